@@ -1,0 +1,79 @@
+//! Says which tokens a grammar allows next. A reply made only of such tokens matches the grammar.
+
+use llguidance::api::TopLevelGrammar;
+use llguidance::toktrie::SimpleVob;
+use llguidance::{JsonCompileOptions, Matcher, ParserFactory};
+
+use crate::vocabulary::{Token, Vocabulary};
+use crate::{EngineError, Grammar};
+
+/// Holds the tables that every grammar over one vocabulary shares.
+pub(crate) struct Compiler(ParserFactory);
+
+impl Compiler {
+    pub(crate) fn new(vocabulary: &Vocabulary) -> Result<Self, EngineError> {
+        let mut factory = ParserFactory::new_simple(&vocabulary.for_grammars()).map_err(grammar_error)?;
+        // By default llguidance prints warnings, and quotes the whole grammar and reply in an error.
+        factory.quiet().limits_mut().verbose_errors = false;
+        Ok(Self(factory))
+    }
+
+    pub(crate) fn compile(&self, grammar: &Grammar) -> Result<Constraint, EngineError> {
+        let grammar = match grammar {
+            Grammar::Regex(pattern) => TopLevelGrammar::from_regex(pattern),
+            Grammar::Lark(rules) => TopLevelGrammar::from_lark(rules.clone()),
+            Grammar::JsonSchema(schema) => TopLevelGrammar::from_json_schema(compact_and_lenient(schema)?),
+        };
+        let parser = self.0.create_parser(grammar).map_err(grammar_error)?;
+        Ok(Constraint(Matcher::new(Ok(parser))))
+    }
+}
+
+/// llguidance takes its options from a keyword inside the schema.
+fn compact_and_lenient(schema: &serde_json::Value) -> Result<serde_json::Value, EngineError> {
+    let mut schema = match schema {
+        serde_json::Value::Object(_) => schema.clone(),
+        serde_json::Value::Bool(true) => serde_json::json!({}),
+        _ => return Err(grammar_error("a JSON Schema must be an object or `true`")),
+    };
+    JsonCompileOptions {
+        whitespace_flexible: false,
+        lenient: true,
+        coerce_one_of: true,
+        ..Default::default()
+    }
+    .apply_to(&mut schema);
+    Ok(schema)
+}
+
+/// One reply's place in its grammar.
+pub(crate) struct Constraint(Matcher);
+
+impl Constraint {
+    /// True when the reply matches and nothing can be added to it.
+    pub(crate) fn is_finished(&self) -> Result<bool, EngineError> {
+        // A matcher that failed counts as stopped too.
+        match self.0.get_error() {
+            Some(cause) => Err(EngineError::Grammar(cause)),
+            None => Ok(self.0.is_stopped()),
+        }
+    }
+
+    /// The tokens that must come next, whatever the model thinks.
+    pub(crate) fn forced_tokens(&mut self) -> Vec<Token> {
+        self.0.compute_ff_tokens()
+    }
+
+    /// Includes the end of the turn only if the reply so far matches.
+    pub(crate) fn allowed_tokens(&mut self) -> Result<SimpleVob, EngineError> {
+        self.0.compute_mask().map_err(grammar_error)
+    }
+
+    pub(crate) fn advance(&mut self, tokens: &[Token]) -> Result<(), EngineError> {
+        self.0.consume_tokens(tokens).map_err(grammar_error)
+    }
+}
+
+fn grammar_error(cause: impl std::fmt::Display) -> EngineError {
+    EngineError::Grammar(format!("{cause:#}"))
+}

@@ -1,0 +1,157 @@
+//! The loop that reads a prompt and writes a reply.
+//!
+//! The cache holds exactly the tokens that the model has read, whether a call ends well or not, so
+//! the next call can reuse whatever prefix it shares with them.
+
+use std::time::Instant;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::chat::ChatTemplate;
+use crate::constraint::Compiler;
+use crate::files::{self, ModelFiles};
+use crate::model::{Cache, Model};
+use crate::sampler::Sampler;
+use crate::vocabulary::{Token, Vocabulary};
+use crate::{EngineError, Message, Progress, Reply, Request, Source};
+
+/// Larger batches spread the cost of widening the weights; smaller ones notice a deadline sooner.
+const BATCH_TOKENS_MAX: usize = 256;
+
+/// A loaded model, with its memory of the last conversation.
+pub struct Engine {
+    model: Model,
+    cache: Cache,
+    vocabulary: Vocabulary,
+    template: ChatTemplate,
+    compiler: Compiler,
+    threads: ThreadPool,
+}
+
+impl Engine {
+    /// Loads a model, downloading it first if need be. `threads` defaults to one for each processor.
+    pub fn load(source: &Source, threads: Option<usize>) -> Result<Engine, EngineError> {
+        let threads = ThreadPoolBuilder::new()
+            .num_threads(threads.unwrap_or(0))
+            .build()
+            .map_err(|error| EngineError::Threads(error.to_string()))?;
+        let ModelFiles { config, vocabulary, template, tensors } = files::open(source)?;
+        let cache = Cache::new(&config);
+        let (model, compiler) = threads.join(|| Model::load(config, &tensors), || Compiler::new(&vocabulary));
+        Ok(Engine { model: model?, cache, vocabulary, template, compiler: compiler?, threads })
+    }
+
+    /// The most tokens that a prompt and its reply can have together.
+    pub fn window_tokens(&self) -> usize {
+        self.model.window_tokens()
+    }
+
+    /// The length that [`Reply::prompt_tokens`] would have, without running the model.
+    pub fn prompt_tokens(&self, messages: &[Message], reply_start: &str) -> Result<usize, EngineError> {
+        Ok(self.template.prompt(&self.vocabulary, messages, reply_start)?.len())
+    }
+
+    /// Writes until the grammar allows nothing more, the model ends its turn where the grammar allows
+    /// that, or there is no more room.
+    pub fn generate(
+        &mut self,
+        request: &Request<'_>,
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Reply, EngineError> {
+        let prompt = self.template.prompt(&self.vocabulary, request.messages, request.reply_start)?;
+        let window = self.window_tokens();
+        if prompt.len() >= window {
+            return Err(EngineError::PromptTooLong { tokens: prompt.len(), window });
+        }
+        let Some((&last, context)) = prompt.split_last() else {
+            return Err(EngineError::Messages("its chat template makes an empty prompt of them".into()));
+        };
+        let mut constraint = self.compiler.compile(request.grammar)?;
+        let mut sampler = Sampler::new(request);
+        sampler.remember(&self.vocabulary.encode(request.reply_start)?);
+
+        // The last token is always read afresh, because the cache does not keep a token's scores.
+        let cached_tokens = self.cache.keep_prefix_of(context);
+        self.read_context(&context[cached_tokens..], request.deadline, progress)?;
+        let mut unread = vec![last];
+
+        let tokens_max = request.tokens_max.min(window - prompt.len());
+        let mut reply_tokens = 0;
+        let mut text = GrowingText::default();
+        let complete = loop {
+            if constraint.is_finished()? {
+                break true;
+            }
+            if reply_tokens == tokens_max {
+                break false;
+            }
+            let mut next = constraint.forced_tokens();
+            next.truncate(tokens_max - reply_tokens);
+            if next.is_empty() {
+                let allowed = constraint.allowed_tokens()?;
+                let scores = self.scores_after(&unread, request.deadline)?;
+                unread.clear();
+                let picked = sampler.pick(&scores, allowed.iter())?;
+                if self.vocabulary.ends_turn(picked) {
+                    break true;
+                }
+                next.push(picked);
+            }
+            constraint.advance(&next)?;
+            sampler.remember(&next);
+            reply_tokens += next.len();
+            text.push(&self.vocabulary.decode(&next), progress);
+            unread.append(&mut next);
+        };
+        Ok(Reply { text: text.whole, complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
+    }
+
+    fn read_context(
+        &mut self,
+        tokens: &[Token],
+        deadline: Instant,
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<(), EngineError> {
+        let total = tokens.len();
+        let mut done = 0;
+        progress(Progress::Reading { done, total });
+        for batch in tokens.chunks(BATCH_TOKENS_MAX) {
+            check(deadline)?;
+            self.threads.install(|| self.model.read(batch, &mut self.cache));
+            done += batch.len();
+            progress(Progress::Reading { done, total });
+        }
+        Ok(())
+    }
+
+    /// Reads `tokens`, which are at least one, and scores every token as the next.
+    fn scores_after(&mut self, tokens: &[Token], deadline: Instant) -> Result<Vec<f32>, EngineError> {
+        let (early, late) = tokens.split_at(tokens.len().saturating_sub(BATCH_TOKENS_MAX));
+        self.read_context(early, deadline, &mut |_| {})?;
+        check(deadline)?;
+        Ok(self.threads.install(|| self.model.predict(late, &mut self.cache)))
+    }
+}
+
+fn check(deadline: Instant) -> Result<(), EngineError> {
+    if Instant::now() < deadline { Ok(()) } else { Err(EngineError::TimedOut) }
+}
+
+/// A token may end in the middle of a character, whose bytes wait here for the rest.
+#[derive(Default)]
+struct GrowingText {
+    whole: String,
+    waiting: Vec<u8>,
+}
+
+impl GrowingText {
+    fn push(&mut self, bytes: &[u8], progress: &mut dyn FnMut(Progress<'_>)) {
+        self.waiting.extend_from_slice(bytes);
+        let ready = self.waiting.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if !ready.is_empty() {
+            progress(Progress::Wrote(ready));
+            self.whole.push_str(ready);
+            self.waiting.drain(..ready.len());
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Fetches one file from the Hugging Face Hub.
+//!
+//! A broken download resumes where it stopped, and only a file of the promised size and hash gets
+//! its final name. Errors hold neither the token nor a URL, which may be signed.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::header::RANGE;
+use reqwest::redirect::Policy;
+use reqwest::{Method, StatusCode};
+use sha2::{Digest, Sha256};
+
+use super::hub::is_plain_name;
+use crate::EngineError;
+
+const CHUNK_BYTES: usize = 1 << 16;
+const REDIRECTS_MAX: usize = 10;
+/// Smaller files arrive too fast for progress to be worth showing.
+const PROGRESS_BYTES_MIN: u64 = 10 << 20;
+/// The Hub's tag for a large file is its SHA-256, in hexadecimal.
+const SHA256_DIGITS: usize = 64;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("that is not a Hugging Face name")]
+    BadName,
+    #[error("there is no home folder to hold the cache")]
+    NoHome,
+    #[error("{0} is not in the cache, and HF_HUB_OFFLINE is set")]
+    Offline(String),
+    #[error("there is no such model, or it has no {0}")]
+    NotFound(String),
+    #[error("the server answered {0}")]
+    Status(StatusCode),
+    #[error("the server's answer has no valid {0} header")]
+    Header(&'static str),
+    #[error("{0}")]
+    Network(String),
+    #[error("{0} arrived with the wrong size or hash")]
+    Damaged(String),
+    #[error("cannot write to {}: {}", .0.display(), .1)]
+    Disk(PathBuf, io::Error),
+}
+
+impl Failure {
+    pub(super) fn about(self, model: &str) -> EngineError {
+        let next_step = match self {
+            Self::BadName | Self::NotFound(_) => {
+                "name a model with safetensors weights as OWNER/NAME, such as HuggingFaceTB/SmolLM2-360M-Instruct"
+            }
+            Self::NoHome | Self::Disk(..) => "set HF_HOME to a writable folder with room for the model",
+            Self::Offline(_) => "unset HF_HUB_OFFLINE for one run, so that the model is downloaded",
+            // The Hub answers 401 for a name that does not exist, too.
+            Self::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                "check the model's name; for a private or gated model, set HF_TOKEN to a token that may read it"
+            }
+            Self::Status(_) | Self::Header(_) | Self::Network(_) | Self::Damaged(_) => {
+                "check the connection, and HF_ENDPOINT if it is set, then try again: the download will resume"
+            }
+        };
+        EngineError::Download { model: model.to_owned(), cause: self.to_string(), next_step }
+    }
+
+    fn network(error: &dyn Error) -> Self {
+        // The outer errors say only that a request failed, and may quote its URL.
+        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+        Self::Network(root.to_string())
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        Self::network(&error.without_url())
+    }
+}
+
+pub(super) struct RemoteFile {
+    pub commit: String,
+    pub etag: String,
+    /// Unknown for a small file that the Hub answers with a redirect.
+    size_bytes: Option<u64>,
+    url: String,
+}
+
+pub(super) struct Downloader {
+    /// Stops at the Hub's own answer, whose headers describe the file.
+    describer: Client,
+    /// Follows the redirect to the file's store. reqwest drops the token when the host changes.
+    fetcher: Client,
+    token: Option<String>,
+}
+
+impl Downloader {
+    pub(super) fn new(token: Option<String>, silence_max: Duration) -> Result<Self, Failure> {
+        let client = |redirects| {
+            let user_agent = concat!("handoff/", env!("CARGO_PKG_VERSION"));
+            // A blocking client's time-out is for each read, and not for the whole body.
+            Client::builder().user_agent(user_agent).timeout(silence_max).redirect(redirects).build()
+        };
+        // A model that was renamed, or named in the wrong case, redirects within the Hub.
+        let within_hub = Policy::custom(|attempt| {
+            let same_host = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+            if same_host && attempt.previous().len() < REDIRECTS_MAX {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
+        });
+        Ok(Self { describer: client(within_hub)?, fetcher: client(Policy::limited(REDIRECTS_MAX))?, token })
+    }
+
+    /// `None` if the server has no such file.
+    pub(super) fn describe(&self, url: String) -> Result<Option<RemoteFile>, Failure> {
+        let response = self.request(&self.describer, Method::HEAD, &url).send()?;
+        let status = response.status();
+        if status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        } else if !status.is_success() && !status.is_redirection() {
+            return Err(Failure::Status(status));
+        }
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let etag = header("x-linked-etag").or(header("etag"));
+        let etag = etag.map(|etag| etag.trim_start_matches("W/").trim_matches('"'));
+        let size = header("x-linked-size").or(header("content-length").filter(|_| status.is_success()));
+        // Both become names in the cache.
+        let file_name = |value: Option<&str>, header| {
+            value.filter(|value| is_plain_name(value)).map(str::to_owned).ok_or(Failure::Header(header))
+        };
+        Ok(Some(RemoteFile {
+            commit: file_name(header("x-repo-commit"), "X-Repo-Commit")?,
+            etag: file_name(etag, "ETag")?,
+            size_bytes: size.and_then(|size| size.parse().ok()),
+            url,
+        }))
+    }
+
+    /// The caller must hold the file's lock. `label` names the file to the user.
+    pub(super) fn save(&self, remote: &RemoteFile, destination: &Path, label: &str) -> Result<(), Failure> {
+        let partial = destination.with_added_extension("incomplete");
+        let on_disk = |cause| Failure::Disk(partial.clone(), cause);
+        let mut file =
+            File::options().create(true).read(true).append(true).open(&partial).map_err(on_disk)?;
+
+        let mut response = self.get_from(remote, file.metadata().map_err(on_disk)?.len())?;
+        if response.status() != StatusCode::PARTIAL_CONTENT {
+            file.set_len(0).map_err(on_disk)?;
+        }
+        let mut hash = Sha256::new();
+        let mut done_bytes = 0;
+        for_each_chunk(&mut file, on_disk, |chunk| {
+            hash.update(chunk);
+            done_bytes += chunk.len() as u64;
+            Ok(())
+        })?;
+        let mut meter = Meter::start(label, done_bytes, remote.size_bytes.unwrap_or(0));
+        let broken = |cause| Failure::network(&cause);
+        for_each_chunk(&mut response, broken, |chunk| {
+            hash.update(chunk);
+            done_bytes += chunk.len() as u64;
+            meter.show(done_bytes);
+            file.write_all(chunk).map_err(on_disk)
+        })?;
+
+        let hash: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let wrong_hash = remote.etag.len() == SHA256_DIGITS && remote.etag != hash;
+        if wrong_hash || remote.size_bytes.is_some_and(|size_bytes| size_bytes != done_bytes) {
+            fs::remove_file(&partial).map_err(on_disk)?;
+            return Err(Failure::Damaged(label.to_owned()));
+        }
+        file.sync_all().and_then(|()| fs::rename(&partial, destination)).map_err(on_disk)
+    }
+
+    /// The server may ignore `offset_bytes` and send the whole file.
+    fn get_from(&self, remote: &RemoteFile, offset_bytes: u64) -> Result<Response, Failure> {
+        let mut request = self.request(&self.fetcher, Method::GET, &remote.url);
+        if (1..remote.size_bytes.unwrap_or(0)).contains(&offset_bytes) {
+            request = request.header(RANGE, format!("bytes={offset_bytes}-"));
+        }
+        let response = request.send()?;
+        if response.status().is_success() { Ok(response) } else { Err(Failure::Status(response.status())) }
+    }
+
+    fn request(&self, client: &Client, method: Method, url: &str) -> RequestBuilder {
+        let request = client.request(method, url);
+        match &self.token {
+            Some(token) => request.bearer_auth(token.trim()),
+            None => request,
+        }
+    }
+}
+
+/// Unlike `io::copy`, keeps a failure to read apart from a failure to write.
+fn for_each_chunk(
+    source: &mut impl Read,
+    read_failure: impl Fn(io::Error) -> Failure,
+    mut take: impl FnMut(&[u8]) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let mut chunk = vec![0; CHUNK_BYTES];
+    loop {
+        match source.read(&mut chunk).map_err(&read_failure)? {
+            0 => return Ok(()),
+            length => take(&chunk[..length])?,
+        }
+    }
+}
+
+/// Progress on stderr: a bar on a terminal, and otherwise a line for each tenth of the file.
+enum Meter<'a> {
+    Silent,
+    Bar(ProgressBar),
+    Lines { label: &'a str, total_bytes: u64, tenths_shown: Option<u64> },
+}
+
+impl<'a> Meter<'a> {
+    fn start(label: &'a str, done_bytes: u64, total_bytes: u64) -> Self {
+        if total_bytes < PROGRESS_BYTES_MIN {
+            Self::Silent
+        } else if io::stderr().is_terminal() {
+            let style = ProgressStyle::with_template(
+                "downloading {msg}\n{wide_bar} {bytes} of {total_bytes}, {eta} left",
+            )
+            .expect("the template is valid");
+            let bar = ProgressBar::new(total_bytes).with_style(style).with_position(done_bytes);
+            Self::Bar(bar.with_message(label.to_owned()))
+        } else {
+            Self::Lines { label, total_bytes, tenths_shown: None }
+        }
+    }
+
+    fn show(&mut self, done_bytes: u64) {
+        match self {
+            Self::Silent => {}
+            Self::Bar(bar) => bar.set_position(done_bytes),
+            Self::Lines { label, total_bytes, tenths_shown } => {
+                let tenths = done_bytes * 10 / *total_bytes;
+                if tenths_shown.replace(tenths) != Some(tenths) {
+                    // A closed stderr is no reason to stop the download.
+                    let _ = writeln!(
+                        io::stderr(),
+                        "downloading {label}: {}% of {}",
+                        tenths * 10,
+                        HumanBytes(*total_bytes)
+                    );
+                }
+            }
+        }
+    }
+}

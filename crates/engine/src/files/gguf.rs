@@ -1,0 +1,233 @@
+//! Reads a model from a GGUF file, llama.cpp's format.
+//!
+//! A setting that would change the network's arithmetic is either followed or refused by name.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+use candle_core::quantized::GgmlDType;
+use candle_core::quantized::gguf_file::{Content, Value};
+use serde_json::json;
+
+use super::tensors::{LayerPart, Part, Tensor, Tensors};
+use super::{ModelFiles, read_json};
+use crate::EngineError;
+use crate::chat::ChatTemplate;
+use crate::error::InFile;
+use crate::model::{Config, Pairing};
+use crate::vocabulary::{Token, Vocabulary};
+
+// Values of `tokenizer.ggml.token_type`.
+const CONTROL_TOKEN: i32 = 3;
+const USER_DEFINED_TOKEN: i32 = 4;
+
+pub(super) fn open(file: &Path) -> Result<ModelFiles, EngineError> {
+    let mut reader = BufReader::new(File::open(file).in_file(file)?);
+    // The reader divides by an alignment that the file gives, and does not check it for zero.
+    let content = panic::catch_unwind(AssertUnwindSafe(|| Content::read(&mut reader)))
+        .unwrap_or_else(|_| candle_core::bail!("impossible alignment"))
+        .map_err(|cause| format!("it has no whole GGUF header of a known kind ({})", first_line(&cause)))
+        .in_file(file)?;
+    let header = Header { file, content };
+
+    let architecture = header.require("general.architecture", Value::to_string)?;
+    if architecture != "llama" {
+        return Err(EngineError::unsupported(file, format!("the architecture {architecture:?}")));
+    }
+    let spellings = header.list("tokenizer.ggml.tokens", Value::to_string)?;
+    Ok(ModelFiles {
+        config: header.config(spellings.len())?,
+        vocabulary: header.vocabulary(&spellings)?,
+        template: header.template(&spellings)?,
+        tensors: header.tensors()?,
+    })
+}
+
+/// With `RUST_BACKTRACE` set, candle's errors go on with a backtrace.
+fn first_line(error: &candle_core::Error) -> String {
+    error.to_string().lines().take(1).collect()
+}
+
+struct Header<'a> {
+    file: &'a Path,
+    content: Content,
+}
+
+type Convert<'a, T> = fn(&'a Value) -> candle_core::Result<T>;
+
+impl Header<'_> {
+    fn config(&self, vocabulary_tokens: usize) -> Result<Config, EngineError> {
+        let size = |key| Ok::<_, EngineError>(self.require(key, Value::to_u64)? as usize);
+        let size_or = |key, default| Ok(self.get(key, Value::to_u64)?.map_or(default, |size| size as usize));
+        let (width, query_heads) = (size("llama.embedding_length")?, size("llama.attention.head_count")?);
+        let head_width = size_or("llama.attention.key_length", width / query_heads.max(1))?;
+        for (key, supported) in [
+            ("llama.rope.dimension_count", head_width),
+            ("llama.attention.value_length", head_width),
+            ("llama.expert_count", 0),
+        ] {
+            let value = size_or(key, supported)?;
+            if value != supported {
+                return Err(EngineError::unsupported(self.file, format!("`{key}` = {value}")));
+            }
+        }
+        if size_or("split.count", 0)? > 1 {
+            return Err(EngineError::unsupported(self.file, "a model split over several GGUF files"));
+        }
+        self.refuse_rope_scaling()?;
+        Config {
+            layers: size("llama.block_count")?,
+            width,
+            feed_forward_width: size("llama.feed_forward_length")?,
+            query_heads,
+            key_value_heads: size_or("llama.attention.head_count_kv", query_heads)?,
+            head_width,
+            vocabulary_tokens,
+            window_tokens: size("llama.context_length")?,
+            norm_epsilon: self.require("llama.attention.layer_norm_rms_epsilon", Value::to_f32)?,
+            rope_base: self.get("llama.rope.freq_base", Value::to_f32)?.unwrap_or(10_000.0),
+            pairing: Pairing::Neighbours,
+            output_is_embedding: !self.content.tensor_infos.contains_key(&name_of(Part::Output)),
+        }
+        .checked(self.file)
+    }
+
+    fn refuse_rope_scaling(&self) -> Result<(), EngineError> {
+        let refuse = |how: &str| Err(EngineError::unsupported(self.file, format!("rope scaling ({how})")));
+        if let Some(kind) = self.get("llama.rope.scaling.type", Value::to_string)? {
+            return if kind == "none" { Ok(()) } else { refuse(kind) };
+        }
+        for key in ["llama.rope.scaling.factor", "llama.rope.scale_linear"] {
+            if self.get(key, Value::to_f32)?.is_some_and(|factor| factor != 1.0) {
+                return refuse(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// GGUF only names the rules by which text is split into words. For rules other than SmolLM's,
+    /// the model's `tokenizer.json` has to spell them out.
+    fn vocabulary(&self, spellings: &[&String]) -> Result<Vocabulary, EngineError> {
+        let mut turn_ends = vec![self.require("tokenizer.ggml.eos_token_id", Value::to_u32)?];
+        turn_ends.extend(self.get("tokenizer.ggml.eot_token_id", Value::to_u32)?);
+        let rules = self.get("tokenizer.ggml.pre", Value::to_string)?.map_or("default", String::as_str);
+        if rules == "smollm" {
+            return Vocabulary::new(
+                self.file,
+                &self.smollm_tokenizer(spellings)?,
+                spellings.len(),
+                &turn_ends,
+            );
+        }
+        let beside = self.file.with_file_name("tokenizer.json");
+        if !beside.exists() {
+            let feature =
+                format!("the tokenizer {rules:?}, without the model's tokenizer.json beside the file,");
+            return Err(EngineError::unsupported(self.file, feature));
+        }
+        let description: serde_json::Value = read_json(&beside)?;
+        let mut entries = description["model"]["vocab"].as_object().into_iter().flatten();
+        if entries
+            .any(|(spelling, id)| id.as_u64().and_then(|id| spellings.get(id as usize)) != Some(&spelling))
+        {
+            return Err(EngineError::bad_model(
+                &beside,
+                "its tokens are not those of the GGUF file beside it",
+            ));
+        }
+        Vocabulary::new(&beside, &description, spellings.len(), &turn_ends)
+    }
+
+    /// What `tokenizer.json` would hold.
+    fn smollm_tokenizer(&self, spellings: &[&String]) -> Result<serde_json::Value, EngineError> {
+        let kinds = self.list("tokenizer.ggml.token_type", Value::to_i32)?;
+        let added_tokens: Vec<_> = (spellings.iter().zip(kinds).enumerate())
+            .filter(|(_, (_, kind))| [CONTROL_TOKEN, USER_DEFINED_TOKEN].contains(kind))
+            .map(|(id, (spelling, kind))| {
+                json!({
+                    "id": id, "content": spelling, "special": kind == CONTROL_TOKEN,
+                    "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
+                })
+            })
+            .collect();
+        let ids: BTreeMap<&String, Token> = spellings.iter().copied().zip(0..).collect();
+        let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true });
+        let digits = json!({ "type": "Digits", "individual_digits": true });
+        Ok(json!({
+            "added_tokens": added_tokens,
+            "pre_tokenizer": { "type": "Sequence", "pretokenizers": [digits, bytes] },
+            "decoder": bytes,
+            "model": { "type": "BPE", "vocab": ids, "merges": self.list("tokenizer.ggml.merges", Value::to_string)? },
+        }))
+    }
+
+    fn template(&self, spellings: &[&String]) -> Result<ChatTemplate, EngineError> {
+        let spelling = |key| {
+            let id = self.get(key, Value::to_u32)?;
+            Ok(id.and_then(|id| spellings.get(id as usize)).map_or("", |spelling| spelling.as_str()))
+        };
+        let Some(source) = self.get("tokenizer.chat_template", Value::to_string)? else {
+            return Err(EngineError::unsupported(self.file, "a model without a chat template"));
+        };
+        let (bos, eos) = (spelling("tokenizer.ggml.bos_token_id")?, spelling("tokenizer.ggml.eos_token_id")?);
+        ChatTemplate::new(self.file, source, bos, eos)
+    }
+
+    fn tensors(&self) -> Result<Tensors, EngineError> {
+        let mut by_name = BTreeMap::new();
+        for (name, info) in &self.content.tensor_infos {
+            let format = info.ggml_dtype;
+            // These two exist for intermediate results, and no tool stores weights in them.
+            if matches!(format, GgmlDType::Q8_1 | GgmlDType::Q8K) {
+                return Err(EngineError::unsupported(self.file, format!("the number format {format:?}")));
+            }
+            let offset_bytes = self.content.tensor_data_offset.saturating_add(info.offset);
+            let shape = info.shape.dims().to_vec();
+            by_name.insert(name.clone(), Tensor { file: self.file.to_owned(), offset_bytes, format, shape });
+        }
+        Ok(Tensors::new(self.file, name_of, by_name))
+    }
+
+    fn get<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Option<T>, EngineError> {
+        self.content.metadata.get(key).map(convert).transpose().map_err(|_| self.wrong_type(key))
+    }
+
+    fn require<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<T, EngineError> {
+        self.get(key, convert)?
+            .ok_or_else(|| EngineError::bad_model(self.file, format!("`{key}` is missing")))
+    }
+
+    fn list<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Vec<T>, EngineError> {
+        let items = self.require(key, Value::to_vec)?;
+        items.iter().map(|item| convert(item).map_err(|_| self.wrong_type(key))).collect()
+    }
+
+    fn wrong_type(&self, key: &str) -> EngineError {
+        EngineError::bad_model(self.file, format!("`{key}` has the wrong type"))
+    }
+}
+
+fn name_of(part: Part) -> String {
+    match part {
+        Part::Embedding => "token_embd.weight".into(),
+        Part::OutputNorm => "output_norm.weight".into(),
+        Part::Output => "output.weight".into(),
+        Part::Layer(index, part) => {
+            let name = match part {
+                LayerPart::AttentionNorm => "attn_norm",
+                LayerPart::Query => "attn_q",
+                LayerPart::Key => "attn_k",
+                LayerPart::Value => "attn_v",
+                LayerPart::AttentionOutput => "attn_output",
+                LayerPart::FeedForwardNorm => "ffn_norm",
+                LayerPart::Gate => "ffn_gate",
+                LayerPart::Up => "ffn_up",
+                LayerPart::Down => "ffn_down",
+            };
+            format!("blk.{index}.{name}.weight")
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A model's place in the Hugging Face cache, which Python's `huggingface_hub` shares.
+//!
+//! A cached file is used without asking the network. All of a model's files come from one commit,
+//! and a file appears under its name only when it is whole.
+//!
+//! The `hf-hub` crate is not used: 1.0 brings over 200 crates, and 0.5 a second HTTP stack.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, io};
+
+use super::download::{Downloader, Failure, RemoteFile};
+use crate::EngineError;
+
+/// The least patience with a silent server. Python's variables can only lengthen it.
+const SILENCE_SECONDS_MIN: u64 = 60;
+const SILENCE_SECONDS_MAX: u64 = 3600;
+
+/// Has no `Debug`, because it holds the token.
+pub(super) struct Settings {
+    cache: Option<PathBuf>,
+    endpoint: String,
+    token: Option<String>,
+    offline: bool,
+    silence_max: Duration,
+}
+
+impl Settings {
+    pub(super) fn from_environment() -> Self {
+        Self::from_variables(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let path = |name| variable(name).map(PathBuf::from);
+        let user_cache = path("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let home = path("HF_HOME").or_else(|| Some(user_cache?.join("huggingface")));
+        let silence_seconds = ["HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"]
+            .into_iter()
+            .filter_map(|name| variable(name)?.parse().ok())
+            .fold(SILENCE_SECONDS_MIN, u64::max);
+        Self {
+            cache: path("HF_HUB_CACHE").or_else(|| Some(home?.join("hub"))),
+            endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            token: variable("HF_TOKEN"),
+            offline: variable("HF_HUB_OFFLINE")
+                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str())),
+            silence_max: Duration::from_secs(silence_seconds.min(SILENCE_SECONDS_MAX)),
+        }
+    }
+}
+
+pub(super) struct Repository {
+    name: String,
+    settings: Settings,
+    folder: PathBuf,
+    locks: PathBuf,
+    /// What `main` pointed to when the first file was fetched.
+    commit: Option<String>,
+}
+
+impl Repository {
+    pub(super) fn new(name: &str, settings: Settings) -> Result<Self, EngineError> {
+        if name.split('/').count() > 2 || !name.split('/').all(is_plain_name) {
+            return Err(Failure::BadName.about(name));
+        }
+        let cache = settings.cache.as_ref().ok_or_else(|| Failure::NoHome.about(name))?;
+        let folder_name = format!("models--{}", name.replace('/', "--"));
+        let (folder, locks) = (cache.join(&folder_name), cache.join(".locks").join(&folder_name));
+        let commit = fs::read_to_string(folder.join("refs/main")).ok().map(|text| text.trim().to_owned());
+        let commit = commit.filter(|commit| is_plain_name(commit));
+        Ok(Self { name: name.to_owned(), settings, folder, locks, commit })
+    }
+
+    /// The first of `names` that is cached, or else the first that can be downloaded.
+    pub(super) fn find(&mut self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
+        let snapshot = self.commit.as_ref().map(|commit| self.folder.join("snapshots").join(commit));
+        match names.iter().filter_map(|name| Some(snapshot.as_ref()?.join(name))).find(|file| file.exists()) {
+            Some(file) => Ok(Some(file)),
+            None => self.fetch_first(names).map_err(|failure| failure.about(&self.name)),
+        }
+    }
+
+    pub(super) fn lacks(&self, file_name: &str) -> EngineError {
+        Failure::NotFound(file_name.to_owned()).about(&self.name)
+    }
+
+    fn fetch_first(&mut self, names: &[&str]) -> Result<Option<PathBuf>, Failure> {
+        let Settings { endpoint, token, offline, silence_max, .. } = &self.settings;
+        if *offline {
+            return Err(Failure::Offline(names[0].to_owned()));
+        }
+        let downloader = Downloader::new(token.clone(), *silence_max)?;
+        let revision = self.commit.as_deref().unwrap_or("main");
+        let base = format!("{}/{}/resolve/{revision}", endpoint.trim_end_matches('/'), self.name);
+        for name in names {
+            if let Some(remote) = downloader.describe(format!("{base}/{name}"))? {
+                return self.store(&downloader, &remote, name).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn store(
+        &mut self,
+        downloader: &Downloader,
+        remote: &RemoteFile,
+        name: &str,
+    ) -> Result<PathBuf, Failure> {
+        let commit = self.commit.get_or_insert_with(|| remote.commit.clone());
+        let (blobs, refs) = (self.folder.join("blobs"), self.folder.join("refs"));
+        let snapshot = self.folder.join("snapshots").join(&commit);
+        let in_cache = |cause| Failure::Disk(self.folder.clone(), cause);
+        [&blobs, &refs, &snapshot, &self.locks]
+            .into_iter()
+            .try_for_each(fs::create_dir_all)
+            .map_err(in_cache)?;
+
+        // Python takes the same lock. Whoever comes second waits, then finds the file there.
+        let lock = File::create(self.locks.join(format!("{}.lock", remote.etag))).map_err(in_cache)?;
+        lock.lock().map_err(in_cache)?;
+        let (blob, file) = (blobs.join(&remote.etag), snapshot.join(name));
+        if !file.exists() {
+            if !blob.exists() {
+                downloader.save(remote, &blob, &format!("{}/{name}", self.name))?;
+            }
+            link(&blob, &remote.etag, &file).map_err(in_cache)?;
+        }
+        fs::write(refs.join("main"), commit).map_err(in_cache)?;
+        Ok(file)
+    }
+}
+
+#[cfg(unix)]
+fn link(_blob: &Path, etag: &str, file: &Path) -> io::Result<()> {
+    // A link whose blob was deleted is still in the way.
+    if file.is_symlink() {
+        fs::remove_file(file)?;
+    }
+    std::os::unix::fs::symlink(Path::new("../../blobs").join(etag), file)
+}
+
+#[cfg(not(unix))]
+fn link(blob: &Path, _etag: &str, file: &Path) -> io::Result<()> {
+    fs::rename(blob, file)
+}
+
+/// Whether `name` is safe as one segment of a path and of a URL.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('.')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+#[cfg(test)]
+mod tests;

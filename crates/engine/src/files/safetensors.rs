@@ -1,0 +1,72 @@
+//! Lists the tensors of safetensors files, reading only their headers.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use candle_core::quantized::GgmlDType;
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
+
+use super::tensors::{LayerPart, Part, Tensor, Tensors};
+use crate::EngineError;
+use crate::error::InFile;
+
+/// `listing` is the index of the `shards`, or the only one.
+pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, EngineError> {
+    let mut by_name = BTreeMap::new();
+    for file in shards {
+        let (header, data_offset_bytes) = read_header(file)?;
+        for (name, info) in header.tensors() {
+            // Older checkpoints store this table, which follows from `rope_theta`.
+            if name.ends_with(".rotary_emb.inv_freq") {
+                continue;
+            }
+            let format = match info.dtype {
+                Dtype::BF16 => GgmlDType::BF16,
+                Dtype::F16 => GgmlDType::F16,
+                Dtype::F32 => GgmlDType::F32,
+                other => return Err(EngineError::unsupported(file, format!("the number format {other}"))),
+            };
+            let offset_bytes = data_offset_bytes.saturating_add(info.data_offsets.0 as u64);
+            by_name
+                .insert(name, Tensor { file: file.clone(), offset_bytes, format, shape: info.shape.clone() });
+        }
+    }
+    Ok(Tensors::new(listing, name_of, by_name))
+}
+
+fn read_header(file: &Path) -> Result<(Metadata, u64), EngineError> {
+    let mut reader = BufReader::new(File::open(file).in_file(file)?);
+    let no_header = |cause: &dyn std::error::Error| format!("it has no whole safetensors header ({cause})");
+    let mut length = [0; 8];
+    reader.read_exact(&mut length).map_err(|cause| no_header(&cause)).in_file(file)?;
+    let header_bytes = u64::from_le_bytes(length);
+    let header = serde_json::from_reader(reader.take(header_bytes))
+        .map_err(|cause| no_header(&cause))
+        .in_file(file)?;
+    Ok((header, header_bytes.saturating_add(length.len() as u64)))
+}
+
+fn name_of(part: Part) -> String {
+    match part {
+        Part::Embedding => "model.embed_tokens.weight".into(),
+        Part::OutputNorm => "model.norm.weight".into(),
+        Part::Output => "lm_head.weight".into(),
+        Part::Layer(index, part) => {
+            let name = match part {
+                LayerPart::AttentionNorm => "input_layernorm",
+                LayerPart::Query => "self_attn.q_proj",
+                LayerPart::Key => "self_attn.k_proj",
+                LayerPart::Value => "self_attn.v_proj",
+                LayerPart::AttentionOutput => "self_attn.o_proj",
+                LayerPart::FeedForwardNorm => "post_attention_layernorm",
+                LayerPart::Gate => "mlp.gate_proj",
+                LayerPart::Up => "mlp.up_proj",
+                LayerPart::Down => "mlp.down_proj",
+            };
+            format!("model.layers.{index}.{name}.weight")
+        }
+    }
+}

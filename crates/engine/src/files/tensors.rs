@@ -1,0 +1,122 @@
+//! Where each tensor lies on disk, in either format.
+//!
+//! A tensor is handed out only if it has the expected shape and lies wholly inside its file. Files
+//! are read and not mapped, so their pages never count towards the process's memory.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use candle_core::quantized::GgmlDType;
+
+use crate::EngineError;
+use crate::error::InFile;
+
+/// A tensor's role in the network.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Embedding,
+    Layer(usize, LayerPart),
+    OutputNorm,
+    Output,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LayerPart {
+    AttentionNorm,
+    Query,
+    Key,
+    Value,
+    AttentionOutput,
+    FeedForwardNorm,
+    Gate,
+    Up,
+    Down,
+}
+
+pub(crate) struct Tensors {
+    /// The file to blame for a tensor that is missing.
+    listing: PathBuf,
+    name_of: fn(Part) -> String,
+    by_name: BTreeMap<String, Tensor>,
+}
+
+impl Tensors {
+    pub(super) fn new(
+        listing: &Path,
+        name_of: fn(Part) -> String,
+        by_name: BTreeMap<String, Tensor>,
+    ) -> Self {
+        Self { listing: listing.to_owned(), name_of, by_name }
+    }
+
+    /// A bias, a table of scaled frequencies or an extra layer would be ignored, and the model run wrongly.
+    pub(crate) fn refuse_unknown(&self, layers: usize) -> Result<(), EngineError> {
+        use LayerPart::*;
+        let layer_parts =
+            [AttentionNorm, Query, Key, Value, AttentionOutput, FeedForwardNorm, Gate, Up, Down];
+        let known: Vec<String> = (0..layers.min(self.by_name.len()))
+            .flat_map(|layer| layer_parts.map(|part| Part::Layer(layer, part)))
+            .chain([Part::Embedding, Part::OutputNorm, Part::Output])
+            .map(self.name_of)
+            .collect();
+        match self.by_name.iter().find(|(name, _)| !known.contains(name)) {
+            Some((name, tensor)) => {
+                Err(EngineError::unsupported(&tensor.file, format!("the tensor `{name}`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn find(&self, part: Part, shape: &[usize]) -> Result<&Tensor, EngineError> {
+        let name = (self.name_of)(part);
+        let Some(tensor) = self.by_name.get(&name) else {
+            return Err(EngineError::bad_model(&self.listing, format!("the tensor `{name}` is missing")));
+        };
+        let fault = |cause| Err(EngineError::bad_model(&tensor.file, format!("the tensor `{name}` {cause}")));
+        if tensor.shape != shape {
+            return fault(format!(
+                "has the shape {:?}, but the model's sizes call for {shape:?}",
+                tensor.shape
+            ));
+        }
+        let numbers: usize = shape.iter().product();
+        if !numbers.is_multiple_of(tensor.format.block_size()) {
+            return fault(format!("is not a whole number of {:?} blocks", tensor.format));
+        }
+        let file_bytes = fs::metadata(&tensor.file).in_file(&tensor.file)?.len();
+        if tensor.offset_bytes.saturating_add(tensor.bytes_of(numbers) as u64) > file_bytes {
+            return fault(format!("is cut short: the file ends after {file_bytes} bytes"));
+        }
+        Ok(tensor)
+    }
+}
+
+pub(crate) struct Tensor {
+    pub(super) file: PathBuf,
+    pub(super) offset_bytes: u64,
+    pub(super) format: GgmlDType,
+    pub(super) shape: Vec<usize>,
+}
+
+impl Tensor {
+    /// `numbers` must start and end on the format's block boundaries.
+    pub(crate) fn read(&self, numbers: Range<usize>) -> Result<Vec<f32>, EngineError> {
+        self.read_and_widen(numbers).in_file(&self.file)
+    }
+
+    fn read_and_widen(&self, numbers: Range<usize>) -> candle_core::Result<Vec<f32>> {
+        let mut bytes = vec![0; self.bytes_of(numbers.len())];
+        // Opened for each read, so that threads do not share a position in the file.
+        let mut file = File::open(&self.file)?;
+        file.seek(SeekFrom::Start(self.offset_bytes + self.bytes_of(numbers.start) as u64))?;
+        file.read_exact(&mut bytes)?;
+        Ok(self.format.from_data(bytes.into()).dequantize(numbers.len())?.as_slice()?.to_vec())
+    }
+
+    fn bytes_of(&self, numbers: usize) -> usize {
+        numbers / self.format.block_size() * self.format.type_size()
+    }
+}

@@ -1,0 +1,96 @@
+//! Picks the next token among those allowed. The same seed and scores give the same picks.
+
+use std::collections::HashSet;
+
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+
+use crate::vocabulary::Token;
+use crate::{EngineError, Request};
+
+/// A token less likely than this share of the likeliest allowed one is never picked ("min-p").
+const LIKELIHOOD_SHARE_MIN: f32 = 0.05;
+
+pub(crate) struct Sampler {
+    temperature: f32,
+    repeat_penalty: f32,
+    written: HashSet<Token>,
+    random: StdRng,
+}
+
+impl Sampler {
+    pub(crate) fn new(request: &Request<'_>) -> Self {
+        Self {
+            temperature: request.temperature,
+            repeat_penalty: request.repeat_penalty,
+            written: HashSet::new(),
+            random: StdRng::seed_from_u64(request.seed),
+        }
+    }
+
+    /// Puts `tokens` under the repeat penalty.
+    pub(crate) fn remember(&mut self, tokens: &[Token]) {
+        self.written.extend(tokens);
+    }
+
+    pub(crate) fn pick(
+        &mut self,
+        scores: &[f32],
+        allowed: impl Iterator<Item = Token>,
+    ) -> Result<Token, EngineError> {
+        let mut scores = scores.to_vec();
+        for &token in &self.written {
+            let score = &mut scores[token as usize];
+            *score = if *score > 0.0 { *score / self.repeat_penalty } else { *score * self.repeat_penalty };
+        }
+        let mut candidates: Vec<(Token, f32)> =
+            allowed.map(|token| (token, scores[token as usize])).collect();
+        let &(best, best_score) = candidates
+            .iter()
+            .max_by(|left, right| left.1.total_cmp(&right.1))
+            .filter(|(_, score)| score.is_finite())
+            .ok_or(EngineError::NotANumber)?;
+        if self.temperature <= 0.0 {
+            return Ok(best);
+        }
+        // Cut before the temperature applies, so that a high one cannot let nonsense in.
+        let score_min = best_score + LIKELIHOOD_SHARE_MIN.ln();
+        candidates.retain(|&(_, score)| score >= score_min);
+        candidates
+            .choose_weighted(&mut self.random, |(_, score)| ((score - best_score) / self.temperature).exp())
+            .map(|&(token, _)| token)
+            .map_err(|_| EngineError::NotANumber)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sampler(temperature: f32, repeat_penalty: f32) -> Sampler {
+        Sampler { temperature, repeat_penalty, written: HashSet::new(), random: StdRng::seed_from_u64(1) }
+    }
+
+    #[test]
+    fn the_cut_is_measured_from_the_best_allowed_token() {
+        let mut sampler = sampler(5.0, 1.0);
+        let picked: HashSet<Token> =
+            (0..200).map(|_| sampler.pick(&[50.0, 1.0, 0.0, -3.0], 1..4).unwrap()).collect();
+        assert_eq!(picked, HashSet::from([1, 2]));
+    }
+
+    #[test]
+    fn the_penalty_lowers_positive_and_negative_scores() {
+        let mut sampler = sampler(0.0, 1.5);
+        sampler.remember(&[0]);
+        assert_eq!(sampler.pick(&[4.0, 3.0], 0..2).unwrap(), 1);
+        assert_eq!(sampler.pick(&[-3.0, -4.0], 0..2).unwrap(), 1);
+        assert_eq!(sampler.pick(&[5.0, 3.0], 0..2).unwrap(), 0);
+    }
+
+    #[test]
+    fn scores_that_are_not_numbers_are_an_error() {
+        assert!(matches!(sampler(0.0, 1.0).pick(&[f32::NAN; 2], 0..2), Err(EngineError::NotANumber)));
+    }
+}
