@@ -32,6 +32,8 @@ mod files;
 mod model;
 mod request;
 mod sampler;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 
 pub use engine::Engine;

@@ -83,8 +83,8 @@ impl Tensors {
             ));
         }
         let numbers: usize = shape.iter().product();
-        if !numbers.is_multiple_of(tensor.format.block_size()) {
-            return fault(format!("is not a whole number of {:?} blocks", tensor.format));
+        if shape.last().is_some_and(|columns| !columns.is_multiple_of(tensor.format.block_size())) {
+            return fault(format!("has rows that are not whole {:?} blocks", tensor.format));
         }
         let file_bytes = fs::metadata(&tensor.file).in_file(&tensor.file)?.len();
         if tensor.offset_bytes.saturating_add(tensor.bytes_of(numbers) as u64) > file_bytes {

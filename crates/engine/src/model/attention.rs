@@ -3,13 +3,12 @@
 //! The softmax is built up a page at a time, so the working memory does not grow with the context.
 //! The query heads that share a key-value head go together, so that each page is widened once.
 
-use std::mem::MaybeUninit;
-
+use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
-use rten_vecmath::{Exp, F16ToF32, MaxNum, Sum};
+use rten_vecmath::{Exp, MaxNum, Sum};
 
 use super::Config;
 use super::cache::{HeadCache, PAGE_TOKENS};
@@ -56,14 +55,14 @@ fn attend_group(config: &Config, queries: &[f32], head: &HeadCache, first_positi
     let pages = (first_position + rows / rows_per_token).div_ceil(PAGE_TOKENS);
 
     let gemm = GemmExecutor::new();
-    let mut wide = vec![MaybeUninit::uninit(); PAGE_TOKENS * width];
+    let mut wide = vec![0.0; PAGE_TOKENS * width];
     let mut weights = vec![0.0; rows * PAGE_TOKENS];
     let mut softmaxes = vec![RunningSoftmax { score_max: f32::NEG_INFINITY, total: 0.0 }; rows];
     let mut blended = vec![0.0; rows * width];
     for (index, page) in head.pages()[..pages].iter().enumerate() {
-        let keys = F16ToF32::new(&page.keys, &mut wide).dispatch();
+        page.keys.convert_to_f32_slice(&mut wide);
         let scaled = GemmOptions { alpha: (width as f32).sqrt().recip(), ..Default::default() };
-        multiply(&gemm, &mut weights, queries, keys, width, scaled);
+        multiply(&gemm, &mut weights, queries, &wide, width, scaled);
 
         let row_states = weights.chunks_mut(PAGE_TOKENS).zip(blended.chunks_mut(width)).zip(&mut softmaxes);
         for (row, ((weights, blended), softmax)) in row_states.enumerate() {
@@ -74,9 +73,9 @@ fn attend_group(config: &Config, queries: &[f32], head: &HeadCache, first_positi
             softmax.add(visible, blended);
         }
 
-        let values = F16ToF32::new(&page.values, &mut wide).dispatch();
+        page.values.convert_to_f32_slice(&mut wide);
         let added = GemmOptions { beta: 1.0, ..Default::default() };
-        multiply(&gemm, &mut blended, &weights, values, PAGE_TOKENS, added);
+        multiply(&gemm, &mut blended, &weights, &wide, PAGE_TOKENS, added);
     }
     for (blended, softmax) in blended.chunks_mut(width).zip(&softmaxes) {
         blended.iter_mut().for_each(|number| *number /= softmax.total);

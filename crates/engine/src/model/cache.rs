@@ -3,10 +3,8 @@
 //! They are kept as `f16`, in pages that are allocated when first needed and never moved, so memory
 //! follows the longest conversation and not the window.
 
-use std::mem::MaybeUninit;
-
-use rten_simd::{SimdOp, f16};
-use rten_vecmath::F32ToF16;
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 
 use super::Config;
 use crate::vocabulary::Token;
@@ -64,16 +62,13 @@ impl HeadCache {
     pub(super) fn store(&mut self, position: usize, key: &[f32], value: &[f32]) {
         let (page, place, width) = (position / PAGE_TOKENS, position % PAGE_TOKENS, key.len());
         if page == self.pages.len() {
-            let blank = vec![f16::default(); PAGE_TOKENS * width];
+            let blank = vec![f16::ZERO; PAGE_TOKENS * width];
             self.pages.push(Page { keys: blank.clone(), values: blank });
         }
         let Page { keys, values } = &mut self.pages[page];
-        let mut narrow = vec![MaybeUninit::uninit(); width];
-        values[place * width..][..width].copy_from_slice(F32ToF16::new(value, &mut narrow).dispatch());
-        for (row, number) in
-            keys.chunks_exact_mut(PAGE_TOKENS).zip(F32ToF16::new(key, &mut narrow).dispatch())
-        {
-            row[place] = *number;
+        values[place * width..][..width].convert_from_f32_slice(value);
+        for (row, number) in keys.chunks_exact_mut(PAGE_TOKENS).zip(key) {
+            row[place] = f16::from_f32(*number);
         }
     }
 }

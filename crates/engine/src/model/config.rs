@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use candle_core::quantized::k_quants::QK8_0;
-
 use crate::EngineError;
 use crate::error::InFile;
 
@@ -37,13 +35,7 @@ impl Config {
     /// Refuses sizes that the network's code cannot run. `file` is where they were read.
     pub(crate) fn checked(self, file: &Path) -> Result<Self, EngineError> {
         self.check_sense().in_file(file)?;
-        let widths = [self.width, self.feed_forward_width, self.query_width()];
-        match widths.into_iter().find(|width| !width.is_multiple_of(QK8_0)) {
-            Some(width) => {
-                Err(EngineError::unsupported(file, format!("a width of {width}, not a multiple of {QK8_0},")))
-            }
-            None => Ok(self),
-        }
+        Ok(self)
     }
 
     fn check_sense(&self) -> Result<(), String> {

@@ -1,26 +1,24 @@
-//! A weight matrix, held as Q8_0: blocks of 32 bytes that share a scale.
+//! A weight matrix, held as 8-bit blocks.
 //!
 //! For a few tokens, memory is the limit, and the blocks are multiplied as they are. For many,
 //! arithmetic is the limit, and a few rows at a time are widened for an `f32` kernel. The two ways
 //! round differently, and neither depends on the number of threads.
 
-use candle_core::quantized::k_quants::{BlockQ8_0, GgmlType, QK8_0};
 use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 
+use super::block::{BLOCK_NUMBERS, Block, GgmlType, mixed, unmixed};
 use crate::EngineError;
 use crate::files::{Part, Tensors};
 
 /// From this many tokens on, widening pays for itself.
-const WIDEN_TOKENS_MIN: usize = 4;
+const WIDEN_TOKENS_MIN: usize = 12;
 /// A multiple of the height of the `f32` kernels' tiles.
 const TASK_ROWS: usize = 48;
-/// Loading reads this much at a time, so that a tensor is never in memory at full precision.
-const LOAD_BLOCKS: usize = 2048;
 
 pub(super) struct Matrix {
-    blocks: Vec<BlockQ8_0>,
+    blocks: Vec<Block>,
     rows: usize,
     columns: usize,
 }
@@ -37,26 +35,24 @@ impl Matrix {
             .iter()
             .map(|&(part, rows)| tensors.find(part, &[rows, columns]))
             .collect::<Result<_, _>>()?;
+        let row_blocks = columns.div_ceil(BLOCK_NUMBERS);
         let rows = parts.iter().map(|(_, rows)| rows).sum::<usize>();
-        let mut blocks = vec![BlockQ8_0::zeros(); rows * columns / QK8_0];
-        let mut first_block = 0;
+        let mut blocks = vec![Block::zeros(); rows * row_blocks];
+        let mut first_row = 0;
         for (tensor, (_, rows)) in found.into_iter().zip(parts) {
-            let part = &mut blocks[first_block..][..rows * columns / QK8_0];
-            first_block += part.len();
-            part.par_chunks_mut(LOAD_BLOCKS).enumerate().try_for_each(|(index, blocks)| {
-                let first = index * LOAD_BLOCKS * QK8_0;
-                tensor
-                    .read(first..first + blocks.len() * QK8_0)
-                    .map(|wide| BlockQ8_0::from_float(&wide, blocks))
+            let part = &mut blocks[first_row * row_blocks..][..rows * row_blocks];
+            part.par_chunks_mut(TASK_ROWS * row_blocks).enumerate().try_for_each(|(task, blocks)| {
+                let first = task * TASK_ROWS * columns;
+                let numbers = first..first + blocks.len() / row_blocks * columns;
+                tensor.read(numbers).map(|wide| Block::from_float(&mixed(&wide, columns), blocks))
             })?;
+            first_row += rows;
         }
         Ok(Self { blocks, rows, columns })
     }
 
     pub(super) fn row(&self, index: usize) -> Vec<f32> {
-        let mut wide = vec![0.0; self.columns];
-        BlockQ8_0::to_float(&self.blocks[index * self.row_blocks()..][..self.row_blocks()], &mut wide);
-        wide
+        unmixed(&self.blocks[index * self.row_blocks()..][..self.row_blocks()], self.columns)
     }
 
     /// Takes `columns` numbers for each token, and returns `rows` numbers for each.
@@ -70,13 +66,13 @@ impl Matrix {
     }
 
     fn multiply_blocks(&self, inputs: &[f32], tokens: usize) -> Vec<f32> {
-        let mut input_blocks = vec![BlockQ8_0::zeros(); tokens * self.row_blocks()];
-        BlockQ8_0::from_float(inputs, &mut input_blocks);
+        let mut input_blocks = vec![Block::zeros(); tokens * self.row_blocks()];
+        Block::from_float(&mixed(inputs, self.columns), &mut input_blocks);
         let mut by_row = vec![0.0; self.rows * tokens];
         self.tasks(&mut by_row, tokens).for_each(|(rows, outputs)| {
             for (row, outputs) in rows.chunks_exact(self.row_blocks()).zip(outputs.chunks_exact_mut(tokens)) {
                 for (input, output) in input_blocks.chunks_exact(self.row_blocks()).zip(outputs) {
-                    *output = BlockQ8_0::vec_dot(self.columns, row, input);
+                    *output = Block::vec_dot(self.padded_columns(), row, input);
                 }
             }
         });
@@ -85,15 +81,17 @@ impl Matrix {
 
     /// The weights are the product's left side, which the kernel reads without repacking.
     fn multiply_widened(&self, inputs: &[f32], tokens: usize) -> Vec<f32> {
-        let inputs = NdTensorView::from_data([tokens, self.columns], inputs);
+        let inputs = mixed(inputs, self.columns);
+        let inputs = NdTensorView::from_data([tokens, self.padded_columns()], &inputs[..]);
         let packed = GemmExecutor::<f32>::new().prepack_b(inputs.transposed());
         let mut by_row = vec![0.0; self.rows * tokens];
         self.tasks(&mut by_row, tokens).for_each_init(
-            || (GemmExecutor::<f32>::new(), vec![0.0; TASK_ROWS * self.columns]),
+            || (GemmExecutor::<f32>::new(), vec![0.0; TASK_ROWS * self.padded_columns()]),
             |(gemm, wide), (rows, outputs)| {
-                let wide = &mut wide[..rows.len() * QK8_0];
-                BlockQ8_0::to_float(rows, wide);
-                let weights = NdTensorView::from_data([wide.len() / self.columns, self.columns], &*wide);
+                let wide = &mut wide[..rows.len() * BLOCK_NUMBERS];
+                Block::to_float(rows, wide);
+                let weights =
+                    NdTensorView::from_data([outputs.len() / tokens, self.padded_columns()], &*wide);
                 gemm.gemm(
                     outputs,
                     GemmInputA::Unpacked(weights),
@@ -112,20 +110,22 @@ impl Matrix {
         &'a self,
         by_row: &'a mut [f32],
         tokens: usize,
-    ) -> impl IndexedParallelIterator<Item = (&'a [BlockQ8_0], &'a mut [f32])> {
+    ) -> impl IndexedParallelIterator<Item = (&'a [Block], &'a mut [f32])> {
         self.blocks.par_chunks(TASK_ROWS * self.row_blocks()).zip(by_row.par_chunks_mut(TASK_ROWS * tokens))
     }
 
-    /// Transposes a product, a cache line's worth of tokens at a time.
+    /// Transposes a product, in squares whose sides are a cache line long.
     fn by_token(&self, by_row: &[f32], tokens: usize) -> Vec<f32> {
-        const LINE_TOKENS: usize = 16;
+        const SIDE: usize = 16;
         let mut by_token = vec![0.0; by_row.len()];
-        by_token.par_chunks_mut(LINE_TOKENS * self.rows).enumerate().for_each(|(line, outputs)| {
-            for (row, products) in by_row.chunks_exact(tokens).enumerate() {
-                for (output, product) in
-                    outputs.chunks_exact_mut(self.rows).zip(&products[line * LINE_TOKENS..])
-                {
-                    output[row] = *product;
+        by_token.par_chunks_mut(SIDE * self.rows).enumerate().for_each(|(token_band, outputs)| {
+            for (row_band, products) in by_row.chunks(SIDE * tokens).enumerate() {
+                for (token, outputs) in (token_band * SIDE..).zip(outputs.chunks_exact_mut(self.rows)) {
+                    let column = products[token..].iter().step_by(tokens);
+                    outputs[row_band * SIDE..]
+                        .iter_mut()
+                        .zip(column)
+                        .for_each(|(output, product)| *output = *product);
                 }
             }
         });
@@ -133,6 +133,10 @@ impl Matrix {
     }
 
     fn row_blocks(&self) -> usize {
-        self.columns / QK8_0
+        self.columns.div_ceil(BLOCK_NUMBERS)
+    }
+
+    fn padded_columns(&self) -> usize {
+        self.row_blocks() * BLOCK_NUMBERS
     }
 }

@@ -5,6 +5,7 @@
 //! time.
 
 mod attention;
+mod block;
 mod cache;
 mod config;
 mod layer;
