@@ -22,7 +22,7 @@ impl Compiler {
         let grammar = match grammar {
             Grammar::Regex(pattern) => TopLevelGrammar::from_regex(pattern),
             Grammar::Lark(rules) => TopLevelGrammar::from_lark(rules.clone()),
-            Grammar::JsonSchema(schema) => TopLevelGrammar::from_json_schema(compact_and_lenient(schema)?),
+            Grammar::JsonSchema(schema) => TopLevelGrammar::from_json_schema(with_options(schema)?),
         };
         let parser = self.0.create_parser(grammar).map_err(grammar_error)?;
         Ok(Constraint(Matcher::new(Ok(parser))))
@@ -30,13 +30,18 @@ impl Compiler {
 }
 
 /// llguidance takes its options from a keyword inside the schema.
-fn compact_and_lenient(schema: &serde_json::Value) -> Result<serde_json::Value, EngineError> {
+///
+/// The separators have the spaces that models are used to, and `ReplyText` removes them. Denied the
+/// space after a colon, a small model opens a string with the token `",` and leaves it at that.
+fn with_options(schema: &serde_json::Value) -> Result<serde_json::Value, EngineError> {
     let mut schema = match schema {
         serde_json::Value::Object(_) => schema.clone(),
         serde_json::Value::Bool(true) => serde_json::json!({}),
         _ => return Err(grammar_error("a JSON Schema must be an object or `true`")),
     };
     JsonCompileOptions {
+        item_separator: ", ".into(),
+        key_separator: ": ".into(),
         whitespace_flexible: false,
         lenient: true,
         coerce_one_of: true,
@@ -54,7 +59,7 @@ impl Constraint {
     pub(crate) fn is_finished(&self) -> Result<bool, EngineError> {
         // A matcher that failed counts as stopped too.
         match self.0.get_error() {
-            Some(cause) => Err(EngineError::Grammar(cause)),
+            Some(cause) => Err(grammar_error(cause)),
             None => Ok(self.0.is_stopped()),
         }
     }
@@ -66,7 +71,7 @@ impl Constraint {
 
     /// Includes the end of the turn only if the reply so far matches.
     pub(crate) fn allowed_tokens(&mut self) -> Result<SimpleVob, EngineError> {
-        self.0.compute_mask().map_err(grammar_error)
+        self.0.compute_mask().map_err(|cause| grammar_error(format!("no token can come next: {cause}")))
     }
 
     pub(crate) fn advance(&mut self, tokens: &[Token]) -> Result<(), EngineError> {
@@ -75,5 +80,6 @@ impl Constraint {
 }
 
 fn grammar_error(cause: impl std::fmt::Display) -> EngineError {
-    EngineError::Grammar(format!("{cause:#}"))
+    // llguidance marks the place of the details that were switched off.
+    EngineError::Grammar(format!("{cause:#}").replace("\n<non-verbose/>", ""))
 }

@@ -11,6 +11,7 @@ use crate::chat::ChatTemplate;
 use crate::constraint::Compiler;
 use crate::files::{self, ModelFiles};
 use crate::model::{Cache, Model};
+use crate::reply_text::ReplyText;
 use crate::sampler::Sampler;
 use crate::vocabulary::{Token, Vocabulary};
 use crate::{EngineError, Message, Progress, Reply, Request, Source};
@@ -77,7 +78,7 @@ impl Engine {
 
         let tokens_max = request.tokens_max.min(window - prompt.len());
         let mut reply_tokens = 0;
-        let mut text = GrowingText::default();
+        let mut text = ReplyText::new(request.grammar);
         let complete = loop {
             if constraint.is_finished()? {
                 break true;
@@ -100,10 +101,13 @@ impl Engine {
             constraint.advance(&next)?;
             sampler.remember(&next);
             reply_tokens += next.len();
-            text.push(&self.vocabulary.decode(&next), progress);
+            let piece = text.push(self.vocabulary.decode(&next));
+            if !piece.is_empty() {
+                progress(Progress::Wrote(piece));
+            }
             unread.append(&mut next);
         };
-        Ok(Reply { text: text.whole, complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
+        Ok(Reply { text: text.finish(), complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
     }
 
     fn read_context(
@@ -135,23 +139,4 @@ impl Engine {
 
 fn check(deadline: Instant) -> Result<(), EngineError> {
     if Instant::now() < deadline { Ok(()) } else { Err(EngineError::TimedOut) }
-}
-
-/// A token may end in the middle of a character, whose bytes wait here for the rest.
-#[derive(Default)]
-struct GrowingText {
-    whole: String,
-    waiting: Vec<u8>,
-}
-
-impl GrowingText {
-    fn push(&mut self, bytes: &[u8], progress: &mut dyn FnMut(Progress<'_>)) {
-        self.waiting.extend_from_slice(bytes);
-        let ready = self.waiting.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        if !ready.is_empty() {
-            progress(Progress::Wrote(ready));
-            self.whole.push_str(ready);
-            self.waiting.drain(..ready.len());
-        }
-    }
 }

@@ -30,6 +30,7 @@ mod engine;
 mod error;
 mod files;
 mod model;
+mod reply_text;
 mod request;
 mod sampler;
 #[cfg(test)]

@@ -59,6 +59,20 @@ fn the_model_chooses_within_a_schema() {
 
 #[test]
 #[ignore = "needs a model"]
+fn a_free_string_in_json_is_filled_with_words() {
+    let schema = json!({
+        "type": "object",
+        "properties": { "title": { "type": "string", "maxLength": 80 } },
+        "required": ["title"],
+        "additionalProperties": false,
+    });
+    let reply =
+        greedy(&mut engine(), "Give a title for an article about cats.", "", Grammar::JsonSchema(schema));
+    assert!(reply.text.starts_with(r#"{"title":""#) && reply.text.contains("Cat"), "{}", reply.text);
+}
+
+#[test]
+#[ignore = "needs a model"]
 fn a_growing_reply_is_read_only_once() {
     let mut engine = engine();
     let sentence = |lead: &str| Grammar::Regex(format!(r"{lead}[A-Z][a-z]*(,? [a-z]+){{3,30}}\."));

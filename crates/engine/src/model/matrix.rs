@@ -13,7 +13,7 @@ use crate::EngineError;
 use crate::files::{Part, Tensors};
 
 /// From this many tokens on, widening pays for itself.
-const WIDEN_TOKENS_MIN: usize = 12;
+const WIDEN_TOKENS_MIN: usize = 20;
 /// A multiple of the height of the `f32` kernels' tiles.
 const TASK_ROWS: usize = 48;
 
