@@ -26,10 +26,13 @@ ours() {
     "$model" "$threads" "$prompt_tokens" "$reply_tokens"
 }
 
-# Prints llama.cpp's tokens a second for the test that the arguments describe.
+# Prints llama.cpp's tokens a second for the test that the arguments describe. On a CPU its default,
+# flash attention, can be the slower choice, so the better of both counts.
 theirs() {
-  "$llama_bench" --model "$model" --threads "$threads" --repetitions 1 --output jsonl "$@" |
-    grep -Eo '"avg_ts": *[0-9.]+' | grep -Eo '[0-9.]+'
+  for flash_attention in on off; do
+    "$llama_bench" --model "$model" --threads "$threads" --flash-attn "$flash_attention" \
+      --repetitions 1 --output jsonl "$@" || exit
+  done | grep -Eo '"avg_ts": *[0-9.]+' | grep -Eo '[0-9.]+' | sort -n | tail -n 1
 }
 
 median() {
