@@ -1,0 +1,148 @@
+//! Checks an artifact's text against its plan, and against the destinations that it goes to.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{
+    Faults, Inputs, Searchable, hazards,
+    language::{self, Verdict},
+    links,
+    markdown::Document,
+};
+use crate::{
+    Name,
+    decision::{Content, Decision},
+    job::{Allowance, Artifact, Destination, FrontMatter, Job},
+    placeholder::{self, URL_CHARS_RESERVED},
+    plan::artifact_file,
+    result::Scope,
+    text::{line_at, list, quote},
+};
+
+/// Words as Unicode defines them. In Chinese and Japanese, most characters count as one.
+pub fn count_words(text: &str) -> usize {
+    text.unicode_words().count()
+}
+
+/// Checks the artifact `name` of a decision that was resolved under `job`.
+pub fn artifact(
+    job: &Job,
+    decision: &Decision,
+    name: &Name,
+    body: &str,
+    inputs: &Inputs,
+) -> Result<Scope, Faults> {
+    let artifact = &job.artifacts[name];
+    let checked = text(name, artifact, &decision.content[name], body, inputs);
+    let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
+
+    let sends_it = |effect: &&crate::decision::Effect| effect.send.as_ref() == Some(name);
+    let mut senders = decision.steps.iter().filter(sends_it);
+    let goes_to_a_site = senders.any(|effect| {
+        matches!(&job.destinations[&effect.to], Destination::Directory(to) if to.front_matter != FrontMatter::None)
+    });
+    if goes_to_a_site
+        && !artifact.limits().allows(Allowance::TemplateMarkup)
+        && let Some(offset) = hazards::template_markup(body)
+    {
+        faults.add(format!("line {}: a site generator would run `{{{{` or `{{%`", line_at(body, offset)));
+    }
+
+    if !artifact.is_article() {
+        let earlier = || decision.steps.iter().take_while(|effect| !sends_it(effect));
+        let is_known = |id: &Name| {
+            earlier().any(|effect| effect.id == *id)
+                && job.step(id).is_some_and(|step| step.runs_exactly_once())
+        };
+        let unknown = placeholder::steps_in(body).filter(|id| !is_known(id));
+        faults.extend(
+            unknown.map(|id| format!("{{steps.{id}.url}} does not name an earlier step that runs once")),
+        );
+    } else if let Some(id) = placeholder::steps_in(body).find(|id| job.step(id).is_some()) {
+        faults.add(format!("{{steps.{id}.url}} is filled in only in a message, not in an article"));
+    }
+    faults.or(()).and(checked)
+}
+
+/// The checks that need only the artifact's own limits.
+pub(super) fn text(
+    name: &Name,
+    artifact: &Artifact,
+    content: &Content,
+    body: &str,
+    inputs: &Inputs,
+) -> Result<Scope, Faults> {
+    if body.len() > Artifact::BYTES_MAX {
+        return Err(Faults::one(format!("it is larger than the limit of {} MiB", Artifact::BYTES_MAX >> 20)));
+    }
+    if body.trim().is_empty() {
+        return Err(Faults::one("it is empty"));
+    }
+    let limits = artifact.limits();
+    let is_message = !artifact.is_article();
+    let document = Document::parse(body);
+    let on_line = |(offset, fault): (usize, String)| format!("line {}: {fault}", line_at(body, offset));
+    let mut faults = Faults::default();
+
+    if !is_message {
+        let planned: Vec<_> =
+            content.outline.iter().flat_map(|heading| Document::parse(heading).headings).collect();
+        if document.headings != planned {
+            let found = document.headings.iter().take(20).map(|heading| crate::text::shorten(heading, 80));
+            faults.add(format!("its headings are {}, and the plan's are {}", list(found), list(&planned)));
+        }
+    }
+
+    let words = count_words(&document.visible);
+    let reserved: usize = (placeholder::steps_in(body).filter(|_| is_message))
+        .map(|id| URL_CHARS_RESERVED - format!("{{steps.{id}.url}}").len())
+        .sum();
+    let characters = body.trim_end().graphemes(true).count() + reserved;
+    let links = links::find(&document, is_message);
+    for (count, what, bounds) in [
+        (words, "words", limits.words),
+        (characters, "characters", artifact.characters()),
+        (links.len(), "links", limits.links.count()),
+    ] {
+        if !bounds.contains(count) {
+            faults.add(format!("it has {count} {what}; allowed: {bounds}"));
+        }
+    }
+
+    faults.extend(keyword_faults(artifact, content, body, &document));
+    faults.extend(hazards::find(body, &document, limits, is_message).into_iter().map(on_line));
+    faults.extend(links::faults(&links, &limits.links, inputs).map(on_line));
+
+    let file = artifact_file(name);
+    let headings = if is_message { "" } else { "headings, " };
+    let mut scope = Scope::default();
+    scope
+        .checked
+        .push(format!("{file}: {headings}length ({words} words), links ({}), keywords, markup", links.len()));
+    match content.language.as_ref().map(|planned| (planned, language::judge(&document, planned))) {
+        None => scope.not_checked.push(format!("{file}: its language (the plan names none)")),
+        Some((planned, Verdict::Same)) => scope.checked.push(format!("{file}: language ({planned})")),
+        Some((planned, Verdict::Unknown(why))) => {
+            scope.not_checked.push(format!("{file}: that its language is {planned} ({why})"));
+        }
+        Some((planned, Verdict::Other { language, offset })) => {
+            let fault =
+                format!("it reads as {language}, and the plan's language is {}", planned.english_name());
+            faults.add(offset.map_or(fault.clone(), |offset| on_line((offset, fault))));
+        }
+    }
+    faults.or(scope)
+}
+
+fn keyword_faults(artifact: &Artifact, content: &Content, body: &str, document: &Document) -> Vec<String> {
+    let keywords = &artifact.limits().keywords;
+    if keywords.required.is_empty() && keywords.forbidden.is_empty() && content.keywords.is_empty() {
+        return Vec::new();
+    }
+    // A required word must be seen. A forbidden one must not be anywhere, not even in an address.
+    let (visible, source) = (Searchable::new(&document.visible), Searchable::new(body));
+    let missing = keywords.required.iter().chain(&content.keywords).filter(|keyword| !visible.holds(keyword));
+    let present = keywords.forbidden.iter().filter(|keyword| visible.holds(keyword) || source.holds(keyword));
+    (missing.map(|keyword| format!("the required word {} is missing", quote(keyword))))
+        .chain(present.map(|keyword| format!("the word {} is forbidden", quote(keyword))))
+        .collect()
+}

@@ -1,0 +1,71 @@
+//! Tells whether a text is in the language that the plan names.
+//!
+//! The detector compares letter trigrams, so a short or technical text can fool it. A text is refused
+//! only when the detector is sure; otherwise the result says that the language was not checked.
+
+use whatlang::{Detector, Lang};
+
+use super::{count_words, markdown::Document};
+use crate::job::Language;
+
+/// Fewer words than these are not evidence, whatever confidence the detector reports.
+const TEXT_WORDS_MIN: usize = 8;
+const PARAGRAPH_WORDS_MIN: usize = 20;
+
+pub(super) enum Verdict {
+    Same,
+    /// The offset is that of one paragraph, when the rest of the text is right.
+    Other {
+        language: &'static str,
+        offset: Option<usize>,
+    },
+    Unknown(&'static str),
+}
+
+pub(super) fn judge(document: &Document, language: &Language) -> Verdict {
+    let Some(expected) = detectable(language) else {
+        return Verdict::Unknown("the detector does not know it");
+    };
+    let own_blocks = document.blocks.iter().filter(|block| !block.is_quoted);
+    let paragraphs: Vec<_> = own_blocks.map(|block| (block.offset, prose(&block.text))).collect();
+    let whole = paragraphs.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
+    if count_words(&whole) < TEXT_WORDS_MIN {
+        return Verdict::Unknown("the text is too short to tell");
+    }
+    if let Some(language) = surely_other(&whole, expected) {
+        return Verdict::Other { language, offset: None };
+    }
+    for (offset, text) in paragraphs.iter().filter(|(_, text)| count_words(text) >= PARAGRAPH_WORDS_MIN) {
+        if let Some(language) = surely_other(text, expected) {
+            return Verdict::Other { language, offset: Some(*offset) };
+        }
+    }
+    match whatlang::detect(&whole) {
+        Some(found) if found.lang() == expected && found.is_reliable() => Verdict::Same,
+        _ => Verdict::Unknown("the detector could not tell"),
+    }
+}
+
+fn detectable(language: &Language) -> Option<Lang> {
+    // The detector knows these by their main variety.
+    Lang::from_code(match language.three_letter_code() {
+        "zho" => "cmn",
+        "fas" => "pes",
+        "nor" => "nob",
+        code => code,
+    })
+}
+
+/// Drops addresses, paths, numbers and identifiers, which belong to no language.
+fn prose(text: &str) -> String {
+    let is_technical =
+        |word: &str| word.is_ascii() && word.contains(|c: char| c.is_ascii_digit() || "/_@={".contains(c));
+    text.split_whitespace().filter(|word| !is_technical(word)).collect::<Vec<_>>().join(" ")
+}
+
+fn surely_other(text: &str, expected: Lang) -> Option<&'static str> {
+    let best = whatlang::detect_lang(text).filter(|best| *best != expected)?;
+    // Spanish may be too close to Portuguese to name, and still be plainly not English.
+    let duel = Detector::with_allowlist(vec![expected, best]).detect(text)?;
+    (duel.lang() != expected && duel.is_reliable()).then(|| best.eng_name())
+}

@@ -1,0 +1,138 @@
+//! Reads a text once, as CommonMark does, into the pieces that the checks look at.
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
+
+#[derive(Default)]
+pub(super) struct Document {
+    /// As `## New`, however they were written.
+    pub headings: Vec<String>,
+    /// What a reader sees, a block at a time, without code.
+    pub blocks: Vec<Block>,
+    /// Code blocks and code spans.
+    pub code: Vec<Piece>,
+    pub html: Vec<Piece>,
+    /// The targets of links, images and link definitions.
+    pub targets: Vec<Piece>,
+    /// All that a reader sees, code too, with entities and emphasis resolved.
+    pub visible: String,
+}
+
+pub(super) struct Piece {
+    pub offset: usize,
+    pub text: String,
+}
+
+#[derive(Default)]
+pub(super) struct Block {
+    pub offset: usize,
+    pub text: String,
+    /// The text outside links, where a site may still turn a bare address into one.
+    pub unlinked: String,
+    /// A quotation may be in another language.
+    pub is_quoted: bool,
+}
+
+/// The level and text of a heading such as `## New`.
+pub(super) fn split_heading(heading: &str) -> Option<(usize, &str)> {
+    let (marks, text) = heading.split_once(' ')?;
+    let is_marks = (1..=6).contains(&marks.len()) && marks.bytes().all(|byte| byte == b'#');
+    (is_marks && !text.trim().is_empty()).then_some((marks.len(), text))
+}
+
+impl Document {
+    pub fn parse(source: &str) -> Self {
+        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
+        let parser = Parser::new_ext(source, options);
+        let definitions: Vec<_> = (parser.reference_definitions().iter())
+            .map(|(_, definition)| Piece { offset: definition.span.start, text: definition.dest.to_string() })
+            .collect();
+        let mut reader = Reader::default();
+        for (event, range) in TextMergeWithOffset::new(parser.into_offset_iter()) {
+            reader.take(event, range.start);
+        }
+        reader.end_block();
+
+        // A definition that nothing uses is still a link for a site that reads Markdown another way.
+        let mut document = reader.document;
+        let used: std::collections::HashSet<_> =
+            document.targets.iter().map(|target| target.text.clone()).collect();
+        document
+            .targets
+            .extend(definitions.into_iter().filter(|definition| !used.contains(&definition.text)));
+        document.targets.sort_by_key(|target| target.offset);
+        document
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    document: Document,
+    block: Block,
+    /// Where the open heading's text starts in `visible`.
+    heading_start: usize,
+    in_code_block: bool,
+    link_depth: usize,
+    quote_depth: usize,
+}
+
+impl Reader {
+    fn take(&mut self, event: Event<'_>, offset: usize) {
+        let piece = |text: &str| Piece { offset, text: text.to_owned() };
+        match event {
+            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
+                let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
+                self.document.targets.push(piece(&format!("{scheme}{dest_url}")));
+                self.link_depth += 1;
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                self.link_depth -= 1;
+                self.block.unlinked.push(' ');
+            }
+            Event::Start(Tag::Emphasis | Tag::Strong | Tag::Strikethrough)
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough) => {}
+            Event::Start(tag) => {
+                self.end_block();
+                self.heading_start = self.document.visible.len();
+                self.in_code_block = matches!(tag, Tag::CodeBlock(_));
+                self.quote_depth += usize::from(matches!(tag, Tag::BlockQuote(_)));
+            }
+            Event::End(tag) => {
+                if let TagEnd::Heading(level) = tag {
+                    let text = self.document.visible[self.heading_start..].trim();
+                    self.document.headings.push(format!("{} {text}", "#".repeat(level as usize)));
+                }
+                self.end_block();
+                self.in_code_block = false;
+                self.quote_depth -= usize::from(matches!(tag, TagEnd::BlockQuote(_)));
+            }
+            Event::Text(text) if !self.in_code_block => self.add_text(&text, offset),
+            Event::Text(code) | Event::Code(code) => {
+                self.document.visible.push_str(&code);
+                self.document.code.push(piece(&code));
+                self.block.text.push(' ');
+                self.block.unlinked.push(' ');
+            }
+            Event::Html(html) | Event::InlineHtml(html) => self.document.html.push(piece(&html)),
+            _ => self.add_text(" ", offset),
+        }
+    }
+
+    fn add_text(&mut self, text: &str, offset: usize) {
+        if self.block.text.trim_start().is_empty() {
+            self.block = Block { offset, is_quoted: self.quote_depth > 0, ..Block::default() };
+        }
+        self.document.visible.push_str(text);
+        self.block.text.push_str(text);
+        if self.link_depth == 0 {
+            self.block.unlinked.push_str(text);
+        }
+    }
+
+    fn end_block(&mut self) {
+        self.document.visible.push('\n');
+        let block = std::mem::take(&mut self.block);
+        if !block.text.is_empty() {
+            self.document.blocks.push(block);
+        }
+    }
+}

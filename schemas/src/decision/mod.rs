@@ -1,0 +1,219 @@
+//! What the model chose, held against what the job allows.
+//!
+//! A [`Choice`] may leave out whatever the job settles. [`Choice::resolve`] spells it out as a
+//! [`Decision`], or lists everything that is wrong with it. It never mends a choice.
+
+pub(crate) mod params;
+mod schema;
+
+use std::collections::{BTreeMap, HashSet};
+
+use indexmap::IndexMap;
+pub use schema::{closed_object, schema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Name,
+    check::{self, Faults, Inputs},
+    job::{Job, Language, Outline, Step},
+    text::list,
+};
+
+const REASON_CHARS_MAX: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Act,
+    /// Nothing new: a good plan, with no effect.
+    Skip,
+    /// The model could not do it: a failed attempt, never sealed.
+    GiveUp,
+}
+
+impl std::fmt::Display for Action {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The model's first reply, and `decision.json`. What the job leaves no choice about may be left out.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(title = "Handoff decision")]
+pub struct Choice {
+    pub action: Option<Action>,
+    pub reason: String,
+    pub content: IndexMap<Name, Content>,
+    pub steps: Vec<StepChoice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StepChoice {
+    pub id: Name,
+    pub to: Option<Name>,
+    pub send: Option<Name>,
+    #[serde(default)]
+    pub params: BTreeMap<Name, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Decision {
+    pub action: Action,
+    pub reason: String,
+    pub content: IndexMap<Name, Content>,
+    pub steps: Vec<Effect>,
+}
+
+/// What is decided about an artifact before it is written. A message has only a language.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Content {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<Language>,
+    pub tags: Vec<String>,
+    /// Words that the text must hold, besides those that the job requires.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keywords: Vec<String>,
+    pub outline: Vec<String>,
+}
+
+/// One instance of a step: one thing that will happen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Effect {
+    pub id: Name,
+    pub to: Name,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub send: Option<Name>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<Name, Value>,
+}
+
+impl Decision {
+    pub fn without_effect(action: Action, reason: String) -> Self {
+        Self { action, reason, content: IndexMap::new(), steps: Vec::new() }
+    }
+}
+
+impl From<Decision> for Choice {
+    fn from(decision: Decision) -> Self {
+        let choice = |Effect { id, to, send, params }| StepChoice { id, to: Some(to), send, params };
+        Self {
+            action: Some(decision.action),
+            reason: decision.reason,
+            content: decision.content,
+            steps: decision.steps.into_iter().map(choice).collect(),
+        }
+    }
+}
+
+impl Choice {
+    pub fn resolve(self, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
+        let mut faults = Faults::default();
+        let action = match (self.action, job.actions.as_slice()) {
+            (Some(action), allowed) if allowed.contains(&action) => action,
+            (None, [only]) => *only,
+            (_, allowed) => return Err(Faults::one(format!("`action` must be one of {}", list(allowed)))),
+        };
+        if self.reason.chars().count() > REASON_CHARS_MAX {
+            faults.add(format!("`reason` is longer than {REASON_CHARS_MAX} characters"));
+        }
+        if action != Action::Act {
+            // A closed schema makes a model fill in the other fields even now. They mean nothing.
+            return faults.or(Decision::without_effect(action, self.reason));
+        }
+        let steps = resolve_steps(job, &self.steps, inputs, &mut faults);
+        let content = resolve_content(job, self.content, &steps, &mut faults);
+        faults.or(Decision { action, reason: self.reason, content, steps })
+    }
+}
+
+fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut Faults) -> Vec<Effect> {
+    for stray in chosen.iter().filter(|choice| job.step(&choice.id).is_none()) {
+        faults.add(format!("the job has no step `{}`", stray.id));
+    }
+    let mut effects = Vec::new();
+    for step in &job.steps {
+        let implied = StepChoice { id: step.id.clone(), to: None, send: None, params: BTreeMap::new() };
+        let mut instances: Vec<_> = chosen.iter().filter(|choice| choice.id == step.id).collect();
+        if instances.is_empty() && step.runs_exactly_once() {
+            instances.push(&implied);
+        }
+        if !step.times().contains(instances.len()) {
+            faults.add(format!(
+                "step `{}` is listed {} times; allowed: {}",
+                step.id,
+                instances.len(),
+                step.times()
+            ));
+            continue;
+        }
+        let rules = params::Rules::new(step, job, inputs);
+        let mut names = HashSet::new();
+        for choice in instances {
+            let mut step_faults = Faults::default();
+            if let Some(effect) = resolve_effect(step, choice, &rules, &mut step_faults) {
+                let name = step.instance(&effect.params);
+                if !names.insert(name.clone()) {
+                    step_faults.add(format!("`{name}` is listed twice"));
+                }
+                effects.push(effect);
+            }
+            faults.add_about(format!("step `{}`", step.id), step_faults);
+        }
+    }
+    effects
+}
+
+fn resolve_effect(
+    step: &Step,
+    choice: &StepChoice,
+    rules: &params::Rules<'_>,
+    faults: &mut Faults,
+) -> Option<Effect> {
+    let to = match (&choice.to, &*step.to) {
+        (Some(to), allowed) if allowed.contains(to) => to,
+        (None, [only]) => only,
+        (_, allowed) => {
+            faults.add(format!("`to` must be one of {}", list(allowed)));
+            return None;
+        }
+    };
+    if choice.send.is_some() && choice.send != step.send {
+        faults.add(format!("the job has it send {}", list(&step.send)));
+    }
+    let params = rules.resolve(&choice.params, to, faults);
+    Some(Effect { id: step.id.clone(), to: to.clone(), send: step.send.clone(), params })
+}
+
+/// Keeps only the artifacts that some effect sends.
+fn resolve_content(
+    job: &Job,
+    mut chosen: IndexMap<Name, Content>,
+    effects: &[Effect],
+    faults: &mut Faults,
+) -> IndexMap<Name, Content> {
+    for stray in chosen.keys().filter(|name| !job.artifacts.contains_key(*name)) {
+        faults.add(format!("the job has no artifact `{stray}`; it has {}", list(job.artifacts.keys())));
+    }
+    let is_sent = |name: &Name| effects.iter().any(|effect| effect.send.as_ref() == Some(name));
+    let mut resolved = IndexMap::new();
+    for (name, artifact) in job.artifacts.iter().filter(|(name, _)| is_sent(name)) {
+        let mut content = chosen.swap_remove(name).unwrap_or_default();
+        let limits = artifact.limits();
+        content.language = content.language.or_else(|| limits.language.clone());
+        if let (Outline::Fixed(headings), true) = (&limits.outline, content.outline.is_empty()) {
+            content.outline.clone_from(headings);
+        }
+        faults.add_about(format!("`content.{name}`"), check::content(artifact, &content));
+        resolved.insert(name.clone(), content);
+    }
+    resolved
+}

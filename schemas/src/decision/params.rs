@@ -1,0 +1,137 @@
+//! The values that a step's parameters may take.
+
+use std::collections::BTreeMap;
+
+use jsonschema::{PatternOptions, Validator};
+use serde_json::{Map, Value};
+
+use crate::{
+    Name,
+    check::{Faults, Inputs},
+    job::{Argv, Job, Param, Step},
+    json,
+    placeholder::{self, Placeholder, param_text},
+    text::{quote, shorten},
+};
+
+/// Well under what Linux allows for one argument or variable, so that a sealed command can start.
+const PARAMS_BYTES_MAX: usize = 64 << 10;
+
+pub(crate) const KEYWORDS: &str = "type enum const description title default examples format pattern minLength \
+    maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf items prefixItems contains \
+    minContains maxContains minItems maxItems uniqueItems unevaluatedItems properties patternProperties \
+    additionalProperties unevaluatedProperties propertyNames required dependentRequired dependentSchemas \
+    minProperties maxProperties allOf anyOf oneOf not if then else deprecated";
+
+pub(crate) fn unknown_keyword(schema: &Map<String, Value>) -> Option<&str> {
+    let known = |key: &str| key.starts_with('$') || KEYWORDS.split_whitespace().any(|keyword| keyword == key);
+    schema.keys().map(String::as_str).find(|key| !known(key))
+}
+
+pub(crate) fn validator(schema: &Map<String, Value>) -> Result<Validator, String> {
+    jsonschema::options()
+        .offline()
+        .should_validate_formats(true)
+        .with_pattern_options(PatternOptions::regex())
+        .build(&Value::Object(schema.clone()))
+        .map_err(|error| format!("not a JSON Schema: {error}"))
+}
+
+/// The values of an input that the model was shown: its lines, or one field of its JSON items.
+pub(super) fn shown_values(from: &str, field: Option<&str>, inputs: &Inputs) -> Result<Vec<Value>, String> {
+    let text = from.strip_prefix("inputs.").and_then(|name| inputs.get(name)).map_or("", String::as_str);
+    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let Some(field) = field else { return Ok(lines().map(Value::from).collect()) };
+    let items = match json::parse(text.as_bytes()) {
+        Ok(Value::Array(items)) => items,
+        Ok(item) => vec![item],
+        Err(error) => {
+            let json_lines: Result<_, _> = lines().map(|line| json::parse(line.as_bytes())).collect();
+            json_lines.map_err(|_| format!("`{from}` is neither JSON nor JSON Lines: {error}"))?
+        }
+    };
+    Ok(items.iter().filter_map(|item| item.pointer(field)).cloned().collect())
+}
+
+enum Rule {
+    Among(Vec<Value>),
+    Schema(Validator),
+}
+
+/// One step's rules, prepared once for all of its instances.
+pub(super) struct Rules<'a> {
+    step: &'a Step,
+    job: &'a Job,
+    rules: Vec<Result<Rule, String>>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(step: &'a Step, job: &'a Job, inputs: &Inputs) -> Self {
+        let rule = |param: &Param| match param {
+            Param::Shown { from, field } => shown_values(from, field.as_deref(), inputs).map(Rule::Among),
+            Param::Schema(schema) => validator(schema).map(Rule::Schema),
+        };
+        Self { step, job, rules: step.params.values().map(rule).collect() }
+    }
+
+    pub fn resolve(
+        &self,
+        chosen: &BTreeMap<Name, Value>,
+        to: &Name,
+        faults: &mut Faults,
+    ) -> BTreeMap<Name, Value> {
+        for stray in chosen.keys().filter(|name| !self.step.params.contains_key(*name)) {
+            faults.add(format!("it has no parameter `{stray}`"));
+        }
+        let command_lines = self.job.destinations[to].command_lines();
+        let mut params = BTreeMap::new();
+        for ((name, param), rule) in self.step.params.iter().zip(&self.rules) {
+            let Some(value) = chosen.get(name).or(param.fixed()) else {
+                faults.add(format!("the parameter `{name}` is missing"));
+                continue;
+            };
+            let text = param_text(value);
+            let is_the_models_own = param.listed().is_none() && value.is_string();
+            let fault = match rule {
+                Err(cause) => Some(cause.clone()),
+                Ok(Rule::Among(shown)) if !shown.contains(value) => {
+                    Some("it is not among the values shown".into())
+                }
+                Ok(Rule::Schema(schema)) if !schema.is_valid(value) => {
+                    schema.validate(value).err().map(|error| shorten(&error.masked().to_string(), 200))
+                }
+                _ if text.contains('\0') => Some("it holds a NUL character".into()),
+                _ if is_the_models_own
+                    && text.starts_with('-')
+                    && command_lines.iter().any(|argv| opens_an_argument(argv, name)) =>
+                {
+                    Some("it starts with `-`, so the command would read it as an option".into())
+                }
+                _ => None,
+            };
+            if let Some(fault) = fault {
+                faults.add(format!("`{name}` cannot be {}: {fault}", quote(&text)));
+            }
+            params.insert(name.clone(), value.clone());
+        }
+        if json::line(&params).len() > PARAMS_BYTES_MAX {
+            faults.add(format!("its parameters are larger than the limit of {} KiB", PARAMS_BYTES_MAX >> 10));
+        }
+        params
+    }
+}
+
+/// Whether a parameter's value can begin an argument that the program may still take for an option.
+fn opens_an_argument(argv: &Argv, name: &Name) -> bool {
+    argv.iter().take_while(|word| *word != "--").any(|word| {
+        // Placeholders before it may be filled with nothing.
+        let mut literal_starts = 0;
+        placeholder::find(word).any(|(range, found)| {
+            let is_leading = range.start == literal_starts;
+            if is_leading {
+                literal_starts = range.end;
+            }
+            is_leading && found == Placeholder::Param(name.clone())
+        })
+    })
+}

@@ -1,0 +1,65 @@
+//! Refuses limits that no text could keep.
+
+use super::{Linted, ordered, require};
+use crate::{
+    Name,
+    check::{self, Searchable},
+    job::{Artifact, Outline, Tags},
+    text::quote,
+};
+
+pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
+    let key = |leaf: &str| format!("artifacts.{name}.{leaf}");
+    let limits = artifact.limits();
+    if !artifact.is_article() {
+        let (cause, hint) =
+            ("a message has no outline or tags", r#"remove the key, or use kind = "article""#);
+        require(limits.outline == Outline::default(), &key("outline"), cause, hint)?;
+        require(limits.tags == Tags::default(), &key("tags"), cause, hint)?;
+    }
+    ordered(&key("words"), limits.words)?;
+    ordered(&key("characters"), limits.characters)?;
+    ordered(&key("links"), limits.links.count())?;
+    ordered(&key("tags"), limits.tags.count())?;
+    ordered(&key("outline"), limits.outline.count())?;
+    require(limits.words.most() > 0, &key("words"), "no text has no words", "raise `max`")?;
+    require(
+        limits.outline.count().most() <= Outline::HEADINGS_MAX,
+        &key("outline"),
+        format!("the limit is {} headings", Outline::HEADINGS_MAX),
+        "ask for fewer",
+    )?;
+
+    if let Outline::Fixed(headings) = &limits.outline {
+        for fault in headings.iter().flat_map(|heading| check::heading_faults(heading, limits)) {
+            require(false, &key("outline"), fault, "mend the heading")?;
+        }
+    }
+    if let Some(allowed) = &limits.tags.allowed {
+        for fault in allowed.iter().flat_map(|tag| check::tag_faults(tag, limits)) {
+            require(false, &key("tags.allowed"), fault, "mend the tag")?;
+        }
+        let enough = allowed.len() >= limits.tags.count().least();
+        require(enough, &key("tags.min"), "more tags are needed than are allowed", "lower `min`")?;
+    }
+    for keyword in limits.keywords.required.iter().chain(&limits.keywords.forbidden) {
+        require(!keyword.trim().is_empty(), &key("keywords"), "a keyword is empty", "remove it")?;
+    }
+    for required in &limits.keywords.required {
+        let phrase = Searchable::new(required);
+        let clash = limits.keywords.forbidden.iter().any(|forbidden| phrase.holds(forbidden));
+        let cause = format!("{} is both required and forbidden", quote(required));
+        require(!clash, &key("keywords"), cause, "remove it from one list")?;
+    }
+    limits.links.hosts.iter().flatten().try_for_each(|pattern| host(&key("links.hosts"), pattern))
+}
+
+pub(super) fn host(key: &str, pattern: &str) -> Linted {
+    let name = pattern.strip_prefix("*.").unwrap_or(pattern);
+    require(
+        !name.contains('*') && url::Host::parse(name).is_ok(),
+        key,
+        "expected a host alone, with no scheme, port or path",
+        r#"write it as "example.org", or "*.example.org" for its subdomains"#,
+    )
+}

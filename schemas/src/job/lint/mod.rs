@@ -1,0 +1,76 @@
+//! Finds the jobs that are well-formed TOML and still wrong: those that no plan could pass, and
+//! those that would leak a secret or hand a model's text to a shell.
+
+mod artifacts;
+mod settings;
+mod steps;
+
+use super::{Bounds, Job, JobFile, Shared};
+use crate::decision::Action;
+
+/// The most inputs, artifacts, destinations or models in one file.
+const TABLES_MAX: usize = 100;
+
+pub(super) struct Lint {
+    pub key: String,
+    pub cause: String,
+    pub hint: String,
+}
+
+type Linted = Result<(), Lint>;
+
+fn require(holds: bool, key: &str, cause: impl Into<String>, hint: impl Into<String>) -> Linted {
+    if holds { Ok(()) } else { Err(Lint { key: key.into(), cause: cause.into(), hint: hint.into() }) }
+}
+
+fn ordered(key: &str, bounds: Bounds) -> Linted {
+    require(bounds.least() <= bounds.most(), key, "`min` is above `max`", "lower `min` or raise `max`")
+}
+
+fn few(key: &str, count: usize) -> Linted {
+    require(count <= TABLES_MAX, key, format!("{count} is above the limit of {TABLES_MAX}"), "split the job")
+}
+
+pub(super) fn shared(shared: &Shared) -> Linted {
+    settings::models(shared.model.as_deref().unwrap_or_default())?;
+    shared.destinations.iter().try_for_each(|(name, destination)| settings::destination(name, destination))
+}
+
+/// The lints on what the file itself says.
+pub(super) fn file(file: &JobFile) -> Linted {
+    few("inputs", file.inputs.len())?;
+    few("artifacts", file.artifacts.len())?;
+    few("destinations", file.destinations.len())?;
+    few("steps", file.steps.len())?;
+    settings::models(file.model.as_deref().unwrap_or_default())?;
+    file.inputs.iter().try_for_each(|(name, input)| settings::input(name, input))?;
+    file.artifacts.iter().try_for_each(|(name, artifact)| artifacts::artifact(name, artifact))?;
+    file.destinations.iter().try_for_each(|(name, destination)| settings::destination(name, destination))?;
+    if file.steps.is_empty() {
+        require(
+            !file.destinations.is_empty(),
+            "destinations",
+            "the job has no destination and no step",
+            r#"add one, such as destinations.site = { kind = "directory", path = "public" }"#,
+        )?;
+        require(
+            file.artifacts.len() <= 1,
+            "artifacts",
+            "with several artifacts, the job must say which goes where",
+            "add [[steps]], each with `id`, `to` and `send`",
+        )?;
+    }
+    Ok(())
+}
+
+/// The lints that need defaults and shared settings.
+pub(super) fn job(job: &Job) -> Linted {
+    require(job.actions.contains(&Action::Act), "actions", "the job could never act", r#"add "act""#)?;
+    require(
+        job.prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()),
+        "prompt",
+        "the prompt is empty",
+        "say what the model should do, or remove the key",
+    )?;
+    steps::steps(job)
+}

@@ -1,0 +1,106 @@
+//! Holds each step against the rest of its job.
+
+use super::{Linted, artifacts::host, ordered, require};
+use crate::{
+    Name,
+    decision::params,
+    job::{Destination, Job, Param, Step},
+    placeholder::{self, Placeholder},
+    text::suggest,
+};
+
+pub(super) fn steps(job: &Job) -> Linted {
+    for (index, step) in job.steps.iter().enumerate() {
+        let key = |leaf: &str| format!("steps[{index}].{leaf}");
+        let earlier = &job.steps[..index];
+        let is_new = earlier.iter().all(|other| other.id != step.id);
+        require(is_new, &key("id"), format!("two steps are called `{}`", step.id), "rename one")?;
+        ordered(&key("times"), step.times())?;
+        require(
+            step.times().most() <= 1 || !step.params.is_empty(),
+            &key("times"),
+            "a repeated step needs `params`, or its instances would all be the same effect",
+            "add params.NAME, or remove `times`",
+        )?;
+        step.send.iter().try_for_each(|send| exists(&key("send"), "artifact", send, job.artifacts.keys()))?;
+        step.key.iter().try_for_each(|name| exists(&key("key"), "parameter", name, step.params.keys()))?;
+        step.expect.url_host.iter().try_for_each(|name| host(&key("expect.url_host"), name))?;
+        for (name, allowed) in &step.params {
+            param(&key(&format!("params.{name}")), allowed, job)?;
+        }
+        for to in step.to.iter() {
+            exists(&key("to"), "destination", to, job.destinations.keys())?;
+            fits(step, earlier, to, &job.destinations[to])?;
+        }
+    }
+    let instances: usize = job.steps.iter().map(|step| step.times().most()).sum();
+    let cause = format!("a run may have at most {} effects", Step::INSTANCES_MAX);
+    require(instances <= Step::INSTANCES_MAX, "steps", cause, "lower `times.max`")?;
+    for name in job.artifacts.keys() {
+        let is_sent = job.steps.iter().any(|step| step.send.as_ref() == Some(name));
+        let hint = format!(r#"add send = "{name}" to a step"#);
+        require(is_sent, &format!("artifacts.{name}"), "no step sends this artifact", hint)?;
+    }
+    Ok(())
+}
+
+fn exists<'a>(key: &str, what: &str, name: &str, known: impl Iterator<Item = &'a Name> + Clone) -> Linted {
+    let found = known.clone().any(|other| **other == *name);
+    require(found, key, format!("there is no {what} `{name}`"), suggest(name, known.map(|name| &**name)))
+}
+
+fn param(key: &str, param: &Param, job: &Job) -> Linted {
+    match param {
+        Param::Shown { from, field } => {
+            let input = from.strip_prefix("inputs.");
+            require(input.is_some(), key, "`from` names an input", r#"write from = "inputs.NAME""#)?;
+            exists(key, "input", input.unwrap_or_default(), job.inputs.keys())?;
+            let is_pointer = field.as_ref().is_none_or(|field| field.is_empty() || field.starts_with('/'));
+            require(is_pointer, key, "`field` is a JSON Pointer", r#"write it as "/number""#)
+        }
+        Param::Schema(schema) => {
+            // A validator ignores a keyword that it does not know, so a typo would allow any value.
+            if let Some(unknown) = params::unknown_keyword(schema) {
+                let hint = suggest(unknown, params::KEYWORDS.split_whitespace().chain(["from"]));
+                return require(false, &format!("{key}.{unknown}"), "unknown key", hint);
+            }
+            params::validator(schema)
+                .map(drop)
+                .or_else(|cause| require(false, key, cause, "mend the JSON Schema"))
+        }
+    }
+}
+
+/// Whether a destination can do what a step asks of it.
+fn fits(step: &Step, earlier: &[Step], name: &Name, destination: &Destination) -> Linted {
+    let key = format!("destinations.{name}");
+    require(
+        step.send.is_some() || !matches!(destination, Destination::Directory(_)),
+        &key,
+        format!("step `{}` sends no artifact for this directory to write", step.id),
+        r#"add an artifact, such as artifacts.article.kind = "article", and `send` it"#,
+    )?;
+    let words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
+    for (_, found) in words.flat_map(|word| placeholder::find(word)) {
+        match found {
+            Placeholder::Param(param) => require(
+                step.params.contains_key(&param),
+                &key,
+                format!("step `{}` has no parameter for {{{param}}}", step.id),
+                format!(
+                    "add params.{param} to the step or, if the braces are the program's own, write {{ {param} }}"
+                ),
+            )?,
+            Placeholder::StepUrl(id) => require(
+                earlier.iter().any(|other| other.id == id && other.runs_exactly_once()),
+                &key,
+                format!(
+                    "{{steps.{id}.url}} needs a step `{id}` that runs exactly once, before `{}`",
+                    step.id
+                ),
+                "mend the name, or reorder the steps",
+            )?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Where a secret is kept. A job file is copied into every run folder, so it never holds one.
+
+use std::{fmt, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use serde_untagged::UntaggedEnumVisitor;
+
+pub(super) const SECRET_FORMS: &str = r#"{ env = "NAME" }, { file = "PATH" } or { credential = "NAME" }"#;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Secret {
+    /// An environment variable.
+    Env(String),
+    /// A file, relative to the home.
+    File(PathBuf),
+    /// A systemd credential, from `LoadCredential`.
+    Credential(String),
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Setting::deserialize(deserializer)? {
+            Setting::Secret(secret) => Ok(secret),
+            Setting::Plain(_) => {
+                Err(D::Error::custom(format!("a secret is {SECRET_FORMS}, never a literal")))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Env(name) => write!(f, "the variable {name}"),
+            Self::File(path) => write!(f, "the file {}", path.display()),
+            Self::Credential(name) => write!(f, "the credential {name}"),
+        }
+    }
+}
+
+/// A value that may be written out, or kept as a secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Setting {
+    Plain(String),
+    Secret(Secret),
+}
+
+impl Setting {
+    pub fn secret(&self) -> Option<&Secret> {
+        match self {
+            Self::Plain(_) => None,
+            Self::Secret(secret) => Some(secret),
+        }
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(text) => f.write_str(text),
+            Self::Secret(secret) => write!(f, "[from {secret}]"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Place {
+    env: Option<String>,
+    file: Option<PathBuf>,
+    credential: Option<String>,
+}
+
+impl Place {
+    fn into_secret(self) -> Result<Secret, String> {
+        let made_of = |name: &str, others: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+        };
+        match (self.env, self.file, self.credential) {
+            (Some(name), None, None) if made_of(&name, "_") => Ok(Secret::Env(name)),
+            (Some(_), None, None) => Err("`env` is a variable's name, without `$`, and not its value".into()),
+            (None, Some(path), None) => Ok(Secret::File(path)),
+            (None, None, Some(name)) if made_of(&name, "_-.") => Ok(Secret::Credential(name)),
+            _ => Err(format!("a secret is one of {SECRET_FORMS}")),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Setting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting(format!("a string, {SECRET_FORMS}"))
+            .string(|text| Ok(Self::Plain(text.to_owned())))
+            .map(|map| {
+                let secret = map.deserialize::<Place>()?.into_secret();
+                secret.map(Self::Secret).map_err(serde_untagged::de::Error::custom)
+            })
+            .deserialize(deserializer)
+    }
+}

@@ -1,0 +1,154 @@
+//! `[[steps]]`: the effects that a run may have, in order.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use serde_json::{Map, Value};
+
+use super::{Argv, Bounds, OneOrMany, artifact::is_default};
+use crate::{Digest, Name, placeholder::param_text};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `id` and `to`")]
+pub struct Step {
+    pub id: Name,
+    /// A destination, or a list from which the model picks one.
+    pub to: OneOrMany<Name>,
+    /// The artifact to send.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub send: Option<Name>,
+    /// By default, exactly once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    times: Bounds,
+    /// The parameters that name each instance of a repeated step. By default, a hash of them all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Vec<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub params: IndexMap<Name, Param>,
+    /// An outside condition. The step is deferred until this exits 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: Option<Argv>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_failure: OnFailure,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expect: Expect,
+}
+
+impl Step {
+    /// The most effects that one run may have.
+    pub const INSTANCES_MAX: usize = 1000;
+
+    pub(super) fn implied(destination: &Name, artifact: Option<&Name>) -> Self {
+        Self {
+            id: destination.clone(),
+            to: OneOrMany(vec![destination.clone()]),
+            send: artifact.cloned(),
+            times: Bounds::default(),
+            key: Vec::new(),
+            params: IndexMap::new(),
+            when: None,
+            on_failure: OnFailure::default(),
+            expect: Expect::default(),
+        }
+    }
+
+    pub fn times(&self) -> Bounds {
+        self.times.or(1, 1)
+    }
+
+    pub fn runs_exactly_once(&self) -> bool {
+        (self.times().least(), self.times().most()) == (1, 1)
+    }
+
+    pub fn leaves_a_choice(&self) -> bool {
+        !self.runs_exactly_once() || self.to.len() > 1 || self.params.values().any(|p| p.fixed().is_none())
+    }
+
+    /// The name under which the ledger knows one instance: `post`, or `label[412]`.
+    pub fn instance(&self, params: &BTreeMap<Name, Value>) -> String {
+        if self.key.is_empty() && self.times().most() <= 1 {
+            return self.id.to_string();
+        }
+        let hash = |value| Digest::of_json(value).short();
+        if self.key.is_empty() {
+            return format!("{}[{}]", self.id, hash(crate::json::to_value(params)));
+        }
+        // A value is spelled out only where an operator can type it safely.
+        let typable = |text: &str| {
+            (1..=64).contains(&text.len())
+                && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        };
+        let parts: Vec<_> = (self.key.iter().filter_map(|name| params.get(name)))
+            .map(|value| {
+                Some(param_text(value)).filter(|text| typable(text)).unwrap_or_else(|| hash(value.clone()))
+            })
+            .collect();
+        format!("{}[{}]", self.id, parts.join(","))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    #[default]
+    Stop,
+    Continue,
+}
+
+/// What must come back.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expect {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub url_host: Option<String>,
+}
+
+/// The values that a parameter may take.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Param {
+    /// Only a value that the model was shown.
+    Shown {
+        /// "inputs.NAME"
+        from: String,
+        /// A JSON Pointer into each item of a JSON input. Without one, each line is a value.
+        #[serde(skip_serializing_if = "is_default")]
+        field: Option<String>,
+    },
+    /// Any JSON Schema.
+    Schema(Map<String, Value>),
+}
+
+impl Param {
+    /// The values that the operator listed, if the schema is a list.
+    pub fn listed(&self) -> Option<&[Value]> {
+        let Self::Schema(schema) = self else { return None };
+        let only = schema.get("const").map(std::slice::from_ref);
+        only.or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
+    }
+
+    /// The value, if the job leaves no choice of it.
+    pub fn fixed(&self) -> Option<&Value> {
+        self.listed().filter(|values| values.len() == 1)?.first()
+    }
+}
+
+impl<'de> Deserialize<'de> for Param {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Shown {
+            from: String,
+            field: Option<String>,
+        }
+
+        let table = Map::deserialize(deserializer)?;
+        if !table.contains_key("from") {
+            return Ok(Self::Schema(table));
+        }
+        let Shown { from, field } = Shown::deserialize(table).map_err(D::Error::custom)?;
+        Ok(Self::Shown { from, field })
+    }
+}

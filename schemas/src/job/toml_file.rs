@@ -1,0 +1,169 @@
+//! Reads TOML so that every error names the file, the line and the key, and none quotes a value,
+//! which may be a pasted secret.
+
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use super::{FILE_BYTES_MAX, lint::Lint};
+use crate::{Code, Problem, text};
+
+const REFERENCE: &str = "docs/job-file.md lists every key";
+
+pub(super) struct TomlFile<'a> {
+    path: &'a str,
+    text: String,
+}
+
+/// A key, such as `steps[0].to`, and where it and its value are written.
+struct Entry {
+    key: String,
+    name_span: Range<usize>,
+    value_span: Range<usize>,
+}
+
+impl<'a> TomlFile<'a> {
+    pub fn new(path: &'a str, bytes: &[u8]) -> Result<Self, Problem> {
+        let refuse = |cause: String, hint| Problem::new(Code::BadJob, format!("{path}: {cause}"), hint);
+        if bytes.len() > FILE_BYTES_MAX {
+            let cause = format!("larger than the limit of {} MiB", FILE_BYTES_MAX >> 20);
+            return Err(refuse(cause, "move long text into a file, and name it as an input"));
+        }
+        let text = text::decode(bytes).map_err(|error| refuse(error.to_string(), "save it as UTF-8"))?;
+        // So that a prompt of several lines is the same whichever editor saved it.
+        Ok(Self { path, text: text.replace("\r\n", "\n") })
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        let mut root = DeTable::parse(&self.text).map_err(|error| {
+            let hint = "mend the TOML; text goes in straight double quotes, and each key is written once";
+            self.located(error.span().map(|span| span.start), "", error.message(), hint)
+        })?;
+        self.name_tables_by_kind(root.get_mut())?;
+        T::deserialize(toml::Deserializer::from(root)).map_err(|error| {
+            let (cause, hint) = explain(error.message());
+            let offset = error.span().map(|span| span.start);
+            self.located(
+                offset,
+                &offset.and_then(|offset| self.key_at(offset)).unwrap_or_default(),
+                &cause,
+                &hint,
+            )
+        })
+    }
+
+    /// Places a lint at its key or, if that is not written, at the nearest table above it.
+    pub fn problem(&self, lint: Lint) -> Problem {
+        let is_at_or_above = |key: &str| {
+            lint.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let entry =
+            self.entries().into_iter().filter(|entry| is_at_or_above(&entry.key)).max_by_key(|e| e.key.len());
+        self.located(entry.map(|entry| entry.name_span.start), &lint.key, &lint.cause, &lint.hint)
+    }
+
+    fn located(&self, offset: Option<usize>, key: &str, cause: &str, hint: &str) -> Problem {
+        let line = offset.map(|offset| format!(":{}", text::line_at(&self.text, offset))).unwrap_or_default();
+        let key = if key.is_empty() { String::new() } else { format!(" `{}`:", text::shorten(key, 200)) };
+        Problem::new(Code::BadJob, format!("{}{line}:{key} {cause}", self.path), hint)
+    }
+
+    fn key_at(&self, offset: usize) -> Option<String> {
+        let holds = |entry: &Entry| entry.name_span.contains(&offset) || entry.value_span.contains(&offset);
+        self.entries().into_iter().filter(holds).map(|entry| entry.key).max_by_key(String::len)
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        fn visit(
+            key: String,
+            name_span: Range<usize>,
+            value: &Spanned<DeValue<'_>>,
+            entries: &mut Vec<Entry>,
+        ) {
+            for (name, child) in value.get_ref().as_table().into_iter().flatten() {
+                visit(format!("{key}.{}", name.get_ref()), name.span(), child, entries);
+            }
+            for (index, child) in value.get_ref().as_array().into_iter().flatten().enumerate() {
+                visit(format!("{key}[{index}]"), child.span(), child, entries);
+            }
+            entries.push(Entry { key, name_span, value_span: value.span() });
+        }
+
+        let mut entries = Vec::new();
+        for (name, value) in DeTable::parse(&self.text).iter().flat_map(Spanned::get_ref) {
+            visit(name.get_ref().to_string(), name.span(), value, &mut entries);
+        }
+        entries
+    }
+
+    /// Rewrites `{ kind = "webhook", url = … }` as `{ webhook = { url = … } }`. serde can read the first
+    /// form, but only by way of a copy that has lost its line numbers.
+    fn name_tables_by_kind(&self, root: &mut DeTable<'_>) -> Result<(), Problem> {
+        for (section, value) in root.iter_mut() {
+            match (section.get_ref().as_ref(), value.get_mut()) {
+                ("artifacts" | "destinations", DeValue::Table(tables)) => {
+                    tables.iter_mut().try_for_each(|(_, table)| self.name_by("kind", table))?;
+                }
+                ("model", DeValue::Array(models)) => {
+                    models.iter_mut().try_for_each(|model| self.name_by("provider", model))?;
+                }
+                ("model", _) => self.name_by("provider", value)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn name_by(&self, tag: &str, value: &mut Spanned<DeValue<'_>>) -> Result<(), Problem> {
+        let span = value.span();
+        let refuse = |offset: usize, cause: &str, hint: &str| {
+            self.located(Some(offset), &self.key_at(offset).unwrap_or_default(), cause, hint)
+        };
+        let DeValue::Table(table) = value.get_mut() else {
+            return Err(refuse(span.start, &format!("expected a table with `{tag}`"), REFERENCE));
+        };
+        let Some(kind) = table.remove(tag) else {
+            let misspelt = table.keys().find(|key| strsim::damerau_levenshtein(key.get_ref(), tag) <= 2);
+            return Err(match misspelt {
+                Some(key) => refuse(key.span().start, "unknown key", &format!("did you mean `{tag}`?")),
+                None => refuse(span.start, &format!("the key `{tag}` is missing"), REFERENCE),
+            });
+        };
+        let kind_span = kind.span();
+        let DeValue::String(kind) = kind.into_inner() else {
+            return Err(refuse(kind_span.start, "expected a string", REFERENCE));
+        };
+        let settings = Spanned::new(span, DeValue::Table(std::mem::take(table)));
+        table.insert(Spanned::new(kind_span, kind), settings);
+        Ok(())
+    }
+}
+
+/// Turns serde's message into a cause and a hint.
+fn explain(message: &str) -> (String, String) {
+    let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
+    let suggestion =
+        |word: &str| text::suggest(word.trim_matches('`'), expected.split('`').skip(1).step_by(2));
+    if let Some(key) = found.strip_prefix("unknown field ") {
+        ("unknown key".into(), suggestion(key))
+    } else if let Some(value) = found.strip_prefix("unknown variant ") {
+        ("unknown value".into(), suggestion(value))
+    } else if let Some(key) = message.strip_prefix("missing field ") {
+        (format!("the key {key} is missing"), REFERENCE.into())
+    } else if found.starts_with("invalid type") || found.starts_with("invalid value") {
+        let expected = match expected {
+            "u32" => "a whole number from 0 to 4294967295",
+            "f64" => "a number",
+            "a sequence" => "a list",
+            "a map" => "a table",
+            other => other,
+        };
+        (format!("expected {expected}"), REFERENCE.into())
+    } else {
+        (message.into(), REFERENCE.into())
+    }
+}

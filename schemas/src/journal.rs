@@ -1,0 +1,109 @@
+//! A line of a slot's ledger, and of `journal.jsonl`, which is a copy of it.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Name, Problem, RunId};
+
+pub const JOURNAL_FILE: &str = "journal.jsonl";
+
+/// A record as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff ledger line")]
+pub struct StoredRecord {
+    /// The SHA-256 of the bytes of `record`, as they stand in the line.
+    pub sha256: Digest,
+    pub record: Record,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    pub format: u32,
+    /// From 1, with no gap. It gives the order; the clock never does.
+    pub seq: u32,
+    pub at: DateTime<Utc>,
+    pub event: Event,
+}
+
+/// One sealed run of the slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sealed {
+    pub run: RunId,
+    pub seal: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Event {
+    /// Made durable before anything is sent.
+    Intent { step: String, intent: Intent },
+    /// What came of the step's latest intent.
+    Outcome { step: String, outcome: Outcome },
+    /// The answer to a doubt. It speaks for every attempt so far.
+    Settled { step: String, by: Witness, done: bool, url: Option<String> },
+    /// A repair took the slot over, so the runs before it are replaced.
+    TookOver { by: Sealed },
+    /// A refusal that lasts, whatever the clock or the folders say later.
+    Refused { of: Sealed, problem: Problem },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Intent {
+    pub by: Sealed,
+    pub key: Digest,
+    pub to: Name,
+    /// A hash of the destination's identity.
+    pub identity: Digest,
+    /// A hash of the title, tags, parameters and body. A repair that keeps the step keeps this.
+    pub content: Digest,
+    /// A hash of the exact bytes sent: a request's body, a file's contents or a command's stdin.
+    pub sent: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "status", rename_all = "snake_case", deny_unknown_fields)]
+#[must_use = "an outcome that is not recorded leaves its step in doubt"]
+pub enum Outcome {
+    Done {
+        url: Option<String>,
+    },
+    /// This attempt had no effect, and a later one may work.
+    NotSent {
+        problem: Problem,
+        /// From the destination's `Retry-After`.
+        retry_at: Option<DateTime<Utc>>,
+    },
+    /// This attempt had no effect, and the same bytes will not do better.
+    Failed {
+        problem: Problem,
+    },
+    /// Nobody can tell whether this attempt had an effect.
+    MaybeSent {
+        cause: String,
+        retry_at: Option<DateTime<Utc>>,
+    },
+}
+
+impl Outcome {
+    pub fn not_sent(problem: Problem) -> Self {
+        Self::NotSent { problem, retry_at: None }
+    }
+
+    pub fn maybe_sent(cause: impl Into<String>) -> Self {
+        Self::MaybeSent { cause: cause.into(), retry_at: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Witness {
+    Search,
+    Operator,
+    /// A run folder's journal, by `executor adopt`.
+    Journal,
+}

@@ -1,0 +1,60 @@
+//! Handoff's contract: what a job allows, what a plan says, what a result reports, and the checks
+//! between them.
+//!
+//! Nothing here touches a disk, a clock or a network. The planner and the executor call the same
+//! checks, so they cannot disagree about what passes.
+//!
+//! A [`job::Job`] and a model's [`decision::Choice`] make a [`decision::Decision`], which a
+//! [`plan::Plan`] freezes. [`check`] holds the artifacts against that plan.
+
+pub mod check;
+pub mod decision;
+mod digest;
+pub mod job;
+pub mod journal;
+pub mod json;
+pub mod json_schema;
+mod name;
+pub mod placeholder;
+pub mod plan;
+mod problem;
+pub mod result;
+mod run_id;
+pub mod text;
+pub mod transcript;
+
+pub use digest::Digest;
+pub use name::Name;
+pub use problem::{Code, Problem, Status};
+pub use run_id::{RunId, Slot};
+
+/// The version of what is stored in run folders and ledgers.
+pub const FORMAT: u32 = 1;
+
+/// Reads and writes a type as the string that its `FromStr` and `Display` define.
+macro_rules! stored_as_string {
+    ($type:ident, $pattern:expr) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "pattern": $pattern })
+            }
+        }
+    };
+}
+pub(crate) use stored_as_string;

@@ -1,0 +1,78 @@
+//! `{param}` and `{steps.ID.url}`: the only text that is filled in after the seal.
+
+use std::ops::Range;
+
+use crate::Name;
+
+/// The room kept for each `{steps.ID.url}` when a message's length is checked.
+pub const URL_CHARS_RESERVED: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Placeholder {
+    Param(Name),
+    StepUrl(Name),
+}
+
+/// Finds the placeholders in a text. A shell's `${name}`, curl's `%{name}` and `{{name}}` are none.
+pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Placeholder)> {
+    text.match_indices('{').filter_map(|(open, _)| {
+        let rest = &text[open + 1..];
+        let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))?;
+        if !rest[end..].starts_with('}') || text[..open].ends_with(['$', '%', '{']) {
+            return None;
+        }
+        let inside = &rest[..end];
+        let placeholder = match inside.strip_prefix("steps.").and_then(|id| id.strip_suffix(".url")) {
+            Some(id) => Placeholder::StepUrl(id.parse().ok()?),
+            None if inside.starts_with(char::is_alphabetic) => Placeholder::Param(inside.parse().ok()?),
+            None => return None,
+        };
+        Some((open..open + end + 2, placeholder))
+    })
+}
+
+/// The steps whose addresses a text needs.
+pub fn steps_in(text: &str) -> impl Iterator<Item = Name> {
+    find(text).filter_map(|(_, placeholder)| match placeholder {
+        Placeholder::StepUrl(id) => Some(id),
+        Placeholder::Param(_) => None,
+    })
+}
+
+/// Fills in the placeholders that have a value, in one pass, so that a value is never read as one.
+pub fn fill(text: &str, value_of: impl Fn(&Placeholder) -> Option<String>) -> String {
+    let mut filled = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (range, placeholder) in find(text) {
+        if let Some(value) = value_of(&placeholder) {
+            filled.push_str(&text[copied..range.start]);
+            filled.push_str(&value);
+            copied = range.end;
+        }
+    }
+    filled + &text[copied..]
+}
+
+/// A parameter as a command sees it: a string bare, anything else as JSON.
+pub fn param_text(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_programs_braces_are_left_alone() {
+        assert_eq!(find("${HOME} %{http_code} {{name}} { print } {} a{2} {a,b} {open").count(), 0);
+    }
+
+    #[test]
+    fn a_value_is_never_filled_again() {
+        let filled = fill("{a} {steps.post.url}", |found| match found {
+            Placeholder::Param(_) => Some("{steps.post.url}".into()),
+            Placeholder::StepUrl(id) => Some(format!("https://example.org/{id}")),
+        });
+        assert_eq!(filled, "{steps.post.url} https://example.org/post");
+    }
+}

@@ -1,0 +1,218 @@
+//! `plan.json`: the decision, frozen with the limits that it was made under.
+
+use chrono::{DateTime, SubsecRound, Utc};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
+    check::Files,
+    decision::{Decision, Effect},
+    job::{Artifact, Identity, Job, Review, Step, TextLimits},
+    json,
+};
+
+pub const PLAN_FILE: &str = "plan.json";
+pub const JOB_FILE: &str = "job.toml";
+pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
+
+pub fn input_file(name: &Name) -> String {
+    format!("inputs/{name}.txt")
+}
+
+pub fn artifact_file(name: &Name) -> String {
+    format!("{name}.raw.md")
+}
+
+/// The key by which the ledger and the destination know one effect. A repair has the same keys.
+pub fn effect_key(job: &Name, slot: Slot, instance: &str) -> Digest {
+    Digest::of_json(json!([job, slot.to_string(), instance]))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff plan")]
+pub struct Plan {
+    pub format: u32,
+    pub job: Name,
+    pub run: RunId,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    /// The run that this one repairs.
+    pub supersedes: Option<RunId>,
+    /// What the model was shown.
+    pub inputs: Vec<PlannedInput>,
+    /// What the model chose, and why.
+    pub decision: Decision,
+    /// What must not be violated.
+    pub constraints: Constraints,
+    /// The files expected.
+    pub artifacts: Vec<PlannedArtifact>,
+    /// What must come back, for each of the decision's steps in turn.
+    pub result: Vec<Expected>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlannedInput {
+    pub name: Name,
+    /// Null when an optional input could not be read.
+    pub file: Option<String>,
+    /// The input went on past `max_bytes`, and the rest was left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_at_bytes: Option<usize>,
+    /// Why an optional input could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Constraints {
+    pub review: Review,
+    pub artifacts: IndexMap<Name, TextLimits>,
+    pub steps: Vec<Step>,
+    pub destinations: IndexMap<Name, Identity>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlannedArtifact {
+    pub name: Name,
+    pub kind: ArtifactKind,
+    pub file: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ArtifactKind {
+    Article,
+    Message,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expected {
+    /// The step's instance: `post`, or `label[412]`.
+    pub step: String,
+    pub status: Status,
+    pub url_host: Option<String>,
+}
+
+impl Plan {
+    /// Freezes a decision that was resolved under `job`.
+    pub fn new(
+        job: &Job,
+        run: RunId,
+        now: DateTime<Utc>,
+        inputs: Vec<PlannedInput>,
+        decision: Decision,
+    ) -> Self {
+        let created_at = now.trunc_subsecs(0);
+        let artifacts = job.artifacts.iter().filter(|(name, _)| decision.content.contains_key(*name));
+        let destinations =
+            job.destinations.iter().filter(|(name, _)| decision.steps.iter().any(|s| s.to == **name));
+        let expected = |effect: &Effect| {
+            let step = job.step(&effect.id)?;
+            let url_host = step.expect.url_host.clone();
+            Some(Expected { step: step.instance(&effect.params), status: Status::Published, url_host })
+        };
+        Self {
+            format: FORMAT,
+            job: job.name.clone(),
+            run,
+            created_at,
+            expires_at: later(created_at, job),
+            supersedes: run.previous(),
+            inputs,
+            constraints: Constraints {
+                review: job.review,
+                artifacts: artifacts.clone().map(|(name, a)| (name.clone(), a.limits().clone())).collect(),
+                steps: job.steps.clone(),
+                destinations: destinations.map(|(name, to)| (name.clone(), to.identity())).collect(),
+            },
+            artifacts: artifacts.map(|(name, artifact)| PlannedArtifact::new(name, artifact)).collect(),
+            result: decision.steps.iter().filter_map(expected).collect(),
+            decision,
+        }
+    }
+
+    /// Reads `plan.json`. A newer format is refused by name, before its shape is looked at.
+    pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
+        let unreadable = |cause: String| {
+            let hint = "plan the slot again; `planner seal` seals a plan that was written by hand";
+            Problem::new(Code::ViolatesPlan, format!("{PLAN_FILE}: {cause}"), hint)
+        };
+        let value = json::parse(bytes).map_err(|error| unreadable(error.to_string()))?;
+        if let Some(format) = value["format"].as_u64().filter(|format| *format > FORMAT.into()) {
+            let message = format!("{PLAN_FILE} has format {format}, and this version reads up to {FORMAT}");
+            return Err(Problem::new(Code::NewerFormat, message, "upgrade Handoff on this host"));
+        }
+        let plan: Self = json::from_value(value).map_err(|error| unreadable(error.to_string()))?;
+        if plan.format == 0
+            || plan.supersedes != plan.run.previous()
+            || plan.result.len() != plan.decision.steps.len()
+        {
+            return Err(unreadable("its `format`, `supersedes` or `result` does not fit the rest".into()));
+        }
+        Ok(plan)
+    }
+
+    /// Each effect, in order, with what must come back from it.
+    pub fn effects(&self) -> impl Iterator<Item = (&Effect, &Expected)> {
+        self.decision.steps.iter().zip(&self.result)
+    }
+
+    /// A hash of what an effect says and where to. It is the same in a repair that keeps the effect.
+    pub fn content_hash(&self, effect: &Effect, files: &Files) -> Digest {
+        let content = effect.send.as_ref().and_then(|name| self.decision.content.get(name));
+        let body = effect.send.as_ref().and_then(|name| files.get(&artifact_file(name)));
+        let heading = content.map(|content| (&content.title, &content.tags));
+        Digest::of_json(json!([effect.to, effect.params, heading, body.map(Digest::of)]))
+    }
+
+    /// The earlier of the plan's own expiry and the one that today's job gives it.
+    pub fn expiry_under(&self, job: &Job) -> DateTime<Utc> {
+        self.expires_at.min(later(self.created_at, job))
+    }
+
+    /// The run as it is named on a command line.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.job, self.run)
+    }
+}
+
+fn later(created_at: DateTime<Utc>, job: &Job) -> DateTime<Utc> {
+    let lifetime = chrono::TimeDelta::from_std(job.expires_after.duration()).unwrap_or_default();
+    created_at.checked_add_signed(lifetime).unwrap_or(created_at)
+}
+
+impl PlannedArtifact {
+    fn new(name: &Name, artifact: &Artifact) -> Self {
+        let kind = match artifact {
+            Artifact::Article(_) => ArtifactKind::Article,
+            Artifact::Message(_) => ArtifactKind::Message,
+        };
+        Self { name: name.clone(), kind, file: artifact_file(name) }
+    }
+
+    pub(crate) fn with_limits(&self, limits: TextLimits) -> Artifact {
+        match self.kind {
+            ArtifactKind::Article => Artifact::Article(limits),
+            ArtifactKind::Message => Artifact::Message(limits),
+        }
+    }
+}
+
+impl Expected {
+    /// Holds the address that came back against the plan.
+    pub fn mismatch(&self, url: Option<&str>) -> Option<String> {
+        let host = self.url_host.as_ref()?;
+        let parsed = url.and_then(|url| url::Url::parse(url).ok());
+        (!parsed.is_some_and(|url| crate::check::host_matches(host, &url))).then(|| {
+            format!("the plan expects an address on {host}, but {} came back", url.unwrap_or("none"))
+        })
+    }
+}

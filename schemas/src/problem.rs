@@ -1,0 +1,126 @@
+//! Statuses, error codes and exit codes. Scripts depend on all three, so they are only added to.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Sealed,
+    Published,
+    Skipped,
+    Finished,
+    Failed,
+    Error,
+    Refused,
+    Waiting,
+    InDoubt,
+    Deferred,
+}
+
+impl Status {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Sealed | Self::Published | Self::Skipped | Self::Finished => 0,
+            Self::Failed => 1,
+            Self::Error => 2,
+            Self::Refused => 3,
+            Self::Waiting => 4,
+            Self::InDoubt => 5,
+            Self::Deferred => 75,
+        }
+    }
+}
+
+/// Why a command stopped. Each code belongs to exactly one status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    InputFailed,
+    ModelFailed,
+    InvalidReply,
+    CheckFailed,
+    GaveUp,
+    TokenLimit,
+    TimeLimit,
+    PromptTooLong,
+    Interrupted,
+    SendFailed,
+    UnexpectedResult,
+    LedgerDamaged,
+
+    Usage,
+    BadJob,
+
+    Unsealed,
+    Tampered,
+    NewerFormat,
+    ViolatesPlan,
+    JobChanged,
+    Stale,
+    Expired,
+    Replaced,
+    LedgerBehind,
+
+    Waiting,
+
+    InDoubt,
+
+    Locked,
+    Condition,
+    RateLimited,
+    Unavailable,
+    Auth,
+}
+
+impl Code {
+    pub fn status(self) -> Status {
+        use Code::*;
+        match self {
+            InputFailed | ModelFailed | InvalidReply | CheckFailed | GaveUp | TokenLimit | TimeLimit
+            | PromptTooLong | Interrupted | SendFailed | UnexpectedResult | LedgerDamaged => Status::Failed,
+            Usage | BadJob => Status::Error,
+            Unsealed | Tampered | NewerFormat | ViolatesPlan | JobChanged | Stale | Expired | Replaced
+            | LedgerBehind => Status::Refused,
+            Waiting => Status::Waiting,
+            InDoubt => Status::InDoubt,
+            Locked | Condition | RateLimited | Unavailable | Auth => Status::Deferred,
+        }
+    }
+}
+
+/// What happened, and what to do next.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[serde(deny_unknown_fields)]
+#[error("{message}")]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    /// Says what the problem is about, in front of its message.
+    #[must_use]
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,94 @@
+//! What the binaries report: the line on stdout, `publish-result.json` and `failure.json`.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Name, Problem, RunId, Status};
+
+pub const RESULT_FILE: &str = "publish-result.json";
+pub const FAILURE_FILE: &str = "failure.json";
+
+/// One line on stdout for each run, whatever the exit code. Later versions may add keys.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Handoff output line")]
+pub struct Line {
+    /// The run's folder. Null when there is none.
+    pub run: Option<String>,
+    pub status: Status,
+    pub url: Option<String>,
+    pub error: Option<Problem>,
+}
+
+impl Line {
+    pub fn new(run: &std::path::Path, status: Status) -> Self {
+        Self { run: Some(run.display().to_string()), status, url: None, error: None }
+    }
+
+    pub fn stopped(run: Option<&std::path::Path>, problem: Problem) -> Self {
+        let run = run.map(|path| path.display().to_string());
+        Self { run, status: problem.code.status(), url: None, error: Some(problem) }
+    }
+}
+
+/// `publish-result.json`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff result")]
+pub struct RunResult {
+    pub format: u32,
+    pub job: Name,
+    pub run: RunId,
+    /// The SHA-256 of SHA256SUMS.
+    pub seal: Digest,
+    pub status: Status,
+    /// The first address that a step gave back.
+    pub url: Option<String>,
+    pub error: Option<Problem>,
+    pub written_at: DateTime<Utc>,
+    pub steps: Vec<StepResult>,
+    pub checks: Scope,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StepResult {
+    pub step: String,
+    pub to: Name,
+    pub key: Digest,
+    pub status: StepStatus,
+    pub url: Option<String>,
+    pub error: Option<Problem>,
+    /// How many times an intent to send was recorded.
+    pub attempts: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    NotStarted,
+    Published,
+    Deferred,
+    Failed,
+    InDoubt,
+}
+
+/// What was checked, and what was not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scope {
+    pub checked: Vec<String>,
+    pub not_checked: Vec<String>,
+}
+
+/// `failure.json`: why an attempt at planning left no sealed run.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff failed attempt")]
+pub struct Failure {
+    pub format: u32,
+    pub job: Name,
+    pub run: RunId,
+    pub at: DateTime<Utc>,
+    pub error: Problem,
+}

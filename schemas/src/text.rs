@@ -1,0 +1,64 @@
+//! Small helpers for reading text and for putting it in messages.
+
+use std::fmt::Display;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+
+const QUOTE_CHARS_MAX: usize = 80;
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line} is not UTF-8 text")]
+pub struct NotText {
+    line: usize,
+}
+
+/// Reads a file that a person saved, with or without a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, _, true) => {
+            Err(NotText { line: line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)) })
+        }
+    }
+}
+
+/// The number, from 1, of the line that holds a byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+/// Quotes someone else's text: short, on one line, and with nothing invisible.
+pub fn quote(text: &str) -> String {
+    format!("{:?}", shorten(text, QUOTE_CHARS_MAX))
+}
+
+pub fn shorten(text: &str, chars_max: usize) -> String {
+    match text.char_indices().nth(chars_max) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// Lists names as `a`, `b`, `c`.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| format!("`{item}`")).collect();
+    if items.is_empty() { "(none)".into() } else { items.join(", ") }
+}
+
+/// A hint for a word that is not among the known ones: the nearest, or else all of them.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let word = shorten(word, QUOTE_CHARS_MAX).to_lowercase();
+    let nearest = known
+        .iter()
+        .map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((likeness, candidate)) if likeness > 0.8 => format!("did you mean `{candidate}`?"),
+        _ => format!("choose from: {}", list(known)),
+    }
+}
+
+pub fn time(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}
