@@ -1,0 +1,127 @@
+//! A user's home: its jobs, the places for runs and the ledger, its secrets and its commands.
+
+mod commands;
+mod secrets;
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use handoff_schemas::{
+    Code, Name, Problem, RunId,
+    job::{FILE_BYTES_MAX, Job, Shared},
+    text,
+};
+pub use secrets::Secrets;
+
+pub const SHARED_FILE: &str = "handoff.toml";
+pub const JOBS_FOLDER: &str = "jobs";
+
+pub struct Home {
+    root: PathBuf,
+    shared: Shared,
+    pub secrets: Secrets,
+}
+
+impl Home {
+    pub fn open(root: &Path) -> Result<Self, Problem> {
+        if !root.is_dir() {
+            let message = format!("the home {} is not a folder", root.display());
+            return Err(Problem::new(
+                Code::Usage,
+                message,
+                "check --home and HANDOFF_HOME, or run `planner init`",
+            ));
+        }
+        // So that paths read `runs/…` rather than `./runs/…`.
+        let root = if root == Path::new(".") { PathBuf::new() } else { root.to_owned() };
+        let path = root.join(SHARED_FILE);
+        let shared = match read_file(&path, FILE_BYTES_MAX) {
+            Ok(bytes) => Shared::parse(&path.display().to_string(), &bytes)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Shared::default(),
+            Err(error) => return Err(unreadable(&path, &error)),
+        };
+        Ok(Self { secrets: Secrets::new(root.clone()), root, shared })
+    }
+
+    /// A path from a job, which starts at the home unless it is absolute.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.root.join(path)
+    }
+
+    pub fn runs(&self) -> PathBuf {
+        self.path(self.shared.runs.as_deref().unwrap_or(Path::new("runs")))
+    }
+
+    pub fn ledger(&self) -> PathBuf {
+        self.path(self.shared.ledger.as_deref().unwrap_or(Path::new("ledger")))
+    }
+
+    /// The names of the job files, sorted. Some may not be valid names.
+    pub fn job_names(&self) -> Vec<String> {
+        let files = fs::read_dir(self.path(JOBS_FOLDER)).into_iter().flatten().flatten();
+        let mut names: Vec<_> = files
+            .filter_map(|entry| Some(entry.file_name().to_string_lossy().strip_suffix(".toml")?.to_owned()))
+            .filter(|name| !name.starts_with('.'))
+            .collect();
+        names.sort();
+        names
+    }
+
+    pub fn job(&self, name: &str) -> Result<Job, Problem> {
+        let name: Name = name.parse().map_err(|cause: String| {
+            Problem::new(Code::Usage, cause, "a job is named after its file: jobs/digest.toml is `digest`")
+        })?;
+        let path = self.path(JOBS_FOLDER).join(format!("{name}.toml"));
+        let bytes = read_file(&path, FILE_BYTES_MAX).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                let hint = match self.job_names().as_slice() {
+                    [] => "this home has no jobs: check --home, or run `planner init`".into(),
+                    names => text::suggest(&name, names.iter().map(String::as_str)),
+                };
+                Problem::new(
+                    Code::Usage,
+                    format!("there is no job `{name}`: {} does not exist", path.display()),
+                    hint,
+                )
+            }
+            _ => unreadable(&path, &error),
+        })?;
+        Job::parse(name, &path.display().to_string(), &bytes, &self.shared)
+    }
+
+    /// Finds a run that is named by its folder's path, or as `JOB/ID`.
+    pub fn find_run(&self, run: &Path) -> Result<PathBuf, Problem> {
+        let label = run.to_str().and_then(|run| run.trim_end_matches('/').split_once('/'));
+        let is_label =
+            label.is_some_and(|(job, id)| job.parse::<Name>().is_ok() && id.parse::<RunId>().is_ok());
+        let places = [is_label.then(|| self.runs().join(run)), Some(run.to_owned()), Some(self.path(run))];
+        let found =
+            places.into_iter().flatten().find(|folder| folder.is_dir() && !run.as_os_str().is_empty());
+        found.map(|folder| folder.components().collect()).ok_or_else(|| {
+            let hint = "name a run by its folder or as JOB/ID; `executor list` shows them";
+            Problem::new(Code::Usage, format!("there is no run folder {}", run.display()), hint)
+        })
+    }
+}
+
+/// Reads a person's file. It stops one byte past `bytes_max`, so the caller can tell that there was more.
+pub fn read_file(path: &Path, bytes_max: usize) -> io::Result<Vec<u8>> {
+    // Opening a pipe would wait for ever.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(bytes_max as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Problem {
+    Problem::new(
+        Code::BadJob,
+        format!("{}: {error}", path.display()),
+        "make it a file that this user can read",
+    )
+}

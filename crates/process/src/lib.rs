@@ -1,0 +1,157 @@
+//! Runs other programs: no shell, a time limit that ends their children too, and bounded memory.
+//!
+//! An `Err` from here always means that the program never started.
+
+mod trace;
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read, Seek, Write},
+    os::unix::{
+        fs::FileExt,
+        process::{CommandExt, ExitStatusExt},
+    },
+    process::{Child, Command, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+pub use trace::{is_running, leave_trace};
+use wait_timeout::ChildExt;
+
+const TAIL_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    /// It was killed at its time limit.
+    TimedOut(Duration),
+    /// It was killed because it printed too much.
+    Overflowed,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with code {code}"),
+            Self::Signalled(signal) => write!(f, "was ended by signal {signal}"),
+            Self::TimedOut(limit) => write!(f, "was stopped at its time limit of {limit:.0?}"),
+            Self::Overflowed => write!(f, "printed more than the limit"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    /// Only the end of it.
+    pub stderr: Vec<u8>,
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+}
+
+/// Runs a program for what it prints, which is kept whole up to `stdout_bytes_max`.
+pub fn capture(
+    mut command: Command,
+    stdin: &[u8],
+    timeout: Duration,
+    stdout_bytes_max: usize,
+) -> io::Result<Output> {
+    let (reader, writer) = io::pipe()?;
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = reader.take(stdout_bytes_max as u64 + 1).read_to_end(&mut bytes);
+        sender.send(bytes)
+    })?;
+    command.stdout(writer);
+    let running = Running::start(command, stdin, timeout)?;
+    Ok(match receiver.recv_timeout(timeout) {
+        Ok(stdout) if stdout.len() > stdout_bytes_max => {
+            Output { stdout, ..running.kill(Ending::Overflowed) }
+        }
+        Ok(stdout) => Output { stdout, ..running.finish() },
+        Err(_) => running.kill(Ending::TimedOut(timeout)),
+    })
+}
+
+/// Runs a program for what it does, and keeps only the end of what it prints.
+///
+/// Its streams are files, not pipes. So if we are killed it still reads all of its input and gets no
+/// SIGPIPE, and a daemon that it leaves behind holds nothing up.
+pub fn run(mut command: Command, stdin: &[u8], timeout: Duration) -> io::Result<Output> {
+    let stdout = tempfile::tempfile()?;
+    command.stdout(stdout.try_clone()?);
+    let output = Running::start(command, stdin, timeout)?.finish();
+    Ok(Output { stdout: tail(&stdout), ..output })
+}
+
+/// Ends every program that is running. Each has its own process group, which Ctrl-C does not reach.
+pub fn kill_all() {
+    for group in running_groups().iter() {
+        let _ = kill_process_group(*group, Signal::KILL);
+    }
+}
+
+fn running_groups() -> MutexGuard<'static, Vec<Pid>> {
+    static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Running {
+    child: Child,
+    stderr: File,
+    started: Instant,
+    timeout: Duration,
+}
+
+impl Running {
+    fn start(mut command: Command, input: &[u8], timeout: Duration) -> io::Result<Self> {
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input)?;
+        stdin.rewind()?;
+        let stderr = tempfile::tempfile()?;
+        command.stdin(stdin).stderr(Stdio::from(stderr.try_clone()?)).process_group(0);
+        let mut groups = running_groups();
+        let child = command.spawn()?;
+        groups.push(Pid::from_child(&child));
+        Ok(Self { child, stderr, started: Instant::now(), timeout })
+    }
+
+    fn finish(mut self) -> Output {
+        let timeout = self.timeout;
+        match self.child.wait_timeout(timeout.saturating_sub(self.started.elapsed())) {
+            Ok(Some(status)) => self.output(
+                status.code().map_or(Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited),
+            ),
+            Ok(None) | Err(_) => self.kill(Ending::TimedOut(timeout)),
+        }
+    }
+
+    fn kill(mut self, ending: Ending) -> Output {
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        // Bounded, because a program that runs as another user ignores our signal.
+        let _ = self.child.wait_timeout(Duration::from_secs(5));
+        self.output(ending)
+    }
+
+    fn output(self, ending: Ending) -> Output {
+        running_groups().retain(|group| *group != Pid::from_child(&self.child));
+        Output { ending, stdout: Vec::new(), stderr: tail(&self.stderr) }
+    }
+}
+
+fn tail(file: &File) -> Vec<u8> {
+    let length = file.metadata().map_or(0, |metadata| metadata.len());
+    let mut bytes = vec![0; length.min(TAIL_BYTES) as usize];
+    file.read_exact_at(&mut bytes, length.saturating_sub(TAIL_BYTES)).map_or_else(|_| Vec::new(), |()| bytes)
+}

@@ -1,0 +1,111 @@
+//! Builds a run folder under another name, and gives it its own only once it is sealed and durable.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+use handoff_disk::{Disk, Lock};
+use handoff_schemas::{
+    Code, FORMAT, Name, Problem, RunId,
+    check::Files,
+    json,
+    result::{FAILURE_FILE, Failure},
+};
+
+use crate::{DRAFT_SUFFIX, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+
+/// One job's runs, locked against other planners.
+pub struct JobRuns<'a> {
+    disk: &'a dyn Disk,
+    job: Name,
+    folder: PathBuf,
+    _lock: Lock,
+}
+
+impl<'a> JobRuns<'a> {
+    pub fn lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
+        let folder = runs.join(&**job);
+        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.join(".lock")));
+        let lock = locked.map_err(|error| unavailable(&folder, &error))?.ok_or_else(|| {
+            Problem::new(
+                Code::Locked,
+                format!("another planner is working on `{job}`"),
+                "wait for it to finish",
+            )
+        })?;
+        Ok(Self { disk, job: job.clone(), folder, _lock: lock })
+    }
+
+    pub fn path(&self, run: RunId) -> PathBuf {
+        self.folder.join(run.to_string())
+    }
+
+    pub fn holds(&self, run: RunId) -> Result<bool, Problem> {
+        self.disk.exists(&self.path(run)).map_err(|error| unavailable(&self.folder, &error))
+    }
+
+    /// Starts a run. It takes the place of any draft that a killed planner left.
+    pub fn draft(&self, run: RunId) -> Result<Draft<'_>, Problem> {
+        let folder = self.folder.join(format!(".planning{DRAFT_SUFFIX}"));
+        let made = self.disk.remove(&folder).and_then(|()| self.disk.create_folders(&folder));
+        made.map_err(|error| unavailable(&folder, &error))?;
+        Ok(Draft { runs: self, run, folder, files: Files::new() })
+    }
+}
+
+pub struct Draft<'a> {
+    runs: &'a JobRuns<'a>,
+    run: RunId,
+    folder: PathBuf,
+    files: Files,
+}
+
+impl Draft<'_> {
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// Writes a file now, or adds to the end of one. What is written is never changed.
+    pub fn append(&mut self, file: &str, bytes: &[u8]) -> Result<(), Problem> {
+        if self.files.values().map(Vec::len).sum::<usize>() + bytes.len() > RUN_BYTES_MAX {
+            let message = format!("{file} would take the run past its limit of {} MiB", RUN_BYTES_MAX >> 20);
+            return Err(Problem::new(Code::InputFailed, message, "give the job fewer or smaller inputs"));
+        }
+        let (disk, path) = (self.runs.disk, self.folder.join(file));
+        let length = self.files.get(file).map_or(0, Vec::len);
+        (disk.create_folders(path.parent().unwrap_or(&self.folder)))
+            .and_then(|()| disk.append_at(&path, length, bytes))
+            .map_err(|error| unavailable(&path, &error))?;
+        self.files.entry(file.to_owned()).or_default().extend(bytes);
+        Ok(())
+    }
+
+    /// Seals the bytes that were written, and returns the run's folder.
+    pub fn seal(self) -> Result<PathBuf, Problem> {
+        let (disk, sealed) = (self.runs.disk, self.runs.path(self.run));
+        let seal = || {
+            disk.create(&self.folder.join(SEAL_FILE), sums::write(&self.files).as_bytes())?;
+            let inputs = self.files.keys().any(|file| file.starts_with("inputs/")).then_some("inputs");
+            for file in self.files.keys().map(String::as_str).chain([SEAL_FILE]).chain(inputs) {
+                disk.sync(&self.folder.join(file))?;
+            }
+            disk.sync(&self.folder)?;
+            disk.rename(&self.folder, &sealed)?;
+            disk.sync(&self.runs.folder)?;
+            disk.sync_ancestors(&self.runs.folder)
+        };
+        seal().map_err(|error| unavailable(&sealed, &error))?;
+        Ok(sealed)
+    }
+
+    /// Keeps a failed attempt beside the runs, unsealed, with its reason. Returns its folder.
+    pub fn keep_as_failed(mut self, problem: &Problem, now: DateTime<Utc>) -> Result<PathBuf, Problem> {
+        let job = self.runs.job.clone();
+        let failure = Failure { format: FORMAT, job, run: self.run, at: now, error: problem.clone() };
+        self.append(FAILURE_FILE, json::pretty(&failure).as_bytes())?;
+        let disk = self.runs.disk;
+        let name = |attempt| self.runs.folder.join(format!("{}.failed-{attempt}", self.run));
+        let free = (1_u32..).map(name).find(|path| !disk.exists(path).unwrap_or(false)).unwrap_or_default();
+        disk.rename(&self.folder, &free).map_err(|error| unavailable(&free, &error))?;
+        Ok(free)
+    }
+}

@@ -1,0 +1,35 @@
+//! Run folders and their seals.
+//!
+//! The planner fills a [`Draft`], which appears under its run's name whole or not at all. The executor
+//! opens a [`SealedRun`], which holds the very bytes that were hashed, so nothing is read twice.
+
+mod draft;
+mod sealed;
+mod sums;
+
+use std::{io, path::Path};
+
+pub use draft::{Draft, JobRuns};
+use handoff_disk::Disk;
+use handoff_schemas::{Code, Problem, RunId};
+pub use sealed::{SealedRun, read_report};
+
+pub const SEAL_FILE: &str = "SHA256SUMS";
+
+/// Ends the name of a folder that is still being built.
+const DRAFT_SUFFIX: &str = ".partial";
+
+/// The most that a run's sealed files may add up to.
+const RUN_BYTES_MAX: usize = 256 << 20;
+
+/// The ids of the runs in one job's folder, oldest first.
+pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
+    let mut ids: Vec<_> = disk.list(job_folder)?.iter().filter_map(|(name, _)| name.parse().ok()).collect();
+    ids.sort();
+    Ok(ids)
+}
+
+fn unavailable(path: &Path, error: &io::Error) -> Problem {
+    let hint = "check the folder's permissions and the disk's free space, then run this again";
+    Problem::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
+}
