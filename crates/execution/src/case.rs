@@ -1,0 +1,233 @@
+//! One sealed run, with today's job and the ledger that it belongs to.
+
+use std::{
+    collections::BTreeMap,
+    iter,
+    path::{Path, PathBuf},
+};
+
+use handoff_destinations::Delivery;
+use handoff_ledger::{Damage, Ledger, Lines};
+use handoff_protocol::SlotState;
+use handoff_schemas::{
+    Code, Problem, RunId, Status,
+    check::{self, Checked},
+    decision::Effect,
+    job::Job,
+    journal::JOURNAL_FILE,
+    json,
+    placeholder::{self, Placeholder, URL_CHARS_RESERVED},
+    plan::{ArtifactKind, Plan, artifact_file, effect_key},
+    result::{RESULT_FILE, RunResult, Scope},
+};
+use handoff_store::SealedRun;
+
+use crate::World;
+
+pub(crate) struct Case<'w> {
+    pub world: &'w dyn World,
+    pub run: SealedRun,
+    pub job: Job,
+    pub ledger: Ledger<'w>,
+    /// A run that fails its checks may still have a doubt to settle or a result to report.
+    pub checked: Result<Checked, Problem>,
+}
+
+impl<'w> Case<'w> {
+    pub fn open(world: &'w dyn World, folder: &Path) -> Result<Self, Problem> {
+        let run = SealedRun::open(world.disk(), folder)?;
+        let job = world.job(&run.plan().job)?;
+        let ledger = Ledger::new(world.disk(), &world.ledger(), &job.name);
+        let checked = check::run(&job, run.plan(), run.files());
+        Ok(Self { world, run, job, ledger, checked })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        self.run.plan()
+    }
+
+    /// The run as an operator would type it.
+    pub fn name(&self) -> String {
+        let label = self.plan().label();
+        if self.run.folder() == self.world.runs().join(&label) {
+            return label;
+        }
+        shell_word(&self.run.folder().to_string_lossy())
+    }
+
+    /// Where another run of this slot may be: in the home, or beside this one.
+    pub fn places_of(&self, run: RunId) -> [PathBuf; 2] {
+        [
+            self.world.runs().join(&*self.job.name).join(run.to_string()),
+            self.run.folder().with_file_name(run.to_string()),
+        ]
+    }
+
+    /// Runs each artifact's `check`, and returns all that has now been checked.
+    pub fn check_fully(&self) -> Result<Scope, Problem> {
+        let checked = self.checked.as_ref().map_err(Problem::clone)?;
+        let mut scope = self.scope();
+        for (name, body) in &checked.bodies {
+            let Some(argv) = &self.job.artifacts[name].limits().check else { continue };
+            let file = artifact_file(name);
+            self.world.operator_check(&self.job, self.plan(), name, body)?.map_err(|faults| {
+                let hint = format!("make a run that passes with `planner repair {}`", self.name());
+                Problem::new(Code::ViolatesPlan, format!("{file}: {faults}"), hint)
+            })?;
+            scope.checked.push(format!("{file}: the job's own check, {}", argv.program()));
+        }
+        Ok(scope)
+    }
+
+    pub fn scope(&self) -> Scope {
+        let mut scope = self.checked.as_ref().map(|checked| checked.scope.clone()).unwrap_or_default();
+        scope
+            .checked
+            .insert(0, format!("seal {} ({} files)", self.run.id().seal.short(), self.run.files().len()));
+        scope.not_checked.push("who sealed it".into());
+        scope
+    }
+
+    pub fn earlier_result(&self) -> Option<RunResult> {
+        json::read(&self.run.read_report(self.world.disk(), RESULT_FILE).ok()??).ok()
+    }
+
+    /// The good lines of this folder's journal.
+    pub fn journal(&self) -> Result<Lines, Problem> {
+        match Lines::parse(self.run.read_report(self.world.disk(), JOURNAL_FILE)?.unwrap_or_default()) {
+            (_, Some(Damage::NewerFormat(format))) => Err(Problem::new(
+                Code::NewerFormat,
+                format!("{JOURNAL_FILE} has format {format}"),
+                "upgrade Handoff on this host",
+            )),
+            (lines, _) => Ok(lines),
+        }
+    }
+
+    /// Refuses a ledger that lacks what this folder, or a run that it repairs, has seen.
+    pub fn require_current(&self, ledger: &Lines) -> Result<(), Problem> {
+        let behind = |run: String| {
+            let message = format!(
+                "the journal of {run} holds records that {} lacks, so that ledger was lost or restored, or is another host's. \
+                 Nothing was sent now",
+                self.ledger.folder().display()
+            );
+            Problem::new(
+                Code::LedgerBehind,
+                message,
+                format!("if it is the right ledger, run `executor adopt {run}`"),
+            )
+        };
+        if !ledger.bytes().starts_with(self.journal()?.bytes()) {
+            return Err(behind(self.name()));
+        }
+        for earlier in iter::successors(self.plan().run.previous(), |run| run.previous()) {
+            let [folder, _] = self.places_of(earlier);
+            let journal = handoff_store::read_report(self.world.disk(), &folder, JOURNAL_FILE)?;
+            if !ledger.bytes().starts_with(Lines::parse(journal.unwrap_or_default()).0.bytes()) {
+                return Err(behind(format!("{}/{earlier}", self.job.name)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses to act on a step that an earlier result calls published, when the journal is gone as well.
+    pub fn require_result_known(&self, state: &SlotState) -> Result<(), Problem> {
+        let steps = self
+            .earlier_result()
+            .filter(|result| result.status == Status::Published)
+            .map(|result| result.steps);
+        let Some(lost) = steps.into_iter().flatten().find(|step| !state.step(&step.step).is_done()) else {
+            return Ok(());
+        };
+        let message = format!(
+            "{RESULT_FILE} says that this run was published, but the ledger has no record of it. Nothing was sent now"
+        );
+        let hint = format!(
+            "record it with `executor resolve {} --step {} --done`",
+            self.name(),
+            shell_word(&lost.step)
+        );
+        Err(Problem::new(Code::LedgerBehind, message, hint))
+    }
+
+    pub fn trace_of(&self, step: &str) -> PathBuf {
+        let key = effect_key(&self.job.name, self.plan().run.slot, step);
+        self.ledger.folder().join(format!(".command-{}", key.short()))
+    }
+
+    /// What an effect of `run` sends, with the addresses that are known so far filled in.
+    pub fn delivery(&self, run: &SealedRun, effect: &Effect, step: &str, state: &SlotState) -> Delivery {
+        let plan = run.plan();
+        let with_url = |step: &handoff_schemas::job::Step| {
+            Some((step.id.clone(), state.step(&step.id).url()?.to_owned()))
+        };
+        let urls: BTreeMap<_, _> = plan.constraints.steps.iter().filter_map(with_url).collect();
+        let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
+        let body = body_of(run, effect).map(|(text, kind)| match kind {
+            ArtifactKind::Article => text,
+            ArtifactKind::Message => placeholder::fill(&text, |found| match found {
+                Placeholder::StepUrl(id) => urls.get(id).cloned(),
+                Placeholder::Param(_) => None,
+            }),
+        });
+        Delivery {
+            job: plan.job.clone(),
+            run: plan.run,
+            step: step.to_owned(),
+            key: effect_key(&plan.job, plan.run.slot, step),
+            params: effect.params.clone(),
+            title: content.and_then(|content| content.title.clone()),
+            tags: content.map(|content| content.tags.clone()).unwrap_or_default(),
+            body,
+            urls,
+            trace: self.trace_of(step),
+        }
+    }
+
+    /// Fails if an effect needs an earlier step's address, and that step gave none that fits.
+    pub fn require_urls(&self, effect: &Effect, step: &str, state: &SlotState) -> Result<(), Problem> {
+        let message = body_of(&self.run, effect)
+            .filter(|(_, kind)| *kind == ArtifactKind::Message)
+            .map(|(text, _)| text);
+        let in_message =
+            message.iter().flat_map(|text| placeholder::steps_in(text)).map(|id| (id, URL_CHARS_RESERVED));
+        let words =
+            self.job.destinations[&effect.to].command_lines().into_iter().flat_map(|argv| argv.iter());
+        let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|id| (id, usize::MAX));
+        for (id, chars_max) in in_message.chain(in_argv) {
+            let cause = match state.step(&id).url() {
+                None => "which gave none".to_owned(),
+                Some(url) if url.chars().count() > chars_max => {
+                    format!("which is longer than {chars_max} characters")
+                }
+                Some(_) => continue,
+            };
+            let message = format!("step `{step}` was not sent: it needs the address of step `{id}`, {cause}");
+            let hint = format!(
+                "supply one with `executor resolve {} --step {id} --done --url URL`, then run it again",
+                self.name()
+            );
+            return Err(Problem::new(Code::UnexpectedResult, message, hint));
+        }
+        Ok(())
+    }
+}
+
+fn body_of(run: &SealedRun, effect: &Effect) -> Option<(String, ArtifactKind)> {
+    let artifact =
+        run.plan().artifacts.iter().find(|artifact| Some(&artifact.name) == effect.send.as_ref())?;
+    Some((
+        String::from_utf8_lossy(run.files().get(&artifact_file(&artifact.name))?).into_owned(),
+        artifact.kind,
+    ))
+}
+
+/// A word as it must be typed at a shell, so that a hint can be pasted.
+pub(crate) fn shell_word(word: &str) -> String {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

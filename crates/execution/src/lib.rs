@@ -1,0 +1,19 @@
+//! Verifies a sealed run and acts on it, once. Nothing here can reach a model.
+//!
+//! [`run`] is the whole path: open the seal, read today's job, lock the slot, ask the protocol whether
+//! the run may act, drive each step, write the result. The other commands reuse its parts and send
+//! nothing.
+
+mod acting;
+mod admission;
+mod case;
+mod inspect;
+mod operator;
+mod report;
+mod step;
+mod world;
+
+pub use acting::run;
+pub use inspect::{DryRun, Listed, Preview, Verified, dry_run, list, verify};
+pub use operator::{Resolution, adopt, resolve};
+pub use world::{RealWorld, World};

@@ -1,0 +1,137 @@
+//! `resolve` and `adopt`: how a person tells the ledger what it cannot find out. Neither sends.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use handoff_ledger::{Lines, LockedSlot};
+use handoff_protocol::{SlotState, StepState};
+use handoff_schemas::{
+    Code, Problem,
+    journal::{Event, JOURNAL_FILE, Outcome, Witness},
+    plan::effect_key,
+    result::Line,
+    text,
+};
+
+use crate::{World, case::Case};
+
+#[derive(Clone, Debug)]
+pub enum Resolution {
+    Done { url: Option<String> },
+    NotDone,
+}
+
+/// Records what a person saw at the destination.
+pub fn resolve(world: &dyn World, folder: &Path, step: &str, resolution: Resolution) -> Line {
+    amend(world, folder, |case, slot| {
+        case.require_current(slot.lines())?;
+        let record = slot.state().step(step);
+        let planned = || case.plan().result.iter().map(|expected| expected.step.as_str());
+        if !record.is_in_doubt() && !planned().any(|name| name == step) {
+            let message = format!("the run has no step {}", text::quote(step));
+            return Err(Problem::new(Code::Usage, message, text::suggest(step, planned())));
+        }
+        case.require_no_command(step)?;
+        let (done, url) = match (resolution, record.state_for(case.run.id())) {
+            (Resolution::Done { url: Some(url) }, _) if !handoff_destinations::is_web_address(&url) => {
+                return Err(Problem::new(
+                    Code::Usage,
+                    "--url is not an http or https address",
+                    "give the whole address",
+                ));
+            }
+            (Resolution::NotDone, StepState::Done) => {
+                let message = format!("step `{step}` is done, and a step that is done is never opened again");
+                return Err(Problem::new(
+                    Code::Usage,
+                    message,
+                    format!("to send once more, plan a new slot: `planner plan {}`", case.job.name),
+                ));
+            }
+            (Resolution::Done { url: None }, StepState::Done)
+            | (Resolution::NotDone, StepState::NotSent { .. }) => return Ok(()),
+            (Resolution::Done { url }, _) => (true, url),
+            (Resolution::NotDone, StepState::MaybeSent { .. } | StepState::Failed) => (false, None),
+        };
+        slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())
+    })
+}
+
+/// Takes what a folder's journal knows into a ledger that lacks it.
+pub fn adopt(world: &dyn World, folder: &Path) -> Line {
+    amend(world, folder, |case, slot| {
+        let journal = case.journal()?;
+        let is_foreign = |event: &Event| matches!(event, Event::Intent { step, intent } if intent.key != effect_key(&case.job.name, case.plan().run.slot, step));
+        if journal.records().iter().any(|record| is_foreign(&record.event)) {
+            let message = format!("{JOURNAL_FILE} belongs to another job or slot");
+            return Err(Problem::new(
+                Code::Tampered,
+                message,
+                "remove it from this folder, or restore the right one",
+            ));
+        }
+        let events = if slot.lines().records().is_empty() {
+            journal.records().iter().map(|record| (record.event.clone(), record.at)).collect()
+        } else {
+            cautions(&journal, slot, world.now())
+        };
+        world.note(&format!("adopted {} records", events.len()));
+        if events.is_empty() { Ok(()) } else { slot.append_all(events) }
+    })
+}
+
+/// What a journal adds to a ledger that has records of its own: effects, doubts and refusals.
+///
+/// Whoever can write a run folder can write its journal, so nothing in it clears one of the ledger's doubts.
+fn cautions(journal: &Lines, slot: &LockedSlot<'_>, now: DateTime<Utc>) -> Vec<(Event, DateTime<Utc>)> {
+    if slot.lines().bytes().starts_with(journal.bytes()) {
+        return Vec::new();
+    }
+    let (theirs, ours) = (SlotState::of(journal.records()), slot.state());
+    let mut events = Vec::new();
+    for (name, record) in theirs.steps().filter(|(name, _)| !ours.step(name).is_done()) {
+        let step = || name.to_owned();
+        let intent = record.intent.clone().map(|intent| Event::Intent { step: step(), intent });
+        if record.is_done() {
+            events.extend(intent.map(|event| (event, now)));
+            let url = record.url().map(str::to_owned);
+            events.push((Event::Settled { step: step(), by: Witness::Journal, done: true, url }, now));
+        } else if let Some(doubt) = record.doubt() {
+            events.extend(intent.map(|event| (event, doubt.first)));
+            let outcome = Outcome::maybe_sent("a run folder's journal has an attempt with no clear answer");
+            events.push((Event::Outcome { step: step(), outcome }, now));
+        }
+    }
+    let is_new = |event: &Event| match event {
+        Event::Refused { of, .. } => ours.refusal(*of).is_none(),
+        Event::TookOver { by } => ours.holder().is_none_or(|holder| holder.run < by.run),
+        Event::Intent { .. } | Event::Outcome { .. } | Event::Settled { .. } => false,
+    };
+    events.extend(
+        journal
+            .records()
+            .iter()
+            .filter(|record| is_new(&record.event))
+            .map(|record| (record.event.clone(), now)),
+    );
+    events
+}
+
+/// Changes the ledger under its lock, then reports where the run stands.
+fn amend(
+    world: &dyn World,
+    folder: &Path,
+    change: impl FnOnce(&Case<'_>, &mut LockedSlot<'_>) -> Result<(), Problem>,
+) -> Line {
+    let attempt = || {
+        let case = Case::open(world, folder)?;
+        let mut slot = case.ledger.lock(case.plan().run.slot)?;
+        change(&case, &mut slot)?;
+        let line = case.report(&slot, case.standing(slot.state()));
+        if line.status == handoff_schemas::Status::Sealed {
+            world.note(&format!("recorded. Nothing was sent; to go on: executor run {}", case.name()));
+        }
+        Ok(line)
+    };
+    attempt().unwrap_or_else(|problem| Line::stopped(Some(folder), problem))
+}

@@ -1,0 +1,110 @@
+//! Everything outside the executor, as a trait, so that a simulation can stand in for it.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+use handoff_destinations::{Delivery, Parcel};
+use handoff_disk::{Disk, RealDisk};
+use handoff_home::Home;
+use handoff_schemas::{
+    Name, Problem,
+    check::Faults,
+    job::{Argv, Destination, Job},
+    plan::Plan,
+};
+
+const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub trait World {
+    fn disk(&self) -> &dyn Disk;
+    fn runs(&self) -> PathBuf;
+    fn ledger(&self) -> PathBuf;
+    /// Today's job, from the executor's own home.
+    fn job(&self, name: &Name) -> Result<Job, Problem>;
+
+    fn now(&self) -> DateTime<Utc>;
+    /// Lets this much real time pass, whatever the clock says.
+    fn wait(&self, time: Duration);
+    /// Tells a person what is going on.
+    fn note(&self, text: &str);
+
+    fn wrap<'a>(&'a self, job: &'a Job, to: &'a Destination, delivery: Delivery) -> Box<dyn Parcel + 'a>;
+    /// The process id of a command that an earlier executor started, while it runs.
+    fn running_command(&self, trace: &Path) -> Option<u32>;
+    /// Runs a step's `when`. The error says why it does not hold.
+    fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String>;
+    /// Runs an artifact's `check`. The outer error is a check that gave no verdict.
+    fn operator_check(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        name: &Name,
+        body: &str,
+    ) -> Result<Result<(), Faults>, Problem>;
+}
+
+pub struct RealWorld<'a> {
+    pub home: &'a Home,
+    pub note: &'a dyn Fn(&str),
+}
+
+impl World for RealWorld<'_> {
+    fn disk(&self) -> &dyn Disk {
+        &RealDisk
+    }
+
+    fn runs(&self) -> PathBuf {
+        self.home.runs()
+    }
+
+    fn ledger(&self) -> PathBuf {
+        self.home.ledger()
+    }
+
+    fn job(&self, name: &Name) -> Result<Job, Problem> {
+        self.home.job(name)
+    }
+
+    fn now(&self) -> DateTime<Utc> {
+        Utc::now()
+    }
+
+    fn wait(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+
+    fn note(&self, text: &str) {
+        (self.note)(text);
+    }
+
+    fn wrap<'a>(&'a self, job: &'a Job, to: &'a Destination, delivery: Delivery) -> Box<dyn Parcel + 'a> {
+        handoff_destinations::wrap(self.home, job, to, delivery)
+    }
+
+    fn running_command(&self, trace: &Path) -> Option<u32> {
+        handoff_process::is_running(trace)
+    }
+
+    fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String> {
+        let mut command = self.home.command(job, delivery.run.slot, argv);
+        command.envs(delivery.variables());
+        match handoff_process::run(command, &[], CONDITION_TIMEOUT) {
+            Ok(output) if output.succeeded() => Ok(()),
+            Ok(output) => Err(self.home.describe(argv.program(), &output)),
+            Err(error) => Err(format!("`{}` did not start: {error}", argv.program())),
+        }
+    }
+
+    fn operator_check(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        name: &Name,
+        body: &str,
+    ) -> Result<Result<(), Faults>, Problem> {
+        self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
+    }
+}

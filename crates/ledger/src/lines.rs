@@ -1,0 +1,101 @@
+//! A slot's file, line by line.
+//!
+//! | found | meaning |
+//! | --- | --- |
+//! | a last line that is unfinished or fails its checksum | a crash tore it before it was synced, so nothing rests on it: dropped |
+//! | such a line anywhere else, or two lines run together | damage |
+//! | a good checksum over a wrong number or an unknown record | damage, since no tear makes one |
+
+use handoff_schemas::{Digest, FORMAT, journal::Record, json};
+
+const OPENING: &str = r#"{"sha256":""#;
+const MIDDLE: &str = r#"","record":"#;
+
+/// The good lines of a file, as records and as the bytes that they were read from.
+#[derive(Clone, Debug, Default)]
+pub struct Lines {
+    records: Vec<Record>,
+    bytes: Vec<u8>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Damage {
+    Line { number: u32, cause: String },
+    NewerFormat(u64),
+}
+
+pub(crate) fn encode(record: &Record) -> String {
+    let record = json::to_value(record).to_string();
+    format!("{OPENING}{}{MIDDLE}{record}}}\n", Digest::of(&record))
+}
+
+/// The record's bytes, if the line is whole.
+fn checked(line: &[u8]) -> Option<&[u8]> {
+    let (digest, rest) = line.strip_prefix(OPENING.as_bytes())?.split_at_checked(64)?;
+    let record = rest.strip_prefix(MIDDLE.as_bytes())?.strip_suffix(b"}\n")?;
+    (Digest::of(record).to_string().as_bytes() == digest).then_some(record)
+}
+
+/// Whether a bad last line holds the start of a second one. Inside a record, the quotes would be escaped.
+fn is_two_lines(line: &[u8]) -> bool {
+    let count = |mark: &str| line.windows(mark.len()).filter(|window| *window == mark.as_bytes()).count();
+    count(OPENING) > 1 || count(MIDDLE) > 1
+}
+
+impl Lines {
+    /// Reads up to the first damage.
+    pub fn parse(mut bytes: Vec<u8>) -> (Self, Option<Damage>) {
+        let (mut lines, mut length, mut damage) = (Self::default(), 0, None);
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let is_last = length + line.len() == bytes.len();
+            match checked(line).map(|record| lines.decode(record)) {
+                Some(Ok(record)) => {
+                    lines.records.push(record);
+                    length += line.len();
+                    continue;
+                }
+                Some(Err(found)) => damage = Some(found),
+                None if is_last && !is_two_lines(line) => {}
+                None => damage = Some(lines.damage("the line does not match its checksum".into())),
+            }
+            break;
+        }
+        bytes.truncate(length);
+        (Self { bytes, ..lines }, damage)
+    }
+
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn next_seq(&self) -> u32 {
+        self.records.last().map_or(1, |record| record.seq + 1)
+    }
+
+    pub(crate) fn extend(&mut self, records: Vec<Record>, encoded: &[u8]) {
+        self.records.extend(records);
+        self.bytes.extend(encoded);
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Record, Damage> {
+        let value = json::parse(bytes).map_err(|error| self.damage(error.to_string()))?;
+        if let Some(format) = value["format"].as_u64().filter(|format| *format > FORMAT.into()) {
+            return Err(Damage::NewerFormat(format));
+        }
+        let record: Record = json::from_value(value).map_err(|error| self.damage(error.to_string()))?;
+        if record.seq != self.next_seq() {
+            return Err(
+                self.damage(format!("it holds record {}, so a line is missing or out of place", record.seq))
+            );
+        }
+        Ok(record)
+    }
+
+    fn damage(&self, cause: String) -> Damage {
+        Damage::Line { number: self.next_seq(), cause }
+    }
+}

@@ -1,0 +1,13 @@
+//! The once-only decision, with no disk, clock or network in it.
+//!
+//! [`SlotState`] adds a slot's records up. [`admit`] says whether a run may act on that slot, and
+//! [`decide`] gives each step's next move. The executor, the simulation and the model checker all call
+//! these same functions.
+
+mod admit;
+mod decide;
+mod state;
+
+pub use admit::{Admission, RunFacts, admit};
+pub use decide::{Attempted, Class, Facts, Finding, Next, RETRY_WAIT_MAX, decide};
+pub use state::{Doubt, SlotState, StepRecord, StepState};

@@ -1,0 +1,194 @@
+//! What a slot's records add up to.
+//!
+//! | record | effect on its step |
+//! | --- | --- |
+//! | intent | opens an attempt, which is a doubt until it is answered |
+//! | outcome `done` | done, for good |
+//! | outcome `not_sent`, `failed` | answers its own attempt, never an earlier doubt |
+//! | outcome `maybe_sent` | the doubt stays |
+//! | settled | answers every attempt so far |
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use handoff_schemas::{
+    Problem,
+    journal::{Event, Intent, Outcome, Record, Sealed},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SlotState {
+    steps: BTreeMap<String, StepRecord>,
+    /// The run that acted or took over most recently, among those of the highest revision.
+    holder: Option<Sealed>,
+    refusals: BTreeMap<Sealed, Problem>,
+}
+
+/// Everything that the ledger says of one step.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StepRecord {
+    /// The latest intent or, once the step is done, the one that did it.
+    pub intent: Option<Intent>,
+    pub attempts: u32,
+    /// What came of the latest intent. Nothing, if its executor stopped first or it has been settled.
+    pub outcome: Option<Outcome>,
+    done: Option<Option<String>>,
+    /// The latest attempt, until it has an outcome.
+    open: Option<Doubt>,
+    /// Earlier attempts that may have had an effect.
+    doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Doubt {
+    /// The earliest time at which an attempt in doubt was recorded. A service may count from there.
+    pub first: DateTime<Utc>,
+    /// The latest. A clock that reads earlier than this has been set back.
+    pub last: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StepState {
+    NotSent { retry_at: Option<DateTime<Utc>> },
+    MaybeSent { doubt: Doubt, retry_at: Option<DateTime<Utc>> },
+    Done,
+    Failed,
+}
+
+impl Doubt {
+    fn merge(earlier: Option<Self>, later: Option<Self>) -> Option<Self> {
+        let widest = |a: Self, b: Self| Self { first: a.first.min(b.first), last: a.last.max(b.last) };
+        earlier.into_iter().chain(later).reduce(widest)
+    }
+}
+
+impl StepRecord {
+    /// The step as one run sees it. A refusal of another run's bytes says nothing of this run's.
+    pub fn state_for(&self, run: Sealed) -> StepState {
+        let is_ours = self.intent.as_ref().is_some_and(|intent| intent.by == run);
+        let retry_at = self.retry_at();
+        match (&self.done, self.doubt(), &self.outcome) {
+            (Some(_), _, _) => StepState::Done,
+            (None, Some(doubt), _) => StepState::MaybeSent { doubt, retry_at },
+            (None, None, Some(Outcome::Failed { .. })) if is_ours => StepState::Failed,
+            (None, None, _) => StepState::NotSent { retry_at },
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.done.is_some()
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.doubt().is_some()
+    }
+
+    pub fn doubt(&self) -> Option<Doubt> {
+        Doubt::merge(self.doubt, self.open).filter(|_| !self.is_done())
+    }
+
+    /// The time before which the destination asked not to be tried again.
+    pub fn retry_at(&self) -> Option<DateTime<Utc>> {
+        match &self.outcome {
+            Some(Outcome::NotSent { retry_at, .. } | Outcome::MaybeSent { retry_at, .. }) => *retry_at,
+            Some(Outcome::Done { .. } | Outcome::Failed { .. }) | None => None,
+        }
+    }
+
+    pub fn url(&self) -> Option<&str> {
+        self.done.as_ref()?.as_deref()
+    }
+
+    fn open_attempt(&mut self, intent: &Intent, at: DateTime<Utc>) {
+        self.attempts += 1;
+        if !self.is_done() {
+            self.doubt = Doubt::merge(self.doubt, self.open);
+            self.open = Some(Doubt { first: at, last: at });
+            self.intent = Some(intent.clone());
+            self.outcome = None;
+        }
+    }
+
+    fn close_attempt(&mut self, outcome: &Outcome) {
+        let attempt = self.open.take();
+        match outcome {
+            Outcome::Done { url } => self.done = Some(url.clone()),
+            Outcome::MaybeSent { .. } => self.doubt = Doubt::merge(self.doubt, attempt),
+            Outcome::NotSent { .. } | Outcome::Failed { .. } => {}
+        }
+        self.outcome = Some(outcome.clone());
+    }
+
+    fn settle(&mut self, done: bool, url: Option<&String>) {
+        if done && !self.is_done() && !self.is_in_doubt() {
+            // It was done by hand, so no earlier intent says with what.
+            self.intent = None;
+        }
+        (self.open, self.doubt) = (None, None);
+        if done {
+            self.done = Some(url.cloned());
+        }
+        // A wait that the destination asked for still stands.
+        self.outcome.take_if(|outcome| !matches!(outcome, Outcome::MaybeSent { .. }));
+    }
+}
+
+impl SlotState {
+    pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let mut state = Self::default();
+        records.into_iter().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        match &record.event {
+            Event::Intent { step, intent } => {
+                self.hold(intent.by);
+                self.step_mut(step).open_attempt(intent, record.at);
+            }
+            Event::Outcome { step, outcome } => self.step_mut(step).close_attempt(outcome),
+            Event::Settled { step, done, url, .. } => self.step_mut(step).settle(*done, url.as_ref()),
+            Event::TookOver { by } => self.hold(*by),
+            Event::Refused { of, problem } => {
+                self.refusals.entry(*of).or_insert_with(|| problem.clone());
+            }
+        }
+    }
+
+    pub fn step(&self, step: &str) -> &StepRecord {
+        const UNTOUCHED: &StepRecord =
+            &StepRecord { intent: None, attempts: 0, outcome: None, done: None, open: None, doubt: None };
+        self.steps.get(step).unwrap_or(UNTOUCHED)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = (&str, &StepRecord)> {
+        self.steps.iter().map(|(name, step)| (name.as_str(), step))
+    }
+
+    pub fn holder(&self) -> Option<Sealed> {
+        self.holder
+    }
+
+    pub fn refusal(&self, run: Sealed) -> Option<&Problem> {
+        self.refusals.get(&run)
+    }
+
+    pub fn first_doubt(&self) -> Option<&str> {
+        self.steps().find(|(_, step)| step.is_in_doubt()).map(|(name, _)| name)
+    }
+
+    /// Whether any effect has happened, or may have.
+    pub fn has_acted(&self) -> bool {
+        self.steps.values().any(|step| step.is_done() || step.is_in_doubt())
+    }
+
+    fn step_mut(&mut self, step: &str) -> &mut StepRecord {
+        self.steps.entry(step.to_owned()).or_default()
+    }
+
+    fn hold(&mut self, by: Sealed) {
+        if self.holder.is_none_or(|holder| holder.run <= by.run) {
+            self.holder = Some(by);
+        }
+    }
+}
