@@ -84,6 +84,11 @@ pub(crate) fn heading_faults(heading: &str, limits: &TextLimits) -> Vec<String> 
     }
 }
 
+/// Whether a line holds only words that the job allows: no markup, link or forbidden word.
+pub fn is_plain(line: &str, limits: &TextLimits) -> bool {
+    line_faults("", line, usize::MAX, limits).is_empty()
+}
+
 /// A title, tag or heading is one line of plain words.
 fn line_faults(what: &str, line: &str, chars_max: usize, limits: &TextLimits) -> Vec<String> {
     let about = |fault: &str| format!("{what} {}: {fault}", quote(line));

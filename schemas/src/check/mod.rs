@@ -15,7 +15,7 @@ mod run;
 use std::fmt;
 
 pub use body::{artifact, count_words};
-pub use content::{TAG_CHARS_MAX, TITLE_CHARS_MAX};
+pub use content::{TAG_CHARS_MAX, TITLE_CHARS_MAX, is_plain};
 pub(crate) use content::{content, heading_faults, tag_faults};
 pub use hazards::is_hidden;
 use indexmap::IndexMap;

@@ -102,14 +102,19 @@ impl Decision {
     }
 }
 
+impl From<Effect> for StepChoice {
+    fn from(Effect { id, to, send, params }: Effect) -> Self {
+        Self { id, to: Some(to), send, params }
+    }
+}
+
 impl From<Decision> for Choice {
     fn from(decision: Decision) -> Self {
-        let choice = |Effect { id, to, send, params }| StepChoice { id, to: Some(to), send, params };
         Self {
             action: Some(decision.action),
             reason: decision.reason,
             content: decision.content,
-            steps: decision.steps.into_iter().map(choice).collect(),
+            steps: decision.steps.into_iter().map(StepChoice::from).collect(),
         }
     }
 }

@@ -5,7 +5,9 @@ mod artifacts;
 mod settings;
 mod steps;
 
-use super::{Bounds, Job, JobFile, Shared};
+use std::path::Path;
+
+use super::{Bounds, InputSource, Job, JobFile, Secret, Shared};
 use crate::decision::Action;
 
 /// The most inputs, artifacts, destinations or models in one file.
@@ -72,5 +74,16 @@ pub(super) fn job(job: &Job) -> Linted {
         "the prompt is empty",
         "say what the model should do, or remove the key",
     )?;
+    for (name, input) in &job.inputs {
+        let is_secret =
+            |path: &Path| job.secrets().any(|secret| matches!(secret, Secret::File(kept) if kept == path));
+        let shows_one = matches!(input.source(), InputSource::File(path) if is_secret(path));
+        require(
+            !shows_one,
+            &format!("inputs.{name}.file"),
+            "this file is one of the job's secrets",
+            "remove the input",
+        )?;
+    }
     steps::steps(job)
 }

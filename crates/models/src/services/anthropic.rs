@@ -1,0 +1,70 @@
+//! `anthropic`: the Messages API.
+
+use handoff_home::Home;
+use handoff_schemas::{Code, Problem, job::Service, transcript::Role};
+use serde_json::json;
+
+use super::{Endpoint, Refusal, TOO_LONG_HINT, declined, not_understood, portable::portable, set, tokens};
+use crate::provider::{Fault, Provider, Reply, Request};
+
+pub struct Anthropic<'a>(Endpoint<'a>);
+
+impl<'a> Anthropic<'a> {
+    pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, Problem> {
+        let mut endpoint =
+            Endpoint::new(home, settings, "https://api.anthropic.com", |key| ("x-api-key", key))?;
+        endpoint.headers.push(("anthropic-version", "2023-06-01".into()));
+        Ok(Self(endpoint))
+    }
+}
+
+impl Provider for Anthropic<'_> {
+    fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>> {
+        let settings = self.0.settings;
+        let (system, turns): (Vec<_>, Vec<_>) =
+            request.messages.iter().partition(|message| message.role == Role::System);
+        let mut body = json!({ "model": settings.name, "max_tokens": self.0.reply_tokens_max(request), "messages": turns });
+        set(&mut body, "system", system.first().map(|message| message.content.as_str()));
+        let format = |schema| json!({ "format": { "type": "json_schema", "schema": schema } });
+        set(&mut body, "output_config", request.schema().and_then(portable).map(format));
+        set(&mut body, "temperature", settings.temperature);
+
+        let answer =
+            self.0.call(self.0.at_root("v1/messages"), Some(&body), request.timeout, read_refusal)?;
+        // The first block may be the model's thinking.
+        let blocks =
+            answer["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
+        let text: String = blocks.filter_map(|block| block["text"].as_str()).collect();
+        let tokens =
+            tokens(&answer["usage"]["input_tokens"], &answer["usage"]["output_tokens"], request, &text);
+        match answer["stop_reason"].as_str() {
+            Some(reason @ ("end_turn" | "max_tokens")) => {
+                Ok(Reply { text, is_cut_off: reason == "max_tokens", tokens })
+            }
+            Some("model_context_window_exceeded") => {
+                let fault = Fault::lasting(
+                    Code::PromptTooLong,
+                    "the prompt left no room for the reply",
+                    TOO_LONG_HINT,
+                );
+                Err(Box::new(Fault { tokens, ..*fault }))
+            }
+            Some(reason) => Err(declined(reason, tokens)),
+            None => Err(not_understood("it has no `stop_reason`")),
+        }
+    }
+}
+
+fn read_refusal(refusal: &Refusal) -> Box<Fault> {
+    if refusal.body["error"]["details"]["error_code"] == "enforced_spend_limit_reached" {
+        return refusal.out_of_credit();
+    }
+    if refusal.message.contains("prompt is too long") {
+        return refusal.too_long();
+    }
+    let mut fault = refusal.by_status();
+    if let Some(advice) = refusal.headers.get("x-should-retry") {
+        fault.is_passing = advice == "true";
+    }
+    fault
+}

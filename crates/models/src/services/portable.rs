@@ -1,0 +1,93 @@
+//! The part of a JSON Schema that OpenAI, Anthropic, Ollama and llama.cpp all accept.
+//!
+//! That is closed objects with every property required, arrays, scalars, `enum` and bare `anyOf`, with
+//! no bounds. What is left out is stated in the prompt and checked when the reply comes back.
+
+use serde_json::{Map, Value, json};
+
+/// OpenAI's limit, for all the enums of a schema together.
+const ENUM_VALUES_MAX: usize = 1000;
+
+/// `None` if the schema has a shape, such as an open object, that the subset would narrow.
+pub fn portable(schema: &Value) -> Option<Value> {
+    rewrite(schema, &mut { ENUM_VALUES_MAX })
+}
+
+fn rewrite(schema: &Value, enum_room: &mut usize) -> Option<Value> {
+    let schema = schema.as_object()?;
+    if let Some(choices) =
+        schema.get("anyOf").or(schema.get("oneOf")).filter(|_| !schema.contains_key("type"))
+    {
+        let choices: Option<Vec<_>> =
+            choices.as_array()?.iter().map(|choice| rewrite(choice, enum_room)).collect();
+        return Some(json!({ "anyOf": choices? }));
+    }
+
+    let only = schema.get("const").map(std::slice::from_ref);
+    let listed = only.or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice));
+    let kind = schema.get("type").and_then(Value::as_str).or_else(|| common_type(listed?))?;
+    let mut kept = json!({ "type": kind });
+    match kind {
+        "object" => {
+            let properties = schema.get("properties")?.as_object()?;
+            let required = schema.get("required")?.as_array()?;
+            if required.len() != properties.len() {
+                return None;
+            }
+            let rewritten =
+                properties.iter().map(|(name, inner)| Some((name.clone(), rewrite(inner, enum_room)?)));
+            kept["properties"] = rewritten.collect::<Option<Map<_, _>>>()?.into();
+            kept["required"] = required.clone().into();
+            kept["additionalProperties"] = false.into();
+        }
+        "array" => kept["items"] = rewrite(schema.get("items")?, enum_room)?,
+        _ => {
+            if let Some(values) = listed.filter(|values| values.len() <= *enum_room) {
+                *enum_room -= values.len();
+                kept["enum"] = values.into();
+            }
+        }
+    }
+    super::set(&mut kept, "description", schema.get("description").cloned());
+    Some(kept)
+}
+
+fn common_type(values: &[Value]) -> Option<&'static str> {
+    let all = |is: fn(&Value) -> bool| values.iter().all(is);
+    let types = [
+        ("string", all(Value::is_string)),
+        ("integer", all(|value| value.is_i64() || value.is_u64())),
+        ("number", all(Value::is_number)),
+        ("boolean", all(Value::is_boolean)),
+    ];
+    types.into_iter().find_map(|(name, fits)| fits.then_some(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_are_dropped_and_bare_enums_get_a_type() {
+        let whole = json!({ "type": "array", "maxItems": 3, "items": { "oneOf": [{ "enum": [1, 2] }, { "type": "string", "maxLength": 9 }] } });
+        let sent = json!({ "type": "array", "items": { "anyOf": [{ "type": "integer", "enum": [1, 2] }, { "type": "string" }] } });
+        assert_eq!(portable(&whole), Some(sent));
+    }
+
+    #[test]
+    fn an_enum_too_long_to_send_becomes_its_type() {
+        let values: Vec<_> = (0..=ENUM_VALUES_MAX).collect();
+        assert_eq!(portable(&json!({ "enum": values })), Some(json!({ "type": "integer" })));
+    }
+
+    #[test]
+    fn a_shape_outside_the_subset_is_not_narrowed() {
+        let optional =
+            json!({ "type": "object", "properties": { "a": { "type": "string" } }, "required": [] });
+        for schema in
+            [optional, json!({ "type": "object" }), json!({ "$ref": "#" }), json!({ "enum": [1, "a"] })]
+        {
+            assert_eq!(portable(&schema), None, "{schema}");
+        }
+    }
+}

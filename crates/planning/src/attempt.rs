@@ -1,0 +1,167 @@
+//! One attempt at a run, from its inputs to its seal.
+
+use std::path::PathBuf;
+
+use chrono::Utc;
+use handoff_inputs::Gathered;
+use handoff_schemas::{
+    Code, Name, Problem, RunId,
+    check::{self, Faults, Inputs},
+    decision::{Action, Choice, Decision},
+    job::Job,
+    json,
+    plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
+    text,
+    transcript::Call,
+};
+use handoff_store::{Draft, JobRuns};
+
+use crate::{Planner, repair::Earlier};
+
+/// Whoever decides and writes: a model, or a person.
+pub(crate) trait Author {
+    /// Returns a decision that [`Attempt::resolve`] passed.
+    fn decide(&mut self, attempt: &mut Attempt<'_>) -> Result<Decision, Problem>;
+
+    /// Returns a text that [`Attempt::check`] passed.
+    fn write(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        decision: &Decision,
+        artifact: &Name,
+    ) -> Result<String, Problem>;
+}
+
+pub(crate) struct Attempt<'a> {
+    planner: &'a Planner<'a>,
+    pub job: &'a Job,
+    pub run: RunId,
+    pub inputs: Inputs,
+    pub input_records: Vec<PlannedInput>,
+    draft: Draft<'a>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn start(
+        planner: &'a Planner<'a>,
+        job: &'a Job,
+        runs: &'a JobRuns<'a>,
+        run: RunId,
+    ) -> Result<Self, Problem> {
+        // Read now, even those that may not be needed, so that each is recognised if it turns up in a text.
+        // One that is missing is reported by whatever needs it.
+        job.planner_secrets().for_each(|secret| drop(planner.home.secrets.read(secret)));
+        if planner.home.secrets.appear_in(&String::from_utf8_lossy(&job.source)) {
+            let message = format!("jobs/{}.toml holds the value of one of its own secrets", job.name);
+            return Err(Problem::new(
+                Code::BadJob,
+                message,
+                "take it out: the job is copied into every run folder",
+            ));
+        }
+        (planner.note)(&format!("planning {}/{run}", job.name));
+        Ok(Self {
+            planner,
+            job,
+            run,
+            inputs: Inputs::new(),
+            input_records: Vec::new(),
+            draft: runs.draft(run)?,
+        })
+    }
+
+    /// Seals the run, or keeps what there is of it as a failed attempt.
+    pub fn make(mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<PathBuf, Problem> {
+        let note = self.planner.note;
+        match self.fill(author, earlier) {
+            Ok(()) => self.draft.seal().inspect(|folder| note(&format!("sealed {}", folder.display()))),
+            Err(problem) => {
+                let message =
+                    format!("{}. Nothing was sealed", self.planner.home.secrets.redact(&problem.message));
+                let mut problem = Problem { message, ..problem };
+                if let Ok(folder) = self.draft.keep_as_failed(&problem, Utc::now()) {
+                    problem.hint += &format!("\n  the attempt is kept in {}", folder.display());
+                }
+                Err(problem)
+            }
+        }
+    }
+
+    fn fill(&mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<(), Problem> {
+        self.draft.append(JOB_FILE, &self.job.source)?;
+        self.draft.append(TRANSCRIPT_FILE, &[])?;
+        for name in self.job.inputs.keys() {
+            self.gather(name, earlier)?;
+        }
+
+        let decision = author.decide(self)?;
+        if decision.action == Action::GiveUp {
+            let message = format!("the decision was to give up: {:?}", text::shorten(&decision.reason, 500));
+            return Err(Problem::new(Code::GaveUp, message, "mend the prompt or the inputs, and plan again"));
+        }
+        let plan = Plan::new(self.job, self.run, Utc::now(), self.input_records.clone(), decision);
+        self.draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
+        (self.planner.note)(&summary(&plan.decision));
+
+        for name in plan.decision.content.keys() {
+            let body = author.write(self, &plan.decision, name)?;
+            self.draft.append(&artifact_file(name), body.as_bytes())?;
+        }
+        earlier.map_or(Ok(()), |earlier| earlier.require_finished_steps(&plan, self.draft.files()))?;
+        // Exactly what the executor will do, so that nothing is sealed only to be refused.
+        check::run(self.job, &Plan::read(&self.draft.files()[PLAN_FILE])?, self.draft.files()).map(drop)
+    }
+
+    fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {
+        let Gathered { record, text } = match earlier.and_then(|earlier| earlier.input(name)) {
+            Some(as_then) => as_then,
+            None => handoff_inputs::gather(self.planner.home, self.job, self.run.slot, name)?,
+        };
+        let cut = if record.cut_at_bytes.is_some() { ", cut at `max_bytes`" } else { "" };
+        (self.planner.note)(&match &text {
+            Some(text) => format!("input {name}: {} bytes{cut}", text.len()),
+            None => format!("input {name} is left out: {}", record.missing.as_deref().unwrap_or_default()),
+        });
+        if let Some(text) = text {
+            self.draft.append(&input_file(name), text.as_bytes())?;
+            self.inputs.insert(name.clone(), text);
+        }
+        self.input_records.push(record);
+        Ok(())
+    }
+
+    pub fn record(&mut self, call: &Call) -> Result<(), Problem> {
+        self.draft.append(TRANSCRIPT_FILE, json::line(call).as_bytes())
+    }
+
+    pub fn resolve(&self, choice: Choice) -> Result<Decision, Faults> {
+        let decision = choice.resolve(self.job, &self.inputs)?;
+        self.no_secret_in(&json::line(&decision)).map(|()| decision)
+    }
+
+    /// Every check of an artifact. The outer error is a check that gave no verdict.
+    pub fn check(&self, decision: &Decision, name: &Name, body: &str) -> Result<Result<(), Faults>, Problem> {
+        let ours = self
+            .no_secret_in(body)
+            .and_then(|()| check::artifact(self.job, decision, name, body, &self.inputs));
+        match ours {
+            Ok(_) => {
+                self.planner.home.operator_check(self.job, self.run.slot, name, &decision.content[name], body)
+            }
+            Err(faults) => Ok(Err(faults)),
+        }
+    }
+
+    fn no_secret_in(&self, text: &str) -> Result<(), Faults> {
+        if self.planner.home.secrets.appear_in(text) {
+            Err(Faults::one("it holds one of the job's secrets"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn summary(decision: &Decision) -> String {
+    let title = decision.content.values().find_map(|content| content.title.as_deref());
+    format!("decided to {}: {}", decision.action, text::quote(title.unwrap_or(&decision.reason)))
+}

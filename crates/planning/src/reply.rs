@@ -1,0 +1,78 @@
+//! Reads a model's reply whole, or not at all.
+//!
+//! An artifact is asked for as JSON too, a string for each section. Chatter around it then has nowhere
+//! to hide, and the headings are the plan's own.
+
+use handoff_schemas::{check::Faults, decision::closed_object, json, text};
+use serde_json::{Value, json};
+
+/// One JSON object, bare or alone in a code fence.
+pub fn read(reply: &str) -> Result<Value, Faults> {
+    let reply = reply.trim();
+    if reply.is_empty() {
+        return Err(Faults::one("the reply is empty"));
+    }
+    let fenced = reply.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    let inside = fenced
+        .filter(|(label, _)| matches!(label.trim(), "" | "json" | "JSON"))
+        .map_or(reply, |(_, inside)| inside);
+    match json::parse(inside.as_bytes()) {
+        Ok(value) if value.is_object() => Ok(value),
+        Ok(_) => Err(Faults::one("the reply is not a JSON object")),
+        Err(error) => {
+            Err(Faults::one(format!("the reply is not one JSON object and nothing else ({error})")))
+        }
+    }
+}
+
+fn section_keys(outline: &[String]) -> Vec<String> {
+    match outline.len() {
+        0 => vec!["text".into()],
+        count => (1..=count).map(|number| format!("section_{number}")).collect(),
+    }
+}
+
+pub fn sections_schema(outline: &[String]) -> Value {
+    closed_object(section_keys(outline).into_iter().enumerate().map(|(index, key)| {
+        let description = match outline.get(index) {
+            Some(heading) => format!("The text under the heading {heading:?}, without the heading."),
+            None => "The whole text.".into(),
+        };
+        (key, json!({ "type": "string", "description": description }))
+    }))
+}
+
+/// Puts each section of a reply under its heading.
+pub fn assemble(outline: &[String], reply: &Value) -> Result<String, Faults> {
+    let keys = section_keys(outline);
+    let sections: Option<Vec<_>> = keys.iter().map(|key| reply[key].as_str()).collect();
+    let Some(sections) =
+        sections.filter(|_| reply.as_object().is_some_and(|fields| fields.len() == keys.len()))
+    else {
+        return Err(Faults::one(format!(
+            "the reply must hold these strings and nothing else: {}",
+            text::list(keys)
+        )));
+    };
+    let mut faults = Faults::default();
+    for (index, heading) in outline.iter().enumerate() {
+        if sections[index].trim().is_empty() && !opens_subsections(outline, index) {
+            faults.add(format!("the section {} is empty", text::quote(heading)));
+        }
+    }
+    faults.or(lay_out(outline, &sections))
+}
+
+/// Whether the next heading is deeper, so that this one needs no text of its own.
+pub fn opens_subsections(outline: &[String], index: usize) -> bool {
+    let depth = |heading: &String| heading.find(' ');
+    outline.get(index + 1).is_some_and(|next| depth(next) > depth(&outline[index]))
+}
+
+pub fn lay_out(outline: &[String], sections: &[impl AsRef<str>]) -> String {
+    let blocks = sections.iter().enumerate().flat_map(|(index, text)| {
+        let text = text.as_ref().trim_matches(['\r', '\n']).trim_end();
+        outline.get(index).map(String::as_str).into_iter().chain((!text.is_empty()).then_some(text))
+    });
+    blocks.collect::<Vec<_>>().join("\n\n") + "\n"
+}

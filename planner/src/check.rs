@@ -1,0 +1,41 @@
+//! `planner check`: reads each job as `plan` would, and says what it would do.
+
+use handoff_home::{Home, JOBS_FOLDER};
+use handoff_schemas::{
+    Code, Problem, Status,
+    job::{Job, Review},
+    text::list,
+};
+use handoff_terminal::{Terminal, print, print_json};
+use serde_json::json;
+
+pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
+    let report = |name: Option<&str>, job: Result<Job, Problem>| {
+        if as_json {
+            print_json(&json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() }));
+        } else if let Ok(job) = &job {
+            print(&describe(job));
+        }
+        job.map_or_else(|problem| terminal.explain(&problem), |_| Status::Finished)
+    };
+    let home = match Home::open(&terminal.home) {
+        Ok(home) => home,
+        Err(problem) => return report(None, Err(problem)),
+    };
+    let names = if named.is_empty() { home.job_names() } else { named.to_vec() };
+    if names.is_empty() {
+        let message = format!("there are no jobs in {}", home.path(JOBS_FOLDER).display());
+        return report(None, Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")));
+    }
+    let statuses = names.iter().map(|name| report(Some(name), home.job(name)));
+    statuses.max_by_key(|status| status.exit_code()).unwrap_or(Status::Finished)
+}
+
+fn describe(job: &Job) -> String {
+    let author = match job.prompt {
+        Some(_) => job.models.iter().map(ToString::to_string).collect::<Vec<_>>().join(", then "),
+        None => "no prompt, so no model".into(),
+    };
+    let review = if job.review == Review::Required { "waits for review" } else { "no review" };
+    format!("{}: ok. {author}; steps: {}; {review}", job.name, list(job.steps.iter().map(|step| &step.id)))
+}
