@@ -37,6 +37,7 @@ pub struct StepRecord {
     open: Option<Doubt>,
     /// Earlier attempts that may have had an effect.
     doubt: Option<Doubt>,
+    has_rival_attempts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,6 +88,12 @@ impl StepRecord {
         Doubt::merge(self.doubt, self.open).filter(|_| !self.is_done())
     }
 
+    /// Whether the attempts in doubt differ in their bytes or their destination, as they may once a
+    /// journal has been adopted. A search for one, or a repeat of one, says nothing of the others.
+    pub fn has_rival_attempts(&self) -> bool {
+        self.has_rival_attempts
+    }
+
     /// The time before which the destination asked not to be tried again.
     pub fn retry_at(&self) -> Option<DateTime<Utc>> {
         match &self.outcome {
@@ -102,6 +109,8 @@ impl StepRecord {
     fn open_attempt(&mut self, intent: &Intent, at: DateTime<Utc>) {
         self.attempts += 1;
         if !self.is_done() {
+            let differs = |last: &Intent| (last.identity, last.sent) != (intent.identity, intent.sent);
+            self.has_rival_attempts |= self.is_in_doubt() && self.intent.as_ref().is_some_and(differs);
             self.doubt = Doubt::merge(self.doubt, self.open);
             self.open = Some(Doubt { first: at, last: at });
             self.intent = Some(intent.clone());
@@ -127,6 +136,8 @@ impl StepRecord {
         (self.open, self.doubt) = (None, None);
         if done {
             self.done = Some(url.cloned());
+        } else {
+            self.has_rival_attempts = false;
         }
         // A wait that the destination asked for still stands.
         self.outcome.take_if(|outcome| !matches!(outcome, Outcome::MaybeSent { .. }));
@@ -156,8 +167,15 @@ impl SlotState {
     }
 
     pub fn step(&self, step: &str) -> &StepRecord {
-        const UNTOUCHED: &StepRecord =
-            &StepRecord { intent: None, attempts: 0, outcome: None, done: None, open: None, doubt: None };
+        const UNTOUCHED: &StepRecord = &StepRecord {
+            intent: None,
+            attempts: 0,
+            outcome: None,
+            done: None,
+            open: None,
+            doubt: None,
+            has_rival_attempts: false,
+        };
         self.steps.get(step).unwrap_or(UNTOUCHED)
     }
 
