@@ -154,13 +154,11 @@ impl LockedSlot<'_> {
                 SLOT_BYTES_MAX >> 20
             )));
         }
-        let is_new = length == 0;
-        if is_new {
-            self.ledger.note_slot(self.slot)?;
-        }
+        let has_new_name = self.ledger.note_slot(self.slot)? || length == 0;
         // Writing at `length` also drops a torn last line.
         let written = disk.append_at(path, length, text).and_then(|()| disk.sync(path));
-        let durable = written.and_then(|()| if is_new { disk.sync(&self.ledger.folder) } else { Ok(()) });
+        let durable =
+            written.and_then(|()| if has_new_name { disk.sync(&self.ledger.folder) } else { Ok(()) });
         // After a failed sync the line may be readable and yet not on disk. Nothing may build on it.
         durable.inspect_err(|_| drop(disk.append_at(path, length, &[])))
     }

@@ -38,8 +38,10 @@ fn checked(line: &[u8]) -> Option<&[u8]> {
 
 /// Whether a bad last line holds the start of a second one. Inside a record, the quotes would be escaped.
 fn is_two_lines(line: &[u8]) -> bool {
-    let count = |mark: &str| line.windows(mark.len()).filter(|window| *window == mark.as_bytes()).count();
-    count(OPENING) > 1 || count(MIDDLE) > 1
+    // The first line's own opening is passed over, since the damage may have wiped it out.
+    let rest = line.get(1..).unwrap_or_default();
+    let count = |mark: &str| rest.windows(mark.len()).filter(|window| *window == mark.as_bytes()).count();
+    count(OPENING) > 0 || count(MIDDLE) > 1
 }
 
 impl Lines {

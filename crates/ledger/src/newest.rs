@@ -2,7 +2,7 @@
 //!
 //! `.newest` names the newest slot that has a file. It is a cache: when it is absent or unreadable, the
 //! folder is listed. It is made anew rather than rewritten, and the sync of the folder that follows makes
-//! that durable, so a crash can leave it unreadable but never out of date.
+//! that durable, so a crash can leave it unreadable but never behind a slot that has gone on to act.
 
 use std::{io, path::PathBuf};
 
@@ -24,10 +24,13 @@ impl Ledger<'_> {
         Ok(slots.into_iter().rev().take_while(|newer| *newer > slot).find(has_acted))
     }
 
-    /// Called before a slot's file is written.
-    pub(crate) fn note_slot(&self, slot: Slot) -> io::Result<()> {
+    /// Whether the note had to change, so that the folder needs a sync.
+    ///
+    /// Called before every write to a slot's file, not just the first: a power cut can keep a new file
+    /// and lose the note that was made with it.
+    pub(crate) fn note_slot(&self, slot: Slot) -> io::Result<bool> {
         let newest = match self.noted() {
-            Some(newest) if newest >= slot => return Ok(()),
+            Some(newest) if newest >= slot => return Ok(false),
             Some(_) => slot,
             None => {
                 // With no note, the ledger's own folders may be new too.
@@ -36,7 +39,8 @@ impl Ledger<'_> {
             }
         };
         self.disk.remove(&self.note_path())?;
-        self.disk.create(&self.note_path(), format!("{newest}\n").as_bytes())
+        self.disk.create(&self.note_path(), format!("{newest}\n").as_bytes())?;
+        Ok(true)
     }
 
     fn noted(&self) -> Option<Slot> {
