@@ -88,8 +88,9 @@ impl<'w> Case<'w> {
         scope
     }
 
-    pub fn earlier_result(&self) -> Option<RunResult> {
-        json::read(&self.run.read_report(self.world.disk(), RESULT_FILE).ok()??).ok()
+    /// A torn result counts as none. One that cannot be read is an error, since it may say `published`.
+    pub fn earlier_result(&self) -> Result<Option<RunResult>, Problem> {
+        Ok(self.run.read_report(self.world.disk(), RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
     }
 
     /// The good lines of this folder's journal.
@@ -134,7 +135,7 @@ impl<'w> Case<'w> {
     /// Refuses to act on a step that an earlier result calls published, when the journal is gone as well.
     pub fn require_result_known(&self, state: &SlotState) -> Result<(), Problem> {
         let steps = self
-            .earlier_result()
+            .earlier_result()?
             .filter(|result| result.status == Status::Published)
             .map(|result| result.steps);
         let Some(lost) = steps.into_iter().flatten().find(|step| !state.step(&step.step).is_done()) else {

@@ -117,7 +117,7 @@ fn listed(world: &dyn World, id: String) -> Listed {
         let now = case.result(&state, case.standing(&state));
         // A run that is free to act may have been put off last time, which only its result remembers.
         let put_off = |earlier: &_| now.status == Status::Sealed && matches!(earlier, Status::Deferred);
-        let earlier = case.earlier_result().filter(|earlier| put_off(&earlier.status));
+        let earlier = case.earlier_result()?.filter(|earlier| put_off(&earlier.status));
         Ok(case.line(earlier.unwrap_or(now)))
     });
     Listed { id, line: line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem)), title }
@@ -125,11 +125,16 @@ fn listed(world: &dyn World, id: String) -> Listed {
 
 impl Case<'_> {
     fn read_state(&self) -> Result<SlotState, Problem> {
-        let lines = self.ledger.read(self.plan().run.slot)?;
-        self.require_current(&lines)?;
-        let state = SlotState::of(lines.records());
-        self.require_result_known(&state)?;
-        Ok(state)
+        let read = || self.ledger.read(self.plan().run.slot);
+        loop {
+            let lines = read()?;
+            let state = SlotState::of(lines.records());
+            let checked = self.require_current(&lines).and_then(|()| self.require_result_known(&state));
+            // Without the lock, an executor may write the ledger and then the folder between our two reads.
+            if checked.is_ok() || read()?.bytes() == lines.bytes() {
+                return checked.map(|()| state);
+            }
+        }
     }
 
     /// Where a run would stop before it sent anything.

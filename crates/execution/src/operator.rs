@@ -59,7 +59,7 @@ pub fn resolve(world: &dyn World, folder: &Path, step: &str, resolution: Resolut
 
 /// Takes what a folder's journal knows into a ledger that lacks it.
 pub fn adopt(world: &dyn World, folder: &Path) -> Line {
-    amend(world, folder, |case, slot| {
+    let line = amend(world, folder, |case, slot| {
         let journal = case.journal()?;
         let is_foreign = |event: &Event| matches!(event, Event::Intent { step, intent } if intent.key != effect_key(&case.job.name, case.plan().run.slot, step));
         if journal.records().iter().any(|record| is_foreign(&record.event)) {
@@ -77,7 +77,10 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
         };
         world.note(&format!("adopted {} records", events.len()));
         if events.is_empty() { Ok(()) } else { slot.append_all(events) }
-    })
+    });
+    // A power cut could bring the old journal back. That is safe, but it would have to be adopted again.
+    let _ = world.disk().sync(&folder.join(JOURNAL_FILE)).and_then(|()| world.disk().sync(folder));
+    line
 }
 
 /// What a journal adds to a ledger that has records of its own: effects, doubts and refusals.

@@ -150,7 +150,7 @@ impl Case<'_> {
         if self.run.read_report(disk, JOURNAL_FILE)?.unwrap_or_default() != journal {
             self.run.write_report(disk, JOURNAL_FILE, journal)?;
         }
-        let stays = self.earlier_result().is_some_and(|earlier| {
+        let stays = self.earlier_result()?.is_some_and(|earlier| {
             earlier.status == Status::Published
                 && (result.status != Status::Published || earlier.steps == result.steps)
         });

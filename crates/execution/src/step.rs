@@ -67,6 +67,9 @@ impl<'a> Step<'a> {
             _ if record.is_in_doubt() && record.intent.as_ref() != Some(&intent) => {
                 (Class::Blind, "its destination has changed since")
             }
+            _ if record.is_in_doubt() && record.has_rival_attempts() => {
+                (Class::Blind, "an adopted journal shows that more than one version of it may have been sent")
+            }
             class => (class, "its destination is not marked `idempotent`, and cannot be searched"),
         };
         Some(Self { case, name, delivery, parcel, intent, class, blind_because })
@@ -136,12 +139,14 @@ impl<'a> Step<'a> {
     /// Durable intent, act, durable outcome.
     fn send(&self, slot: &mut LockedSlot<'_>) -> Result<Attempted, Stopped> {
         let Self { case, name, .. } = self;
-        if !slot.state().step(name).is_in_doubt() {
+        // Nothing that goes wrong with a repeat may be told as if there had been no first request.
+        let is_repeat = slot.state().step(name).is_in_doubt();
+        if !is_repeat {
             self.require_condition()?;
         }
         let intent = slot
             .begin(name, self.intent.clone(), case.world.now())
-            .map_err(|problem| self.not_sent(problem))?;
+            .map_err(|problem| if is_repeat { self.unsettled(problem) } else { self.not_sent(problem) })?;
         // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
         let outcome = match case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes()) {
             Err(problem) => Outcome::not_sent(problem),
@@ -153,7 +158,8 @@ impl<'a> Step<'a> {
             }
         };
         let event = Event::Outcome { step: (*name).into(), outcome: outcome.clone() };
-        slot.append(event, case.world.now()).map_err(|problem| self.unrecorded(&outcome, &problem))?;
+        slot.append(event, case.world.now())
+            .map_err(|problem| self.unrecorded(&outcome, is_repeat, &problem))?;
         Ok(if matches!(outcome, Outcome::Failed { .. }) { Attempted::Refused } else { Attempted::Otherwise })
     }
 
@@ -178,12 +184,16 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn unrecorded(&self, outcome: &Outcome, problem: &Problem) -> Stopped {
+    fn unrecorded(&self, outcome: &Outcome, is_repeat: bool, problem: &Problem) -> Stopped {
         let (what, flags, receipt) = match outcome {
             Outcome::Done { url: Some(url) } => {
                 (format!("is done, at {url}"), format!("--done --url {}", shell_word(url)), Some(url.clone()))
             }
             Outcome::Done { url: None } => ("is done".into(), "--done".into(), None),
+            Outcome::NotSent { .. } | Outcome::Failed { .. } if is_repeat => {
+                let what = "may have been done by an earlier request. Its repeat had no effect";
+                (what.into(), "--done or --not-done".into(), None)
+            }
             Outcome::NotSent { .. } | Outcome::Failed { .. } => {
                 ("had no effect this time".into(), "--not-done".into(), None)
             }
@@ -215,6 +225,10 @@ impl<'a> Step<'a> {
         if let Some(Search::Unreachable(cause)) = found {
             problem.message += &format!(". The search for it failed: {cause}");
         }
+        self.unsettled(problem)
+    }
+
+    fn unsettled(&self, problem: Problem) -> Problem {
         let hint = format!(
             "{}. The next run settles it by itself, and cannot send it twice:\n  executor run {}",
             problem.hint,
