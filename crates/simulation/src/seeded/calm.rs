@@ -51,6 +51,8 @@ impl Machine {
         if line.status != Status::Published {
             self.break_promise(Promise::Finishes, format_args!("the last repair ended as {line:?}"));
         }
+        // A repair that had nothing left to send is now refused, which tempts it to write a worse result.
+        self.run_under_edited_job(&folder(HOME_RUNS, run));
     }
 
     fn run_calmly(&self, folder: &Path) -> Line {

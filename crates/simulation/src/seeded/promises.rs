@@ -24,11 +24,11 @@ pub enum Promise {
     NoUnreportedLoss,
     /// "Nothing has been sent" means that no request has landed, or will.
     NoUnreportedEffect,
+    FoldersAreWhole,
+    PublishedStays,
     /// Once faults stop, nothing stays deferred, a person is needed only where no program could know,
     /// and after that person has answered, a repair publishes.
     Finishes,
-    FoldersAreWhole,
-    PublishedStays,
 }
 
 impl Machine {
@@ -66,7 +66,7 @@ impl Machine {
         if line.status == Status::Published || result_is_published {
             self.check_effects_are_there(folder);
         }
-        if line.status == Status::Refused && result_is_published {
+        if result_is_published && line.error.as_ref().is_some_and(|error| error.code == Code::JobChanged) {
             self.count(Case::WorseResultWithheld);
         }
         let denies = line.error.as_ref().is_some_and(|error| error.message.contains("Nothing has been sent"));

@@ -81,7 +81,7 @@ impl Machine {
         process.run(folder);
     }
 
-    fn run_under_edited_job(&self, folder: &Path) {
+    pub fn run_under_edited_job(&self, folder: &Path) {
         self.log("the job is edited, for one command");
         let mut process = Process::start(self);
         process.job = &self.edited_job;
