@@ -33,6 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         tokens_max: reply_tokens.parse()?,
         temperature: 0.7,
         repeat_penalty: 1.1,
+        favoured_words: &[],
         seed: 1,
         deadline: Instant::now() + Duration::from_secs(3600),
     };

@@ -3,6 +3,7 @@
 //! The cache holds exactly the tokens that the model has read, whether a call ends well or not, so
 //! the next call can reuse whatever prefix it shares with them.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -68,7 +69,7 @@ impl Engine {
             return Err(EngineError::Messages("its chat template makes an empty prompt of them".into()));
         };
         let mut constraint = self.compiler.compile(request.grammar)?;
-        let mut sampler = Sampler::new(request);
+        let mut sampler = Sampler::new(request, self.first_tokens(request.favoured_words)?);
         sampler.remember(&self.vocabulary.encode(request.reply_start)?);
 
         // The last token is always read afresh, because the cache does not keep a token's scores.
@@ -108,6 +109,12 @@ impl Engine {
             unread.append(&mut next);
         };
         Ok(Reply { text: text.finish(), complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
+    }
+
+    /// The token that begins each word in mid-sentence. Once it is written, the model copies the rest.
+    fn first_tokens(&self, words: &[String]) -> Result<HashSet<Token>, EngineError> {
+        let first = |word| self.vocabulary.encode(&format!(" {word}")).map(|tokens| tokens.first().copied());
+        words.iter().filter_map(|word| first(word).transpose()).collect()
     }
 
     fn read_context(

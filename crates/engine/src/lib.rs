@@ -17,6 +17,7 @@
 //!     tokens_max: 8,
 //!     temperature: 0.0,
 //!     repeat_penalty: 1.0,
+//!     favoured_words: &[],
 //!     seed: 0,
 //!     deadline: Instant::now() + Duration::from_secs(60),
 //! };

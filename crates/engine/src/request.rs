@@ -43,6 +43,9 @@ pub struct Request<'a> {
     pub temperature: f32,
     /// Above 1, discourages the tokens of `reply_start` and of the reply so far. 1 is off.
     pub repeat_penalty: f32,
+    /// Words that are made likelier until they have been written. A choice among a few fixed values is
+    /// left alone.
+    pub favoured_words: &'a [String],
     pub seed: u64,
     /// Checked between batches of the prompt and between tokens.
     pub deadline: Instant,

@@ -12,19 +12,26 @@ use crate::{EngineError, Request};
 /// A token less likely than this share of the likeliest allowed one is never picked ("min-p").
 const LIKELIHOOD_SHARE_MIN: f32 = 0.05;
 
+/// Added to a favoured token's score.
+const FAVOUR: f32 = 2.0;
+/// Where the grammar allows fewer tokens than this, the model is choosing among fixed values.
+const FREE_TEXT_TOKENS_MIN: usize = 2000;
+
 pub(crate) struct Sampler {
     temperature: f32,
     repeat_penalty: f32,
     written: HashSet<Token>,
+    favoured: HashSet<Token>,
     random: StdRng,
 }
 
 impl Sampler {
-    pub(crate) fn new(request: &Request<'_>) -> Self {
+    pub(crate) fn new(request: &Request<'_>, favoured: HashSet<Token>) -> Self {
         Self {
             temperature: request.temperature,
             repeat_penalty: request.repeat_penalty,
             written: HashSet::new(),
+            favoured,
             random: StdRng::seed_from_u64(request.seed),
         }
     }
@@ -44,8 +51,12 @@ impl Sampler {
             let score = &mut scores[token as usize];
             *score = if *score > 0.0 { *score / self.repeat_penalty } else { *score * self.repeat_penalty };
         }
+        let allowed: Vec<Token> = allowed.collect();
+        if allowed.len() >= FREE_TEXT_TOKENS_MIN {
+            self.favoured.difference(&self.written).for_each(|&token| scores[token as usize] += FAVOUR);
+        }
         let mut candidates: Vec<(Token, f32)> =
-            allowed.map(|token| (token, scores[token as usize])).collect();
+            allowed.iter().map(|&token| (token, scores[token as usize])).collect();
         let &(best, best_score) = candidates
             .iter()
             .max_by(|left, right| left.1.total_cmp(&right.1))
@@ -69,7 +80,13 @@ mod tests {
     use super::*;
 
     fn sampler(temperature: f32, repeat_penalty: f32) -> Sampler {
-        Sampler { temperature, repeat_penalty, written: HashSet::new(), random: StdRng::seed_from_u64(1) }
+        Sampler {
+            temperature,
+            repeat_penalty,
+            written: HashSet::new(),
+            favoured: HashSet::from([1]),
+            random: StdRng::seed_from_u64(1),
+        }
     }
 
     #[test]
@@ -87,6 +104,17 @@ mod tests {
         assert_eq!(sampler.pick(&[4.0, 3.0], 0..2).unwrap(), 1);
         assert_eq!(sampler.pick(&[-3.0, -4.0], 0..2).unwrap(), 1);
         assert_eq!(sampler.pick(&[5.0, 3.0], 0..2).unwrap(), 0);
+    }
+
+    #[test]
+    fn a_favoured_token_wins_in_free_text_until_it_is_written() {
+        let mut scores = vec![0.0; FREE_TEXT_TOKENS_MIN];
+        scores[0] = 1.0;
+        let (mut sampler, all) = (sampler(0.0, 1.0), 0..FREE_TEXT_TOKENS_MIN as Token);
+        assert_eq!(sampler.pick(&scores, all.clone()).unwrap(), 1);
+        assert_eq!(sampler.pick(&scores, 0..2).unwrap(), 0);
+        sampler.remember(&[1]);
+        assert_eq!(sampler.pick(&scores, all).unwrap(), 0);
     }
 
     #[test]

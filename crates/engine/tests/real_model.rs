@@ -20,6 +20,7 @@ fn greedy(engine: &mut Engine, question: &str, reply_start: &str, grammar: Gramm
         tokens_max: 60,
         temperature: 0.0,
         repeat_penalty: 1.0,
+        favoured_words: &[],
         seed: 0,
         deadline: Instant::now() + Duration::from_secs(1200),
     };

@@ -6,7 +6,6 @@ use handoff_schemas::{
     check::Faults,
     decision::{self, Action, Choice, Decision},
     job::{Job, Step},
-    json,
     transcript::Message,
 };
 use serde_json::Value;
@@ -97,7 +96,8 @@ impl Author for ByModel<'_> {
             |name: &Name| attempt.inputs.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
         if let Some((name, _)) = job.inputs.iter().find(|(name, input)| input.skip_if_empty && is_empty(name))
         {
-            return Ok(Decision::without_effect(Action::Skip, format!("The input `{name}` is empty.")));
+            let why = if attempt.inputs.contains_key(name) { "is empty" } else { "could not be read" };
+            return Ok(Decision::without_effect(Action::Skip, format!("The input `{name}` {why}.")));
         }
         if job.prompt.is_none() {
             let choice = Choice {
@@ -118,16 +118,17 @@ impl Author for ByModel<'_> {
         })?;
         let earlier = self.repairs.map(|(earlier, _)| earlier);
         self.with_fallbacks(attempt, |asking| {
-            let (messages, schema) = match asking.model.is_small() {
-                true => guided::decision_request(asking.attempt, asking.correction, &schema),
-                false => (prompt::decision(asking.attempt, asking.correction, &schema), schema.clone()),
+            let (messages, schema) = if asking.model.is_small() {
+                guided::decision_request(asking.attempt, asking.correction, &schema)
+            } else {
+                (prompt::decision(asking.attempt, asking.correction, &schema), schema.clone())
+            };
+            let pin = |choice| match earlier {
+                Some(earlier) => earlier.pin(choice, job),
+                None => choice,
             };
             asking.until_valid("decision", &messages, &schema, Code::InvalidReply, |attempt, value| {
-                let choice = json::from_value(value).map_err(|error| Faults::one(error.to_string()));
-                let choice = choice.map(|choice| {
-                    earlier.into_iter().fold(choice, |choice, earlier| earlier.pin(choice, job))
-                });
-                Ok(choice.and_then(|choice| attempt.resolve(choice)))
+                Ok(reply::choice(value).and_then(|choice| attempt.resolve(pin(choice))))
             })
         })
     }
@@ -169,7 +170,9 @@ pub(crate) struct Asking<'s, 'm, 'a> {
 
 impl Asking<'_, '_, '_> {
     pub fn ask(&mut self, purpose: &str, messages: &[Message], shape: Shape<'_>) -> Result<Answer, Problem> {
-        self.model.ask(purpose, messages, shape, &mut |call| self.attempt.record(&call))
+        let words =
+            if self.model.is_small() { guided::input_words(&self.attempt.inputs) } else { Vec::new() };
+        self.model.ask(purpose, messages, shape, &words, &mut |call| self.attempt.record(&call))
     }
 
     fn until_valid<T>(

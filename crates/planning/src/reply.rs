@@ -3,7 +3,12 @@
 //! An artifact is asked for as JSON too, a string for each section. Chatter around it then has nowhere
 //! to hide, and the headings are the plan's own.
 
-use handoff_schemas::{check::Faults, decision::closed_object, json, text};
+use handoff_schemas::{
+    check::Faults,
+    decision::{Choice, closed_object},
+    json, text,
+};
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 /// One JSON object, bare or alone in a code fence.
@@ -23,6 +28,15 @@ pub fn read(reply: &str) -> Result<Value, Faults> {
             Err(Faults::one(format!("the reply is not one JSON object and nothing else ({error})")))
         }
     }
+}
+
+/// A list of tags is read as a set: no service's grammar stops a model from naming one twice.
+pub fn choice(reply: Value) -> Result<Choice, Faults> {
+    let mut choice: Choice = json::from_value(reply).map_err(|error| Faults::one(error.to_string()))?;
+    for content in choice.content.values_mut() {
+        content.tags = content.tags.drain(..).collect::<IndexSet<_>>().into_iter().collect();
+    }
+    Ok(choice)
 }
 
 fn section_keys(outline: &[String]) -> Vec<String> {

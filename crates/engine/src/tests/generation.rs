@@ -23,6 +23,7 @@ fn request(grammar: &Grammar) -> Request<'_> {
         tokens_max: 100,
         temperature: 1.0,
         repeat_penalty: 1.0,
+        favoured_words: &[],
         seed: 1,
         deadline: Instant::now() + Duration::from_secs(3600),
     }

@@ -4,6 +4,7 @@
 //! limits go into its grammar and its word budget instead, and it writes one section at a time under
 //! the plan's headings, with the text so far in front of it.
 
+mod example;
 mod rating;
 
 use handoff_models::{Answer, Prose, Shape};
@@ -16,12 +17,16 @@ use handoff_schemas::{
     transcript::Message,
 };
 use rating::Rater;
+pub use rating::input_words;
 use serde_json::{Value, json};
 
 use crate::{attempt::Attempt, by_model::Asking, prompt, reply};
 
 const SYSTEM: &str =
     "You are a careful writer. You summarise the material that you are given, using only its facts.";
+const ASK_FOR_JSON: &str = "Answer in JSON, with a short reason.";
+const ASK_FOR_TITLE: &str = "The title names the main point";
+const ASK_FOR_TEXT: &str = "Report each point in one plain sentence";
 /// Beyond this, a small model has run out of facts and starts to invent.
 const SECTION_WORDS_WANTED: usize = 40;
 const MESSAGE_WORDS_WANTED: usize = 20;
@@ -30,15 +35,27 @@ const MESSAGE_WORDS_WANTED: usize = 20;
 const WORD: &str = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}'’-]{0,23}(\.[0-9]{1,3}){0,2}";
 const LANGUAGES: [&str; 7] = ["en", "es", "fr", "de", "it", "pt", "nl"];
 
-fn phrase(words_min: usize, words_max: usize) -> String {
-    format!("{WORD}([,:]? {WORD}){{{},{}}}", words_min - 1, words_max - 1)
+/// With commas to use, a small model writes a list where a title should be.
+fn phrase(words_min: usize, words_max: usize, punctuation: &str) -> String {
+    format!("{WORD}([{punctuation}]? {WORD}){{{},{}}}", words_min - 1, words_max - 1)
 }
 
+/// Both questions of a run start alike, so the inputs are read once.
 fn question(attempt: &Attempt<'_>, correction: Option<&str>, request: &str) -> Vec<Message> {
-    vec![
-        Message::system(SYSTEM),
-        Message::user(format!("{}\n\n{request}", prompt::material(attempt, correction))),
-    ]
+    let mut messages = vec![Message::system(SYSTEM)];
+    // An example in English would draw the model away from any other language.
+    let mut languages =
+        attempt.job.artifacts.values().filter_map(|artifact| artifact.limits().language.as_ref());
+    if languages.all(|language| language.english_name() == "English") {
+        messages.extend([
+            Message::user(format!("{}\n\n{ASK_FOR_JSON} {ASK_FOR_TITLE}.", example::MATERIAL)),
+            Message::assistant(example::DECISION),
+            Message::user(format!("{}\n\n{ASK_FOR_TEXT}.", example::MATERIAL)),
+            Message::assistant(example::ARTICLE),
+        ]);
+    }
+    messages.push(Message::user(format!("{}\n\n{request}", prompt::material(attempt, correction))));
+    messages
 }
 
 /// The question for the decision, and its schema with a pattern on every free text.
@@ -54,24 +71,19 @@ pub fn decision_request(
         }
     };
     let text = |pattern: String| json!({ "type": "string", "pattern": format!("^{pattern}$") });
-    narrow("/properties/reason", text(format!(r"{}\.", phrase(3, 40))));
+    narrow("/properties/reason", text(format!(r"{}\.", phrase(3, 60, ",:;"))));
     for name in attempt.job.artifacts.keys() {
         let at = |field: &str| format!("/properties/content/properties/{name}/properties/{field}");
-        narrow(&at("title"), text(phrase(2, 14)));
+        narrow(&at("title"), text(phrase(2, 16, ":")));
         narrow(&at("language"), json!({ "enum": LANGUAGES }));
         narrow(&at("tags/items"), text("[a-z][a-z0-9-]{1,23}".into()));
-        narrow(&at("outline/items"), text(format!("## {}", phrase(1, 8))));
+        narrow(&at("outline/items"), text(format!("## {}", phrase(1, 8, ":"))));
     }
 
     let job = attempt.job;
-    let mut request = vec![
-        "First, answer in JSON. In `reason`, say in one sentence what the material is about.".to_owned(),
-    ];
+    let mut request = vec![ASK_FOR_JSON.to_owned()];
     if let Some(article) = job.artifacts.values().find(|artifact| artifact.is_article()) {
-        request.push(format!(
-            "In `title`, give a short headline{} for it.",
-            in_language(article.limits().language.as_ref())
-        ));
+        request[0] += &format!(" {ASK_FOR_TITLE}{}.", in_language(article.limits().language.as_ref()));
     }
     if job.actions.len() > 1 || job.steps.iter().any(|step| step.leaves_a_choice()) {
         request.extend(prompt::decision_rules(job));
@@ -92,10 +104,9 @@ pub fn write(
     let (job, content) = (asking.attempt.job, &decision.content[name]);
     let (artifact, outline) = (&job.artifacts[name], &content.outline);
     let limits = artifact.limits();
-    let form = if artifact.is_article() { "a short article" } else { "a short message" };
-    let request = format!("Write {form}{}, in plain sentences.", in_language(content.language.as_ref()));
+    let request = format!("{ASK_FOR_TEXT}{}.", in_language(content.language.as_ref()));
     let messages = question(asking.attempt, asking.correction, &request);
-    let instructions = [SYSTEM, &request, job.prompt.as_deref().unwrap_or_default()];
+    let instructions = [SYSTEM, &request, &example::text(), job.prompt.as_deref().unwrap_or_default()];
     let rater = Rater::new(limits, &asking.attempt.inputs, &instructions.join("\n"));
 
     // Addresses are copied, not written: a small model would get them wrong.

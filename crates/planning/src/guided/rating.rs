@@ -65,6 +65,15 @@ impl<'a> Rater<'a> {
     }
 }
 
+/// The words that carry the inputs' meaning, as written and in lower case.
+pub fn input_words(inputs: &Inputs) -> Vec<String> {
+    let words = inputs.values().flat_map(|text| text.unicode_words());
+    let long =
+        words.filter(|word| word.chars().count() >= STEM_CHARS && word.starts_with(char::is_alphabetic));
+    let distinct: HashSet<_> = long.flat_map(|word| [word.to_owned(), word.to_lowercase()]).collect();
+    distinct.into_iter().collect()
+}
+
 fn words(text: &str) -> Vec<String> {
     text.unicode_words().map(str::to_lowercase).collect()
 }
