@@ -71,15 +71,18 @@ impl<'a> Model<'a> {
         matches!(self.settings, job::Model::Embedded(_))
     }
 
+    /// A small model is drawn towards `input_words`, which keeps it on the subject.
     pub fn ask(
         &mut self,
         purpose: &str,
         messages: &[Message],
         shape: Shape<'_>,
+        input_words: &[String],
         record: &mut dyn FnMut(Call) -> Result<(), Problem>,
     ) -> Result<Answer, Problem> {
         for tries in 1.. {
-            let request = self.request(messages, shape).map_err(|problem| self.blame(problem))?;
+            let request =
+                self.request(messages, shape, input_words).map_err(|problem| self.blame(problem))?;
             let (at, started) = (Utc::now(), Instant::now());
             let result = self.provider.complete(&request);
             self.time_spent += started.elapsed();
@@ -107,12 +110,17 @@ impl<'a> Model<'a> {
         unreachable!("`back_off` fails at the last try")
     }
 
-    fn request<'r>(&self, messages: &'r [Message], shape: Shape<'r>) -> Result<Request<'r>, Problem> {
+    fn request<'r>(
+        &self,
+        messages: &'r [Message],
+        shape: Shape<'r>,
+        input_words: &'r [String],
+    ) -> Result<Request<'r>, Problem> {
         let budget = self.settings.budget();
         let needed = self.tokens_spent.saturating_add(Tokens::estimate(messages, "").prompt);
         let reply_tokens_max = budget.tokens.checked_sub(needed).filter(|left| *left > 0);
         let reply_tokens_max = reply_tokens_max.ok_or_else(|| self.out_of_tokens(needed))?;
-        Ok(Request { messages, shape, reply_tokens_max, timeout: self.time_left()? })
+        Ok(Request { messages, shape, input_words, reply_tokens_max, timeout: self.time_left()? })
     }
 
     fn accept(&self, reply: Reply) -> Result<Answer, Problem> {

@@ -16,6 +16,7 @@ pub trait Provider {
 pub struct Request<'a> {
     pub messages: &'a [Message],
     pub shape: Shape<'a>,
+    pub input_words: &'a [String],
     pub reply_tokens_max: u64,
     pub timeout: Duration,
 }

@@ -13,6 +13,7 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem, job::Service, json, transcript::Tokens};
 pub use ollama::Ollama;
 pub use openai::OpenAi;
+use portable::ItemBounds;
 use reqwest::{Method, StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
@@ -133,6 +134,10 @@ impl Refusal {
     fn too_long(&self) -> Box<Fault> {
         Fault::lasting(Code::PromptTooLong, &self.message, TOO_LONG_HINT)
     }
+}
+
+fn schema_for(request: &Request<'_>, bounds: ItemBounds) -> Option<Value> {
+    portable::portable(request.schema()?, bounds)
 }
 
 fn not_understood(cause: &str) -> Box<Fault> {

@@ -1,25 +1,34 @@
-//! The part of a JSON Schema that OpenAI, Anthropic, Ollama and llama.cpp all accept.
+//! The part of a JSON Schema that OpenAI, Anthropic, Ollama and llama.cpp accept.
 //!
-//! That is closed objects with every property required, arrays, scalars, `enum` and bare `anyOf`, with
-//! no bounds. What is left out is stated in the prompt and checked when the reply comes back.
+//! That is closed objects with every property required, arrays, scalars, `enum` and bare `anyOf`. What is
+//! left out is stated in the prompt and checked when the reply comes back.
 
 use serde_json::{Map, Value, json};
 
 /// OpenAI's limit, for all the enums of a schema together.
 const ENUM_VALUES_MAX: usize = 1000;
+/// llama.cpp spells a bound out as that many rules.
+const ITEMS_BOUND_MAX: u64 = 100;
 
-/// `None` if the schema has a shape, such as an open object, that the subset would narrow.
-pub fn portable(schema: &Value) -> Option<Value> {
-    rewrite(schema, &mut { ENUM_VALUES_MAX })
+/// Anthropic and OpenAI's fine-tuned models refuse `minItems` and `maxItems`. Small models need them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ItemBounds {
+    Kept,
+    Dropped,
 }
 
-fn rewrite(schema: &Value, enum_room: &mut usize) -> Option<Value> {
+/// `None` if the schema has a shape, such as an open object, that the subset would narrow.
+pub fn portable(schema: &Value, bounds: ItemBounds) -> Option<Value> {
+    rewrite(schema, bounds, &mut { ENUM_VALUES_MAX })
+}
+
+fn rewrite(schema: &Value, bounds: ItemBounds, enum_room: &mut usize) -> Option<Value> {
     let schema = schema.as_object()?;
     if let Some(choices) =
         schema.get("anyOf").or(schema.get("oneOf")).filter(|_| !schema.contains_key("type"))
     {
         let choices: Option<Vec<_>> =
-            choices.as_array()?.iter().map(|choice| rewrite(choice, enum_room)).collect();
+            choices.as_array()?.iter().map(|choice| rewrite(choice, bounds, enum_room)).collect();
         return Some(json!({ "anyOf": choices? }));
     }
 
@@ -34,13 +43,20 @@ fn rewrite(schema: &Value, enum_room: &mut usize) -> Option<Value> {
             if required.len() != properties.len() {
                 return None;
             }
-            let rewritten =
-                properties.iter().map(|(name, inner)| Some((name.clone(), rewrite(inner, enum_room)?)));
+            let rewritten = properties
+                .iter()
+                .map(|(name, inner)| Some((name.clone(), rewrite(inner, bounds, enum_room)?)));
             kept["properties"] = rewritten.collect::<Option<Map<_, _>>>()?.into();
             kept["required"] = required.clone().into();
             kept["additionalProperties"] = false.into();
         }
-        "array" => kept["items"] = rewrite(schema.get("items")?, enum_room)?,
+        "array" => {
+            kept["items"] = rewrite(schema.get("items")?, bounds, enum_room)?;
+            for bound in ["minItems", "maxItems"].iter().filter(|_| bounds == ItemBounds::Kept) {
+                let count = schema.get(*bound).and_then(Value::as_u64);
+                super::set(&mut kept, bound, count.filter(|count| *count <= ITEMS_BOUND_MAX));
+            }
+        }
         _ => {
             if let Some(values) = listed.filter(|values| values.len() <= *enum_room) {
                 *enum_room -= values.len();
@@ -71,13 +87,17 @@ mod tests {
     fn bounds_are_dropped_and_bare_enums_get_a_type() {
         let whole = json!({ "type": "array", "maxItems": 3, "items": { "oneOf": [{ "enum": [1, 2] }, { "type": "string", "maxLength": 9 }] } });
         let sent = json!({ "type": "array", "items": { "anyOf": [{ "type": "integer", "enum": [1, 2] }, { "type": "string" }] } });
-        assert_eq!(portable(&whole), Some(sent));
+        assert_eq!(portable(&whole, ItemBounds::Dropped), Some(sent));
+        assert_eq!(portable(&whole, ItemBounds::Kept).unwrap()["maxItems"], 3);
     }
 
     #[test]
     fn an_enum_too_long_to_send_becomes_its_type() {
         let values: Vec<_> = (0..=ENUM_VALUES_MAX).collect();
-        assert_eq!(portable(&json!({ "enum": values })), Some(json!({ "type": "integer" })));
+        assert_eq!(
+            portable(&json!({ "enum": values }), ItemBounds::Kept),
+            Some(json!({ "type": "integer" }))
+        );
     }
 
     #[test]
@@ -87,7 +107,7 @@ mod tests {
         for schema in
             [optional, json!({ "type": "object" }), json!({ "$ref": "#" }), json!({ "enum": [1, "a"] })]
         {
-            assert_eq!(portable(&schema), None, "{schema}");
+            assert_eq!(portable(&schema, ItemBounds::Kept), None, "{schema}");
         }
     }
 }
