@@ -49,12 +49,13 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let word = shorten(word, QUOTE_CHARS_MAX).to_lowercase();
-    let nearest = known
-        .iter()
-        .map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate))
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        Some((likeness, candidate)) if likeness > 0.8 => format!("did you mean `{candidate}`?"),
+    // Jaro-Winkler finds a cut or lengthened word, but not two swapped letters in a short one.
+    let likeness = |candidate: &str| match strsim::damerau_levenshtein(&word, candidate) {
+        0 | 1 => 1.0,
+        _ => strsim::jaro_winkler(&word, candidate),
+    };
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(candidate) if likeness(candidate) > 0.8 => format!("did you mean `{candidate}`?"),
         _ => format!("choose from: {}", list(known)),
     }
 }

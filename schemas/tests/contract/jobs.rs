@@ -1,0 +1,146 @@
+use crate::parse;
+
+const FIRST_JOB: &str = r#"prompt = "Tell our users what changed this week. If nothing did, do not post."
+review = "none"
+inputs.commits.command = ["git", "log", "-20", "--format=%s"]
+artifacts.article.kind = "article"
+destinations.site = { kind = "directory", path = "public" }
+"#;
+
+/// The message and the hint for the first job with more lines, from line 6.
+fn refusal(more: &str) -> String {
+    let problem = parse(&format!("{FIRST_JOB}{more}")).expect_err(more);
+    format!("{} => {}", problem.message, problem.hint)
+}
+
+#[test]
+fn with_no_steps_the_artifact_goes_to_every_destination() {
+    let job =
+        parse(&format!("{FIRST_JOB}destinations.mirror = {{ kind = \"directory\", path = \"m\" }}")).unwrap();
+    let steps: Vec<_> = job.steps.iter().map(|step| (&*step.id, step.send.as_deref())).collect();
+    assert_eq!(steps, [("site", Some("article")), ("mirror", Some("article"))]);
+}
+
+#[test]
+fn a_job_saved_on_windows_is_the_same_job() {
+    let job = parse(&format!(
+        "\u{feff}{}",
+        FIRST_JOB.replace("\"Tell", "\"\"\"\nTell\n").replace("post.\"", "post.\"\"\"").replace('\n', "\r\n")
+    ));
+    assert!(job.unwrap().prompt.unwrap().starts_with("Tell\n our"));
+}
+
+#[test]
+fn an_unknown_key_names_its_line_and_the_nearest_key() {
+    let cases = [
+        ("expires_afer = \"1d\"", "6: `expires_afer`", "expires_after"),
+        ("artifacts.article.langauge = \"en\"", "6: `artifacts.article.langauge`", "language"),
+        ("artifacts.article.words = { mni = 1 }", "6: `artifacts.article.words.mni`", "min"),
+        ("artifacts.article.outline = { maz = 1 }", "6: `artifacts.article.outline`", "max"),
+        ("[inputs.more]\n\ncomand = [\"x\"]", "8: `inputs.more.comand`", "command"),
+        (
+            "[destinations.hook]\nkind = \"webhook\"\nurl = \"https://a.org\"\nheader = {}",
+            "9: `destinations.hook.header`",
+            "headers",
+        ),
+        ("[destinations.hook]\nknid = \"webhook\"", "7: `destinations.hook.knid`", "kind"),
+        ("[model]\nprovider = \"openai\"\nbaseurl = \"x\"", "8: `model.baseurl`", "base_url"),
+        (
+            "[[model]]\nprovider = \"embedded\"\n[[model]]\nprovider = \"ollama\"\nNAME = \"x\"",
+            "10: `model[1].NAME`",
+            "name",
+        ),
+        ("[[steps]]\nid = \"a\"\nto = \"site\"\nsned = \"article\"", "9: `steps[0].sned`", "send"),
+        (
+            "[[steps]]\nid = \"a\"\nto = \"site\"\nparams.x = { enmu = [1] }",
+            "9: `steps[0].params.x.enmu`",
+            "enum",
+        ),
+    ];
+    for (more, place, nearest) in cases {
+        assert_eq!(
+            refusal(more),
+            format!("jobs/digest.toml:{place}: unknown key => did you mean `{nearest}`?")
+        );
+    }
+}
+
+#[test]
+fn a_wrong_value_names_its_line_and_its_cause() {
+    let ship = |argv: &str| format!("destinations.ship = {{ kind = \"command\", argv = {argv} }}");
+    let cases = [
+        (
+            "[destinations.hook]\nkind = \"webhok\"".to_owned(),
+            ":7: `destinations.hook.kind`: unknown value => did you mean `webhook`?",
+        ),
+        (
+            "[destinations.hook]\nkind = \"webhook\"".into(),
+            ":6: `destinations.hook`: the key `url` is missing",
+        ),
+        ("expires_after = \"3\"".into(), ":6: `expires_after`: expected a length of time"),
+        ("review = \"required\"".into(), ":6: duplicate key"),
+        ("actions = [\"skip\"]".into(), ":6: `actions`: the job could never act"),
+        ("inputs.log.command = \"git log\"".into(), ":6: `inputs.log.command`: expected a list of a program"),
+        ("inputs.commits.file = \"a\"".into(), ":3: `inputs.commits`: an input has exactly one of"),
+        ("inputs.\"../up\".file = \"a\"".into(), "is not a name"),
+        (
+            "artifacts.article.language = \"english\"".into(),
+            ":6: `artifacts.article.language`: \"english\" is not a language code",
+        ),
+        (
+            "artifacts.article.words = { min = 9, max = 1 }".into(),
+            ":6: `artifacts.article.words`: `min` is above `max`",
+        ),
+        ("artifacts.article.words = { min = -1 }".into(), "expected a whole number"),
+        (
+            "artifacts.article.outline = [\"New\"]".into(),
+            ":6: `artifacts.article.outline`: \"New\" is not a Markdown heading",
+        ),
+        ("artifacts.article.links.hosts = [\"https://a.org\"]".into(), "expected a host alone"),
+        (
+            "artifacts.article.keywords = { required = [\"big news\"], forbidden = [\"Big\"] }".into(),
+            "both required and forbidden",
+        ),
+        ("artifacts.toot.kind = \"message\"".into(), "must say which goes where"),
+        (
+            "[[steps]]\nid = \"a\"\nto = \"stie\"".into(),
+            ":8: `steps[0].to`: there is no destination `stie` => did you mean `site`?",
+        ),
+        (
+            "[model]\nprovider = \"anthropic\"\nname = \"m\"".into(),
+            ":6: `model`: the key `api_key` is missing",
+        ),
+        (ship(r#"["deploy", "{sha}"]"#), "has no parameter for {sha}"),
+        (ship(r#"["env", "bash", "-ec", "deploy {sha}"]"#), "would let the model write shell code"),
+        (ship(r#"["open", "{steps.later.url}"]"#), "needs a step `later`"),
+        (format!("x = {}", "[".repeat(100_000)), "jobs/digest.toml:6"),
+    ];
+    for (more, expected) in cases {
+        assert!(refusal(&more).contains(expected), "{}", refusal(&more));
+    }
+}
+
+#[test]
+fn a_pasted_secret_is_refused_and_never_quoted() {
+    let hook = |settings: &str| format!("[destinations.hook]\nkind = \"webhook\"\n{settings}");
+    let model = |line: &str| format!("[model]\nprovider = \"openai\"\nname = \"m\"\n{line}");
+    let cases = [
+        model("api_key = \"sk-SECRET\""),
+        model("api_key = { env = \"sk-SECRET\" }"),
+        model("api_key = sk-SECRET"),
+        model("apikey = \"sk-SECRET\""),
+        model("max_tokens = \"sk-SECRET\""),
+        model("base_url = \"https://user:SECRET@example.org\""),
+        hook("url = \"https://example.org/?access_token=SECRET\""),
+        hook("url = \"https://hooks.slack.com/services/SECRET\""),
+        hook("url = \"https://example.org\"\nheaders.Authorization = \"Bearer SECRET\""),
+        "destinations.ship = { kind = \"command\", argv = [\"x\"], env.DEPLOY_KEY = \"SECRET\" }".into(),
+    ];
+    for more in cases {
+        assert!(
+            refusal(&more).starts_with("jobs/digest.toml:") && !refusal(&more).contains("SECRET"),
+            "{}",
+            refusal(&more)
+        );
+    }
+}

@@ -1,0 +1,39 @@
+//! The contract, through its public functions.
+
+mod drift;
+mod jobs;
+mod json;
+mod language;
+mod texts;
+
+use handoff_schemas::{
+    Problem,
+    check::{self, Inputs},
+    decision::Choice,
+    job::{Job, Shared},
+    result::Scope,
+};
+
+fn parse(text: &str) -> Result<Job, Problem> {
+    Job::parse("digest".parse().expect("a name"), "jobs/digest.toml", text.as_bytes(), &Shared::default())
+}
+
+/// Checks `body` as the artifact `a`, whose table holds `limits`. An error is every fault, joined.
+fn check_text(kind: &str, limits: &str, body: &str) -> Result<Scope, String> {
+    let hook = r#"destinations.hook = { kind = "webhook", url = "https://example.org" }"#;
+    let job = parse(&format!("{hook}\n[artifacts.a]\nkind = \"{kind}\"\n{limits}")).expect("a good job");
+    let content = if kind == "article" {
+        serde_json::json!({ "a": { "title": "A title" } })
+    } else {
+        serde_json::json!({})
+    };
+    let choice: Choice =
+        serde_json::from_value(serde_json::json!({ "action": "act", "content": content })).expect("a choice");
+    let inputs = Inputs::from([(
+        "news".parse().expect("a name"),
+        r#"{"link": "https:\/\/example.org\/shown?a=1"}"#.into(),
+    )]);
+    let decision = choice.resolve(&job, &inputs).map_err(|faults| faults.to_string())?;
+    check::artifact(&job, &decision, &"a".parse().expect("a name"), body, &inputs)
+        .map_err(|faults| faults.to_string())
+}
