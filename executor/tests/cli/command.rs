@@ -1,0 +1,115 @@
+//! The command destination. Each script adds a line to `effects` when it acts.
+
+use handoff_testkit::{ARTICLE, RUN, TestHome, wait_until};
+
+use crate::RESULT;
+
+fn shipping(script: &str, settings: &str) -> TestHome {
+    let destination =
+        "[destinations.ship]\nkind = \"command\"\nargv = [\"./ship.sh\"]\nlands_within = \"10ms\"";
+    let home = TestHome::article_job(&format!("{destination}\n{settings}")).sealed();
+    home.script("ship.sh", script);
+    home.write("effects", "");
+    home
+}
+
+const PROBE: &str = r#"probe = ["grep", "-q", ".", "effects"]"#;
+
+#[test]
+fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
+    let home = shipping(
+        r#"cat >stdin; echo "$HANDOFF_KEY $HANDOFF_TITLE" >>effects; echo building; echo '{"url": "https://example.org/d/1"}'"#,
+        "",
+    );
+    assert_eq!(home.run().is("published").line()["url"], "https://example.org/d/1");
+    home.run().is("published");
+    assert_eq!(home.read("stdin"), ARTICLE);
+    assert_eq!(
+        home.read("effects"),
+        format!("{} This week\n", home.json(RESULT)["steps"][0]["key"].as_str().unwrap())
+    );
+}
+
+#[test]
+fn a_failing_command_may_have_acted() {
+    let home = shipping("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
+    home.run().is("in_doubt").says("exited with code 1: lost the connection");
+    home.run().is("in_doubt");
+    assert_eq!(home.read("effects"), "\n");
+}
+
+#[test]
+fn a_command_that_cannot_start_has_not() {
+    let home = shipping("echo >>effects", "");
+    home.shell("chmod -x ship.sh");
+    home.run().is("deferred unavailable").says("did not start");
+    home.shell("chmod +x ship.sh");
+    home.run().is("published");
+}
+
+#[test]
+fn a_time_out_ends_the_commands_children_too() {
+    let home = shipping("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
+    home.run().is("in_doubt").says("time limit");
+    let stat = format!("/proc/{}/stat", home.read("child").trim());
+    wait_until("the child has ended", || {
+        std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "))
+    });
+}
+
+#[test]
+fn a_probe_finds_an_effect_whose_command_failed() {
+    let home = shipping("echo done >>effects; exit 1", PROBE);
+    home.run().is("published");
+    assert_eq!(home.read("effects"), "done\n");
+}
+
+#[test]
+fn a_probe_that_finds_nothing_lets_the_next_run_send() {
+    let home = shipping("test -e tried || { touch tried; exit 1; }; echo done >>effects", PROBE);
+    home.run().is("deferred unavailable");
+    home.run().is("published");
+    assert_eq!(home.read("effects"), "done\n");
+}
+
+#[test]
+fn a_broken_probe_proves_nothing() {
+    let home = shipping("echo >>effects; exit 1", r#"probe = ["sh", "-c", "exit 2"]"#);
+    home.run().is("deferred unavailable");
+    home.run().is("deferred unavailable").says("The search for it failed");
+    assert_eq!(home.read("effects"), "\n");
+}
+
+/// Waits on a file, which the test creates or, with its home, removes.
+const UNTIL_GO: &str = "while test -e effects && ! test -e go; do sleep 0.02; done";
+
+#[test]
+fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not() {
+    let daemon = "(while test -e effects; do sleep 0.1; done) &";
+    let home = shipping(
+        &format!("{daemon}\ntouch started; {UNTIL_GO}; cat >stdin; echo said; echo done >>effects"),
+        PROBE,
+    );
+    let mut executor = home.command("executor").args(["run", RUN]).spawn().unwrap();
+    wait_until("the command starts", || home.path("started").exists());
+    executor.kill().unwrap();
+    executor.wait().unwrap();
+
+    home.run().is("deferred locked").says("is still running");
+    home.executor(&["resolve", RUN, "--step", "ship", "--not-done"]).is("deferred locked");
+    home.write("go", "");
+    wait_until("the step is free", || home.run().verdict() != "deferred locked");
+    home.run().is("published");
+    assert_eq!((home.read("effects"), home.read("stdin")), ("done\n".into(), ARTICLE.into()));
+}
+
+#[test]
+fn it_gets_its_own_secrets_and_not_the_models() {
+    let settings = "env.TOKEN = { env = \"SHIP\" }\n[model]\nprovider = \"openai\"\nname = \"m\"\napi_key = { env = \"MODEL_KEY\" }";
+    let home =
+        shipping("echo \"$TOKEN/$MODEL_KEY\" >>effects; echo \"bad token $TOKEN\" >&2; exit 1", settings);
+    let home = home.with_variable("SHIP", "SECRET-ship").with_variable("MODEL_KEY", "SECRET-model");
+    home.run().is("in_doubt").says("bad token [secret]");
+    assert_eq!(home.read("effects"), "SECRET-ship/\n");
+    home.stores_no("SECRET-");
+}

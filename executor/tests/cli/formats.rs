@@ -1,0 +1,37 @@
+//! What a release stored must open in every later one. The fixtures are never regenerated.
+
+use handoff_testkit::{TestHome, repository};
+
+fn copy_of(folder: &str) -> TestHome {
+    let home = TestHome::empty();
+    assert_eq!(home.shell(&format!("cp -r '{}'/. .", repository().join(folder).display())).code, Some(0));
+    home
+}
+
+#[test]
+fn a_home_of_format_1_opens_whole() {
+    let home = copy_of("executor/tests/fixtures/format-1");
+    let listed = home.executor(&["list", "--json"]).stdout;
+    let statuses: Vec<_> = listed
+        .lines()
+        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["status"].clone())
+        .collect();
+    assert_eq!(statuses, ["refused", "published", "in_doubt", "skipped"]);
+
+    home.executor(&["run", "digest/2026-01-05T070000Z"]).is("refused replaced");
+    home.executor(&["run", "digest/2026-01-05T070000Z.r2"]).is("published");
+    home.executor(&["run", "digest/2026-01-12T070000Z"]).is("in_doubt");
+    home.executor(&["run", "digest/2026-01-19T070000Z"]).is("skipped");
+    assert!(!home.path("public").exists(), "nothing is sent again");
+}
+
+#[test]
+fn the_sample_run_passes_the_quick_starts_job() {
+    let home = copy_of("examples/quickstart");
+    let sample = repository().join("runs/digest/SAMPLE");
+    home.executor(&["verify", sample.to_str().unwrap(), "--json"]).is("sealed");
+    assert_eq!(
+        home.shell(&format!("cd '{}' && sha256sum --check --strict SHA256SUMS", sample.display())).code,
+        Some(0)
+    );
+}

@@ -1,0 +1,199 @@
+//! The ways back: `resolve`, `adopt`, `list` and `planner repair`.
+
+use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome};
+
+use crate::{LEDGER, REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
+
+fn resolve(home: &TestHome, answer: &str) -> handoff_testkit::Ran {
+    home.executor(&["resolve", RUN, "--step", "hook", answer])
+}
+
+#[test]
+fn a_lost_reply_resolved_as_done_is_never_sent_again() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("in_doubt");
+    home.executor(&["resolve", RUN, "--step", "hok", "--done"])
+        .is("error usage")
+        .says("did you mean `hook`?");
+    resolve(&home, "--done").is("published");
+    resolve(&home, "--not-done").is("error usage").says("never opened again");
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_lost_request_resolved_as_not_done_is_sent_by_the_next_run() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("in_doubt");
+    resolve(&home, "--not-done").is("sealed");
+    assert_eq!(server.requests().len(), 1);
+    home.run().is("published");
+}
+
+#[test]
+fn a_doubt_comes_before_a_changed_job() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
+    home.run().is("deferred unavailable");
+    home.edit("jobs/digest.toml", "/in", "/elsewhere");
+    home.run().is("in_doubt").says("its destination has changed");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_lost_ledger_is_noticed_and_adopted() {
+    let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
+    let home = post_then_toot(&server, "");
+    home.run().is("deferred rate_limited");
+    let ledger = home.read(LEDGER);
+    home.shell("rm -r ledger");
+    home.run().is("refused ledger_behind").says("executor adopt digest/2027-01-04T070000Z");
+    home.executor(&["adopt", RUN]).is("sealed");
+    assert_eq!(home.read(LEDGER), ledger);
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn a_ledger_restored_from_a_backup_is_behind() {
+    let server = Server::replying([Reply::text(429, ""), ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("deferred rate_limited");
+    let backup = home.read(LEDGER);
+    home.run().is("published");
+    home.write(LEDGER, backup);
+    home.run().is("refused ledger_behind");
+    home.executor(&["adopt", RUN]).is("published");
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_result_alone_is_enough_to_stop_a_second_effect() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("published");
+    home.shell(&format!("rm -r ledger {RUN}/journal.jsonl"));
+    home.run().is("refused ledger_behind");
+    resolve(&home, "--done").is("published");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_folder_restored_from_a_backup_or_planned_again_has_no_second_effect() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.shell("cp -r runs backup");
+    home.run().is("published");
+    home.shell("rm -r runs; mv backup runs");
+    home.run().is("published");
+    assert_eq!(home.json(RESULT)["url"], "https://example.org/posts/1");
+
+    home.shell("rm -r runs");
+    home.draft_article("Another title", ARTICLE);
+    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.run().is("refused replaced");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_damaged_ledger_stops_its_own_slot_alone() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("published");
+    home.edit(LEDGER, r#""seq":1"#, r#""seq":7"#);
+    home.run().is("failed ledger_damaged").says("2027-01-04T070000Z.jsonl, line 1");
+    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    home.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
+
+    home.shell(&format!("mv {LEDGER} damaged"));
+    home.executor(&["adopt", RUN]).is("published");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_repair_replaces_its_run_for_good() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.draft_article("The right title", ARTICLE);
+    assert_eq!(home.planner(&["repair", RUN, "--from", "draft"]).is("sealed").line()["run"], REPAIR);
+    assert_eq!(home.json(&format!("{REPAIR}/plan.json"))["supersedes"], "2027-01-04T070000Z");
+    home.planner(&["repair", RUN, "--keep"]).is("refused replaced");
+    assert_eq!(home.plan().line()["run"], REPAIR);
+
+    home.run().is("refused replaced").says("executor run digest/2027-01-04T070000Z.r2");
+    home.shell(&format!("mv {REPAIR} moved"));
+    home.run().is("refused replaced");
+    home.executor(&["run", "moved"]).is("published");
+    assert_eq!(
+        server.requests().iter().map(|request| request.json()["title"].clone()).collect::<Vec<_>>(),
+        ["The right title"]
+    );
+}
+
+#[test]
+fn keep_seals_the_same_content_under_todays_job() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.edit("jobs/digest.toml", "/in", "/new");
+    home.run().is("refused job_changed").says("--keep");
+    home.shell(&format!("planner repair {RUN} --keep | executor run -")).is("published");
+    assert_eq!(
+        (server.requests()[0].path.as_str(), server.requests()[0].json()["body"].as_str()),
+        ("/new", Some(ARTICLE))
+    );
+    home.planner(&["repair", REPAIR, "--keep"]).is("failed check_failed").says("already done");
+}
+
+#[test]
+fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
+    let server = Server::replying([ok(), Reply::text(422, "too long"), ok()]);
+    let home = post_then_toot(&server, "");
+    home.run().is("failed send_failed").says("too long");
+    home.write("draft/toot.raw.md", "{steps.post.url}");
+    home.draft_article("Another title", ARTICLE);
+    home.planner(&["repair", RUN, "--from", "draft"])
+        .is("failed check_failed")
+        .says("step `post` is already done");
+
+    // A planner on another host has not seen the journal, so the executor must refuse it too.
+    home.shell(&format!("mv {RUN}/journal.jsonl journal"));
+    home.planner(&["repair", RUN, "--from", "draft"]).is("sealed");
+    home.executor(&["run", REPAIR]).is("refused violates_plan").says("step `post` is already done");
+
+    home.draft_article("This week", ARTICLE);
+    home.shell(&format!("planner repair {REPAIR} --from draft | executor run -")).is("published");
+    let steps: Vec<_> = server.requests().iter().map(|request| request.json()["step"].clone()).collect();
+    assert_eq!(steps, ["post", "toot", "toot"]);
+}
+
+#[test]
+fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("in_doubt");
+    home.draft_article("Another title", ARTICLE);
+    home.shell(&format!("planner repair {RUN} --from draft | executor run -"))
+        .is("in_doubt")
+        .says("This week");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn list_shows_where_each_run_stands() {
+    let server = Server::replying([ok(), Reply::Drop]);
+    let home = hook_home(&server, "");
+    home.run().is("published");
+    home.shell("planner seal digest --from draft --slot 2027-01-11T07:00:00Z | executor run -")
+        .is("in_doubt");
+    home.seal_draft("2027-01-18T07:00:00Z").is("sealed");
+    let expected = "\
+digest/2027-01-04T070000Z  published  \"This week\"  https://example.org/posts/1
+digest/2027-01-11T070000Z  in_doubt   \"This week\"
+digest/2027-01-18T070000Z  sealed     \"This week\"
+";
+    assert_eq!(home.executor(&["list"]).stdout, expected);
+    assert_eq!(home.executor(&["list", "digest", "--problems", "--json"]).stdout.lines().count(), 2);
+}

@@ -1,0 +1,62 @@
+//! `executor run -`, and naming a run.
+
+use handoff_testkit::{RUN, SLOT, TestHome};
+
+fn site() -> TestHome {
+    TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }").sealed()
+}
+
+#[test]
+fn the_planners_line_is_run_from_any_folder() {
+    let home = site();
+    let pipe = format!(
+        "mkdir away; cd away; export HANDOFF_HOME=..; planner plan digest --slot {SLOT} | executor run -"
+    );
+    home.shell(&pipe).is("published");
+    assert_eq!(home.names("public").len(), 1);
+}
+
+#[test]
+fn the_planners_failure_is_the_pipelines() {
+    site().shell("planner plan digets | executor run -").is("error usage").says("did you mean `digest`?");
+}
+
+#[test]
+fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
+    let home = site();
+    let ran =
+        home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
+    assert_eq!((ran.code, ran.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
+    ran.says("stdin, line 1");
+    home.shell("executor run - </dev/zero").is("error usage").says("limit of 1 MiB");
+}
+
+#[test]
+fn wrong_usage_still_prints_a_line() {
+    site().executor(&["run"]).is("error usage");
+    site().executor(&["run", "digest/2031-01-01T000000Z"]).is("error usage").says("there is no run folder");
+}
+
+#[test]
+fn a_closed_pipe_does_not_stop_a_run() {
+    let home = site();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let status = home
+        .command("executor")
+        .args(["run", RUN])
+        .stdout(writer.try_clone().unwrap())
+        .stderr(writer)
+        .status()
+        .unwrap();
+    assert_eq!((status.code(), home.names("public").len()), (Some(0), 1));
+}
+
+#[test]
+fn verify_states_its_scope() {
+    let verified = site().executor(&["verify", "digest/2027-01-04T070000Z"]);
+    assert_eq!(verified.code, Some(0));
+    for words in ["Checked:", "(4 files)", "language (en)", "Not checked:", "who sealed it"] {
+        assert!(verified.stdout.contains(words), "{words} in {}", verified.stdout);
+    }
+}

@@ -1,0 +1,217 @@
+//! Folders that must send nothing.
+
+use handoff_testkit::{RUN, Server, TestHome};
+use serde_json::json;
+
+use crate::{RESULT, hook_home, ok};
+
+const JOB: &str = "jobs/digest.toml";
+
+fn plan() -> String {
+    format!("{RUN}/plan.json")
+}
+
+#[test]
+fn a_folder_that_is_not_as_sealed_sends_nothing_and_is_not_written_to() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let cases = [
+        ("rm SHA256SUMS", "refused unsealed", "is not sealed"),
+        ("echo more >>article.raw.md", "refused tampered", "article.raw.md has changed"),
+        ("rm article.raw.md", "refused tampered", "article.raw.md is missing"),
+        ("touch .hidden", "refused tampered", "is an extra file"),
+        ("mkdir inputs; touch inputs/late.txt", "refused tampered", "is an extra file"),
+        ("mkdir more", "refused tampered", "is an extra folder"),
+        ("mv article.raw.md ..; ln -s ../article.raw.md .", "refused tampered", "is a link"),
+        ("mv SHA256SUMS ..; ln -s ../SHA256SUMS .", "refused tampered", "is a link"),
+        ("ln -s /tmp inputs", "refused tampered", "is a link"),
+        ("ln -s ../elsewhere publish-result.json", "refused tampered", "is a link"),
+        ("rm article.raw.md; mkfifo article.raw.md", "refused tampered", "special file"),
+        ("sha256sum ../jobs/digest.toml >>SHA256SUMS", "refused tampered", "is not a path inside"),
+        ("sha256sum plan.json >>SHA256SUMS", "refused tampered", "is listed twice"),
+        (": >SHA256SUMS", "refused tampered", "is an extra file"),
+        ("echo nonsense >>SHA256SUMS", "refused tampered", "SHA256SUMS, line 5"),
+        ("truncate -s 1G article.raw.md", "refused tampered", "larger than the limit"),
+    ];
+    for (change, verdict, cause) in cases {
+        let before = home.shell(&format!("rm -rf copy; cp -r {RUN} copy; cd copy; {change}; ls -A")).stdout;
+        home.executor(&["run", "copy"]).is(verdict).says(cause);
+        assert_eq!(home.executor(&["verify", "copy"]).code, Some(3), "{change}");
+        assert_eq!(home.shell("ls -A copy").stdout, before, "{change}");
+    }
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn a_folder_resealed_by_hand_is_held_to_the_job() {
+    let server = Server::replying([ok()]);
+    let edits = [
+        ("article.raw.md", "## Fixed", "## Other", "its headings are"),
+        ("article.raw.md", "You can", "<script>alert(1)</script> You can", "raw HTML"),
+        ("plan.json", r#""title": "This week""#, r#""title": "Hello @all""#, "@mention"),
+        ("plan.json", r#""language": "en""#, r#""language": "es""#, "`language` must be `en`"),
+        ("plan.json", "## Fixed", "## Other", "the outline must be"),
+        ("plan.json", r#""to": "hook""#, r#""to": "elsewhere""#, "`to` must be one of"),
+        ("plan.json", r#""step": "hook""#, r#""step": "hook-again""#, "`result`"),
+        ("plan.json", r#""action": "act""#, r#""action": "give_up""#, "never sealed"),
+        ("plan.json", r#""action": "act""#, r#""action": "skip""#, "`decision`"),
+        ("plan.json", r#""action": "act""#, r#""action": "skip", "action": "act""#, "duplicate key"),
+        ("plan.json", r#""format": 1"#, r#""format": 1, "force": true"#, "unknown field"),
+    ];
+    for (file, from, to, cause) in edits {
+        let home = hook_home(&server, "");
+        home.edit(&format!("{RUN}/{file}"), from, to);
+        home.reseal(RUN);
+        home.run().is("refused violates_plan").says(cause);
+    }
+    let home = hook_home(&server, "");
+    home.write(&format!("{RUN}/extra.sh"), "true");
+    home.reseal(RUN);
+    home.run().is("refused violates_plan").says("extra.sh");
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn the_folders_own_copy_of_the_job_grants_nothing() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let strict = home.read(JOB);
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["html"]"#);
+    home.shell("rm -r runs");
+    home.draft_article("This week", &format!("{}<script>1</script>\n", handoff_testkit::ARTICLE));
+    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.write(JOB, strict);
+    home.run().is("refused job_changed").says("raw HTML").says("Nothing has been sent");
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn a_new_address_is_a_changed_job_and_a_new_prompt_is_not() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.edit(JOB, "/in", "/elsewhere");
+    home.run().is("refused job_changed").says("the destination `hook`");
+    assert_eq!(home.json(RESULT)["error"]["code"], "job_changed");
+
+    home.edit(JOB, "/elsewhere", "/in");
+    home.edit(JOB, "Tell our users", "Tell everyone");
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_shared_destination_is_held_to_its_identity_too() {
+    let home = TestHome::article_job("steps = [{ id = \"post\", to = \"site\", send = \"article\" }]");
+    home.write("handoff.toml", "destinations.site = { kind = \"directory\", path = \"public\" }");
+    let home = home.sealed();
+    home.edit("handoff.toml", "public", "other");
+    home.run().is("refused job_changed");
+    assert_eq!(home.names("other"), [""; 0]);
+}
+
+#[test]
+fn review_is_needed_if_either_version_of_the_job_asks_for_it() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.edit(JOB, "review = \"none\"\n", "");
+    home.run().is("waiting");
+    assert_eq!(home.json(RESULT)["status"], "waiting");
+
+    home.shell("rm -r runs");
+    let home = home.sealed();
+    home.edit(JOB, "prompt =", "review = \"none\"\nprompt =");
+    home.run().is("waiting");
+    home.edit(&plan(), r#""review": "required""#, r#""review": "none""#);
+    home.reseal(RUN);
+    home.run().is("waiting");
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn a_skip_needs_no_review() {
+    let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
+    home.edit(JOB, "review = \"none\"\n", "");
+    home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
+    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.run().is("skipped");
+    assert_eq!(home.json(RESULT)["steps"], json!([]));
+}
+
+#[test]
+fn an_expired_run_stays_expired_and_cannot_extend_itself() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let created = home.json(&plan())["created_at"].to_string();
+    home.edit(&plan(), &created, r#""2020-01-01T00:00:00Z""#);
+    home.reseal(RUN);
+    home.run().is("refused expired").says("2020-01-08");
+
+    home.edit(JOB, "prompt =", "expires_after = \"90years\"\nprompt =");
+    home.run().is("refused expired");
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    home.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
+    home.run().is("refused stale").says("2027-01-11T070000Z");
+
+    home.edit(JOB, "prompt =", "catch_up = \"all\"\nprompt =");
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn the_operators_own_check_binds_a_resealed_folder() {
+    let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
+    home.script("lint.sh", "! grep -n Rival");
+    let home = home.sealed();
+    home.edit(&format!("{RUN}/article.raw.md"), "You can", "Rival users can");
+    home.reseal(RUN);
+    home.run().is("refused violates_plan").says("3:Rival users");
+    assert_eq!(home.names("public"), [""; 0]);
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name() {
+    let home = hook_home(&Server::replying([ok()]), "");
+    home.edit(&plan(), r#""format": 1"#, r#""format": 2, "novelty": 1"#);
+    home.reseal(RUN);
+    home.run().is("refused newer_format").says("format 2");
+    assert!(!home.path(RESULT).exists());
+}
+
+#[test]
+fn a_published_result_is_never_replaced_by_a_worse_one() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("published");
+    let result = home.read(RESULT);
+    home.edit(JOB, "/in", "/elsewhere");
+    home.run().is("published");
+    home.edit(&format!("{RUN}/article.raw.md"), "You can", "We can");
+    home.run().is("refused tampered");
+    home.reseal(RUN);
+    assert_eq!(home.run().code, Some(3));
+    assert_eq!((home.read(RESULT), server.requests().len()), (result, 1));
+}
+
+#[test]
+fn what_a_model_wrote_cannot_drive_the_terminal() {
+    let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["hidden_characters"]"#);
+    home.draft_article("A\u{9b}2J\u{202e}", &format!("{}\u{1b}[2J", handoff_testkit::ARTICLE));
+    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    for ran in [
+        home.executor(&["run", RUN, "--dry-run"]),
+        home.executor(&["list"]),
+        home.executor(&["list", "--json"]),
+    ] {
+        let printed = ran.stdout + &ran.stderr;
+        assert!(printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}']), "{printed:?}");
+    }
+}

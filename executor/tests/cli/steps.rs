@@ -1,0 +1,143 @@
+//! Runs with several steps.
+
+use handoff_testkit::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use serde_json::{Value, json};
+
+use crate::{RESULT, ok};
+
+/// An article, and then a message that links to it.
+pub fn post_then_toot(server: &Server, post_settings: &str) -> TestHome {
+    let home = TestHome::article_job(&format!(
+        r#"artifacts.toot.kind = "message"
+        destinations.hook = {{ kind = "webhook", url = "{}" }}
+        [[steps]]
+        id = "post"
+        to = "hook"
+        send = "article"
+        {post_settings}
+        [[steps]]
+        id = "toot"
+        to = "hook"
+        send = "toot""#,
+        server.url
+    ));
+    home.write("draft/toot.raw.md", "New post: {steps.post.url}");
+    home.sealed()
+}
+
+fn statuses(home: &TestHome) -> Vec<Value> {
+    home.json(RESULT)["steps"].as_array().into_iter().flatten().map(|step| step["status"].clone()).collect()
+}
+
+#[test]
+fn a_run_resumes_at_the_step_that_stopped() {
+    let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
+    let home = post_then_toot(&server, "");
+    home.run().is("deferred rate_limited").says("Done: `post`");
+    assert_eq!(statuses(&home), ["published", "deferred"]);
+    home.run().is("published");
+    let bodies: Vec<_> = server.requests().iter().map(|request| request.json()["body"].clone()).collect();
+    assert_eq!(
+        bodies,
+        [ARTICLE, "New post: https://example.org/posts/1", "New post: https://example.org/posts/1"]
+    );
+}
+
+#[test]
+fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
+    let server = Server::replying([ok()]);
+    let home = post_then_toot(&server, r#"expect = { url_host = "dev.to" }"#);
+    home.run().is("failed unexpected_result").says("expects an address on dev.to");
+    home.run().is("failed unexpected_result");
+    assert_eq!((statuses(&home), server.requests().len()), (vec![json!("failed"), json!("not_started")], 1));
+}
+
+#[test]
+fn a_message_is_never_sent_with_a_hole_in_it() {
+    let server = Server::replying([Reply::text(200, r#"{"url": "javascript:alert(1)"}"#)]);
+    let home = post_then_toot(&server, "");
+    home.run().is("failed unexpected_result").says("needs the address of step `post`");
+    home.executor(&["resolve", RUN, "--step", "post", "--done", "--url", "https://example.org/7"])
+        .is("sealed");
+    home.run().is("published");
+    assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");
+}
+
+#[test]
+fn a_step_waits_for_its_condition() {
+    let server = Server::replying([ok()]);
+    let home = post_then_toot(&server, r#"when = ["test", "-e", "green"]"#);
+    home.run().is("deferred condition");
+    assert_eq!(server.requests().len(), 0);
+    home.write("green", "");
+    home.run().is("published");
+}
+
+#[test]
+fn a_failure_may_let_later_steps_go_on() {
+    let server = Server::replying([Reply::text(404, ""), ok()]);
+    let steps = r#"steps = [{ id = "a", to = "hook", on_failure = "continue" }, { id = "b", to = "hook" }]"#;
+    let home = TestHome::new(&format!(
+        "review = \"none\"\ndestinations.hook = {{ kind = \"webhook\", url = \"{}\" }}\n{steps}",
+        server.url
+    ));
+    home.plan().is("sealed");
+    home.run().is("failed send_failed");
+    assert_eq!(statuses(&home), ["failed", "published"]);
+}
+
+fn triage() -> TestHome {
+    let home = TestHome::new(
+        r#"review = "none"
+        inputs.issues.file = "issues.json"
+        destinations.tracker = { kind = "command", argv = ["./label.sh", "{issue}", "{note}"] }
+        [[steps]]
+        id = "label"
+        to = "tracker"
+        times = { min = 0, max = 2 }
+        key = ["issue"]
+        params.issue = { from = "inputs.issues", field = "/number" }
+        params.note = { type = "string", maxLength = 40 }"#,
+    );
+    home.write("issues.json", r#"[{"number": 412}, {"number": 413}]"#);
+    home.script("label.sh", r#"printf '%s|%s|%s\n' "$#" "$1" "$2" >>effects"#);
+    home
+}
+
+fn labels(labels: &[(u32, &str)]) -> Value {
+    let steps: Vec<_> = labels
+        .iter()
+        .map(|(issue, note)| json!({ "id": "label", "params": { "issue": issue, "note": note } }))
+        .collect();
+    json!({ "action": "act", "steps": steps })
+}
+
+#[test]
+fn parameters_reach_a_command_as_text() {
+    let home = triage();
+    home.draft(&labels(&[(412, "$(touch x); `touch x` {issue}"), (413, "a b")]), &[]);
+    home.seal_draft(SLOT).is("sealed");
+    home.run().is("published");
+    assert_eq!(home.read("effects"), "2|412|$(touch x); `touch x` {issue}\n2|413|a b\n");
+    assert_eq!(home.json(RESULT)["steps"][1]["step"], "label[413]");
+}
+
+#[test]
+fn parameters_stay_inside_the_job() {
+    let home = triage();
+    let long = "x".repeat(41);
+    let cases: [(&[_], _); 5] = [
+        (&[(999, "a")], "not among the values shown"),
+        (&[(412, "--force")], "read it as an option"),
+        (&[(412, long.as_str())], "longer than 40"),
+        (&[(412, "a"), (412, "b")], "`label[412]` is listed twice"),
+        (&[(412, "a"), (413, "b"), (412, "c")], "allowed: at most 2"),
+    ];
+    for (chosen, cause) in cases {
+        home.draft(&labels(chosen), &[]);
+        home.seal_draft(SLOT).is("failed check_failed").says(cause);
+    }
+    home.draft(&labels(&[]), &[]);
+    home.seal_draft(SLOT).is("sealed");
+    home.run().is("skipped");
+}

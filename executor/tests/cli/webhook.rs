@@ -1,0 +1,201 @@
+//! The webhook destination, counted at the receiver.
+
+use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+use serde_json::json;
+
+use crate::{LEDGER, RESULT, hook_home, ok};
+
+#[test]
+fn the_sealed_bytes_are_posted_once() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    for _ in 0..2 {
+        assert_eq!(
+            home.run().is("published").line(),
+            json!({ "run": RUN, "status": "published", "url": "https://example.org/posts/1", "error": null })
+        );
+    }
+    let [request] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
+    // The key is part of the stored format: `printf '["digest","2027-01-04T070000Z","hook"]' | sha256sum`.
+    let key = "aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257";
+    let expected = json!({
+        "job": "digest", "run": "2027-01-04T070000Z", "step": "hook", "key": key,
+        "params": {}, "title": "This week", "tags": [], "body": ARTICLE,
+    });
+    assert_eq!((request.method.as_str(), request.json()), ("POST", expected));
+    assert_eq!(request.header("idempotency-key"), Some(key));
+    assert!(request.header("user-agent").unwrap().starts_with("handoff/"));
+
+    let result = home.json(RESULT);
+    assert_eq!(result["seal"], home.shell(&format!("sha256sum <{RUN}/SHA256SUMS")).stdout[..64]);
+    assert_eq!(result["steps"][0]["attempts"], 1);
+    assert!(result["checks"]["not_checked"].as_array().unwrap().contains(&json!("whether the text is true")));
+    assert_eq!(home.read(&format!("{RUN}/journal.jsonl")), home.read(LEDGER));
+}
+
+#[test]
+fn each_answer_has_its_status_and_only_a_known_failure_is_tried_again() {
+    let status = |status| Reply::text(status, "said the receiver");
+    let cases = [
+        (status(204), "published", 1),
+        (Reply::Endless, "published", 1),
+        (status(401), "deferred auth", 2),
+        (status(429), "deferred rate_limited", 2),
+        (status(422), "failed send_failed", 1),
+        (status(307).with_header("location", "/moved"), "failed send_failed", 1),
+        (status(302).with_header("location", "/moved"), "in_doubt", 1),
+        (status(409), "in_doubt", 1),
+        (status(500), "in_doubt", 1),
+        (Reply::Drop, "in_doubt", 1),
+    ];
+    for (reply, verdict, requests) in cases {
+        let server = Server::replying([reply]);
+        let home = hook_home(&server, "");
+        home.run().is(verdict);
+        home.run().is(verdict);
+        assert_eq!(server.requests().len(), requests, "{verdict}");
+    }
+}
+
+#[test]
+fn a_time_out_is_a_doubt() {
+    let server = Server::replying([Reply::Hang]);
+    let home = hook_home(&server, "timeout = \"1s\"");
+    home.run().is("in_doubt").says("no answer in time").says("--step hook --not-done");
+}
+
+#[test]
+fn a_refused_connection_is_known_to_have_sent_nothing() {
+    let (url, _guard) = closed_port_url();
+    let home = TestHome::article_job("destinations.hook = { kind = \"webhook\", url = { file = \"url\" } }")
+        .sealed();
+    home.write("url", url);
+    home.run().is("deferred unavailable").says("Nothing has been sent");
+    let server = Server::replying([ok()]);
+    home.write("url", &server.url);
+    home.run().is("published");
+    assert_eq!(home.json(RESULT)["steps"][0]["attempts"], 2);
+}
+
+#[test]
+fn retry_after_is_obeyed() {
+    let server = Server::replying([Reply::text(429, "").with_header("retry-after", "3600"), ok()]);
+    let home = hook_home(&server, "");
+    home.run().is("deferred rate_limited");
+    home.run().is("deferred rate_limited").says("no retry before");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_kill_between_the_post_and_its_reply_never_posts_twice() {
+    let server = Server::replying([Reply::Hang, ok()]);
+    let home = hook_home(&server, "");
+    let mut executor = home.command("executor").args(["run", RUN]).spawn().unwrap();
+    wait_until("the request arrives", || server.requests().len() == 1);
+    home.run().is("deferred locked");
+    executor.kill().unwrap();
+    executor.wait().unwrap();
+    home.run().is("in_doubt");
+    assert_eq!(
+        (home.json(RESULT)["steps"][0]["status"].clone(), server.requests().len()),
+        (json!("in_doubt"), 1)
+    );
+}
+
+#[test]
+fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "idempotent = \"24h\"\nlands_within = \"10ms\"");
+    home.run().is("deferred unavailable").says("may have reached");
+    home.run().is("published");
+    let [first, second] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
+    assert_eq!(
+        (&first.body, first.header("idempotency-key")),
+        (&second.body, second.header("idempotency-key"))
+    );
+}
+
+#[test]
+fn a_key_that_may_be_forgotten_is_not_relied_on() {
+    let server = Server::replying([Reply::Drop, ok()]);
+    let home = hook_home(&server, "idempotent = \"10s\"\nlands_within = \"10s\"");
+    home.run().is("in_doubt").says("no longer remember");
+    home.run().is("in_doubt");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_later_refusal_does_not_clear_an_earlier_doubt() {
+    let server = Server::replying([Reply::Drop, Reply::text(401, ""), Reply::text(422, "")]);
+    let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
+    home.run().is("deferred unavailable");
+    home.run().is("deferred auth").says("may have reached");
+    home.run().is("in_doubt").says("says nothing of the first request");
+}
+
+#[test]
+fn the_standards_own_library_accepts_the_signature() {
+    let secret = "whsec_aGFuZG9mZi10ZXN0LXNpZ25pbmcta2V5";
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "secret = { env = \"SIGNING\" }").with_variable("SIGNING", secret);
+    home.run().is("published");
+    let request = &server.requests()[0];
+    let headers = ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| {
+        (reqwest::header::HeaderName::from_static(name), request.header(name).unwrap().parse().unwrap())
+    });
+    let (verifier, headers) =
+        (standardwebhooks::Webhook::new(secret).unwrap(), headers.into_iter().collect());
+    verifier.verify(request.body.as_bytes(), &headers).unwrap();
+    assert!(verifier.verify(b"{}", &headers).is_err());
+}
+
+#[test]
+fn secrets_reach_the_receiver_and_nowhere_else() {
+    let server = Server::start(|request| {
+        let echo = format!("{} {}", request.path, request.header("authorization").unwrap_or_default());
+        if request.number == 0 {
+            Reply::text(401, echo)
+        } else {
+            Reply::json(200, &json!({ "url": format!("https://example.org{}", request.path) }))
+        }
+    });
+    let hook = r#"destinations.hook = { kind = "webhook", url = { env = "HOOK" }, headers.Authorization = { credential = "token" } }"#;
+    let home = TestHome::article_job(hook).sealed();
+    home.run().is("deferred auth").says("the variable HOOK: it is not set");
+
+    home.write("credentials/token", "Bearer SECRET-of-the-header\n");
+    let home = home
+        .with_variable("HOOK", &format!("{}/SECRET-of-the-address", server.url))
+        .with_variable("CREDENTIALS_DIRECTORY", "credentials");
+    let runs = [
+        home.executor(&["run", RUN, "--dry-run"]).is("sealed"),
+        home.run().is("deferred auth").says("[secret]"),
+        home.run().is("published"),
+    ];
+    assert_eq!(server.requests()[1].header("authorization"), Some("Bearer SECRET-of-the-header"));
+    assert!(!format!("{runs:?}").contains("SECRET-of"), "{runs:#?}");
+    home.stores_no("SECRET-of");
+}
+
+#[test]
+fn copies_of_a_folder_run_by_eight_executors_have_one_effect() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let ran = home.shell(&format!("for n in 1 2 3 4 5 6 7 8; do cp -r {RUN} copy$n; done; for n in 1 2 3 4 5 6 7 8; do executor run copy$n & done; wait"));
+    let is_expected =
+        |line: &&str| line.contains(r#""status":"published""#) || line.contains(r#""code":"locked""#);
+    assert_eq!(ran.stdout.lines().filter(is_expected).count(), 8, "{ran:#?}");
+    home.run().is("published");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_dry_run_shows_the_request_and_changes_nothing() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let before = home.shell("find . | sort").stdout;
+    let line = home.executor(&["run", RUN, "--dry-run"]).is("sealed").says("+ hook would POST").line();
+    assert_eq!((home.shell("find . | sort").stdout, server.requests().len()), (before, 0));
+    home.run().is("published");
+    assert_eq!(line["would_send"][0]["payload"], server.requests()[0].body);
+}

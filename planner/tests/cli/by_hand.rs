@@ -1,0 +1,49 @@
+//! `planner seal --from`.
+
+use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome};
+
+use crate::SITE;
+
+#[test]
+fn files_saved_on_windows_seal_the_same_text() {
+    let home = TestHome::article_job(SITE);
+    home.write(
+        "draft/decision.json",
+        "\u{feff}{\r\n\"action\": \"act\", \"content\": {\"article\": {\"title\": \"This week\"}}}\r\n",
+    );
+    home.write("draft/article.raw.md", format!("\u{feff}{}", ARTICLE.replace('\n', "\r\n")));
+    home.seal_draft(SLOT).is("sealed");
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+}
+
+#[test]
+fn a_fault_names_its_file_and_place_and_loses_nothing() {
+    let home = TestHome::article_job(SITE);
+    home.seal_draft(SLOT).is("error usage").says("draft/decision.json");
+    home.write("draft/decision.json", "{\n\"action\": \"act\",\n}");
+    home.seal_draft(SLOT).is("failed check_failed").says("draft/decision.json: line 3, column 1");
+    home.write("draft/decision.json", r#"{"content": {"article": {"titel": "x"}}}"#);
+    home.seal_draft(SLOT).is("failed check_failed").says("at `content.article.titel`");
+
+    let body = ARTICLE.replace("The reminders", "The <b>reminders</b>");
+    home.draft_article("This week", &body);
+    home.seal_draft(SLOT).is("failed check_failed").says("draft/article.raw.md: line 7: raw HTML");
+    assert_eq!((home.read("draft/article.raw.md"), home.path(RUN).exists()), (body, false));
+}
+
+#[test]
+fn a_sealed_plans_decision_is_a_valid_decision_file() {
+    let home = TestHome::article_job(SITE).sealed();
+    let decision = home.json(&format!("{RUN}/plan.json"))["decision"].clone();
+    home.draft(&decision, &[]);
+    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    assert_eq!(home.json("runs/digest/2027-01-11T070000Z/plan.json")["decision"], decision);
+}
+
+#[test]
+fn two_manual_runs_in_one_second_are_two_runs() {
+    let home = TestHome::article_job(SITE);
+    home.draft_article("This week", ARTICLE);
+    home.shell("planner seal digest --from draft; planner seal digest --from draft");
+    assert_eq!(home.names("runs/digest").len(), 2);
+}

@@ -1,0 +1,278 @@
+//! From a job to a sealed folder, whatever the model replies.
+
+use std::{process::Stdio, sync::mpsc};
+
+use handoff_testkit::{ARTICLE, RUN, Ran, Reply, SLOT, Server, TestHome, wait_until};
+use serde_json::json;
+
+use crate::{FAILED, JOB, SITE, asking, completion, decision, good_model, prompt_of, says, sections};
+
+#[test]
+fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
+    let server = good_model();
+    let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
+    home.write("notes.txt", "search in attachments\n");
+    assert_eq!(
+        home.plan().is("sealed").line(),
+        json!({ "run": RUN, "status": "sealed", "url": null, "error": null })
+    );
+
+    let checked = home.shell(&format!("cd {RUN} && sha256sum --check --strict SHA256SUMS")).stdout;
+    assert_eq!(
+        checked,
+        "article.raw.md: OK\ninputs/notes.txt: OK\njob.toml: OK\nplan.json: OK\ntranscript.jsonl: OK\n"
+    );
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+    assert_eq!(home.read(&format!("{RUN}/job.toml")), home.read(JOB));
+    let plan = home.json(&format!("{RUN}/plan.json"));
+    assert_eq!(
+        plan["decision"]["content"]["article"],
+        json!({ "title": "This week", "language": "en", "tags": ["search"], "outline": ["## New", "## Fixed"] })
+    );
+    assert_eq!(plan["decision"]["steps"], json!([{ "id": "site", "to": "site", "send": "article" }]));
+    assert_eq!(
+        plan["constraints"]["destinations"],
+        json!({ "site": { "kind": "directory", "address": "public" } })
+    );
+
+    let transcript = home.read(&format!("{RUN}/transcript.jsonl"));
+    let calls: Vec<serde_json::Value> =
+        transcript.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        (calls.len(), &calls[1]["reply"], &calls[1]["tokens"]["reply"]),
+        (2, &json!(sections()), &json!(40))
+    );
+    assert_eq!(calls[0]["prompt"], server.requests()[0].json()["messages"]);
+    assert!(!home.path("public").exists() && !home.path("ledger").exists(), "the planner publishes nothing");
+    home.run().is("published");
+}
+
+#[test]
+fn a_sealed_slot_is_reported_and_not_planned_again() {
+    let server = good_model();
+    let home = asking(&server, "", "");
+    home.plan().is("sealed");
+    assert_eq!(home.plan().is("sealed").says("already sealed").line()["run"], RUN);
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn the_model_is_asked_only_what_the_job_leaves_open() {
+    let server = good_model();
+    asking(&server, "actions = [\"act\"]", "").plan().is("sealed");
+    let schema = &server.requests()[0].json()["response_format"]["json_schema"]["schema"];
+    assert_eq!(schema["required"], json!(["reason", "content"]));
+    assert_eq!(
+        schema["properties"]["content"]["properties"]["article"]["required"],
+        json!(["title", "tags"])
+    );
+}
+
+#[test]
+fn a_skip_is_sealed_and_giving_up_is_not() {
+    let skipping = Server::replying([says(&decision().replace("\"act\"", "\"skip\""))]);
+    let home = asking(&skipping, "", "");
+    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).is("skipped");
+    assert_eq!((skipping.requests().len(), home.path(format!("{RUN}/article.raw.md")).exists()), (1, false));
+
+    let giving_up = Server::replying([says(r#"{"reason": "No idea.", "action": "give_up"}"#)]);
+    let home = asking(&giving_up, "", "");
+    home.plan().is("failed gave_up").says("No idea.").says(FAILED);
+    assert_eq!(home.names(FAILED), ["failure.json", "job.toml", "transcript.jsonl"]);
+    home.executor(&["run", FAILED]).is("refused unsealed");
+    home.plan().is("failed gave_up").says(".failed-2");
+}
+
+#[test]
+fn a_reply_in_a_fence_is_read() {
+    let server = Server::replying([
+        says(&format!("```json\n{}\n```\n", decision())),
+        says(&format!("\u{feff}{}", sections())),
+    ]);
+    asking(&server, "", "").plan().is("sealed");
+}
+
+#[test]
+fn a_reply_that_is_not_whole_and_alone_is_refused() {
+    let decision = decision();
+    let cases = [
+        (Reply::json(200, &completion(&decision, "length")), "cut off"),
+        (says(&decision[..decision.len() - 1]), "EOF"),
+        (says(" \n"), "is empty"),
+        (says(&format!("Sure! Here it is:\n{decision}")), "nothing else"),
+        (says(&format!("{decision}\nAnything else?")), "nothing else"),
+        (says(&format!("```\n{decision}\n```\nOr:\n```\n{decision}\n```")), "nothing else"),
+        (says(&format!("<think>Hmm.</think>{decision}")), "nothing else"),
+        (says(&format!("[{decision}]")), "not a JSON object"),
+        (says(&decision.replace(r#""action":"act""#, r#""action":"skip","action":"act""#)), "duplicate key"),
+        (says(&decision.replace("\"reason\"", "\"command\"")), "unknown field"),
+        (says("{}"), "`action` must be"),
+    ];
+    for (reply, cause) in cases {
+        let server = Server::replying([reply]);
+        let home = asking(&server, "", "");
+        home.plan().is("failed invalid_reply").says(cause);
+        assert_eq!((server.requests().len(), home.path(RUN).exists()), (3, false), "{cause}");
+    }
+}
+
+#[test]
+fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
+    let bad = sections().replace("You can now", "## Surprise\\n\\nAsk @admin to");
+    let server = Server::replying([says(&decision()), says(&bad), says(&sections())]);
+    let home = asking(&server, "", "");
+    home.plan().is("sealed");
+    let feedback = prompt_of(&server, 2);
+    assert!(feedback.contains("its headings are") && feedback.contains("an @mention"), "{feedback}");
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+
+    let stubborn = Server::replying([says(&decision()), says(&bad)]);
+    let home = asking(&stubborn, "", "");
+    home.plan().is("failed check_failed").says("refused 3 times");
+    assert_eq!(stubborn.requests().len(), 4);
+    assert_eq!(
+        home.json(&format!("{FAILED}/plan.json"))["decision"]["content"]["article"]["outline"],
+        json!(["## New", "## Fixed"])
+    );
+}
+
+#[test]
+fn the_operators_check_gives_feedback_too() {
+    let server =
+        Server::replying([says(&decision()), says(&sections().replace("note", "memo")), says(&sections())]);
+    let home = asking(&server, "", "");
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
+    home.script("lint.sh", "! grep -q memo || { echo 'we call it a note'; exit 1; }");
+    home.plan().is("sealed");
+    assert!(prompt_of(&server, 2).contains("we call it a note"));
+}
+
+#[test]
+fn a_job_with_nothing_to_decide_calls_no_model() {
+    let home =
+        TestHome::new("review = \"none\"\ndestinations.ping = { kind = \"command\", argv = [\"true\"] }");
+    home.plan().is("sealed");
+    assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")), "");
+    TestHome::new(&format!("artifacts.a.kind = \"message\"\n{SITE}"))
+        .plan()
+        .is("error bad_job")
+        .says("`prompt` is missing");
+}
+
+#[test]
+fn the_plan_is_on_disk_first_and_a_signal_leaves_nothing_that_looks_sealed() {
+    for signal in ["INT", "TERM", "KILL"] {
+        let server = Server::replying([says(&decision()), Reply::Hang, says(&decision()), says(&sections())]);
+        let home = asking(&server, "", "");
+        let planner = home
+            .command("planner")
+            .args(["plan", "digest", "--slot", SLOT])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        wait_until("the article is asked for", || server.requests().len() == 2);
+        assert_eq!(home.json("runs/digest/.planning.partial/plan.json")["decision"]["action"], "act");
+        home.plan().is("deferred locked");
+
+        home.shell(&format!("kill -{signal} {}", planner.id()));
+        let ran = Ran::from(planner.wait_with_output().unwrap());
+        if signal != "KILL" {
+            ran.is("failed interrupted");
+        }
+        assert_eq!(
+            (home.names("runs/digest"), home.shell("find runs -name SHA256SUMS").stdout),
+            (vec![], String::new())
+        );
+        home.plan().is("sealed");
+    }
+}
+
+#[test]
+fn ctrl_c_ends_an_input_command() {
+    let home = TestHome::article_job(&format!(
+        "{SITE}\ninputs.slow.command = [\"sh\", \"-c\", \"echo $$ >pid.tmp; mv pid.tmp pid; exec sleep 600\"]"
+    ));
+    let mut planner = home
+        .command("planner")
+        .args(["plan", "digest"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("the command starts", || home.path("pid").exists());
+    home.shell(&format!("kill -INT {}", planner.id()));
+    assert_eq!(planner.wait().unwrap().code(), Some(1));
+    let stat = format!("/proc/{}/stat", home.read("pid").trim());
+    wait_until("the command has ended", || {
+        std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "))
+    });
+}
+
+#[test]
+fn a_secret_that_a_service_echoes_reaches_no_folder_prompt_or_message() {
+    let server = Server::replying([
+        says(&decision().replace("This week", "SECRET-model-key")),
+        says(&decision()),
+        Reply::json(400, &json!({ "error": { "message": "Incorrect key: SECRET-model-key" } })),
+    ]);
+    let home = asking(&server, "", "api_key = { env = \"KEY\" }").with_variable("KEY", "SECRET-model-key");
+    let ran = home.plan().is("failed model_failed").says("Incorrect key: [secret]");
+    assert_eq!(server.requests()[0].header("authorization"), Some("Bearer SECRET-model-key"));
+    assert!(!format!("{ran:?} {} {}", prompt_of(&server, 1), prompt_of(&server, 2)).contains("SECRET"));
+    home.stores_no("SECRET");
+}
+
+#[test]
+fn the_planner_needs_no_destinations_secret() {
+    let server = good_model();
+    let hook = "destinations.hook = { kind = \"webhook\", url = { env = \"HOOK\" }, secret = { file = \"absent\" } }";
+    let home = asking(&server, &format!("{hook}\ninputs.variables.command = [\"env\"]"), "")
+        .with_variable("HOOK", "https://example.org/SECRET");
+    home.plan().is("sealed");
+    home.stores_no("example.org/SECRET");
+}
+
+#[test]
+fn a_repair_shows_the_model_the_note_and_the_slots_own_inputs() {
+    let better = sections().replace("an hour", "two hours");
+    let server = Server::replying([says(&decision()), says(&sections()), says(&decision()), says(&better)]);
+    let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
+    home.write("notes.txt", "as it was then");
+    home.plan().is("sealed");
+    home.write("notes.txt", "as it is now");
+    home.planner(&["repair", RUN, "--note", "It was two hours."]).is("sealed");
+    let prompt = prompt_of(&server, 3);
+    assert!(
+        ["It was two hours.", "as it was then", ARTICLE].iter().all(|words| prompt.contains(words)),
+        "{prompt}"
+    );
+    assert!(home.read(&format!("{RUN}.r2/article.raw.md")).contains("two hours late"));
+}
+
+#[test]
+fn a_repair_by_the_model_keeps_what_is_already_out() {
+    let (sender, receiver) = mpsc::channel();
+    let hook = Server::start(move |request| {
+        sender.send(request.json()["body"].clone()).unwrap();
+        Reply::text(if request.number == 1 { 422 } else { 200 }, "too cheerful")
+    });
+    let retitled = decision().replace("This week", "Another title");
+    let model = Server::replying(
+        [decision(), sections(), r#"{"text":"Hooray!"}"#.into(), retitled, r#"{"text":"News."}"#.into()]
+            .map(|text| says(&text)),
+    );
+    let steps = r#"steps = [{ id = "post", to = "hook", send = "article" }, { id = "toot", to = "hook", send = "toot" }]"#;
+    let home = asking(
+        &model,
+        &format!(
+            "artifacts.toot.kind = \"message\"\ndestinations.hook = {{ kind = \"webhook\", url = \"{}\" }}\n{steps}",
+            hook.url
+        ),
+        "",
+    );
+    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).is("failed send_failed");
+    home.shell(&format!("planner repair {RUN} | executor run -")).is("published");
+    assert!(prompt_of(&model, 4).contains("too cheerful"));
+    assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [ARTICLE, "Hooray!\n", "News.\n"]);
+}

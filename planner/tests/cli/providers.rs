@@ -1,0 +1,258 @@
+//! Each provider against a stand-in written from its service's documentation and client source.
+
+use handoff_testkit::{ARTICLE, RUN, Reply, Request, Server, TestHome, closed_port_url};
+use serde_json::{Value, json};
+
+use crate::{SITE, asking, completion, decision, good_model, model_table, says, sections};
+
+const ITEM_BOUNDS: [&str; 2] = ["minItems", "maxItems"];
+
+fn home_for(provider: &str, server: &Server, settings: &str) -> TestHome {
+    TestHome::article_job(&format!("{SITE}\n{}", model_table(provider, server, settings)))
+        .with_variable("KEY", "a-test-key")
+}
+
+fn next_text(request: &Request) -> String {
+    if request.number == 0 { decision() } else { sections() }
+}
+
+/// Whether a schema keeps to what OpenAI's strict mode and Anthropic both document, plus `more`.
+fn is_accepted(schema: &Value, more: &[&str]) -> bool {
+    let known =
+        ["type", "description", "enum", "items", "anyOf", "properties", "required", "additionalProperties"];
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let is_closed = schema["additionalProperties"] == false
+        && schema["required"] == json!(properties.clone().map(|(name, _)| name).collect::<Vec<_>>());
+    let mut inner = properties
+        .map(|(_, inner)| inner)
+        .chain(schema.get("items"))
+        .chain(schema["anyOf"].as_array().into_iter().flatten());
+    schema.as_object().is_some_and(|keywords| {
+        keywords.keys().all(|keyword| known.iter().chain(more).any(|known| known == keyword))
+    }) && (schema["type"] != "object" || is_closed)
+        && inner.all(|inner| is_accepted(inner, more))
+}
+
+fn at_once(reply: Reply) -> Reply {
+    reply.with_header("retry-after", "0")
+}
+
+#[test]
+fn openai_is_sent_a_strict_schema_and_no_temperature() {
+    let server = good_model();
+    home_for("openai", &server, "tokens_field = \"max_completion_tokens\"").plan().is("sealed");
+    for request in server.requests() {
+        let (body, format) = (request.json(), request.json()["response_format"].clone());
+        assert_eq!(request.path, "/v1/chat/completions");
+        assert_eq!(
+            (&format["type"], &format["json_schema"]["strict"]),
+            (&json!("json_schema"), &json!(true))
+        );
+        assert!(is_accepted(&format["json_schema"]["schema"], &ITEM_BOUNDS), "{format:#}");
+        assert_eq!(
+            (body.get("temperature"), body.get("max_tokens"), &body["max_completion_tokens"]),
+            (None, None, &json!(8192))
+        );
+    }
+}
+
+#[test]
+fn a_bound_that_the_service_did_not_enforce_is_checked_here() {
+    let server = Server::replying([says(&decision().replace(r#"["search"]"#, r#"["a","b","c","d","e"]"#))]);
+    asking(&server, "", "").plan().is("failed invalid_reply").says("there are 5 tags");
+}
+
+#[test]
+fn openais_errors_are_read_by_their_codes() {
+    let error = |status, kind: &str, code: &str| {
+        at_once(Reply::json(status, &json!({ "error": { "message": "No.", "type": kind, "code": code } })))
+    };
+    let mut refusal = completion("", "stop");
+    refusal["choices"][0]["message"] =
+        json!({ "role": "assistant", "content": null, "refusal": "I cannot help." });
+    let cases = [
+        (error(429, "requests", "rate_limit_exceeded"), "deferred rate_limited", 4),
+        (Reply::text(429, "").with_header("retry-after", "86400"), "deferred rate_limited", 1),
+        (error(429, "insufficient_quota", "insufficient_quota"), "failed model_failed", 1),
+        (error(429, "billing", "project_spend_limit_exceeded"), "failed model_failed", 1),
+        (error(401, "invalid_request_error", "invalid_api_key"), "deferred auth", 1),
+        (error(400, "invalid_request_error", "context_length_exceeded"), "failed prompt_too_long", 1),
+        (at_once(Reply::text(502, "<html>Bad gateway</html>")), "deferred unavailable", 4),
+        (Reply::text(307, "").with_header("location", "/elsewhere"), "failed model_failed", 1),
+        (Reply::text(200, "<html>A login page</html>"), "failed model_failed", 1),
+        (Reply::Endless, "failed model_failed", 1),
+        (Reply::json(200, &refusal), "failed model_failed", 1),
+        (Reply::json(200, &completion(&decision(), "content_filter")), "failed model_failed", 1),
+    ];
+    for (reply, verdict, requests) in cases {
+        let server = Server::replying([reply]);
+        asking(&server, "", "").plan().is(verdict);
+        assert_eq!(server.requests().len(), requests, "{verdict}");
+    }
+}
+
+#[test]
+fn a_passing_fault_is_waited_out_and_recorded() {
+    let server = Server::replying([Reply::Drop, says(&decision()), says(&sections())]);
+    let home = asking(&server, "", "");
+    home.plan().is("sealed").says("trying again in 1s");
+    assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")).lines().count(), 3);
+}
+
+#[test]
+fn the_token_limit_covers_the_whole_run() {
+    let server = good_model();
+    asking(&server, "", "max_tokens = 600").plan().is("failed token_limit");
+    assert_eq!(server.requests().len(), 1);
+    assert!(server.requests()[0].json()["max_tokens"].as_u64().unwrap() < 600);
+}
+
+#[test]
+fn a_model_that_hangs_costs_its_timeout() {
+    asking(&Server::replying([Reply::Hang]), "", "timeout = \"1s\"").plan().is("failed time_limit");
+}
+
+#[test]
+fn a_fallback_takes_over_where_a_model_failed() {
+    let (first, second) =
+        (Server::replying([says(&decision()), says("{}")]), Server::replying([says(&sections())]));
+    let (dead, _guard) = closed_port_url();
+    let unreachable =
+        format!("[[model]]\nprovider = \"ollama\"\nname = \"m\"\nbase_url = \"{dead}\"\ntimeout = \"1s\"\n");
+    let home = TestHome::article_job(&format!(
+        "{SITE}\n{unreachable}{}{}",
+        model_table("openai", &first, ""),
+        model_table("openai", &second, "")
+    ));
+    home.plan().is("sealed").says("could not connect").says("falling back");
+    assert_eq!((first.requests().len(), second.requests().len()), (4, 1));
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+}
+
+fn message(text: &str, stop_reason: &str) -> Reply {
+    let content = json!([{ "type": "thinking", "thinking": "Hmm.", "signature": "s" }, { "type": "text", "text": text }]);
+    Reply::json(
+        200,
+        &json!({ "type": "message", "role": "assistant", "content": content, "stop_reason": stop_reason, "usage": { "input_tokens": 300, "output_tokens": 40 } }),
+    )
+}
+
+fn anthropic_error(status: u16, error: &Value) -> Reply {
+    at_once(Reply::json(status, &json!({ "type": "error", "error": error })))
+}
+
+#[test]
+fn anthropic_is_asked_as_it_documents() {
+    let server = Server::start(|request| {
+        let body = request.json();
+        let is_valid = request.path == "/v1/messages"
+            && request.header("x-api-key") == Some("a-test-key")
+            && request.header("anthropic-version") == Some("2023-06-01")
+            && body["max_tokens"].is_u64()
+            && body["system"].is_string()
+            && body["messages"].as_array().unwrap().iter().all(|message| message["role"] != "system")
+            && body["output_config"]["format"]["type"] == "json_schema"
+            && is_accepted(&body["output_config"]["format"]["schema"], &[]);
+        if is_valid {
+            message(&next_text(request), "end_turn")
+        } else {
+            anthropic_error(400, &json!({ "message": request.body }))
+        }
+    });
+    let home = home_for("anthropic", &server, "api_key = { env = \"KEY\" }");
+    home.plan().is("sealed");
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+}
+
+#[test]
+fn anthropics_stops_and_errors_are_read() {
+    let overloaded = || anthropic_error(529, &json!({ "type": "overloaded_error", "message": "Overloaded" }));
+    let spent = json!({ "type": "rate_limit_error", "message": "Limit", "details": { "error_code": "enforced_spend_limit_reached" } });
+    let cases = [
+        (message(&decision(), "max_tokens"), "failed invalid_reply", 3),
+        (message(&decision(), "refusal"), "failed model_failed", 1),
+        (message(&decision(), "model_context_window_exceeded"), "failed prompt_too_long", 1),
+        (
+            anthropic_error(400, &json!({ "message": "prompt is too long: 9 tokens > 8 maximum" })),
+            "failed prompt_too_long",
+            1,
+        ),
+        (overloaded(), "deferred unavailable", 4),
+        (overloaded().with_header("x-should-retry", "false"), "deferred unavailable", 1),
+        (anthropic_error(429, &spent), "failed model_failed", 1),
+    ];
+    for (reply, verdict, requests) in cases {
+        let server = Server::replying([reply]);
+        home_for("anthropic", &server, "").plan().is(verdict);
+        assert_eq!(server.requests().len(), requests, "{verdict}");
+    }
+}
+
+#[test]
+fn ollama_is_told_never_to_shorten_a_prompt() {
+    let server = Server::start(|request| {
+        let message = json!({ "role": "assistant", "content": next_text(request) });
+        Reply::json(
+            200,
+            &json!({ "message": message, "done": true, "done_reason": "stop", "prompt_eval_count": 300, "eval_count": 40 }),
+        )
+    });
+    home_for("ollama", &server, "context_tokens = 8192").plan().is("sealed");
+    let request = &server.requests()[0];
+    let body = request.json();
+    assert_eq!(request.path, "/api/chat");
+    assert_eq!([&body["truncate"], &body["shift"], &body["stream"]], [false; 3]);
+    assert!(body["options"]["num_ctx"] == 8192 && is_accepted(&body["format"], &ITEM_BOUNDS), "{body:#}");
+}
+
+#[test]
+fn ollamas_silent_cut_behind_the_openai_api_is_caught() {
+    let server = Server::start(|request| {
+        let mut answer = completion(&decision(), "stop");
+        answer["system_fingerprint"] = "fp_ollama".into();
+        let loaded = json!({ "models": [{ "name": "m:latest", "context_length": 2048 }] });
+        Reply::json(200, if request.path == "/api/ps" { &loaded } else { &answer })
+    });
+    let home = asking(&server, "inputs.long.file = \"long.txt\"", "");
+    home.write("long.txt", "word ".repeat(2000));
+    home.plan().is("failed prompt_too_long").says("window of 2048").says("OLLAMA_CONTEXT_LENGTH");
+}
+
+fn command_model(script: &str, settings: &str) -> TestHome {
+    let home = TestHome::article_job(&format!(
+        "{SITE}\n[model]\nprovider = \"command\"\nargv = [\"./model.sh\"]\n{settings}"
+    ));
+    home.script("model.sh", script);
+    home.write("decision", decision());
+    home.write("sections", sections());
+    home
+}
+
+#[test]
+fn a_command_gets_the_prompt_on_stdin_and_the_schema_in_a_file() {
+    let home = command_model(
+        r#"cat >prompt; if grep -q section_1 "$HANDOFF_SCHEMA_FILE"; then cat sections; else cat decision; fi"#,
+        "",
+    );
+    home.plan().is("sealed");
+    assert!(home.read("prompt").contains("Tell our users what changed."));
+    assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
+}
+
+#[test]
+fn what_a_failing_command_printed_is_not_used() {
+    command_model("cat decision; echo 'out of memory' >&2; exit 1", "")
+        .plan()
+        .is("failed model_failed")
+        .says("out of memory");
+    command_model("cat decision; sleep 600", "timeout = \"1s\"").plan().is("failed time_limit");
+    command_model("yes", "").plan().is("failed model_failed").says("more than the limit");
+}
+
+#[test]
+fn a_missing_embedded_model_is_named() {
+    let home = TestHome::article_job(&format!(
+        "{SITE}\nmodel = {{ provider = \"embedded\", path = \"models/absent\" }}"
+    ));
+    home.plan().is("failed model_failed").says("models/absent");
+}

@@ -1,0 +1,85 @@
+//! The quick start's job, against real model servers. `.ci/run` starts them.
+//!
+//! The input and the seeds are fixed, so that a small model's luck is the same on every run.
+
+use std::{env, fs};
+
+use handoff_testkit::{RUN, TestHome, repository};
+
+use crate::JOB;
+
+const COMMITS: &str = "\
+- Search inside PDF attachments
+- Export reports as CSV files
+- Add a dark theme to the settings page
+- Fix a crash when a file name holds an accent
+- Fix reminders that arrive an hour late after the clocks change
+";
+
+/// The quick start's job with another provider, in a repository that has these commits.
+fn quick_start(provider: &str, url_variable: &str, more: &str) -> TestHome {
+    let url = env::var(url_variable).unwrap_or_else(|_| panic!("{url_variable} names no server"));
+    let job = fs::read_to_string(repository().join("examples/quickstart/jobs/digest.toml"))
+        .expect("the example exists");
+    let home = TestHome::new(&job);
+    let model = format!(
+        "provider = \"{provider}\"\nbase_url = \"{url}\"\ntemperature = 0.3\nseed = 1\nmax_reply_tokens = 400\n{more}"
+    );
+    home.edit(JOB, "provider = \"embedded\"", &model);
+    home.edit(JOB, "HuggingFaceTB/SmolLM2-360M-Instruct", "smollm2");
+    home.write("subjects", COMMITS.replace("- ", ""));
+    let commit = r#"git -c user.name=t -c user.email=t@example.org commit -q --allow-empty -m "$subject""#;
+    assert_eq!(
+        home.shell(&format!("git init -q && while read -r subject; do {commit}; done <subjects")).code,
+        Some(0)
+    );
+    home
+}
+
+fn seals_and_publishes(home: &TestHome) {
+    // Another CPU rounds differently, so one seed's luck does not travel.
+    for seed in 1..3 {
+        if !matches!(home.plan().verdict().as_str(), "failed check_failed" | "failed invalid_reply") {
+            break;
+        }
+        home.edit(JOB, &format!("seed = {seed}"), &format!("seed = {}", seed + 1));
+    }
+    home.plan().is("sealed");
+    home.run().is("published");
+    let article = home.read(&format!("{RUN}/article.raw.md"));
+    assert!(["PDF", "CSV", "dark theme", "reminders"].iter().any(|word| article.contains(word)), "{article}");
+    assert!(
+        !home.read(&format!("{RUN}/transcript.jsonl")).contains(r#""estimated":true"#),
+        "the server counts the tokens"
+    );
+}
+
+fn refuses_a_prompt_that_does_not_fit(home: &TestHome) {
+    home.write("long.txt", "One more line about the same old thing.\n".repeat(1200));
+    home.edit(JOB, "inputs.commits", "inputs.long.file = \"long.txt\"\ninputs.commits");
+    home.plan().is("failed prompt_too_long");
+}
+
+#[test]
+#[ignore = "needs llama.cpp's server, at LLAMA_CPP_URL"]
+fn llama_cpp_seals_the_quick_start_through_openai() {
+    seals_and_publishes(&quick_start("openai", "LLAMA_CPP_URL", ""));
+}
+
+#[test]
+#[ignore = "needs llama.cpp's server, at LLAMA_CPP_URL"]
+fn llama_cpp_refuses_a_prompt_that_does_not_fit() {
+    refuses_a_prompt_that_does_not_fit(&quick_start("openai", "LLAMA_CPP_URL", ""));
+}
+
+#[test]
+#[ignore = "needs Ollama, at OLLAMA_URL"]
+fn ollama_seals_the_quick_start() {
+    seals_and_publishes(&quick_start("ollama", "OLLAMA_URL", "context_tokens = 4096"));
+}
+
+#[test]
+#[ignore = "needs Ollama, at OLLAMA_URL"]
+fn ollama_refuses_a_prompt_that_does_not_fit() {
+    refuses_a_prompt_that_does_not_fit(&quick_start("ollama", "OLLAMA_URL", "context_tokens = 4096"));
+}
