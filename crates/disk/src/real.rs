@@ -21,7 +21,7 @@ fn options() -> OpenOptions {
 }
 
 fn between_crash_points(action: &str, path: &Path, act: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let name = path.file_name().unwrap_or_default().display();
+    let name = path.file_name().unwrap_or(path.as_os_str()).display();
     crash_point(format_args!("before {action} {name}"));
     act()?;
     crash_point(format_args!("after {action} {name}"));

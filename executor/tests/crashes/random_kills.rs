@@ -18,13 +18,14 @@ use crate::{
     points::SIGKILL,
     scene::Scene,
     setting,
-    steps::{Class, Step},
+    steps::{Class, SLOW_COMMANDS, Step},
 };
 
 /// The span in which kills fall grows with each hit and shrinks with each finished run. So it follows the
 /// machine's load, and a run takes about `KILLS_A_RUN` hits.
 const SPAN_GROWTH: f64 = 1.05;
 const KILLS_A_RUN: i32 = 4;
+const RUNS_A_SLOW_RUN: usize = 8;
 /// When to give up waiting for a kill to land in a certain place.
 pub const KILLS_MAX: usize = 3_000;
 
@@ -94,6 +95,11 @@ pub fn kill_until(scene: &mut Scene, is_enough: impl Fn(&Tally) -> bool) -> Resu
         answers_without_an_end += 1;
         if standing == Standing::Published {
             scene.next_slot();
+            if random.usize(..RUNS_A_SLOW_RUN) == 0 {
+                scene.home.write(SLOW_COMMANDS, "");
+            } else {
+                scene.remove(SLOW_COMMANDS);
+            }
             span = span.div_f64(SPAN_GROWTH.powi(KILLS_A_RUN));
             answers_without_an_end = 0;
         } else if answers_without_an_end > audit::RESUMES_MAX {

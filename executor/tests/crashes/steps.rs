@@ -1,5 +1,8 @@
 //! One step for each pairing of a destination's kind with a class that it can have.
 
+/// While the home has this file, commands act so late that they outlive a killed executor.
+pub const SLOW_COMMANDS: &str = "slow";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Keyed,
@@ -56,7 +59,8 @@ impl Step {
     pub fn toml(self, webhook_url: &str) -> String {
         let id = self.id();
         let webhook = format!("kind = 'webhook'\nurl = '{webhook_url}'");
-        let command = format!("kind = 'command'\nargv = ['sh', '-c', 'echo $HANDOFF_KEY >>received/{id}']");
+        let script = format!("test -e {SLOW_COMMANDS} && sleep 0.03; echo $HANDOFF_KEY >>received/{id}");
+        let command = format!("kind = 'command'\nargv = ['sh', '-c', '{script}']");
         // So short a wait is honest on any machine: these commands have acted by the time they end, and a
         // receiver that keeps every key drops a request however late it is.
         let lands = "lands_within = '1ms'";
