@@ -69,7 +69,10 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     let is_second_plan = holder.is_some_and(|holder| holder.run == run.id.run) && !is_holder;
 
     if is_superseded {
-        if is_all_done && run.is_valid { Admission::Finished } else { Admission::Replaced }
+        // A repair may have sent the very same content. That does not make this run the one that was published.
+        let mut senders = slot.steps().filter_map(|(_, record)| record.intent.as_ref());
+        let did_it_all = is_all_done && senders.all(|intent| intent.by.run <= run.id.run);
+        if did_it_all && run.is_valid { Admission::Finished } else { Admission::Replaced }
     } else if let Some(step) = slot.first_doubt() {
         Admission::Settle { step: step.to_owned() }
     } else if is_all_done && (is_holder || run.is_valid) {

@@ -144,6 +144,8 @@ fn keep_seals_the_same_content_under_todays_job() {
         (server.requests()[0].path.as_str(), server.requests()[0].json()["body"].as_str()),
         ("/new", Some(ARTICLE))
     );
+    home.edit("jobs/digest.toml", "/new", "/in");
+    home.run().is("refused replaced");
     home.planner(&["repair", REPAIR, "--keep"]).is("failed check_failed").says("already done");
 }
 
