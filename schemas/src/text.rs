@@ -63,3 +63,11 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
 pub fn time(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
+
+/// A word as it opens a sentence.
+pub fn capitalised(word: &str) -> String {
+    let mut letters = word.chars();
+    // A name such as `iPhone` has a spelling of its own.
+    let first = letters.next().filter(|_| !word.contains(char::is_uppercase));
+    first.map_or_else(|| word.to_owned(), |first| first.to_uppercase().chain(letters).collect())
+}

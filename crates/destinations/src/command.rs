@@ -61,7 +61,7 @@ impl Invocation<'_> {
 impl Parcel for Invocation<'_> {
     fn class(&self) -> Class {
         let lands = self.settings.lands_within();
-        match (&self.settings.probe, self.settings.idempotent.remembers()) {
+        match (&self.settings.probe, self.settings.idempotent.remembers(self.settings.timeout())) {
             (Some(_), _) => Class::Searchable { lands },
             (None, Some(remembers)) => Class::Keyed { remembers, lands },
             (None, None) => Class::Blind,

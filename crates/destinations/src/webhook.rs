@@ -114,7 +114,7 @@ impl Parcel for Post<'_> {
         let lands = self.settings.lands_within();
         self.settings
             .idempotent
-            .remembers()
+            .remembers(self.settings.timeout())
             .map_or(Class::Blind, |remembers| Class::Keyed { remembers, lands })
     }
 

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use handoff_engine::{Engine, Grammar, Message, Progress, Request, Role, Source};
+use handoff_engine::{Engine, Grammar, Leaning, Message, Progress, Request, Role, Source};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         tokens_max: reply_tokens.parse()?,
         temperature: 0.7,
         repeat_penalty: 1.1,
-        favoured_words: &[],
+        leaning: Leaning::NONE,
         seed: 1,
         deadline: Instant::now() + Duration::from_secs(3600),
     };

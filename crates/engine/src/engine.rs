@@ -15,7 +15,7 @@ use crate::model::{Cache, Model};
 use crate::reply_text::ReplyText;
 use crate::sampler::Sampler;
 use crate::vocabulary::{Token, Vocabulary};
-use crate::{EngineError, Message, Progress, Reply, Request, Source};
+use crate::{EngineError, Leaning, Message, Progress, Reply, Request, Source};
 
 /// Larger batches spread the cost of widening the weights; smaller ones notice a deadline sooner.
 const BATCH_TOKENS_MAX: usize = 256;
@@ -69,7 +69,8 @@ impl Engine {
             return Err(EngineError::Messages("its chat template makes an empty prompt of them".into()));
         };
         let mut constraint = self.compiler.compile(request.grammar)?;
-        let mut sampler = Sampler::new(request, self.first_tokens(request.favoured_words)?);
+        let Leaning { towards, away_from } = request.leaning;
+        let mut sampler = Sampler::new(request, self.first_tokens(towards)?, self.first_tokens(away_from)?);
         sampler.remember(&self.vocabulary.encode(request.reply_start)?);
 
         // The last token is always read afresh, because the cache does not keep a token's scores.

@@ -7,7 +7,7 @@
 //! ```no_run
 //! use std::time::{Duration, Instant};
 //!
-//! use handoff_engine::{Engine, Grammar, Message, Request, Role, Source};
+//! use handoff_engine::{Engine, Grammar, Leaning, Message, Request, Role, Source};
 //!
 //! let mut engine = Engine::load(&Source::Hub("HuggingFaceTB/SmolLM2-135M-Instruct".into()), None)?;
 //! let request = Request {
@@ -17,7 +17,7 @@
 //!     tokens_max: 8,
 //!     temperature: 0.0,
 //!     repeat_penalty: 1.0,
-//!     favoured_words: &[],
+//!     leaning: Leaning::NONE,
 //!     seed: 0,
 //!     deadline: Instant::now() + Duration::from_secs(60),
 //! };
@@ -41,4 +41,4 @@ mod vocabulary;
 pub use engine::Engine;
 pub use error::EngineError;
 pub use files::Source;
-pub use request::{Grammar, Message, Progress, Reply, Request, Role};
+pub use request::{Grammar, Leaning, Message, Progress, Reply, Request, Role};

@@ -43,12 +43,23 @@ pub struct Request<'a> {
     pub temperature: f32,
     /// Above 1, discourages the tokens of `reply_start` and of the reply so far. 1 is off.
     pub repeat_penalty: f32,
-    /// Words that are made likelier until they have been written. A choice among a few fixed values is
-    /// left alone.
-    pub favoured_words: &'a [String],
+    pub leaning: &'a Leaning,
     pub seed: u64,
     /// Checked between batches of the prompt and between tokens.
     pub deadline: Instant,
+}
+
+/// Words to steer free text by. A choice among a few fixed values is left alone.
+#[derive(Clone, Debug, Default)]
+pub struct Leaning {
+    /// Made likelier, until they have been written.
+    pub towards: Vec<String>,
+    /// All but ruled out, along with any other word that starts with the same token.
+    pub away_from: Vec<String>,
+}
+
+impl Leaning {
+    pub const NONE: &Self = &Self { towards: Vec::new(), away_from: Vec::new() };
 }
 
 /// How far a request has come.

@@ -12,8 +12,9 @@ use crate::{EngineError, Request};
 /// A token less likely than this share of the likeliest allowed one is never picked ("min-p").
 const LIKELIHOOD_SHARE_MIN: f32 = 0.05;
 
-/// Added to a favoured token's score.
+/// Added to a favoured token's score, and taken from an avoided one's.
 const FAVOUR: f32 = 2.0;
+const AVOIDANCE: f32 = 50.0;
 /// Where the grammar allows fewer tokens than this, the model is choosing among fixed values.
 const FREE_TEXT_TOKENS_MIN: usize = 2000;
 
@@ -22,16 +23,18 @@ pub(crate) struct Sampler {
     repeat_penalty: f32,
     written: HashSet<Token>,
     favoured: HashSet<Token>,
+    avoided: HashSet<Token>,
     random: StdRng,
 }
 
 impl Sampler {
-    pub(crate) fn new(request: &Request<'_>, favoured: HashSet<Token>) -> Self {
+    pub(crate) fn new(request: &Request<'_>, favoured: HashSet<Token>, avoided: HashSet<Token>) -> Self {
         Self {
             temperature: request.temperature,
             repeat_penalty: request.repeat_penalty,
             written: HashSet::new(),
             favoured,
+            avoided,
             random: StdRng::seed_from_u64(request.seed),
         }
     }
@@ -54,6 +57,7 @@ impl Sampler {
         let allowed: Vec<Token> = allowed.collect();
         if allowed.len() >= FREE_TEXT_TOKENS_MIN {
             self.favoured.difference(&self.written).for_each(|&token| scores[token as usize] += FAVOUR);
+            self.avoided.iter().for_each(|&token| scores[token as usize] -= AVOIDANCE);
         }
         let mut candidates: Vec<(Token, f32)> =
             allowed.iter().map(|&token| (token, scores[token as usize])).collect();
@@ -85,6 +89,7 @@ mod tests {
             repeat_penalty,
             written: HashSet::new(),
             favoured: HashSet::from([1]),
+            avoided: HashSet::from([7]),
             random: StdRng::seed_from_u64(1),
         }
     }
@@ -107,9 +112,9 @@ mod tests {
     }
 
     #[test]
-    fn a_favoured_token_wins_in_free_text_until_it_is_written() {
+    fn in_free_text_a_favoured_token_wins_until_it_is_written_and_an_avoided_one_never() {
         let mut scores = vec![0.0; FREE_TEXT_TOKENS_MIN];
-        scores[0] = 1.0;
+        (scores[0], scores[7]) = (1.0, 20.0);
         let (mut sampler, all) = (sampler(0.0, 1.0), 0..FREE_TEXT_TOKENS_MIN as Token);
         assert_eq!(sampler.pick(&scores, all.clone()).unwrap(), 1);
         assert_eq!(sampler.pick(&scores, 0..2).unwrap(), 0);

@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use handoff_engine::{Engine, Grammar, Message, Reply, Request, Role, Source};
+use handoff_engine::{Engine, Grammar, Leaning, Message, Reply, Request, Role, Source};
 use serde_json::json;
 
 fn engine() -> Engine {
@@ -20,7 +20,7 @@ fn greedy(engine: &mut Engine, question: &str, reply_start: &str, grammar: Gramm
         tokens_max: 60,
         temperature: 0.0,
         repeat_penalty: 1.0,
-        favoured_words: &[],
+        leaning: Leaning::NONE,
         seed: 0,
         deadline: Instant::now() + Duration::from_secs(1200),
     };

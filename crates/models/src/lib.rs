@@ -15,6 +15,7 @@ use std::{
 };
 
 use chrono::Utc;
+pub use handoff_engine::Leaning;
 use handoff_home::Home;
 use handoff_schemas::{
     Code, Problem, Slot,
@@ -71,18 +72,17 @@ impl<'a> Model<'a> {
         matches!(self.settings, job::Model::Embedded(_))
     }
 
-    /// A small model is drawn towards `input_words`, which keeps it on the subject.
+    /// Only a small model follows `leaning`.
     pub fn ask(
         &mut self,
         purpose: &str,
         messages: &[Message],
         shape: Shape<'_>,
-        input_words: &[String],
+        leaning: &Leaning,
         record: &mut dyn FnMut(Call) -> Result<(), Problem>,
     ) -> Result<Answer, Problem> {
         for tries in 1.. {
-            let request =
-                self.request(messages, shape, input_words).map_err(|problem| self.blame(problem))?;
+            let request = self.request(messages, shape, leaning).map_err(|problem| self.blame(problem))?;
             let (at, started) = (Utc::now(), Instant::now());
             let result = self.provider.complete(&request);
             self.time_spent += started.elapsed();
@@ -114,13 +114,13 @@ impl<'a> Model<'a> {
         &self,
         messages: &'r [Message],
         shape: Shape<'r>,
-        input_words: &'r [String],
+        leaning: &'r Leaning,
     ) -> Result<Request<'r>, Problem> {
         let budget = self.settings.budget();
         let needed = self.tokens_spent.saturating_add(Tokens::estimate(messages, "").prompt);
         let reply_tokens_max = budget.tokens.checked_sub(needed).filter(|left| *left > 0);
         let reply_tokens_max = reply_tokens_max.ok_or_else(|| self.out_of_tokens(needed))?;
-        Ok(Request { messages, shape, input_words, reply_tokens_max, timeout: self.time_left()? })
+        Ok(Request { messages, shape, leaning, reply_tokens_max, timeout: self.time_left()? })
     }
 
     fn accept(&self, reply: Reply) -> Result<Answer, Problem> {

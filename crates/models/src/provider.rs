@@ -2,6 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
+use handoff_engine::Leaning;
 use handoff_schemas::{
     Code, Problem,
     transcript::{Message, Tokens},
@@ -16,7 +17,7 @@ pub trait Provider {
 pub struct Request<'a> {
     pub messages: &'a [Message],
     pub shape: Shape<'a>,
-    pub input_words: &'a [String],
+    pub leaning: &'a Leaning,
     pub reply_tokens_max: u64,
     pub timeout: Duration,
 }

@@ -1,6 +1,6 @@
 //! Asks the job's models, in order, and sends a failed check back a bounded number of times.
 
-use handoff_models::{Answer, Model, Shape};
+use handoff_models::{Answer, Leaning, Model, Shape};
 use handoff_schemas::{
     Code, Name, Problem,
     check::Faults,
@@ -170,9 +170,8 @@ pub(crate) struct Asking<'s, 'm, 'a> {
 
 impl Asking<'_, '_, '_> {
     pub fn ask(&mut self, purpose: &str, messages: &[Message], shape: Shape<'_>) -> Result<Answer, Problem> {
-        let words =
-            if self.model.is_small() { guided::input_words(&self.attempt.inputs) } else { Vec::new() };
-        self.model.ask(purpose, messages, shape, &words, &mut |call| self.attempt.record(&call))
+        let leaning = if self.model.is_small() { guided::leaning(self.attempt) } else { Leaning::default() };
+        self.model.ask(purpose, messages, shape, &leaning, &mut |call| self.attempt.record(&call))
     }
 
     fn until_valid<T>(
@@ -193,7 +192,8 @@ impl Asking<'_, '_, '_> {
             };
             let checked =
                 value.map_or_else(|faults| Ok(Err(faults)), |value| accept(asking.attempt, value))?;
-            if let Err(faults) = &checked {
+            // A small model would only copy the mistake that it was shown.
+            if let (Err(faults), false) = (&checked, asking.model.is_small()) {
                 // Only the latest mistake is shown, so the prompt does not grow with each try.
                 let redact = |text: &str| asking.planner.home.secrets.redact(text);
                 messages = prompt::with_feedback(question, &redact(&text), &redact(&faults.to_string()));
@@ -202,7 +202,6 @@ impl Asking<'_, '_, '_> {
         })
     }
 
-    /// A small model cannot use feedback, so it starts afresh.
     fn until_valid_prose(&mut self, decision: &Decision, name: &Name) -> Result<String, Problem> {
         self.bounded(name, Code::CheckFailed, |asking| {
             let body = match guided::write(asking, decision, name)? {

@@ -116,12 +116,14 @@ fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
 }
 
 #[test]
-fn a_key_that_may_be_forgotten_is_not_relied_on() {
-    let server = Server::replying([Reply::Drop, ok()]);
-    let home = hook_home(&server, "idempotent = \"10s\"\nlands_within = \"10s\"");
-    home.run().is("in_doubt").says("no longer remember");
-    home.run().is("in_doubt");
-    assert_eq!(server.requests().len(), 1);
+fn a_key_that_may_be_forgotten_before_a_repeat_arrives_is_not_relied_on() {
+    for slowness in ["timeout = \"10m\"\nlands_within = \"1s\"", "lands_within = \"5m\""] {
+        let server = Server::replying([Reply::Drop, ok()]);
+        let home = hook_home(&server, &format!("idempotent = \"10m\"\n{slowness}"));
+        home.run().is("in_doubt").says("no longer remember");
+        home.run().is("in_doubt");
+        assert_eq!(server.requests().len(), 1);
+    }
 }
 
 #[test]

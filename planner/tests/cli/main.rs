@@ -1,7 +1,8 @@
-//! The planner, run as a user runs it. Model replies here are canned, except in `real_models`.
+//! The planner, run as a user runs it. Model replies here are canned, except in `embedded` and `real_models`.
 
 mod by_hand;
 mod dependencies;
+mod embedded;
 mod inputs;
 mod jobs;
 mod planning;

@@ -1,5 +1,6 @@
 //! Reads a text once, as CommonMark does, into the pieces that the checks look at.
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 
 #[derive(Default)]
@@ -98,7 +99,9 @@ impl Reader {
             }
             Event::End(tag) => {
                 if let TagEnd::Heading(level) = tag {
+                    // An accent may be one character or two, depending on who typed it.
                     let text = self.document.visible[self.heading_start..].trim();
+                    let text = ComposingNormalizerBorrowed::new_nfc().normalize(text);
                     self.document.headings.push(format!("{} {text}", "#".repeat(level as usize)));
                 }
                 self.end_block();

@@ -119,10 +119,11 @@ impl Default for Idempotent {
 }
 
 impl Idempotent {
-    pub fn remembers(self) -> Option<Duration> {
+    /// For how long a repeat may still be started. It may take until its `timeout` to arrive.
+    pub fn remembers(self, timeout: Period) -> Option<Duration> {
         match self {
             Self::Always(always) => always.then_some(Duration::MAX),
-            Self::For(period) => Some(period.duration()),
+            Self::For(period) => Some(period.duration().saturating_sub(timeout.duration())),
         }
     }
 }

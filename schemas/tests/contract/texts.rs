@@ -35,6 +35,11 @@ fn headings_are_the_plans_in_order() {
 }
 
 #[test]
+fn a_heading_is_the_same_however_its_accent_was_typed() {
+    passed("article", r###"outline = ["## Más"]"###, &["## Ma\u{301}s\n\nTexto."]);
+}
+
+#[test]
 fn words_are_what_a_reader_sees() {
     let limits = "words = { min = 4, max = 4 }";
     passed(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::tiny_model::{TinyModel, WINDOW_TOKENS};
-use crate::{Engine, EngineError, Grammar, Message, Progress, Reply, Request, Role};
+use crate::{Engine, EngineError, Grammar, Leaning, Message, Progress, Reply, Request, Role};
 
 fn engine() -> Engine {
     Engine::load(&TinyModel::new().source(), Some(2)).unwrap()
@@ -23,7 +23,7 @@ fn request(grammar: &Grammar) -> Request<'_> {
         tokens_max: 100,
         temperature: 1.0,
         repeat_penalty: 1.0,
-        favoured_words: &[],
+        leaning: Leaning::NONE,
         seed: 1,
         deadline: Instant::now() + Duration::from_secs(3600),
     }

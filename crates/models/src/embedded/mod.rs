@@ -4,7 +4,7 @@ mod paragraph;
 
 use std::time::Instant;
 
-use handoff_engine::{Engine, EngineError, Grammar, Progress, Source};
+use handoff_engine::{Engine, EngineError, Grammar, Leaning, Progress, Source};
 use handoff_home::Home;
 use handoff_schemas::{
     Code, Problem,
@@ -52,7 +52,7 @@ impl Provider for InProcess<'_> {
             model: self,
             messages,
             begun: begun.unwrap_or_default(),
-            input_words: request.input_words,
+            leaning: request.leaning,
             deadline: Instant::now() + request.timeout,
             tokens_max: request.reply_tokens_max,
             tokens: Tokens::default(),
@@ -79,7 +79,7 @@ struct Turn<'t, 'a> {
     messages: Vec<handoff_engine::Message>,
     /// What the assistant is taken to have written already.
     begun: String,
-    input_words: &'t [String],
+    leaning: &'t Leaning,
     deadline: Instant,
     tokens_max: u64,
     /// A prompt's tokens count only when they are read, not when the cache already holds them.
@@ -103,7 +103,7 @@ impl Turn<'_, '_> {
             tokens_max: tokens_max.min(self.tokens_max.saturating_sub(self.tokens.reply) as usize),
             temperature: self.model.temperature + boldness,
             repeat_penalty: 1.05,
-            favoured_words: self.input_words,
+            leaning: self.leaning,
             seed: self.model.seeds.u64(..),
             deadline: self.deadline,
         };

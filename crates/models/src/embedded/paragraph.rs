@@ -4,7 +4,10 @@
 //! or that the caller rates badly, is thrown away and drawn again.
 
 use handoff_engine::{EngineError, Grammar};
-use handoff_schemas::check::{Searchable, count_words};
+use handoff_schemas::{
+    check::{Searchable, count_words},
+    text::capitalised,
+};
 
 use super::Turn;
 use crate::provider::{Prose, Rating};
@@ -76,11 +79,4 @@ fn draw(
         }
     }
     Ok((is_needed && best.0 != Rating::Unusable).then_some(best.1))
-}
-
-fn capitalised(word: &str) -> String {
-    let mut letters = word.chars();
-    // A name such as `iPhone` has a spelling of its own.
-    let first = letters.next().filter(|_| !word.contains(char::is_uppercase));
-    first.map_or_else(|| word.to_owned(), |first| first.to_uppercase().chain(letters).collect())
 }

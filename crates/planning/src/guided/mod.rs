@@ -7,17 +7,18 @@
 mod example;
 mod rating;
 
-use handoff_models::{Answer, Prose, Shape};
+use handoff_models::{Answer, Leaning, Prose, Shape};
 use handoff_schemas::{
     Name, Problem,
     check::{self, Faults, count_words},
     decision::Decision,
-    job::{Artifact, Language},
+    job::{Artifact, Job, Language, TextLimits},
     placeholder::{self, URL_CHARS_RESERVED},
+    text::capitalised,
     transcript::Message,
 };
-use rating::Rater;
-pub use rating::input_words;
+use indexmap::IndexSet;
+use rating::{Rater, input_words};
 use serde_json::{Value, json};
 
 use crate::{attempt::Attempt, by_model::Asking, prompt, reply};
@@ -30,6 +31,7 @@ const ASK_FOR_TEXT: &str = "Report each point in one plain sentence";
 /// Beyond this, a small model has run out of facts and starts to invent.
 const SECTION_WORDS_WANTED: usize = 40;
 const MESSAGE_WORDS_WANTED: usize = 20;
+const TITLE_OPENINGS_MAX: usize = 300;
 
 /// Patterns of whole words, because a limit on length would cut the last one in two.
 const WORD: &str = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}'’-]{0,23}(\.[0-9]{1,3}){0,2}";
@@ -44,9 +46,7 @@ fn phrase(words_min: usize, words_max: usize, punctuation: &str) -> String {
 fn question(attempt: &Attempt<'_>, correction: Option<&str>, request: &str) -> Vec<Message> {
     let mut messages = vec![Message::system(SYSTEM)];
     // An example in English would draw the model away from any other language.
-    let mut languages =
-        attempt.job.artifacts.values().filter_map(|artifact| artifact.limits().language.as_ref());
-    if languages.all(|language| language.english_name() == "English") {
+    if is_in_english(attempt.job) {
         messages.extend([
             Message::user(format!("{}\n\n{ASK_FOR_JSON} {ASK_FOR_TITLE}.", example::MATERIAL)),
             Message::assistant(example::DECISION),
@@ -56,6 +56,32 @@ fn question(attempt: &Attempt<'_>, correction: Option<&str>, request: &str) -> V
     }
     messages.push(Message::user(format!("{}\n\n{request}", prompt::material(attempt, correction))));
     messages
+}
+
+fn is_in_english(job: &Job) -> bool {
+    let mut languages = job.artifacts.values().filter_map(|artifact| artifact.limits().language.as_ref());
+    languages.all(|language| language.english_name() == "English")
+}
+
+/// Towards the input's own words, which keeps the model on the subject, and away from forbidden ones.
+pub fn leaning(attempt: &Attempt<'_>) -> Leaning {
+    let forbidden = attempt.job.artifacts.values().flat_map(|artifact| &artifact.limits().keywords.forbidden);
+    let away_from =
+        forbidden.flat_map(|word| [word.clone(), word.to_lowercase(), capitalised(word)]).collect();
+    Leaning { towards: input_words(&attempt.inputs), away_from }
+}
+
+/// A title opens with a word of the input. Left to itself, the model makes one out of the prompt.
+fn title(attempt: &Attempt<'_>, limits: &TextLimits) -> String {
+    let words =
+        input_words(&attempt.inputs).into_iter().filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
+    let distinct: IndexSet<_> = words.map(|word| capitalised(&word)).collect();
+    let openings: Vec<_> =
+        distinct.into_iter().filter(|word| check::is_plain(word, limits)).take(TITLE_OPENINGS_MAX).collect();
+    if openings.is_empty() || !is_in_english(attempt.job) {
+        return phrase(2, 16, ":");
+    }
+    format!("({}):? {}", openings.join("|"), phrase(1, 15, ":"))
 }
 
 /// The question for the decision, and its schema with a pattern on every free text.
@@ -72,9 +98,9 @@ pub fn decision_request(
     };
     let text = |pattern: String| json!({ "type": "string", "pattern": format!("^{pattern}$") });
     narrow("/properties/reason", text(format!(r"{}\.", phrase(3, 60, ",:;"))));
-    for name in attempt.job.artifacts.keys() {
+    for (name, artifact) in &attempt.job.artifacts {
         let at = |field: &str| format!("/properties/content/properties/{name}/properties/{field}");
-        narrow(&at("title"), text(phrase(2, 16, ":")));
+        narrow(&at("title"), text(title(attempt, artifact.limits())));
         narrow(&at("language"), json!({ "enum": LANGUAGES }));
         narrow(&at("tags/items"), text("[a-z][a-z0-9-]{1,23}".into()));
         narrow(&at("outline/items"), text(format!("## {}", phrase(1, 8, ":"))));

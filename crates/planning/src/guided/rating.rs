@@ -10,6 +10,7 @@ use handoff_schemas::{
     check::{self, Inputs},
     job::TextLimits,
 };
+use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 const WORDS_MIN: usize = 5;
@@ -41,6 +42,7 @@ impl<'a> Rater<'a> {
         let (own, earlier) = (words(sentence), words(so_far));
         let is_unusable = own.len() < WORDS_MIN
             || !is_balanced(sentence)
+            || is_a_list(sentence)
             || ends_in_an_abbreviation(sentence)
             || !check::is_plain(sentence, self.limits)
             || share_a_run(&own, &self.instructions, ECHO_WORDS)
@@ -70,7 +72,7 @@ pub fn input_words(inputs: &Inputs) -> Vec<String> {
     let words = inputs.values().flat_map(|text| text.unicode_words());
     let long =
         words.filter(|word| word.chars().count() >= STEM_CHARS && word.starts_with(char::is_alphabetic));
-    let distinct: HashSet<_> = long.flat_map(|word| [word.to_owned(), word.to_lowercase()]).collect();
+    let distinct: IndexSet<_> = long.flat_map(|word| [word.to_owned(), word.to_lowercase()]).collect();
     distinct.into_iter().collect()
 }
 
@@ -97,8 +99,52 @@ fn is_balanced(sentence: &str) -> bool {
     count('(') == count(')') && count('“') == count('”') && count('"') % 2 == 0 && count('`') % 2 == 0
 }
 
+fn is_a_list(sentence: &str) -> bool {
+    sentence.contains(": - ") || sentence.matches(" - ").count() > 1
+}
+
 /// Such as `e.g.`, or the number of a list's first item.
 fn ends_in_an_abbreviation(sentence: &str) -> bool {
     let last = sentence.trim_end_matches('.').rsplit([' ', '.']).next().unwrap_or_default();
     last.chars().count() == 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rate(sentence: &str, so_far: &str) -> Rating {
+        let inputs =
+            Inputs::from([("log".parse().unwrap(), "- Export reports as CSV\n- Fix late reminders".into())]);
+        let mut limits = TextLimits::default();
+        limits.keywords.forbidden.push("amazing".into());
+        Rater::new(&limits, &inputs, "Tell our users what changed.").rate(sentence, so_far)
+    }
+
+    #[test]
+    fn a_new_sentence_about_the_input_is_good() {
+        assert_eq!(rate("Reports can be exported as CSV.", "We fixed the late reminders."), Rating::Good);
+    }
+
+    #[test]
+    fn a_sentence_that_strays_is_only_a_last_resort() {
+        assert!(matches!(rate("Our blockchain delights every single customer.", ""), Rating::Weak(_)));
+    }
+
+    #[test]
+    fn the_usual_failures_are_never_used() {
+        let sentences = [
+            "Here we tell our users what changed.",
+            "We fixed the late reminders.",
+            "Reports and reports and reports and reports export.",
+            "Reports can be exported, e.g.",
+            "Reports can be exported (as CSV.",
+            "These changed: - Export reports - Fix reminders.",
+            "Reports have an amazing export now.",
+            "Reports are at www.example.org from now on.",
+        ];
+        for sentence in sentences {
+            assert_eq!(rate(sentence, "We fixed the late reminders."), Rating::Unusable, "{sentence}");
+        }
+    }
 }

@@ -1,0 +1,65 @@
+//! The embedded model passes a job's limits by construction, however poorly it writes.
+
+use handoff_testkit::{RUN, TestHome};
+
+use crate::SITE;
+
+const NOTES: &str = "- Search now finds words inside PDF attachments, see https://example.org/search\n\
+    - Reports can be exported as CSV files.\n- The settings page has a dark theme.\n";
+
+fn with_small_model(job: &str, notes: &str) -> TestHome {
+    let model =
+        r#"model = { provider = "embedded", name = "HuggingFaceTB/SmolLM2-360M-Instruct", seed = 1 }"#;
+    let home = TestHome::new(&format!(
+        "review = \"none\"\nactions = [\"act\"]\ninputs.notes.file = \"notes\"\n{model}\n{SITE}\n{job}"
+    ));
+    home.write("notes", notes);
+    home
+}
+
+#[test]
+#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+fn it_keeps_an_articles_keywords_links_and_outline() {
+    let job = r#"prompt = "Tell our users what changed."
+        [artifacts.article]
+        kind = "article"
+        outline = { min = 2, max = 3 }
+        keywords = { required = ["Notebook"], forbidden = ["dark"] }
+        links = { min = 1, from = "inputs" }
+        words = { min = 30, max = 120 }"#;
+    let home = with_small_model(job, NOTES);
+    home.plan().is("sealed");
+    home.run().is("published");
+    let article = home.read(&format!("{RUN}/article.raw.md"));
+    assert!(article.contains("Notebook") && article.ends_with("<https://example.org/search>\n"), "{article}");
+}
+
+#[test]
+#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+fn it_ends_a_short_message_at_the_end_of_a_sentence() {
+    let job = "prompt = \"Announce the news.\"\nartifacts.note = { kind = \"message\", language = \"en\", characters.max = 100 }";
+    let home = with_small_model(job, NOTES);
+    home.plan().is("sealed");
+    let note = home.read(&format!("{RUN}/note.raw.md"));
+    assert!(note.trim_end().ends_with(['.', '!']) && note.len() <= 101, "{note}");
+}
+
+#[test]
+#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+fn it_writes_spanish_about_spanish() {
+    let job = r###"prompt = "Cuenta a nuestros usuarios qué ha cambiado."
+        artifacts.article = { kind = "article", language = "es", outline = ["## Novedades"], words = { min = 15 } }"###;
+    let notes = "- La búsqueda ya encuentra palabras dentro de los archivos adjuntos.\n\
+        - Los informes se pueden exportar como hojas de cálculo.\n- La página de ajustes tiene un tema oscuro.\n";
+    let home = with_small_model(job, notes);
+    home.plan().is("sealed");
+    let article = home.read(&format!("{RUN}/article.raw.md"));
+    assert!(["búsqueda", "informes", "ajustes"].iter().any(|word| article.contains(word)), "{article}");
+}
+
+#[test]
+#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+fn it_refuses_a_prompt_that_does_not_fit() {
+    let job = "prompt = \"Sum this up.\"\nartifacts.note.kind = \"message\"";
+    with_small_model(job, &NOTES.repeat(400)).plan().is("failed prompt_too_long").says("window of 8192");
+}
