@@ -28,7 +28,7 @@ fn a_home_of_format_1_opens_whole() {
 #[test]
 fn the_sample_run_passes_the_quick_starts_job() {
     let home = copy_of("examples/quickstart");
-    let sample = repository().join("runs/digest/SAMPLE");
+    let sample = repository().join("runs/digest/2026-12-25T140433Z");
     home.executor(&["verify", sample.to_str().unwrap(), "--json"]).is("sealed");
     assert_eq!(
         home.shell(&format!("cd '{}' && sha256sum --check --strict SHA256SUMS", sample.display())).code,
