@@ -1,4 +1,4 @@
-//! Small helpers for reading text and for putting it in messages.
+//! Reading text, and putting it in messages.
 
 use std::fmt::Display;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::SubsecRound;
 use handoff_ledger::LockedSlot;
-use handoff_protocol::{SlotState, StepState};
+use handoff_protocol::{SlotState, StepRecord, StepState};
 use handoff_schemas::{
     Code, FORMAT, Problem, Status,
     decision::Effect,
@@ -46,7 +46,12 @@ impl Case<'_> {
         ending: &Ending,
     ) -> StepResult {
         let (name, run) = (&expected.step, self.name());
-        let record = state.step(name);
+        // A step that another run did with other content is no achievement of this one.
+        let content = self.plan().content_hash(effect, self.run.files());
+        let untouched = StepRecord::default();
+        let record =
+            Some(state.step(name)).filter(|record| !record.is_done() || record.is_done_with(content));
+        let record = record.unwrap_or(&untouched);
         let stop = ending.stopped.as_ref().filter(|_| ending.stopped_at.as_ref() == Some(name));
         let stop = stop.map(|stopped| stopped.problem.clone());
         let (status, error) = match (record.state_for(self.run.id()), &record.outcome) {

@@ -50,9 +50,7 @@ impl Earlier {
         let finished: Vec<_> = done
             .filter_map(|(step, record)| {
                 let mut versions = chain().filter_map(|run| Finished::in_run(run, step));
-                versions.find(|version| {
-                    record.intent.as_ref().is_none_or(|intent| intent.content == version.hash)
-                })
+                versions.find(|version| record.is_done_with(version.hash))
             })
             .collect();
         let stop = run

@@ -51,11 +51,7 @@ pub enum Admission {
 pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     let holder = slot.holder();
     let is_holder = holder == Some(run.id);
-    // A step that an operator marked done has no intent, and so no content to differ from.
-    let is_done_with = |step: &str, content: &Digest| {
-        let record = slot.step(step);
-        record.is_done() && record.intent.as_ref().is_none_or(|intent| intent.content == *content)
-    };
+    let is_done_with = |step: &str, content: &Digest| slot.step(step).is_done_with(*content);
     let is_all_done =
         !run.steps.is_empty() && run.steps.iter().all(|(step, content)| is_done_with(step, content));
     let kept: std::collections::HashSet<_> = run

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
-    Problem,
+    Digest, Problem,
     journal::{Event, Intent, Outcome, Record, Sealed},
 };
 
@@ -78,6 +78,11 @@ impl StepRecord {
 
     pub fn is_done(&self) -> bool {
         self.done.is_some()
+    }
+
+    /// A step that an operator did by hand has no intent, and so no content to differ from.
+    pub fn is_done_with(&self, content: Digest) -> bool {
+        self.is_done() && self.intent.as_ref().is_none_or(|intent| intent.content == content)
     }
 
     pub fn is_in_doubt(&self) -> bool {

@@ -127,6 +127,8 @@ fn a_repair_replaces_its_run_for_good() {
     home.shell(&format!("mv {REPAIR} moved"));
     home.run().is("refused replaced");
     home.executor(&["run", "moved"]).is("published");
+    assert!(home.run().is("refused replaced").line()["url"].is_null());
+    assert_eq!(home.json(RESULT)["steps"][0]["status"], "not_started");
     assert_eq!(
         server.requests().iter().map(|request| request.json()["title"].clone()).collect::<Vec<_>>(),
         ["The right title"]

@@ -17,3 +17,12 @@ fn the_json_schemas_are_those_of_the_types() {
         .filter(|entry| entry.as_ref().unwrap().path().extension().is_some_and(|e| e == "json"));
     assert_eq!(stored.count(), json_schema::all().len());
 }
+
+#[test]
+fn the_operators_page_explains_every_code() {
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/3am.md")).unwrap();
+    let (_, line) = json_schema::all().into_iter().find(|(file, _)| *file == "line.schema.json").unwrap();
+    for code in json::to_value(&line)["$defs"]["Code"]["enum"].as_array().unwrap() {
+        assert!(page.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
+    }
+}

@@ -1,0 +1,64 @@
+//! Narrows the decision's schema, so that every free text in it is made of whole words.
+
+use handoff_schemas::{check, job::TextLimits, text::capitalised, transcript::Message};
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::{ASK_FOR_JSON, ASK_FOR_TITLE, in_language, is_in_english, question, rating::input_words};
+use crate::{attempt::Attempt, prompt};
+
+const TITLE_OPENINGS_MAX: usize = 300;
+/// Patterns of whole words, because a limit on length would cut the last one in two.
+const WORD: &str = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}'’-]{0,23}(\.[0-9]{1,3}){0,2}";
+const LANGUAGES: [&str; 7] = ["en", "es", "fr", "de", "it", "pt", "nl"];
+
+/// With commas to use, a small model writes a list where a title should be.
+fn phrase(words_min: usize, words_max: usize, punctuation: &str) -> String {
+    format!("{WORD}([{punctuation}]? {WORD}){{{},{}}}", words_min - 1, words_max - 1)
+}
+
+/// A title opens with a word of the input. Left to itself, the model makes one out of the prompt.
+fn title(attempt: &Attempt<'_>, limits: &TextLimits) -> String {
+    let words =
+        input_words(&attempt.inputs).into_iter().filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
+    let distinct: IndexSet<_> = words.map(|word| capitalised(&word)).collect();
+    let openings: Vec<_> =
+        distinct.into_iter().filter(|word| check::is_plain(word, limits)).take(TITLE_OPENINGS_MAX).collect();
+    if openings.is_empty() || !is_in_english(attempt.job) {
+        return phrase(2, 16, ":");
+    }
+    format!("({}):? {}", openings.join("|"), phrase(1, 15, ":"))
+}
+
+/// The question for the decision, and its schema with a pattern on every free text.
+pub fn decision_request(
+    attempt: &Attempt<'_>,
+    correction: Option<&str>,
+    schema: &Value,
+) -> (Vec<Message>, Value) {
+    let mut schema = schema.clone();
+    let mut narrow = |pointer: &str, narrowed: Value| {
+        if let Some(field) = schema.pointer_mut(pointer).filter(|field| field.get("enum").is_none()) {
+            *field = narrowed;
+        }
+    };
+    let text = |pattern: String| json!({ "type": "string", "pattern": format!("^{pattern}$") });
+    narrow("/properties/reason", text(format!(r"{}\.", phrase(3, 60, ",:;"))));
+    for (name, artifact) in &attempt.job.artifacts {
+        let at = |field: &str| format!("/properties/content/properties/{name}/properties/{field}");
+        narrow(&at("title"), text(title(attempt, artifact.limits())));
+        narrow(&at("language"), json!({ "enum": LANGUAGES }));
+        narrow(&at("tags/items"), text("[a-z][a-z0-9-]{1,23}".into()));
+        narrow(&at("outline/items"), text(format!("## {}", phrase(1, 8, ":"))));
+    }
+
+    let job = attempt.job;
+    let mut request = vec![ASK_FOR_JSON.to_owned()];
+    if let Some(article) = job.artifacts.values().find(|artifact| artifact.is_article()) {
+        request[0] += &format!(" {ASK_FOR_TITLE}{}.", in_language(article.limits().language.as_ref()));
+    }
+    if job.actions.len() > 1 || job.steps.iter().any(|step| step.leaves_a_choice()) {
+        request.extend(prompt::decision_rules(job));
+    }
+    (question(attempt, correction, &request.join("\n")), schema)
+}
