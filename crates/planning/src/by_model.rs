@@ -1,9 +1,11 @@
 //! Asks the job's models, in order, and sends a failed check back a bounded number of times.
 
+use std::cell::Cell;
+
 use handoff_models::{Answer, Leaning, Model, Shape};
 use handoff_schemas::{
     Code, Name, Problem,
-    check::Faults,
+    check::{Faults, count_words},
     decision::{self, Action, Choice, Decision},
     job::{Job, Step},
     transcript::Message,
@@ -127,9 +129,13 @@ impl Author for ByModel<'_> {
                 Some(earlier) => earlier.pin(choice, job),
                 None => choice,
             };
-            asking.until_valid("decision", &messages, &schema, Code::InvalidReply, |attempt, value| {
-                Ok(reply::choice(value).and_then(|choice| attempt.resolve(pin(choice))))
-            })
+            asking.until_valid(
+                "decision",
+                &messages,
+                &|| schema.clone(),
+                Code::InvalidReply,
+                |attempt, value| Ok(reply::choice(value).and_then(|choice| attempt.resolve(pin(choice)))),
+            )
         })
     }
 
@@ -148,11 +154,18 @@ impl Author for ByModel<'_> {
                 return asking.until_valid_prose(decision, name);
             }
             let outline = &decision.content[name].outline;
-            let schema = reply::sections_schema(outline);
+            let schema = reply::sections_schema(outline, 0);
             let messages = prompt::artifact(asking.attempt, asking.correction, decision, name, &schema);
+            // A length is forced only on a model that has fallen short, since it invites padding.
+            let (words_min, fell_short) =
+                (asking.attempt.job.artifacts[name].limits().words.least(), Cell::new(false));
+            let schema = || reply::sections_schema(outline, if fell_short.get() { words_min } else { 0 });
             asking.until_valid(name, &messages, &schema, Code::CheckFailed, |attempt, value| {
                 match reply::assemble(outline, &value) {
-                    Ok(body) => Ok(attempt.check(decision, name, &body)?.map(|()| body)),
+                    Ok(body) => {
+                        fell_short.update(|before| before || count_words(&body) < words_min);
+                        Ok(attempt.check(decision, name, &body)?.map(|()| body))
+                    }
                     Err(faults) => Ok(Err(faults)),
                 }
             })
@@ -178,13 +191,13 @@ impl Asking<'_, '_, '_> {
         &mut self,
         purpose: &str,
         question: &[Message],
-        schema: &Value,
+        schema: &dyn Fn() -> Value,
         code: Code,
         accept: impl Fn(&Attempt<'_>, Value) -> Result<Result<T, Faults>, Problem>,
     ) -> Result<T, Problem> {
         let mut messages = question.to_vec();
         self.bounded(purpose, code, |asking| {
-            let (text, value) = match asking.ask(purpose, &messages, Shape::Json(schema))? {
+            let (text, value) = match asking.ask(purpose, &messages, Shape::Json(&schema()))? {
                 Answer::Whole(text) => (text.clone(), reply::read(&text)),
                 Answer::CutOff => {
                     (String::new(), Err(Faults::one("the reply was cut off before its end; write less")))

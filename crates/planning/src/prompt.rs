@@ -66,13 +66,11 @@ fn question(
     lines: &[String],
     schema: &Value,
 ) -> Vec<Message> {
-    let text = format!(
-        "{}\nThis run is for {}.\n\n{}\n\nReply with JSON that fits this schema:\n{schema}",
-        material(attempt, correction),
-        attempt.run.slot.to_rfc3339(),
-        lines.join("\n")
-    );
-    vec![Message::system(SYSTEM), Message::user(text)]
+    // Beside the inputs, a small model takes the time for one of them.
+    let system = format!("{SYSTEM} This run is for {}.", attempt.run.slot.to_rfc3339());
+    let (material, rules) = (material(attempt, correction), lines.join("\n"));
+    let question = format!("{material}\n\n{rules}\n\nReply with JSON that fits this schema:\n{schema}");
+    vec![Message::system(system), Message::user(question)]
 }
 
 /// The inputs, then the task. Every prompt of a run starts with this, so a cache can keep it.

@@ -11,6 +11,9 @@ use handoff_schemas::{
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
+/// A little above the mean of English and Spanish, with the space.
+const CHARS_PER_WORD: usize = 7;
+
 /// One JSON object, bare or alone in a code fence.
 pub fn read(reply: &str) -> Result<Value, Faults> {
     let reply = reply.trim();
@@ -46,13 +49,19 @@ fn section_keys(outline: &[String]) -> Vec<String> {
     }
 }
 
-pub fn sections_schema(outline: &[String]) -> Value {
+/// With `words_min` above 0, a service's grammar keeps each section open until it has about its share.
+pub fn sections_schema(outline: &[String], words_min: usize) -> Value {
+    let chars_min = CHARS_PER_WORD * words_min / outline.len().max(1);
     closed_object(section_keys(outline).into_iter().enumerate().map(|(index, key)| {
         let description = match outline.get(index) {
             Some(heading) => format!("The text under the heading {heading:?}, without the heading."),
             None => "The whole text.".into(),
         };
-        (key, json!({ "type": "string", "description": description }))
+        let mut section = json!({ "type": "string", "description": description });
+        if chars_min > 0 && !opens_subsections(outline, index) {
+            section["minLength"] = chars_min.into();
+        }
+        (key, section)
     }))
 }
 

@@ -137,6 +137,20 @@ fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
 }
 
 #[test]
+fn a_length_is_forced_only_on_a_model_that_fell_short() {
+    let short = json!({ "section_1": "Search.", "section_2": "Reminders." }).to_string();
+    let server = Server::replying([says(&decision()), says(&short), says(&sections())]);
+    let home = asking(&server, "", "");
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", words = { min = 20 }"#);
+    home.plan().is("sealed");
+    let forced = |number: usize| {
+        let format = server.requests()[number].json()["response_format"].clone();
+        format["json_schema"]["schema"]["properties"]["section_1"]["minLength"].as_u64()
+    };
+    assert_eq!((forced(1), forced(2)), (None, Some(70)));
+}
+
+#[test]
 fn the_operators_check_gives_feedback_too() {
     let server =
         Server::replying([says(&decision()), says(&sections().replace("note", "memo")), says(&sections())]);

@@ -5,6 +5,7 @@
 use std::{env, fs};
 
 use handoff_testkit::{RUN, TestHome, repository};
+use serde_json::Value;
 
 use crate::JOB;
 
@@ -38,7 +39,7 @@ fn quick_start(provider: &str, url_variable: &str, more: &str) -> TestHome {
 
 fn seals_and_publishes(home: &TestHome) {
     // Another CPU rounds differently, so one seed's luck does not travel.
-    for seed in 1..3 {
+    for seed in 1..5 {
         if !matches!(home.plan().verdict().as_str(), "failed check_failed" | "failed invalid_reply") {
             break;
         }
@@ -46,12 +47,16 @@ fn seals_and_publishes(home: &TestHome) {
     }
     home.plan().is("sealed");
     home.run().is("published");
+    // What so small a model says is luck. That the article is its reply, and nothing else, is not.
+    let transcript = home.read(&format!("{RUN}/transcript.jsonl"));
+    let call: Value =
+        serde_json::from_str(transcript.lines().last().expect("a call")).expect("a line of JSON");
+    let reply: Value = serde_json::from_str(call["reply"].as_str().expect("a reply")).expect("a JSON reply");
+    let section = |key: &str| reply[key].as_str().expect("a section");
+    let expected = format!("## Summary {} ## Details {}", section("section_1"), section("section_2"));
     let article = home.read(&format!("{RUN}/article.raw.md"));
-    assert!(["PDF", "CSV", "dark theme", "reminders"].iter().any(|word| article.contains(word)), "{article}");
-    assert!(
-        !home.read(&format!("{RUN}/transcript.jsonl")).contains(r#""estimated":true"#),
-        "the server counts the tokens"
-    );
+    assert!(article.split_whitespace().eq(expected.split_whitespace()), "{article}");
+    assert_eq!(call["tokens"]["estimated"], false, "the server counts the tokens");
 }
 
 fn refuses_a_prompt_that_does_not_fit(home: &TestHome) {

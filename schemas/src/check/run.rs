@@ -125,9 +125,12 @@ fn under_job(
         Action::GiveUp => return Err(Faults::one("a plan that gives up is never sealed")),
     };
     let rebuilt = Plan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision);
+    // The order of a job's tables means nothing.
+    let same_artifacts = rebuilt.artifacts.len() == plan.artifacts.len()
+        && rebuilt.artifacts.iter().all(|artifact| plan.artifacts.contains(artifact));
     let layers = [
         ("decision", rebuilt.decision == plan.decision),
-        ("artifacts", rebuilt.artifacts.iter().all(|a| plan.artifacts.contains(a))),
+        ("artifacts", same_artifacts),
         ("result", rebuilt.result == plan.result),
         ("constraints.destinations", rebuilt.constraints.destinations == plan.constraints.destinations),
         ("constraints", !is_same_job || rebuilt.constraints == plan.constraints),

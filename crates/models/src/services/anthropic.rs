@@ -5,7 +5,7 @@ use handoff_schemas::{Code, Problem, job::Service, transcript::Role};
 use serde_json::json;
 
 use super::{
-    Endpoint, ItemBounds, Refusal, TOO_LONG_HINT, declined, not_understood, schema_for, set, tokens,
+    Endpoint, Refusal, SizeBounds, TOO_LONG_HINT, declined, not_understood, schema_for, set, tokens,
 };
 use crate::provider::{Fault, Provider, Reply, Request};
 
@@ -28,7 +28,7 @@ impl Provider for Anthropic<'_> {
         let mut body = json!({ "model": settings.name, "max_tokens": self.0.reply_tokens_max(request), "messages": turns });
         set(&mut body, "system", system.first().map(|message| message.content.as_str()));
         let format = |schema| json!({ "format": { "type": "json_schema", "schema": schema } });
-        set(&mut body, "output_config", schema_for(request, ItemBounds::Dropped).map(format));
+        set(&mut body, "output_config", schema_for(request, SizeBounds::Dropped).map(format));
         set(&mut body, "temperature", settings.temperature);
 
         let answer =

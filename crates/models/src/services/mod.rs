@@ -13,7 +13,7 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem, job::Service, json, transcript::Tokens};
 pub use ollama::Ollama;
 pub use openai::OpenAi;
-use portable::ItemBounds;
+use portable::SizeBounds;
 use reqwest::{Method, StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
@@ -136,7 +136,7 @@ impl Refusal {
     }
 }
 
-fn schema_for(request: &Request<'_>, bounds: ItemBounds) -> Option<Value> {
+fn schema_for(request: &Request<'_>, bounds: SizeBounds) -> Option<Value> {
     portable::portable(request.schema()?, bounds)
 }
 

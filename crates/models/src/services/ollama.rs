@@ -4,7 +4,7 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem, job::Service};
 use serde_json::json;
 
-use super::{Endpoint, ItemBounds, Refusal, declined, not_understood, schema_for, set, tokens};
+use super::{Endpoint, Refusal, SizeBounds, declined, not_understood, schema_for, set, tokens};
 use crate::provider::{Fault, Provider, Reply, Request};
 
 pub struct Ollama<'a>(Endpoint<'a>);
@@ -27,7 +27,7 @@ impl Provider for Ollama<'_> {
         set(&mut options, "seed", settings.seed);
         let body = json!({
             "model": settings.name, "messages": request.messages, "options": options,
-            "format": schema_for(request, ItemBounds::Kept).unwrap_or_else(|| "json".into()),
+            "format": schema_for(request, SizeBounds::Kept).unwrap_or_else(|| "json".into()),
             "stream": false, "truncate": false, "shift": false,
         });
 

@@ -8,7 +8,7 @@ use handoff_schemas::{
 };
 use serde_json::{Value, json};
 
-use super::{Endpoint, ItemBounds, Refusal, declined, not_understood, schema_for, set, tokens};
+use super::{Endpoint, Refusal, SizeBounds, declined, not_understood, schema_for, set, tokens};
 use crate::provider::{Fault, Provider, Reply, Request};
 
 /// These come as 429, and waiting does not cure them.
@@ -73,7 +73,7 @@ impl Provider for OpenAi<'_> {
         let settings = self.0.settings;
         let mut body = json!({ "model": settings.name, "messages": request.messages });
         body[self.tokens_field()] = self.0.reply_tokens_max(request).into();
-        let bounds = if settings.name.starts_with("ft:") { ItemBounds::Dropped } else { ItemBounds::Kept };
+        let bounds = if settings.name.starts_with("ft:") { SizeBounds::Dropped } else { SizeBounds::Kept };
         // llama.cpp accepts a flat form too, and then ignores the schema.
         let format = |schema| json!({ "type": "json_schema", "json_schema": { "name": "reply", "strict": true, "schema": schema } });
         set(&mut body, "response_format", schema_for(request, bounds).map(format));

@@ -8,21 +8,21 @@ use serde_json::{Map, Value, json};
 /// OpenAI's limit, for all the enums of a schema together.
 const ENUM_VALUES_MAX: usize = 1000;
 /// llama.cpp spells a bound out as that many rules.
-const ITEMS_BOUND_MAX: u64 = 100;
+const SIZE_BOUND_MAX: u64 = 1000;
 
-/// Anthropic and OpenAI's fine-tuned models refuse `minItems` and `maxItems`. Small models need them.
+/// Anthropic and OpenAI's fine-tuned models refuse bounds on size. Small models need them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ItemBounds {
+pub enum SizeBounds {
     Kept,
     Dropped,
 }
 
 /// `None` if the schema has a shape, such as an open object, that the subset would narrow.
-pub fn portable(schema: &Value, bounds: ItemBounds) -> Option<Value> {
+pub fn portable(schema: &Value, bounds: SizeBounds) -> Option<Value> {
     rewrite(schema, bounds, &mut { ENUM_VALUES_MAX })
 }
 
-fn rewrite(schema: &Value, bounds: ItemBounds, enum_room: &mut usize) -> Option<Value> {
+fn rewrite(schema: &Value, bounds: SizeBounds, enum_room: &mut usize) -> Option<Value> {
     let schema = schema.as_object()?;
     if let Some(choices) =
         schema.get("anyOf").or(schema.get("oneOf")).filter(|_| !schema.contains_key("type"))
@@ -50,19 +50,18 @@ fn rewrite(schema: &Value, bounds: ItemBounds, enum_room: &mut usize) -> Option<
             kept["required"] = required.clone().into();
             kept["additionalProperties"] = false.into();
         }
-        "array" => {
-            kept["items"] = rewrite(schema.get("items")?, bounds, enum_room)?;
-            for bound in ["minItems", "maxItems"].iter().filter(|_| bounds == ItemBounds::Kept) {
-                let count = schema.get(*bound).and_then(Value::as_u64);
-                super::set(&mut kept, bound, count.filter(|count| *count <= ITEMS_BOUND_MAX));
-            }
-        }
+        "array" => kept["items"] = rewrite(schema.get("items")?, bounds, enum_room)?,
         _ => {
             if let Some(values) = listed.filter(|values| values.len() <= *enum_room) {
                 *enum_room -= values.len();
                 kept["enum"] = values.into();
             }
         }
+    }
+    // Not `maxLength`, which would cut a text in mid-word.
+    for bound in ["minItems", "maxItems", "minLength"].iter().filter(|_| bounds == SizeBounds::Kept) {
+        let size = schema.get(*bound).and_then(Value::as_u64);
+        super::set(&mut kept, bound, size.filter(|size| *size <= SIZE_BOUND_MAX));
     }
     super::set(&mut kept, "description", schema.get("description").cloned());
     Some(kept)
@@ -87,15 +86,15 @@ mod tests {
     fn bounds_are_dropped_and_bare_enums_get_a_type() {
         let whole = json!({ "type": "array", "maxItems": 3, "items": { "oneOf": [{ "enum": [1, 2] }, { "type": "string", "maxLength": 9 }] } });
         let sent = json!({ "type": "array", "items": { "anyOf": [{ "type": "integer", "enum": [1, 2] }, { "type": "string" }] } });
-        assert_eq!(portable(&whole, ItemBounds::Dropped), Some(sent));
-        assert_eq!(portable(&whole, ItemBounds::Kept).unwrap()["maxItems"], 3);
+        assert_eq!(portable(&whole, SizeBounds::Dropped), Some(sent));
+        assert_eq!(portable(&whole, SizeBounds::Kept).unwrap()["maxItems"], 3);
     }
 
     #[test]
     fn an_enum_too_long_to_send_becomes_its_type() {
         let values: Vec<_> = (0..=ENUM_VALUES_MAX).collect();
         assert_eq!(
-            portable(&json!({ "enum": values }), ItemBounds::Kept),
+            portable(&json!({ "enum": values }), SizeBounds::Kept),
             Some(json!({ "type": "integer" }))
         );
     }
@@ -107,7 +106,7 @@ mod tests {
         for schema in
             [optional, json!({ "type": "object" }), json!({ "$ref": "#" }), json!({ "enum": [1, "a"] })]
         {
-            assert_eq!(portable(&schema, ItemBounds::Kept), None, "{schema}");
+            assert_eq!(portable(&schema, SizeBounds::Kept), None, "{schema}");
         }
     }
 }
