@@ -38,8 +38,6 @@ pub struct Prose<'a> {
     pub characters: RangeInclusive<usize>,
     /// Words that must appear. A sentence is made to open with each that has not.
     pub keywords: &'a [String],
-    /// Openings to try, in turn, when a sentence is needed and the model has nothing good of its own.
-    pub cues: &'a [String],
     /// Rates a sentence, given the paragraph before it.
     pub rate: &'a dyn Fn(&str, &str) -> Rating,
 }

@@ -52,21 +52,21 @@ fn draw(
     is_needed: bool,
 ) -> Result<Option<String>, EngineError> {
     let space = if paragraph.is_empty() { "" } else { " " };
-    let free = Grammar::Regex(format!(r"{space}[\p{{Lu}}\p{{Lo}}0-9¿¡]({WORD})?( {WORD})*{END}"));
-    let continued = Grammar::Regex(format!("[,:]?( {WORD})+{END}"));
-    let mut cues = prose.cues.iter().filter(|cue| !paragraph.contains(*cue));
+    let opening = keyword.map(|keyword| format!("{space}{}", capitalised(keyword)));
+    let grammar = Grammar::Regex(match opening {
+        Some(_) => format!("[,:]?( {WORD})+{END}"),
+        None => format!(r"{space}[\p{{Lu}}\p{{Lo}}0-9¿¡]({WORD})?( {WORD})*{END}"),
+    });
+    let opening = opening.unwrap_or_default();
 
     let mut best = (Rating::Unusable, String::new());
     for drawn in 0..if is_needed { DRAWS_MAX } else { SPARE_DRAWS } {
         if drawn >= NEEDED_DRAWS && best.0 != Rating::Unusable {
             break;
         }
-        let opening = keyword.or_else(|| if drawn >= SPARE_DRAWS { cues.next() } else { None });
-        let grammar = if opening.is_some() { &continued } else { &free };
-        let opening = opening.map(|words| format!("{space}{}", capitalised(words))).unwrap_or_default();
         let boldness = BOLDNESS_MAX.min(drawn as f32 * BOLDNESS_PER_DRAW);
         let (rest, is_whole) =
-            turn.write(&format!("{paragraph}{opening}"), grammar, SENTENCE_TOKENS_MAX, boldness)?;
+            turn.write(&format!("{paragraph}{opening}"), &grammar, SENTENCE_TOKENS_MAX, boldness)?;
         let sentence = format!("{opening}{}", rest.trim_end());
         let longer = format!("{paragraph}{sentence}");
         let fits =

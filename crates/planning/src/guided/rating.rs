@@ -3,7 +3,7 @@
 //!
 //! It compares words, so it can tell that a sentence is on the subject, but not that it is true.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::collections::HashSet;
 
 use handoff_models::Rating;
 use handoff_schemas::{
@@ -65,22 +65,6 @@ impl<'a> Rater<'a> {
             Rating::Weak(((percent(grounded.len()) + percent(fresh)) / if repeats { 4 } else { 1 }) as u8)
         }
     }
-}
-
-/// The first words of the input's lines that the text has not touched on, most neglected first.
-pub fn cues(inputs: &Inputs, so_far: &str) -> Vec<String> {
-    let used = stems(&words(so_far));
-    let cue = |line: &str| {
-        let line = line.trim_start_matches(['-', '*', ' ']);
-        let opening: Vec<_> = line.split(' ').take(2).collect();
-        let opens_a_sentence =
-            line.starts_with(char::is_uppercase) && opening.concat().chars().all(char::is_alphabetic);
-        let fresh = stems(&words(line)).difference(&used).count();
-        (opens_a_sentence && fresh >= FRESH_STEMS_MIN).then(|| (Reverse(fresh), opening.join(" ")))
-    };
-    let mut cues: Vec<_> = inputs.values().flat_map(|text| text.lines()).filter_map(cue).collect();
-    cues.sort();
-    cues.into_iter().map(|(_, opening)| opening).collect()
 }
 
 /// The words that carry the inputs' meaning, as written and in lower case.
@@ -145,15 +129,6 @@ mod tests {
     #[test]
     fn a_sentence_that_strays_is_only_a_last_resort() {
         assert!(matches!(rate("Our blockchain delights every single customer.", ""), Rating::Weak(_)));
-    }
-
-    #[test]
-    fn a_cue_points_at_what_is_not_yet_said() {
-        let inputs = Inputs::from([(
-            "log".parse().unwrap(),
-            "- Export reports as CSV\n- Mend late reminders\nci: bump".into(),
-        )]);
-        assert_eq!(cues(&inputs, "Reports can be exported."), ["Mend late"]);
     }
 
     #[test]

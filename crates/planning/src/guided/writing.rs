@@ -12,10 +12,7 @@ use handoff_schemas::{
     transcript::Message,
 };
 
-use super::{
-    ASK_FOR_TEXT, SYSTEM, example, in_language, is_in_english, question,
-    rating::{Rater, cues},
-};
+use super::{ASK_FOR_TEXT, SYSTEM, example, in_language, question, rating::Rater};
 use crate::{by_model::Asking, reply};
 
 /// Beyond this, a small model has run out of facts and starts to invent.
@@ -55,7 +52,6 @@ pub fn write(
         let seen = check::Searchable::new(&so_far);
         let keywords: Vec<_> = keywords.iter().filter(|keyword| !seen.holds(keyword)).cloned().collect();
         let rate = |sentence: &str, paragraph: &str| rater.rate(sentence, &format!("{so_far}{paragraph}"));
-        let cues = if is_in_english(job) { cues(&asking.attempt.inputs, &so_far) } else { Vec::new() };
         let sections_left = (index..sections.len()).filter(has_text).count();
         let prose = Prose {
             words: share(limits.words, count_words(&fixed), sections_left),
@@ -63,7 +59,6 @@ pub fn write(
             // Two more characters for the blank line above the section.
             characters: share(artifact.characters(), fixed.chars().count() + 2, sections_left),
             keywords: &keywords,
-            cues: &cues,
             rate: &rate,
         };
 
