@@ -65,7 +65,7 @@ impl Case<'_> {
                 ))
             }
             Admission::Invalid => {
-                self.checked.as_ref().map_or_else(|problem| Verdict::Stop(problem.clone()), |_| Verdict::Act)
+                Verdict::Stop(self.checked.as_ref().expect_err("`is_valid` was read from it").clone())
             }
             Admission::ChangesFinished { step } => Verdict::Stop(Problem::new(
                 Code::ViolatesPlan,
