@@ -26,6 +26,18 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Runs(RunsCommand),
+    #[command(flatten)]
+    Review(crate::review::Command),
+    #[command(flatten)]
+    Check(crate::check::Command),
+    #[command(flatten)]
+    Data(crate::data::Command),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum RunsCommand {
     /// Verify a run, act on it and write its result. Run it again to resume
     Run {
         /// A run's folder, JOB/ID, or - to read the planner's lines from stdin

@@ -1,12 +1,15 @@
 //! `executor`: parses its arguments, calls `handoff_execution`, prints, and picks the exit code.
 
 mod arguments;
+mod check;
+mod data;
 mod piped;
+mod review;
 mod show;
 
 use std::{path::Path, process::ExitCode};
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, RunsCommand};
 use handoff_execution::{RealWorld, Resolution};
 use handoff_home::Home;
 use handoff_schemas::{Code, Problem, Status, result::Line};
@@ -17,18 +20,27 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(code) => return code,
     };
+    exit_code(match command {
+        Command::Runs(command) => on_runs(command, &terminal),
+        Command::Review(command) => vec![review::run(command, &terminal)],
+        Command::Check(command) => vec![check::run(command, &terminal)],
+        Command::Data(command) => vec![data::run(command, &terminal)],
+    })
+}
+
+fn on_runs(command: RunsCommand, terminal: &Terminal) -> Vec<Status> {
     let prints_json =
-        !matches!(command, Command::Verify { json: false, .. } | Command::List { json: false, .. });
-    exit_code(dispatch(command, &terminal).unwrap_or_else(|problem| {
+        !matches!(command, RunsCommand::Verify { json: false, .. } | RunsCommand::List { json: false, .. });
+    dispatch(command, terminal).unwrap_or_else(|problem| {
         vec![if prints_json {
             terminal.report(&Line::stopped(None, problem))
         } else {
             terminal.explain(&problem)
         }]
-    }))
+    })
 }
 
-fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Problem> {
+fn dispatch(command: RunsCommand, terminal: &Terminal) -> Result<Vec<Status>, Problem> {
     let home = Home::open(&terminal.home)?;
     let world = RealWorld { home: &home, note: &|text| terminal.note(text) };
     let run_folder = |folder: &Path, dry_run| {
@@ -39,7 +51,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
         }
     };
     let status = match command {
-        Command::Run { run, dry_run } if run == Path::new("-") => {
+        RunsCommand::Run { run, dry_run } if run == Path::new("-") => {
             let statuses = piped::runs(std::io::stdin().lock(), &home).map(|piped| match piped {
                 piped::Piped::Run(folder) => run_folder(&folder, dry_run),
                 piped::Piped::Unreadable(problem) => terminal.report(&Line::stopped(None, problem)),
@@ -50,11 +62,11 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
             });
             return Ok(statuses.collect());
         }
-        Command::Run { run, dry_run } => run_folder(&home.find_run(&run)?, dry_run),
-        Command::Verify { run, json } => {
+        RunsCommand::Run { run, dry_run } => run_folder(&home.find_run(&run)?, dry_run),
+        RunsCommand::Verify { run, json } => {
             show::verified(terminal, &handoff_execution::verify(&world, &home.find_run(&run)?), json)
         }
-        Command::List { job, problems, json } => {
+        RunsCommand::List { job, problems, json } => {
             if let Some(job) = job.as_ref().filter(|job| !home.runs().join(&***job).exists()) {
                 home.job(job)?;
             }
@@ -66,11 +78,13 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
             show::list(terminal, runs.filter(|run| !problems || !is_closed(&run.line)), json);
             Status::Finished
         }
-        Command::Resolve { run, step, done, url, .. } => {
+        RunsCommand::Resolve { run, step, done, url, .. } => {
             let resolution = if done { Resolution::Done { url } } else { Resolution::NotDone };
             terminal.report(&handoff_execution::resolve(&world, &home.find_run(&run)?, &step, resolution))
         }
-        Command::Adopt { run } => terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?)),
+        RunsCommand::Adopt { run } => {
+            terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?))
+        }
     };
     Ok(vec![status])
 }

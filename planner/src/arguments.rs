@@ -68,6 +68,8 @@ pub enum Command {
         #[arg(long, group = "how")]
         keep: bool,
     },
+    #[command(flatten)]
+    Data(crate::data::Command),
 }
 
 #[derive(Debug, clap::Args)]

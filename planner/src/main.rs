@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod data;
 mod init;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -17,21 +18,22 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(code) => return code,
     };
-    let status = match &command {
+    let status = match command {
         Command::Init => init::init(&terminal).unwrap_or_else(|problem| terminal.explain(&problem)),
-        Command::Check { jobs, json } => check::check(&terminal, jobs, *json),
-        Command::Plan { job, when } => make_run(&terminal, |planner| planner.plan(job, when.slot)),
+        Command::Check { jobs, json } => check::check(&terminal, &jobs, json),
+        Command::Plan { job, when } => make_run(&terminal, |planner| planner.plan(&job, when.slot)),
         Command::Seal { job, from, when } => {
-            make_run(&terminal, |planner| planner.seal(job, when.slot, from))
+            make_run(&terminal, |planner| planner.seal(&job, when.slot, &from))
         }
         Command::Repair { run, note, from, keep } => make_run(&terminal, |planner| {
-            let how = match from {
+            let how = match &from {
                 Some(folder) => Repair::From(folder),
-                None if *keep => Repair::Keep,
+                None if keep => Repair::Keep,
                 None => Repair::ByModel { note: note.as_deref() },
             };
-            planner.repair(&planner.home.find_run(run)?, how)
+            planner.repair(&planner.home.find_run(&run)?, how)
         }),
+        Command::Data(command) => data::run(command, &terminal),
     };
     exit_code([status])
 }

@@ -1,7 +1,7 @@
 //! Handoff's contract: what a job allows, what a plan says, what a result reports, and the checks
 //! between them.
 //!
-//! Nothing here touches a disk, a clock or a network. The planner and the executor call the same
+//! Nothing here touches a clock, a network or any file but a time zone's. Both binaries call the same
 //! checks, so they cannot disagree about what passes.
 //!
 //! A [`job::Job`] and a model's [`decision::Choice`] make a [`decision::Decision`], which a
@@ -17,6 +17,7 @@ pub mod json_schema;
 mod name;
 pub mod placeholder;
 pub mod plan;
+mod planned_input;
 mod problem;
 pub mod result;
 mod run_id;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use crate::planned_input::{Pin, PlannedInput};
 use crate::{
     Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
     check::Files,
@@ -52,20 +53,6 @@ pub struct Plan {
     pub artifacts: Vec<PlannedArtifact>,
     /// What must come back, for each of the decision's steps in turn.
     pub result: Vec<Expected>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct PlannedInput {
-    pub name: Name,
-    /// Null when an optional input could not be read.
-    pub file: Option<String>,
-    /// The input went on past `max_bytes`, and the rest was left out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cut_at_bytes: Option<usize>,
-    /// Why an optional input could not be read.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub missing: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -171,6 +158,13 @@ impl Plan {
         let body = effect.send.as_ref().and_then(|name| files.get(&artifact_file(name)));
         let heading = content.map(|content| (&content.title, &content.tags));
         Digest::of_json(json!([effect.to, effect.params, heading, body.map(Digest::of)]))
+    }
+
+    /// The text that an effect sends.
+    pub fn body(&self, effect: &Effect, files: &Files) -> Option<(String, ArtifactKind)> {
+        let artifact = self.artifacts.iter().find(|artifact| Some(&artifact.name) == effect.send.as_ref())?;
+        let bytes = files.get(&artifact_file(&artifact.name))?;
+        Some((String::from_utf8_lossy(bytes).into_owned(), artifact.kind))
     }
 
     /// The earlier of the plan's own expiry and the one that today's job gives it.

@@ -61,6 +61,7 @@ pub enum Code {
     JobChanged,
     Stale,
     Expired,
+    Rejected,
     Replaced,
     LedgerBehind,
 
@@ -69,6 +70,7 @@ pub enum Code {
     InDoubt,
 
     Locked,
+    Paused,
     Condition,
     RateLimited,
     Unavailable,
@@ -82,11 +84,11 @@ impl Code {
             InputFailed | ModelFailed | InvalidReply | CheckFailed | GaveUp | TokenLimit | TimeLimit
             | PromptTooLong | Interrupted | SendFailed | UnexpectedResult | LedgerDamaged => Status::Failed,
             Usage | BadJob => Status::Error,
-            Unsealed | Tampered | NewerFormat | ViolatesPlan | JobChanged | Stale | Expired | Replaced
-            | LedgerBehind => Status::Refused,
+            Unsealed | Tampered | NewerFormat | ViolatesPlan | JobChanged | Stale | Expired | Rejected
+            | Replaced | LedgerBehind => Status::Refused,
             Waiting => Status::Waiting,
             InDoubt => Status::InDoubt,
-            Locked | Condition | RateLimited | Unavailable | Auth => Status::Deferred,
+            Locked | Paused | Condition | RateLimited | Unavailable | Auth => Status::Deferred,
         }
     }
 }

@@ -1,23 +1,19 @@
 //! One sealed run, with today's job and the ledger that it belongs to.
 
 use std::{
-    collections::BTreeMap,
     iter,
     path::{Path, PathBuf},
 };
 
-use handoff_destinations::Delivery;
 use handoff_ledger::{Damage, Ledger, Lines};
 use handoff_protocol::SlotState;
 use handoff_schemas::{
     Code, Problem, RunId, Status,
     check::{self, Checked},
-    decision::Effect,
     job::Job,
     journal::JOURNAL_FILE,
     json,
-    placeholder::{self, Placeholder, URL_CHARS_RESERVED},
-    plan::{ArtifactKind, Plan, artifact_file, effect_key},
+    plan::{Plan, artifact_file, effect_key},
     result::{RESULT_FILE, RunResult, Scope},
 };
 use handoff_store::SealedRun;
@@ -156,72 +152,6 @@ impl<'w> Case<'w> {
         let key = effect_key(&self.job.name, self.plan().run.slot, step);
         self.ledger.folder().join(format!(".command-{}", key.short()))
     }
-
-    /// What an effect of `run` sends, with the addresses that are known so far filled in.
-    pub fn delivery(&self, run: &SealedRun, effect: &Effect, step: &str, state: &SlotState) -> Delivery {
-        let plan = run.plan();
-        let with_url = |step: &handoff_schemas::job::Step| {
-            Some((step.id.clone(), state.step(&step.id).url()?.to_owned()))
-        };
-        let urls: BTreeMap<_, _> = plan.constraints.steps.iter().filter_map(with_url).collect();
-        let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
-        let body = body_of(run, effect).map(|(text, kind)| match kind {
-            ArtifactKind::Article => text,
-            ArtifactKind::Message => placeholder::fill(&text, |found| match found {
-                Placeholder::StepUrl(id) => urls.get(id).cloned(),
-                Placeholder::Param(_) => None,
-            }),
-        });
-        Delivery {
-            job: plan.job.clone(),
-            run: plan.run,
-            step: step.to_owned(),
-            key: effect_key(&plan.job, plan.run.slot, step),
-            params: effect.params.clone(),
-            title: content.and_then(|content| content.title.clone()),
-            tags: content.map(|content| content.tags.clone()).unwrap_or_default(),
-            body,
-            urls,
-            trace: self.trace_of(step),
-        }
-    }
-
-    /// Fails if an effect needs an earlier step's address, and that step gave none that fits.
-    pub fn require_urls(&self, effect: &Effect, step: &str, state: &SlotState) -> Result<(), Problem> {
-        let message = body_of(&self.run, effect)
-            .filter(|(_, kind)| *kind == ArtifactKind::Message)
-            .map(|(text, _)| text);
-        let in_message =
-            message.iter().flat_map(|text| placeholder::steps_in(text)).map(|id| (id, URL_CHARS_RESERVED));
-        let words =
-            self.job.destinations[&effect.to].command_lines().into_iter().flat_map(|argv| argv.iter());
-        let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|id| (id, usize::MAX));
-        for (id, chars_max) in in_message.chain(in_argv) {
-            let cause = match state.step(&id).url() {
-                None => "which gave none".to_owned(),
-                Some(url) if url.chars().count() > chars_max => {
-                    format!("which is longer than {chars_max} characters")
-                }
-                Some(_) => continue,
-            };
-            let message = format!("step `{step}` was not sent: it needs the address of step `{id}`, {cause}");
-            let hint = format!(
-                "supply one with `executor resolve {} --step {id} --done --url URL`, then run it again",
-                self.name()
-            );
-            return Err(Problem::new(Code::UnexpectedResult, message, hint));
-        }
-        Ok(())
-    }
-}
-
-fn body_of(run: &SealedRun, effect: &Effect) -> Option<(String, ArtifactKind)> {
-    let artifact =
-        run.plan().artifacts.iter().find(|artifact| Some(&artifact.name) == effect.send.as_ref())?;
-    Some((
-        String::from_utf8_lossy(run.files().get(&artifact_file(&artifact.name))?).into_owned(),
-        artifact.kind,
-    ))
 }
 
 /// A word as it must be typed at a shell, so that a hint can be pasted.

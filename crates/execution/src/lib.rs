@@ -7,6 +7,7 @@
 mod acting;
 mod admission;
 mod case;
+mod delivery;
 mod inspect;
 mod operator;
 mod report;

@@ -20,6 +20,8 @@ const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub trait World {
     fn disk(&self) -> &dyn Disk;
+    /// A path from a job, which starts at the home.
+    fn path(&self, path: &Path) -> PathBuf;
     fn runs(&self) -> PathBuf;
     fn ledger(&self) -> PathBuf;
     /// Today's job, from the executor's own home.
@@ -54,6 +56,10 @@ pub struct RealWorld<'a> {
 impl World for RealWorld<'_> {
     fn disk(&self) -> &dyn Disk {
         &RealDisk
+    }
+
+    fn path(&self, path: &Path) -> PathBuf {
+        self.home.path(path)
     }
 
     fn runs(&self) -> PathBuf {

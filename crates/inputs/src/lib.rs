@@ -21,7 +21,7 @@ pub struct Gathered {
 
 pub fn gather(home: &Home, job: &Job, slot: Slot, name: &Name) -> Result<Gathered, Problem> {
     let input = &job.inputs[name];
-    let record = PlannedInput { name: name.clone(), file: None, cut_at_bytes: None, missing: None };
+    let record = PlannedInput::new(name.clone());
     match sources::read(home, job, slot, input).and_then(|raw| to_text(&raw, input)) {
         Ok((text, _)) if home.secrets.appear_in(&text) => Err(Problem::new(
             Code::InputFailed,

@@ -3,20 +3,19 @@
 use std::path::PathBuf;
 
 use chrono::Utc;
-use handoff_inputs::Gathered;
 use handoff_schemas::{
     Code, Name, Problem, RunId,
     check::{self, Faults, Inputs},
     decision::{Action, Choice, Decision},
     job::Job,
     json,
-    plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
+    plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file},
     text,
     transcript::Call,
 };
 use handoff_store::{Draft, JobRuns};
 
-use crate::{Planner, repair::Earlier};
+use crate::{Planner, memory::Memory, repair::Earlier};
 
 /// Whoever decides and writes: a model, or a person.
 pub(crate) trait Author {
@@ -33,12 +32,13 @@ pub(crate) trait Author {
 }
 
 pub(crate) struct Attempt<'a> {
-    planner: &'a Planner<'a>,
+    pub planner: &'a Planner<'a>,
     pub job: &'a Job,
     pub run: RunId,
     pub inputs: Inputs,
     pub input_records: Vec<PlannedInput>,
-    draft: Draft<'a>,
+    pub draft: Draft<'a>,
+    pub memory: Memory,
 }
 
 impl<'a> Attempt<'a> {
@@ -66,6 +66,7 @@ impl<'a> Attempt<'a> {
             run,
             inputs: Inputs::new(),
             input_records: Vec::new(),
+            memory: Memory::of(planner.home, job, run)?,
             draft: runs.draft(run)?,
         })
     }
@@ -90,9 +91,7 @@ impl<'a> Attempt<'a> {
     fn fill(&mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<(), Problem> {
         self.draft.append(JOB_FILE, &self.job.source)?;
         self.draft.append(TRANSCRIPT_FILE, &[])?;
-        for name in self.job.inputs.keys() {
-            self.gather(name, earlier)?;
-        }
+        self.gather_inputs(earlier)?;
 
         let decision = author.decide(self)?;
         if decision.action == Action::GiveUp {
@@ -112,30 +111,13 @@ impl<'a> Attempt<'a> {
         check::run(self.job, &Plan::read(&self.draft.files()[PLAN_FILE])?, self.draft.files()).map(drop)
     }
 
-    fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {
-        let Gathered { record, text } = match earlier.and_then(|earlier| earlier.input(name)) {
-            Some(as_then) => as_then,
-            None => handoff_inputs::gather(self.planner.home, self.job, self.run.slot, name)?,
-        };
-        let cut = if record.cut_at_bytes.is_some() { ", cut at `max_bytes`" } else { "" };
-        (self.planner.note)(&match &text {
-            Some(text) => format!("input {name}: {} bytes{cut}", text.len()),
-            None => format!("input {name} is left out: {}", record.missing.as_deref().unwrap_or_default()),
-        });
-        if let Some(text) = text {
-            self.draft.append(&input_file(name), text.as_bytes())?;
-            self.inputs.insert(name.clone(), text);
-        }
-        self.input_records.push(record);
-        Ok(())
-    }
-
     pub fn record(&mut self, call: &Call) -> Result<(), Problem> {
         self.draft.append(TRANSCRIPT_FILE, json::line(call).as_bytes())
     }
 
     pub fn resolve(&self, choice: Choice) -> Result<Decision, Faults> {
         let decision = choice.resolve(self.job, &self.inputs)?;
+        self.memory.require_new_title(&decision)?;
         self.no_secret_in(&json::line(&decision)).map(|()| decision)
     }
 

@@ -6,7 +6,9 @@
 mod attempt;
 mod by_hand;
 mod by_model;
+mod gathering;
 mod guided;
+mod memory;
 mod prompt;
 mod repair;
 mod reply;

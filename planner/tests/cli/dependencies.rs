@@ -8,9 +8,19 @@ use serde_json::Value;
 /// Every crate of the workspace is in one list, so that a new one cannot slip past unjudged.
 const PLANNER_ONLY: [&str; 5] =
     ["handoff-planner", "handoff-planning", "handoff-models", "handoff-engine", "handoff-inputs"];
-const EXECUTOR_ONLY: [&str; 4] =
-    ["handoff-executor", "handoff-execution", "handoff-destinations", "handoff-ledger"];
-const SHARED: [&str; 8] = [
+const EXECUTOR_ONLY: [&str; 6] = [
+    "handoff-pages",
+    "handoff-watch",
+    "handoff-executor",
+    "handoff-execution",
+    "handoff-destinations",
+    "handoff-ledger",
+];
+const SHARED: [&str; 12] = [
+    "handoff-data",
+    "handoff-review",
+    "handoff-schedule",
+    "handoff-ticks",
     "handoff-schemas",
     "handoff-disk",
     "handoff-home",

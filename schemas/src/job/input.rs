@@ -26,6 +26,9 @@ pub struct Input {
     /// If this input is empty, seal a skip with no model call.
     #[serde(default)]
     pub skip_if_empty: bool,
+    /// Read it again before the first effect. If it has changed, the run is `stale`.
+    #[serde(default)]
+    pub pin: bool,
     /// By default 1m.
     timeout: Option<Period>,
 }

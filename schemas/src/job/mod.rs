@@ -8,6 +8,8 @@ mod destination;
 mod input;
 mod lint;
 mod model;
+mod notify;
+mod review;
 mod secret;
 mod step;
 mod toml_file;
@@ -15,15 +17,18 @@ mod values;
 
 use std::path::PathBuf;
 
-pub use artifact::{Allowance, Artifact, Keywords, LinkSource, Links, Outline, Tags, TextLimits};
-pub use destination::{Command, Destination, Directory, FrontMatter, Idempotent, Identity, Webhook};
+pub use artifact::*;
+pub use destination::*;
+pub use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
-pub use input::{Input, InputSource};
+pub use input::*;
 pub use model::{Budget, CommandModel, Embedded, Model, Service, TokensField};
+pub use notify::{Notify, Topic};
+pub use review::*;
 use schemars::JsonSchema;
 pub use secret::{Secret, Setting};
 use serde::{Deserialize, Serialize};
-pub use step::{Expect, OnFailure, Param, Step};
+pub use step::*;
 use toml_file::TomlFile;
 pub use values::{Argv, Bounds, Language, OneOrMany, Period};
 
@@ -39,8 +44,25 @@ pub const FILE_BYTES_MAX: usize = 1 << 20;
 pub(crate) struct JobFile {
     /// What the model is asked. Without one, the job must leave nothing to decide or write.
     prompt: Option<String>,
+    /// A crontab line's five fields, or @daily and its kin. Without one, ticks never plan the job.
+    schedule: Option<String>,
+    /// A name such as Europe/Madrid. By default UTC.
+    timezone: Option<String>,
     #[serde(default)]
     review: Review,
+    /// A file in OpenSSH's allowed_signers format. Only signatures by its keys then count as verdicts.
+    approvers: Option<PathBuf>,
+    /// How many different approvers must say yes. By default 1.
+    approvals: Option<u32>,
+    /// Show the model this many of its last published plans. A repeated title is refused.
+    #[serde(default)]
+    history: u32,
+    /// How many times ticks try to plan one slot. By default 3.
+    attempts: Option<u32>,
+    /// By default, that of handoff.toml.
+    notify: Option<Notify>,
+    /// An address that is pinged when a run ends, as healthchecks.io expects.
+    heartbeat: Option<Setting>,
     /// What the model may decide. By default: act, skip and give_up.
     actions: Option<Vec<Action>>,
     /// How long a run stays good after it is planned. By default 7d.
@@ -69,9 +91,13 @@ pub struct Shared {
     pub runs: Option<PathBuf>,
     /// Where the ledger is kept. By default `ledger`.
     pub ledger: Option<PathBuf>,
+    /// Who is told about jobs that have no `notify` of their own, or that cannot be read.
+    pub notify: Option<Notify>,
+    /// Where reviewers reach `executor serve`, so that a notice can link to a run's page.
+    pub review_url: Option<String>,
     model: Option<OneOrMany<Model>>,
     #[serde(default)]
-    destinations: IndexMap<Name, Destination>,
+    pub destinations: IndexMap<Name, Destination>,
 }
 
 impl Shared {
@@ -81,26 +107,6 @@ impl Shared {
         let shared: Self = file.read()?;
         lint::shared(&shared).map_err(|lint| file.problem(lint))?;
         Ok(shared)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Review {
-    #[default]
-    Required,
-    None,
-}
-
-impl Review {
-    /// Reads this one key from a run folder's copy of its job, which can only add caution.
-    pub(crate) fn in_file(bytes: &[u8]) -> Self {
-        #[derive(Deserialize)]
-        struct OnlyReview {
-            review: Review,
-        }
-        let read = TomlFile::new("", bytes).and_then(|file| file.read::<OnlyReview>());
-        read.map_or(Self::Required, |file| file.review)
     }
 }
 
@@ -122,7 +128,15 @@ pub struct Job {
     /// The file, byte for byte.
     pub source: Vec<u8>,
     pub prompt: Option<String>,
+    pub schedule: Option<Schedule>,
+    pub zone: Zone,
     pub review: Review,
+    pub approvers: Option<PathBuf>,
+    pub approvals: u32,
+    pub history: u32,
+    pub attempts: u32,
+    pub notify: Option<Notify>,
+    pub heartbeat: Option<Setting>,
     pub actions: Vec<Action>,
     pub expires_after: Period,
     pub catch_up: CatchUp,
@@ -139,11 +153,18 @@ impl Job {
         let file = TomlFile::new(path, bytes)?;
         let written: JobFile = file.read()?;
         lint::file(&written).map_err(|lint| file.problem(lint))?;
+        let (zone, schedule) = lint::timing(&written).map_err(|lint| file.problem(lint))?;
 
+        let notify = written.notify.or_else(|| shared.notify.clone());
         let mut steps = written.steps;
         if steps.is_empty() {
             let artifact = written.artifacts.keys().next();
-            steps.extend(written.destinations.keys().map(|to| Step::implied(to, artifact)));
+            let mut places: Vec<_> = written.destinations.keys().collect();
+            // Whoever is told of trouble does not want the article too, unless it has nowhere else to go.
+            if places.len() > 1 {
+                places.retain(|to| notify.as_ref().is_none_or(|notify| notify.to != **to));
+            }
+            steps.extend(places.into_iter().map(|to| Step::implied(to, artifact)));
         }
         let mut destinations = shared.destinations.clone();
         destinations.extend(written.destinations);
@@ -153,7 +174,15 @@ impl Job {
             name,
             source: bytes.to_vec(),
             prompt: written.prompt,
+            schedule,
+            zone,
             review: written.review,
+            approvers: written.approvers,
+            approvals: written.approvals.unwrap_or(1),
+            history: written.history,
+            attempts: written.attempts.unwrap_or(3),
+            notify,
+            heartbeat: written.heartbeat,
             actions: written.actions.unwrap_or_else(|| vec![Action::Act, Action::Skip, Action::GiveUp]),
             expires_after: written.expires_after.unwrap_or(Period::seconds(7 * 24 * 3600)),
             catch_up: written.catch_up,
@@ -173,7 +202,14 @@ impl Job {
 
     /// Where each secret of this job is kept, whichever binary reads it.
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
-        self.planner_secrets().chain(self.destinations.values().flat_map(Destination::secrets))
+        self.planner_secrets().chain(self.executor_secrets())
+    }
+
+    /// The secrets that the executor may read: those of destinations, the heartbeat and pinned inputs.
+    pub fn executor_secrets(&self) -> impl Iterator<Item = &Secret> {
+        let pinned = self.inputs.values().filter(|input| input.pin).flat_map(Input::secrets);
+        let heartbeat = self.heartbeat.iter().filter_map(Setting::secret);
+        self.destinations.values().flat_map(Destination::secrets).chain(heartbeat).chain(pinned)
     }
 
     /// The secrets that the planner may read: those of models and inputs.

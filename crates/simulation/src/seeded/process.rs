@@ -211,6 +211,10 @@ impl World for Process<'_> {
         self
     }
 
+    fn path(&self, path: &Path) -> PathBuf {
+        path.into()
+    }
+
     fn runs(&self) -> PathBuf {
         HOME_RUNS.into()
     }

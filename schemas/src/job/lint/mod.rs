@@ -2,10 +2,16 @@
 //! those that would leak a secret or hand a model's text to a shell.
 
 mod artifacts;
+mod destinations;
+mod inputs;
+mod review;
 mod settings;
 mod steps;
+mod unattended;
 
 use std::path::Path;
+
+pub(super) use unattended::timing;
 
 use super::{Bounds, InputSource, Job, JobFile, Secret, Shared};
 use crate::decision::Action;
@@ -35,7 +41,11 @@ fn few(key: &str, count: usize) -> Linted {
 
 pub(super) fn shared(shared: &Shared) -> Linted {
     settings::models(shared.model.as_deref().unwrap_or_default())?;
-    shared.destinations.iter().try_for_each(|(name, destination)| settings::destination(name, destination))
+    unattended::shared(shared)?;
+    shared
+        .destinations
+        .iter()
+        .try_for_each(|(name, destination)| destinations::destination(name, destination))
 }
 
 /// The lints on what the file itself says.
@@ -45,9 +55,11 @@ pub(super) fn file(file: &JobFile) -> Linted {
     few("destinations", file.destinations.len())?;
     few("steps", file.steps.len())?;
     settings::models(file.model.as_deref().unwrap_or_default())?;
-    file.inputs.iter().try_for_each(|(name, input)| settings::input(name, input))?;
+    file.inputs.iter().try_for_each(|(name, input)| inputs::input(name, input))?;
     file.artifacts.iter().try_for_each(|(name, artifact)| artifacts::artifact(name, artifact))?;
-    file.destinations.iter().try_for_each(|(name, destination)| settings::destination(name, destination))?;
+    file.destinations
+        .iter()
+        .try_for_each(|(name, destination)| destinations::destination(name, destination))?;
     if file.steps.is_empty() {
         require(
             !file.destinations.is_empty(),
@@ -85,5 +97,7 @@ pub(super) fn job(job: &Job) -> Linted {
             "remove the input",
         )?;
     }
+    review::job(job)?;
+    unattended::job(job)?;
     steps::steps(job)
 }

@@ -1,25 +1,10 @@
-//! Lints the technical settings of models, inputs and destinations.
+//! Lints the settings of models, and the addresses, headers and variables that any table may hold.
 
 use indexmap::IndexMap;
 use url::Url;
 
 use super::{Linted, few, require};
-use crate::{
-    Name,
-    job::{Argv, Destination, Directory, Input, InputSource, Model, Service, Setting, secret::SECRET_FORMS},
-    placeholder::{self, Placeholder},
-    text,
-};
-
-/// Set by Handoff on every webhook request.
-const RESERVED_HEADERS: [&str; 6] = [
-    "content-length",
-    "content-type",
-    "idempotency-key",
-    "webhook-id",
-    "webhook-signature",
-    "webhook-timestamp",
-];
+use crate::job::{Model, Service, Setting, secret::SECRET_FORMS};
 
 pub(super) fn models(models: &[Model]) -> Linted {
     few("model", models.len())?;
@@ -71,87 +56,7 @@ fn temperature(key: &str, value: Option<f64>) -> Linted {
     require(in_range, &format!("{key}.temperature"), "expected a number from 0 to 2", "try 0.3")
 }
 
-pub(super) fn input(name: &Name, input: &Input) -> Linted {
-    let key = format!("inputs.{name}");
-    match input.only_source() {
-        None => require(false, &key, "an input has exactly one of `file`, `command` and `url`", "keep one")?,
-        Some(InputSource::Url(Setting::Plain(url))) => address(&format!("{key}.url"), url)?,
-        Some(InputSource::Url(Setting::Secret(_))) => {}
-        Some(InputSource::File(_) | InputSource::Command(_)) => {
-            require(
-                input.headers.is_empty(),
-                &format!("{key}.headers"),
-                "only a `url` has headers",
-                "remove them",
-            )?;
-        }
-    }
-    require(
-        input.max_bytes.is_none_or(|bytes| (1..=Input::BYTES_MAX).contains(&(bytes as usize))),
-        &format!("{key}.max_bytes"),
-        format!("expected 1 to {}", Input::BYTES_MAX),
-        "a model reads about one token for every four bytes",
-    )?;
-    headers(&format!("{key}.headers"), &input.headers)
-}
-
-pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
-    let key = |leaf: &str| format!("destinations.{name}.{leaf}");
-    match destination {
-        Destination::Directory(Directory { url: None, .. }) => Ok(()),
-        Destination::Directory(Directory { url: Some(url), .. }) => {
-            for (range, found) in placeholder::find(url) {
-                let known =
-                    matches!(&found, Placeholder::Param(part) if Directory::URL_PARTS.contains(&&**part));
-                let hint = text::suggest(url[range].trim_matches(['{', '}']), Directory::URL_PARTS);
-                require(known, &key("url"), "unknown placeholder", hint)?;
-            }
-            address(&key("url"), url)
-        }
-        Destination::Webhook(webhook) => {
-            if let Setting::Plain(url) = &webhook.url {
-                address(&key("url"), url)?;
-            }
-            for header in webhook.headers.keys() {
-                let free = !RESERVED_HEADERS.contains(&header.to_lowercase().as_str());
-                require(free, &key(&format!("headers.{header}")), "Handoff sets this header", "remove it")?;
-            }
-            headers(&key("headers"), &webhook.headers)
-        }
-        Destination::Command(command) => {
-            command_line(&key("argv"), &command.argv)?;
-            command.probe.iter().try_for_each(|probe| command_line(&key("probe"), probe))?;
-            variables(&key("env"), &command.env)
-        }
-    }
-}
-
-/// Refuses a placeholder where its value would be run rather than read.
-fn command_line(key: &str, argv: &Argv) -> Linted {
-    let holds_placeholder = |word: &str| placeholder::find(word).next().is_some();
-    require(
-        !holds_placeholder(argv.program()),
-        key,
-        "the program cannot be a placeholder",
-        "name the program",
-    )?;
-
-    let is_shell = |word: &&String| {
-        matches!(word.rsplit('/').next(), Some("sh" | "bash" | "dash" | "zsh" | "ksh" | "fish"))
-    };
-    let takes_script =
-        |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-    let after_shell = argv.iter().skip_while(|word| !is_shell(word));
-    let script = after_shell.skip_while(|word| !takes_script(word)).find(|word| !word.starts_with('-'));
-    require(
-        script.is_none_or(|script| !holds_placeholder(script)),
-        key,
-        "a placeholder inside a shell script would let the model write shell code",
-        r#"pass it as an argument: ["sh", "-c", "deploy \"$1\"", "sh", "{param}"]"#,
-    )
-}
-
-fn address(key: &str, text: &str) -> Linted {
+pub(super) fn address(key: &str, text: &str) -> Linted {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url else {
         return require(
@@ -174,7 +79,7 @@ fn address(key: &str, text: &str) -> Linted {
     )
 }
 
-fn headers(key: &str, headers: &IndexMap<String, Setting>) -> Linted {
+pub(super) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> Linted {
     for (name, value) in headers {
         let is_token =
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
@@ -189,7 +94,7 @@ fn headers(key: &str, headers: &IndexMap<String, Setting>) -> Linted {
     variables(key, headers)
 }
 
-fn variables(key: &str, values: &IndexMap<String, Setting>) -> Linted {
+pub(super) fn variables(key: &str, values: &IndexMap<String, Setting>) -> Linted {
     for (name, value) in values {
         let key = format!("{key}.{name}");
         require(!name.is_empty() && !name.contains(['=', '\0']), &key, "not a valid name", "rename it")?;
@@ -206,7 +111,7 @@ fn names_a_secret(name: &str) -> bool {
             .any(|end| name.ends_with(end))
 }
 
-fn not_a_literal_secret(key: &str, is_one: bool) -> Linted {
+pub(super) fn not_a_literal_secret(key: &str, is_one: bool) -> Linted {
     let cause = "this looks like a secret, and the job file is copied into every run folder";
     require(!is_one, key, cause, format!("keep the value elsewhere, and write {SECRET_FORMS}"))
 }

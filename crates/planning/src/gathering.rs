@@ -1,0 +1,30 @@
+//! Puts a job's inputs into an attempt.
+
+use handoff_inputs::Gathered;
+use handoff_schemas::{Name, Problem, plan::input_file};
+
+use crate::{attempt::Attempt, repair::Earlier};
+
+impl Attempt<'_> {
+    pub fn gather_inputs(&mut self, earlier: Option<&Earlier>) -> Result<(), Problem> {
+        self.job.inputs.keys().try_for_each(|name| self.gather(name, earlier))
+    }
+
+    fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {
+        let Gathered { record, text } = match earlier.and_then(|earlier| earlier.input(name)) {
+            Some(as_then) => as_then,
+            None => handoff_inputs::gather(self.planner.home, self.job, self.run.slot, name)?,
+        };
+        let cut = if record.cut_at_bytes.is_some() { ", cut at `max_bytes`" } else { "" };
+        (self.planner.note)(&match &text {
+            Some(text) => format!("input {name}: {} bytes{cut}", text.len()),
+            None => format!("input {name} is left out: {}", record.missing.as_deref().unwrap_or_default()),
+        });
+        if let Some(text) = text {
+            self.draft.append(&input_file(name), text.as_bytes())?;
+            self.inputs.insert(name.clone(), text);
+        }
+        self.input_records.push(record);
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Lints what a job needs when nobody is watching: its schedule, its memory and its notices.
+
+use handoff_schedule::{Schedule, Zone};
+use indexmap::IndexMap;
+
+use super::{Lint, Linted, require, settings::address};
+use crate::{
+    Name,
+    job::{Destination, Job, JobFile, Notify, Setting, Shared},
+    placeholder, text,
+};
+
+const HISTORY_MAX: u32 = 100;
+const ATTEMPTS_MAX: u32 = 100;
+
+pub(in crate::job) fn timing(file: &JobFile) -> Result<(Zone, Option<Schedule>), Lint> {
+    let zone = file.timezone.as_deref().map(|name| name.parse().map_err(|_| unknown_zone(name)));
+    let zone: Zone = zone.transpose()?.unwrap_or_default();
+    let expression = file.schedule.as_deref().map(str::parse).transpose().map_err(|cause| Lint {
+        key: "schedule".into(),
+        cause,
+        hint: r#"write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays"#.into(),
+    })?;
+    Ok((zone.clone(), expression.map(|expression| Schedule { expression, zone })))
+}
+
+fn unknown_zone(name: &str) -> Lint {
+    let typed = text::shorten(name, 80).to_lowercase().replace(' ', "_");
+    let distance = |known: &String| {
+        let known = known.to_lowercase();
+        let city = known.rsplit('/').next().unwrap_or_default();
+        strsim::damerau_levenshtein(&typed, &known).min(strsim::damerau_levenshtein(&typed, city))
+    };
+    let nearest = Zone::names().into_iter().filter(|known| known.contains('/')).min_by_key(distance);
+    let hint = match nearest.filter(|known| distance(known) <= (typed.len() / 4).min(3)) {
+        Some(known) => format!("did you mean `{known}`?"),
+        None => "use a name such as Europe/Madrid; `timedatectl list-timezones` lists them".into(),
+    };
+    Lint { key: "timezone".into(), cause: format!("{} is not a time zone", text::quote(name)), hint }
+}
+
+pub(super) fn shared(shared: &Shared) -> Linted {
+    shared.review_url.iter().try_for_each(|url| address("review_url", url))?;
+    notify(shared.notify.as_ref(), &shared.destinations)
+}
+
+pub(super) fn job(job: &Job) -> Linted {
+    let too_many = |limit| format!("expected a number up to {limit}");
+    require(job.history <= HISTORY_MAX, "history", too_many(HISTORY_MAX), "try 5")?;
+    require(job.attempts <= ATTEMPTS_MAX, "attempts", too_many(ATTEMPTS_MAX), "try 3")?;
+    require(job.attempts > 0, "attempts", "no slot would ever be planned", "try 3")?;
+    if let Some(Setting::Plain(url)) = &job.heartbeat {
+        address("heartbeat", url)?;
+    }
+    notify(job.notify.as_ref(), &job.destinations)
+}
+
+fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -> Linted {
+    let Some(Notify { to, .. }) = notify else { return Ok(()) };
+    let Some(destination) = destinations.get(to) else {
+        let hint = text::suggest(to, destinations.keys().map(|name| &**name));
+        return require(false, "notify.to", format!("there is no destination `{to}`"), hint);
+    };
+    let mut words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
+    require(
+        words.all(|word| placeholder::find(word).next().is_none()),
+        "notify.to",
+        format!("`{to}` has placeholders, and a notice has nothing to fill them with"),
+        "give notices a destination of their own",
+    )
+}
