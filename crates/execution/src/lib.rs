@@ -8,13 +8,15 @@ mod acting;
 mod admission;
 mod case;
 mod delivery;
+pub mod index;
 mod inspect;
 mod operator;
+mod pins;
 mod report;
 mod step;
 mod world;
 
 pub use acting::run;
-pub use inspect::{DryRun, Listed, Preview, Verified, dry_run, list, verify};
+pub use inspect::*;
 pub use operator::{Resolution, adopt, resolve};
 pub use world::{RealWorld, World};

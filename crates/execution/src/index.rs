@@ -1,0 +1,1 @@
+//! A cache of which runs are still open.

@@ -1,0 +1,1 @@
+//! Inputs that are read again before the first effect.
