@@ -20,7 +20,7 @@ use crate::{Delivery, Envelope, Parcel, Search, url_in};
 
 pub struct Invocation<'a> {
     pub home: &'a Home,
-    pub job: &'a Job,
+    pub job: Option<&'a Job>,
     pub settings: &'a Command,
     pub delivery: Delivery,
 }
@@ -40,7 +40,10 @@ impl Invocation<'_> {
         argv: &Argv,
         prepare: impl FnOnce(&mut process::Command) -> std::io::Result<()>,
     ) -> Result<Output, Problem> {
-        let mut command = self.home.command(self.job, self.delivery.run.slot, &self.filled(argv));
+        let job = self.job.ok_or_else(|| {
+            Problem::new(Code::Unavailable, "a command runs only for a job that can be read", "mend the job")
+        })?;
+        let mut command = self.home.command(job, self.delivery.run.slot, &self.filled(argv));
         for (name, value) in &self.settings.env {
             command.env(name, self.home.secrets.value_of(value)?);
         }

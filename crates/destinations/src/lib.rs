@@ -42,6 +42,20 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// A notice to an operator: a title and a plain text. `key` tells one notice from another.
+    pub fn notice(
+        job: Name,
+        run: RunId,
+        step: String,
+        key: Digest,
+        title: String,
+        body: String,
+        trace: PathBuf,
+    ) -> Self {
+        let (params, tags, urls) = Default::default();
+        Self { job, run, step, key, params, title: Some(title), tags, body: Some(body), urls, trace }
+    }
+
     /// What a step's commands are told.
     pub fn variables(&self) -> [(&'static str, String); 6] {
         let Self { run, step, key, params, title, tags, .. } = self;
@@ -93,17 +107,19 @@ pub trait Parcel {
     fn where_to_look(&self) -> String;
 }
 
-/// Reads no secret and has no effect.
+/// Reads no secret and has no effect. A notice about a job that cannot be read has no `job`.
 pub fn wrap<'a>(
     home: &'a Home,
-    job: &'a Job,
+    job: impl Into<Option<&'a Job>>,
     to: &'a Destination,
     delivery: Delivery,
 ) -> Box<dyn Parcel + 'a> {
     match to {
         Destination::Directory(settings) => Box::new(directory::NewFile::new(home, settings, &delivery)),
         Destination::Webhook(settings) => Box::new(webhook::Post { home, settings, delivery }),
-        Destination::Command(settings) => Box::new(command::Invocation { home, job, settings, delivery }),
+        Destination::Command(settings) => {
+            Box::new(command::Invocation { home, job: job.into(), settings, delivery })
+        }
     }
 }
 
