@@ -8,6 +8,13 @@ const NAME_BYTES_MAX: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Name(String);
 
+impl Name {
+    /// `clean.rows`: the one kind of name with a dot, by which a step sends part of a data artifact.
+    pub fn dotted(&self, part: &str) -> Self {
+        Self(format!("{self}.{part}"))
+    }
+}
+
 impl FromStr for Name {
     type Err = String;
 

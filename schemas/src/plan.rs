@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use crate::planned_input::{Pin, PlannedInput};
+pub use crate::planned_input::PlannedInput;
 use crate::{
     Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
     check::Files,

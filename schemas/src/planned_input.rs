@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Name};
+use crate::Name;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,23 +20,14 @@ pub struct PlannedInput {
     /// How many items `max_items` or `max_bytes` left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub items_left_out: Option<usize>,
-    /// For an `unseen` input, the id of each item that was shown.
+    /// For an `unseen` input, a hash of the id of each item that was shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub item_ids: Vec<String>,
     /// The feeds of an optional input that could not be read, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_feeds: Vec<String>,
-    /// What the executor must find when it reads a pinned input again.
+    /// For a pinned input, what it was told in `HANDOFF_SINCE`, so that the executor can tell it the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pin: Option<Pin>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    /// Of all that the source gave, before any cut.
-    pub sha256: Digest,
-    /// What its command was told in `HANDOFF_SINCE`.
     pub since: Option<chrono::DateTime<chrono::Utc>>,
 }
 
@@ -50,7 +41,7 @@ impl PlannedInput {
             items_left_out: None,
             item_ids: Vec::new(),
             missing_feeds: Vec::new(),
-            pin: None,
+            since: None,
         }
     }
 }

@@ -92,3 +92,18 @@ pub struct Failure {
     pub at: DateTime<Utc>,
     pub error: Problem,
 }
+
+impl crate::Code {
+    /// Whether a run that stopped for this is over, unless a person repairs or reopens it.
+    pub fn ends_a_run(self) -> bool {
+        matches!(
+            self,
+            Self::SendFailed
+                | Self::UnexpectedResult
+                | Self::Stale
+                | Self::Expired
+                | Self::Rejected
+                | Self::Replaced
+        )
+    }
+}

@@ -2,11 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, Datelike, NaiveDateTime, SubsecRound, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, SubsecRound, Utc};
 
 use crate::text::quote;
 
 const SPELLING: &str = "%Y-%m-%dT%H%M%SZ";
+const SHAPE: &str = "0000-00-00T000000Z";
 
 /// The moment that a run serves, to the second. A slot's effects happen at most once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,11 +47,16 @@ impl FromStr for Slot {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        NaiveDateTime::parse_from_str(text, SPELLING)
-            .ok()
-            .map(|time| Self(time.and_utc()))
-            .filter(|slot| slot.to_string() == text && slot.0.year() <= 9999)
-            .ok_or_else(|| format!("{} is not a slot, such as 2027-01-04T070000Z", quote(text)))
+        // By position, since a job's folder may hold 100,000 of these.
+        let read = || {
+            let fits =
+                |(byte, shape): (u8, u8)| if shape == b'0' { byte.is_ascii_digit() } else { byte == shape };
+            (text.len() == SHAPE.len() && text.bytes().zip(SHAPE.bytes()).all(fits)).then_some(())?;
+            let number = |start: usize, end: usize| text[start..end].parse::<u32>().ok();
+            let day = NaiveDate::from_ymd_opt(number(0, 4)?.cast_signed(), number(5, 7)?, number(8, 10)?)?;
+            Some(Self(day.and_hms_opt(number(11, 13)?, number(13, 15)?, number(15, 17)?)?.and_utc()))
+        };
+        read().ok_or_else(|| format!("{} is not a slot, such as 2027-01-04T070000Z", quote(text)))
     }
 }
 
@@ -66,6 +72,11 @@ impl RunId {
 
     pub fn first(slot: Slot) -> Self {
         Self { slot, revision: 1 }
+    }
+
+    /// 1 for a slot's first run, 2 for its repair, and so on.
+    pub fn revision(self) -> u16 {
+        self.revision
     }
 
     /// The name that a repair of this run takes.
@@ -95,7 +106,10 @@ impl FromStr for RunId {
         let (slot, revision) = text.split_once(".r").unwrap_or((text, "1"));
         let read = slot.parse().ok().zip(revision.parse().ok());
         read.map(|(slot, revision)| Self { slot, revision })
-            .filter(|id| (1..=Self::REVISION_MAX).contains(&id.revision) && id.to_string() == text)
+            .filter(|id| {
+                (1..=Self::REVISION_MAX).contains(&id.revision)
+                    && (text.len() == SHAPE.len() || id.to_string() == text)
+            })
             .ok_or_else(|| format!("{} is not a run, such as 2027-01-04T070000Z.r2", quote(text)))
     }
 }

@@ -9,7 +9,7 @@ use handoff_schemas::{
     job::OnFailure,
     result::{Line, StepStatus},
 };
-use handoff_store::SealedRun;
+use handoff_store::{Pause, SealedRun};
 
 use crate::{
     World,
@@ -41,11 +41,16 @@ impl Case<'_> {
                 Verdict::Stop(problem) => return Err(problem.into()),
                 Verdict::Record(event) => slot.append(event, self.world.now())?,
                 Verdict::Settle { step } => {
+                    self.require_no_pause()?;
                     self.require_no_command(&step)?;
                     self.step_in_doubt(&step, slot.state())?.settle(slot)?;
                 }
                 Verdict::Act => {
+                    self.require_no_pause()?;
                     ending.scope = self.check_fully()?;
+                    if !slot.state().has_acted() {
+                        self.require_pins(&mut ending.scope)?;
+                    }
                     return self.send_steps(slot, ending);
                 }
             }
@@ -56,6 +61,9 @@ impl Case<'_> {
         for (effect, expected) in self.plan().effects() {
             let name = &expected.step;
             let is_done = slot.state().step(name).is_done();
+            if !is_done {
+                self.require_no_pause()?;
+            }
             if !is_done && let Err(problem) = self.require_urls(effect, name, slot.state()) {
                 ending.unsendable.insert(name.clone(), problem);
             } else if !is_done && let Some(step) = Step::new(self, &self.run, effect, name, slot.state()) {
@@ -75,6 +83,10 @@ impl Case<'_> {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn require_no_pause(&self) -> Result<(), Problem> {
+        Pause::require_none(self.world.disk(), &self.world.runs(), &self.job.name)
     }
 
     /// The step in doubt, as the run that attempted it sent it.

@@ -108,23 +108,31 @@ pub fn list<'w>(
     Ok(labels.into_iter().map(move |id| listed(world, id)))
 }
 
-fn listed(world: &dyn World, id: String) -> Listed {
+/// Where the run `JOB/ID` stands.
+pub fn listed(world: &dyn World, id: String) -> Listed {
     let folder = world.runs().join(&id);
     let mut title = None;
     let line = Case::open(world, &folder).and_then(|case| {
         title = case.plan().decision.content.values().find_map(|content| content.title.clone());
         let state = case.read_state()?;
         let now = case.result(&state, case.standing(&state));
-        // A run that is free to act may have been put off last time, which only its result remembers.
-        let put_off = |earlier: &_| now.status == Status::Sealed && matches!(earlier, Status::Deferred);
-        let earlier = case.earlier_result()?.filter(|earlier| put_off(&earlier.status));
+        // A run that looks free to act may have been put off, or have met a changed pin. Only its result knows.
+        let has_pins = case.job.inputs.values().any(|input| input.pin);
+        let still_holds = |code: Code| match code {
+            Code::Paused => false,
+            Code::Stale => has_pins,
+            _ => code.status() == Status::Deferred,
+        };
+        let earlier = case.earlier_result()?.filter(|earlier| {
+            now.status == Status::Sealed && earlier.error.as_ref().is_some_and(|stop| still_holds(stop.code))
+        });
         Ok(case.line(earlier.unwrap_or(now)))
     });
     Listed { id, line: line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem)), title }
 }
 
 impl Case<'_> {
-    fn read_state(&self) -> Result<SlotState, Problem> {
+    pub fn read_state(&self) -> Result<SlotState, Problem> {
         let read = || self.ledger.read(self.plan().run.slot);
         loop {
             let lines = read()?;
@@ -152,6 +160,7 @@ impl Case<'_> {
                 }
                 Verdict::Settle { step } => break self.step_in_doubt(&step, &state)?.first_stop(&state),
                 Verdict::Act => {
+                    self.require_no_pause()?;
                     let next =
                         self.plan().effects().find(|(_, expected)| !state.step(&expected.step).is_done());
                     let step =

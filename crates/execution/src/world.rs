@@ -8,9 +8,9 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, Parcel};
 use handoff_disk::{Disk, RealDisk};
-use handoff_home::Home;
+use handoff_home::{Home, Source};
 use handoff_schemas::{
-    Name, Problem,
+    Code, Name, Problem, Slot,
     check::Faults,
     job::{Argv, Destination, Job},
     plan::Plan,
@@ -38,6 +38,10 @@ pub trait World {
     fn running_command(&self, trace: &Path) -> Option<u32>;
     /// Runs a step's `when`. The error says why it does not hold.
     fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String>;
+    /// Reads an input again. A world without inputs can pin none.
+    fn input(&self, _job: &Job, name: &Name, _slot: Slot, _since: Option<Slot>) -> Result<String, Problem> {
+        Err(Problem::new(Code::InputFailed, format!("there is no input `{name}` here"), "remove its `pin`"))
+    }
     /// Runs an artifact's `check`. The outer error is a check that gave no verdict.
     fn operator_check(
         &self,
@@ -75,7 +79,7 @@ impl World for RealWorld<'_> {
     }
 
     fn now(&self) -> DateTime<Utc> {
-        Utc::now()
+        self.home.now()
     }
 
     fn wait(&self, time: Duration) {
@@ -102,6 +106,10 @@ impl World for RealWorld<'_> {
             Ok(output) => Err(self.home.describe(argv.program(), &output)),
             Err(error) => Err(format!("`{}` did not start: {error}", argv.program())),
         }
+    }
+
+    fn input(&self, job: &Job, name: &Name, slot: Slot, since: Option<Slot>) -> Result<String, Problem> {
+        Source { home: self.home, job, input: &job.inputs[name], slot, since }.text().map(|(text, _)| text)
     }
 
     fn operator_check(

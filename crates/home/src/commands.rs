@@ -7,7 +7,7 @@ use handoff_schemas::{
     Code, Name, Problem, Slot,
     check::Faults,
     decision::Content,
-    job::{Job, Secret},
+    job::{Destination, Job, Secret},
 };
 
 use crate::Home;
@@ -15,19 +15,31 @@ use crate::Home;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Home {
-    pub fn command(&self, job: &Job, slot: Slot, argv: &[String]) -> Command {
+    /// A command of a job or, with none, of `handoff.toml`.
+    pub fn command<'j>(&self, job: impl Into<Option<&'j Job>>, slot: Slot, argv: &[String]) -> Command {
+        let job = job.into();
+        let shared = self.shared.destinations.values().flat_map(Destination::secrets);
+        let mut command = self.program(argv, shared.chain(job.into_iter().flat_map(Job::secrets)));
+        if let Some(job) = job {
+            command.env("HANDOFF_JOB", &*job.name).env("HANDOFF_TIMEZONE", job.zone.to_string());
+        }
+        command.env("HANDOFF_SLOT", slot.to_rfc3339());
+        command
+    }
+
+    /// A program in the home, without the variables that hold these secrets.
+    pub fn program<'s>(&self, argv: &[String], secrets: impl Iterator<Item = &'s Secret>) -> Command {
         let home = std::path::absolute(self.path(".")).unwrap_or_else(|_| self.path("."));
         let program = argv.first().map_or("", String::as_str);
         // Whether a relative program is found before or after the change of folder differs between systems.
         let mut command =
             if program.contains('/') { Command::new(home.join(program)) } else { Command::new(program) };
         command.args(argv.iter().skip(1)).current_dir(home);
-        for secret in job.secrets() {
+        for secret in secrets {
             if let Secret::Env(name) = secret {
                 command.env_remove(name);
             }
         }
-        command.env("HANDOFF_JOB", &*job.name).env("HANDOFF_SLOT", slot.to_rfc3339());
         command
     }
 

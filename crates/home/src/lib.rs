@@ -2,6 +2,7 @@
 
 mod commands;
 mod secrets;
+mod sources;
 
 use std::{
     fs::{self, File},
@@ -9,12 +10,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use chrono::{DateTime, Utc};
 use handoff_schemas::{
-    Code, Name, Problem, RunId,
+    Code, Digest, Name, Problem, RunId,
     job::{FILE_BYTES_MAX, Job, Shared},
     text,
 };
 pub use secrets::Secrets;
+pub use sources::{Raw, Source};
 
 pub const SHARED_FILE: &str = "handoff.toml";
 pub const JOBS_FOLDER: &str = "jobs";
@@ -22,6 +25,9 @@ pub const JOBS_FOLDER: &str = "jobs";
 pub struct Home {
     root: PathBuf,
     shared: Shared,
+    shared_hash: Digest,
+    /// The time that `--now` gave.
+    pretended_time: Option<DateTime<Utc>>,
     pub secrets: Secrets,
 }
 
@@ -38,12 +44,41 @@ impl Home {
         // So that paths read `runs/…` rather than `./runs/…`.
         let root = if root == Path::new(".") { PathBuf::new() } else { root.to_owned() };
         let path = root.join(SHARED_FILE);
-        let shared = match read_file(&path, FILE_BYTES_MAX) {
-            Ok(bytes) => Shared::parse(&path.display().to_string(), &bytes)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Shared::default(),
-            Err(error) => return Err(unreadable(&path, &error)),
+        let bytes = match read_file(&path, FILE_BYTES_MAX) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(|error| unreadable(&path, &error))?,
         };
-        Ok(Self { secrets: Secrets::new(root.clone()), root, shared })
+        Ok(Self {
+            secrets: Secrets::new(root.clone()),
+            shared: Shared::parse(&path.display().to_string(), &bytes)?,
+            shared_hash: Digest::of(bytes),
+            pretended_time: None,
+            root,
+        })
+    }
+
+    /// Stops the home's clock at `time`, if there is one.
+    #[must_use]
+    pub fn at(self, time: Option<DateTime<Utc>>) -> Self {
+        Self { pretended_time: time, ..self }
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.pretended_time.unwrap_or_else(Utc::now)
+    }
+
+    pub fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    /// Changes whenever a job's file or `handoff.toml` does, and costs less than reading the job.
+    pub fn hash_of_job(&self, name: &str) -> Digest {
+        let bytes = read_file(&self.job_path(name), FILE_BYTES_MAX).unwrap_or_default();
+        Digest::of([self.shared_hash.short().as_bytes(), &bytes].concat())
+    }
+
+    pub fn job_path(&self, name: &str) -> PathBuf {
+        self.path(JOBS_FOLDER).join(format!("{name}.toml"))
     }
 
     /// A path from a job, which starts at the home unless it is absolute.
@@ -74,7 +109,7 @@ impl Home {
         let name: Name = name.parse().map_err(|cause: String| {
             Problem::new(Code::Usage, cause, "a job is named after its file: jobs/digest.toml is `digest`")
         })?;
-        let path = self.path(JOBS_FOLDER).join(format!("{name}.toml"));
+        let path = self.job_path(&name);
         let bytes = read_file(&path, FILE_BYTES_MAX).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
                 let hint = match self.job_names().as_slice() {

@@ -1,5 +1,6 @@
 //! Puts a job's inputs into an attempt.
 
+use handoff_home::Source;
 use handoff_inputs::Gathered;
 use handoff_schemas::{Name, Problem, plan::input_file};
 
@@ -13,9 +14,21 @@ impl Attempt<'_> {
     fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {
         let Gathered { record, text } = match earlier.and_then(|earlier| earlier.input(name)) {
             Some(as_then) => as_then,
-            None => handoff_inputs::gather(self.planner.home, self.job, self.run.slot, name)?,
+            None => {
+                let (home, job, input) = (self.planner.home, self.job, &self.job.inputs[name]);
+                let source = Source { home, job, input, slot: self.run.slot, since: self.memory.since };
+                handoff_inputs::gather(source, name, &self.memory.taken.remove(name).unwrap_or_default())?
+            }
         };
-        let cut = if record.cut_at_bytes.is_some() { ", cut at `max_bytes`" } else { "" };
+        let cut = match (record.cut_at_bytes, record.items_left_out) {
+            (Some(_), _) => ", cut at `max_bytes`".into(),
+            (_, Some(count)) => format!(", with {count} more items left out"),
+            (None, None) => String::new(),
+        };
+        record
+            .missing_feeds
+            .iter()
+            .for_each(|cause| (self.planner.note)(&format!("a feed is left out: {cause}")));
         (self.planner.note)(&match &text {
             Some(text) => format!("input {name}: {} bytes{cut}", text.len()),
             None => format!("input {name} is left out: {}", record.missing.as_deref().unwrap_or_default()),

@@ -6,6 +6,7 @@
 mod attempt;
 mod by_hand;
 mod by_model;
+pub mod data;
 mod gathering;
 mod guided;
 mod memory;
@@ -26,7 +27,7 @@ use chrono::Utc;
 use handoff_disk::RealDisk;
 use handoff_home::Home;
 use handoff_schemas::{Code, Problem, RunId, Slot, job::Job};
-use handoff_store::{JobRuns, SealedRun};
+use handoff_store::{JobRuns, Past, Pause, SealedRun};
 use repair::Earlier;
 
 pub struct Planner<'a> {
@@ -88,8 +89,13 @@ impl Planner<'_> {
     }
 
     fn first_run(&self, job: &Job, slot: Option<Slot>, author: &mut dyn Author) -> Result<PathBuf, Problem> {
+        Pause::require_none(&RealDisk, &self.home.runs(), &job.name)?;
         let runs = JobRuns::lock(&RealDisk, &self.home.runs(), &job.name)?;
         let mut id = RunId::first(slot.unwrap_or_else(|| Slot::at(Utc::now())));
+        if self.was_pruned(job, id.slot)? {
+            let message = format!("the slot {} has had its run, which was pruned", id.slot.to_rfc3339());
+            return Err(Problem::new(Code::Stale, message, "a slot is served once; plan a new one"));
+        }
         while runs.holds(id)? {
             if slot.is_some() {
                 let folder = runs.path(newest_revision(&runs, id)?);
@@ -102,6 +108,10 @@ impl Planner<'_> {
             id = RunId::first(Slot::at(Utc::now()));
         }
         Attempt::start(self, job, &runs, id)?.make(author, None)
+    }
+
+    fn was_pruned(&self, job: &Job, slot: Slot) -> Result<bool, Problem> {
+        Past::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).was_pruned(slot)
     }
 }
 

@@ -7,7 +7,8 @@ use handoff_schemas::{
     json,
     transcript::Message,
 };
-use serde_json::Value;
+use handoff_store::Summary;
+use serde_json::{Value, json};
 
 use crate::attempt::Attempt;
 
@@ -67,16 +68,38 @@ fn question(
     schema: &Value,
 ) -> Vec<Message> {
     // Beside the inputs, a small model takes the time for one of them.
-    let system = format!("{SYSTEM} This run is for {}.", attempt.run.slot.to_rfc3339());
+    let system = format!("{SYSTEM} {}", occasion(attempt));
     let (material, rules) = (material(attempt, correction), lines.join("\n"));
     let question = format!("{material}\n\n{rules}\n\nReply with JSON that fits this schema:\n{schema}");
     vec![Message::system(system), Message::user(question)]
 }
 
+fn occasion(attempt: &Attempt<'_>) -> String {
+    let (slot, zone) = (attempt.run.slot, &attempt.job.zone);
+    let since =
+        attempt.memory.since.map(|last| format!(" The last one published was for {}.", last.to_rfc3339()));
+    format!(
+        "This run is for {} ({}).{}",
+        slot.to_rfc3339(),
+        zone.describe(slot.time()),
+        since.unwrap_or_default()
+    )
+}
+
+fn history(attempt: &Attempt<'_>) -> Option<String> {
+    let plan = |past: &Summary| {
+        json::line(
+            &json!({ "for": past.run.slot.to_rfc3339(), "titles": past.titles, "reason": past.reason }),
+        )
+    };
+    let plans: String = attempt.memory.history.iter().map(plan).collect();
+    (!plans.is_empty()).then(|| format!("Already published, so not to be repeated:\n{}", fenced(&plans)))
+}
+
 /// The inputs, then the task. Every prompt of a run starts with this, so a cache can keep it.
 pub fn material(attempt: &Attempt<'_>, correction: Option<&str>) -> String {
     let inputs = attempt.input_records.iter().map(|record| match attempt.inputs.get(&record.name) {
-        Some(text) if record.cut_at_bytes.is_some() => {
+        Some(text) if record.cut_at_bytes.or(record.items_left_out).is_some() => {
             format!("{} (only the start):\n{}", record.name, fenced(text))
         }
         Some(text) => format!("{}:\n{}", record.name, fenced(text)),
@@ -84,7 +107,7 @@ pub fn material(attempt: &Attempt<'_>, correction: Option<&str>) -> String {
     });
     let task =
         attempt.job.prompt.iter().map(String::as_str).chain(correction).map(|text| text.trim().to_owned());
-    inputs.chain(task).collect::<Vec<_>>().join("\n\n")
+    history(attempt).into_iter().chain(inputs).chain(task).collect::<Vec<_>>().join("\n\n")
 }
 
 /// In a fence that nothing inside it can close.

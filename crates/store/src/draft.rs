@@ -8,10 +8,11 @@ use handoff_schemas::{
     Code, FORMAT, Name, Problem, RunId,
     check::Files,
     json,
+    plan::TRANSCRIPT_FILE,
     result::{FAILURE_FILE, Failure},
 };
 
-use crate::{DRAFT_SUFFIX, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+use crate::{DRAFT_SUFFIX, RUN_BYTES_MAX, SEAL_FILE, Spent, sums, unavailable};
 
 /// One job's runs, locked against other planners.
 pub struct JobRuns<'a> {
@@ -46,9 +47,24 @@ impl<'a> JobRuns<'a> {
     /// Starts a run. It takes the place of any draft that a killed planner left.
     pub fn draft(&self, run: RunId) -> Result<Draft<'_>, Problem> {
         let folder = self.folder.join(format!(".planning{DRAFT_SUFFIX}"));
+        if let Ok(transcript) = self.disk.read(&folder.join(TRANSCRIPT_FILE), RUN_BYTES_MAX) {
+            self.count_tokens(&transcript);
+        }
         let made = self.disk.remove(&folder).and_then(|()| self.disk.create_folders(&folder));
         made.map_err(|error| unavailable(&folder, &error))?;
         Ok(Draft { runs: self, run, folder, files: Files::new() })
+    }
+
+    /// Removes a run or a failed attempt. A crash leaves it whole or under a name that nobody reads.
+    pub fn remove(&self, name: &str) -> Result<(), Problem> {
+        let (folder, bin) = (self.folder.join(name), self.folder.join(format!(".pruning{DRAFT_SUFFIX}")));
+        let moved = self.disk.remove(&bin).and_then(|()| self.disk.rename(&folder, &bin));
+        moved.and_then(|()| self.disk.remove(&bin)).map_err(|error| unavailable(&folder, &error))
+    }
+
+    fn count_tokens(&self, transcript: &[u8]) {
+        // A count that falls short is no reason to lose a run.
+        let _ = Spent::add(self.disk, &self.folder, transcript);
     }
 }
 
@@ -94,6 +110,7 @@ impl Draft<'_> {
             disk.sync_ancestors(&self.runs.folder)
         };
         seal().map_err(|error| unavailable(&sealed, &error))?;
+        self.count_tokens();
         Ok(sealed)
     }
 
@@ -106,6 +123,11 @@ impl Draft<'_> {
         let name = |attempt| self.runs.folder.join(format!("{}.failed-{attempt}", self.run));
         let free = (1_u32..).map(name).find(|path| !disk.exists(path).unwrap_or(false)).unwrap_or_default();
         disk.rename(&self.folder, &free).map_err(|error| unavailable(&free, &error))?;
+        self.count_tokens();
         Ok(free)
+    }
+
+    fn count_tokens(&self) {
+        self.runs.count_tokens(self.files.get(TRANSCRIPT_FILE).map_or(&[], Vec::as_slice));
     }
 }

@@ -4,7 +4,11 @@
 //! opens a [`SealedRun`], which holds the very bytes that were hashed, so nothing is read twice.
 
 mod draft;
+mod past;
+mod pause;
 mod sealed;
+mod spent;
+pub mod state;
 mod sums;
 
 use std::{io, path::Path};
@@ -12,7 +16,10 @@ use std::{io, path::Path};
 pub use draft::{Draft, JobRuns};
 use handoff_disk::Disk;
 use handoff_schemas::{Code, Problem, RunId};
+pub use past::{Fate, Past, Summary, stored_result};
+pub use pause::Pause;
 pub use sealed::{SealedRun, read_report};
+pub use spent::Spent;
 
 pub const SEAL_FILE: &str = "SHA256SUMS";
 
@@ -29,7 +36,7 @@ pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
     Ok(ids)
 }
 
-fn unavailable(path: &Path, error: &io::Error) -> Problem {
+pub fn unavailable(path: &Path, error: &io::Error) -> Problem {
     let hint = "check the folder's permissions and the disk's free space, then run this again";
     Problem::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
 }

@@ -42,8 +42,8 @@ impl Ran {
     pub fn is(self, verdict: &str) -> Self {
         assert_eq!(self.verdict(), verdict, "{self:#?}");
         let code = match verdict.split(' ').next() {
-            Some("sealed" | "published" | "skipped") => 0,
-            Some("failed") => 1,
+            Some("sealed" | "published" | "skipped" | "finished") => 0,
+            Some("failed" | "invalid" | "stopped") => 1,
             Some("error") => 2,
             Some("refused") => 3,
             Some("waiting") => 4,

@@ -6,16 +6,25 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Argv, Period, Secret, Setting};
+use super::{Argv, OneOrMany, Period, Secret, Setting};
 
-/// Exactly one of `file`, `command` and `url`.
+/// Exactly one of `file`, `command`, `url` and `feed`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `file`, `command` or `url`")]
+#[serde(deny_unknown_fields, expecting = "a table with `file`, `command`, `url` or `feed`")]
 pub struct Input {
     file: Option<PathBuf>,
     command: Option<Argv>,
     url: Option<Setting>,
-    /// Request headers, for a `url`.
+    /// The addresses or files of RSS, Atom or JSON feeds.
+    feed: Option<OneOrMany<Setting>>,
+    /// Show only the items that no other run has published or is holding.
+    #[serde(default)]
+    pub unseen: bool,
+    /// Where each item of a JSON list has its id, such as /number.
+    pub id: Option<String>,
+    /// Show only the first items. The plan records how many were left out.
+    pub max_items: Option<u32>,
+    /// Request headers, for a `url` or a `feed`.
     #[serde(default)]
     pub headers: IndexMap<String, Setting>,
     /// Cut a longer input here. The plan records the cut.
@@ -38,23 +47,32 @@ pub enum InputSource<'a> {
     File(&'a Path),
     Command(&'a Argv),
     Url(&'a Setting),
+    Feeds(&'a [Setting]),
 }
 
 impl Input {
     /// The largest input. One above it is refused unless `max_bytes` cuts it.
     pub const BYTES_MAX: usize = 8 << 20;
+    /// The same for a job with no prompt, whose inputs are data that no model reads.
+    pub const UNPROMPTED_BYTES_MAX: usize = 64 << 20;
 
     pub fn source(&self) -> InputSource<'_> {
         self.only_source().expect("a linted input has one source")
     }
 
     pub(super) fn only_source(&self) -> Option<InputSource<'_>> {
-        match (&self.file, &self.command, &self.url) {
-            (Some(path), None, None) => Some(InputSource::File(path)),
-            (None, Some(argv), None) => Some(InputSource::Command(argv)),
-            (None, None, Some(url)) => Some(InputSource::Url(url)),
+        match (&self.file, &self.command, &self.url, &self.feed) {
+            (Some(path), None, None, None) => Some(InputSource::File(path)),
+            (None, Some(argv), None, None) => Some(InputSource::Command(argv)),
+            (None, None, Some(url), None) => Some(InputSource::Url(url)),
+            (None, None, None, Some(feeds)) => Some(InputSource::Feeds(feeds)),
             _ => None,
         }
+    }
+
+    /// Whether it is read as a list, rather than as a text.
+    pub fn has_items(&self) -> bool {
+        self.feed.is_some() || self.unseen || self.max_items.is_some()
     }
 
     pub fn timeout(&self) -> Period {
@@ -62,6 +80,7 @@ impl Input {
     }
 
     pub(super) fn secrets(&self) -> impl Iterator<Item = &Secret> {
-        self.url.iter().chain(self.headers.values()).filter_map(Setting::secret)
+        let feeds = self.feed.iter().flat_map(|feeds| feeds.iter());
+        self.url.iter().chain(feeds).chain(self.headers.values()).filter_map(Setting::secret)
     }
 }

@@ -1,7 +1,7 @@
 //! Lints `[inputs.NAME]`.
 
 use super::{
-    Linted, require,
+    Linted, few, require,
     settings::{address, headers},
 };
 use crate::{
@@ -12,14 +12,29 @@ use crate::{
 pub(super) fn input(name: &Name, input: &Input) -> Linted {
     let key = format!("inputs.{name}");
     match input.only_source() {
-        None => require(false, &key, "an input has exactly one of `file`, `command` and `url`", "keep one")?,
+        None => require(
+            false,
+            &key,
+            "an input has exactly one of `file`, `command`, `url` and `feed`",
+            "keep one",
+        )?,
         Some(InputSource::Url(Setting::Plain(url))) => address(&format!("{key}.url"), url)?,
         Some(InputSource::Url(Setting::Secret(_))) => {}
+        Some(InputSource::Feeds(places)) => {
+            let key = format!("{key}.feed");
+            few(&key, places.len())?;
+            for place in places {
+                match place {
+                    Setting::Plain(url) if url.contains("://") => address(&key, url)?,
+                    _ => {}
+                }
+            }
+        }
         Some(InputSource::File(_) | InputSource::Command(_)) => {
             require(
                 input.headers.is_empty(),
                 &format!("{key}.headers"),
-                "only a `url` has headers",
+                "only a `url` or a `feed` has headers",
                 "remove them",
             )?;
         }
@@ -30,5 +45,28 @@ pub(super) fn input(name: &Name, input: &Input) -> Linted {
         format!("expected 1 to {}", Input::BYTES_MAX),
         "a model reads about one token for every four bytes",
     )?;
+    items(&key, input)?;
     headers(&format!("{key}.headers"), &input.headers)
+}
+
+fn items(key: &str, input: &Input) -> Linted {
+    let key = |leaf: &str| format!("{key}.{leaf}");
+    require(input.max_items != Some(0), &key("max_items"), "expected 1 or more", "try 30")?;
+    if let Some(id) = &input.id {
+        let is_feed = matches!(input.source(), InputSource::Feeds(_));
+        require(!is_feed, &key("id"), "a feed's items have their own ids", "remove it")?;
+        require(input.unseen, &key("id"), "only an `unseen` input uses ids", "add unseen = true")?;
+        require(
+            id.starts_with('/'),
+            &key("id"),
+            "expected a JSON Pointer",
+            r#"start it with a slash: "/number""#,
+        )?;
+    }
+    require(
+        !input.pin || !(input.has_items() || input.optional),
+        &key("pin"),
+        "a pinned input must be read whole, so it cannot be a feed, `unseen`, `optional` or have `max_items`",
+        "pin an input of its own, such as a commit's hash",
+    )
 }
