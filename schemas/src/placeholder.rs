@@ -53,6 +53,11 @@ pub fn fill(text: &str, value_of: impl Fn(&Placeholder) -> Option<String>) -> St
     filled + &text[copied..]
 }
 
+/// A text with one value in place of every `{steps.ID.url}`, to be measured.
+pub(crate) fn with_step_urls(text: &str, url: &str) -> String {
+    fill(text, |found| matches!(found, Placeholder::StepUrl(_)).then(|| url.to_owned()))
+}
+
 /// A parameter as a command sees it: a string bare, anything else as JSON.
 pub fn param_text(value: &serde_json::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

@@ -2,27 +2,66 @@
 //!
 //! Only exit 0 is an answer. A program that fails may have done its work first.
 
-use std::process;
+use std::{env, io, path::Path, process, time::Duration};
 
-use handoff_home::Home;
 use handoff_ledger::DurableIntent;
 use handoff_process::{Ending, Output};
 use handoff_protocol::Class;
 use handoff_schemas::{
     Code, Problem,
-    job::{Argv, Command, Job},
+    job::{Argv, Command, Kind, Timing},
     journal::Outcome,
     placeholder::{self, Placeholder, param_text},
+    result::Scope,
 };
 use serde_json::json;
 
-use crate::{Delivery, Envelope, Parcel, Search, url_in};
+use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, fit_to_keep, scope};
 
-pub struct Invocation<'a> {
-    pub home: &'a Home,
-    pub job: Option<&'a Job>,
-    pub settings: &'a Command,
-    pub delivery: Delivery,
+pub const START_HINT: &str = "check that the program exists and may be run; cron's PATH is short";
+
+impl Carrier for Command {
+    fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
+        Box::new(Invocation { sender, settings: self, delivery })
+    }
+
+    fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
+        let find = |program: &str| {
+            let folders =
+                if program.contains('/') { ".".into() } else { env::var_os("PATH").unwrap_or_default() };
+            let may_run =
+                |path: &Path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+            if env::split_paths(&folders).any(|folder| may_run(&sender.home.path(folder).join(program))) {
+                Ok(format!("`{program}` can be run"))
+            } else {
+                Err(Problem::new(Code::Unavailable, format!("`{program}` cannot be run"), START_HINT))
+            }
+        };
+        let found: Result<Vec<_>, _> =
+            [&self.argv].into_iter().chain(&self.probe).map(|argv| find(argv.program())).collect();
+        Ok(scope(found?, &["what the command does"]))
+    }
+}
+
+/// Runs a program that has an effect. While it runs, even after we are killed, `trace` names it.
+pub fn run_traced(
+    mut command: process::Command,
+    stdin: &[u8],
+    timeout: Duration,
+    trace: &Path,
+) -> io::Result<Output> {
+    let ran = handoff_process::leave_trace(&mut command, trace)
+        .and_then(|()| handoff_process::run(command, stdin, timeout));
+    if handoff_process::is_running(trace).is_none() {
+        let _ = std::fs::remove_file(trace);
+    }
+    ran
+}
+
+struct Invocation<'a> {
+    sender: Sender<'a>,
+    settings: &'a Command,
+    delivery: Delivery,
 }
 
 impl Invocation<'_> {
@@ -35,36 +74,39 @@ impl Invocation<'_> {
     }
 
     /// An error means that the program never started.
-    fn run(
-        &self,
-        argv: &Argv,
-        prepare: impl FnOnce(&mut process::Command) -> std::io::Result<()>,
-    ) -> Result<Output, Problem> {
-        let job = self.job.ok_or_else(|| {
-            Problem::new(Code::Unavailable, "a command runs only for a job that can be read", "mend the job")
-        })?;
-        let mut command = self.home.command(job, self.delivery.run.slot, &self.filled(argv));
+    fn run(&self, argv: &Argv, trace: Option<&Path>) -> Result<Output, Problem> {
+        let Sender { home, job } = self.sender;
+        let mut command = home.command(job, self.delivery.run.slot, &self.filled(argv));
+        command.env("HANDOFF_JOB", &*self.delivery.job);
         for (name, value) in &self.settings.env {
-            command.env(name, self.home.secrets.value_of(value)?);
+            command.env(name, home.secrets.value_of(value)?);
         }
         command.envs(self.delivery.variables());
-        let stdin = self.delivery.body.as_deref().unwrap_or_default().as_bytes();
-        let timeout = self.settings.timeout().duration();
-        prepare(&mut command).and_then(|()| handoff_process::run(command, stdin, timeout)).map_err(|error| {
-            let hint = "check that the program exists and may be run; cron's PATH is short";
-            Problem::new(Code::Unavailable, format!("`{}` did not start: {error}", argv.program()), hint)
+        let (stdin, timeout) = (self.delivery.text().as_bytes(), self.settings.timing().timeout);
+        let ran = match trace {
+            Some(trace) => run_traced(command, stdin, timeout, trace),
+            None => handoff_process::run(command, stdin, timeout),
+        };
+        ran.map_err(|error| {
+            Problem::new(
+                Code::Unavailable,
+                format!("`{}` did not start: {error}", argv.program()),
+                START_HINT,
+            )
         })
     }
 
     fn url_on_last_line(&self, output: &Output) -> Option<String> {
-        url_in(output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?, self.home)
+        let line = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?;
+        let url = handoff_schemas::json::parse(line).ok()?["url"].as_str().map(str::to_owned);
+        fit_to_keep(url, self.sender.home)
     }
 }
 
 impl Parcel for Invocation<'_> {
     fn class(&self) -> Class {
-        let lands = self.settings.lands_within();
-        match (&self.settings.probe, self.settings.idempotent.remembers(self.settings.timeout())) {
+        let Timing { timeout, lands } = self.settings.timing();
+        match (&self.settings.probe, self.settings.idempotent.remembers(timeout)) {
             (Some(_), _) => Class::Searchable { lands },
             (None, Some(remembers)) => Class::Keyed { remembers, lands },
             (None, None) => Class::Blind,
@@ -82,29 +124,25 @@ impl Parcel for Invocation<'_> {
                 .map(|(name, value)| format!("{name}={value}"))
                 .chain(own)
                 .collect(),
-            payload: self.delivery.body.clone().unwrap_or_default(),
+            payload: self.delivery.text().into(),
         }
     }
 
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
-        let (argv, trace) = (&self.settings.argv, &self.delivery.trace);
-        let ran = self.run(argv, |command| handoff_process::leave_trace(command, trace));
-        if handoff_process::is_running(trace).is_none() {
-            let _ = std::fs::remove_file(trace);
-        }
-        match ran {
+        let argv = &self.settings.argv;
+        match self.run(argv, Some(&self.delivery.trace)) {
             Err(problem) => Outcome::not_sent(problem),
             Ok(output) if output.succeeded() => Outcome::Done { url: self.url_on_last_line(&output) },
-            Ok(output) => Outcome::maybe_sent(self.home.describe(argv.program(), &output)),
+            Ok(output) => Outcome::maybe_sent(self.sender.home.describe(argv.program(), &output)),
         }
     }
 
     fn search(&self) -> Search {
         let Some(probe) = &self.settings.probe else { return Search::Unclear("it has no `probe`".into()) };
-        match self.run(probe, |_| Ok(())) {
+        match self.run(probe, None) {
             Ok(output) if output.succeeded() => Search::Present { url: self.url_on_last_line(&output) },
             Ok(output) if output.ending == Ending::Exited(1) => Search::Absent,
-            Ok(output) => Search::Unreachable(self.home.describe(probe.program(), &output)),
+            Ok(output) => Search::Unreachable(self.sender.home.describe(probe.program(), &output)),
             Err(problem) => Search::Unreachable(problem.message),
         }
     }

@@ -1,29 +1,53 @@
 //! `directory`: a new file that appears whole and never replaces another.
-//!
-//! Its name holds part of the effect's key, so the file is its own receipt.
 
 use std::{
     io::{self, ErrorKind},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
 use handoff_disk::{Disk, RealDisk, scratch_name};
-use handoff_home::Home;
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
-use handoff_schemas::{
-    Code, Problem,
-    job::Directory,
-    journal::Outcome,
-    placeholder::{self, Placeholder},
-};
+use handoff_schemas::{Code, Problem, job::Directory, journal::Outcome, result::Scope};
 
-use crate::{Delivery, Envelope, Parcel, Search, front_matter};
+use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, page::Page, scope};
 
-const SLUG_BYTES_MAX: usize = 60;
+const WRITE_HINT: &str = "check the folder's permissions and the disk's free space";
 
-pub struct NewFile {
+impl Carrier for Directory {
+    fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
+        let folder = sender.home.path(&self.path);
+        let Page { name, contents, url } = Page::new(&delivery, self.front_matter, self.url.as_deref());
+        let url = url.or_else(|| {
+            let path = std::path::absolute(folder.join(&name)).ok()?;
+            url::Url::from_file_path(path).ok().map(String::from)
+        });
+        Box::new(NewFile { folder, name, contents, url })
+    }
+
+    fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
+        check_writable(&sender.home.path(&self.path))
+    }
+}
+
+/// Writes a file that has no name in a folder, or in the one that the folder would be made in.
+pub fn check_writable(folder: &Path) -> Result<Scope, Problem> {
+    let nearest =
+        folder.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+    let written = tempfile::tempfile_in(nearest).and_then(|mut file| io::Write::write_all(&mut file, b"\n"));
+    written.map_err(|error| {
+        // tempfile adds the name that it tried, which would only puzzle.
+        Problem::new(
+            Code::Unavailable,
+            format!("{} cannot be written: {}", folder.display(), error.kind()),
+            WRITE_HINT,
+        )
+    })?;
+    Ok(scope([format!("{} can be written", folder.display())], &[]))
+}
+
+struct NewFile {
     folder: PathBuf,
     name: String,
     contents: String,
@@ -31,34 +55,6 @@ pub struct NewFile {
 }
 
 impl NewFile {
-    pub fn new(home: &Home, settings: &Directory, delivery: &Delivery) -> Self {
-        let mut words = slug::slugify(delivery.title.as_deref().unwrap_or(&delivery.step));
-        words.truncate(SLUG_BYTES_MAX);
-        let slug = format!("{}-{}", words.trim_end_matches('-'), delivery.key.short())
-            .trim_start_matches('-')
-            .to_owned();
-        let date = |format| delivery.run.slot.time().format(format).to_string();
-        // Jekyll reads a post only if its name starts with the date.
-        let name = format!("{}-{slug}.md", date("%F"));
-        let folder = home.path(&settings.path);
-
-        let part = |found: &Placeholder| match found {
-            Placeholder::Param(part) if &**part == "slug" => Some(slug.clone()),
-            Placeholder::Param(part) if &**part == "year" => Some(date("%Y")),
-            Placeholder::Param(part) if &**part == "month" => Some(date("%m")),
-            Placeholder::Param(part) if &**part == "day" => Some(date("%d")),
-            _ => Some(name.clone()),
-        };
-        let url = match &settings.url {
-            Some(url) if placeholder::find(url).next().is_some() => Some(placeholder::fill(url, part)),
-            Some(base) => Some(format!("{}/{name}", base.trim_end_matches('/'))),
-            None => (std::path::absolute(folder.join(&name)).ok())
-                .and_then(|path| url::Url::from_file_path(path).ok().map(String::from)),
-        };
-        let front_matter = front_matter::write(settings.front_matter, delivery, &slug);
-        Self { folder, name, contents: front_matter + delivery.body.as_deref().unwrap_or_default(), url }
-    }
-
     fn path(&self) -> PathBuf {
         self.folder.join(&self.name)
     }
@@ -111,8 +107,7 @@ impl Parcel for NewFile {
                 Outcome::not_sent(Problem::new(Code::Unavailable, cause, hint))
             }
             Search::Absent | Search::Unreachable(_) => {
-                let hint = "check the folder's permissions and the disk's free space";
-                Outcome::not_sent(Problem::new(Code::Unavailable, self.describe(&error), hint))
+                Outcome::not_sent(Problem::new(Code::Unavailable, self.describe(&error), WRITE_HINT))
             }
         }
     }

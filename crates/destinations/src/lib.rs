@@ -1,74 +1,35 @@
 //! The code that makes effects happen. Only the executor links it.
 //!
 //! A destination puts a [`Delivery`] in a fixed envelope, with no choice in it, and reads its own
-//! service's answers. To add one, implement [`Parcel`] in a new file and add a line to [`wrap`].
+//! service's answers. To add one that speaks HTTP, implement `api::Service` in a new file under
+//! `services/`; for any other, implement `Carrier`. Then add a line to `carrier`.
 
+mod api;
 mod command;
+mod delivery;
 mod directory;
+mod email;
 mod front_matter;
-mod webhook;
+mod git;
+mod html;
+mod page;
+mod services;
 
-use std::{collections::BTreeMap, path::PathBuf};
-
+use chrono::{DateTime, Utc};
+pub use delivery::Delivery;
+pub use directory::check_writable;
 use handoff_home::Home;
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{
-    Digest, Name, RunId,
+    Problem, Status,
     job::{Destination, Job},
     journal::Outcome,
+    result::Scope,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
 
 const URL_BYTES_MAX: usize = 2048;
-
-/// What one step sends.
-#[derive(Clone, Debug)]
-pub struct Delivery {
-    pub job: Name,
-    pub run: RunId,
-    /// The step's instance: `post`, or `label[412]`.
-    pub step: String,
-    pub key: Digest,
-    pub params: BTreeMap<Name, Value>,
-    pub title: Option<String>,
-    pub tags: Vec<String>,
-    pub body: Option<String>,
-    /// The addresses that earlier steps gave back.
-    pub urls: BTreeMap<Name, String>,
-    /// A file that the destination may keep while the step is being sent.
-    pub trace: PathBuf,
-}
-
-impl Delivery {
-    /// A notice to an operator: a title and a plain text. `key` tells one notice from another.
-    pub fn notice(
-        job: Name,
-        run: RunId,
-        step: String,
-        key: Digest,
-        title: String,
-        body: String,
-        trace: PathBuf,
-    ) -> Self {
-        let (params, tags, urls) = Default::default();
-        Self { job, run, step, key, params, title: Some(title), tags, body: Some(body), urls, trace }
-    }
-
-    /// What a step's commands are told.
-    pub fn variables(&self) -> [(&'static str, String); 6] {
-        let Self { run, step, key, params, title, tags, .. } = self;
-        [
-            ("HANDOFF_RUN", run.to_string()),
-            ("HANDOFF_STEP", step.clone()),
-            ("HANDOFF_KEY", key.to_string()),
-            ("HANDOFF_TITLE", title.clone().unwrap_or_default()),
-            ("HANDOFF_TAGS", json!(tags).to_string()),
-            ("HANDOFF_PARAMS", json!(params).to_string()),
-        ]
-    }
-}
 
 /// Exactly what will leave, without secrets. `--dry-run` shows it.
 #[derive(Clone, Debug, Serialize)]
@@ -107,6 +68,40 @@ pub trait Parcel {
     fn where_to_look(&self) -> String;
 }
 
+/// The home and the job that a destination acts for.
+#[derive(Clone, Copy)]
+struct Sender<'a> {
+    home: &'a Home,
+    /// A notice about a job that cannot be read has none.
+    job: Option<&'a Job>,
+}
+
+/// What the executor can do with one kind of destination. Its settings implement this.
+trait Carrier {
+    fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a>;
+
+    fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem>;
+}
+
+fn carrier(to: &Destination) -> &dyn Carrier {
+    match to {
+        Destination::Directory(settings) => settings,
+        Destination::Webhook(settings) => settings,
+        Destination::Command(settings) => settings,
+        Destination::Forem(settings) => settings,
+        Destination::Mastodon(settings) => settings,
+        Destination::Bluesky(settings) => settings,
+        Destination::Wordpress(settings) => settings,
+        Destination::Github(settings) => settings,
+        Destination::Git(settings) => settings,
+        Destination::Email(settings) => settings,
+        Destination::Slack(settings) => settings,
+        Destination::Discord(settings) => settings,
+        Destination::Telegram(settings) => settings,
+        Destination::Ntfy(settings) => settings,
+    }
+}
+
 /// Reads no secret and has no effect. A notice about a job that cannot be read has no `job`.
 pub fn wrap<'a>(
     home: &'a Home,
@@ -114,12 +109,26 @@ pub fn wrap<'a>(
     to: &'a Destination,
     delivery: Delivery,
 ) -> Box<dyn Parcel + 'a> {
-    match to {
-        Destination::Directory(settings) => Box::new(directory::NewFile::new(home, settings, &delivery)),
-        Destination::Webhook(settings) => Box::new(webhook::Post { home, settings, delivery }),
-        Destination::Command(settings) => {
-            Box::new(command::Invocation { home, job: job.into(), settings, delivery })
-        }
+    carrier(to).wrap(Sender { home, job: job.into() }, delivery)
+}
+
+/// Tries a destination without publishing, and says what that could not show.
+pub fn check(home: &Home, job: &Job, to: &Destination) -> Result<Scope, Problem> {
+    carrier(to).check(Sender { home, job: Some(job) })
+}
+
+/// The outcome of an attempt that is known to have had no effect.
+fn without_effect(problem: Problem, retry_at: Option<DateTime<Utc>>) -> Outcome {
+    match problem.code.status() {
+        Status::Failed => Outcome::Failed { problem },
+        _ => Outcome::NotSent { problem, retry_at },
+    }
+}
+
+fn scope(checked: impl IntoIterator<Item = String>, not_checked: &[&str]) -> Scope {
+    Scope {
+        checked: checked.into_iter().collect(),
+        not_checked: not_checked.iter().map(|&item| item.to_owned()).collect(),
     }
 }
 
@@ -129,8 +138,7 @@ pub fn is_web_address(url: &str) -> bool {
     url.len() <= URL_BYTES_MAX && is_plain && handoff_http::parse_url(url).is_ok()
 }
 
-/// The `url` of a JSON reply, unless it is no address or gives a secret away.
-fn url_in(reply: &[u8], home: &Home) -> Option<String> {
-    let url = handoff_schemas::json::parse(reply).ok()?.get("url")?.as_str()?.to_owned();
-    (is_web_address(&url) && !home.secrets.appear_in(&url)).then_some(url)
+/// An address that came back, unless it is none or gives a secret away.
+fn fit_to_keep(url: Option<String>, home: &Home) -> Option<String> {
+    url.filter(|url| is_web_address(url) && !home.secrets.appear_in(url))
 }

@@ -24,12 +24,18 @@ pub fn parse_url(text: &str) -> Result<Url, &'static str> {
 
 /// A request that follows no redirect: a 301 would turn a POST into a GET whose 200 looks like success.
 pub fn request(method: Method, url: Url, timeout: Duration) -> reqwest::Result<RequestBuilder> {
-    let mut client = builder(&url, timeout).redirect(Policy::none());
+    Ok(client(&url, timeout)?.request(method, url).timeout(timeout))
+}
+
+/// The client of [`request`], for several requests to the origin of `url`.
+pub fn client(url: &Url, timeout: Duration) -> reqwest::Result<Client> {
+    // On a kept connection that the server has just closed, a request that never left would be in doubt.
+    let mut client = builder(url, timeout).redirect(Policy::none()).pool_max_idle_per_host(0);
     if url.scheme() == "http" {
         // Loading the system's roots is most of the cost of a run, and fails on a host that has none.
         client = client.tls_certs_only([]);
     }
-    Ok(client.build()?.request(method, url).timeout(timeout))
+    client.build()
 }
 
 /// A GET that follows a few redirects. One that carries the job's own headers stays on its origin.

@@ -1,5 +1,10 @@
 //! Checks an artifact's text against its plan, and against the destinations that it goes to.
 
+#[allow(dead_code)]
+#[path = "limits.rs"]
+mod limits;
+
+use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
@@ -11,7 +16,7 @@ use super::{
 use crate::{
     Name,
     decision::{Content, Decision},
-    job::{Allowance, Artifact, Destination, FrontMatter, Job},
+    job::{Artifact, Job},
     placeholder::{self, URL_CHARS_RESERVED},
     plan::artifact_file,
     result::Scope,
@@ -36,15 +41,18 @@ pub fn artifact(
     let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
 
     let sends_it = |effect: &&crate::decision::Effect| effect.send.as_ref() == Some(name);
-    let mut senders = decision.steps.iter().filter(sends_it);
-    let goes_to_a_site = senders.any(|effect| {
-        matches!(&job.destinations[&effect.to], Destination::Directory(to) if to.front_matter != FrontMatter::None)
-    });
-    if goes_to_a_site
-        && !artifact.limits().allows(Allowance::TemplateMarkup)
-        && let Some(offset) = hazards::template_markup(body)
-    {
-        faults.add(format!("line {}: a site generator would run `{{{{` or `{{%`", line_at(body, offset)));
+    if body.len() <= Artifact::BYTES_MAX {
+        let text =
+            limits::Text { title: decision.content[name].title.as_deref(), body, allowed: artifact.limits() };
+        let places: IndexSet<_> = decision.steps.iter().filter(sends_it).map(|effect| &effect.to).collect();
+        for to in places {
+            let limits = job.destinations[to].limits();
+            faults.extend(text.faults(to, &limits));
+            // Otherwise it would repeat what was found already.
+            if limits.is_plain_text && checked.is_ok() {
+                faults.extend(text.faults_as_typed(to, inputs));
+            }
+        }
     }
 
     if !artifact.is_article() {

@@ -90,7 +90,7 @@ pub fn is_plain(line: &str, limits: &TextLimits) -> bool {
 }
 
 /// A title, tag or heading is one line of plain words.
-fn line_faults(what: &str, line: &str, chars_max: usize, limits: &TextLimits) -> Vec<String> {
+pub(super) fn line_faults(what: &str, line: &str, chars_max: usize, limits: &TextLimits) -> Vec<String> {
     let about = |fault: &str| format!("{what} {}: {fault}", quote(line));
     if line.trim().is_empty() || line.trim() != line || line.contains(['\n', '\r', '\t']) {
         return vec![about("it must be one line of text, with no space around it")];

@@ -72,18 +72,18 @@ pub(super) fn find(
         .collect()
 }
 
-/// Hugo, Jekyll and Zola run these, even inside a code block.
+/// Hugo, Jekyll, Zola and Forem run these, even inside a code block.
 pub(super) fn template_markup(source: &str) -> Option<usize> {
     ["{{", "{%"].iter().filter_map(|mark| source.find(mark)).min()
 }
 
-fn opens_with_front_matter(source: &str) -> bool {
+pub(super) fn opens_with_front_matter(source: &str) -> bool {
     let start = source.trim_start();
     let is_json = start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     is_json || ["---", "+++", "#+"].iter().any(|fence| start.starts_with(fence))
 }
 
-fn mention(text: &str) -> Option<&str> {
+pub(super) fn mention(text: &str) -> Option<&str> {
     text.match_indices('@').find_map(|(at, _)| {
         // After a letter or a slash, it is part of a mail address or of a link.
         let joined = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');

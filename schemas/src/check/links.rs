@@ -38,6 +38,18 @@ pub(super) fn find(document: &Document, code_is_text: bool) -> Vec<Piece> {
     written.chain(bare).filter(|link| !link.text.starts_with('#') && !is_step_url(&link.text)).collect()
 }
 
+/// The links that a service makes of a text that it does not read as Markdown.
+pub(super) fn find_as_typed(source: &str) -> Vec<Piece> {
+    let on_line =
+        |(offset, line): (usize, &str)| bare_links(line).into_iter().map(move |text| Piece { offset, text });
+    lines(source).flat_map(on_line).collect()
+}
+
+/// Each line, with its offset.
+pub(super) fn lines(source: &str) -> impl Iterator<Item = (usize, &str)> {
+    source.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)))
+}
+
 fn is_step_url(target: &str) -> bool {
     placeholder::steps_in(target).next().is_some_and(|id| target == format!("{{steps.{id}.url}}"))
 }

@@ -1,4 +1,4 @@
-//! Lints `[destinations.NAME]`.
+//! Lints `[destinations.NAME]`, and holds each step against the destinations that it may use.
 
 use super::{
     Linted, require,
@@ -6,50 +6,70 @@ use super::{
 };
 use crate::{
     Name,
-    job::{Argv, Destination, Directory, Setting},
-    placeholder::{self, Placeholder},
-    text,
+    job::{Argv, Artifact, Destination, Flaw, Job, Step, Takes},
+    placeholder,
 };
-
-/// Set by Handoff on every webhook request.
-const RESERVED_HEADERS: [&str; 6] = [
-    "content-length",
-    "content-type",
-    "idempotency-key",
-    "webhook-id",
-    "webhook-signature",
-    "webhook-timestamp",
-];
 
 pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
     let key = |leaf: &str| format!("destinations.{name}.{leaf}");
+    let settings = destination.settings();
+    without(name, settings.flaw())?;
+    settings.web_addresses().iter().try_for_each(|(leaf, url)| address(&key(leaf), url))?;
+    let is_named = |account: String| !account.trim().is_empty() && !account.contains(char::is_control);
+    let hint = "write the user name that the token belongs to";
+    require(settings.identity().account.is_none_or(is_named), &key("account"), "not a user name", hint)?;
     match destination {
-        Destination::Directory(Directory { url: None, .. }) => Ok(()),
-        Destination::Directory(Directory { url: Some(url), .. }) => {
-            for (range, found) in placeholder::find(url) {
-                let known =
-                    matches!(&found, Placeholder::Param(part) if Directory::URL_PARTS.contains(&&**part));
-                let hint = text::suggest(url[range].trim_matches(['{', '}']), Directory::URL_PARTS);
-                require(known, &key("url"), "unknown placeholder", hint)?;
-            }
-            address(&key("url"), url)
-        }
-        Destination::Webhook(webhook) => {
-            if let Setting::Plain(url) = &webhook.url {
-                address(&key("url"), url)?;
-            }
-            for header in webhook.headers.keys() {
-                let free = !RESERVED_HEADERS.contains(&header.to_lowercase().as_str());
-                require(free, &key(&format!("headers.{header}")), "Handoff sets this header", "remove it")?;
-            }
-            headers(&key("headers"), &webhook.headers)
-        }
+        Destination::Webhook(webhook) => headers(&key("headers"), &webhook.headers),
         Destination::Command(command) => {
             command_line(&key("argv"), &command.argv)?;
             command.probe.iter().try_for_each(|probe| command_line(&key("probe"), probe))?;
             variables(&key("env"), &command.env)
         }
+        _ => Ok(()),
     }
+}
+
+/// Whether a destination takes what a step sends.
+#[allow(dead_code)]
+pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
+    let destination = &job.destinations[name];
+    let (kind, limits) = (destination.kind(), destination.limits());
+    let artifact = step.send.as_ref().and_then(|sent| job.artifacts.get(sent));
+    let is_article = artifact.is_some_and(Artifact::is_article);
+    let is_text = is_article || matches!(artifact, Some(Artifact::Message(_)));
+    let lacks = match limits.takes {
+        Takes::File if step.send.is_none() => Some(format!("artifact for this {kind} to write")),
+        Takes::Text if !is_text => Some(format!("article or message, which {kind} needs")),
+        Takes::TextOrParams if !is_text && step.send.is_some() => {
+            Some(format!("text, and {kind} takes no data"))
+        }
+        Takes::Article if !is_article => Some(format!("article, which {kind} needs")),
+        _ => None,
+    };
+    let hint = r#"add an artifact, such as artifacts.article.kind = "article", and `send` it"#;
+    without(name, lacks.map(|what| Flaw::new("", format!("step `{}` sends no {what}", step.id), hint)))?;
+    without(name, destination.settings().step_flaw(step, is_article))?;
+
+    let Some((sent, artifact)) = step.send.as_ref().zip(artifact).filter(|_| is_text) else { return Ok(()) };
+    let key = |leaf: &str| format!("artifacts.{sent}.{leaf}");
+    let least = artifact.characters().least();
+    for length in &limits.lengths {
+        let cause = format!("`{name}` takes at most {} {}", length.most, length.unit);
+        require(least <= length.most, &key("characters"), cause, "lower `min`")?;
+    }
+    let Some(tags) = limits.tags else { return Ok(()) };
+    let offered = &artifact.limits().tags;
+    let cause = format!("`{name}` takes at most {} tags", tags.most);
+    require(offered.count().least() <= tags.most, &key("tags"), cause, "lower `min`")?;
+    offered.allowed.iter().flatten().try_for_each(|tag| {
+        let cause = format!("`{name}` would refuse the tag `{tag}`");
+        require((tags.accepts)(tag), &key("tags.allowed"), cause, format!("a tag there is {}", tags.shape))
+    })
+}
+
+fn without(name: &Name, flaw: Option<Flaw>) -> Linted {
+    let Some(Flaw { key, cause, hint }) = flaw else { return Ok(()) };
+    require(false, format!("destinations.{name}.{key}").trim_end_matches('.'), cause, hint)
 }
 
 /// Refuses a placeholder where its value would be run rather than read.

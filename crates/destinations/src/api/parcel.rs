@@ -1,0 +1,119 @@
+//! Sends a service's one request, and reads what came of it.
+//!
+//! | answer | outcome |
+//! | --- | --- |
+//! | none, and no connection was made; a [`super::Hold`] | not sent |
+//! | 2xx with the service's receipt | done |
+//! | any other 2xx; 302, 303, 408, 409, 5xx; none | maybe sent |
+//! | any other 3xx or 4xx | failed |
+
+use handoff_home::Home;
+use handoff_ledger::DurableIntent;
+use handoff_protocol::Class;
+use handoff_schemas::{Code, Problem, journal::Outcome, result::Scope};
+
+use super::{Client, Reply, Service, Setback, client::unsent, reply::retry_at};
+use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, fit_to_keep};
+
+impl<S: Service> Carrier for S {
+    fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
+        Box::new(Post { home: sender.home, service: self, delivery })
+    }
+
+    fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
+        let checked = self.sign_in(&sender.home.secrets).and_then(|client| Service::check(self, &client));
+        checked.map_err(|setback| setback.problem)
+    }
+}
+
+struct Post<'a> {
+    home: &'a Home,
+    service: &'a dyn Service,
+    delivery: Delivery,
+}
+
+impl Post<'_> {
+    fn prepare(&self) -> Result<(Client<'_>, reqwest::blocking::RequestBuilder), Setback> {
+        let client = self.service.sign_in(&self.home.secrets)?;
+        let mut request = self.service.request(&self.delivery);
+        self.service.complete(&client, &self.delivery, &mut request)?;
+        let mut built = client.build(&request.path, Some(&request.body));
+        for (name, value) in &request.headers {
+            built = handoff_http::with_header(built, name, value);
+        }
+        Ok((client, built))
+    }
+
+    fn read(&self, client: &Client<'_>, reply: &Reply) -> Outcome {
+        let maybe_sent = |cause| Outcome::MaybeSent { cause, retry_at: retry_at(reply.retry_after()) };
+        if reply.is_success() {
+            let receipt = self.service.receipt(reply, &self.delivery);
+            return receipt
+                .unwrap_or_else(|| maybe_sent(format!("{}, but with no receipt", reply.describe())));
+        }
+        let may_hide_effect = self.service.may_hide_effect(reply);
+        if may_hide_effect {
+            match self.service.search(client, &self.delivery) {
+                Ok(Search::Present { url }) => return Outcome::Done { url },
+                Ok(_) => {}
+                Err(_) => return maybe_sent(reply.describe()),
+            }
+        }
+        if let Some(hold) = self.service.hold(reply) {
+            return reply.held(hold).into();
+        }
+        let failed = |hint| Outcome::Failed { problem: reply.problem(Code::SendFailed, hint) };
+        match reply.status() {
+            // Some receivers act and then redirect; a conflict may be with this very effect.
+            302 | 303 | 408 | 409 if !may_hide_effect => maybe_sent(reply.describe()),
+            300..=399 => failed("a send follows no redirect; put the final address in the job"),
+            400..=499 => failed("mend what the receiver refused"),
+            _ => maybe_sent(reply.describe()),
+        }
+    }
+}
+
+impl Parcel for Post<'_> {
+    fn class(&self) -> Class {
+        self.service.class()
+    }
+
+    fn envelope(&self) -> Envelope {
+        let request = self.service.request(&self.delivery);
+        let headers = request.headers.iter().map(|(name, value)| format!("{name}: {value}"));
+        Envelope {
+            action: format!("POST {}", request.shown_url),
+            fields: ["Content-Type: application/json".to_owned()].into_iter().chain(headers).collect(),
+            payload: request.body.to_string(),
+        }
+    }
+
+    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
+        let (client, request) = match self.prepare() {
+            Ok(prepared) => prepared,
+            Err(setback) => return setback.into(),
+        };
+        let reply = match request.send() {
+            Ok(response) => Reply::read(response, &self.home.secrets),
+            Err(error) if handoff_http::never_left(&error) => return unsent(error).into(),
+            Err(error) => return Outcome::maybe_sent(handoff_http::describe(error)),
+        };
+        match self.read(&client, &reply) {
+            Outcome::Done { url } => Outcome::Done { url: fit_to_keep(url, self.home) },
+            other => other,
+        }
+    }
+
+    fn search(&self) -> Search {
+        let client = self.service.sign_in(&self.home.secrets);
+        match client.and_then(|client| self.service.search(&client, &self.delivery)) {
+            Ok(Search::Present { url }) => Search::Present { url: fit_to_keep(url, self.home) },
+            Ok(other) => other,
+            Err(setback) => Search::Unreachable(setback.problem.message),
+        }
+    }
+
+    fn where_to_look(&self) -> String {
+        self.service.where_to_look(&self.delivery)
+    }
+}

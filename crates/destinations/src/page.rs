@@ -1,0 +1,37 @@
+//! A delivery as a file of a site: its name, its contents, and where the site serves it.
+
+use handoff_schemas::{
+    job::FrontMatter,
+    placeholder::{self, Placeholder},
+};
+
+use crate::{Delivery, front_matter};
+
+pub struct Page {
+    /// It holds part of the effect's key, so the file is its own receipt.
+    pub name: String,
+    pub contents: String,
+    pub url: Option<String>,
+}
+
+impl Page {
+    pub fn new(delivery: &Delivery, style: FrontMatter, url: Option<&str>) -> Self {
+        let slug = delivery.slug();
+        let date = |format| delivery.run.slot.time().format(format).to_string();
+        // Jekyll reads a post only if its name starts with the date.
+        let name = format!("{}-{slug}.md", date("%F"));
+
+        let part = |found: &Placeholder| match found {
+            Placeholder::Param(part) if &**part == "slug" => Some(slug.clone()),
+            Placeholder::Param(part) if &**part == "year" => Some(date("%Y")),
+            Placeholder::Param(part) if &**part == "month" => Some(date("%m")),
+            Placeholder::Param(part) if &**part == "day" => Some(date("%d")),
+            _ => Some(name.clone()),
+        };
+        let url = url.map(|url| match placeholder::find(url).next() {
+            Some(_) => placeholder::fill(url, part),
+            None => format!("{}/{name}", url.trim_end_matches('/')),
+        });
+        Self { contents: front_matter::write(style, delivery, &slug) + delivery.text(), name, url }
+    }
+}

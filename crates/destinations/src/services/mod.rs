@@ -1,0 +1,12 @@
+//! The destinations that speak HTTP, one to a file.
+
+mod bluesky;
+mod discord;
+mod forem;
+mod github;
+mod mastodon;
+mod ntfy;
+mod slack;
+mod telegram;
+mod webhook;
+mod wordpress;

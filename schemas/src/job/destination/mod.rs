@@ -1,0 +1,168 @@
+//! `[destinations.NAME]`: where effects happen. Only settings and limits are here; the code that acts is
+//! the executor's alone.
+//!
+//! To add a kind, implement [`Kind`] in a new file and add a line to `kinds!`.
+
+mod identity;
+mod limits;
+mod mailbox;
+mod timing;
+
+mod bluesky;
+mod command;
+mod directory;
+mod discord;
+mod email;
+mod forem;
+mod git;
+mod github;
+mod mastodon;
+mod ntfy;
+mod slack;
+mod telegram;
+mod webhook;
+mod wordpress;
+
+use std::collections::BTreeMap;
+
+pub use directory::FrontMatter;
+pub use email::MailServer;
+use git::is_ref_name;
+pub use github::RepositoryAction;
+pub use identity::Identity;
+use limits::Tags;
+pub use limits::{Length, Limits, Takes, Title, under_title};
+pub use mailbox::Mailbox;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+pub use timing::{Idempotent, Timing};
+
+use super::{Argv, Secret, Setting, Step};
+use crate::Name;
+
+macro_rules! kinds {
+    ($($name:ident: $settings:ident,)*) => {
+        $(pub use $name::$settings;)*
+
+        #[derive(Clone, Debug, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[schemars(tag = "kind")]
+        pub enum Destination {
+            $($settings($settings),)*
+        }
+
+        impl Destination {
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$settings(_) => stringify!($name),)*
+                }
+            }
+
+            pub(crate) fn settings(&self) -> &dyn Kind {
+                match self {
+                    $(Self::$settings(settings) => settings,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    directory: Directory,
+    webhook: Webhook,
+    command: Command,
+    forem: Forem,
+    mastodon: Mastodon,
+    bluesky: Bluesky,
+    wordpress: Wordpress,
+    github: Github,
+    git: Git,
+    email: Email,
+    slack: Slack,
+    discord: Discord,
+    telegram: Telegram,
+    ntfy: Ntfy,
+}
+
+/// What both binaries know of one kind of destination.
+pub trait Kind {
+    /// All but its `kind`.
+    fn identity(&self) -> Identity;
+
+    fn secrets(&self) -> Vec<&Secret>;
+
+    fn limits(&self) -> Limits;
+
+    fn timing(&self) -> Timing {
+        Timing::of_request(None, None)
+    }
+
+    /// Each key that is written out and must be an http or https address, with its value.
+    fn web_addresses(&self) -> Vec<(&'static str, &str)> {
+        Vec::new()
+    }
+
+    /// What else is wrong with its settings.
+    fn flaw(&self) -> Option<Flaw> {
+        None
+    }
+
+    /// Why no plan could make this step fit it.
+    fn step_flaw(&self, _step: &Step, _sends_article: bool) -> Option<Flaw> {
+        None
+    }
+
+    /// Why it cannot act on the values that were chosen.
+    fn params_fault(&self, _params: &BTreeMap<Name, Value>) -> Option<String> {
+        None
+    }
+}
+
+/// Something wrong in a job file, at one of a destination's keys.
+#[derive(Debug)]
+pub struct Flaw {
+    /// Empty for the destination as a whole.
+    pub(super) key: String,
+    pub(super) cause: String,
+    pub(super) hint: String,
+}
+
+impl Flaw {
+    pub(super) fn new(key: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { key: key.into(), cause: cause.into(), hint: hint.into() }
+    }
+}
+
+fn written_out(setting: &Setting) -> Option<&str> {
+    if let Setting::Plain(text) = setting { Some(text) } else { None }
+}
+
+impl Destination {
+    pub fn identity(&self) -> Identity {
+        Identity { kind: self.kind().into(), ..self.settings().identity() }
+    }
+
+    pub fn secrets(&self) -> Vec<&Secret> {
+        self.settings().secrets()
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.settings().limits()
+    }
+
+    /// The command lines in which placeholders are filled.
+    pub fn command_lines(&self) -> Vec<&Argv> {
+        let Self::Command(command) = self else { return Vec::new() };
+        std::iter::once(&command.argv).chain(&command.probe).collect()
+    }
+
+    /// The error says why a notice cannot go here.
+    pub fn takes_notices(&self) -> Result<(), &'static str> {
+        if self.limits().is_public {
+            Err("it would publish each notice for everyone to read")
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! How long a destination is waited for, and how long it remembers.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_untagged::UntaggedEnumVisitor;
+
+use crate::job::Period;
+
+const USUAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub timeout: Duration,
+    /// How long an attempt may still take effect once its sender has stopped.
+    pub lands: Duration,
+}
+
+impl Timing {
+    pub(super) fn of_request(timeout: Option<Period>, lands_within: Option<Period>) -> Self {
+        let timeout = timeout.map_or(USUAL, Period::duration);
+        Self { timeout, lands: lands_within.map_or(timeout, Period::duration) }
+    }
+
+    /// A program may run for long, and leaves little under way when it ends.
+    pub(super) fn of_program(timeout: Duration, lands_within: Option<Period>) -> Self {
+        Self { timeout, lands: lands_within.map_or(timeout.min(USUAL), Period::duration) }
+    }
+}
+
+/// How long the receiver remembers a key, or `true` for always.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[schemars(untagged)]
+pub enum Idempotent {
+    Always(bool),
+    For(Period),
+}
+
+impl Default for Idempotent {
+    fn default() -> Self {
+        Self::Always(false)
+    }
+}
+
+impl Idempotent {
+    /// For how long a repeat may still be started. It may take until its `timeout` to arrive.
+    pub fn remembers(self, timeout: Duration) -> Option<Duration> {
+        match self {
+            Self::Always(always) => always.then_some(Duration::MAX),
+            Self::For(period) => Some(period.duration().saturating_sub(timeout)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Idempotent {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting(r#"true, false, or a length of time such as "24h""#)
+            .bool(|always| Ok(Self::Always(always)))
+            .string(|text| text.parse().map(Self::For).map_err(serde_untagged::de::Error::custom))
+            .deserialize(deserializer)
+    }
+}
