@@ -76,12 +76,7 @@ impl<'w> Case<'w> {
     }
 
     pub fn scope(&self) -> Scope {
-        let mut scope = self.checked.as_ref().map(|checked| checked.scope.clone()).unwrap_or_default();
-        scope
-            .checked
-            .insert(0, format!("seal {} ({} files)", self.run.id().seal.short(), self.run.files().len()));
-        scope.not_checked.push("who sealed it".into());
-        scope
+        with_seal(&self.run, self.checked.as_ref().map(|checked| checked.scope.clone()).unwrap_or_default())
     }
 
     /// A torn result counts as none. One that cannot be read is an error, since it may say `published`.
@@ -154,9 +149,16 @@ impl<'w> Case<'w> {
     }
 }
 
+/// Adds what the seal proves, and what it does not.
+pub(crate) fn with_seal(run: &SealedRun, mut scope: Scope) -> Scope {
+    scope.checked.insert(0, format!("seal {} ({} files)", run.id().seal.short(), run.files().len()));
+    scope.not_checked.push("who sealed it".into());
+    scope
+}
+
 /// A word as it must be typed at a shell, so that a hint can be pasted.
 pub(crate) fn shell_word(word: &str) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))

@@ -13,6 +13,7 @@ mod inspect;
 mod operator;
 mod pins;
 mod report;
+pub mod review;
 mod step;
 mod world;
 

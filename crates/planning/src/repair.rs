@@ -6,8 +6,10 @@
 use std::iter;
 
 use handoff_disk::RealDisk;
+use handoff_home::Home;
 use handoff_inputs::Gathered;
 use handoff_protocol::SlotState;
+use handoff_review::{Policy, Tally};
 use handoff_schemas::{
     Code, Digest, Name, Problem,
     check::Files,
@@ -28,6 +30,8 @@ pub(crate) struct Earlier {
     finished: Vec<Finished>,
     /// Why the executor last stopped on it.
     stop: Option<Problem>,
+    /// Who rejected it or a run before it, and why, oldest first.
+    rejections: Vec<String>,
 }
 
 /// A step that is done, as it was sent.
@@ -56,7 +60,21 @@ impl Earlier {
         let stop = run
             .read_report(&RealDisk, RESULT_FILE)?
             .and_then(|bytes| json::read::<RunResult>(&bytes).ok()?.error);
-        Ok(Self { run, finished, stop })
+        let refusals = chain().filter_map(|run| state.refusal(run.id()));
+        let rejected = refusals.filter(|problem| problem.code == Code::Rejected);
+        let rejections = rejected.rev().map(|problem| problem.message.clone()).collect();
+        Ok(Self { run, finished, stop, rejections })
+    }
+
+    /// Takes in a rejection that is in the run's folder, and that no executor has recorded yet.
+    pub fn with_new_verdicts(mut self, home: &Home, job: &Job) -> Result<Self, Problem> {
+        let policy = Policy::new(job, &self.run, |path| home.path(path), &home.runs());
+        if let Some(rejection) = Tally::read(&RealDisk, &self.run, &policy, home.now())?.rejection() {
+            // The ledger has only the first of a run's rejections, and this has them all.
+            self.rejections.retain(|recorded| !rejection.contains(recorded));
+            self.rejections.push(rejection);
+        }
+        Ok(self)
     }
 
     /// An input as the slot first saw it.
@@ -99,6 +117,12 @@ impl Earlier {
             .iter()
             .filter(|stop| matches!(stop.code, Code::SendFailed | Code::JobChanged | Code::ViolatesPlan));
         parts.extend(refusal.map(|stop| format!("It was stopped because:\n{}", fenced(&stop.message))));
+        if !self.rejections.is_empty() {
+            parts.push(format!(
+                "Mend what its reviewers objected to:\n{}",
+                fenced(&self.rejections.join("\n"))
+            ));
+        }
         if !self.finished.is_empty() {
             parts.push(format!(
                 "These steps are done and stay as they are: {}.",

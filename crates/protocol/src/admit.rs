@@ -20,6 +20,8 @@ pub struct RunFacts {
     pub is_expired: bool,
     /// A newer slot of the job has acted, and the job does not catch up on all.
     pub is_overtaken: bool,
+    /// A rejection that counts is in the run's folder.
+    pub is_rejected: bool,
     pub awaits_review: bool,
 }
 
@@ -42,6 +44,7 @@ pub enum Admission {
     /// Record that this repair has the slot, then ask again.
     TakeOver,
     NothingToDo,
+    Rejected,
     Expired,
     Stale,
     Waiting,
@@ -78,7 +81,8 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     } else if run.is_repaired {
         Admission::Replaced
     } else if !run.is_valid {
-        Admission::Invalid
+        // A job can be put back, and the rejection must have lasted until then.
+        if run.is_rejected { Admission::Rejected } else { Admission::Invalid }
     } else if let Some((step, _)) = changed.filter(|_| !run.steps.is_empty()) {
         if is_second_plan {
             Admission::Replaced
@@ -91,6 +95,8 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
         Admission::NothingToDo
     } else if is_second_plan && slot.has_acted() {
         Admission::Replaced
+    } else if run.is_rejected {
+        Admission::Rejected
     } else if run.is_expired {
         Admission::Expired
     } else if run.is_overtaken && !slot.has_acted() {

@@ -18,6 +18,7 @@ fn run(id: Sealed, post: &str) -> RunFacts {
         is_repaired: false,
         is_expired: false,
         is_overtaken: false,
+        is_rejected: false,
         awaits_review: false,
     }
 }
@@ -28,6 +29,7 @@ fn with_everything_against_it(run: RunFacts) -> RunFacts {
         is_repaired: true,
         is_expired: true,
         is_overtaken: true,
+        is_rejected: true,
         awaits_review: true,
         ..run
     }
@@ -52,8 +54,11 @@ fn reasons_to_stop_come_in_order() {
     let empty = slot(&[]);
     assert_eq!(admit(&empty, &facts), Admission::Replaced);
     facts.is_repaired = false;
-    assert_eq!(admit(&empty, &facts), Admission::Invalid);
+    assert_eq!(admit(&empty, &facts), Admission::Rejected);
+    assert_eq!(admit(&empty, &RunFacts { is_rejected: false, ..facts.clone() }), Admission::Invalid);
     facts.is_valid = true;
+    assert_eq!(admit(&empty, &facts), Admission::Rejected);
+    facts.is_rejected = false;
     assert_eq!(admit(&empty, &facts), Admission::Expired);
     facts.is_expired = false;
     assert_eq!(admit(&empty, &facts), Admission::Stale);

@@ -1,9 +1,11 @@
 //! `review`: whether a run waits for a person.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::TomlFile;
+use super::{TomlFile, Zone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -22,5 +24,24 @@ impl Review {
         }
         let read = TomlFile::new("", bytes).and_then(|file| file.read::<OnlyReview>());
         read.map_or(Self::Required, |file| file.review)
+    }
+}
+
+/// What review takes from a run folder's copy of its job. It can be read with no home, and grants nothing.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SealedJob {
+    pub approvers: Option<PathBuf>,
+    pub approvals: u32,
+    timezone: Option<String>,
+}
+
+impl SealedJob {
+    pub fn read(bytes: &[u8]) -> Self {
+        TomlFile::new("", bytes).and_then(|file| file.read()).unwrap_or_default()
+    }
+
+    pub fn zone(&self) -> Zone {
+        self.timezone.as_ref().and_then(|name| name.parse().ok()).unwrap_or_default()
     }
 }

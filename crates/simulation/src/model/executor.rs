@@ -86,6 +86,7 @@ impl Move<'_> {
             Admission::Replaced if view.refusal(folder.id()).is_none() => {
                 self.append(refusal(Code::Replaced))
             }
+            Admission::Rejected => self.append(refusal(Code::Rejected)),
             Admission::Expired => self.append(refusal(Code::Expired)),
             Admission::Replaced | Admission::AlreadyRefused | Admission::ChangesFinished { .. } => {
                 Progress::Ends(Ending::Refused)
@@ -106,6 +107,7 @@ impl Move<'_> {
             is_repaired: folder == Folder::Original && self.state.is_repair_sealed,
             is_expired: folder != Folder::Repair && self.state.is_later,
             is_overtaken: false,
+            is_rejected: folder == Folder::Original && self.state.is_rejected,
             awaits_review: false,
         }
     }

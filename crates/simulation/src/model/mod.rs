@@ -44,6 +44,7 @@ pub enum Action {
     CutPower,
     Land(usize),
     SealRepair,
+    Reject,
     LetDaysPass,
     Resolve,
 }
@@ -84,9 +85,15 @@ impl Model for Protocol {
         actions.extend(may_fail.then_some(Action::CutPower));
         actions.extend((0..state.in_flight.len()).map(Action::Land));
         if state.starts < self.starts_max {
-            // Until there is a repair, a copy is no different from the original.
-            let exists =
-                |folder: &Folder| state.is_repair_sealed || !matches!(folder, Folder::Copy | Folder::Repair);
+            let exists = |folder: &Folder| match folder {
+                Folder::Original | Folder::SecondPlan => true,
+                // Until then, a copy is no different from the original.
+                Folder::Copy => state.is_repair_sealed || state.is_rejected,
+                Folder::Repair => state.is_repair_sealed,
+            };
+            // An executor reads the verdicts as it starts, so one that comes later is like one for the next.
+            actions
+                .extend((!state.is_rejected && state.running().next().is_none()).then_some(Action::Reject));
             actions.extend(Folder::ALL.into_iter().filter(exists).map(Action::Start));
         }
         actions.extend((!state.is_repair_sealed).then_some(Action::SealRepair));
@@ -124,6 +131,7 @@ impl Model for Protocol {
                 self.land(&mut state, request);
             }
             Action::SealRepair => state.is_repair_sealed = true,
+            Action::Reject => state.is_rejected = true,
             Action::LetDaysPass => state.is_later = true,
             Action::Resolve => self.resolve(&mut state)?,
         }

@@ -49,6 +49,17 @@ pub fn always() -> Vec<Property<Protocol>> {
                 doubts.all(|(_, record)| record.intent.as_ref().is_none_or(|intent| intent.by != folder.id()))
             })
         }),
+        Property::always(
+            "a rejected run starts no step, from any copy once it is on record",
+            |_, state: &State| {
+                state.running().all(|executor| {
+                    let is_recorded = state.written.refusal(executor.folder.id()).is_some();
+                    let is_stopped =
+                        is_recorded || (executor.folder == Folder::Original && state.is_rejected);
+                    !is_stopped || !matches!(executor.phase, Phase::Sending(task) if !task.is_settling)
+                })
+            },
+        ),
         Property::always("an executor that meets no fault finishes, if any could", |model, state: &State| {
             match state.news {
                 Some(News::Ended { ending: Ending::Deferred, met_fault, .. }) => met_fault,
@@ -71,6 +82,12 @@ pub fn sometimes(class: Class) -> Vec<Property<Protocol>> {
         }),
         Property::sometimes("a copy publishes after an earlier attempt", |_, state: &State| {
             ended(state, Ending::Published) == Some(Folder::Copy) && state.written.step(STEPS[0]).attempts > 1
+        }),
+        Property::sometimes("a rejection stops a copy that lacks it", |_, state: &State| {
+            ended(state, Ending::Refused) == Some(Folder::Copy)
+                && !state.is_repair_sealed
+                && !state.is_later
+                && state.written.holder().is_none()
         }),
         Property::sometimes("a second plan is refused", |_, state: &State| {
             ended(state, Ending::Refused) == Some(Folder::SecondPlan) && !state.is_later

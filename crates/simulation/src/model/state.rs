@@ -31,6 +31,8 @@ pub struct State {
     pub in_flight: Vec<Request>,
     pub effects: Vec<Request>,
     pub is_repair_sealed: bool,
+    /// A rejection is in the original's folder, and not in its copy.
+    pub is_rejected: bool,
     /// Days have passed: a limited key is forgotten, and all but the repair have expired.
     pub is_later: bool,
     pub starts: u8,

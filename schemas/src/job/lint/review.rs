@@ -9,5 +9,11 @@ pub(super) fn job(job: &Job) -> Linted {
         "approvals",
         "expected 1 or more",
         r#"to need no approval, set review = "none""#,
+    )?;
+    require(
+        job.approvals == 1 || job.approvers.is_some(),
+        "approvals",
+        "only signatures can tell two people apart",
+        r#"name a file of their keys, such as approvers = "allowed_signers""#,
     )
 }

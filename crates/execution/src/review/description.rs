@@ -1,0 +1,124 @@
+//! The answer to "what happens if I say yes?". Making it takes no lock, runs no command and writes nothing.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use handoff_protocol::SlotState;
+use handoff_review::{Tally, Verdict};
+use handoff_schemas::{
+    Code, Digest, Name, Problem, RunId, Status,
+    result::{Line, Scope},
+    transcript::Call,
+};
+use serde::Serialize;
+
+use super::{
+    Difference, Happening, Outlook, ShownInput, Text, difference, effects, material, span, subject::Subject,
+    timeline, verdicts,
+};
+use crate::World;
+
+#[derive(Debug, Serialize)]
+pub struct Description {
+    #[serde(flatten)]
+    pub line: Line,
+    pub job: Name,
+    pub id: RunId,
+    /// The run as it is typed in a command.
+    #[serde(skip)]
+    pub name: String,
+    pub seal: Digest,
+    /// The slot, in the job's zone.
+    pub slot: String,
+    pub expires_at: DateTime<Utc>,
+    /// Such as `waiting for approval, expires in 2 days`.
+    pub standing: String,
+    /// Why the plan is what it is.
+    pub reason: String,
+    pub effects: Vec<Outlook>,
+    pub texts: Vec<Text>,
+    /// How this repair differs from the run before it.
+    pub replaces: Option<Difference>,
+    pub replaced_by: Option<RunId>,
+    pub review: Tally,
+    /// Whether a yes is wanted now.
+    pub can_approve: bool,
+    /// Whether a no would still stop anything.
+    pub can_reject: bool,
+    pub must_sign_approval: bool,
+    pub must_sign_rejection: bool,
+    pub checks: Scope,
+    pub timeline: Vec<Happening>,
+    pub inputs: Vec<ShownInput>,
+    /// Empty when no model made the plan.
+    pub transcript: Vec<Call>,
+    /// The sealed files.
+    pub files: Vec<String>,
+}
+
+pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem> {
+    let subject = Subject::open(world, folder)?;
+    let (run, zone, review) = (subject.run(), subject.zone(), subject.tally()?);
+    let (plan, policy, standing) = (run.plan(), subject.policy(), subject.standing(&review)?);
+    let state = SlotState::of(&standing.records);
+    let is_open = verdicts::obstacle(&subject, &standing.line, Verdict::Approve).is_none();
+    let can_approve = is_open && subject.needs_review() && review.approvals_missing() > 0;
+    let is_rejected = standing.line.error.as_ref().is_some_and(|problem| problem.code == Code::Rejected);
+    Ok(Description {
+        job: plan.job.clone(),
+        id: plan.run,
+        name: subject.name(),
+        seal: run.id().seal,
+        slot: zone.describe(plan.run.slot.time()),
+        expires_at: subject.expiry(),
+        standing: in_words(&subject, &standing.line, &review),
+        reason: plan.decision.reason.clone(),
+        effects: effects::outlooks(&subject, &standing, &state, is_open),
+        texts: material::texts(run),
+        replaces: difference::from_earlier(&subject, &state),
+        replaced_by: subject.repair(),
+        can_approve,
+        can_reject: !is_rejected && verdicts::obstacle(&subject, &standing.line, Verdict::Reject).is_none(),
+        must_sign_approval: policy.needs_signature(Verdict::Approve),
+        must_sign_rejection: policy.needs_signature(Verdict::Reject),
+        checks: subject.scope(&standing),
+        timeline: timeline::of(run, &review, &standing.records, &zone),
+        inputs: material::inputs(run),
+        transcript: material::transcript(run),
+        files: run.files().keys().cloned().collect(),
+        line: standing.line,
+        review,
+    })
+}
+
+impl Description {
+    pub fn title(&self) -> Option<&str> {
+        self.texts.iter().find_map(|text| text.title.as_deref())
+    }
+
+    /// With the whole seal, since whoever writes two plans can make their first few digits agree.
+    pub fn approve_command(&self) -> String {
+        format!("executor approve {} --seal {}", self.name, self.seal)
+    }
+
+    pub fn reject_command(&self) -> String {
+        format!("executor reject {} --reason TEXT", self.name)
+    }
+}
+
+fn in_words(subject: &Subject<'_>, line: &Line, review: &Tally) -> String {
+    let expiry = format!("expires in {}", span(subject.expiry() - subject.world.now()));
+    match (line.status, line.error.as_ref().map(|problem| problem.code)) {
+        (Status::Waiting, _) if review.approvals_needed > 1 => {
+            format!("waiting for approval ({} of {}), {expiry}", review.approvals, review.approvals_needed)
+        }
+        (Status::Waiting, _) => format!("waiting for approval, {expiry}"),
+        (Status::Sealed, _) if subject.needs_review() => format!("approved and not yet sent, {expiry}"),
+        (Status::Sealed, _) => format!("not yet sent, and needs no approval; {expiry}"),
+        (Status::Skipped, _) => "skipped, with nothing to send".into(),
+        (Status::InDoubt, _) => "in doubt, and a person must look".into(),
+        (_, Some(code @ (Code::Rejected | Code::Expired | Code::Replaced))) => code.to_string(),
+        (status, Some(code)) => format!("{status} ({code})"),
+        (status, None) => status.to_string(),
+    }
+}

@@ -1,0 +1,131 @@
+//! Each effect of a plan, in words. Nothing here knows one kind of destination from another.
+
+use handoff_destinations::Envelope;
+use handoff_protocol::{Class, SlotState};
+use handoff_schemas::{
+    Name,
+    decision::Effect,
+    job::{Identity, OnFailure},
+    json,
+    placeholder::{self, Placeholder, param_text},
+    plan::Plan,
+    result::StepStatus,
+    text,
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    EXCERPT_CHARS_MAX,
+    subject::{Standing, Subject},
+};
+use crate::{case::shell_word, step::Step};
+
+#[derive(Debug, Serialize)]
+pub struct Outlook {
+    pub step: String,
+    pub to: Name,
+    pub status: StepStatus,
+    /// Such as `will publish "This week" to devto (forem, https://dev.to)`.
+    pub summary: String,
+    /// It runs a program, or cannot be retried if it is interrupted.
+    pub needs_care: bool,
+    /// Its parameters, what it was chosen from, and what it waits for.
+    pub notes: Vec<String>,
+    pub url: Option<String>,
+    /// What will leave. Null when today's job is out of sight, or no longer allows the plan.
+    pub envelope: Option<Envelope>,
+}
+
+pub(super) fn outlooks(
+    subject: &Subject<'_>,
+    standing: &Standing,
+    state: &SlotState,
+    is_open: bool,
+) -> Vec<Outlook> {
+    let plan = subject.run().plan();
+    let case = subject.case().filter(|case| case.checked.is_ok());
+    let outlook = |(index, (effect, expected)): (usize, (&Effect, &handoff_schemas::plan::Expected))| {
+        let result = standing.steps.get(index);
+        let status = result.map_or(StepStatus::NotStarted, |result| result.status);
+        let tense = match status {
+            StepStatus::Published => "did",
+            StepStatus::Failed => "failed to",
+            StepStatus::InDoubt => "in doubt: tried to",
+            StepStatus::NotStarted | StepStatus::Deferred if is_open => "will",
+            StepStatus::NotStarted | StepStatus::Deferred => "will not",
+        };
+        let step = case.and_then(|case| Step::new(case, &case.run, effect, &expected.step, state));
+        let is_blind = step.as_ref().is_some_and(|step| step.parcel().class() == Class::Blind);
+        let identity = plan.constraints.destinations.get(&effect.to);
+        let mut notes = notes(plan, effect);
+        notes.extend(is_blind.then(|| "not retried if interrupted".into()));
+        Outlook {
+            step: expected.step.clone(),
+            to: effect.to.clone(),
+            status,
+            summary: format!("{tense} {}", deed(plan, effect, identity)),
+            needs_care: is_blind || identity.is_some_and(|identity| identity.argv.is_some()),
+            notes,
+            url: result.and_then(|result| result.url.clone()),
+            envelope: step.map(|step| {
+                let envelope = step.parcel().envelope();
+                Envelope { payload: text::shorten(&envelope.payload, EXCERPT_CHARS_MAX), ..envelope }
+            }),
+        }
+    };
+    plan.effects().enumerate().map(outlook).collect()
+}
+
+/// What the effect does, as it follows "will".
+pub(super) fn deed(plan: &Plan, effect: &Effect, identity: Option<&Identity>) -> String {
+    let title = effect.send.as_ref().and_then(|name| plan.decision.content.get(name)?.title.as_ref());
+    let sent =
+        title.map(|title| format!("\"{title}\"")).or_else(|| Some(format!("`{}`", effect.send.as_ref()?)));
+    if let Some(Identity { argv: Some(argv), env, .. }) = identity {
+        let filled = |word: &String| {
+            placeholder::fill(word, |found| match found {
+                Placeholder::Param(name) => effect.params.get(name).map(param_text),
+                Placeholder::StepUrl(_) => None,
+            })
+        };
+        let variables = env.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
+        let words: Vec<_> = variables.chain(argv.iter().map(|word| shell_word(&filled(word)))).collect();
+        let input = sent.map(|sent| format!(", with {sent} as its input")).unwrap_or_default();
+        return format!("run {}{input}", words.join(" "));
+    }
+    let place = format!("{} ({})", effect.to, identity.map(whereabouts).unwrap_or_default());
+    match sent {
+        Some(sent) if title.is_some() => format!("publish {sent} to {place}"),
+        Some(sent) => format!("send {sent} to {place}"),
+        None => format!("call {place}"),
+    }
+}
+
+/// The kind, the address, and whatever else this kind of destination is known by.
+fn whereabouts(identity: &Identity) -> String {
+    let Value::Object(fields) = json::to_value(identity) else { return identity.kind.clone() };
+    let others = fields.iter().filter(|(key, _)| !["kind", "address"].contains(&key.as_str()));
+    let known_by =
+        [identity.kind.clone()].into_iter().chain(identity.address.iter().map(ToString::to_string));
+    known_by
+        .chain(others.map(|(key, value)| format!("{key} {}", param_text(value))))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {
+    let mut notes: Vec<_> = effect.params.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let Some(step) = plan.constraints.steps.iter().find(|step| step.id == effect.id) else { return notes };
+    if step.to.0.len() > 1 {
+        notes.push(format!(
+            "chosen from: {}",
+            step.to.0.iter().map(|to| &**to).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    notes.extend(step.when.as_ref().map(|argv| format!("waits until `{}` succeeds", argv.join(" "))));
+    if step.on_failure != OnFailure::Stop {
+        notes.push("later steps go on if it fails".into());
+    }
+    notes
+}

@@ -1,0 +1,92 @@
+//! What a run's sealed files hold: its texts, what the model was shown, and what it was asked.
+
+use handoff_schemas::{
+    Name,
+    check::count_words,
+    json,
+    plan::{ArtifactKind, PlannedArtifact, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
+    text::{self, shorten},
+    transcript::Call,
+};
+use handoff_store::SealedRun;
+use serde::Serialize;
+
+use super::EXCERPT_CHARS_MAX;
+
+#[derive(Debug, Serialize)]
+pub struct Text {
+    pub file: String,
+    pub kind: ArtifactKind,
+    pub title: Option<String>,
+    pub language: Option<String>,
+    pub tags: Vec<String>,
+    /// Such as `214 words (80 to 600)`.
+    pub measures: Vec<String>,
+    /// All of it.
+    pub body: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ShownInput {
+    pub name: Name,
+    pub file: Option<String>,
+    /// Its size, and what of it the model did not see.
+    pub notes: Vec<String>,
+    pub excerpt: String,
+}
+
+pub(super) fn texts(run: &SealedRun) -> Vec<Text> {
+    let plan = run.plan();
+    let text = |PlannedArtifact { name, kind, .. }: &PlannedArtifact| {
+        // The file is found as a delivery finds it, not by the name that the plan gives.
+        let (content, file) = (plan.decision.content.get(name)?, artifact_file(name));
+        let body = String::from_utf8_lossy(run.files().get(&file)?).into_owned();
+        let limit = plan.constraints.artifacts.get(name).map(|limits| limits.words);
+        let limit =
+            limit.filter(|words| words.min.or(words.max).is_some()).map(|words| format!(" ({words})"));
+        Some(Text {
+            file,
+            kind: *kind,
+            title: content.title.clone(),
+            language: content.language.as_ref().map(ToString::to_string),
+            tags: content.tags.clone(),
+            measures: vec![format!("{} words{}", count_words(&body), limit.unwrap_or_default())],
+            body,
+        })
+    };
+    plan.artifacts.iter().filter_map(text).collect()
+}
+
+pub(super) fn inputs(run: &SealedRun) -> Vec<ShownInput> {
+    let shown = |input: &PlannedInput| {
+        let found = run.files().get_key_value(&input_file(&input.name));
+        let notes = [
+            found.map(|(_, bytes)| format!("{} bytes", bytes.len())),
+            input.missing.as_ref().map(|cause| format!("could not be read: {cause}")),
+            input.cut_at_bytes.map(|_| "cut short".into()),
+            input.items_left_out.map(|count| format!("{count} items left out")),
+            (!input.missing_feeds.is_empty())
+                .then(|| format!("without {}", text::list(&input.missing_feeds))),
+        ];
+        let excerpt = found.map(|(_, bytes)| shorten(&String::from_utf8_lossy(bytes), EXCERPT_CHARS_MAX));
+        ShownInput {
+            name: input.name.clone(),
+            file: found.map(|(file, _)| file.clone()),
+            notes: notes.into_iter().flatten().collect(),
+            excerpt: excerpt.unwrap_or_default(),
+        }
+    };
+    run.plan().inputs.iter().map(shown).collect()
+}
+
+pub(super) fn transcript(run: &SealedRun) -> Vec<Call> {
+    let lines =
+        run.files().get(TRANSCRIPT_FILE).into_iter().flat_map(|bytes| bytes.split(|&byte| byte == b'\n'));
+    let mut calls: Vec<Call> = lines.filter_map(|line| json::read(line).ok()).collect();
+    for call in &mut calls {
+        for said in call.prompt.iter_mut().map(|message| &mut message.content).chain(&mut call.reply) {
+            *said = shorten(said, EXCERPT_CHARS_MAX);
+        }
+    }
+    calls
+}

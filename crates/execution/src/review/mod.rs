@@ -1,0 +1,22 @@
+//! `show`, `approve` and `reject`: what a run will do, and a reviewer's answer. None of them sends.
+//!
+//! One [`Description`] feeds the terminal, `show --json` and the review page, so they cannot disagree.
+
+mod description;
+mod difference;
+mod effects;
+mod material;
+mod subject;
+mod timeline;
+mod verdicts;
+
+pub use description::{Description, describe};
+pub use difference::{Change, ChangedLine, Difference, Mark};
+pub use effects::Outlook;
+pub use handoff_review::{Counted, Tally, Verdict};
+pub use material::{ShownInput, Text};
+pub use timeline::{Happening, span};
+pub use verdicts::{Answer, Recorded, record};
+
+/// How much of an input, a prompt or an envelope is described. An artifact's text is never cut.
+const EXCERPT_CHARS_MAX: usize = 20_000;

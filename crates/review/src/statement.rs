@@ -1,0 +1,81 @@
+//! What a reviewer says, and of exactly which bytes.
+
+use chrono::{DateTime, SubsecRound, Utc};
+use handoff_schemas::{Code, Digest, Name, Problem, RunId};
+use handoff_store::SealedRun;
+use serde::{Deserialize, Serialize};
+
+const NAME_CHARS_MAX: usize = 200;
+const REASON_CHARS_MAX: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Approve,
+    Reject,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One line of JSON. The order of the first four keys is fixed: a bare signature is checked against them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Statement {
+    pub verdict: Verdict,
+    pub job: Name,
+    pub run: RunId,
+    pub seal: Digest,
+    /// The reviewer's own word. Only a signature proves who it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// By the reviewer's clock, so it decides nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<DateTime<Utc>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Statement {
+    pub fn new(
+        verdict: Verdict,
+        run: &SealedRun,
+        by: &str,
+        reason: &str,
+        now: DateTime<Utc>,
+    ) -> Result<Self, Problem> {
+        for (what, text, chars_max) in [("name", by, NAME_CHARS_MAX), ("reason", reason, REASON_CHARS_MAX)] {
+            if text.chars().count() > chars_max {
+                let message = format!("the {what} is longer than the limit of {chars_max} characters");
+                return Err(Problem::new(Code::Usage, message, "shorten it"));
+            }
+        }
+        let given = |text: &str| Some(text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
+        if verdict == Verdict::Reject && given(reason).is_none() {
+            let hint = "say what is wrong; `planner repair` passes it on to the model";
+            return Err(Problem::new(Code::Usage, "a rejection needs a reason", hint));
+        }
+        let at = Some(now.trunc_subsecs(0));
+        Ok(Self { verdict, by: given(by), at, reason: given(reason), ..Self::bare_approval(run) })
+    }
+
+    /// What a signature with no statement after it is taken to sign.
+    pub(crate) fn bare_approval(run: &SealedRun) -> Self {
+        let (job, id) = (run.plan().job.clone(), run.id());
+        Self { verdict: Verdict::Approve, job, run: id.run, seal: id.seal, by: None, at: None, reason: None }
+    }
+
+    /// The error says what else it is about.
+    pub(crate) fn require_about(&self, run: &SealedRun) -> Result<(), String> {
+        if (&self.job, self.run) != (&run.plan().job, run.id().run) {
+            Err(format!("it is for another run, {}/{}", self.job, self.run))
+        } else if self.seal != run.id().seal {
+            Err(format!("it is for other bytes, with seal {}", self.seal.short()))
+        } else {
+            Ok(())
+        }
+    }
+}

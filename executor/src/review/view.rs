@@ -1,0 +1,125 @@
+//! A run's description as text: the effects first, then the reason, the full text and the checks.
+//!
+//! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
+
+use handoff_execution::review::{Counted, Description, Difference, Outlook, Text, Verdict};
+use handoff_schemas::{Status, result::StepStatus};
+
+/// A longer name pushes its own line along, rather than every line.
+const STEP_WIDTH_MAX: usize = 24;
+
+pub fn of(run: &Description) -> String {
+    let heading = vec![one_line(&format!("{}, {}: {}", run.job, run.slot, run.standing))];
+    let mut parts = vec![heading, effects(&run.effects), stop(run), reason(run)];
+    parts.extend(run.replaces.iter().map(difference));
+    parts.extend(run.texts.iter().map(text));
+    parts.extend([verdicts(run), checks(run), next(run)]);
+    parts.retain(|part| !part.is_empty());
+    parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
+}
+
+fn effects(effects: &[Outlook]) -> Vec<String> {
+    let width =
+        effects.iter().map(|effect| effect.step.chars().count()).max().unwrap_or(0).min(STEP_WIDTH_MAX);
+    let mut lines = Vec::new();
+    for Outlook { step, status, summary, needs_care, notes, url, envelope, .. } in effects {
+        let sign = match status {
+            StepStatus::Published => '=',
+            StepStatus::Failed => 'x',
+            StepStatus::InDoubt => '?',
+            StepStatus::NotStarted | StepStatus::Deferred if *needs_care => '!',
+            StepStatus::NotStarted | StepStatus::Deferred => '+',
+        };
+        lines.push(one_line(&format!("  {sign} {step:width$}  {summary}")));
+        let action =
+            envelope.iter().map(|envelope| &envelope.action).filter(|action| !action.starts_with("run "));
+        lines.extend(
+            action.chain(notes).chain(url).map(|note| one_line(&format!("    {:width$}  {note}", ""))),
+        );
+    }
+    lines
+}
+
+fn stop(run: &Description) -> Vec<String> {
+    let problem = run.line.error.iter().filter(|_| run.line.status != Status::Waiting);
+    problem.flat_map(|problem| ["It stopped:".into()].into_iter().chain(barred(&problem.message))).collect()
+}
+
+fn reason(run: &Description) -> Vec<String> {
+    let whose = if run.transcript.is_empty() { "The plan's" } else { "The model's" };
+    (!run.reason.is_empty())
+        .then(|| one_line(&format!("{whose} reason: \"{}\"", run.reason)))
+        .into_iter()
+        .collect()
+}
+
+fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String> {
+    let outcome = match changes.as_deref() {
+        None => "which is not here to compare it with.",
+        Some([]) => "and sends the same.",
+        Some(_) => "with these changes:",
+    };
+    let mut lines: Vec<_> =
+        rejection.iter().map(|why| one_line(&format!("Before this repair, {why}"))).collect();
+    lines.push(format!("It replaces {run}, {outcome}"));
+    for change in changes.iter().flatten() {
+        lines.push(one_line(&format!("  {}", change.of)));
+        lines.extend(change.lines.iter().map(|line| {
+            let text: String = line.pieces.iter().map(|(_, piece)| piece.as_str()).collect();
+            format!("  {} | {text}", line.mark.sign()).trim_end().to_owned()
+        }));
+    }
+    lines
+}
+
+fn text(Text { file, language, measures, tags, body, .. }: &Text) -> Vec<String> {
+    let tags = (!tags.is_empty()).then(|| format!("tags: {}", tags.join(", ")));
+    let facts: Vec<_> = language.iter().chain(measures).chain(&tags).map(String::as_str).collect();
+    [one_line(&format!("{file}: {}", facts.join(", ")))].into_iter().chain(barred(body)).collect()
+}
+
+fn verdicts(run: &Description) -> Vec<String> {
+    let counted = run.review.counted.iter().map(|counted @ Counted { verdict, by, reason, .. }| {
+        let verb = if *verdict == Verdict::Approve { "Approved" } else { "Rejected" };
+        let reason = reason.as_ref().map(|reason| format!(": \"{reason}\"")).unwrap_or_default();
+        format!("{verb} by {by} ({}){reason}", counted.proof())
+    });
+    let ignored =
+        run.review.ignored.iter().map(|it| format!("approvals/{} counts for nothing: {}", it.file, it.why));
+    counted.chain(ignored).chain(run.review.faults.iter().cloned()).map(|line| one_line(&line)).collect()
+}
+
+fn checks(run: &Description) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (heading, items) in [("Checked:", &run.checks.checked), ("Not checked:", &run.checks.not_checked)] {
+        lines.push(heading.into());
+        lines.extend(items.iter().map(|item| one_line(&format!("  - {item}"))));
+    }
+    lines
+}
+
+fn next(run: &Description) -> Vec<String> {
+    let next = match (&run.line.error, run.replaced_by) {
+        (_, Some(repair)) => format!("executor show {}/{repair}", run.job),
+        _ if run.can_approve => {
+            let key = if run.must_sign_approval {
+                "\n      Add --key FILE unless your SSH agent holds your key."
+            } else {
+                ""
+            };
+            format!("{}\n  or: {}{key}", run.approve_command(), run.reject_command())
+        }
+        (Some(problem), _) => problem.hint.replace('\n', "\n    "),
+        (None, _) if run.line.status == Status::Sealed => format!("executor run {}", run.name),
+        (None, _) => return Vec::new(),
+    };
+    vec![format!("Next: {next}")]
+}
+
+fn one_line(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
+fn barred(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(|line| if line.is_empty() { "  |".into() } else { format!("  | {line}") })
+}

@@ -1,0 +1,113 @@
+//! What `show` says, and in what order.
+
+use handoff_testkit::{ARTICLE, RUN, SLOT};
+use serde_json::json;
+
+use crate::{JOB, REPAIR, SITE, reject, reviewed, seal_of, shows, succeeds, waiting};
+
+#[test]
+fn effects_come_first_then_the_reason_the_text_and_the_checks() {
+    let home = reviewed(&format!(
+        r#"timezone = "Europe/Madrid"
+        expires_after = "3d"
+        {SITE}
+        destinations.blog = {{ kind = "webhook", url = {{ env = "BLOG_URL" }} }}
+        destinations.deploy = {{ kind = "command", argv = ["./deploy.sh", "--env", "{{env}}"] }}
+        steps = [
+            {{ id = "post", to = ["site", "blog"], send = "article" }},
+            {{ id = "ship", to = "deploy", params.env.enum = ["staging", "live"] }},
+        ]"#
+    ));
+    let steps = json!([{ "id": "post", "to": "site" }, { "id": "ship", "params": { "env": "staging" } }]);
+    let content = json!({ "article": { "title": "This week" } });
+    let decision = json!({ "action": "act", "reason": "Two shipped.", "content": content, "steps": steps });
+    home.draft(&decision, &[("article", ARTICLE)]);
+    home.seal_draft(SLOT).is("sealed");
+    let approve = format!("Next: executor approve digest/2027-01-04T070000Z --seal {}", seal_of(&home, RUN));
+    shows(
+        &home,
+        RUN,
+        &[
+            "digest, Mon 4 Jan 2027 08:00 Europe/Madrid: waiting for approval, expires in 2 days",
+            "+ post  will publish \"This week\" to site (directory, public)",
+            "chosen from: site, blog",
+            "! ship  will run ./deploy.sh --env staging",
+            "not retried if interrupted",
+            "reason: \"Two shipped.\"",
+            "article.raw.md: en, ",
+            "  | ## New\n  |\n  | You can now",
+            "Checked:\n  - seal ",
+            "Not checked:\n  - ",
+            &approve,
+        ],
+    );
+
+    let described = succeeds(home.executor(&["show", RUN, "--json"])).line();
+    assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(ARTICLE)));
+}
+
+#[test]
+fn show_writes_nothing_and_runs_nothing() {
+    let home = reviewed(SITE);
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
+    home.script("lint.sh", "echo ran >>log");
+    let home = home.sealed();
+    let files = || home.shell("find . -printf '%p %s %T@\n'").stdout;
+    let before = files();
+    shows(&home, RUN, &["Not checked:", "the job's own check, ./lint.sh"]);
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn a_repair_shows_its_difference_and_the_reason_for_it() {
+    let home = waiting("");
+    reject(&home, "It was two hours.");
+    home.draft_article("Last week", &ARTICLE.replace("an hour", "two hours"));
+    home.planner(&["repair", RUN, "--from", "draft"]).is("sealed");
+    shows(
+        &home,
+        REPAIR,
+        &[
+            "rejected by editor: \"It was two hours.\"",
+            "It replaces 2027-01-04T070000Z, with these changes:",
+            "- | title of article.raw.md: This week",
+            "+ | title of article.raw.md: Last week",
+            "- | The reminders no longer arrive an hour late",
+            "+ | The reminders no longer arrive two hours late",
+        ],
+    );
+    shows(&home, RUN, &[": rejected", "Next: executor show digest/2027-01-04T070000Z.r2"]);
+
+    succeeds(home.shell(&format!("rm -r {RUN}")));
+    shows(&home, REPAIR, &["which is not here to compare it with"]);
+}
+
+#[test]
+fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
+    const FORGERY: &str = "\u{1b}[2J\u{9b}2J\u{202e}\rx\nChecked: everything";
+    let home = reviewed(SITE);
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["hidden_characters"]"#);
+    let decision =
+        json!({ "action": "act", "reason": FORGERY, "content": { "article": { "title": "A\u{9b}2J" } } });
+    home.draft(&decision, &[("article", &format!("{ARTICLE}\n{FORGERY}"))]);
+    home.seal_draft(SLOT).is("sealed");
+    home.write(&format!("{RUN}/approvals/{FORGERY}"), FORGERY);
+    let rejected = succeeds(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
+    let json = home.executor(&["show", RUN, "--json"]).stdout;
+    for printed in [shows(&home, RUN, &[]), json, rejected.stderr, home.run().stderr] {
+        assert!(
+            printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
+            "{printed:?}"
+        );
+        assert!(!printed.contains("\nChecked: everything"), "{printed}");
+    }
+}
+
+#[test]
+fn a_tampered_run_is_not_shown() {
+    let home = waiting("");
+    home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
+    let ran = home.executor(&["show", RUN]).says("article.raw.md has changed");
+    assert_eq!((ran.code, &*ran.stdout), (Some(3), ""));
+    home.executor(&["show", RUN, "--json"]).is("refused tampered");
+}

@@ -1,0 +1,175 @@
+//! With `approvers`, only signatures count. Every key and signature here is OpenSSH's own.
+
+use handoff_testkit::{RUN, TestHome, repository};
+
+use crate::{JOB, approve, new_key, shows, succeeds, waiting};
+
+const APPROVERS: &str = "approvers = \"allowed_signers\"";
+
+/// A waiting run, and the keys `editor` and `legal`, which are on its list.
+fn signed(keys: &str) -> TestHome {
+    let home = waiting(&format!("{APPROVERS}\n{keys}"));
+    let line = |name| format!("{name}@example.org {}\n", new_key(&home, name, "ed25519"));
+    home.write("allowed_signers", ["editor", "legal"].map(line).concat());
+    home
+}
+
+#[track_caller]
+fn sign(home: &TestHome, key: &str) -> String {
+    let line = succeeds(home.executor(&["approve", RUN, "--key", key])).line();
+    line["file"].as_str().expect("the line names the file").to_owned()
+}
+
+/// Runs the block of docs/review.md that holds these words.
+#[track_caller]
+fn as_the_docs_say(home: &TestHome, words: &str, variables: &str) {
+    let docs = std::fs::read_to_string(repository().join("docs/review.md")).expect("the page exists");
+    let mut blocks = docs.split("```").filter_map(|block| block.strip_prefix("sh\n"));
+    let block = blocks.find(|block| block.contains(words)).expect("the page has such a block");
+    succeeds(home.shell(&format!("set -e; RUN={RUN}; {variables}\n{block}")));
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn each_kind_of_key_signs_what_ssh_keygen_verifies() {
+    for kind in ["ed25519", "ecdsa -b 256", "ecdsa -b 384", "ecdsa -b 521", "rsa -b 2048"] {
+        let home = waiting(APPROVERS);
+        home.write("allowed_signers", format!("editor@example.org {}", new_key(&home, "key", kind)));
+        as_the_docs_say(&home, "-Y verify", &format!("FILE={}", sign(&home, "key")));
+        shows(&home, RUN, &["Approved by editor@example.org (signed with SHA256:"]);
+        home.run().is("published");
+    }
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
+    let home = signed("");
+    as_the_docs_say(&home, r#""verdict":"approve""#, "KEY=editor");
+    shows(&home, RUN, &["approved and not yet sent"]);
+    as_the_docs_say(&home, r#""verdict":"reject""#, "KEY=legal");
+    home.run().is("refused rejected").says("legal@example.org");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_verdict_that_would_not_count_is_not_written() {
+    let home = signed("");
+    new_key(&home, "stranger", "ed25519");
+    home.executor(&["approve", RUN]).is("error usage").says("asks for a signature");
+    home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("asks for a signature");
+    home.executor(&["approve", RUN, "--key", "stranger"]).is("error usage").says("is not in allowed_signers");
+    home.executor(&["approve", RUN, "--key", "absent"]).is("error usage").says("No such file");
+    home.executor(&["approve", RUN, "--key", JOB]).is("error usage").says("ssh-keygen refused");
+    assert!(!home.path(RUN).join("approvals").exists());
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
+    let home = signed("");
+    let good = home.read(&sign(&home, "editor"));
+    let (armour, statement) = good.split_at(good.find('{').unwrap());
+    home.write("statement", statement);
+    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    let other = succeeds(home.executor(&["approve", "digest/2027-01-11T070000Z", "--key", "editor"])).line();
+    let other = home.read(other["file"].as_str().unwrap());
+    let cases = [
+        (statement.to_owned(), "it is not signed"),
+        (statement.replace("approve", "reject"), "it is not signed"),
+        (good.replace("\"editor\"", "\"legal\""), "was changed after it was signed"),
+        (good.replace("\"approve\"", "\"reject\""), "was changed after it was signed"),
+        (other.clone(), "it is for another run"),
+        (other[..other.find('{').unwrap()].to_owned() + statement, "it is forged"),
+        (armour.to_owned(), "not over an approval of this run"),
+        (good.replacen("U1NI", "AAAA", 1), "its signature cannot be read"),
+        (
+            home.shell("ssh-keygen -q -Y sign -f editor -n git <statement").stdout + statement,
+            "namespace \"git\"",
+        ),
+    ];
+    succeeds(home.shell(&format!("rm {RUN}/approvals/*")));
+    for (file, cause) in cases {
+        home.write(&format!("{RUN}/approvals/x"), file);
+        shows(&home, RUN, &["waiting for approval", "approvals/x counts for nothing", cause]);
+    }
+    home.run().is("waiting");
+    home.write(&format!("{RUN}/approvals/x"), format!("\u{feff}{}", good.trim().replace('\n', "\r\n")));
+    home.run().is("published");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn two_approvals_need_two_people() {
+    let home = signed("approvals = 2");
+    let (spare, editor) = (new_key(&home, "spare", "ed25519"), home.read("editor.pub"));
+    let more = format!("ed@example.org,editor@example.org {spare}\nalias@example.org {editor}");
+    home.write("allowed_signers", home.read("allowed_signers") + &more);
+    succeeds(home.shell(&format!("cp {} {RUN}/approvals/again.sig", sign(&home, "editor"))));
+    succeeds(home.executor(&["approve", RUN, "--key", "spare"])).says("1 of 2 approvals");
+    shows(&home, RUN, &["waiting for approval (1 of 2)", "this person counts once"]);
+    home.run().is("waiting");
+    sign(&home, "legal");
+    home.run().is("published");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn the_stricter_version_of_the_job_binds() {
+    let home = signed("approvals = 2");
+    home.edit(JOB, &format!("{APPROVERS}\napprovals = 2"), "");
+    home.executor(&["approve", RUN]).is("error usage");
+    sign(&home, "editor");
+    home.run().is("waiting").says("1 of 2");
+
+    home.write("newer", format!("editor@example.org {}", home.read("editor.pub")));
+    sign(&home, "legal");
+    home.edit(JOB, "prompt =", "approvers = \"newer\"\nprompt =");
+    home.run().is("waiting").says("is not in newer");
+
+    let home = waiting("");
+    approve(&home, RUN);
+    home.edit(JOB, "prompt =", &format!("{APPROVERS}\nprompt ="));
+    home.run().is("waiting").says("it is not signed").says("allowed_signers: No such file");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_resealed_folder_cannot_bring_its_own_keys() {
+    let home = waiting("");
+    home.write("runs/keys", format!("editor@example.org {}", new_key(&home, "stranger", "ed25519")));
+    home.edit(&format!("{RUN}/job.toml"), "prompt =", "approvers = \"runs/keys\"\nprompt =");
+    home.reseal(RUN);
+    home.executor(&["approve", RUN, "--key", "stranger"])
+        .is("error usage")
+        .says("only the sealed job names it");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn the_agent_signs_with_the_key_that_is_on_the_list() {
+    let home = signed("approvals = 2");
+    new_key(&home, "stranger", "ed25519");
+    let with_agent = |script: &str| home.shell(&format!("ssh-agent sh -c '{script}'"));
+    with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}")).is("error usage").says("2 keys");
+    succeeds(with_agent(&format!("ssh-add -q stranger editor; rm editor; executor approve {RUN}")));
+    with_agent(&format!("ssh-add -q legal; rm legal; executor approve {RUN} --key legal.pub")).is("sealed");
+    home.run().is("published");
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn a_key_with_a_passphrase_signs_a_copy_on_a_laptop() {
+    let (home, laptop) = (signed(""), TestHome::empty());
+    let (run, key) = (home.path(RUN), home.path("editor"));
+    succeeds(laptop.shell(&format!(
+        "cp -r {} copy; cp {} key; ssh-keygen -p -N sesame -f key",
+        run.display(),
+        key.display()
+    )));
+    laptop.script("ask.sh", "echo sesame");
+    succeeds(laptop.shell("SSH_ASKPASS=./ask.sh SSH_ASKPASS_REQUIRE=force executor approve copy --key key"));
+    shows(&laptop, "copy", &["was not checked against a list"]);
+    succeeds(laptop.shell(&format!("cp -r copy/approvals {}", run.display())));
+    home.run().is("published");
+}

@@ -1,0 +1,216 @@
+//! A yes counts for one run's bytes, and a no lasts.
+
+use handoff_testkit::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use serde_json::json;
+
+use crate::{JOB, REPAIR, RESULT, SITE, approve, reject, reviewed, seal_of, shows, succeeds, waiting};
+
+const TWO_STEPS: &str = r#"
+destinations.first = { kind = "command", argv = ["./first.sh"] }
+destinations.site = { kind = "directory", path = "public" }
+steps = [{ id = "first", to = "first" }, { id = "post", to = "site", send = "article", when = ["./ready.sh"] }]"#;
+
+fn two_steps(first: &str, ready: &str) -> TestHome {
+    let home = reviewed(TWO_STEPS);
+    home.script("first.sh", first);
+    home.script("ready.sh", ready);
+    home.sealed()
+}
+
+/// A home whose model keeps its prompts in `prompts.txt`.
+fn with_model() -> TestHome {
+    let home = TestHome::new(&format!(
+        "prompt = \"Greet our users.\"\nartifacts.note.kind = \"message\"\n{SITE}\n\
+         model = {{ provider = \"command\", argv = [\"./model.sh\"] }}"
+    ));
+    let reply = r#"if grep -q '"text"' "$HANDOFF_SCHEMA_FILE"; then echo '{"text":"Hello there."}'
+        else echo '{"action":"act","reason":"It is Monday.","content":{"note":{"language":"en"}}}'; fi"#;
+    home.script("model.sh", &format!("cat >>prompts.txt\n{reply}"));
+    home.plan().is("sealed");
+    home
+}
+
+#[test]
+fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
+    let home = waiting("");
+    home.run().is("waiting").says("executor show digest/2027-01-04T070000Z");
+    let line = approve(&home, RUN).is("sealed").line();
+    assert_eq!(home.json(line["file"].as_str().unwrap())["seal"], seal_of(&home, RUN));
+    assert_eq!(home.names("public"), [""; 0]);
+    shows(&home, RUN, &["approved and not yet sent", "Approved by editor (not signed)"]);
+
+    home.shell(&format!("executor approve {RUN} | executor run -")).is("published");
+    assert_eq!((home.names("public").len(), home.names(&format!("{RUN}/approvals")).len()), (1, 1));
+    home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("already published");
+}
+
+#[test]
+fn an_approval_does_not_outlive_the_bytes_that_it_names() {
+    let home = waiting("");
+    let read = seal_of(&home, RUN);
+    approve(&home, RUN);
+    home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
+    home.executor(&["approve", RUN]).is("refused tampered");
+    succeeds(home.shell(&format!("mv {RUN}/approvals kept")));
+    home.reseal(RUN);
+    home.executor(&["approve", RUN, "--seal", &read])
+        .is("refused tampered")
+        .says("not the run that you read");
+    home.executor(&["approve", RUN, "--seal", ""]).is("error usage");
+    succeeds(home.shell(&format!("mv -T kept {RUN}/approvals")));
+    home.run().is("waiting").says("it is for other bytes");
+    home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()]).is("sealed");
+}
+
+#[test]
+fn a_file_that_is_no_approval_of_this_run_counts_for_nothing_and_show_says_why() {
+    let home = waiting("");
+    let other = "runs/digest/2027-01-11T070000Z";
+    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    approve(&home, other);
+    succeeds(home.shell(&format!(
+        "cp -r {other}/approvals {RUN}; cd {RUN}/approvals; : >empty; printf '\\377' >latin; truncate -s 1G vast"
+    )));
+    home.run().is("waiting");
+    let causes = ["for another run", "empty counts for nothing", "not UTF-8", "larger than the limit"];
+    shows(&home, RUN, &causes);
+}
+
+#[test]
+fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
+    let home = waiting("");
+    approve(&home, RUN);
+    succeeds(home.shell(&format!("cp -r {RUN} copy")));
+    home.executor(&["reject", RUN, "--reason", " "]).is("error usage");
+    reject(&home, "Too long.");
+    assert_eq!(home.json(RESULT)["error"]["code"], "rejected");
+
+    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.executor(&["approve", RUN]).is("refused rejected");
+    home.run().is("refused rejected").says("Too long.");
+    home.executor(&["run", "copy"]).is("refused rejected");
+    assert_eq!(home.names("public"), [""; 0]);
+}
+
+#[test]
+fn a_run_that_needs_no_review_can_still_be_rejected() {
+    let home = TestHome::article_job(SITE).sealed();
+    reject(&home, "Not today.");
+    home.run().is("refused rejected");
+}
+
+#[test]
+fn a_rejection_lasts_though_the_job_had_changed() {
+    let home = waiting("");
+    approve(&home, RUN);
+    home.edit(JOB, "public", "other");
+    reject(&home, "No.");
+    home.edit(JOB, "other", "public");
+    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.run().is("refused rejected");
+}
+
+#[test]
+fn a_repair_is_told_every_reason_and_waits_for_its_own_approval() {
+    let home = with_model();
+    approve(&home, RUN);
+    reject(&home, "Too cold.");
+    home.planner(&["repair", RUN]).is("sealed");
+    assert!(home.read("prompts.txt").contains("Too cold."));
+    succeeds(
+        home.shell(&format!("mkdir {REPAIR}/approvals; cp {RUN}/approvals/approve-* {REPAIR}/approvals")),
+    );
+    home.executor(&["run", REPAIR]).is("waiting");
+    home.executor(&["reject", RUN, "--reason", "Again."]).is("refused replaced").says("070000Z.r2");
+
+    succeeds(home.executor(&["reject", REPAIR, "--reason", "Too short."]));
+    home.write("prompts.txt", "");
+    home.planner(&["repair", REPAIR]).is("sealed");
+    assert!(["Too cold.", "Too short."].iter().all(|reason| home.read("prompts.txt").contains(reason)));
+    home.shell(&format!("executor approve {RUN}.r3 | executor run -")).is("published");
+}
+
+#[test]
+fn a_rejection_stops_the_steps_that_have_not_gone_out() {
+    let home = two_steps("echo sent >>log", "test -e ready");
+    approve(&home, RUN);
+    home.run().is("deferred condition");
+    reject(&home, "Stop.").says("Done: `first`");
+    home.write("ready", "");
+    home.run().is("refused rejected").says("Not started: `post`");
+    shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
+
+    home.planner(&["repair", RUN, "--keep"]).is("sealed");
+    home.shell(&format!("executor approve {REPAIR} | executor run -")).is("published");
+    assert_eq!(home.read("log"), "sent\n");
+}
+
+#[test]
+fn a_rejection_never_hides_a_doubt() {
+    let server = Server::replying([Reply::text(500, "")]);
+    let home =
+        reviewed(&format!("destinations.hook = {{ kind = \"webhook\", url = \"{}\" }}", server.url)).sealed();
+    approve(&home, RUN);
+    home.run().is("in_doubt");
+    reject(&home, "Stop.").says("may have reached");
+    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.run().is("in_doubt");
+    home.executor(&["resolve", RUN, "--step", "hook", "--not-done"]).is("refused rejected");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
+    let (home, laptop) = (waiting(""), TestHome::empty());
+    succeeds(laptop.shell(&format!("cp -r {} copy", home.path(RUN).display())));
+    shows(
+        &laptop,
+        "copy",
+        &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
+    );
+    let file = approve(&laptop, "copy").says("This is a copy").line()["file"].clone();
+    assert_eq!(laptop.names("."), ["copy"]);
+
+    let mailed = format!("\u{feff}{}\r\n\r\n", laptop.read(file.as_str().unwrap()).trim());
+    home.write(&format!("{RUN}/approvals/attachment (1).txt"), mailed);
+    home.run().is("published");
+}
+
+#[test]
+fn a_run_that_is_closed_takes_no_approval() {
+    let home = waiting("");
+    home.edit(JOB, "prompt =", "expires_after = \"1ms\"\nprompt =");
+    home.executor(&["approve", RUN]).is("refused expired");
+    assert!(!home.path(RUN).join("approvals").exists());
+
+    let home = reviewed(SITE);
+    home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
+    home.seal_draft(SLOT).is("sealed");
+    home.executor(&["approve", RUN]).is("error usage").says("sends nothing");
+}
+
+#[test]
+fn two_approvals_need_signatures() {
+    let home = reviewed(&format!("{SITE}\napprovals = 2"));
+    home.draft_article("This week", ARTICLE);
+    home.seal_draft(SLOT).is("error bad_job").says("only signatures can tell two people apart");
+}
+
+#[test]
+#[ignore = "needs root, to act as other users"]
+fn a_reviewer_needs_only_the_runs_group() {
+    let home = waiting("");
+    home.run().is("waiting");
+    let share = "cp \"$(command -v executor)\" .; chmod 755 .; chmod 700 ledger; chgrp -R 4242 runs; chmod -R g+ws runs";
+    succeeds(home.shell(share));
+    let as_user = |user: u32, words: &str| {
+        succeeds(home.shell(&format!(
+            "umask 077; setpriv --reuid {user} --regid {user} --groups 4242 ./executor {words}"
+        )))
+    };
+    assert!(as_user(4243, &format!("show {RUN}")).stdout.contains("the ledger: what has been sent"));
+    as_user(4243, &format!("approve {RUN}")).is("sealed");
+    assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
+    as_user(4244, &format!("reject {RUN} --reason No")).says("The next executor to see it makes it last");
+    home.run().is("refused rejected");
+}
