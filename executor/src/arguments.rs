@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   planner plan digest | executor run -
   executor run digest/2027-01-04T070000Z --dry-run
+  executor status
   executor list --problems
 
 Exit codes: 0 done, 1 failed, 2 wrong usage or job, 3 refused, 4 waiting, 5 in doubt, 75 try later.";
@@ -30,6 +31,8 @@ pub enum Command {
     Runs(RunsCommand),
     #[command(flatten)]
     Review(crate::review::Command),
+    #[command(flatten)]
+    Watch(crate::watch::Command),
     #[command(flatten)]
     Check(crate::check::Command),
     #[command(flatten)]

@@ -6,6 +6,7 @@ mod data;
 mod piped;
 mod review;
 mod show;
+mod watch;
 
 use std::{path::Path, process::ExitCode};
 
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
     exit_code(match command {
         Command::Runs(command) => on_runs(command, &terminal),
         Command::Review(command) => vec![review::run(command, &terminal)],
+        Command::Watch(command) => vec![watch::run(command, &terminal)],
         Command::Check(command) => vec![check::run(command, &terminal)],
         Command::Data(command) => vec![data::run(command, &terminal)],
     })
@@ -47,7 +49,7 @@ fn dispatch(command: RunsCommand, terminal: &Terminal) -> Result<Vec<Status>, Pr
         if dry_run {
             show::dry_run(terminal, &handoff_execution::dry_run(&world, folder))
         } else {
-            terminal.report(&handoff_execution::run(&world, folder))
+            terminal.report(&handoff_watch::run_and_ping(&world, folder, &handoff_terminal::tell))
         }
     };
     let status = match command {

@@ -49,15 +49,26 @@ pub fn list(terminal: &Terminal, runs: impl Iterator<Item = Listed>, as_json: bo
             _ => run.line.status.to_string(),
         };
         let about = run.title.map(|title| text::quote(&title)).into_iter().chain(run.line.url);
-        (run.id, status, about.collect::<Vec<_>>().join("  "))
+        [run.id, status, about.collect::<Vec<_>>().join("  ")]
     };
     let rows: Vec<_> = runs.map(row).collect();
-    let id_width = rows.iter().map(|(id, ..)| id.len()).max().unwrap_or_default();
-    let status_width = rows.iter().map(|(_, status, _)| status.len()).max().unwrap_or_default();
-    for (id, status, about) in &rows {
-        print(format!("{id:id_width$}  {status:status_width$}  {about}").trim_end());
-    }
+    table(&rows);
     if rows.is_empty() {
         terminal.note("no runs to show");
+    }
+}
+
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) {
+    let widths: [_; COLUMNS] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default()
+    });
+    for row in rows {
+        print(
+            row.iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell:width$}  "))
+                .collect::<String>()
+                .trim_end(),
+        );
     }
 }

@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   planner init
   planner plan digest | executor run -
+  planner next digest --count 3
   planner seal digest --from draft/
   planner repair digest/2027-01-04T070000Z --note 'The release is 2.1, not 2.0.'
 
@@ -68,6 +69,29 @@ pub enum Command {
         #[arg(long, group = "how")]
         keep: bool,
     },
+    /// Plan the slots that are due. It prints only what changed
+    Tick {
+        /// Only this job
+        job: Option<String>,
+        /// Act as if it were this time, in RFC 3339. For trying things out in a copy of a home
+        #[arg(long, value_name = "TIME", value_parser = Slot::from_argument)]
+        now: Option<Slot>,
+    },
+    /// Print a job's coming slots, in UTC
+    Next {
+        /// The job's name
+        job: String,
+        /// In RFC 3339. By default, now
+        #[arg(long, value_name = "TIME", value_parser = Slot::from_argument)]
+        after: Option<Slot>,
+        #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
+        count: u32,
+        /// Print one line of JSON for each slot, with its local time
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print systemd units or crontab lines that run both ticks, and the commands that set up their users
+    Units(crate::units::Options),
     #[command(flatten)]
     Data(crate::data::Command),
 }

@@ -37,5 +37,11 @@ fn describe(job: &Job) -> String {
         None => "no prompt, so no model".into(),
     };
     let review = if job.review == Review::Required { "waits for review" } else { "no review" };
-    format!("{}: ok. {author}; steps: {}; {review}", job.name, list(job.steps.iter().map(|step| &step.id)))
+    let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(chrono::Utc::now()));
+    let next = next.map(|slot| format!("; next slot {}", job.zone.describe(slot))).unwrap_or_default();
+    format!(
+        "{}: ok. {author}; steps: {}; {review}{next}",
+        job.name,
+        list(job.steps.iter().map(|step| &step.id))
+    )
 }

@@ -4,14 +4,19 @@ mod arguments;
 mod check;
 mod data;
 mod init;
+mod next;
+mod units;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use arguments::{Arguments, Command};
+use handoff_disk::RealDisk;
 use handoff_home::Home;
 use handoff_planning::{Planner, Repair};
-use handoff_schemas::{Code, Problem, Status, result::Line};
+use handoff_schemas::{Code, Problem, Slot, Status, result::Line};
+use handoff_store::wake;
 use handoff_terminal::{Terminal, exit_code};
+use handoff_ticks::{News, Tick};
 
 fn main() -> ExitCode {
     let Arguments { command, terminal } = match handoff_terminal::parse() {
@@ -33,6 +38,14 @@ fn main() -> ExitCode {
             };
             planner.repair(&planner.home.find_run(&run)?, how)
         }),
+        Command::Tick { job, now } => tick(&terminal, job.as_deref(), now),
+        Command::Next { job, after, count, json } => {
+            next::next(&terminal, &job, after.map(Slot::time), count, json)
+                .unwrap_or_else(|problem| terminal.explain(&problem))
+        }
+        Command::Units(options) => {
+            units::units(&terminal, &options).unwrap_or_else(|problem| terminal.explain(&problem))
+        }
         Command::Data(command) => data::run(command, &terminal),
     };
     exit_code([status])
@@ -40,12 +53,25 @@ fn main() -> ExitCode {
 
 fn make_run(terminal: &Terminal, make: impl FnOnce(&Planner<'_>) -> Result<PathBuf, Problem>) -> Status {
     stop_cleanly_on_signals();
-    let sealed = Home::open(&terminal.home)
-        .and_then(|home| make(&Planner { home: &home, note: &|text| terminal.note(text) }));
+    let sealed = Home::open(&terminal.home).and_then(|home| {
+        make(&Planner { home: &home, note: &|text| terminal.note(text) })
+            .inspect(|_| wake(&RealDisk, &home.runs()))
+    });
     terminal.report(
         &sealed
             .map_or_else(|problem| Line::stopped(None, problem), |folder| Line::new(&folder, Status::Sealed)),
     )
+}
+
+fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
+    stop_cleanly_on_signals();
+    let print_line = |line: &Line| {
+        terminal.report(line);
+    };
+    let tick = Tick { home: &terminal.home, now: now.map(Slot::time), linger: Duration::ZERO };
+    let plan = |home: &Home, job: &str, news: &News<'_>| Planner { home, note: &|_| {} }.tick(job, news);
+    tick.run(job, handoff_planning::due, plan, &News::new(&print_line, &handoff_terminal::tell))
+        .unwrap_or_else(|problem| terminal.report(&Line::stopped(None, problem)))
 }
 
 /// A draft needs no tidying, but our commands would outlive us, and a pipeline would hear nothing.

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::{FileExt as _, OpenOptionsExt},
+    os::unix::fs::{FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt},
     path::Path,
 };
 
@@ -25,6 +25,33 @@ fn between_crash_points(action: &str, path: &Path, act: impl FnOnce() -> io::Res
     crash_point(format_args!("before {action} {name}"));
     act()?;
     crash_point(format_args!("after {action} {name}"));
+    Ok(())
+}
+
+/// What is made in a folder that a group shares (setgid, and writable by it) is shared too, whatever the
+/// umask. Otherwise a repair made under `sudo` would be a run that the executor cannot finish.
+fn share(made: &File, path: &Path) {
+    const SHARED: u32 = 0o2020;
+    let folder = path.parent().and_then(|folder| fs::metadata(folder).ok());
+    if folder.is_some_and(|folder| folder.mode() & SHARED == SHARED)
+        && let Ok(mode) = made.metadata().map(|made| made.mode())
+        && mode & 0o060 != 0o060
+    {
+        // It fails on another user's file, which is then not ours to mend.
+        let _ = made.set_permissions(fs::Permissions::from_mode(mode | (mode & 0o700) >> 3));
+    }
+}
+
+fn open_or_create(path: &Path) -> io::Result<File> {
+    options().write(true).create(true).open(path).inspect(|file| share(file, path))
+}
+
+fn create_shared_folders(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(path)?;
+    for folder in missing.into_iter().rev() {
+        options().read(true).open(folder).iter().for_each(|made| share(made, folder));
+    }
     Ok(())
 }
 
@@ -64,16 +91,18 @@ impl Disk for RealDisk {
     }
 
     fn create_folders(&self, path: &Path) -> io::Result<()> {
-        between_crash_points("mkdir", path, || fs::create_dir_all(path))
+        between_crash_points("mkdir", path, || create_shared_folders(path))
     }
 
     fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        between_crash_points("create", path, || File::create_new(path)?.write_all(bytes))
+        between_crash_points("create", path, || {
+            File::create_new(path).inspect(|file| share(file, path))?.write_all(bytes)
+        })
     }
 
     fn append_at(&self, path: &Path, length: usize, bytes: &[u8]) -> io::Result<()> {
         between_crash_points("append", path, || {
-            let file = options().write(true).create(true).open(path)?;
+            let file = open_or_create(path)?;
             if file.metadata()?.len() != length as u64 {
                 file.set_len(length as u64)?;
             }
@@ -105,7 +134,7 @@ impl Disk for RealDisk {
 
     fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
         // The lock follows the open file, so this file is never removed or replaced.
-        let file = options().write(true).create(true).open(path)?;
+        let file = open_or_create(path)?;
         match fs2::FileExt::try_lock_exclusive(&file) {
             Ok(()) => Ok(Some(Box::new(FileLock(file)))),
             Err(error) if error.raw_os_error() == fs2::lock_contended_error().raw_os_error() => Ok(None),

@@ -63,6 +63,7 @@ impl Case<'_> {
             let is_done = slot.state().step(name).is_done();
             if !is_done {
                 self.require_no_pause()?;
+                self.require_no_rejection(slot)?;
             }
             if !is_done && let Err(problem) = self.require_urls(effect, name, slot.state()) {
                 ending.unsendable.insert(name.clone(), problem);

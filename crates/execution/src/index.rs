@@ -29,6 +29,7 @@ pub struct Index {
     sum: u64,
     /// The newest runs and every open one, oldest first.
     runs: Vec<Entry>,
+    last_published: Option<RunId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,10 @@ impl Entry {
     /// Whether it may still be sent, or needs a person before it can be.
     pub fn is_open(&self) -> bool {
         !self.is_done() && !self.code.is_some_and(Code::ends_a_run)
+    }
+
+    fn if_published(&self) -> Option<RunId> {
+        (self.status == Status::Published).then_some(self.id)
     }
 
     fn read(folder: &Path, id: RunId) -> Self {
@@ -72,6 +77,7 @@ impl Index {
         let folder = home.runs().join(&**job);
         for entry in self.runs.iter_mut().filter(|entry| !entry.is_done()) {
             *entry = Entry::read(&folder, entry.id);
+            self.last_published = self.last_published.max(entry.if_published());
         }
         let stamp = Stamp::of(&folder);
         if stamp.is_none() || stamp != self.stamp {
@@ -96,6 +102,21 @@ impl Index {
         &self.runs
     }
 
+    pub fn last_published(&self) -> Option<RunId> {
+        self.last_published
+    }
+
+    pub fn has_success_after(&self, run: RunId) -> bool {
+        self.runs.iter().rev().take_while(|entry| entry.id > run).any(Entry::is_done)
+    }
+
+    /// The newest run that failed or was refused for good, if none has succeeded since.
+    pub fn last_stop(&self) -> Option<RunId> {
+        let is_stop =
+            |entry: &&Entry| !entry.is_open() && !matches!(entry.code, Some(Code::Rejected | Code::Replaced));
+        self.runs.iter().rev().take_while(|entry| !entry.is_done()).find(is_stop).map(|entry| entry.id)
+    }
+
     fn list(&mut self, folder: &Path) -> Result<(), Problem> {
         let ids = match handoff_store::run_ids(&RealDisk, folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
@@ -109,7 +130,9 @@ impl Index {
         let entry = |(place, id): (usize, &RunId)| {
             let is_recent = place >= first_recent;
             let unknown = || (place >= unchanged || is_recent).then(|| Entry::read(folder, *id));
-            known.get(id).copied().or_else(unknown).filter(|entry| is_recent || entry.is_open())
+            let entry = known.get(id).copied().or_else(unknown)?;
+            self.last_published = self.last_published.max(entry.if_published());
+            (is_recent || entry.is_open()).then_some(entry)
         };
         self.runs = ids.iter().enumerate().filter_map(entry).collect();
         (self.count, self.sum) = (ids.len(), sum(&ids));
@@ -127,21 +150,25 @@ fn path(home: &Home, job: &Name) -> PathBuf {
     home.ledger().join(&**job).join(".index.json")
 }
 
-/// When a file or a folder's list of names last changed. Zero for one that is absent.
+/// When a file or a folder's list of names last changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp(i64);
 
 impl Stamp {
+    pub const ABSENT: Self = Self(0);
+    /// The coarsest step of the clock that Linux stamps files with.
+    pub const GRAIN: Duration = Duration::from_millis(20);
+
     /// `None` if it cannot be told, or if the change is so fresh that the next might get the same time.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = match fs::symlink_metadata(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Some(Self(0)),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Some(Self::ABSENT),
             found => found.ok()?,
         };
         // The inode's own time, since rsync and tar put the other one back.
         let (seconds, nanoseconds) = (metadata.ctime(), metadata.ctime_nsec());
         let changed = SystemTime::UNIX_EPOCH + Duration::new(seconds.unsigned_abs(), nanoseconds as u32);
-        let grain = if nanoseconds == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        let grain = if nanoseconds == 0 { Duration::from_secs(2) } else { Self::GRAIN };
         let age = changed.elapsed().unwrap_or_else(|ahead| ahead.duration());
         (age > grain).then(|| Self(seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)))
     }

@@ -7,7 +7,7 @@ use handoff_protocol::SlotState;
 use handoff_schemas::{
     Code, Digest, FORMAT, Name, Problem, Status,
     journal::Record,
-    result::{Line, Scope},
+    result::{Line, RunResult, Scope},
 };
 use serde::Serialize;
 
@@ -114,19 +114,7 @@ pub fn listed(world: &dyn World, id: String) -> Listed {
     let mut title = None;
     let line = Case::open(world, &folder).and_then(|case| {
         title = case.plan().decision.content.values().find_map(|content| content.title.clone());
-        let state = case.read_state()?;
-        let now = case.result(&state, case.standing(&state));
-        // A run that looks free to act may have been put off, or have met a changed pin. Only its result knows.
-        let has_pins = case.job.inputs.values().any(|input| input.pin);
-        let still_holds = |code: Code| match code {
-            Code::Paused => false,
-            Code::Stale => has_pins,
-            _ => code.status() == Status::Deferred,
-        };
-        let earlier = case.earlier_result()?.filter(|earlier| {
-            now.status == Status::Sealed && earlier.error.as_ref().is_some_and(|stop| still_holds(stop.code))
-        });
-        Ok(case.line(earlier.unwrap_or(now)))
+        Ok(case.line(case.present_result(&case.read_state()?)?))
     });
     Listed { id, line: line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem)), title }
 }
@@ -143,6 +131,22 @@ impl Case<'_> {
                 return checked.map(|()| state);
             }
         }
+    }
+
+    /// The result as it would be now, with nothing sent.
+    pub fn present_result(&self, state: &SlotState) -> Result<RunResult, Problem> {
+        let now = self.result(state, self.standing(state));
+        // A run that looks free to act may have been put off, or have met a changed pin. Only its result knows.
+        let has_pins = self.job.inputs.values().any(|input| input.pin);
+        let still_holds = |code: Code| match code {
+            Code::Paused => false,
+            Code::Stale => has_pins,
+            _ => code.status() == Status::Deferred,
+        };
+        let earlier = self.earlier_result()?.filter(|earlier| {
+            now.status == Status::Sealed && earlier.error.as_ref().is_some_and(|stop| still_holds(stop.code))
+        });
+        Ok(earlier.unwrap_or(now))
     }
 
     /// Where a run would stop before it sent anything.

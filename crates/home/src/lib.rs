@@ -105,6 +105,20 @@ impl Home {
         names
     }
 
+    /// The one job that was named, whether or not its file is any good, or else all of them.
+    pub fn named_jobs(&self, only: Option<&str>) -> Result<Vec<String>, Problem> {
+        let folder = self.path(JOBS_FOLDER);
+        match only {
+            Some(name) if self.job_path(name).symlink_metadata().is_ok() => Ok(vec![name.to_owned()]),
+            Some(name) => self.job(name).map(|job| vec![job.name.to_string()]),
+            // Otherwise a wrong --home, or a wrong permission, would look like a quiet day for ever.
+            None => fs::read_dir(&folder).map(|_| self.job_names()).map_err(|error| {
+                let hint = "check --home, and that this user may read the folder";
+                Problem::new(Code::Usage, format!("{}: {error}", folder.display()), hint)
+            }),
+        }
+    }
+
     pub fn job(&self, name: &str) -> Result<Job, Problem> {
         let name: Name = name.parse().map_err(|cause: String| {
             Problem::new(Code::Usage, cause, "a job is named after its file: jobs/digest.toml is `digest`")

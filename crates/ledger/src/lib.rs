@@ -65,14 +65,7 @@ impl<'a> Ledger<'a> {
 
     /// Takes the job's lock and reads a slot, to append to it.
     pub fn lock(&self, slot: Slot) -> Result<LockedSlot<'a>, Problem> {
-        let locked = self
-            .disk
-            .create_folders(&self.folder)
-            .and_then(|()| self.disk.try_lock(&self.folder.join(".lock")));
-        let lock = locked.map_err(|error| unavailable(&self.folder, &error))?.ok_or_else(|| {
-            let message = format!("another executor is working on `{}`; this one sent nothing", self.job);
-            Problem::new(Code::Locked, message, "run this again when it has finished")
-        })?;
+        let lock = self.lock_job()?;
         let lines = self.read(slot)?;
         let state = SlotState::of(lines.records());
         if !lines.records().is_empty() {
@@ -81,6 +74,24 @@ impl<'a> Ledger<'a> {
             synced.map_err(|error| unavailable(&self.path(slot), &error))?;
         }
         Ok(LockedSlot { ledger: self.clone(), slot, lines, state, _lock: lock })
+    }
+
+    /// Keeps every other executor off the job.
+    pub fn lock_job(&self) -> Result<Lock, Problem> {
+        let locked = self.disk.create_folders(&self.folder).and_then(|()| self.try_lock());
+        locked.map_err(|error| unavailable(&self.folder, &error))?.ok_or_else(|| {
+            let message = format!("another executor is working on `{}`; this one sent nothing", self.job);
+            Problem::new(Code::Locked, message, "run this again when it has finished")
+        })
+    }
+
+    /// Whether an executor is at work on the job. Asking takes the lock for an instant.
+    pub fn is_locked(&self) -> bool {
+        matches!(self.try_lock(), Ok(None))
+    }
+
+    fn try_lock(&self) -> io::Result<Option<Lock>> {
+        self.disk.try_lock(&self.folder.join(".lock"))
     }
 
     fn path(&self, slot: Slot) -> PathBuf {

@@ -13,6 +13,7 @@ mod memory;
 mod prompt;
 mod repair;
 mod reply;
+mod tick;
 
 use std::{
     path::{Path, PathBuf},
@@ -29,6 +30,7 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem, RunId, Slot, job::Job};
 use handoff_store::{JobRuns, Past, Pause, SealedRun};
 use repair::Earlier;
+pub use tick::due;
 
 pub struct Planner<'a> {
     pub home: &'a Home,
@@ -76,7 +78,7 @@ impl Planner<'_> {
         let next = id.next().ok_or_else(|| {
             Problem::new(Code::Usage, "this slot has had all the repairs that it may", "plan a new slot")
         })?;
-        let earlier = Earlier::read(replaced, &runs)?;
+        let earlier = Earlier::read(replaced, &runs)?.with_new_verdicts(self.home, &job)?;
         let mut author: Box<dyn Author> = match how {
             Repair::ByModel { note } => {
                 by_model::require_prompt(&job)?;

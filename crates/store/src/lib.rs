@@ -23,6 +23,9 @@ pub use spent::Spent;
 
 pub const SEAL_FILE: &str = "SHA256SUMS";
 
+/// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
+pub const WAKE_FILE: &str = ".wake";
+
 /// Ends the name of a folder that is still being built.
 const DRAFT_SUFFIX: &str = ".partial";
 
@@ -34,6 +37,12 @@ pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
     let mut ids: Vec<_> = disk.list(job_folder)?.iter().filter_map(|(name, _)| name.parse().ok()).collect();
     ids.sort();
     Ok(ids)
+}
+
+pub fn wake(disk: &dyn Disk, runs: &Path) {
+    // Without it, the executor's next tick still finds the work.
+    let path = runs.join(WAKE_FILE);
+    let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
 }
 
 pub fn unavailable(path: &Path, error: &io::Error) -> Problem {

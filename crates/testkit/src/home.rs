@@ -168,7 +168,7 @@ impl TestHome {
     }
 }
 
-fn binaries() -> PathBuf {
+pub fn binaries() -> PathBuf {
     let folder =
         env::var_os("HANDOFF_TEST_BINARIES").map(|named| repository().join(named)).unwrap_or_else(|| {
             let test = env::current_exe().expect("the test has a path");

@@ -3,13 +3,14 @@
 //! The binaries are those beside the running test, so run `cargo test --workspace`, which builds both.
 //! `HANDOFF_TEST_BINARIES` names another folder, such as `target/release`, from the repository's root.
 
+pub mod crontab;
 mod home;
 mod ran;
 mod server;
 
 use std::path::{Path, PathBuf};
 
-pub use home::{ARTICLE, RUN, SLOT, TestHome};
+pub use home::{ARTICLE, RUN, SLOT, TestHome, binaries};
 pub use ran::Ran;
 pub use server::{Reply, Request, Server, closed_port_url};
 

@@ -54,6 +54,12 @@ impl Ran {
         self
     }
 
+    /// The verdict of each line, for a command that may print several.
+    pub fn verdicts(&self) -> Vec<String> {
+        let of_line = |line: &str| Self { code: None, stdout: line.into(), stderr: String::new() }.verdict();
+        self.stdout.lines().map(of_line).collect()
+    }
+
     /// Asserts that a person was told this, on stderr.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {

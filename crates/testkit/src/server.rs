@@ -20,8 +20,10 @@ pub struct Request {
     pub number: usize,
     pub method: String,
     pub path: String,
-    headers: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
     pub body: String,
+    /// The body as it came.
+    pub bytes: Vec<u8>,
 }
 
 impl Request {
@@ -192,10 +194,12 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
             .map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()))
             .collect(),
         body: String::new(),
+        bytes: Vec::new(),
     };
     let mut body =
         vec![0; request.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    request.body = String::from_utf8(body).map_err(io::Error::other)?;
+    request.body = String::from_utf8_lossy(&body).into_owned();
+    request.bytes = body;
     Ok(request)
 }

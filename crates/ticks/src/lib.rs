@@ -1,1 +1,21 @@
+//! What the two ticks share.
+//!
+//! A tick looks over every job, which costs little, and starts a process of its own for each that has
+//! work: see [`Tick::run`]. The planner's side of a job is its [`Agenda`], which the executor reads too,
+//! so that it can tell of failures that left no run.
 
+mod agenda;
+mod news;
+mod workers;
+
+pub use agenda::{Agenda, Failure, Missed};
+use handoff_schemas::{Digest, Name};
+pub use news::News;
+pub use workers::{Due, Tick, within};
+
+/// The name of a job's folders. A file whose name no job may have still needs a place for its trouble.
+pub fn folder_name(job: &str) -> Name {
+    let stand_in =
+        || format!("misnamed-{}", Digest::of(job).short()).parse().expect("hex digits fit in a name");
+    job.parse().unwrap_or_else(|_| stand_in())
+}

@@ -61,6 +61,9 @@ fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -
         let hint = text::suggest(to, destinations.keys().map(|name| &**name));
         return require(false, "notify.to", format!("there is no destination `{to}`"), hint);
     };
+    if let Err(cause) = destination.takes_notices() {
+        return require(false, "notify.to", format!("`{to}` cannot carry notices: {cause}"), "name another");
+    }
     let mut words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
     require(
         words.all(|word| placeholder::find(word).next().is_none()),

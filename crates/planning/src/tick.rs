@@ -1,0 +1,163 @@
+//! `planner tick`, for one job: plans what its agenda owes.
+
+use std::{thread, time::Duration};
+
+use chrono::{DateTime, Utc};
+use handoff_disk::{Disk, Lock, RealDisk};
+use handoff_home::Home;
+use handoff_schemas::{
+    Code, Problem, RunId, Slot, Status,
+    job::{Job, Model},
+    result::Line,
+};
+use handoff_store::{JobRuns, Pause, unavailable};
+use handoff_ticks::{Agenda, Due, News, folder_name, within};
+
+use crate::{
+    Planner,
+    attempt::Attempt,
+    by_model::{ByModel, require_prompt},
+};
+
+/// Added to a job's own time limits, for a model's download and the job's checks.
+const SPARE_TIME: Duration = Duration::from_secs(3600);
+/// Embedded models in memory at once, across all ticks.
+const ENGINES_MAX: usize = 2;
+
+/// Whether a job needs a worker. It takes no lock and writes nothing.
+pub fn due(home: &Home, name: &str) -> Due {
+    let (job, Ok(agenda)) = (usable(home, name), Agenda::load(home, &folder_name(name))) else {
+        return Some("unreadable".into());
+    };
+    let is_changed = job.as_ref().err() != agenda.unusable.as_ref();
+    let has_work = |job: &Job| {
+        let is_time = agenda.next_work(job).is_some_and(|time| time <= home.now());
+        let is_paused = || matches!(Pause::on(&RealDisk, &home.runs(), &job.name), Ok(Some(_)));
+        (is_time || !agenda.knows(job) || agenda.under_way().is_some()) && !is_paused()
+    };
+    (is_changed || job.as_ref().is_ok_and(has_work)).then(|| format!("{agenda:?}"))
+}
+
+fn usable(home: &Home, name: &str) -> Result<Job, Problem> {
+    let job = home.job(name)?;
+    job.schedule.as_ref().map_or(Ok(()), |_| require_prompt(&job)).map(|()| job)
+}
+
+impl Planner<'_> {
+    pub fn tick(&self, name: &str, news: &News<'_>) -> Result<(), Problem> {
+        let (home, folder) = (self.home, folder_name(name));
+        let runs = match JobRuns::lock(&RealDisk, &home.runs(), &folder) {
+            Err(problem) if problem.code == Code::Locked => return Ok(()),
+            locked => locked?,
+        };
+        let mut agenda = Agenda::load(home, &folder)?;
+        let (before, job) = (agenda.clone(), usable(home, name));
+        agenda.unusable = job.as_ref().err().cloned();
+        match job {
+            Ok(job) => self.catch_up(&job, &runs, &mut agenda, news)?,
+            Err(problem) if agenda != before => news.failure(problem),
+            Err(_) => {}
+        }
+        if agenda == before { Ok(()) } else { self.publish(&agenda, &folder) }
+    }
+
+    fn catch_up(
+        &self,
+        job: &Job,
+        runs: &JobRuns<'_>,
+        agenda: &mut Agenda,
+        news: &News<'_>,
+    ) -> Result<(), Problem> {
+        // We hold the lock, so the planner that began this attempt is gone.
+        match agenda.under_way() {
+            Some(slot) if self.has_run(job, runs, slot)? => agenda.served(slot),
+            Some(_) => self.fail(job, agenda, interrupted(), news),
+            None => {}
+        }
+        // Slots that fall due meanwhile are the next worker's, which reads the job afresh.
+        let now = Slot::at(self.home.now()).time();
+        while Pause::on(&RealDisk, &self.home.runs(), &job.name)?.is_none() {
+            let missed_before = agenda.missed_total;
+            let slot = agenda.advance(job, now);
+            if let Some(missed) = agenda.missed.filter(|_| agenda.missed_total > missed_before) {
+                news.remark(&format!("{}: {missed}", job.name));
+            }
+            match slot {
+                Some(slot) if self.has_run(job, runs, slot)? => agenda.served(slot),
+                Some(slot) => self.attempt(job, runs, agenda, slot, news)?,
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn attempt(
+        &self,
+        job: &Job,
+        runs: &JobRuns<'_>,
+        agenda: &mut Agenda,
+        slot: DateTime<Utc>,
+        news: &News<'_>,
+    ) -> Result<(), Problem> {
+        let _room = self.room_for_engine(job)?;
+        let limit = time_limit(job);
+        agenda.begin(slot, self.home.now() + limit);
+        agenda.save(self.home, &job.name)?;
+        let run = RunId::first(Slot::at(slot));
+        let plan = || Attempt::start(self, job, runs, run)?.make(&mut ByModel::new(self, job, None), None);
+        match within(limit, plan) {
+            Ok(folder) => {
+                agenda.served(slot);
+                news.line(&Line::new(&folder, Status::Sealed));
+            }
+            Err(problem) => self.fail(job, agenda, problem, news),
+        }
+        self.publish(agenda, &job.name)
+    }
+
+    fn fail(&self, job: &Job, agenda: &mut Agenda, problem: Problem, news: &News<'_>) {
+        let problem = Problem { message: self.home.secrets.redact(&problem.message), ..problem };
+        if let Some(failure) = agenda.fail(job, problem, self.home.now()) {
+            news.failure(failure.told(&job.name));
+        }
+    }
+
+    fn has_run(&self, job: &Job, runs: &JobRuns<'_>, slot: DateTime<Utc>) -> Result<bool, Problem> {
+        Ok(runs.holds(RunId::first(Slot::at(slot)))? || self.was_pruned(job, Slot::at(slot))?)
+    }
+
+    /// Saves the agenda, and has the executor look at it and at any new run.
+    fn publish(&self, agenda: &Agenda, job: &handoff_schemas::Name) -> Result<(), Problem> {
+        agenda.save(self.home, job).inspect(|()| handoff_store::wake(&RealDisk, &self.home.runs()))
+    }
+
+    /// Waits its turn, so that many jobs in one slot do not each hold gigabytes at once.
+    fn room_for_engine(&self, job: &Job) -> Result<Option<Lock>, Problem> {
+        if job.prompt.is_none() || !matches!(job.models.first(), Some(Model::Embedded(_))) {
+            return Ok(None);
+        }
+        loop {
+            for seat in 1..=ENGINES_MAX {
+                let path = self.home.runs().join(format!(".engine-{seat}"));
+                if let Some(lock) = RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error))? {
+                    return Ok(Some(lock));
+                }
+            }
+            thread::sleep(Duration::from_millis(200));
+        }
+    }
+}
+
+fn time_limit(job: &Job) -> Duration {
+    let inputs = job.inputs.values().map(|input| input.timeout());
+    let models = job.models.iter().map(|model| model.budget().time);
+    inputs.chain(models).map(|period| period.duration()).sum::<Duration>() + SPARE_TIME
+}
+
+fn interrupted() -> Problem {
+    Problem::new(
+        Code::Interrupted,
+        "its planner ended before it had finished. Nothing was sealed",
+        "look in the system's log for a reboot, a kill or a lack of memory",
+    )
+}

@@ -1,0 +1,26 @@
+//! Crontab lines that need nothing from a login shell.
+
+use super::{
+    shell_word,
+    site::{Role, Site},
+};
+
+const ABOUT: &str = "\
+# Handoff's two ticks. Each job's own schedule is in its file.
+# Cron mails what went wrong. The executor stays for the minute, to start a run as soon as it is sealed.";
+
+/// With `has_users`, the lines are for /etc/cron.d.
+pub fn lines(site: &Site, has_users: bool) -> String {
+    let line = |role: &Role, flags: &str| {
+        let tick =
+            format!("{} --home {} tick{flags} >/dev/null", shell_word(&role.program), shell_word(&site.home));
+        let (user, folder) = (&role.user, &role.secrets);
+        let with_secrets = format!(
+            "{user} set -a; CREDENTIALS_DIRECTORY={folder}; [ ! -e {folder}/env ] || . {folder}/env; exec {tick}"
+        );
+        // To cron, a bare % is the end of the line.
+        format!("* * * * * {}", if has_users { with_secrets } else { tick }).replace('%', r"\%")
+    };
+    let settings = if has_users { "\nMAILTO=root\nPATH=/usr/local/bin:/usr/bin:/bin" } else { "" };
+    format!("{ABOUT}{settings}\n{}\n{}\n", line(&site.planner, ""), line(&site.executor, " --linger 59s"))
+}

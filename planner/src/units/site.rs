@@ -1,0 +1,109 @@
+//! What a home's jobs need of the host: users, paths and secrets.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{self, Path, PathBuf},
+};
+
+use handoff_home::Home;
+use handoff_schemas::{
+    Code, Name, Problem,
+    job::{Destination, Job, Secret},
+};
+
+use super::Options;
+
+/// Every path is absolute, and can be quoted in a unit, a crontab and a shell.
+pub struct Site {
+    pub name: String,
+    pub home: String,
+    pub runs: String,
+    pub ledger: String,
+    pub secrets: String,
+    /// Where `directory` destinations write.
+    pub published_folders: BTreeSet<String>,
+    pub planner: Role,
+    pub executor: Role,
+}
+
+pub struct Role {
+    pub unit: String,
+    pub user: String,
+    pub program: String,
+    /// Holds a file for each credential, and `env` for variables.
+    pub secrets: String,
+    pub credentials: BTreeSet<String>,
+    pub secret_files: BTreeSet<String>,
+}
+
+impl Site {
+    pub fn survey(home: &Home, options: &Options) -> Result<Self, Problem> {
+        let jobs: Vec<Job> =
+            home.named_jobs(None)?.iter().map(|name| home.job(name)).collect::<Result<_, _>>()?;
+        let shared = home.shared().destinations.values();
+        let beside_us = || env::current_exe().map(|planner| planner.with_file_name("")).unwrap_or_default();
+        let binaries = options.binaries.clone().unwrap_or_else(beside_us);
+        let secrets = format!("/etc/{}", options.name);
+
+        let role = |binary: &str, user: &Option<Name>, needs: Vec<&Secret>| {
+            let unit = format!("{}-{binary}", options.name);
+            let mut role = Role {
+                user: user.as_ref().map_or(unit.clone(), Name::to_string),
+                program: quotable(&binaries.join(binary))?,
+                secrets: format!("{secrets}/{binary}"),
+                credentials: BTreeSet::new(),
+                secret_files: BTreeSet::new(),
+                unit,
+            };
+            for secret in needs {
+                match secret {
+                    Secret::Credential(name) => role.credentials.insert(name.clone()),
+                    Secret::File(file) => role.secret_files.insert(quotable(&home.path(file))?),
+                    Secret::Env(_) => continue,
+                };
+            }
+            Ok::<_, Problem>(role)
+        };
+        let of_executor =
+            jobs.iter().flat_map(Job::executor_secrets).chain(shared.clone().flat_map(Destination::secrets));
+        let folders =
+            jobs.iter().flat_map(|job| job.destinations.values()).chain(shared).filter_map(|to| match to {
+                Destination::Directory(directory) => Some(quotable(&home.path(&directory.path))),
+                _ => None,
+            });
+        Ok(Self {
+            name: options.name.to_string(),
+            home: quotable(&home.path("."))?,
+            runs: quotable(&home.runs())?,
+            ledger: quotable(&home.ledger())?,
+            published_folders: folders.collect::<Result<_, _>>()?,
+            planner: role(
+                "planner",
+                &options.planner_user,
+                jobs.iter().flat_map(Job::planner_secrets).collect(),
+            )?,
+            executor: role("executor", &options.executor_user, of_executor.collect())?,
+            secrets,
+        })
+    }
+}
+
+fn quotable(path: &Path) -> Result<String, Problem> {
+    // systemd takes no `..` in a path.
+    let mut whole = PathBuf::new();
+    for part in path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == path::Component::ParentDir {
+            whole = whole.canonicalize().unwrap_or(whole);
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    let is_awkward = |c: char| c.is_control() || "'\"\\${".contains(c);
+    whole.to_str().filter(|text| !text.contains(is_awkward)).map(str::to_owned).ok_or_else(|| {
+        let message =
+            format!("{whole:?} has a quote, a backslash, `$`, `{{` or a character that is not text");
+        Problem::new(Code::Usage, message, "systemd and cron would misread it; rename the folder")
+    })
+}

@@ -1,0 +1,166 @@
+use std::process::Stdio;
+
+use handoff_testkit::{RUN, Reply, Server, closed_port_url, wait_until};
+
+use crate::*;
+
+pub fn hook(url: &str) -> String {
+    format!(r#"destinations.out = {{ kind = "webhook", url = "{url}" }}"#)
+}
+
+#[test]
+fn a_tick_runs_what_is_ready_and_then_has_nothing_to_say() {
+    let home = home(&[HOURLY, EFFECT]);
+    assert_eq!(home.ticks("4 07:00").tells(&["published"], 0).stderr, "");
+    home.ticks("4 07:01").is_silent();
+    home.shell("rm ledger/digest/.watch.json ledger/digest/.index.json runs/digest/.agenda.json");
+    home.ticks("4 07:02").is_silent();
+    assert_eq!(home.lines_of("sent"), [at("4 07:00")]);
+}
+
+#[test]
+fn a_backlog_sends_only_its_newest_run_unless_all_are_wanted() {
+    let sent_under = |policy: &str, verdicts| {
+        let home = home(&[HOURLY, EFFECT, &format!("catch_up = \"{policy}\"")]);
+        home.plans("4 07:00");
+        home.plans("4 08:00");
+        home.acts("4 08:01").tells(verdicts, 0);
+        home.lines_of("sent")
+    };
+    assert_eq!(sent_under("latest", &["published", "refused stale"]), [at("4 08:00")]);
+    assert_eq!(sent_under("all", &["published", "published"]), [at("4 07:00"), at("4 08:00")]);
+}
+
+#[test]
+fn a_run_that_comes_in_among_many_older_ones_is_found() {
+    let home = home(&[HOURLY, EFFECT, "catch_up = \"all\""]);
+    home.ticks("4 07:00");
+    assert_eq!(home.ticks("5 19:00").verdicts().len(), 36);
+    home.planner(&["plan", "digest", "--slot", &at("4 07:30")]).is("sealed");
+    home.acts("5 19:01").tells(&["published"], 0);
+}
+
+#[test]
+fn a_deferred_run_is_tried_again_with_back_off_and_told_once() {
+    let mut replies = vec![Reply::text(429, ""); 4];
+    replies.push(Reply::text(200, ""));
+    let server = Server::replying(replies);
+    let home = home(&[HOURLY, &hook(&server.url)]);
+    home.ticks("4 07:00").tells(&["deferred rate_limited"], 0);
+    let requests_after = |minute: u32| {
+        home.acts(&format!("4 07:{minute:02}")).is_silent();
+        server.requests().len()
+    };
+    assert_eq!([1, 2, 3, 4, 7].map(requests_after), [2, 3, 3, 4, 4]);
+    home.acts("4 07:08").tells(&["published"], 0);
+}
+
+#[test]
+fn with_catch_up_all_a_deferred_run_holds_back_later_ones() {
+    let (url, _closed) = closed_port_url();
+    let home = home(&[HOURLY, &hook(&url), "catch_up = \"all\""]);
+    home.plans("4 07:00");
+    home.ticks("4 08:00").tells(&["deferred unavailable"], 0);
+    assert_eq!(home.names("ledger/digest").len(), 1);
+}
+
+#[test]
+fn a_doubt_is_told_once_and_goes_on_when_it_is_resolved() {
+    let home = home(&[HOURLY, EFFECT]);
+    home.write("down", "");
+    home.ticks("4 07:00").tells(&["in_doubt"], 1);
+    home.remove("down");
+    home.acts("4 07:01").is_silent();
+    home.executor(&["resolve", RUN, "--step", "out", "--not-done"]);
+    home.acts("4 07:02").tells(&["published"], 0);
+}
+
+#[test]
+fn a_tampered_run_is_told_once_and_sent_when_it_is_restored() {
+    let home = home(&["schedule = \"0 7 * * *\"\nreview = \"none\"", EFFECT]);
+    home.plans("4 07:00");
+    home.write(&format!("{RUN}/extra"), "");
+    home.acts("4 07:00").tells(&["refused tampered"], 1);
+    home.acts("4 09:00").is_silent();
+    home.remove(&format!("{RUN}/extra"));
+    home.acts("4 10:00").tells(&["published"], 0);
+}
+
+#[test]
+fn both_binaries_obey_a_pause() {
+    for pause in [&["digest"][..], &[]] {
+        let home = home(&[HOURLY, EFFECT, "catch_up = \"all\""]);
+        home.plans("4 07:00");
+        home.executor(&[&["pause", "--reason", "A migration"], pause].concat()).is("finished");
+        home.plans("4 08:00").is_silent();
+        home.acts("4 08:30").is_silent();
+        home.run().is("deferred paused").says("A migration");
+        home.planner(&["plan", "digest"]).is("deferred paused").says("executor unpause");
+        assert_eq!(home.lines_of("sent").len(), 0);
+
+        home.executor(&[&["unpause"], pause].concat()).is("finished");
+        home.acts("4 08:31").tells(&["published"], 0);
+        home.ticks("4 08:32").tells(&["published"], 0);
+    }
+}
+
+#[test]
+fn a_pause_stops_a_run_between_its_steps() {
+    let first =
+        r#"destinations.first = { kind = "command", argv = ["executor", "pause", "--reason", "Stop"] }"#;
+    let home = home(&[HOURLY, first, EFFECT]);
+    home.plan();
+    home.run().is("deferred paused").says("Done: `first`. Not started: `out`");
+    home.executor(&["unpause", "digest"]).says("still held by another pause");
+    home.executor(&["pause", "digets", "--reason", "x"]).is("error usage").says("did you mean `digest`?");
+}
+
+#[test]
+fn a_lingering_tick_starts_a_run_as_it_is_sealed_while_another_job_hangs() {
+    let home = home(&["review = \"none\"", EFFECT]);
+    home.script("hang", "touch hanging; while [ ! -e go ]; do sleep 0.1; done");
+    home.write(
+        "jobs/slow.toml",
+        "review = \"none\"\ndestinations.a = { kind = \"command\", argv = [\"./hang\"] }",
+    );
+    let mut tick =
+        home.command("executor").args(["tick", "--linger", "10m"]).stdout(Stdio::null()).spawn().unwrap();
+    home.planner(&["plan", "slow"]).is("sealed");
+    wait_until("the slow job starts", || home.path("hanging").exists());
+    assert_eq!(home.executor(&["status"]).code, Some(0), "a step that is being sent is not in doubt");
+    home.planner(&["plan", "digest"]).is("sealed");
+    wait_until("the other job is sent", || home.path("sent").exists());
+    home.write("go", "");
+    tick.kill().unwrap();
+    tick.wait().unwrap();
+}
+
+#[test]
+fn the_heartbeat_hears_each_ending_and_no_idle_tick() {
+    let server = Server::replying([Reply::text(200, "OK")]);
+    let home = home(&[HOURLY, MODEL, EFFECT, "attempts = 1\nheartbeat = { env = \"PING\" }"])
+        .with_variable("PING", &format!("{}/0123456789abcdef", server.url));
+    home.ticks("4 07:00");
+    home.ticks("4 07:30");
+    home.run().is("published");
+    home.write("flaky", "");
+    home.ticks("4 08:00");
+    home.remove("flaky");
+    home.write("down", "");
+    home.ticks("4 09:00");
+    home.edit(JOB, "review = \"none\"", "");
+    home.planner(&["plan", "digest", "--slot", &at("4 09:30")]);
+    home.executor(&["run", &format!("digest/{}", run_of("4 09:30"))]).is("waiting");
+
+    let paths: Vec<_> =
+        server.requests().iter().map(|ping| ping.path.replace("/0123456789abcdef", "")).collect();
+    assert_eq!(paths, ["", "/fail", "/fail", "/log"]);
+    home.stores_no("0123456789abcdef");
+}
+
+#[test]
+fn a_ping_that_is_ignored_is_told_and_changes_no_status() {
+    let server = Server::replying([Reply::text(200, "OK (not found)")]);
+    let home = home(&[HOURLY, EFFECT, &format!("heartbeat = \"{}/a\"", server.url)]);
+    home.ticks("4 07:00").tells(&["published"], 0).says("its heartbeat was not heard");
+}
