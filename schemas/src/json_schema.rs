@@ -2,19 +2,28 @@
 
 use schemars::{Schema, schema_for};
 
-use crate::{decision, job, journal, plan, result, transcript};
+use crate::{data, decision, job, journal, plan, result, transcript};
+
+pub fn program() -> Schema {
+    schema_for!(data::Program)
+}
 
 /// Each schema, with the name of its file.
 pub fn all() -> Vec<(&'static str, Schema)> {
     vec![
+        ("contract.schema.json", schema_for!(data::ContractFile)),
         ("decision.schema.json", schema_for!(decision::Choice)),
         ("failure.schema.json", schema_for!(result::Failure)),
         ("handoff.schema.json", schema_for!(job::Shared)),
         ("job.schema.json", schema_for!(job::JobFile)),
         ("journal.schema.json", schema_for!(journal::StoredRecord)),
         ("line.schema.json", schema_for!(result::Line)),
+        ("pipeline.schema.json", schema_for!(data::PipelineFile)),
         ("plan.schema.json", schema_for!(plan::Plan)),
+        ("program.schema.json", program()),
         ("publish-result.schema.json", schema_for!(result::RunResult)),
+        ("report.schema.json", schema_for!(data::Report)),
+        ("skill.schema.json", schema_for!(data::SkillFile)),
         ("transcript.schema.json", schema_for!(transcript::Call)),
     ]
 }

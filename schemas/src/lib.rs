@@ -8,6 +8,7 @@
 //! [`plan::Plan`] freezes. [`check`] holds the artifacts against that plan.
 
 pub mod check;
+pub mod data;
 pub mod decision;
 mod digest;
 pub mod job;

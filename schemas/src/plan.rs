@@ -10,8 +10,9 @@ pub use crate::planned_input::PlannedInput;
 use crate::{
     Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
     check::Files,
+    data::planned_files,
     decision::{Decision, Effect},
-    job::{Artifact, Identity, Job, Review, Step, TextLimits},
+    job::{Artifact, DataLimits, Identity, Job, Review, Step, TextLimits, artifact_name, is_part_of},
     json,
 };
 
@@ -60,6 +61,8 @@ pub struct Plan {
 pub struct Constraints {
     pub review: Review,
     pub artifacts: IndexMap<Name, TextLimits>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub data: IndexMap<Name, DataLimits>,
     pub steps: Vec<Step>,
     pub destinations: IndexMap<Name, Identity>,
 }
@@ -67,6 +70,8 @@ pub struct Constraints {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlannedArtifact {
+    #[serde(deserialize_with = "artifact_name")]
+    #[schemars(with = "String")]
     pub name: Name,
     pub kind: ArtifactKind,
     pub file: String,
@@ -77,6 +82,8 @@ pub struct PlannedArtifact {
 pub enum ArtifactKind {
     Article,
     Message,
+    /// The rows, the issues or the report of a data artifact.
+    Data,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +106,8 @@ impl Plan {
     ) -> Self {
         let created_at = now.trunc_subsecs(0);
         let artifacts = job.artifacts.iter().filter(|(name, _)| decision.content.contains_key(*name));
+        let sent = || decision.steps.iter().flat_map(|effect| &effect.send);
+        let data = job.data.iter().filter(|(name, _)| sent().any(|sent| is_part_of(sent, name)));
         let destinations =
             job.destinations.iter().filter(|(name, _)| decision.steps.iter().any(|s| s.to == **name));
         let expected = |effect: &Effect| {
@@ -117,10 +126,13 @@ impl Plan {
             constraints: Constraints {
                 review: job.review,
                 artifacts: artifacts.clone().map(|(name, a)| (name.clone(), a.limits().clone())).collect(),
+                data: data.clone().map(|(name, limits)| (name.clone(), limits.clone())).collect(),
                 steps: job.steps.clone(),
                 destinations: destinations.map(|(name, to)| (name.clone(), to.identity())).collect(),
             },
-            artifacts: artifacts.map(|(name, artifact)| PlannedArtifact::new(name, artifact)).collect(),
+            artifacts: (artifacts.map(|(name, artifact)| PlannedArtifact::new(name, artifact)))
+                .chain(data.flat_map(|(name, limits)| planned_files(name, limits)))
+                .collect(),
             result: decision.steps.iter().filter_map(expected).collect(),
             decision,
         }
@@ -155,15 +167,19 @@ impl Plan {
     /// A hash of what an effect says and where to. It is the same in a repair that keeps the effect.
     pub fn content_hash(&self, effect: &Effect, files: &Files) -> Digest {
         let content = effect.send.as_ref().and_then(|name| self.decision.content.get(name));
-        let body = effect.send.as_ref().and_then(|name| files.get(&artifact_file(name)));
+        let body = self.sent_by(effect).and_then(|artifact| files.get(&artifact.file));
         let heading = content.map(|content| (&content.title, &content.tags));
         Digest::of_json(json!([effect.to, effect.params, heading, body.map(Digest::of)]))
     }
 
+    pub fn sent_by(&self, effect: &Effect) -> Option<&PlannedArtifact> {
+        self.artifacts.iter().find(|artifact| Some(&artifact.name) == effect.send.as_ref())
+    }
+
     /// The text that an effect sends.
     pub fn body(&self, effect: &Effect, files: &Files) -> Option<(String, ArtifactKind)> {
-        let artifact = self.artifacts.iter().find(|artifact| Some(&artifact.name) == effect.send.as_ref())?;
-        let bytes = files.get(&artifact_file(&artifact.name))?;
+        let artifact = self.sent_by(effect)?;
+        let bytes = files.get(&artifact.file)?;
         Some((String::from_utf8_lossy(bytes).into_owned(), artifact.kind))
     }
 
@@ -192,10 +208,11 @@ impl PlannedArtifact {
         Self { name: name.clone(), kind, file: artifact_file(name) }
     }
 
-    pub(crate) fn with_limits(&self, limits: TextLimits) -> Artifact {
+    pub(crate) fn with_limits(&self, limits: TextLimits) -> Option<Artifact> {
         match self.kind {
-            ArtifactKind::Article => Artifact::Article(limits),
-            ArtifactKind::Message => Artifact::Message(limits),
+            ArtifactKind::Article => Some(Artifact::Article(limits)),
+            ArtifactKind::Message => Some(Artifact::Message(limits)),
+            ArtifactKind::Data => None,
         }
     }
 }

@@ -13,6 +13,8 @@ pub enum Status {
     Skipped,
     Finished,
     Failed,
+    Invalid,
+    Stopped,
     Error,
     Refused,
     Waiting,
@@ -24,7 +26,7 @@ impl Status {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Sealed | Self::Published | Self::Skipped | Self::Finished => 0,
-            Self::Failed => 1,
+            Self::Failed | Self::Invalid | Self::Stopped => 1,
             Self::Error => 2,
             Self::Refused => 3,
             Self::Waiting => 4,
@@ -51,8 +53,20 @@ pub enum Code {
     UnexpectedResult,
     LedgerDamaged,
 
+    BadInput,
+    BrokeContract,
+    Mismatch,
+    TooManyIssues,
+    NotAdmitted,
+
+    NoSkill,
+    AmbiguousSkill,
+    DataLimit,
+
     Usage,
     BadJob,
+    BadContract,
+    BadPipeline,
 
     Unsealed,
     Tampered,
@@ -83,7 +97,9 @@ impl Code {
         match self {
             InputFailed | ModelFailed | InvalidReply | CheckFailed | GaveUp | TokenLimit | TimeLimit
             | PromptTooLong | Interrupted | SendFailed | UnexpectedResult | LedgerDamaged => Status::Failed,
-            Usage | BadJob => Status::Error,
+            BadInput | BrokeContract | Mismatch | TooManyIssues | NotAdmitted => Status::Invalid,
+            NoSkill | AmbiguousSkill | DataLimit => Status::Stopped,
+            Usage | BadJob | BadContract | BadPipeline => Status::Error,
             Unsealed | Tampered | NewerFormat | ViolatesPlan | JobChanged | Stale | Expired | Rejected
             | Replaced | LedgerBehind => Status::Refused,
             Waiting => Status::Waiting,

@@ -19,7 +19,7 @@ const TRY_AGAIN: i32 = 75;
 
 pub struct Program<'a> {
     pub home: &'a Home,
-    pub job: &'a Job,
+    pub job: Option<&'a Job>,
     pub slot: Slot,
     pub settings: &'a CommandModel,
 }

@@ -49,7 +49,7 @@ impl<'a> Model<'a> {
     /// Reads the model's key or, for the embedded one, downloads and loads it.
     pub fn open(
         home: &'a Home,
-        job: &'a Job,
+        job: Option<&'a Job>,
         slot: Slot,
         settings: &'a job::Model,
         note: &'a dyn Fn(&str),
@@ -67,7 +67,7 @@ impl<'a> Model<'a> {
         Ok(Self { home, settings, provider, note, tokens_spent: 0, time_spent: Duration::ZERO })
     }
 
-    /// Whether this model takes [`Shape::Prose`], and needs to be led a sentence at a time.
+    /// Whether this model takes [`Shape::Prose`] and [`Shape::Grammar`], and needs to be led.
     pub fn is_small(&self) -> bool {
         matches!(self.settings, job::Model::Embedded(_))
     }

@@ -26,6 +26,8 @@ pub struct Request<'a> {
 pub enum Shape<'a> {
     /// JSON under this schema. A provider enforces what it can of it; the caller checks the rest.
     Json(&'a Value),
+    /// A text under these rules, in llguidance's dialect of Lark.
+    Grammar(&'a str),
     /// One paragraph that continues the last message, which is the assistant's.
     Prose(&'a Prose<'a>),
 }
@@ -80,7 +82,7 @@ impl Request<'_> {
     pub fn schema(&self) -> Option<&Value> {
         match self.shape {
             Shape::Json(schema) => Some(schema),
-            Shape::Prose(_) => None,
+            Shape::Grammar(_) | Shape::Prose(_) => None,
         }
     }
 }

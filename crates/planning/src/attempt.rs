@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use chrono::Utc;
+use handoff_data::{DataArtifact, Library};
 use handoff_schemas::{
     Code, Name, Problem, RunId,
-    check::{self, Faults, Inputs},
+    check::{self, Faults, Files, Inputs},
     decision::{Action, Choice, Decision},
     job::Job,
     json,
@@ -80,7 +80,7 @@ impl<'a> Attempt<'a> {
                 let message =
                     format!("{}. Nothing was sealed", self.planner.home.secrets.redact(&problem.message));
                 let mut problem = Problem { message, ..problem };
-                if let Ok(folder) = self.draft.keep_as_failed(&problem, Utc::now()) {
+                if let Ok(folder) = self.draft.keep_as_failed(&problem, self.planner.home.now()) {
                     problem.hint += &format!("\n  the attempt is kept in {}", folder.display());
                 }
                 Err(problem)
@@ -91,17 +91,29 @@ impl<'a> Attempt<'a> {
     fn fill(&mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<(), Problem> {
         self.draft.append(JOB_FILE, &self.job.source)?;
         self.draft.append(TRANSCRIPT_FILE, &[])?;
+        let data = DataArtifact::open_all(self.job, Library(self.planner.home))?;
         self.gather_inputs(earlier)?;
+        // Computed now, so that bad data costs no model call. An empty input is a skip, and is not bad.
+        let data_files = match self.compute(&data) {
+            Err(problem) if self.empty_input().is_none() => return Err(problem),
+            computed => computed,
+        };
 
         let decision = author.decide(self)?;
         if decision.action == Action::GiveUp {
             let message = format!("the decision was to give up: {:?}", text::shorten(&decision.reason, 500));
             return Err(Problem::new(Code::GaveUp, message, "mend the prompt or the inputs, and plan again"));
         }
-        let plan = Plan::new(self.job, self.run, Utc::now(), self.input_records.clone(), decision);
+        let plan =
+            Plan::new(self.job, self.run, self.planner.home.now(), self.input_records.clone(), decision);
         self.draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
         (self.planner.note)(&summary(&plan.decision));
 
+        if !plan.constraints.data.is_empty() {
+            let is_planned = |file: &String| plan.artifacts.iter().any(|artifact| artifact.file == *file);
+            let mut planned = data_files?.into_iter().filter(|(file, _)| is_planned(file));
+            planned.try_for_each(|(file, bytes)| self.draft.append(&file, &bytes))?;
+        }
         for name in plan.decision.content.keys() {
             let body = author.write(self, &plan.decision, name)?;
             self.draft.append(&artifact_file(name), body.as_bytes())?;
@@ -109,6 +121,28 @@ impl<'a> Attempt<'a> {
         earlier.map_or(Ok(()), |earlier| earlier.require_finished_steps(&plan, self.draft.files()))?;
         // Exactly what the executor will do, so that nothing is sealed only to be refused.
         check::run(self.job, &Plan::read(&self.draft.files()[PLAN_FILE])?, self.draft.files()).map(drop)
+    }
+
+    fn compute(&self, artifacts: &[DataArtifact<'_>]) -> Result<Files, Problem> {
+        let mut all = Files::new();
+        for artifact in artifacts {
+            let (files, report) = artifact.compute(&self.inputs, &self.input_records)?;
+            report.notes.iter().for_each(|note| (self.planner.note)(note));
+            (self.planner.note)(&format!("computed rows: {}, issues: {}", report.rows, report.issues));
+            all.extend(files);
+        }
+        Ok(all)
+    }
+
+    /// The first input that is empty, of those that ask for a skip then.
+    pub fn empty_input(&self) -> Option<&'a Name> {
+        let is_empty =
+            |name: &Name| self.inputs.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
+        self.job
+            .inputs
+            .iter()
+            .find(|(name, input)| input.skip_if_empty && is_empty(name))
+            .map(|(name, _)| name)
     }
 
     pub fn record(&mut self, call: &Call) -> Result<(), Problem> {

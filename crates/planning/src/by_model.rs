@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Replies that one model may give for the decision, and for each artifact.
-const REPLIES_MAX: usize = 3;
+pub(crate) const REPLIES_MAX: usize = 3;
 
 pub(crate) struct ByModel<'a> {
     planner: &'a Planner<'a>,
@@ -71,7 +71,7 @@ impl<'a> ByModel<'a> {
             let opened = self.model.take().map_or_else(
                 || {
                     note(&format!("asking {settings}"));
-                    Model::open(home, self.job, attempt.run.slot, settings, note)
+                    Model::open(home, Some(self.job), attempt.run.slot, settings, note)
                 },
                 Ok,
             );
@@ -94,10 +94,7 @@ impl<'a> ByModel<'a> {
 impl Author for ByModel<'_> {
     fn decide(&mut self, attempt: &mut Attempt<'_>) -> Result<Decision, Problem> {
         let job = self.job;
-        let is_empty =
-            |name: &Name| attempt.inputs.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
-        if let Some((name, _)) = job.inputs.iter().find(|(name, input)| input.skip_if_empty && is_empty(name))
-        {
+        if let Some(name) = attempt.empty_input() {
             let why = if attempt.inputs.contains_key(name) { "is empty" } else { "could not be read" };
             return Ok(Decision::without_effect(Action::Skip, format!("The input `{name}` {why}.")));
         }

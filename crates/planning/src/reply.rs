@@ -14,17 +14,21 @@ use serde_json::{Value, json};
 /// A little above the mean of English and Spanish, with the space.
 const CHARS_PER_WORD: usize = 7;
 
+/// What is inside a code fence that holds the whole reply, or else the reply.
+pub fn unfenced(reply: &str) -> &str {
+    let reply = reply.trim();
+    let fenced = reply.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    fenced
+        .filter(|(label, _)| matches!(label.trim(), "" | "json" | "JSON"))
+        .map_or(reply, |(_, inside)| inside)
+}
+
 /// One JSON object, bare or alone in a code fence.
 pub fn read(reply: &str) -> Result<Value, Faults> {
-    let reply = reply.trim();
-    if reply.is_empty() {
+    if reply.trim().is_empty() {
         return Err(Faults::one("the reply is empty"));
     }
-    let fenced = reply.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-    let inside = fenced
-        .filter(|(label, _)| matches!(label.trim(), "" | "json" | "JSON"))
-        .map_or(reply, |(_, inside)| inside);
-    match json::parse(inside.as_bytes()) {
+    match json::parse(unfenced(reply).as_bytes()) {
         Ok(value) if value.is_object() => Ok(value),
         Ok(_) => Err(Faults::one("the reply is not a JSON object")),
         Err(error) => {

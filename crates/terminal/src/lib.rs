@@ -3,6 +3,8 @@
 //! Whatever a model or a service wrote is shown, never obeyed: control characters are escaped. A closed
 //! pipe is ignored, so that it cannot stop a run between an effect and its record.
 
+pub mod data;
+
 use std::{
     io::{Write, stderr, stdout},
     path::PathBuf,
@@ -104,7 +106,7 @@ pub fn exit_code(statuses: impl IntoIterator<Item = Status>) -> ExitCode {
         Status::Deferred => 2,
         Status::Refused => 3,
         Status::Error => 4,
-        Status::Failed => 5,
+        Status::Failed | Status::Invalid | Status::Stopped => 5,
         Status::InDoubt => 6,
     };
     statuses.into_iter().max_by_key(urgency).map_or(0, Status::exit_code).into()

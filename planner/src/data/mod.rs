@@ -1,11 +1,104 @@
-//! `planner data`.
+//! `planner data`: the data routes that may ask a model.
 
-use handoff_schemas::Status;
-use handoff_terminal::Terminal;
+mod learn;
+
+use std::path::{Path, PathBuf};
+
+use handoff_data::{Expected, Input, Library, OutFolder, Task};
+use handoff_home::Home;
+use handoff_planning::data::Consultant;
+use handoff_schemas::{
+    Problem, Status,
+    data::{Report, Route},
+    json,
+};
+use handoff_terminal::{
+    Terminal,
+    data::{Places, Rows},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  planner data learn tidy-items --cases cases/tidy-items
+  planner data solve tidy-items --input items=items.csv --out out
+  planner data propose --goal 'Tidy the items' --input items=items.csv --out out
+
+The model is the [model] of handoff.toml, or else the embedded one.";
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Have a model write a skill, solve one task, or propose a pipeline
+    #[command(after_help = EXAMPLES)]
+    Data {
+        #[command(subcommand)]
+        route: DataCommand,
+        /// Add each call to the model, with its prompt and reply, to this file
+        #[arg(long, global = true, value_name = "FILE")]
+        transcript: Option<PathBuf>,
+    },
+}
 
-pub fn run(command: Command, _: &Terminal) -> Status {
-    match command {}
+#[derive(Debug, clap::Subcommand)]
+pub enum DataCommand {
+    /// Have a model write a contract's program, and admit it if it passes cases that the model never saw
+    Learn(learn::Arguments),
+    /// Have a model do this one task. No skill is admitted
+    Solve {
+        /// `tidy-items` for contracts/tidy-items.json
+        contract: String,
+        #[command(flatten)]
+        rows: Rows,
+    },
+    /// Have a model chain this home's contracts into pipeline.json. Nothing is run
+    Propose {
+        /// What the pipeline should give, in plain words
+        #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        goal: String,
+        #[command(flatten)]
+        places: Places,
+    },
+}
+
+pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) -> Status {
+    crate::stop_cleanly_on_signals();
+    let home = match Home::open(&terminal.home) {
+        Ok(home) => home,
+        Err(problem) => return terminal.report_data(None, Err(problem)),
+    };
+    let consultant =
+        Consultant { home: &home, note: &|text| terminal.note(text), transcript: transcript.as_deref() };
+    match route {
+        DataCommand::Learn(arguments) => learn::run(&arguments, &consultant, terminal),
+        DataCommand::Solve { contract, rows } => {
+            terminal.report_data(Some(&rows.places.out), solve(&consultant, &contract, &rows))
+        }
+        DataCommand::Propose { goal, places } => {
+            terminal.report_data(Some(&places.out), propose(&consultant, &goal, &places))
+        }
+    }
+}
+
+fn solve(consultant: &Consultant<'_>, contract: &str, rows: &Rows) -> Result<Report, Problem> {
+    let contract = Library(consultant.home).contract(contract)?;
+    let task = Task::read(&contract, &Input::files(rows.places.inputs()?));
+    OutFolder::fill(&rows.places.out, Route::Solve, &rows.files(), task, |task, folder, report| {
+        let read = |file: &Path| Expected::read(&Input::file(file), &contract);
+        let expected = rows.expected.as_deref().map(read).transpose()?;
+        folder.write_rows(rows.format, |output| consultant.solve(&task, expected.as_ref(), output, report))
+    })
+}
+
+fn propose(consultant: &Consultant<'_>, goal: &str, places: &Places) -> Result<Report, Problem> {
+    let inputs = places.inputs().map(Input::files);
+    OutFolder::fill(&places.out, Route::Propose, &places.files(), inputs, |inputs, folder, report| {
+        let pipeline = consultant.propose(goal, &inputs, report)?;
+        let path = folder.write_pipeline(&json::pretty(&pipeline))?;
+        let steps: Vec<_> = pipeline.steps.iter().map(|step| &*step.contract).collect();
+        (consultant.note)(&format!(
+            "proposed: {}. Nothing was run. Read {}, then give it to `executor data pipeline`",
+            steps.join(", then "),
+            path.display()
+        ));
+        Ok(())
+    })
 }

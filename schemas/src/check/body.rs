@@ -1,16 +1,12 @@
 //! Checks an artifact's text against its plan, and against the destinations that it goes to.
 
-#[allow(dead_code)]
-#[path = "limits.rs"]
-mod limits;
-
 use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
     Faults, Inputs, Searchable, hazards,
     language::{self, Verdict},
-    links,
+    limits, links,
     markdown::Document,
 };
 use crate::{

@@ -5,9 +5,11 @@
 
 mod body;
 mod content;
+mod data;
 mod hazards;
 mod keywords;
 mod language;
+mod limits;
 mod links;
 mod markdown;
 mod run;
@@ -20,6 +22,8 @@ pub(crate) use content::{content, heading_faults, tag_faults};
 pub use hazards::is_hidden;
 use indexmap::IndexMap;
 pub use keywords::Searchable;
+pub(crate) use limits::effects;
+pub use limits::{content_rules, text_rules};
 pub use links::allowed_links;
 pub(crate) use links::host_matches;
 pub use run::{Checked, Files, run};

@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::{Faults, Inputs, body};
+use super::{Faults, Inputs, body, data};
 use crate::{
     Code, Name, Problem,
+    data::planned_files,
     decision::{Action, Choice, Decision},
-    job::{Job, Review},
+    job::{DataLimits, Job, Review},
     plan::{JOB_FILE, PLAN_FILE, Plan, TRANSCRIPT_FILE, artifact_file, input_file},
     result::Scope,
     text::{list, quote},
@@ -42,16 +43,24 @@ pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
     };
 
     let (inputs, bodies) = texts(plan, files).map_err(violates)?;
+    for (name, limits) in &plan.constraints.data {
+        data::artifact(name, limits, files).map_err(violates)?;
+    }
     let is_same_job = files.get(JOB_FILE) == Some(&job.source);
     if !is_same_job {
         under_its_own_limits(plan, &bodies, &inputs).map_err(violates)?;
     }
     same_destinations(job, plan).map_err(changed)?;
+    same_data(job, plan, files).map_err(changed)?;
     let mut scope = under_job(job, plan, &bodies, &inputs, is_same_job)
         .map_err(|faults| if is_same_job { violates(faults) } else { changed(faults) })?;
     scope.checked.insert(0, "the plan against the job's limits and destinations".into());
     if !bodies.is_empty() {
         scope.not_checked.push("whether the text is true".into());
+    }
+    for name in plan.constraints.data.keys() {
+        scope.checked.push(format!("`{name}`: its files and inputs against its report, and `max_issues`"));
+        scope.not_checked.push(format!("`{name}`: its rows were not computed again"));
     }
 
     let asked_then = plan.constraints.review == Review::Required
@@ -65,7 +74,10 @@ fn texts(plan: &Plan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>),
     let shown = plan.inputs.iter().filter(|input| input.file.is_some());
     let inputs: Vec<_> = shown.map(|input| (&input.name, input_file(&input.name))).collect();
     let artifacts: Vec<_> = plan.decision.content.keys().map(|name| (name, artifact_file(name))).collect();
+    let data: Vec<_> =
+        plan.constraints.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
     let named = inputs.iter().chain(&artifacts).map(|(_, file)| file.as_str());
+    let named = named.chain(data.iter().map(|part| part.file.as_str()));
     let expected: BTreeSet<_> = named.chain([JOB_FILE, PLAN_FILE, TRANSCRIPT_FILE]).collect();
     let present: BTreeSet<_> = files.keys().map(String::as_str).collect();
 
@@ -90,13 +102,14 @@ fn under_its_own_limits(plan: &Plan, bodies: &IndexMap<Name, String>, inputs: &I
     let mut faults = Faults::default();
     for (name, content) in &plan.decision.content {
         let planned = plan.artifacts.iter().find(|artifact| artifact.name == *name);
-        let Some((planned, limits)) = planned.zip(plan.constraints.artifacts.get(name)) else {
+        let limits = plan.constraints.artifacts.get(name).cloned();
+        let Some(artifact) = planned.zip(limits).and_then(|(planned, limits)| planned.with_limits(limits))
+        else {
             return Err(Faults::one(format!("the plan has no limits for `{name}`")));
         };
-        let artifact = planned.with_limits(limits.clone());
         faults.add_about(format!("`content.{name}`"), super::content(&artifact, content));
         let checked = body::text(name, &artifact, content, &bodies[name], inputs);
-        faults.add_about(&planned.file, checked.err().unwrap_or_default());
+        faults.add_about(artifact_file(name), checked.err().unwrap_or_default());
     }
     faults.or(())
 }
@@ -109,6 +122,20 @@ fn same_destinations(job: &Job, plan: &Plan) -> Result<(), Faults> {
         }
     }
     faults.or(())
+}
+
+/// Today's job may allow another number of issues, but must ask for the same data.
+fn same_data(job: &Job, plan: &Plan, files: &Files) -> Result<(), Faults> {
+    for (name, sealed) in &plan.constraints.data {
+        match job.data.get(name) {
+            Some(today) if today == sealed => {}
+            Some(today) if *sealed == (DataLimits { max_issues: sealed.max_issues, ..today.clone() }) => {
+                data::artifact(name, today, files)?;
+            }
+            _ => return Err(Faults::one(format!("the data artifact `{name}` is not the one in the plan"))),
+        }
+    }
+    Ok(())
 }
 
 fn under_job(

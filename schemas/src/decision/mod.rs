@@ -9,6 +9,7 @@ mod schema;
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
+pub use params::{KEYWORDS, unknown_keyword, validator};
 pub use schema::{closed_object, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ use serde_json::Value;
 use crate::{
     Name,
     check::{self, Faults, Inputs},
-    job::{Job, Language, Outline, Step},
+    job::{Job, Language, Outline, Step, sent_name},
     text::list,
 };
 
@@ -55,6 +56,8 @@ pub struct Choice {
 pub struct StepChoice {
     pub id: Name,
     pub to: Option<Name>,
+    #[serde(default, deserialize_with = "sent_name")]
+    #[schemars(with = "Option<String>")]
     pub send: Option<Name>,
     #[serde(default)]
     pub params: BTreeMap<Name, Value>,
@@ -90,7 +93,8 @@ pub struct Content {
 pub struct Effect {
     pub id: Name,
     pub to: Name,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "sent_name")]
+    #[schemars(with = "Option<String>")]
     pub send: Option<Name>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<Name, Value>,
@@ -136,7 +140,8 @@ impl Choice {
         }
         let steps = resolve_steps(job, &self.steps, inputs, &mut faults);
         let content = resolve_content(job, self.content, &steps, &mut faults);
-        faults.or(Decision { action, reason: self.reason, content, steps })
+        let decision = faults.or(Decision { action, reason: self.reason, content, steps })?;
+        check::effects(job, &decision).or(decision)
     }
 }
 

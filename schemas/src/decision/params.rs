@@ -17,18 +17,18 @@ use crate::{
 /// Well under what Linux allows for one argument or variable, so that a sealed command can start.
 const PARAMS_BYTES_MAX: usize = 64 << 10;
 
-pub(crate) const KEYWORDS: &str = "type enum const description title default examples format pattern minLength \
+pub const KEYWORDS: &str = "type enum const description title default examples format pattern minLength \
     maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf items prefixItems contains \
     minContains maxContains minItems maxItems uniqueItems unevaluatedItems properties patternProperties \
     additionalProperties unevaluatedProperties propertyNames required dependentRequired dependentSchemas \
     minProperties maxProperties allOf anyOf oneOf not if then else deprecated";
 
-pub(crate) fn unknown_keyword(schema: &Map<String, Value>) -> Option<&str> {
+pub fn unknown_keyword(schema: &Map<String, Value>) -> Option<&str> {
     let known = |key: &str| key.starts_with('$') || KEYWORDS.split_whitespace().any(|keyword| keyword == key);
     schema.keys().map(String::as_str).find(|key| !known(key))
 }
 
-pub(crate) fn validator(schema: &Map<String, Value>) -> Result<Validator, String> {
+pub fn validator(schema: &Map<String, Value>) -> Result<Validator, String> {
     jsonschema::options()
         .offline()
         .should_validate_formats(true)

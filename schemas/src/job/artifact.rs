@@ -4,15 +4,42 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_untagged::UntaggedEnumVisitor;
 
-use super::{Argv, Bounds, Language};
+use super::{Argv, Bounds, DataLimits, Language};
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+/// An artifact of any kind, as a job file has it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[schemars(tag = "kind")]
-pub enum Artifact {
+#[schemars(tag = "kind", rename = "Artifact")]
+pub(crate) enum WrittenArtifact {
     /// A title, tags and an outline in the plan, then a Markdown body.
     Article(TextLimits),
     /// A short text.
+    Message(TextLimits),
+    /// Rows that are computed from the job's inputs, with no model.
+    Data(DataLimits),
+}
+
+impl WrittenArtifact {
+    pub(super) fn text(&self) -> Option<Artifact> {
+        match self {
+            Self::Article(limits) => Some(Artifact::Article(limits.clone())),
+            Self::Message(limits) => Some(Artifact::Message(limits.clone())),
+            Self::Data(_) => None,
+        }
+    }
+
+    pub(super) fn data(&self) -> Option<DataLimits> {
+        match self {
+            Self::Data(limits) => Some(limits.clone()),
+            Self::Article(_) | Self::Message(_) => None,
+        }
+    }
+}
+
+/// An artifact that someone writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Artifact {
+    Article(TextLimits),
     Message(TextLimits),
 }
 

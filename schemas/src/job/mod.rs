@@ -4,6 +4,7 @@
 //! and names only inputs, artifacts and destinations that exist.
 
 mod artifact;
+mod data;
 mod destination;
 mod input;
 mod lint;
@@ -18,6 +19,7 @@ mod values;
 use std::path::PathBuf;
 
 pub use artifact::*;
+pub use data::*;
 pub use destination::*;
 pub use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
@@ -32,7 +34,7 @@ pub use step::*;
 use toml_file::TomlFile;
 pub use values::{Argv, Bounds, Language, OneOrMany, Period};
 
-use crate::{Name, Problem, decision::Action};
+use crate::{Name, Problem, data::Part, decision::Action};
 
 /// The largest job file or `handoff.toml`.
 pub const FILE_BYTES_MAX: usize = 1 << 20;
@@ -74,7 +76,7 @@ pub(crate) struct JobFile {
     #[serde(default)]
     inputs: IndexMap<Name, Input>,
     #[serde(default)]
-    artifacts: IndexMap<Name, Artifact>,
+    artifacts: IndexMap<Name, WrittenArtifact>,
     #[serde(default)]
     destinations: IndexMap<Name, Destination>,
     /// With no steps, the one artifact goes to every destination of this file.
@@ -107,6 +109,11 @@ impl Shared {
         let shared: Self = file.read()?;
         lint::shared(&shared).map_err(|lint| file.problem(lint))?;
         Ok(shared)
+    }
+
+    /// The home's own model and its fallbacks, or else the embedded one.
+    pub fn models(&self) -> Vec<Model> {
+        self.model.clone().map_or_else(|| vec![Model::Embedded(Embedded::default())], |models| models.0)
     }
 }
 
@@ -142,7 +149,10 @@ pub struct Job {
     pub catch_up: CatchUp,
     pub models: Vec<Model>,
     pub inputs: IndexMap<Name, Input>,
+    /// The artifacts that are written.
     pub artifacts: IndexMap<Name, Artifact>,
+    /// The artifacts that are computed.
+    pub data: IndexMap<Name, DataLimits>,
     pub destinations: IndexMap<Name, Destination>,
     pub steps: Vec<Step>,
 }
@@ -158,17 +168,20 @@ impl Job {
         let notify = written.notify.or_else(|| shared.notify.clone());
         let mut steps = written.steps;
         if steps.is_empty() {
-            let artifact = written.artifacts.keys().next();
+            let artifact = written.artifacts.first().map(|(name, artifact)| match artifact {
+                WrittenArtifact::Data(_) => name.dotted(Part::Rows.word()),
+                WrittenArtifact::Article(_) | WrittenArtifact::Message(_) => name.clone(),
+            });
             let mut places: Vec<_> = written.destinations.keys().collect();
             // Whoever is told of trouble does not want the article too, unless it has nowhere else to go.
             if places.len() > 1 {
                 places.retain(|to| notify.as_ref().is_none_or(|notify| notify.to != **to));
             }
-            steps.extend(places.into_iter().map(|to| Step::implied(to, artifact)));
+            steps.extend(places.into_iter().map(|to| Step::implied(to, artifact.as_ref())));
         }
         let mut destinations = shared.destinations.clone();
         destinations.extend(written.destinations);
-        let models = written.model.or_else(|| shared.model.clone());
+        let artifacts = written.artifacts.iter();
 
         let job = Self {
             name,
@@ -186,9 +199,13 @@ impl Job {
             actions: written.actions.unwrap_or_else(|| vec![Action::Act, Action::Skip, Action::GiveUp]),
             expires_after: written.expires_after.unwrap_or(Period::seconds(7 * 24 * 3600)),
             catch_up: written.catch_up,
-            models: models.map_or_else(|| vec![Model::Embedded(Embedded::default())], |models| models.0),
+            models: written.model.map_or_else(|| shared.models(), |models| models.0),
             inputs: written.inputs,
-            artifacts: written.artifacts,
+            artifacts: artifacts
+                .clone()
+                .filter_map(|(name, one)| Some((name.clone(), one.text()?)))
+                .collect(),
+            data: artifacts.filter_map(|(name, one)| Some((name.clone(), one.data()?))).collect(),
             destinations,
             steps,
         };

@@ -16,8 +16,9 @@ pub struct Step {
     pub id: Name,
     /// A destination, or a list from which the model picks one.
     pub to: OneOrMany<Name>,
-    /// The artifact to send.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The artifact to send. For data: NAME.rows, NAME.issues or NAME.report.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "super::sent_name")]
+    #[schemars(with = "Option<String>")]
     pub send: Option<Name>,
     /// By default, exactly once.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -19,8 +19,9 @@ fn the_json_schemas_are_those_of_the_types() {
 }
 
 #[test]
-fn the_operators_page_explains_every_code() {
-    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/3am.md")).unwrap();
+fn the_operators_pages_explain_every_code() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
+    let page = ["3am.md", "data.md"].map(|page| fs::read_to_string(docs.join(page)).unwrap()).concat();
     let (_, line) = json_schema::all().into_iter().find(|(file, _)| *file == "line.schema.json").unwrap();
     for code in json::to_value(&line)["$defs"]["Code"]["enum"].as_array().unwrap() {
         assert!(page.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");

@@ -59,6 +59,7 @@ impl Provider for InProcess<'_> {
         };
         let written = match request.shape {
             Shape::Json(schema) => turn.write("", &Grammar::JsonSchema(schema.clone()), JSON_TOKENS_MAX, 0.0),
+            Shape::Grammar(rules) => turn.write("", &Grammar::Lark(rules.into()), JSON_TOKENS_MAX, 0.0),
             Shape::Prose(prose) => paragraph::write(&mut turn, prose).map(|text| (text, true)),
         };
         match written {

@@ -1,1 +1,21 @@
-//! The model's data routes.
+//! The data routes that ask a model: `solve`, `learn` and `propose`.
+//!
+//! No expected result reaches a model. A question is made from the contract and, for `solve`, the inputs. A
+//! refusal is made from those and the model's own reply. Of a case, a model learns only that one failed.
+
+mod asking;
+mod learn;
+mod propose;
+mod solve;
+
+pub use asking::Consultant;
+use handoff_data::{Kind, Shape, field_expression};
+
+/// A row's fields for a prompt, as in `code (text), qty (a number)`.
+fn describe(shape: &Shape) -> String {
+    let fields = shape.fields().map(|field| match Kind::of_field(field) {
+        Kind::Any => field_expression(&field.name),
+        kind => format!("{} ({kind})", field_expression(&field.name)),
+    });
+    fields.collect::<Vec<_>>().join(", ")
+}

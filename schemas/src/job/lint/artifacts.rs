@@ -1,10 +1,10 @@
-//! Refuses limits that no text could keep.
+//! Refuses limits that no artifact could keep.
 
-use super::{Linted, ordered, require};
+use super::{Linted, ordered, require, steps::exists};
 use crate::{
     Name,
     check::{self, Searchable},
-    job::{Artifact, Outline, Tags},
+    job::{Artifact, DataLimits, JobFile, Outline, Tags},
     text::quote,
 };
 
@@ -52,6 +52,18 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
         require(!clash, &key("keywords"), cause, "remove it from one list")?;
     }
     limits.links.hosts.iter().flatten().try_for_each(|pattern| host(&key("links.hosts"), pattern))
+}
+
+pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> Linted {
+    require(
+        limits.contract.is_some() != limits.pipeline.is_some(),
+        &format!("artifacts.{name}"),
+        "a data artifact has exactly one of `contract` and `pipeline`",
+        r#"write contract = "NAME" for contracts/NAME.json"#,
+    )?;
+    limits.inputs.iter().try_for_each(|(theirs, ours)| {
+        exists(&format!("artifacts.{name}.inputs.{theirs}"), "input", ours, file.inputs.keys())
+    })
 }
 
 pub(super) fn host(key: &str, pattern: &str) -> Linted {

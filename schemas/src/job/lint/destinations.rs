@@ -30,7 +30,6 @@ pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
 }
 
 /// Whether a destination takes what a step sends.
-#[allow(dead_code)]
 pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
     let destination = &job.destinations[name];
     let (kind, limits) = (destination.kind(), destination.limits());

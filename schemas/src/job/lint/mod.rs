@@ -56,7 +56,10 @@ pub(super) fn file(file: &JobFile) -> Linted {
     few("steps", file.steps.len())?;
     settings::models(file.model.as_deref().unwrap_or_default())?;
     file.inputs.iter().try_for_each(|(name, input)| inputs::input(name, input))?;
-    file.artifacts.iter().try_for_each(|(name, artifact)| artifacts::artifact(name, artifact))?;
+    for (name, artifact) in &file.artifacts {
+        artifact.text().iter().try_for_each(|text| artifacts::artifact(name, text))?;
+        artifact.data().iter().try_for_each(|limits| artifacts::data(name, limits, file))?;
+    }
     file.destinations
         .iter()
         .try_for_each(|(name, destination)| destinations::destination(name, destination))?;

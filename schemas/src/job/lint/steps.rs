@@ -3,13 +3,16 @@
 use super::{Linted, artifacts::host, ordered, require};
 use crate::{
     Name,
+    data::planned_files,
     decision::params,
-    job::{Destination, Job, Param, Step},
+    job::{Destination, Job, Param, Step, is_part_of},
     placeholder::{self, Placeholder},
     text::suggest,
 };
 
 pub(super) fn steps(job: &Job) -> Linted {
+    let parts: Vec<_> = job.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
+    let sendable = job.artifacts.keys().chain(parts.iter().map(|part| &part.name));
     for (index, step) in job.steps.iter().enumerate() {
         let key = |leaf: &str| format!("steps[{index}].{leaf}");
         let earlier = &job.steps[..index];
@@ -22,7 +25,7 @@ pub(super) fn steps(job: &Job) -> Linted {
             "a repeated step needs `params`, or its instances would all be the same effect",
             "add params.NAME, or remove `times`",
         )?;
-        step.send.iter().try_for_each(|send| exists(&key("send"), "artifact", send, job.artifacts.keys()))?;
+        step.send.iter().try_for_each(|send| exists(&key("send"), "artifact", send, sendable.clone()))?;
         step.key.iter().try_for_each(|name| exists(&key("key"), "parameter", name, step.params.keys()))?;
         step.expect.url_host.iter().try_for_each(|name| host(&key("expect.url_host"), name))?;
         for (name, allowed) in &step.params {
@@ -30,6 +33,7 @@ pub(super) fn steps(job: &Job) -> Linted {
         }
         for to in step.to.iter() {
             exists(&key("to"), "destination", to, job.destinations.keys())?;
+            super::destinations::takes(job, step, to)?;
             fits(step, earlier, to, &job.destinations[to])?;
         }
     }
@@ -41,10 +45,20 @@ pub(super) fn steps(job: &Job) -> Linted {
         let hint = format!(r#"add send = "{name}" to a step"#);
         require(is_sent, &format!("artifacts.{name}"), "no step sends this artifact", hint)?;
     }
+    for name in job.data.keys() {
+        let is_sent = job.steps.iter().flat_map(|step| &step.send).any(|sent| is_part_of(sent, name));
+        let hint = format!(r#"add send = "{name}.rows" to a step"#);
+        require(is_sent, &format!("artifacts.{name}"), "no step sends this artifact", hint)?;
+    }
     Ok(())
 }
 
-fn exists<'a>(key: &str, what: &str, name: &str, known: impl Iterator<Item = &'a Name> + Clone) -> Linted {
+pub(super) fn exists<'a>(
+    key: &str,
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a Name> + Clone,
+) -> Linted {
     let found = known.clone().any(|other| **other == *name);
     require(found, key, format!("there is no {what} `{name}`"), suggest(name, known.map(|name| &**name)))
 }
@@ -74,12 +88,6 @@ fn param(key: &str, param: &Param, job: &Job) -> Linted {
 /// Whether a destination can do what a step asks of it.
 fn fits(step: &Step, earlier: &[Step], name: &Name, destination: &Destination) -> Linted {
     let key = format!("destinations.{name}");
-    require(
-        step.send.is_some() || !matches!(destination, Destination::Directory(_)),
-        &key,
-        format!("step `{}` sends no artifact for this directory to write", step.id),
-        r#"add an artifact, such as artifacts.article.kind = "article", and `send` it"#,
-    )?;
     let words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
     for (_, found) in words.flat_map(|word| placeholder::find(word)) {
         match found {

@@ -1,0 +1,89 @@
+//! Where a run's rows and issues go.
+
+use std::io;
+
+use handoff_schemas::{Code, Name, Problem, text::quote};
+
+use super::rows::Made;
+use crate::{read::Tally, value::Value, write::Sink};
+
+pub const ISSUE_COLUMNS: [&str; 5] = ["step", "input", "row", "reason", "record"];
+
+pub struct Issue<'a> {
+    pub step: &'a str,
+    pub input: &'a str,
+    /// Counts the records of `input` from 1.
+    pub row: u64,
+    pub reason: &'a str,
+    /// The row as it stood when it was reported, as JSON.
+    pub record: &'a str,
+}
+
+impl Issue<'_> {
+    pub fn write_all(issues: impl Iterator<Item = Self>, sink: &mut Sink<'_>) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        for Self { step, input, row, reason, record } in issues {
+            let row = row.to_string();
+            let values = [
+                Value::Text(step),
+                Value::Text(input),
+                Value::Number(&row),
+                Value::Text(reason),
+                Value::Nested(record),
+            ];
+            sink.encoder.push(&values.map(Some), &mut bytes);
+        }
+        sink.append(&bytes)
+    }
+}
+
+pub struct Outlets<'r, 'w> {
+    pub step: &'r Name,
+    pub rows: Vec<&'r mut Sink<'w>>,
+    pub issues: Vec<&'r mut Sink<'w>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Counts {
+    pub rows: u64,
+    pub issues: u64,
+    /// For a message.
+    pub first_issue: Option<String>,
+}
+
+impl Outlets<'_, '_> {
+    pub(super) fn take(
+        &mut self,
+        made: &mut Made<'_, '_>,
+        input: &Name,
+        tally: &Tally,
+        counts: &mut Counts,
+    ) -> io::Result<()> {
+        for (sink, rows) in self.rows.iter_mut().zip(&mut made.written) {
+            sink.append(rows)?;
+            rows.clear();
+        }
+        let Some((origin, reason, _)) = made.issues.first() else { return Ok(()) };
+        counts.issues += made.issues.len() as u64;
+        counts
+            .first_issue
+            .get_or_insert_with(|| format!("{}: row {}: {}", tally.label, tally.row(*origin), quote(reason)));
+        let records = String::from_utf8_lossy(&made.records);
+        let issues = made.issues.iter().map(|(origin, reason, record)| Issue {
+            step: self.step,
+            input,
+            row: tally.row(*origin),
+            reason,
+            record: &records[record.clone()],
+        });
+        self.issues.iter_mut().try_for_each(|sink| Issue::write_all(issues.clone(), sink))?;
+        made.issues.clear();
+        made.records.clear();
+        Ok(())
+    }
+}
+
+pub fn unwritable(error: &io::Error) -> Problem {
+    let hint = "check the folder's permissions and the disk's free space";
+    Problem::new(Code::Unavailable, format!("the output cannot be written: {error}"), hint)
+}

@@ -1,0 +1,220 @@
+//! Runs a pipeline's steps in order, each by its trusted skill.
+
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+    path::Path,
+};
+
+use handoff_schemas::{
+    Code, Name, Problem,
+    data::{Format, InputRecord, OnIssues, Part, PipelineStep, Report, StepRecord, Verification, Wire},
+};
+use indexmap::IndexMap;
+use tempfile::NamedTempFile;
+
+use crate::{
+    Contract, Expected, Input, Library, Pace, Pipeline, Skill,
+    engine::{Engine, ISSUE_COLUMNS, Outlets, unwritable},
+    write::Sink,
+};
+
+pub type Inputs<'a> = IndexMap<Name, Input<'a>>;
+
+/// Where a result goes. Each half is a whole list in `format`.
+pub struct Output<'w> {
+    pub format: Format,
+    pub rows: &'w mut (dyn Write + Send),
+    pub issues: &'w mut (dyn Write + Send),
+}
+
+pub struct Work<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub expected: Option<&'a Expected>,
+    /// A folder for the rows between steps.
+    pub scratch: &'a Path,
+    pub pace: Pace,
+    /// Told when a step starts, with the size of its inputs if that is known.
+    pub on_step: &'a dyn Fn(&Name, Option<u64>),
+    /// Told of each run of bytes that has been read.
+    pub on_bytes: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<'a> Work<'a> {
+    /// With no expected result and no word of progress.
+    pub fn quiet(inputs: &'a Inputs<'a>, scratch: &'a Path) -> Self {
+        Self {
+            inputs,
+            expected: None,
+            scratch,
+            pace: Pace::default(),
+            on_step: &|_, _| {},
+            on_bytes: &|_| {},
+        }
+    }
+}
+
+pub struct Flow {
+    pipeline: Pipeline,
+    skills: Vec<Skill>,
+}
+
+/// The sinks that take a pipeline's output, for each [`Part`].
+pub(crate) struct Ends<'w> {
+    pub rows: Vec<Sink<'w>>,
+    pub issues: Vec<Sink<'w>>,
+}
+
+impl<'w> Ends<'w> {
+    fn start(columns: &[String], outputs: impl Iterator<Item = Output<'w>>) -> io::Result<Self> {
+        let mut ends = Self { rows: Vec::new(), issues: Vec::new() };
+        for Output { format, rows, issues } in outputs {
+            ends.rows.push(Sink::start(format, columns, Box::new(rows))?);
+            ends.issues.push(Sink::start(format, &ISSUE_COLUMNS, Box::new(issues))?);
+        }
+        Ok(ends)
+    }
+
+    fn finish(self) -> io::Result<()> {
+        self.rows.into_iter().chain(self.issues).try_for_each(Sink::finish)
+    }
+}
+
+impl Flow {
+    /// Finds every step's skill, so that no step is run for nothing.
+    pub fn new(pipeline: Pipeline, library: Library<'_>) -> Result<Self, Problem> {
+        let skills =
+            pipeline.steps.iter().map(|(_, contract)| library.skill(contract)).collect::<Result<_, _>>()?;
+        Ok(Self { pipeline, skills })
+    }
+
+    pub fn of_skill(contract: &Contract, skill: Skill) -> Self {
+        Self { pipeline: Pipeline::of_contract(contract.clone()), skills: vec![skill] }
+    }
+
+    /// The contract that the output keeps.
+    pub fn contract(&self) -> &Contract {
+        self.pipeline.output()
+    }
+
+    /// Fills in `report` as it goes, so that after a failure it has the steps that were completed.
+    pub fn run(&self, work: &Work<'_>, output: Output<'_>, report: &mut Report) -> Result<(), Problem> {
+        self.pipeline.require_inputs(work.inputs)?;
+        let columns = &self.skills.last().expect("a pipeline has a step").compiled.columns;
+        deliver(columns, output, work.expected, report, |ends, report| {
+            let mut between = HashMap::new();
+            (0..self.skills.len()).try_for_each(|index| {
+                let done = self.run_step(index, work, ends, &mut between, report);
+                let id = &self.pipeline.steps[index].0.id;
+                done.map_err(|problem| {
+                    if self.skills.len() > 1 { problem.about(format!("step `{id}`")) } else { problem }
+                })
+            })
+        })
+    }
+
+    fn run_step(
+        &self,
+        index: usize,
+        work: &Work<'_>,
+        ends: &mut Ends<'_>,
+        between: &mut HashMap<Wire, NamedTempFile>,
+        report: &mut Report,
+    ) -> Result<(), Problem> {
+        let ((step, contract), skill) = (&self.pipeline.steps[index], &self.skills[index]);
+        let input = |wire: &Wire| match wire {
+            Wire::Input(name) => work.inputs[name].clone(),
+            Wire::Step(..) => Input::file_called(wire, between[wire].path()),
+        };
+        let inputs: Inputs<'_> = step.inputs.iter().map(|(name, wire)| (name.clone(), input(wire))).collect();
+        (work.on_step)(&step.id, inputs.values().map(Input::size).sum());
+
+        let is_last = index + 1 == self.skills.len();
+        let mut onward = Vec::new();
+        for part in Part::ALL.into_iter().filter(|part| self.pipeline.reads(&step.id, *part)) {
+            let file = NamedTempFile::new_in(work.scratch).map_err(|error| unwritable(&error))?;
+            let out = Box::new(file.reopen().map_err(|error| unwritable(&error))?);
+            let sink = match part {
+                Part::Rows => Sink::start(Format::Jsonl, &skill.compiled.columns, out),
+                Part::Issues => Sink::start(Format::Jsonl, &ISSUE_COLUMNS, out),
+            };
+            onward.push((part, sink.map_err(|error| unwritable(&error))?));
+            between.insert(Wire::Step(step.id.clone(), part), file);
+        }
+        let mut outlets = Outlets { step: &step.id, rows: Vec::new(), issues: Vec::new() };
+        outlets.rows.extend(ends.rows.iter_mut().filter(|_| is_last));
+        outlets.issues.extend(ends.issues.iter_mut().filter(|_| step.issues == OnIssues::Carry));
+        for (part, sink) in &mut onward {
+            if *part == Part::Rows { outlets.rows.push(sink) } else { outlets.issues.push(sink) }
+        }
+
+        let mut engine = Engine::new((contract, &skill.compiled), work.pace, work.on_bytes, outlets);
+        let ran = engine.run(&inputs);
+        report.notes.append(&mut engine.notes);
+        ran?;
+        engine.read.iter().try_for_each(|read| record_input(step, read, report))?;
+        let counts = engine.counts;
+        let is_handled = step.issues != OnIssues::Stop || self.pipeline.reads(&step.id, Part::Issues);
+        if let Some(first) = counts.first_issue.filter(|_| !is_handled) {
+            let message =
+                format!("nothing takes its issues, and it reported {}. The first: {first}", counts.issues);
+            let hint = format!(
+                r#"mend the data, wire `{}.issues` to an input, or add "issues": "carry" or "drop""#,
+                step.id
+            );
+            return Err(Problem::new(Code::TooManyIssues, message, hint));
+        }
+        report.rows = if is_last { counts.rows } else { 0 };
+        report.issues += if step.issues == OnIssues::Carry { counts.issues } else { 0 };
+        report.steps.push(StepRecord {
+            id: step.id.clone(),
+            inputs: engine.read,
+            rows: counts.rows,
+            issues: counts.issues,
+            ..contract.record(Some(skill))
+        });
+        Ok(())
+    }
+}
+
+/// Lists a file that a step read, once, under the name that it was given by.
+fn record_input(step: &PipelineStep, read: &InputRecord, report: &mut Report) -> Result<(), Problem> {
+    let Wire::Input(name) = &step.inputs[&read.name] else { return Ok(()) };
+    match report.inputs.iter().find(|earlier| earlier.name == *name) {
+        None => report.inputs.push(InputRecord { name: name.clone(), ..read.clone() }),
+        Some(earlier) if earlier.sha256 == read.sha256 => {}
+        Some(_) => {
+            let message = format!("{} was read twice, and was not the same the second time", read.from);
+            return Err(Problem::new(
+                Code::InputFailed,
+                message,
+                "give a file that nothing is writing to, not a pipe",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Has `make` write a result to the output, then compares that with the expected one, if there is one.
+pub(crate) fn deliver(
+    columns: &[String],
+    Output { format, rows, issues }: Output<'_>,
+    expected: Option<&Expected>,
+    report: &mut Report,
+    make: impl FnOnce(&mut Ends<'_>, &mut Report) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let (mut row_lines, mut issue_lines) = (Vec::new(), Vec::new());
+    let copy =
+        expected.map(|_| Output { format: Format::Jsonl, rows: &mut row_lines, issues: &mut issue_lines });
+    let outputs = [Output { format, rows, issues }].into_iter().chain(copy);
+    let mut ends = Ends::start(columns, outputs).map_err(|error| unwritable(&error))?;
+    make(&mut ends, report)?;
+    ends.finish().map_err(|error| unwritable(&error))?;
+    report.verification = Verification::Schema;
+    if let Some(expected) = expected {
+        report.expected_sha256 = Some(expected.sha256);
+        expected.compare(&String::from_utf8_lossy(&row_lines), &String::from_utf8_lossy(&issue_lines))?;
+        report.verification = Verification::Expected;
+    }
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! A checked expression, and its value for one row. It has no loop and calls nothing but the built-ins.
+
+use std::cmp::Ordering;
+
+use bumpalo::Bump;
+use chrono::SecondsFormat;
+use regex::Regex;
+
+use super::functions::{ARGUMENTS_MAX, Run, require_short};
+use crate::{
+    fault::Outcome,
+    value::{
+        Datum, Value, date,
+        spelling::{self, Marks},
+    },
+};
+
+#[derive(Debug)]
+pub enum Expression {
+    Literal(Datum<String>),
+    /// A field, by its place in the row.
+    Register(usize),
+    /// A function that gives null when any argument is null.
+    Call(Run, Vec<Expression>),
+    /// As `Call`, for a function of one text, with settings that were compiled.
+    OfText(TextForm, Box<Expression>),
+    /// False when either side is null.
+    Order(fn(Ordering) -> bool, Vec<Expression>),
+    Form(Form, Vec<Expression>),
+}
+
+/// The functions that take nulls, or that leave some arguments unevaluated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    And,
+    Or,
+    Not,
+    In,
+    If,
+    Switch,
+    Coalesce,
+    NullIf,
+    Concat,
+    IsBlank,
+    Try,
+}
+
+#[derive(Debug)]
+pub enum TextForm {
+    Matches(Regex),
+    Extract(Regex),
+    ReplacePattern(Regex, String),
+    Number(Marks),
+    Date(Vec<date::Format>),
+    Utc(Vec<date::Format>),
+    FormatDate(date::Format),
+}
+
+impl Expression {
+    #[inline(always)]
+    pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+        match self {
+            Self::Register(index) => Ok(row[*index]),
+            _ => self.compute(row, arena),
+        }
+    }
+
+    fn compute<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+        match self {
+            Self::Literal(literal) => Ok(literal.borrowed()),
+            Self::Register(index) => Ok(row[*index]),
+            Self::Call(run, arguments) => {
+                let mut values = [Value::Null; ARGUMENTS_MAX];
+                for (value, argument) in values.iter_mut().zip(arguments) {
+                    *value = argument.value(row, arena)?;
+                    if value.is_null() {
+                        return Ok(Value::Null);
+                    }
+                }
+                run(&values, arena)
+            }
+            Self::OfText(form, argument) => match argument.value(row, arena)? {
+                Value::Null => Ok(Value::Null),
+                value => form.apply(value, arena),
+            },
+            Self::Order(holds, sides) => {
+                let (left, right) = (sides[0].value(row, arena)?, sides[1].value(row, arena)?);
+                Ok(Value::Boolean(!left.is_null() && !right.is_null() && holds(left.compare(right)?)))
+            }
+            Self::Form(form, arguments) => form.apply(arguments, row, arena),
+        }
+    }
+}
+
+impl Form {
+    fn apply<'a>(
+        self,
+        arguments: &'a [Expression],
+        row: &[Value<'a>],
+        arena: &'a Bump,
+    ) -> Outcome<Value<'a>> {
+        let value = |index: usize| arguments[index].value(row, arena);
+        let is_among_the_rest = |first: Value<'_>| -> Outcome<bool> {
+            for index in 1..arguments.len() {
+                if first.equals(value(index)?)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        let otherwise =
+            |pairs_end: usize| if pairs_end < arguments.len() { value(pairs_end) } else { Ok(Value::Null) };
+        Ok(match self {
+            Self::And => Value::Boolean(value(0)?.is_true()? && value(1)?.is_true()?),
+            Self::Or => Value::Boolean(value(0)?.is_true()? || value(1)?.is_true()?),
+            Self::Not => Value::Boolean(!value(0)?.is_true()?),
+            Self::In => Value::Boolean(is_among_the_rest(value(0)?)?),
+            Self::NullIf => {
+                let first = value(0)?;
+                if is_among_the_rest(first)? { Value::Null } else { first }
+            }
+            Self::If | Self::Switch => {
+                let subject = if self == Self::Switch { Some(value(0)?) } else { None };
+                let mut index = usize::from(subject.is_some());
+                while index + 1 < arguments.len() {
+                    let case = value(index)?;
+                    if subject.map_or_else(|| case.is_true(), |subject| subject.equals(case))? {
+                        return value(index + 1);
+                    }
+                    index += 2;
+                }
+                otherwise(index)?
+            }
+            Self::Coalesce => {
+                let mut values = (0..arguments.len()).map(value);
+                values.find(|found| !matches!(found, Ok(Value::Null))).transpose()?.unwrap_or_default()
+            }
+            Self::Concat => {
+                let mut text = String::new();
+                for index in 0..arguments.len() {
+                    text += value(index)?.spelled();
+                    require_short(text.len())?;
+                }
+                Value::Text(arena.alloc_str(&text))
+            }
+            Self::IsBlank => Value::Boolean(value(0)?.spelled().trim().is_empty()),
+            Self::Try => {
+                value(0).or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })?
+            }
+        })
+    }
+}
+
+impl TextForm {
+    fn apply<'a>(&'a self, value: Value<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+        if let (Self::Number(_), Value::Number(_)) = (self, value) {
+            return Ok(value);
+        }
+        let text = value.text()?;
+        Ok(match self {
+            Self::Number(_) | Self::Date(_) | Self::Utc(_) if text.trim().is_empty() => Value::Null,
+            Self::Matches(pattern) => Value::Boolean(pattern.is_match(text)),
+            Self::Extract(pattern) => {
+                let group = usize::from(pattern.captures_len() > 1);
+                let found = pattern.captures(text).and_then(|groups| groups.get(group));
+                found.map_or(Value::Null, |found| Value::Text(found.as_str()))
+            }
+            Self::ReplacePattern(pattern, replacement) => {
+                let (mut replaced, mut at) = (String::new(), 0);
+                for groups in pattern.captures_iter(text) {
+                    replaced += &text[at..groups.get_match().start()];
+                    groups.expand(replacement, &mut replaced);
+                    at = groups.get_match().end();
+                    require_short(replaced.len())?;
+                }
+                Value::Text(arena.alloc_str(&(replaced + &text[at..])))
+            }
+            Self::Number(marks) => Value::Number(spelling::read(text, *marks, arena)?),
+            Self::Date(formats) => date::value(Some(date::read(text.trim(), formats)?), arena)?,
+            Self::Utc(formats) => {
+                let time = date::read_time(text.trim(), formats)?.and_utc();
+                Value::Text(arena.alloc_str(&time.to_rfc3339_opts(SecondsFormat::AutoSi, true)))
+            }
+            Self::FormatDate(format) => Value::Text(arena.alloc_str(&format.write(date::of(value)?)?)),
+        })
+    }
+}

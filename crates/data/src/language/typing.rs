@@ -1,0 +1,249 @@
+//! Checks an expression against the fields that a row has, and compiles its patterns and formats.
+
+use std::{cmp::Ordering, ops::RangeInclusive};
+
+use handoff_schemas::{data::DecimalMark, text::suggest};
+use indexmap::IndexMap;
+use regex::Regex;
+
+use super::{
+    Kind,
+    expression::{Expression, Form, TextForm},
+    functions::FUNCTIONS,
+    stage::Total,
+    syntax::Syntax,
+};
+use crate::value::{Datum, date, spelling::Marks};
+
+/// A row's fields, in order, each with its register and its kind.
+pub type Scope = IndexMap<String, (usize, Kind)>;
+pub type Typed = Result<(Expression, Kind), String>;
+
+const FORMS: [&str; 14] = [
+    "if",
+    "switch",
+    "coalesce",
+    "null_if",
+    "concat",
+    "is_blank",
+    "try",
+    "matches",
+    "extract",
+    "replace_pattern",
+    "number",
+    "date",
+    "utc",
+    "format_date",
+];
+const TOTALS: [(&str, Total); 7] = [
+    ("count", Total::Count),
+    ("sum", Total::Sum),
+    ("min", Total::Min),
+    ("max", Total::Max),
+    ("first", Total::First),
+    ("last", Total::Last),
+    ("list", Total::List),
+];
+const MANY: usize = usize::MAX;
+
+/// Every name that can be called.
+fn function_names() -> impl Iterator<Item = &'static str> {
+    let plain = FUNCTIONS.iter().map(|function| function.name).filter(|name| name.len() > 1);
+    plain.chain(FORMS).chain(TOTALS.map(|(name, _)| name))
+}
+
+pub struct Typer<'s> {
+    pub scope: &'s Scope,
+    pub grouping: Option<Grouping<'s>>,
+}
+
+/// For the totals of a `group`, which get the registers after its keys.
+pub struct Grouping<'s> {
+    /// The rows that are grouped.
+    pub rows: &'s Scope,
+    pub keys: usize,
+    pub totals: &'s mut Vec<(Total, Expression)>,
+}
+
+impl Typer<'_> {
+    pub fn typed(&mut self, syntax: &Syntax) -> Typed {
+        match syntax {
+            Syntax::Literal(value) => {
+                Ok((Expression::Literal(value.clone()), Kind::of_value(value.borrowed())))
+            }
+            Syntax::Field(name) => match (self.scope.get(name), &self.grouping) {
+                (Some(&(register, kind)), _) => Ok((Expression::Register(register), kind)),
+                (None, Some(grouping)) if grouping.rows.contains_key(name) => Err(format!(
+                    "a group has many values of `{name}`; use it in a total, such as first({name})"
+                )),
+                (None, _) => Err(format!(
+                    "the row has no field `{name}` here; {}",
+                    suggest(name, self.scope.keys().map(String::as_str))
+                )),
+            },
+            Syntax::Call(name, arguments) => match TOTALS.iter().find(|(total, _)| total == name) {
+                Some(&(_, total)) => self.total(total, name, arguments),
+                None => self.call(name, arguments),
+            },
+        }
+    }
+
+    fn total(&mut self, total: Total, name: &str, arguments: &[Syntax]) -> Typed {
+        let Some(grouping) = &mut self.grouping else {
+            return Err(format!("`{name}` belongs in the `totals` of a `group`"));
+        };
+        let every_row = Syntax::Literal(Datum::Boolean(true));
+        require_count(name, arguments.len(), usize::from(total != Total::Count)..=1)?;
+        let (of, kind) =
+            Typer { scope: grouping.rows, grouping: None }.typed(arguments.first().unwrap_or(&every_row))?;
+        let kind = match total {
+            Total::Count => Kind::Number,
+            Total::Sum => require_kind(name, kind, Kind::Number).map(|()| Kind::Number)?,
+            Total::List => Kind::Nested,
+            Total::Min | Total::Max | Total::First | Total::Last => kind,
+        };
+        grouping.totals.push((total, of));
+        Ok((Expression::Register(grouping.keys + grouping.totals.len() - 1), kind))
+    }
+
+    fn call(&mut self, name: &str, written: &[Syntax]) -> Typed {
+        let (arguments, kinds): (Vec<_>, Vec<_>) =
+            written.iter().map(|one| self.typed(one)).collect::<Result<_, _>>()?;
+        if let Some(function) = FUNCTIONS.iter().find(|function| function.name == name) {
+            require_count(name, kinds.len(), function.takes.len()..=function.takes.len())?;
+            kinds
+                .iter()
+                .zip(function.takes)
+                .try_for_each(|(kind, wanted)| require_kind(name, *kind, *wanted))?;
+            return Ok((Expression::Call(function.run, arguments), function.gives));
+        }
+        if let Some((form, gives)) = text_form(name, written)? {
+            let takes = if let TextForm::FormatDate(_) = form { Kind::Date } else { Kind::Text };
+            if !(name == "number" && kinds[0] == Kind::Number) {
+                require_kind(name, kinds[0], takes)?;
+            }
+            let text = arguments.into_iter().next().expect("a text form has been counted");
+            return Ok((Expression::OfText(form, Box::new(text)), gives));
+        }
+        let holds = match name {
+            "<" => Ordering::is_lt,
+            "<=" => Ordering::is_le,
+            ">" => Ordering::is_gt,
+            ">=" => Ordering::is_ge,
+            _ => return form(name, arguments, &kinds),
+        };
+        if kinds.contains(&Kind::Date) && kinds.contains(&Kind::Text) {
+            return Err("it orders a date against text; read the text with `date`".into());
+        }
+        common(&kinds).map(|_| (Expression::Order(holds, arguments), Kind::Boolean))
+    }
+}
+
+fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
+    let (form, count) = match name {
+        "and" => (Form::And, 2..=2),
+        "or" => (Form::Or, 2..=2),
+        "not" => (Form::Not, 1..=1),
+        "==" | "!=" | "in" => (Form::In, 2..=MANY),
+        "if" => (Form::If, 2..=MANY),
+        "switch" => (Form::Switch, 3..=MANY),
+        "coalesce" => (Form::Coalesce, 1..=MANY),
+        "null_if" => (Form::NullIf, 2..=MANY),
+        "concat" => (Form::Concat, 1..=MANY),
+        "is_blank" => (Form::IsBlank, 1..=1),
+        "try" => (Form::Try, 1..=1),
+        _ => return Err(format!("there is no function `{name}`; {}", suggest(name, function_names()))),
+    };
+    require_count(name, kinds.len(), count)?;
+    let all_boolean =
+        |kinds: &[Kind]| kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Boolean));
+    let gives = match form {
+        Form::And | Form::Or | Form::Not => all_boolean(kinds).map(|()| Kind::Boolean)?,
+        Form::In => common(kinds).map(|_| Kind::Boolean)?,
+        Form::IsBlank => Kind::Boolean,
+        Form::Concat => Kind::Text,
+        Form::Coalesce | Form::Try => common(kinds)?,
+        Form::NullIf => common(kinds).map(|_| kinds[0])?,
+        Form::If | Form::Switch => {
+            let (subject, rest) = kinds.split_at(usize::from(form == Form::Switch));
+            let (pairs, otherwise) = rest.as_chunks::<2>();
+            let (cases, results): (Vec<_>, Vec<_>) =
+                pairs.iter().map(|&[case, result]| (case, result)).unzip();
+            if form == Form::If {
+                all_boolean(&cases)?
+            } else {
+                common(&[subject, &cases].concat()).map(drop)?
+            }
+            common(&[&results, otherwise].concat())?
+        }
+    };
+    let expression = Expression::Form(form, arguments);
+    Ok((if name == "!=" { Expression::Form(Form::Not, vec![expression]) } else { expression }, gives))
+}
+
+/// The functions whose settings are written out, so that they can be compiled and reviewed.
+fn text_form(name: &str, arguments: &[Syntax]) -> Result<Option<(TextForm, Kind)>, String> {
+    let settings = |count| {
+        require_count(name, arguments.len(), count)?;
+        let text = |setting: &Syntax| match setting {
+            Syntax::Literal(Datum::Text(text)) => Ok(text.clone()),
+            _ => Err(format!("every argument of `{name}` but the first must be a quoted text")),
+        };
+        arguments[1..].iter().map(text).collect::<Result<Vec<_>, _>>()
+    };
+    let pattern = |text: &str| Regex::new(text).map_err(|error| format!("the pattern is wrong: {error}"));
+    let formats = |default: &str| {
+        let stated = Some(settings(1..=MANY)?).filter(|stated| !stated.is_empty());
+        stated
+            .unwrap_or_else(|| vec![default.into()])
+            .iter()
+            .map(|text| date::Format::new(text))
+            .collect::<Result<_, _>>()
+    };
+    Ok(Some(match name {
+        "matches" => (TextForm::Matches(pattern(&settings(2..=2)?[0])?), Kind::Boolean),
+        "extract" => (TextForm::Extract(pattern(&settings(2..=2)?[0])?), Kind::Text),
+        "replace_pattern" => {
+            let settings = settings(3..=3)?;
+            (TextForm::ReplacePattern(pattern(&settings[0])?, settings[1].clone()), Kind::Text)
+        }
+        "number" => {
+            let marks = match settings(1..=2)?.first().map(String::as_str) {
+                None => Marks::LikelyPoint,
+                Some(".") => Marks::Stated(DecimalMark::Point),
+                Some(",") => Marks::Stated(DecimalMark::Comma),
+                Some(_) => return Err("a decimal mark is '.' or ','".into()),
+            };
+            (TextForm::Number(marks), Kind::Number)
+        }
+        "date" => (TextForm::Date(formats("%Y-%m-%d")?), Kind::Date),
+        "utc" => (TextForm::Utc(formats("%+")?), Kind::Text),
+        "format_date" => (TextForm::FormatDate(date::Format::new(&settings(2..=2)?[0])?), Kind::Text),
+        _ => return Ok(None),
+    }))
+}
+
+fn common(kinds: &[Kind]) -> Result<Kind, String> {
+    kinds.iter().try_fold(Kind::Null, |all, kind| all.common(*kind))
+}
+
+pub fn require_kind(user: &str, found: Kind, wanted: Kind) -> Result<(), String> {
+    let cure = match (found, wanted) {
+        _ if found.fits(wanted) => return Ok(()),
+        (Kind::Text, Kind::Number) => "; convert it with `number`, or join texts with `concat`",
+        (Kind::Text, Kind::Date) => "; convert it with `date`",
+        (_, Kind::Text) => "; convert it with `text`",
+        _ => "",
+    };
+    Err(format!("`{user}` needs {wanted}, and is given {found}{cure}"))
+}
+
+fn require_count(name: &str, found: usize, allowed: RangeInclusive<usize>) -> Result<(), String> {
+    let wanted = match (*allowed.start(), *allowed.end()) {
+        _ if allowed.contains(&found) => return Ok(()),
+        (least, MANY) => format!("at least {least}"),
+        (least, most) if least == most => least.to_string(),
+        (least, most) => format!("{least} or {most}"),
+    };
+    Err(format!("`{name}` is given {found} arguments, and takes {wanted}"))
+}

@@ -1,0 +1,110 @@
+//! Finds a CSV file's delimiter and header, by the fields that the contract names.
+
+use bumpalo::Bump;
+use foldhash::HashSet;
+use handoff_schemas::{
+    data::DecimalMark,
+    text::{list, quote, shorten},
+};
+
+use super::csv::{self, Dialect};
+use crate::{
+    fault::{Fault, Outcome},
+    shape::{Shape, loosely},
+    value::spelling::Marks,
+};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How far down a header may be.
+const RECORDS_MAX: usize = 100;
+
+#[derive(Debug)]
+pub struct Header {
+    pub dialect: Dialect,
+    pub marks: Marks,
+    pub names: Vec<String>,
+    /// Each column that is one of the shape's fields, with that field's place.
+    pub slots: Vec<(usize, usize)>,
+    /// The other columns that have a name.
+    pub others: Vec<usize>,
+    /// Where it starts and ends in the file.
+    pub span: std::ops::Range<usize>,
+}
+
+/// The record of `head` that names most of the shape's fields or, if it has none, that has most cells.
+pub fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<Header> {
+    let newline = if head.contains('\n') || !head.contains('\r') { b'\n' } else { b'\r' };
+    let wanted: HashSet<_> = shape.fields().map(|field| loosely(&field.name)).collect();
+    let (arena, mut best, mut best_score) = (Bump::new(), None, None);
+    for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, newline }) {
+        let (mut at, mut cells) = (0, Vec::new());
+        for _ in 0..RECORDS_MAX {
+            let Ok(record) = csv::split(head, at, dialect, &arena, &mut cells) else {
+                // A title need not be valid CSV.
+                at = head[at..].find(char::from(newline)).map_or(head.len(), |end| at + end + 1);
+                continue;
+            };
+            let named: HashSet<_> =
+                cells.iter().map(|cell| loosely(cell)).filter(|name| !name.is_empty()).collect();
+            let matched = named.intersection(&wanted).count();
+            // Of two lines that name as many fields, the upper is the header, unless neither names any.
+            let score = Some((matched, if matched == 0 { named.len() } else { usize::MAX - at }));
+            if !named.is_empty() && score > best_score {
+                best_score = score;
+                best = Some((
+                    dialect,
+                    cells.iter().map(|cell| cell.trim().to_owned()).collect(),
+                    at..record.end,
+                ));
+            }
+            at = record.end;
+        }
+    }
+    let (dialect, mut names, span): (_, Vec<String>, _) = best?;
+    names.truncate(names.iter().rposition(|name| !name.is_empty())? + 1);
+    let unstated = if dialect.delimiter == b';' { Marks::Unknown } else { Marks::LikelyPoint };
+    let marks = decimal_mark.map_or(unstated, Marks::Stated);
+    Some(Header { dialect, marks, names, slots: Vec::new(), others: Vec::new(), span })
+}
+
+impl Header {
+    /// Says which column is which field.
+    pub fn bind(&mut self, shape: &Shape) -> Outcome<()> {
+        let mut seen = HashSet::default();
+        if let Some(twice) = self.names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            return Err(Fault::new(format!("two columns are called {}", quote(twice)), "rename one"));
+        }
+        let (fields, mut missing) = (shape.names(), Vec::new());
+        let loose: Vec<_> =
+            self.names.iter().map(|name| (!fields.contains(&name.as_str())).then(|| loosely(name))).collect();
+        for (slot, field) in shape.fields().enumerate() {
+            let like = Some(loosely(&field.name));
+            let columns: Vec<_> = match self.names.iter().position(|name| *name == field.name) {
+                Some(exact) => vec![exact],
+                None => (0..loose.len()).filter(|&column| loose[column] == like).collect(),
+            };
+            match columns[..] {
+                [] => missing.extend(field.is_required.then_some(&field.name)),
+                [column] => self.slots.push((column, slot)),
+                [one, other, ..] => {
+                    let (one, other) = (quote(&self.names[one]), quote(&self.names[other]));
+                    let fault = Fault::new(format!("it may be the column {one} or {other}"), "rename one");
+                    return Err(fault.in_field(&field.name));
+                }
+            }
+        }
+        if !missing.is_empty() || (self.slots.is_empty() && !fields.is_empty()) {
+            let missing = if missing.is_empty() { list(fields) } else { list(missing) };
+            let found =
+                shorten(&self.names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", "), 300);
+            return Err(Fault::new(
+                format!("the header has no column for {missing}; it has {found}"),
+                format!("name the contract's fields in a header within the first {RECORDS_MAX} lines"),
+            ));
+        }
+        let taken: HashSet<_> = self.slots.iter().map(|(column, _)| *column).collect();
+        let is_other = |column: &usize| !taken.contains(column) && !self.names[*column].is_empty();
+        self.others = (0..self.names.len()).filter(is_other).collect();
+        self.others.iter().try_for_each(|&column| shape.slot(&self.names[column]).map(drop))
+    }
+}

@@ -1,0 +1,78 @@
+//! Where an input's bytes are.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use handoff_schemas::{Code, Name, Problem};
+
+use crate::{Inputs, hashed::Hashed};
+
+pub(crate) type Opened<'a> = Hashed<Box<dyn Read + Send + 'a>>;
+
+#[derive(Clone, Debug)]
+pub struct Input<'a> {
+    /// What messages call it. Its extension, if it has one, says whether it is CSV.
+    pub(crate) label: String,
+    place: Place<'a>,
+}
+
+#[derive(Clone, Debug)]
+enum Place<'a> {
+    File(PathBuf),
+    Memory(&'a [u8]),
+}
+
+impl<'a> Input<'a> {
+    pub fn file(path: &Path) -> Self {
+        Self::file_called(path.display(), path)
+    }
+
+    pub fn files<'p>(named: impl IntoIterator<Item = (Name, &'p Path)>) -> Inputs<'a> {
+        named.into_iter().map(|(name, path)| (name, Self::file(path))).collect()
+    }
+
+    pub(crate) fn file_called(label: impl ToString, path: &Path) -> Self {
+        Self { label: label.to_string(), place: Place::File(path.into()) }
+    }
+
+    pub fn bytes(label: impl Into<String>, bytes: &'a [u8]) -> Self {
+        Self { label: label.into(), place: Place::Memory(bytes) }
+    }
+
+    /// `None` for a pipe.
+    pub(crate) fn size(&self) -> Option<u64> {
+        match &self.place {
+            Place::File(path) => {
+                fs::metadata(path).ok().filter(|found| found.is_file()).map(|found| found.len())
+            }
+            Place::Memory(bytes) => Some(bytes.len() as u64),
+        }
+    }
+
+    pub(crate) fn open(&self) -> Result<Opened<'a>, Problem> {
+        Ok(Hashed::new(match &self.place {
+            Place::File(path) => Box::new(File::open(path).map_err(|error| self.unreadable(&error))?),
+            Place::Memory(bytes) => Box::new(*bytes),
+        }))
+    }
+
+    /// The whole of an input that is needed in memory. `hint` is for one that is too large.
+    pub(crate) fn read_all(&self, bytes_max: usize, hint: &str) -> Result<Vec<u8>, Problem> {
+        let mut bytes = Vec::new();
+        let mut start = self.open()?.inner.take(bytes_max as u64 + 1);
+        start.read_to_end(&mut bytes).map_err(|error| self.unreadable(&error))?;
+        if bytes.len() > bytes_max {
+            let message = format!("{} is larger than the limit of {} MiB", self.label, bytes_max >> 20);
+            return Err(Problem::new(Code::DataLimit, message, hint));
+        }
+        Ok(bytes)
+    }
+
+    pub(crate) fn unreadable(&self, error: &io::Error) -> Problem {
+        let hint = "check that the path names a file that this user can read";
+        Problem::new(Code::InputFailed, format!("{}: {error}", self.label), hint)
+    }
+}

@@ -1,0 +1,145 @@
+//! Reads rows from a JSON array, JSON Lines or CSV, and checks each against its shape.
+//!
+//! [`open`] gives [`Chunks`], which one thread at a time takes from, and a [`Layout`], by which any number
+//! of threads read the rows of a chunk. A [`Tally`] takes what they found, in order, and so knows where it is.
+
+mod chunks;
+mod csv;
+mod header;
+mod input;
+mod json;
+mod tally;
+mod whole;
+
+use std::io::{self, Read};
+
+use bumpalo::Bump;
+use chunks::ROW_BYTES_MAX;
+pub use chunks::{Chunk, Chunks};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use handoff_schemas::{Problem, data::DecimalMark};
+use header::Header;
+pub use input::Input;
+use input::Opened;
+pub use tally::{Cursor, Origin, Tally};
+pub use whole::{Table, field_names};
+
+use crate::{
+    fault::{Fault, Outcome},
+    shape::Shape,
+    value::{Cell, nested::Member},
+};
+
+/// How much of a file is looked at for its format and its header.
+const HEAD_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug)]
+enum Syntax {
+    Lines,
+    Array,
+    Csv(csv::Dialect),
+}
+
+pub struct Layout<'s> {
+    shape: &'s Shape,
+    syntax: Syntax,
+    header: Option<Header>,
+}
+
+pub fn open<'r, 's>(
+    input: &Input<'_>,
+    opened: &'r mut Opened<'_>,
+    shape: &'s Shape,
+    decimal_mark: Option<DecimalMark>,
+    chunk_bytes: usize,
+) -> Result<(Chunks<'r>, Layout<'s>, Tally), Problem> {
+    let mut source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(opened);
+    let mut head = Vec::new();
+    source
+        .by_ref()
+        .take(HEAD_BYTES as u64)
+        .read_to_end(&mut head)
+        .map_err(|error| input.unreadable(&error))?;
+    let is_short = head.len() < HEAD_BYTES;
+    let blank = head.len() - head.trim_ascii_start().len();
+    let extension = input.label.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
+    let mut tally = Tally::new(&input.label);
+
+    let (syntax, header, start) = match (extension.as_deref(), head.get(blank)) {
+        (Some("csv" | "tsv" | "json"), None) => {
+            let hint = "a file with no rows still has its header, or `[]`; the export may have failed";
+            return Err(Fault::new("the file is empty", hint).at(&input.label));
+        }
+        (Some("csv" | "tsv"), _) => csv_header(&head, shape, decimal_mark, &mut tally)?,
+        (_, Some(b'[')) => (Syntax::Array, None, blank + 1),
+        (Some("json" | "jsonl" | "ndjson"), _) | (_, Some(b'{') | None) => (Syntax::Lines, None, 0),
+        _ => csv_header(&head, shape, decimal_mark, &mut tally)?,
+    };
+    let layout = Layout { shape, syntax, header };
+    tally.skip_lines(layout.lines_in(&head[..start]));
+    let chunk_bytes = if is_short { chunk_bytes.min(head.len() + 1) } else { chunk_bytes };
+    let rest = io::Cursor::new(head.split_off(start)).chain(source);
+    Ok((Chunks::new(Box::new(rest), syntax, chunk_bytes), layout, tally))
+}
+
+fn csv_header(
+    head: &[u8],
+    shape: &Shape,
+    decimal_mark: Option<DecimalMark>,
+    tally: &mut Tally,
+) -> Result<(Syntax, Option<Header>, usize), Problem> {
+    let text = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let line_at = |offset| handoff_schemas::text::line_at(text, offset);
+    // The head may end inside a character, of up to four bytes.
+    if text.len() < head.len().min(HEAD_BYTES - 4) {
+        return Err(not_text().at(format_args!("{}: line {}", tally.label, line_at(text.len()))));
+    }
+    let mut header = header::find(text, shape, decimal_mark).ok_or_else(|| {
+        Fault::new("it has no header", "name the fields on the first line").at(&tally.label)
+    })?;
+    let (line, end) = (line_at(header.span.start), header.span.end);
+    header.bind(shape).map_err(|fault| fault.at(format_args!("{}: line {line}", tally.label)))?;
+    if text[..header.span.start].contains(char::is_alphanumeric) {
+        tally
+            .notes
+            .push(format!("{}: the header is on line {line}; what is above it was passed over", tally.label));
+    }
+    Ok((Syntax::Csv(header.dialect), Some(header), end))
+}
+
+fn not_text() -> Fault {
+    Fault::new("it is not UTF-8 text", r#"save the file as UTF-8; in a spreadsheet, as "CSV UTF-8""#)
+}
+
+impl Layout<'_> {
+    /// Gives `each` the cells of every row, the fields that the shape does not name, and the row's number in
+    /// the chunk. `cursor` is left where reading stopped.
+    pub fn read<'a>(
+        &'a self,
+        chunk: &'a Chunk,
+        arena: &'a Bump,
+        cursor: &mut Cursor,
+        each: impl FnMut(&[Cell<'a>], &[Member<'a>], u32) -> Outcome<()>,
+    ) -> Outcome<()> {
+        *cursor = Cursor::default();
+        if chunk.is_overlong {
+            cursor.start_row(chunk.bytes().len() - chunk.bytes().trim_ascii_start().len());
+            let cause = format!("it does not end within the limit of {} MiB for a row", ROW_BYTES_MAX >> 20);
+            return Err(Fault::limit(cause, "look for a quote or a bracket that is never closed"));
+        }
+        let text = simdutf8::compat::from_utf8(chunk.bytes()).map_err(|error| {
+            cursor.leave_rows(error.valid_up_to());
+            not_text()
+        })?;
+        match &self.header {
+            Some(header) => csv::read(text, header, self.shape, arena, cursor, each),
+            None => json::Rows::new(text, self.shape, arena, matches!(self.syntax, Syntax::Lines))
+                .read(chunk, cursor, each),
+        }
+    }
+
+    fn lines_in(&self, bytes: &[u8]) -> u64 {
+        let newline = self.header.as_ref().map_or(b'\n', |header| header.dialect.newline);
+        memchr::memchr_iter(newline, bytes).count() as u64
+    }
+}

@@ -1,0 +1,178 @@
+//! The JSON Schema of a row, compiled once.
+//!
+//! The common keywords are checked on borrowed values. A schema with any other keyword also goes, row by
+//! row, through the general validator, which is right but slow.
+
+mod field;
+mod types;
+
+use std::sync::Arc;
+
+pub use field::Field;
+use handoff_schemas::{
+    decision::{KEYWORDS, unknown_keyword, validator},
+    json,
+    text::{list, shorten, suggest},
+};
+use indexmap::IndexMap;
+use jsonschema::Validator;
+use serde_json::{Map, Value as Json};
+pub use types::Types;
+
+use crate::{
+    fault::{Fault, Outcome},
+    value::{Cell, nested::Member},
+    write::push_json,
+};
+
+const MEND: &str = "mend the row, or the contract if such a row is right";
+
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    fields: IndexMap<String, Field, foldhash::fast::RandomState>,
+    /// No other field may be there.
+    is_closed: bool,
+    validator: Option<Arc<Validator>>,
+}
+
+fn is_annotation(keyword: &str) -> bool {
+    let annotations =
+        ["title", "description", "default", "examples", "deprecated", "$comment", "$schema", "$id"];
+    annotations.contains(&keyword)
+}
+
+/// `Unit Price`, `unit_price` and `unitPrice` are one name in a CSV header.
+pub fn loosely(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
+}
+
+impl Shape {
+    pub(crate) fn new(schema: &Map<String, Json>) -> Result<Self, String> {
+        let mut root = Json::Object(schema.clone());
+        validator(schema)?;
+        require_known_keywords(&root)?;
+        if !Types::allowed_by(&root, &root).admits(crate::value::Value::Nested("{}")) {
+            return Err("a row is an object".into());
+        }
+        // Strictly, `additionalProperties` would forbid a field that only `required` names. Nobody means that.
+        let required: Vec<String> = json::from_value(root["required"].clone()).unwrap_or_default();
+        for name in &required {
+            if root["properties"].get(name).is_none() {
+                root["properties"][name] = true.into();
+            }
+        }
+        let field = |(name, schema): (&String, &Json)| {
+            (name.clone(), Field::new(name, schema, required.contains(name), &root))
+        };
+        let fields: IndexMap<_, _, _> =
+            root["properties"].as_object().into_iter().flatten().map(field).collect();
+        let is_quick = |(keyword, value): (&String, &Json)| match keyword.as_str() {
+            "type" | "properties" | "required" => true,
+            "additionalProperties" => value.is_boolean(),
+            other => is_annotation(other),
+        };
+        let needs_validator =
+            !schema.iter().all(is_quick) || fields.values().any(|field| field.needs_validator);
+        Ok(Self {
+            fields,
+            is_closed: root["additionalProperties"] == false && root.get("patternProperties").is_none(),
+            validator: root.as_object().filter(|_| needs_validator).map(validator).transpose()?.map(Arc::new),
+        })
+    }
+
+    /// The same rules, with these fields named too wherever the schema allows others.
+    pub(crate) fn naming<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Self {
+        let mut shape = self.clone();
+        for name in names.into_iter().filter(|_| !self.is_closed) {
+            shape
+                .fields
+                .entry(name.clone())
+                .or_insert_with(|| Field::new(name, &true.into(), false, &Json::Null));
+        }
+        shape
+    }
+
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> + Clone {
+        self.fields.values()
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.fields.keys().map(String::as_str).collect()
+    }
+
+    /// The required fields that have none of these names, in any spelling.
+    pub fn lacking<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&str> {
+        let names: Vec<_> = names.into_iter().map(|name| loosely(name)).collect();
+        let is_missing = |field: &&Field| field.is_required && !names.contains(&loosely(&field.name));
+        self.fields().filter(is_missing).map(|field| field.name.as_str()).collect()
+    }
+
+    pub(crate) fn field(&self, slot: usize) -> &Field {
+        &self.fields[slot]
+    }
+
+    /// A field's place among the cells of a row. `None` for another field, which the schema allows.
+    pub(crate) fn slot(&self, name: &str) -> Outcome<Option<usize>> {
+        match self.fields.get_index_of(name) {
+            None if self.is_closed => {
+                let cause = format!("the contract allows only {}", shorten(&list(self.names()), 300));
+                Err(Fault::new(cause, MEND).in_field(name))
+            }
+            slot => Ok(slot),
+        }
+    }
+
+    /// Whether [`Shape::check`] looks at the fields that the schema does not name.
+    pub(crate) fn sees_others(&self) -> bool {
+        self.validator.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, cells: &[Cell<'_>], others: &[Member<'_>]) -> Outcome<()> {
+        for (field, cell) in self.fields.values().zip(cells) {
+            field.check(*cell).map_err(|fault| fault.in_field(&field.name))?;
+        }
+        self.validator.as_ref().map_or(Ok(()), |validator| self.validate(validator, cells, others))
+    }
+
+    fn validate(&self, validator: &Validator, cells: &[Cell<'_>], others: &[Member<'_>]) -> Outcome<()> {
+        let named = self.fields.keys().zip(cells).filter_map(|(name, cell)| Some((name.as_str(), (*cell)?)));
+        let (mut row, mut text) = (Map::new(), Vec::new());
+        for (name, value) in named.chain(others.iter().copied()) {
+            text.clear();
+            push_json(value, &mut text);
+            let unfit = |error| Fault::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
+            row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
+        }
+        validator.validate(&row.into()).map_err(|error| {
+            let fault = Fault::new(shorten(&error.to_string(), 300), MEND);
+            match error.instance_path().to_string().strip_prefix('/') {
+                Some(path) => fault.in_field(path),
+                None => fault,
+            }
+        })
+    }
+}
+
+/// A validator ignores a keyword that it does not know, so a typo would let any row pass.
+fn require_known_keywords(schema: &Json) -> Result<(), String> {
+    let Some(keywords) = schema.as_object() else { return Ok(()) };
+    if let Some(unknown) = unknown_keyword(keywords) {
+        return Err(format!(
+            "unknown keyword `{unknown}`; {}",
+            suggest(unknown, KEYWORDS.split_whitespace())
+        ));
+    }
+    keywords.iter().try_for_each(|(keyword, value)| match (keyword.as_str(), value) {
+        ("properties" | "patternProperties" | "dependentSchemas" | "$defs", Json::Object(named)) => {
+            named.values().try_for_each(require_known_keywords)
+        }
+        ("allOf" | "anyOf" | "oneOf" | "prefixItems", Json::Array(all)) => {
+            all.iter().try_for_each(require_known_keywords)
+        }
+        ("items" | "additionalProperties" | "not" | "if" | "then" | "else", _) => {
+            require_known_keywords(value)
+        }
+        _ => Ok(()),
+    })
+}

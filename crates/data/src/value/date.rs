@@ -1,0 +1,94 @@
+//! Dates and times. A spelling is read only by formats that were stated, and only if they agree.
+
+use std::fmt::Write as _;
+
+use bumpalo::Bump;
+use chrono::{
+    Datelike, NaiveDate, NaiveDateTime,
+    format::{self, Item, Parsed, StrftimeItems},
+};
+use handoff_schemas::text::quote;
+
+use super::Value;
+use crate::fault::{Fault, Outcome};
+
+/// Why a date in any other form than ours is refused.
+pub const HINT: &str = "day and month are never guessed: write dates as 2027-04-03, or read the field as text \
+    and state its format in the skill, as in date(x, '%d/%m/%Y')";
+
+/// A `strftime` format.
+#[derive(Debug)]
+pub struct Format(Vec<Item<'static>>);
+
+impl Format {
+    pub fn new(text: &str) -> Result<Self, String> {
+        let items = StrftimeItems::new(text).parse_to_owned().ok().filter(|_| text.contains('%'));
+        items.map(Self).ok_or_else(|| format!("{} is not a date format such as '%d/%m/%Y'", quote(text)))
+    }
+
+    fn parse(&self, text: &str) -> Option<Parsed> {
+        let mut parsed = Parsed::new();
+        format::parse(&mut parsed, text, self.0.iter()).ok().map(|()| parsed)
+    }
+
+    pub fn write(&self, date: NaiveDate) -> Outcome<String> {
+        let mut text = String::new();
+        let no_time = |_| Fault::new("the format asks for a time, and a date has none", "mend the format");
+        write!(text, "{}", date.format_with_items(self.0.iter())).map_err(no_time)?;
+        Ok(text)
+    }
+}
+
+/// Reads `2027-01-31`, and nothing else.
+pub fn iso(text: &str) -> Option<NaiveDate> {
+    let is_in_place = |(index, byte): (usize, u8)| {
+        if index == 4 || index == 7 { byte == b'-' } else { byte.is_ascii_digit() }
+    };
+    if text.len() != 10 || !text.bytes().enumerate().all(is_in_place) {
+        return None;
+    }
+    NaiveDate::from_ymd_opt(text[..4].parse().ok()?, text[5..7].parse().ok()?, text[8..].parse().ok()?)
+}
+
+pub fn of(value: Value<'_>) -> Outcome<NaiveDate> {
+    iso(value.text()?).ok_or_else(|| Fault::new(format!("{value} is not a date as YYYY-MM-DD"), HINT))
+}
+
+pub fn value(date: Option<NaiveDate>, arena: &Bump) -> Outcome<Value<'_>> {
+    let date = date.filter(|date| (0..=9999).contains(&date.year()));
+    let date = date.ok_or_else(|| Fault::new("the date is not in the years 0 to 9999", "mend the row"))?;
+    Ok(Value::Text(arena.alloc_str(&date.to_string())))
+}
+
+pub fn read(text: &str, formats: &[Format]) -> Outcome<NaiveDate> {
+    agreed(text, formats, |parsed| parsed.to_naive_date().ok())
+}
+
+/// A time with no offset is taken to be in UTC.
+pub fn read_time(text: &str, formats: &[Format]) -> Outcome<NaiveDateTime> {
+    agreed(text, formats, |parsed| match parsed.offset() {
+        Some(_) => Some(parsed.to_datetime().ok()?.naive_utc()),
+        None => parsed.to_naive_datetime_with_offset(0).ok(),
+    })
+}
+
+fn agreed<T: Datelike + PartialEq + std::fmt::Display>(
+    text: &str,
+    formats: &[Format],
+    finish: impl Fn(Parsed) -> Option<T>,
+) -> Outcome<T> {
+    // `%Y` would take the `27` of `3/4/27` for the year 27.
+    let mut readings = (formats.iter().filter_map(|format| finish(format.parse(text)?)))
+        .filter(|reading| (1000..=9999).contains(&reading.year()));
+    let Some(first) = readings.next() else {
+        let hint = "mend the row, add its format to the skill, or report it as an issue with `try`";
+        return Err(Fault::new(format!("{} is not a date in any of the skill's formats", quote(text)), hint));
+    };
+    match readings.find(|other| *other != first) {
+        None => Ok(first),
+        Some(other) => Err(Fault::new(
+            format!("{} is ambiguous: it may be {first} or {other}", quote(text)),
+            "keep only the format that this file uses, or report such rows as issues with `try`",
+        )),
+    }
+}

@@ -1,0 +1,165 @@
+//! Numbers as their digits. Any can be compared; arithmetic is exact up to 28 digits, and refuses beyond.
+
+use std::cmp::Ordering;
+
+use bumpalo::Bump;
+use handoff_schemas::text::shorten;
+use rust_decimal::Decimal;
+
+use super::Value;
+use crate::fault::{Fault, Outcome};
+
+/// Where the JSON number that starts at `at` ends, if one does start there.
+#[inline]
+pub fn end(bytes: &[u8], mut at: usize) -> Option<usize> {
+    let digits_end = |from: usize| {
+        let count = bytes.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(from + count)
+    };
+    at += usize::from(bytes.get(at) == Some(&b'-'));
+    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits_end(at)? };
+    if bytes.get(at) == Some(&b'.') {
+        at = digits_end(at + 1)?;
+    }
+    if let Some(b'e' | b'E') = bytes.get(at) {
+        at = digits_end(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(at)
+}
+
+/// A JSON number of any size, as 0.DIGITS times a power of ten, with no zero at either end of DIGITS.
+pub struct Digits<'a> {
+    sign: Ordering,
+    exponent: i64,
+    runs: [&'a str; 2],
+}
+
+impl<'a> Digits<'a> {
+    pub fn of(number: &'a str) -> Self {
+        let unsigned = number.trim_start_matches('-');
+        let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let beyond = if power.starts_with('-') { i64::MIN } else { i64::MAX };
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+        let (point, runs) = match (whole, fraction.trim_start_matches('0')) {
+            ("", "") => return Self { sign: Ordering::Equal, exponent: 0, runs: [""; 2] },
+            ("", digits) => (digits.len() as i64 - fraction.len() as i64, ["", digits]),
+            (_, "") => (whole.len() as i64, [whole.trim_end_matches('0'), ""]),
+            _ => (whole.len() as i64, [whole, fraction]),
+        };
+        let sign = if number.starts_with('-') { Ordering::Less } else { Ordering::Greater };
+        Self { sign, exponent: power.parse().unwrap_or(beyond).saturating_add(point), runs }
+    }
+
+    fn digits(&self) -> impl Iterator<Item = u8> {
+        self.runs[0].bytes().chain(self.runs[1].bytes())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.exponent >= (self.runs[0].len() + self.runs[1].len()) as i64
+    }
+
+    pub fn push_key(&self, key: &mut Vec<u8>) {
+        key.push((self.sign as i8 + 1) as u8);
+        let flip = if self.sign.is_lt() { 0xff } else { 0 };
+        let exponent = (self.exponent ^ i64::MIN).to_be_bytes();
+        key.extend(exponent.into_iter().chain(self.digits()).chain([0]).map(|byte| byte ^ flip));
+    }
+
+    /// One spelling for each value.
+    pub fn canonical(&self) -> String {
+        let sign = if self.sign.is_lt() { "-" } else { "" };
+        format!("{sign}0.{}{}0e{}", self.runs[0], self.runs[1], self.exponent)
+    }
+}
+
+/// A number of at most 18 digits and no exponent, as most are: its digits, and how many follow the point.
+#[inline]
+fn short(number: &str) -> Option<(i64, u32)> {
+    let unsigned = number.strip_prefix('-').unwrap_or(number);
+    if unsigned.len() > 18 {
+        return None;
+    }
+    let (mut units, mut scale) = (0, 0);
+    for (index, byte) in unsigned.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' => units = units * 10 + i64::from(byte - b'0'),
+            b'.' => scale = (unsigned.len() - index - 1) as u32,
+            _ => return None,
+        }
+    }
+    Some((if unsigned.len() < number.len() { -units } else { units }, scale))
+}
+
+pub fn compare(one: &str, other: &str) -> Ordering {
+    if let (Some((one, one_scale)), Some((other, other_scale))) = (short(one), short(other)) {
+        let scaled = |units: i64, scale| i128::from(units) * i128::from(10_i64.pow(scale));
+        return scaled(one, other_scale).cmp(&scaled(other, one_scale));
+    }
+    let (one, other) = (Digits::of(one), Digits::of(other));
+    let size = one.exponent.cmp(&other.exponent).then_with(|| one.digits().cmp(other.digits()));
+    one.sign.cmp(&other.sign).then(if one.sign.is_lt() { size.reverse() } else { size })
+}
+
+#[inline]
+pub fn is_whole(number: &str) -> bool {
+    number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') || Digits::of(number).is_whole()
+}
+
+#[inline]
+pub fn decimal(value: Value<'_>) -> Outcome<Decimal> {
+    let digits = value.digits()?;
+    if let Some((units, scale)) = short(digits) {
+        return Ok(Decimal::new(units, scale));
+    }
+    let read = if digits.contains(['e', 'E']) { Decimal::from_scientific } else { Decimal::from_str_exact };
+    // `from_scientific` may round.
+    let exact = read(digits).ok().filter(|read| compare(&read.to_string(), digits).is_eq());
+    exact.ok_or_else(|| too_long(&shorten(digits, 80)))
+}
+
+/// A count, a position or a number of places.
+pub fn small(value: Value<'_>) -> Outcome<i64> {
+    let whole = short(value.digits()?).and_then(|(units, scale)| {
+        let one = 10_i64.pow(scale);
+        (units % one == 0).then_some(units / one)
+    });
+    whole.ok_or_else(|| value.is_not("a whole number of at most 18 digits"))
+}
+
+pub fn value(mut number: Decimal, arena: &Bump) -> Value<'_> {
+    if number.is_zero() {
+        number.set_sign_positive(true);
+    }
+    Value::Number(arena.alloc_str(number.array_string().as_ref()))
+}
+
+/// When a result does not fit, `Decimal` rounds it in silence. Only its lost places show that.
+#[inline]
+fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> Outcome<Decimal> {
+    match result {
+        Some(result) if result.scale() == places => Ok(result),
+        Some(mut result) if is_exact => {
+            result.rescale(places);
+            Ok(result)
+        }
+        _ => Err(too_long("the result")),
+    }
+}
+
+#[inline]
+pub fn add(one: Decimal, other: Decimal) -> Outcome<Decimal> {
+    with_all_places(one.checked_add(other), one.scale().max(other.scale()), one.is_zero() || other.is_zero())
+}
+
+pub fn multiply(one: Decimal, other: Decimal) -> Outcome<Decimal> {
+    with_all_places(one.checked_mul(other), one.scale() + other.scale(), one.is_zero() || other.is_zero())
+}
+
+#[cold]
+pub fn too_long(what: &str) -> Fault {
+    Fault::new(
+        format!("{what} needs more than the 28 digits that arithmetic has"),
+        "round the factors first, or keep so long a number as text",
+    )
+}

@@ -1,0 +1,165 @@
+//! Writes rows as JSON, JSON Lines or CSV.
+
+use std::io::{self, Write};
+
+use handoff_schemas::data::Format;
+
+use crate::{
+    scan,
+    value::{Cell, Value},
+};
+
+/// Turns rows into bytes. Any thread may do so, for [`Sink::append`] to put in order.
+#[derive(Clone, Debug)]
+pub struct Encoder {
+    format: Format,
+    /// Each column as `,"name":`.
+    keys: Vec<Vec<u8>>,
+}
+
+impl Encoder {
+    pub fn new(format: Format, columns: &[impl AsRef<str>]) -> Self {
+        let key = |name: &str| {
+            let mut key = vec![b','];
+            push_json_text(name, &mut key);
+            key.push(b':');
+            key
+        };
+        Self { format, keys: columns.iter().map(|name| key(name.as_ref())).collect() }
+    }
+
+    #[inline]
+    pub fn push(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
+        match self.format {
+            Format::Json => {
+                out.extend_from_slice(b",\n");
+                self.push_object(cells, out);
+            }
+            Format::Jsonl => {
+                self.push_object(cells, out);
+                out.push(b'\n');
+            }
+            Format::Csv | Format::CsvExact => self.push_record(cells, out),
+        }
+    }
+
+    #[inline]
+    pub fn push_object(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
+        let start = out.len();
+        for (key, cell) in self.keys.iter().zip(cells) {
+            if let Some(value) = cell {
+                out.extend_from_slice(key);
+                push_json(*value, out);
+            }
+        }
+        // The brace takes the place of the first key's comma.
+        match out.get_mut(start) {
+            Some(comma) => *comma = b'{',
+            None => out.push(b'{'),
+        }
+        out.push(b'}');
+    }
+
+    fn push_record(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
+        for (index, cell) in cells.iter().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            match cell.unwrap_or_default() {
+                Value::Text(text) | Value::Nested(text) => self.push_csv_text(text, out),
+                other => out.extend_from_slice(other.spelled().as_bytes()),
+            }
+        }
+        out.push(b'\n');
+    }
+
+    #[inline]
+    fn push_csv_text(&self, text: &str, out: &mut Vec<u8>) {
+        let is_guarded = self.format == Format::Csv && is_formula(text);
+        // PostgreSQL takes a bare `\.` for the end of the data, and a bare empty cell for null.
+        if !is_guarded
+            && !text.is_empty()
+            && text != r"\."
+            && scan::csv_special(text.as_bytes()) == text.len()
+        {
+            return out.extend_from_slice(text.as_bytes());
+        }
+        out.extend_from_slice(if is_guarded { b"\"'" } else { b"\"" });
+        for piece in text.split_inclusive('"') {
+            out.extend_from_slice(piece.as_bytes());
+            out.extend(piece.ends_with('"').then_some(b'"'));
+        }
+        out.push(b'"');
+    }
+}
+
+/// Whether a spreadsheet could run this cell, even after it has trimmed it.
+#[inline]
+fn is_formula(text: &str) -> bool {
+    !text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && (text.starts_with(['\t', '\r'])
+            || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']))
+}
+
+#[inline]
+pub fn push_json(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.extend_from_slice(b"null"),
+        Value::Text(text) => push_json_text(text, out),
+        _ => out.extend_from_slice(value.spelled().as_bytes()),
+    }
+}
+
+#[inline]
+pub fn push_json_text(text: &str, out: &mut Vec<u8>) {
+    if scan::json_special(text.as_bytes(), 0) < text.len() {
+        return serde_json::to_writer(out, text).expect("a Vec takes any text");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}
+
+/// One list of rows on its way to a file.
+pub struct Sink<'w> {
+    pub encoder: Encoder,
+    out: Box<dyn Write + Send + 'w>,
+    is_empty: bool,
+}
+
+impl<'w> Sink<'w> {
+    pub fn start(
+        format: Format,
+        columns: &[impl AsRef<str>],
+        mut out: Box<dyn Write + Send + 'w>,
+    ) -> io::Result<Self> {
+        let (encoder, mut opening) = (Encoder::new(format, columns), Vec::new());
+        match format {
+            Format::Json => opening.push(b'['),
+            Format::Jsonl => {}
+            Format::Csv | Format::CsvExact => {
+                let header: Vec<_> = columns.iter().map(|name| Some(Value::Text(name.as_ref()))).collect();
+                encoder.push(&header, &mut opening);
+            }
+        }
+        out.write_all(&opening)?;
+        Ok(Self { encoder, out, is_empty: true })
+    }
+
+    /// Takes whole rows from this sink's encoder.
+    pub fn append(&mut self, rows: &[u8]) -> io::Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let first_comma = usize::from(self.is_empty && self.encoder.format == Format::Json);
+        self.is_empty = false;
+        self.out.write_all(&rows[first_comma..])
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        match self.encoder.format {
+            Format::Json => self.out.write_all(if self.is_empty { b"]" } else { b"\n]" }),
+            Format::Jsonl | Format::Csv | Format::CsvExact => Ok(()),
+        }
+    }
+}
