@@ -105,13 +105,17 @@ fn parse(raw: &Raw, place: &Setting) -> Result<Feed, Problem> {
 
 fn shown(entry: &Entry, feed: &str) -> Shown {
     let described = entry.media.iter().find_map(|media| media.description.as_ref());
+    // A summary holds HTML under any label.
     let bodies = [
-        entry.summary.as_ref().map(|summary| &summary.content),
-        entry.content.as_ref().and_then(|content| content.body.as_ref()),
-        described.map(|description| &description.content),
+        entry.summary.as_ref().map(|summary| (&summary.content, true)),
+        entry
+            .content
+            .as_ref()
+            .and_then(|content| Some((content.body.as_ref()?, content.content_type.subty() != "plain"))),
+        described.map(|description| (&description.content, true)),
     ];
-    let mut summaries =
-        bodies.into_iter().flatten().map(|body| one_line(&html::text_of(body), SUMMARY_CHARS_MAX));
+    let plain = |(body, is_html): (&String, bool)| if is_html { html::text_of(body) } else { body.clone() };
+    let mut summaries = bodies.into_iter().flatten().map(|body| one_line(&plain(body), SUMMARY_CHARS_MAX));
     let summary = summaries.find(|summary| !summary.is_empty()).unwrap_or_default();
     let page = entry.links.iter().find(|link| link.rel.as_deref().is_none_or(|rel| rel == "alternate"));
     let link =

@@ -133,6 +133,6 @@ fn prune(
     }
     let verb = if is_dry_run { "would remove" } else { "removed" };
     let rest = format!("; kept {kept} that may still need something (`executor list --problems`)");
-    terminal.note(&format!("{verb} {} folders{}", removed.get(), if kept > 0 { &rest } else { "" }));
+    terminal.note(&format!("{verb} {} folder(s){}", removed.get(), if kept > 0 { &rest } else { "" }));
     Ok(worst)
 }

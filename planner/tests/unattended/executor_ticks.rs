@@ -117,20 +117,21 @@ fn a_pause_stops_a_run_between_its_steps() {
 
 #[test]
 fn a_lingering_tick_starts_a_run_as_it_is_sealed_while_another_job_hangs() {
-    let home = home(&["review = \"none\"", EFFECT]);
-    home.script("hang", "touch hanging; while [ ! -e go ]; do sleep 0.1; done");
+    let home = home(&[MANUAL, EFFECT]);
+    home.script("hang", HANG);
     home.write(
         "jobs/slow.toml",
         "review = \"none\"\ndestinations.a = { kind = \"command\", argv = [\"./hang\"] }",
     );
     let mut tick =
-        home.command("executor").args(["tick", "--linger", "10m"]).stdout(Stdio::null()).spawn().unwrap();
+        home.command("executor").args(["tick", "--linger", "2m"]).stdout(Stdio::null()).spawn().unwrap();
     home.planner(&["plan", "slow"]).is("sealed");
     wait_until("the slow job starts", || home.path("hanging").exists());
     assert_eq!(home.executor(&["status"]).code, Some(0), "a step that is being sent is not in doubt");
     home.planner(&["plan", "digest"]).is("sealed");
     wait_until("the other job is sent", || home.path("sent").exists());
     home.write("go", "");
+    wait_until("the slow job ends", || home.executor(&["list", "--problems"]).stdout.is_empty());
     tick.kill().unwrap();
     tick.wait().unwrap();
 }

@@ -16,7 +16,11 @@ use handoff_testkit::{Ran, TestHome};
 const JOB: &str = "jobs/digest.toml";
 /// Adds its slot to `sent`, unless the file `down` says how to fail.
 const EFFECT: &str = r#"destinations.out = { kind = "command", argv = ["./effect"] }"#;
-const HOURLY: &str = "schedule = \"@hourly\"\nreview = \"none\"";
+/// Its runs do not expire, so a test may mix `--now` with commands that use the real clock.
+const HOURLY: &str = "schedule = \"@hourly\"\nreview = \"none\"\nexpires_after = \"90y\"";
+const MANUAL: &str = "review = \"none\"\nexpires_after = \"90y\"";
+/// Waits for the file `go`, or for a failed test to remove its home.
+const HANG: &str = "touch hanging; while [ -e jobs ] && [ ! -e go ]; do sleep 0.2; done";
 /// A model that notes each prompt, and fails while the file `flaky` exists.
 const MODEL: &str = "prompt = \"Go ahead?\"\nmodel = { provider = \"command\", argv = [\"./model\"] }";
 

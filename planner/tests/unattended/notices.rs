@@ -71,7 +71,7 @@ fn runs_that_fail_alike_are_one_cause() {
 #[test]
 fn a_failure_under_an_operators_own_command_is_told_too() {
     let (ops, site) = (Ops::new(), Server::replying([Reply::text(422, "")]));
-    let home = home(&["review = \"none\"", &hook(&site.url), &ops.keys()]);
+    let home = home(&[MANUAL, &hook(&site.url), &ops.keys()]);
     home.plan();
     home.run().is("failed send_failed");
     home.acts("4 07:00").is_silent();

@@ -141,7 +141,7 @@ fn a_bad_job_is_told_once_and_stops_no_other() {
 #[test]
 fn hung_jobs_hold_up_no_other_not_even_its_later_work() {
     let home = home(&[HOURLY, EFFECT]);
-    home.script("hang", "while [ ! -e go ]; do sleep 0.2; done");
+    home.script("hang", HANG);
     for number in 0..12 {
         home.write(
             &format!("jobs/a{number}.toml"),

@@ -36,7 +36,7 @@ fn pruning_keeps_whatever_may_still_need_something() {
     let cases = [
         (["schedule = \"@hourly\"", EFFECT], "waiting"),
         ([HOURLY, EFFECT], "in_doubt"),
-        ([HOURLY, &hook(&url)], "deferred unavailable"),
+        (["schedule = \"@hourly\"\nreview = \"none\"", &hook(&url)], "deferred unavailable"),
     ];
     for (keys, verdict) in cases {
         let home = home(&keys);
@@ -51,9 +51,10 @@ fn pruning_keeps_whatever_may_still_need_something() {
 
 #[test]
 fn a_replaced_run_stays_as_long_as_its_repair() {
-    let home = home(&["schedule = \"@hourly\"", EFFECT]);
+    let home = home(&["schedule = \"@hourly\"\nexpires_after = \"90y\"", EFFECT]);
     home.plans("4 07:00");
     home.planner(&["repair", RUN, "--keep"]).is("sealed");
-    home.executor(&["prune", "--older-than", "1s"]).tells(&[], 0);
-    prune(&home, "30 07:00", &[]).tells(&["finished"; 2], 0);
+    prune(&home, "6 07:00", &[]).tells(&[], 0).says("kept 2");
+    home.executor(&["reject", &format!("{RUN}.r2"), "--reason", "No"]).is("finished");
+    prune(&home, "6 07:00", &[]).tells(&["finished"; 2], 0);
 }

@@ -55,7 +55,7 @@ fn status_sees_that_either_timer_has_stopped() {
 
 #[test]
 fn status_sees_a_doubt_that_a_killed_executor_left() {
-    let home = home(&["review = \"none\"", EFFECT]);
+    let home = home(&[MANUAL, EFFECT]);
     home.script("effect", "kill -9 $PPID");
     home.plan();
     assert_eq!(home.run().code, None);

@@ -6,6 +6,7 @@ use crate::*;
 
 const SECRETS: &str = r#"prompt = "Go ahead?"
 model = { provider = "openai", name = "m", api_key = { credential = "model-key" } }
+artifacts.article.kind = "article"
 destinations.site = { kind = "directory", path = "public" }
 destinations.hook = { kind = "webhook", url = { credential = "hook-url" } }"#;
 
