@@ -15,6 +15,16 @@ pub enum Verdict {
     Reject,
 }
 
+impl Verdict {
+    /// As it opens "… by someone".
+    pub fn done(self) -> &'static str {
+        match self {
+            Self::Approve => "Approved",
+            Self::Reject => "Rejected",
+        }
+    }
+}
+
 impl std::fmt::Display for Verdict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)

@@ -1,5 +1,6 @@
 //! `executor show`, `approve`, `reject` and `serve`.
 
+mod serve;
 mod view;
 
 use std::path::PathBuf;
@@ -32,6 +33,8 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
+    /// Serve the review page, and print its address
+    Serve(serve::Options),
 }
 
 #[derive(Debug, clap::Args)]
@@ -50,7 +53,7 @@ pub struct Reviewer {
 }
 
 pub fn run(command: Command, terminal: &Terminal) -> Status {
-    let prints_json = !matches!(command, Command::Show { json: false, .. });
+    let prints_json = !matches!(command, Command::Show { json: false, .. } | Command::Serve(_));
     let mut folder = None;
     dispatch(command, terminal, &mut folder).unwrap_or_else(|problem| {
         if prints_json {
@@ -75,6 +78,7 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
             }
             return Ok(Status::Finished);
         }
+        Command::Serve(options) => return serve::run(options, terminal),
         Command::Approve(reviewer) => (Verdict::Approve, reviewer, String::new()),
         Command::Reject { reviewer, reason } => (Verdict::Reject, reviewer, reason),
     };
@@ -87,8 +91,8 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
         may_sign: true,
     };
     let recorded = review::record(&world, folder.insert(home.find_run(&reviewer.run)?), &answer)?;
-    let verb = if verdict == Verdict::Approve { "Approved" } else { "Rejected" };
-    terminal.note(&format!("{verb} seal {}. {}", recorded.seal.short(), recorded.outcome));
+
+    terminal.note(&format!("{} seal {}. {}", verdict.done(), recorded.seal.short(), recorded.outcome));
     print_json(&recorded);
     Ok(recorded.line.status)
 }

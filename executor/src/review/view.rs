@@ -2,8 +2,8 @@
 //!
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
-use handoff_execution::review::{Counted, Description, Difference, Outlook, Text, Verdict};
-use handoff_schemas::{Status, result::StepStatus};
+use handoff_execution::review::{Counted, Description, Difference, Outlook, Text};
+use handoff_schemas::Status;
 
 /// A longer name pushes its own line along, rather than every line.
 const STEP_WIDTH_MAX: usize = 24;
@@ -22,15 +22,8 @@ fn effects(effects: &[Outlook]) -> Vec<String> {
     let width =
         effects.iter().map(|effect| effect.step.chars().count()).max().unwrap_or(0).min(STEP_WIDTH_MAX);
     let mut lines = Vec::new();
-    for Outlook { step, status, summary, needs_care, notes, url, envelope, .. } in effects {
-        let sign = match status {
-            StepStatus::Published => '=',
-            StepStatus::Failed => 'x',
-            StepStatus::InDoubt => '?',
-            StepStatus::NotStarted | StepStatus::Deferred if *needs_care => '!',
-            StepStatus::NotStarted | StepStatus::Deferred => '+',
-        };
-        lines.push(one_line(&format!("  {sign} {step:width$}  {summary}")));
+    for effect @ Outlook { step, summary, notes, url, envelope, .. } in effects {
+        lines.push(one_line(&format!("  {} {step:width$}  {summary}", effect.sign())));
         let action =
             envelope.iter().map(|envelope| &envelope.action).filter(|action| !action.starts_with("run "));
         lines.extend(
@@ -46,9 +39,8 @@ fn stop(run: &Description) -> Vec<String> {
 }
 
 fn reason(run: &Description) -> Vec<String> {
-    let whose = if run.transcript.is_empty() { "The plan's" } else { "The model's" };
     (!run.reason.is_empty())
-        .then(|| one_line(&format!("{whose} reason: \"{}\"", run.reason)))
+        .then(|| one_line(&format!("{}: \"{}\"", run.whose_reason(), run.reason)))
         .into_iter()
         .collect()
 }
@@ -80,9 +72,8 @@ fn text(Text { file, language, measures, tags, body, .. }: &Text) -> Vec<String>
 
 fn verdicts(run: &Description) -> Vec<String> {
     let counted = run.review.counted.iter().map(|counted @ Counted { verdict, by, reason, .. }| {
-        let verb = if *verdict == Verdict::Approve { "Approved" } else { "Rejected" };
         let reason = reason.as_ref().map(|reason| format!(": \"{reason}\"")).unwrap_or_default();
-        format!("{verb} by {by} ({}){reason}", counted.proof())
+        format!("{} by {by} ({}){reason}", verdict.done(), counted.proof())
     });
     let ignored =
         run.review.ignored.iter().map(|it| format!("approvals/{} counts for nothing: {}", it.file, it.why));

@@ -1,5 +1,6 @@
 //! Review, as a reviewer meets it. Model replies here are canned.
 
+mod serve;
 mod show;
 mod signatures;
 mod signers;

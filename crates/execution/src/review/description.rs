@@ -7,6 +7,7 @@ use handoff_protocol::SlotState;
 use handoff_review::{Tally, Verdict};
 use handoff_schemas::{
     Code, Digest, Name, Problem, RunId, Status,
+    plan::PLAN_FILE,
     result::{Line, Scope},
     transcript::Call,
 };
@@ -49,6 +50,9 @@ pub struct Description {
     pub must_sign_rejection: bool,
     pub checks: Scope,
     pub timeline: Vec<Happening>,
+    /// The start of `plan.json`, for the page. A program reads the file itself.
+    #[serde(skip)]
+    pub plan: String,
     pub inputs: Vec<ShownInput>,
     /// Empty when no model made the plan.
     pub transcript: Vec<Call>,
@@ -83,6 +87,7 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         must_sign_rejection: policy.needs_signature(Verdict::Reject),
         checks: subject.scope(&standing),
         timeline: timeline::of(run, &review, &standing.records, &zone),
+        plan: material::excerpt(run, PLAN_FILE),
         inputs: material::inputs(run),
         transcript: material::transcript(run),
         files: run.files().keys().cloned().collect(),
@@ -94,6 +99,10 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
 impl Description {
     pub fn title(&self) -> Option<&str> {
         self.texts.iter().find_map(|text| text.title.as_deref())
+    }
+
+    pub fn whose_reason(&self) -> &str {
+        if self.transcript.is_empty() { "The plan's reason" } else { "The model's reason" }
     }
 
     /// With the whole seal, since whoever writes two plans can make their first few digits agree.

@@ -37,6 +37,18 @@ pub struct Outlook {
     pub envelope: Option<Envelope>,
 }
 
+impl Outlook {
+    pub fn sign(&self) -> char {
+        match self.status {
+            StepStatus::Published => '=',
+            StepStatus::Failed => 'x',
+            StepStatus::InDoubt => '?',
+            StepStatus::NotStarted | StepStatus::Deferred if self.needs_care => '!',
+            StepStatus::NotStarted | StepStatus::Deferred => '+',
+        }
+    }
+}
+
 pub(super) fn outlooks(
     subject: &Subject<'_>,
     standing: &Standing,
@@ -77,11 +89,20 @@ pub(super) fn outlooks(
     plan.effects().enumerate().map(outlook).collect()
 }
 
+/// Such as "3 steps, to `site`, `tracker`".
+pub(super) fn gist(plan: &Plan) -> String {
+    let places = text::list(plan.constraints.destinations.keys());
+    match plan.decision.steps.len() {
+        1 => format!("to {places}"),
+        count => format!("{count} steps, to {places}"),
+    }
+}
+
 /// What the effect does, as it follows "will".
 pub(super) fn deed(plan: &Plan, effect: &Effect, identity: Option<&Identity>) -> String {
     let title = effect.send.as_ref().and_then(|name| plan.decision.content.get(name)?.title.as_ref());
     let sent =
-        title.map(|title| format!("\"{title}\"")).or_else(|| Some(format!("`{}`", effect.send.as_ref()?)));
+        title.map(|title| format!("\"{title}\"")).or_else(|| effect.send.as_ref().map(ToString::to_string));
     if let Some(Identity { argv: Some(argv), env, .. }) = identity {
         let filled = |word: &String| {
             placeholder::fill(word, |found| match found {

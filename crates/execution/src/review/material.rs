@@ -68,15 +68,20 @@ pub(super) fn inputs(run: &SealedRun) -> Vec<ShownInput> {
             (!input.missing_feeds.is_empty())
                 .then(|| format!("without {}", text::list(&input.missing_feeds))),
         ];
-        let excerpt = found.map(|(_, bytes)| shorten(&String::from_utf8_lossy(bytes), EXCERPT_CHARS_MAX));
+
         ShownInput {
             name: input.name.clone(),
             file: found.map(|(file, _)| file.clone()),
             notes: notes.into_iter().flatten().collect(),
-            excerpt: excerpt.unwrap_or_default(),
+            excerpt: excerpt(run, &input_file(&input.name)),
         }
     };
     run.plan().inputs.iter().map(shown).collect()
+}
+
+pub(super) fn excerpt(run: &SealedRun, file: &str) -> String {
+    let bytes = run.files().get(file).map_or(&[][..], Vec::as_slice);
+    shorten(&String::from_utf8_lossy(bytes), EXCERPT_CHARS_MAX)
 }
 
 pub(super) fn transcript(run: &SealedRun) -> Vec<Call> {

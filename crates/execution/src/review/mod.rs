@@ -5,6 +5,7 @@
 mod description;
 mod difference;
 mod effects;
+mod glance;
 mod material;
 mod subject;
 mod timeline;
@@ -13,6 +14,7 @@ mod verdicts;
 pub use description::{Description, describe};
 pub use difference::{Change, ChangedLine, Difference, Mark};
 pub use effects::Outlook;
+pub use glance::{Glance, glance};
 pub use handoff_review::{Counted, Tally, Verdict};
 pub use material::{ShownInput, Text};
 pub use timeline::{Happening, span};

@@ -1,7 +1,7 @@
 //! What has happened to a run, in order.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_review::{Tally, Verdict};
+use handoff_review::Tally;
 use handoff_schemas::{
     job::Zone,
     journal::{Event, Outcome, Record, Witness},
@@ -18,10 +18,10 @@ pub struct Happening {
 }
 
 pub(super) fn of(run: &SealedRun, tally: &Tally, records: &[Record], zone: &Zone) -> Vec<Happening> {
-    let verdicts = tally.counted.iter().filter_map(|counted| {
-        let verb = if counted.verdict == Verdict::Approve { "Approved" } else { "Rejected" };
-        Some((counted.at?, format!("{verb} by {}", counted.by)))
-    });
+    let verdicts = tally
+        .counted
+        .iter()
+        .filter_map(|counted| Some((counted.at?, format!("{} by {}", counted.verdict.done(), counted.by))));
     let mut happenings: Vec<_> =
         records.iter().map(|record| (record.at, in_words(&record.event, run))).collect();
     // The ledger keeps its own order, whatever the clock did. The rest is fitted in by time.

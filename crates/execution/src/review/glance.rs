@@ -1,0 +1,48 @@
+//! A run in a line, for a list of those that need someone.
+
+use std::path::Path;
+
+use handoff_schemas::{Problem, Status, result::Line, text};
+
+use super::{effects, span, subject::Subject};
+use crate::World;
+
+const GIST_CHARS_MAX: usize = 240;
+
+pub struct Glance {
+    pub line: Line,
+    pub title: Option<String>,
+    /// What it will do or, if it has stopped, why.
+    pub gist: String,
+    /// Until a run that waits expires.
+    pub time_left: Option<String>,
+}
+
+pub fn glance(world: &dyn World, folder: &Path) -> Glance {
+    let attempt = || {
+        let subject = Subject::open(world, folder)?;
+        let (plan, tally) = (subject.run().plan(), subject.tally()?);
+        let line = subject.standing(&tally)?.line;
+        let is_waiting = line.status == Status::Waiting;
+        let mut gist = line.error.as_ref().filter(|_| !is_waiting).map_or_else(|| effects::gist(plan), why);
+        if is_waiting && tally.approvals_needed > 1 {
+            gist += &format!(" ({} of {} approvals)", tally.approvals, tally.approvals_needed);
+        }
+        Ok(Glance {
+            line,
+            title: plan.decision.content.values().find_map(|content| content.title.clone()),
+            gist,
+            time_left: is_waiting.then(|| span(subject.expiry() - world.now())),
+        })
+    };
+    attempt().unwrap_or_else(|problem| Glance {
+        gist: why(&problem),
+        line: Line::stopped(Some(folder), problem),
+        title: None,
+        time_left: None,
+    })
+}
+
+fn why(problem: &Problem) -> String {
+    text::shorten(problem.message.lines().next().unwrap_or_default(), GIST_CHARS_MAX)
+}

@@ -1,0 +1,117 @@
+//! Who may see a page, and which pages may post a verdict.
+//!
+//! The token keeps out other people. `Host` keeps out a site whose name is pointed at this address, and
+//! `Origin` a site that posts here from the reviewer's own browser.
+
+use std::net::IpAddr;
+
+use handoff_schemas::{Code, Problem};
+use http::header::{self, AsHeaderName};
+use url::{Host, Url, form_urlencoded};
+
+use crate::{Token, wire::Request};
+
+const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
+
+pub(crate) struct Access {
+    token: Token,
+    listens_on: IpAddr,
+    /// `review_url`, where a proxy answers for us.
+    public: Option<Url>,
+}
+
+/// How a request shows the token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    InAddress,
+    InCookie,
+    Wrong,
+    Missing,
+}
+
+impl Access {
+    pub fn new(token: Token, listens_on: IpAddr, review_url: Option<&str>) -> Result<Self, Problem> {
+        let public = review_url.map(|url| Url::parse(&format!("{}/", url.trim_end_matches('/')))).transpose();
+        let public = public.map_err(|error| {
+            Problem::new(
+                Code::BadJob,
+                format!("`review_url`: {error}"),
+                "give the whole address, with https://",
+            )
+        })?;
+        Ok(Self { token, listens_on, public })
+    }
+
+    pub fn public_url(&self) -> Option<String> {
+        self.public.as_ref().map(Url::to_string)
+    }
+
+    /// The path below `review_url`, whether or not the proxy has taken its prefix off.
+    pub fn path<'a>(&self, request: &'a Request) -> &'a str {
+        let path = request.uri().path();
+        let inside = self.public.as_ref().and_then(|public| path.strip_prefix(public.path()));
+        inside.or(path.strip_prefix('/')).unwrap_or(path)
+    }
+
+    /// Any port will do, since an SSH tunnel changes it.
+    pub fn knows_host(&self, request: &Request) -> bool {
+        let is_ours =
+            |ip: IpAddr| ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified();
+        addressed(request).is_some_and(|url| match url.host() {
+            host if self.public.as_ref().is_some_and(|public| public.host() == host) => true,
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(ip)) => is_ours(ip.into()),
+            Some(Host::Ipv6(ip)) => is_ours(ip.into()),
+            None => false,
+        })
+    }
+
+    pub fn is_from_our_page(&self, request: &Request) -> bool {
+        let ours = addressed(request).into_iter().chain(self.public.clone());
+        ours.map(|url| url.origin().ascii_serialization())
+            .any(|origin| only(request, header::ORIGIN) == Some(&origin))
+    }
+
+    pub fn pass(&self, request: &Request) -> Pass {
+        let mut query = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let in_address = query.find(|(name, _)| name == "token").map(|(_, offered)| self.token.is(&offered));
+        // Another program's cookie on this host may hold any bytes.
+        let has_cookie = request.headers().get_all(header::COOKIE).iter().any(|line| {
+            let line = String::from_utf8_lossy(line.as_bytes());
+            let mut cookies = line.split(';').filter_map(|cookie| cookie.trim().split_once('='));
+            cookies.any(|(name, offered)| name == self.token.cookie_name() && self.token.is(offered))
+        });
+        match in_address {
+            Some(true) => Pass::InAddress,
+            _ if has_cookie => Pass::InCookie,
+            Some(false) => Pass::Wrong,
+            None => Pass::Missing,
+        }
+    }
+
+    /// `Lax`, since under `Strict` a link from mail or chat would arrive without it.
+    pub fn cookie(&self, request: &Request) -> String {
+        let is_public_https = |public: &Url| {
+            public.scheme() == "https" && addressed(request).is_some_and(|url| url.host() == public.host())
+        };
+        let is_https = only(request, "x-forwarded-proto") == Some("https")
+            || self.public.as_ref().is_some_and(is_public_https);
+        let (name, secure) = (self.token.cookie_name(), if is_https { "; Secure" } else { "" });
+        format!(
+            "{name}={}; Path=/; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}",
+            self.token.reveal()
+        )
+    }
+}
+
+/// The address that the `Host` header gives.
+fn addressed(request: &Request) -> Option<Url> {
+    let host = only(request, header::HOST).filter(|host| !host.contains(['@', '/', '\\', '?', '#']))?;
+    Url::parse(&format!("http://{host}")).ok()
+}
+
+/// A header that is given exactly once.
+pub(crate) fn only(request: &Request, name: impl AsHeaderName) -> Option<&str> {
+    let mut values = request.headers().get_all(name).iter();
+    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+}

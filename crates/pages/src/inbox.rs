@@ -1,0 +1,142 @@
+//! The inbox: the runs that need someone, and each job's recent slots.
+//!
+//! It opens only runs that the index calls open, so its cost does not grow with the past.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+};
+
+use askama::Template;
+use handoff_execution::{
+    RealWorld, World,
+    index::{Entry, Index},
+    review::{self, Glance},
+};
+use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Job};
+use handoff_store::Pause;
+
+use crate::{
+    page::{self, Badge},
+    routes::run_folder,
+};
+
+/// For each job. Doubts come first, then the newest.
+const OPEN_RUNS_MAX: usize = 100;
+
+/// Kept in memory, since no GET may write.
+#[derive(Default)]
+pub(crate) struct Indexes(Mutex<HashMap<Name, Index>>);
+
+#[derive(Default, Template)]
+#[template(path = "inbox.html")]
+pub(crate) struct Inbox {
+    root: &'static str,
+    rows: Vec<Row>,
+    jobs: Vec<JobRow>,
+}
+
+struct Row {
+    job: Name,
+    id: RunId,
+    slot: String,
+    glance: Glance,
+}
+
+#[derive(Default)]
+struct JobRow {
+    name: String,
+    /// Why it cannot be read, or who paused it.
+    trouble: Option<String>,
+    /// Oldest first, each by its latest run.
+    slots: Vec<Cell>,
+    open_left_out: usize,
+}
+
+struct Cell {
+    id: RunId,
+    slot: String,
+    badge: Badge,
+}
+
+impl Indexes {
+    pub fn inbox(&self, world: &RealWorld<'_>) -> Inbox {
+        let mut inbox = Inbox { root: "./", ..Inbox::default() };
+        for name in world.home.job_names() {
+            let mut row = JobRow { name, ..JobRow::default() };
+            if let Err(problem) = self.add_job(world, &mut row, &mut inbox.rows) {
+                row.trouble = Some(problem.message);
+            }
+            inbox.jobs.push(row);
+        }
+        inbox.rows.sort_by_key(|row| row.id);
+        inbox
+    }
+
+    fn add_job(&self, world: &RealWorld<'_>, row: &mut JobRow, rows: &mut Vec<Row>) -> Result<(), Problem> {
+        let job = world.home.job(&row.name)?;
+        let index = self.refreshed(world, &job)?;
+        let mut open: Vec<_> = index.entries().iter().filter(|entry| entry.is_open()).collect();
+        open.sort_by_key(|entry| std::cmp::Reverse((entry.status == Status::InDoubt, entry.id)));
+        row.open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
+
+        let slot = |id: RunId| job.zone.describe(id.slot.time());
+        let mut badges = HashMap::new();
+        for &Entry { id, .. } in open.into_iter().take(OPEN_RUNS_MAX) {
+            let Some(folder) = run_folder(world.home, &job.name, id) else { continue };
+            let glance = review::glance(world, &folder);
+            badges.insert(id, Badge::of_line(&glance.line));
+            rows.push(Row { job: job.name.clone(), id, slot: slot(id), glance });
+        }
+        let latest = index.recent().chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
+        let cell = |&Entry { id, status, code }| Cell {
+            id,
+            slot: slot(id),
+            badge: badges.get(&id).copied().unwrap_or(Badge::of(status, code)),
+        };
+        row.slots = latest.map(cell).collect();
+        Pause::require_none(world.disk(), &world.runs(), &job.name)
+    }
+
+    fn refreshed(&self, world: &RealWorld<'_>, job: &Job) -> Result<Index, Problem> {
+        let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = indexes.entry(job.name.clone()).or_insert_with(|| Index::load(world.home, &job.name));
+        index.refresh(world.home, &job.name).map(|()| index.clone())
+    }
+}
+
+impl Inbox {
+    fn sections(&self) -> Vec<(&str, Vec<&Row>)> {
+        let headings = ["In doubt", "Waiting for review", "Stopped", "On their way"];
+        let place = |row: &Row| match row.glance.line.status {
+            Status::InDoubt => Some(0),
+            Status::Waiting => Some(1),
+            Status::Sealed | Status::Deferred => Some(3),
+            Status::Published | Status::Skipped => None,
+            _ => row.glance.line.error.as_ref().filter(|problem| !Code::ends_a_run(problem.code)).map(|_| 2),
+        };
+        let section =
+            |(index, heading)| (heading, self.rows.iter().filter(|row| place(row) == Some(index)).collect());
+        headings
+            .into_iter()
+            .enumerate()
+            .map(section)
+            .filter(|(_, rows): &(_, Vec<_>)| !rows.is_empty())
+            .collect()
+    }
+
+    fn need_a_person(&self) -> usize {
+        self.rows
+            .iter()
+            .filter(|row| matches!(row.glance.line.status, Status::InDoubt | Status::Waiting))
+            .count()
+    }
+
+    /// The badges that the jobs' slots use.
+    fn legend(&self) -> Vec<Badge> {
+        let mut badges: Vec<_> = self.jobs.iter().flat_map(|job| &job.slots).map(|cell| cell.badge).collect();
+        badges.sort_by_key(|badge| badge.words);
+        badges.dedup();
+        badges
+    }
+}

@@ -1,0 +1,133 @@
+//! What every answer has in common: its headers, its style, and text that stays text.
+
+use std::sync::LazyLock;
+
+use askama::{
+    Template,
+    filters::{Html, Safe, escape},
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use handoff_schemas::{Code, Problem, Status, check::is_hidden};
+use http::{HeaderName, HeaderValue, StatusCode, header};
+use sha2::{Digest, Sha256};
+
+use crate::wire::Response;
+
+pub(crate) const STYLE: &str = include_str!("../templates/style.css");
+
+/// No script, no frame, and nothing fetched, even if some text did escape its place.
+static POLICY: LazyLock<String> = LazyLock::new(|| {
+    let style = STANDARD.encode(Sha256::digest(STYLE));
+    format!(
+        "default-src 'none'; style-src 'sha256-{style}'; img-src data:; form-action 'self'; base-uri 'none'; \
+         frame-ancestors 'none'"
+    )
+});
+
+/// A page that only explains something.
+#[derive(Template)]
+#[template(path = "notice.html")]
+pub(crate) struct Notice<'a> {
+    /// The way from this page to the inbox. Links are relative, so a proxy may put a prefix before them.
+    pub root: &'a str,
+    pub heading: &'a str,
+    pub message: &'a str,
+    pub hint: &'a str,
+    pub asks_for_token: bool,
+}
+
+pub(crate) fn html(status: StatusCode, page: &impl Template) -> Response {
+    match page.render() {
+        Ok(text) => respond(status, "text/html; charset=utf-8", reveal_hidden(&text).into()),
+        Err(error) => plain(StatusCode::INTERNAL_SERVER_ERROR, error.to_string().into()),
+    }
+}
+
+pub(crate) fn plain(status: StatusCode, body: Vec<u8>) -> Response {
+    respond(status, "text/plain; charset=utf-8", body)
+}
+
+pub(crate) fn redirect(to: &str) -> Response {
+    with(plain(StatusCode::SEE_OTHER, Vec::new()), header::LOCATION, to)
+}
+
+pub(crate) fn with(mut response: Response, name: HeaderName, value: &str) -> Response {
+    response.headers_mut().extend(HeaderValue::from_str(value).ok().map(|value| (name, value)));
+    response
+}
+
+fn respond(status: StatusCode, kind: &str, body: Vec<u8>) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CONTENT_SECURITY_POLICY, &POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+        // Under `no-referrer`, a browser would post our own form with `Origin: null`.
+        (header::REFERRER_POLICY, "same-origin"),
+    ];
+    headers.into_iter().fold(response, |response, (name, value)| with(response, name, value))
+}
+
+pub(crate) fn status_of(problem: &Problem) -> StatusCode {
+    match problem.code.status() {
+        _ if problem.code == Code::Usage => StatusCode::BAD_REQUEST,
+        Status::Refused => StatusCode::CONFLICT,
+        _ => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+/// Spells out what would be invisible or would reorder its neighbours, but for the marks that emoji and
+/// joined scripts need after a letter of their own.
+pub(crate) fn reveal_hidden(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let joins = || {
+            matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
+                && !shown.ends_with(|c: char| c.is_ascii())
+        };
+        if is_hidden(c) && !joins() { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// One of our own messages, with its `names` set as code.
+pub(crate) fn worded(message: &str) -> Safe<String> {
+    let piece = |(index, piece): (usize, &str)| {
+        let Ok(piece) = escape(piece, Html);
+        if index % 2 == 1 { format!("<code>{piece}</code>") } else { piece.to_string() }
+    };
+    Safe(message.split('`').enumerate().map(piece).collect())
+}
+
+/// A status as the pages show it. Each has its own sign, so that none rests on colour alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Badge {
+    pub tone: &'static str,
+    pub sign: char,
+    pub words: &'static str,
+}
+
+impl Badge {
+    pub fn of(status: Status, code: Option<Code>) -> Self {
+        let (tone, sign, words) = match (status, code) {
+            (Status::Published, _) => ("good", '✓', "Published"),
+            (Status::Skipped, _) => ("quiet", '–', "Skipped"),
+            (Status::Sealed, _) => ("ready", '→', "Ready"),
+            (Status::Waiting, _) => ("waiting", '●', "Waiting"),
+            (Status::InDoubt, _) => ("doubt", '?', "In doubt"),
+            (Status::Deferred, _) => ("ready", '…', "Deferred"),
+            (_, Some(Code::Rejected)) => ("bad", '×', "Rejected"),
+            (_, Some(Code::Replaced)) => ("quiet", '↻', "Replaced"),
+            (_, Some(Code::Expired | Code::Stale)) => ("quiet", '∅', "Too late"),
+            (Status::Refused, _) => ("bad", '≠', "Refused"),
+            _ => ("bad", '!', "Failed"),
+        };
+        Self { tone, sign, words }
+    }
+
+    pub fn of_line(line: &handoff_schemas::result::Line) -> Self {
+        Self::of(line.status, line.error.as_ref().map(|problem| problem.code))
+    }
+}

@@ -1,0 +1,213 @@
+//! The review server's guards, tried over a bare socket. `executor/tests/browser` has it as a reviewer sees it.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    process::{Child, Stdio},
+};
+
+use handoff_testkit::{RUN, TestHome};
+
+use crate::{seal_of, succeeds, waiting};
+
+const PAGE: &str = "/runs/digest/2027-01-04T070000Z";
+
+struct Served {
+    child: Child,
+    host: String,
+    /// Empty if none was printed.
+    token: String,
+}
+
+impl Served {
+    fn start(home: &TestHome, options: &[&str]) -> Self {
+        let mut command = home.command("executor");
+        command.args(["serve", "-q", "--listen", "0"]).args(options).stdout(Stdio::piped());
+        let mut child = command.spawn().expect("the executor starts");
+        let mut url = String::new();
+        BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut url).expect("it prints");
+        let (host, query) = url.trim().trim_start_matches("http://").split_once('/').expect("an address");
+        Self { child, host: host.into(), token: query.trim_start_matches("?token=").into() }
+    }
+
+    /// The whole answer to these bytes.
+    fn send(&self, request: &str) -> String {
+        let mut stream = TcpStream::connect(&self.host).expect("the server listens");
+        stream.write_all(request.as_bytes()).expect("the server reads");
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).expect("the server answers");
+        answer
+    }
+
+    fn ask(&self, line: &str, headers: &[&str], body: &str) -> String {
+        let own_host = format!("Host: {}", self.host);
+        let host = headers.iter().all(|header| !header.starts_with("Host")).then_some(&*own_host);
+        let headers: String =
+            headers.iter().copied().chain(host).map(|header| format!("{header}\r\n")).collect();
+        self.send(&format!("{line} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()))
+    }
+
+    fn get(&self, path: &str) -> String {
+        self.ask(&format!("GET {path}?token={}", self.token), &[], "")
+    }
+
+    fn post(&self, form: &str) -> String {
+        self.ask(
+            &format!("POST {PAGE}?token={}", self.token),
+            &[&format!("Origin: http://{}", self.host)],
+            form,
+        )
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+#[track_caller]
+fn is(answer: String, status: u16, words: &str) -> String {
+    assert!(
+        answer.starts_with(&format!("HTTP/1.1 {status} ")) && answer.contains(words),
+        "{words}:\n{answer}"
+    );
+    answer
+}
+
+fn cookie_in(answer: &str) -> String {
+    let cookie = answer.split_once("set-cookie: ").and_then(|(_, rest)| rest.split(';').next());
+    format!("Cookie: other=é; {}", cookie.expect("a cookie is set"))
+}
+
+fn files(home: &TestHome) -> String {
+    home.shell("find . -printf '%p %s %T@\n'").stdout
+}
+
+#[test]
+fn every_route_needs_the_token_or_its_cookie() {
+    let home = waiting("");
+    let served = Served::start(&home, &[]);
+    assert!(served.host.starts_with("127.0.0.1:"));
+    let signed_in = served.ask(&format!("GET {PAGE}?token={}", served.token), &["Accept: text/html"], "");
+    let cookie = cookie_in(&is(signed_in, 303, "HttpOnly; SameSite=Lax\r\n"));
+    for path in ["/", PAGE, &format!("{PAGE}/files/plan.json"), "/favicon.ico"] {
+        for (query, header) in [("", "A: b"), ("?token=", "A: b"), ("?token=wrong", &format!("{cookie}x"))] {
+            let answer = is(served.ask(&format!("GET {path}{query}"), &[header], ""), 401, "Sign in");
+            assert!(!answer.contains("This week") && !answer.contains(&served.token));
+        }
+    }
+    is(served.ask("GET /", &[&cookie], ""), 200, "This week");
+    is(served.ask(&format!("GET {PAGE}"), &[&cookie], ""), 200, "default-src 'none'");
+}
+
+#[test]
+fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
+    let home = waiting("");
+    let served = Served::start(&home, &[]);
+    let form = format!("verdict=approve&by=editor&seal={}", seal_of(&home, RUN));
+    let (cookie, origin) = (cookie_in(&served.get("/")), format!("Origin: http://{}", served.host));
+    let (post, before) = (format!("POST {PAGE}"), files(&home));
+
+    is(served.ask(&post, &[&origin], &form), 401, "");
+    for other in ["A: b", "Origin: null", "Origin: http://example.net", "Origin: http://127.0.0.1:1"] {
+        is(served.ask(&post, &[&cookie, other], &form), 403, "nothing was recorded");
+    }
+    for line in [&*post, "GET /"] {
+        is(served.ask(line, &[&cookie, "Host: example.net", "Origin: http://example.net"], &form), 403, "");
+    }
+    for method in ["GET", "HEAD"] {
+        is(served.ask(&format!("{method} {PAGE}?{form}"), &[&cookie, &origin], &form), 200, "");
+    }
+    is(served.ask(&format!("PUT {PAGE}"), &[&cookie, &origin], &form), 405, "");
+    is(served.post("verdict=approve"), 400, "is not a seal");
+    is(served.post(&form.replace("approve", "reject")), 400, "needs a reason");
+    is(
+        served.post(&format!("verdict=reject&reason=Kept+for+you&seal={}", "0".repeat(64))),
+        409,
+        "Kept for you",
+    );
+    is(served.get("/"), 200, "One run needs you");
+    assert_eq!(files(&home), before);
+
+    is(served.ask(&post, &[&cookie, &origin], &form), 303, "");
+    home.run().is("published");
+    is(served.get("/"), 200, "Nothing is waiting");
+}
+
+#[test]
+fn the_server_never_signs() {
+    let home = waiting("approvers = \"allowed_signers\"");
+    let served = Served::start(&home, &[]);
+    let seal = seal_of(&home, RUN);
+    let page =
+        is(served.get(PAGE), 200, &format!("executor approve digest/2027-01-04T070000Z --seal {seal}"));
+    assert!(!page.contains("<form"));
+    is(served.post(&format!("verdict=approve&seal={seal}")), 400, "it is not signed");
+    assert!(!home.path(RUN).join("approvals").exists());
+}
+
+#[test]
+fn no_path_leaves_the_runs_folder() {
+    let home = waiting("");
+    succeeds(home.shell(&format!("cp -r {RUN} outside; ln -s ../../outside runs/digest/2027-02-01T070000Z")));
+    let served = Served::start(&home, &[]);
+    is(served.get(&format!("{PAGE}/files/article.raw.md")), 200, "text/plain");
+    for path in [
+        "/runs/digest/2027-02-01T070000Z",
+        "/runs/../outside",
+        "/runs/%2e%2e/outside",
+        "/jobs/digest.toml",
+        &format!("{PAGE}/files/../../../jobs/digest.toml"),
+        &format!("{PAGE}/files/{}", home.path("jobs/digest.toml").display()),
+    ] {
+        is(served.get(path), 404, "Nothing here");
+    }
+    is(served.get("/"), 200, "One run needs you");
+}
+
+#[test]
+fn a_token_file_outlasts_a_restart_and_stays_out_of_the_log() {
+    let home = waiting("");
+    let first = Served::start(&home, &["--token-file", "token"]);
+    assert_eq!((&*first.token, &*home.shell("stat -c %a token").stdout), ("", "600\n"));
+    let cookie = cookie_in(&first.ask(&format!("GET /?token={}", home.read("token").trim()), &[], ""));
+    drop(first);
+    is(Served::start(&home, &["--token-file", "token"]).ask("GET /", &[&cookie], ""), 200, "This week");
+    is(Served::start(&home, &[]).ask("GET /", &[&cookie], ""), 401, "");
+
+    home.write("token", "guessable");
+    assert_eq!(home.executor(&["serve", "--token-file", "token"]).says("a token is 20 to").code, Some(2));
+}
+
+#[test]
+fn a_proxy_may_serve_it_at_review_url() {
+    let home = waiting("");
+    home.write("handoff.toml", "review_url = \"https://ops.example.org/review\"");
+    let served = Served::start(&home, &[]);
+    let (host, origin) = ("Host: ops.example.org", "Origin: https://ops.example.org");
+    let inbox = served.ask(&format!("GET /review/?token={}", served.token), &[host], "");
+    let cookie = cookie_in(&is(inbox, 200, "SameSite=Lax; Secure"));
+    let form = format!("verdict=approve&seal={}", seal_of(&home, RUN));
+    is(served.ask(&format!("POST /review{PAGE}"), &[host, origin, &cookie], &form), 303, "");
+    is(served.ask(&format!("POST {PAGE}"), &[origin, &cookie], &form), 303, "");
+}
+
+#[test]
+fn a_bad_request_or_a_broken_job_stops_nothing_else() {
+    let home = waiting("");
+    home.write("jobs/broken.toml", "promt = 1");
+    let served = Served::start(&home, &[]);
+    let _silent = TcpStream::connect(&served.host).unwrap();
+    is(served.send("\0\0\0\r\n\r\n"), 400, "");
+    is(served.send("GET / HTTP/1.0\r\n\r\n"), 403, "");
+    is(served.send(&format!("GET / HTTP/1.1\r\nA: {}", "a".repeat(100_000))), 431, "");
+    is(served.send("POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), 413, "");
+    is(served.send("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"), 411, "");
+    assert!(is(served.get("/"), 200, "jobs/broken.toml:1").contains("This week"));
+
+    home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
+    assert!(!is(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
+    let taken = home.executor(&["serve", "--listen", &served.host]).says("cannot listen on");
+    assert_eq!(taken.code, Some(2));
+}
