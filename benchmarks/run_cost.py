@@ -13,7 +13,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,6 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from handoff_home import FIRST_SLOT, Home, add_binaries_option, run_id
+from measures import meets, milliseconds_of, peak_mib_of
 from receiver import Post, Receiver, receiving
 
 CURL_RATIO_MAX = 1.5
@@ -66,18 +66,6 @@ def add_earlier_runs(home: Home, count: int) -> None:
                 (runs / earlier / file.name).hardlink_to(file)
 
 
-def milliseconds_of(argv: list[str]) -> float:
-    started = time.perf_counter()
-    subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return (time.perf_counter() - started) * 1000
-
-
-def peak_mib_of(argv: list[str]) -> float:
-    # A child of ours would start with Python's own peak.
-    ran = subprocess.run(["time", "--format=%M", *argv], check=True, capture_output=True)
-    return int(ran.stderr.splitlines()[-1]) / 1024
-
-
 def measure(contenders: list[Contender], receiver: Receiver, rounds: int) -> None:
     turns = [[(each, each.prepare()) for each in contenders] for _ in range(rounds)]
     # Otherwise the executor's syncs would pay for the writes that set the stage.
@@ -102,12 +90,6 @@ def print_table(contenders: list[Contender], baseline: Contender) -> None:
         times = f"{median:.1f} | {low:.1f} to {high:.1f} | {min(each.milliseconds):.1f}"
         ratio = median / baseline.median()
         print(f"| {each.name} | {times} | {ratio:.2f} | {each.peak_mib:.1f} |")
-
-
-def meets(target: str, figure: float, limit: float) -> bool:
-    verdict = "met" if figure <= limit else "MISSED"
-    print(f"{target}: {figure:.2f}, at most {limit}: {verdict}")
-    return figure <= limit
 
 
 def main() -> None:

@@ -11,9 +11,10 @@ if ! command -v cargo >/dev/null; then
   exit 2
 fi
 
+# The tests share this build. The model's inner loops are optimised in it.
 heading "Building (several minutes, the first time)"
-cargo build --release --locked -p handoff-planner -p handoff-executor >&2
-binaries=${CARGO_TARGET_DIR:-target}/release
+cargo build --workspace --locked >&2
+binaries=${CARGO_TARGET_DIR:-target}/debug
 
 export HANDOFF_HOME=examples/quickstart
 heading "planner plan digest | executor run -    (the first time, this downloads a 720 MB model)"

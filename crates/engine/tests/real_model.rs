@@ -1,6 +1,6 @@
 //! Tests on SmolLM2-135M-Instruct, which they download if it is not cached (260 MB).
 //!
-//! Run them with `cargo test --release -p handoff-engine -- --ignored`.
+//! Run them with `cargo test --workspace --test real_model -- --ignored`.
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,22 @@
+"""The time and memory of a whole process, and a verdict on a figure."""
+
+import subprocess
+import time
+
+
+def milliseconds_of(argv: list[str]) -> float:
+    started = time.perf_counter()
+    subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return (time.perf_counter() - started) * 1000
+
+
+def peak_mib_of(argv: list[str]) -> float:
+    # A child of ours would start with Python's own peak.
+    ran = subprocess.run(["time", "--format=%M", *argv], check=True, capture_output=True)
+    return int(ran.stderr.splitlines()[-1]) / 1024
+
+
+def meets(target: str, figure: float, limit: float) -> bool:
+    verdict = "met" if figure <= limit else "MISSED"
+    print(f"{target}: {figure:.2f}, at most {limit}: {verdict}")
+    return figure <= limit
