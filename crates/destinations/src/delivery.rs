@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_schemas::{
     Digest, Name, RunId,
     job::{Language, under_title},
-    plan::ArtifactKind,
+    plan::{ArtifactKind, PlannedArtifact},
     text::quote,
 };
 use serde_json::{Value, json};
@@ -25,8 +25,8 @@ pub struct Delivery {
     pub tags: Vec<String>,
     pub language: Option<Language>,
     pub body: Option<String>,
-    /// What the body is.
-    pub kind: Option<ArtifactKind>,
+    /// What the body is. A notice's is no artifact.
+    pub artifact: Option<PlannedArtifact>,
     /// The addresses that earlier steps gave back.
     pub urls: BTreeMap<Name, String>,
     /// No attempt that is in doubt began before this. A search uses it; no envelope may.
@@ -46,8 +46,8 @@ impl Delivery {
         body: String,
         trace: PathBuf,
     ) -> Self {
-        let (params, tags, language, urls) = Default::default();
-        let (title, body, kind) = (Some(title), Some(body), Some(ArtifactKind::Message));
+        let (params, tags, language, artifact, urls) = Default::default();
+        let (title, body) = (Some(title), Some(body));
         Self {
             job,
             run,
@@ -58,7 +58,7 @@ impl Delivery {
             tags,
             language,
             body,
-            kind,
+            artifact,
             urls,
             since: Utc::now(),
             trace,
@@ -83,7 +83,13 @@ impl Delivery {
     }
 
     pub(crate) fn is_markdown(&self) -> bool {
-        self.kind == Some(ArtifactKind::Article)
+        self.artifact.as_ref().is_some_and(|artifact| artifact.kind == ArtifactKind::Article)
+    }
+
+    /// Such as `csv`, if the body is data.
+    pub(crate) fn data_extension(&self) -> Option<&str> {
+        let data = self.artifact.as_ref().filter(|artifact| artifact.kind == ArtifactKind::Data)?;
+        data.file.rsplit('.').next()
     }
 
     /// For a destination that has no place for a title.

@@ -19,7 +19,8 @@ impl Page {
         let slug = delivery.slug();
         let date = |format| delivery.run.slot.time().format(format).to_string();
         // Jekyll reads a post only if its name starts with the date.
-        let name = format!("{}-{slug}.md", date("%F"));
+        let name = format!("{}-{slug}.{}", date("%F"), delivery.data_extension().unwrap_or("md"));
+        let style = if delivery.data_extension().is_some() { FrontMatter::None } else { style };
 
         let part = |found: &Placeholder| match found {
             Placeholder::Param(part) if &**part == "slug" => Some(slug.clone()),

@@ -23,9 +23,7 @@ impl Case<'_> {
         };
         let urls: BTreeMap<_, _> = plan.constraints.steps.iter().filter_map(with_url).collect();
         let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
-        let sent = plan.body(effect, run.files());
-        let kind = sent.as_ref().map(|(_, kind)| *kind);
-        let body = sent.map(|(text, kind)| match kind {
+        let body = plan.body(effect, run.files()).map(|(text, kind)| match kind {
             ArtifactKind::Message => placeholder::fill(&text, |found| match found {
                 Placeholder::StepUrl(id) => urls.get(id).cloned(),
                 Placeholder::Param(_) => None,
@@ -42,7 +40,7 @@ impl Case<'_> {
             tags: content.map(|content| content.tags.clone()).unwrap_or_default(),
             language: content.and_then(|content| content.language.clone()),
             body,
-            kind,
+            artifact: plan.sent_by(effect).cloned(),
             urls,
             since: state.step(step).doubt().map_or_else(|| self.world.now(), |doubt| doubt.first),
             trace: self.trace_of(step),

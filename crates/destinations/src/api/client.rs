@@ -10,6 +10,8 @@ use url::Url;
 
 use super::{Hold, Reply, Service, Setback, not_understood, reply::retry_at};
 
+/// A page of a hundred of the longest issues fits.
+const REPLY_BYTES_MAX: usize = 32 << 20;
 /// A list that goes on for longer is taken for one that never ends.
 const PAGES_MAX: usize = 1000;
 /// A read that is asked to wait no longer than this does, since a search cannot resume halfway.
@@ -90,7 +92,8 @@ impl<'a> Client<'a> {
     pub fn ask(&self, path: &str, body: Option<&Value>) -> Result<Reply, Setback> {
         let mut pauses = 0;
         loop {
-            let reply = Reply::read(self.build(path, body).send().map_err(unsent)?, self.secrets);
+            let reply =
+                Reply::read(self.build(path, body).send().map_err(unsent)?, REPLY_BYTES_MAX, self.secrets);
             let hint = match (self.service.hold(&reply), reply.status(), &reply.broken) {
                 (Some(Hold::RateLimited(Some(wait))), ..)
                     if pauses < PAUSES_MAX && wait <= self.pause_max() =>

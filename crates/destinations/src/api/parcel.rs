@@ -15,6 +15,9 @@ use handoff_schemas::{Code, Problem, journal::Outcome, result::Scope};
 use super::{Client, Reply, Service, Setback, client::unsent, reply::retry_at};
 use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, fit_to_keep};
 
+/// Room for a service to echo the longest article, as it was sent and as HTML.
+const RECEIPT_BYTES_MAX: usize = 4 << 20;
+
 impl<S: Service> Carrier for S {
     fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
         Box::new(Post { home: sender.home, service: self, delivery })
@@ -94,7 +97,7 @@ impl Parcel for Post<'_> {
             Err(setback) => return setback.into(),
         };
         let reply = match request.send() {
-            Ok(response) => Reply::read(response, &self.home.secrets),
+            Ok(response) => Reply::read(response, RECEIPT_BYTES_MAX, &self.home.secrets),
             Err(error) if handoff_http::never_left(&error) => return unsent(error).into(),
             Err(error) => return Outcome::maybe_sent(handoff_http::describe(error)),
         };

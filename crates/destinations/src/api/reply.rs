@@ -11,9 +11,6 @@ use serde_json::Value;
 
 use super::Setback;
 
-/// A page of a hundred of the longest issues fits.
-const BYTES_MAX: usize = 32 << 20;
-
 pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,
@@ -34,11 +31,11 @@ pub enum Hold {
 }
 
 impl Reply {
-    pub(super) fn read(response: Response, secrets: &Secrets) -> Self {
+    pub(super) fn read(response: Response, bytes_max: usize, secrets: &Secrets) -> Self {
         let (status, headers) = (response.status(), response.headers().clone());
-        let (body, broken) = match handoff_http::read_body(response, BYTES_MAX) {
-            Ok(body) if body.len() > BYTES_MAX => {
-                (Vec::new(), Some(format!("the reply is larger than {} MiB", BYTES_MAX >> 20)))
+        let (body, broken) = match handoff_http::read_body(response, bytes_max) {
+            Ok(body) if body.len() > bytes_max => {
+                (Vec::new(), Some(format!("the reply is larger than {} MiB", bytes_max >> 20)))
             }
             Ok(body) => (body, None),
             Err(cause) => (Vec::new(), Some(cause)),

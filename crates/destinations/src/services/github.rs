@@ -132,7 +132,8 @@ impl Service for Github {
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, Setback> {
         let since = text::time(delivery.since - CLOCK_SLACK);
         let (path, author) = match action(delivery)? {
-            Action::Issue => (format!("/issues?state=all&type=issues&since={since}&{FULL_PAGES}"), "user"),
+            // Gitea's `type=issues` must stay out: GitHub would list only issues of a type of that name.
+            Action::Issue => (format!("/issues?state=all&since={since}&{FULL_PAGES}"), "user"),
             Action::Comment { issue } => {
                 (format!("/issues/{issue}/comments?since={since}&{FULL_PAGES}"), "user")
             }

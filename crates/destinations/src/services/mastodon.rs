@@ -59,6 +59,11 @@ impl Service for Mastodon {
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, Setback> {
         let age = Utc::now() - delivery.since;
+        if age < TimeDelta::zero() {
+            return Ok(Search::Unclear(
+                "the clock has been set back, so it cannot be found by its time".into(),
+            ));
+        }
         let earliest = client.get(&statuses(client, 1))?.date() - age - CLOCK_SLACK;
         let (sent, mut has_edits) = (words(&delivery.text_under_title()), false);
         let found = client.find(&statuses(client, 40), Paging::MaxId, |status| {
