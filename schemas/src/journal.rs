@@ -51,6 +51,17 @@ pub enum Event {
     Refused { of: Sealed, problem: Problem },
 }
 
+impl Event {
+    /// The run that it names. An outcome or an answer belongs to its step's intent.
+    pub fn run(&self) -> Option<Sealed> {
+        match self {
+            Self::Intent { intent, .. } => Some(intent.by),
+            Self::TookOver { by: run } | Self::Refused { of: run, .. } => Some(*run),
+            Self::Outcome { .. } | Self::Settled { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Intent {

@@ -4,25 +4,29 @@
 
 use std::{
     collections::HashMap,
+    path::Path,
     sync::{Mutex, PoisonError},
+    thread,
+    time::Duration,
 };
 
 use askama::Template;
+use chrono::{DateTime, Utc};
 use handoff_execution::{
     RealWorld, World,
     index::{Entry, Index},
     review::{self, Glance},
 };
+use handoff_home::Home;
 use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Job};
 use handoff_store::Pause;
+use handoff_ticks::Agenda;
 
-use crate::{
-    page::{self, Badge},
-    routes::run_folder,
-};
+use crate::{badge::Badge, page, routes::run_folder};
 
 /// For each job. Doubts come first, then the newest.
 const OPEN_RUNS_MAX: usize = 100;
+const REFRESH_EVERY: Duration = Duration::from_secs(10);
 
 /// Kept in memory, since no GET may write.
 #[derive(Default)]
@@ -46,15 +50,17 @@ struct Row {
 #[derive(Default)]
 struct JobRow {
     name: String,
-    /// Why it cannot be read, or who paused it.
-    trouble: Option<String>,
+    /// Why it cannot be read or planned, and who paused it.
+    troubles: Vec<String>,
+    next_slot: Option<String>,
     /// Oldest first, each by its latest run.
     slots: Vec<Cell>,
     open_left_out: usize,
 }
 
 struct Cell {
-    id: RunId,
+    at: DateTime<Utc>,
+    run: Option<RunId>,
     slot: String,
     badge: Badge,
 }
@@ -65,7 +71,7 @@ impl Indexes {
         for name in world.home.job_names() {
             let mut row = JobRow { name, ..JobRow::default() };
             if let Err(problem) = self.add_job(world, &mut row, &mut inbox.rows) {
-                row.trouble = Some(problem.message);
+                row.troubles.push(problem.message);
             }
             inbox.jobs.push(row);
         }
@@ -75,7 +81,7 @@ impl Indexes {
 
     fn add_job(&self, world: &RealWorld<'_>, row: &mut JobRow, rows: &mut Vec<Row>) -> Result<(), Problem> {
         let job = world.home.job(&row.name)?;
-        let index = self.refreshed(world, &job)?;
+        let index = self.refreshed(world.home, &job.name)?;
         let mut open: Vec<_> = index.entries().iter().filter(|entry| entry.is_open()).collect();
         open.sort_by_key(|entry| std::cmp::Reverse((entry.status == Status::InDoubt, entry.id)));
         row.open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
@@ -90,18 +96,53 @@ impl Indexes {
         }
         let latest = index.recent().chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
         let cell = |&Entry { id, status, code }| Cell {
-            id,
+            at: id.slot.time(),
+            run: Some(id),
             slot: slot(id),
             badge: badges.get(&id).copied().unwrap_or(Badge::of(status, code)),
         };
         row.slots = latest.map(cell).collect();
+        row.hear_planner(world.home, &job)?;
         Pause::require_none(world.disk(), &world.runs(), &job.name)
     }
 
-    fn refreshed(&self, world: &RealWorld<'_>, job: &Job) -> Result<Index, Problem> {
+    /// A new run makes the index list its job's folder again. This does it before a reviewer has to wait.
+    pub fn keep_fresh(&self, home: &Path) -> ! {
+        loop {
+            // Whatever fails here fails again for the next page, which says so.
+            if let Ok(home) = Home::open(home) {
+                let jobs = home.job_names().into_iter().filter_map(|name| name.parse().ok());
+                jobs.for_each(|job| drop(self.refreshed(&home, &job)));
+            }
+            thread::sleep(REFRESH_EVERY);
+        }
+    }
+
+    fn refreshed(&self, home: &Home, job: &Name) -> Result<Index, Problem> {
         let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = indexes.entry(job.name.clone()).or_insert_with(|| Index::load(world.home, &job.name));
-        index.refresh(world.home, &job.name).map(|()| index.clone())
+        let index = indexes.entry(job.clone()).or_insert_with(|| Index::load(home, job));
+        index.refresh(home, job).map(|()| index.clone())
+    }
+}
+
+impl JobRow {
+    /// Adds what only the planner knows: slots that have no run.
+    fn hear_planner(&mut self, home: &Home, job: &Job) -> Result<(), Problem> {
+        let (agenda, now) = (Agenda::load(home, &job.name)?, home.now());
+        let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(now.max(agenda.through())));
+        self.next_slot = next.map(|slot| job.zone.describe(slot));
+        let oldest = self.slots.first().map(|cell| cell.at);
+        let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
+        let failed = agenda.failure.iter().map(|failure| (failure.slot, Badge::of(Status::Failed, None)));
+        for (at, badge) in failed.chain(agenda.missed.map(|missed| (missed.last, Badge::MISSED))) {
+            if let (Err(place), true) = (self.slots.binary_search_by_key(&at, |cell| cell.at), is_in_view(at))
+            {
+                self.slots.insert(place, Cell { at, run: None, slot: job.zone.describe(at), badge });
+            }
+        }
+        let failure = agenda.failure.filter(|failure| !failure.is_over);
+        self.troubles.extend(failure.map(|failure| format!("Planning failed: {}", failure.problem)));
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@
 //! Only a POST changes anything, and it can only save a verdict: nothing here sends or signs.
 
 mod access;
+mod badge;
 mod inbox;
 mod markdown;
 mod page;
@@ -15,6 +16,7 @@ mod wire;
 use std::{
     net::{Ipv4Addr, SocketAddr, TcpListener},
     path::{Path, PathBuf},
+    thread,
 };
 
 use access::Access;
@@ -67,6 +69,9 @@ impl Server {
 
     /// Answers until the process is ended. `note` is told of each verdict.
     pub fn run(&self, note: &(dyn Fn(&str) + Sync)) -> ! {
-        wire::serve(&self.listener, &|request| self.site.answer(request, note))
+        thread::scope(|scope| {
+            scope.spawn(|| self.site.indexes.keep_fresh(&self.site.home));
+            wire::serve(&self.listener, &|request| self.site.answer(request, note))
+        })
     }
 }

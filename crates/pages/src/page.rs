@@ -80,14 +80,18 @@ pub(crate) fn status_of(problem: &Problem) -> StatusCode {
 
 /// Spells out what would be invisible or would reorder its neighbours, but for the marks that emoji and
 /// joined scripts need after a letter of their own.
-pub(crate) fn reveal_hidden(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
+fn reveal_hidden(text: &str) -> String {
+    let (mut shown, mut before) = (String::with_capacity(text.len()), ' ');
     for c in text.replace("\r\n", "\n").chars() {
-        let joins = || {
-            matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
-                && !shown.ends_with(|c: char| c.is_ascii())
-        };
-        if is_hidden(c) && !joins() { shown.extend(c.escape_default()) } else { shown.push(c) }
+        let follows_a_letter =
+            || !before.is_ascii() && (!is_hidden(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
+        let joins = matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}') && follows_a_letter();
+        if is_hidden(c) && !joins {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+        before = c;
     }
     shown
 }
@@ -101,33 +105,17 @@ pub(crate) fn worded(message: &str) -> Safe<String> {
     Safe(message.split('`').enumerate().map(piece).collect())
 }
 
-/// A status as the pages show it. Each has its own sign, so that none rests on colour alone.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Badge {
-    pub tone: &'static str,
-    pub sign: char,
-    pub words: &'static str,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Badge {
-    pub fn of(status: Status, code: Option<Code>) -> Self {
-        let (tone, sign, words) = match (status, code) {
-            (Status::Published, _) => ("good", '✓', "Published"),
-            (Status::Skipped, _) => ("quiet", '–', "Skipped"),
-            (Status::Sealed, _) => ("ready", '→', "Ready"),
-            (Status::Waiting, _) => ("waiting", '●', "Waiting"),
-            (Status::InDoubt, _) => ("doubt", '?', "In doubt"),
-            (Status::Deferred, _) => ("ready", '…', "Deferred"),
-            (_, Some(Code::Rejected)) => ("bad", '×', "Rejected"),
-            (_, Some(Code::Replaced)) => ("quiet", '↻', "Replaced"),
-            (_, Some(Code::Expired | Code::Stale)) => ("quiet", '∅', "Too late"),
-            (Status::Refused, _) => ("bad", '≠', "Refused"),
-            _ => ("bad", '!', "Failed"),
-        };
-        Self { tone, sign, words }
-    }
-
-    pub fn of_line(line: &handoff_schemas::result::Line) -> Self {
-        Self::of(line.status, line.error.as_ref().map(|problem| problem.code))
+    #[test]
+    fn only_the_joiners_of_emoji_and_spelling_stay_unseen() {
+        let written = "❤\u{fe0f}\u{200d}🔥 می\u{200c}خواهم";
+        assert_eq!(reveal_hidden(written), written);
+        assert_eq!(
+            reveal_hidden("a\u{200d}é\u{200c}\u{200c}\u{202e}\r\n"),
+            "a\\u{200d}é\u{200c}\\u{200c}\\u{202e}\n"
+        );
     }
 }

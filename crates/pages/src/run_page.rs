@@ -14,11 +14,7 @@ use handoff_store::SealedRun;
 use http::StatusCode;
 use url::form_urlencoded;
 
-use crate::{
-    markdown,
-    page::{self, Badge},
-    wire::Response,
-};
+use crate::{badge::Badge, markdown, page, wire::Response};
 
 #[derive(Template)]
 #[template(path = "run.html")]

@@ -14,6 +14,7 @@ mod tally;
 
 pub use folder::VerdictFile;
 pub use policy::Policy;
+pub use signers::list_faults;
 pub use signing::Key;
 pub use statement::{Statement, Verdict};
 pub use tally::{Counted, Ignored, Tally};

@@ -31,6 +31,11 @@ struct Entry {
     valid_before: Option<DateTime<Utc>>,
 }
 
+/// What is wrong with the list that a job calls `name`, and that is at `path`.
+pub fn list_faults(name: &Path, path: &Path) -> Vec<String> {
+    Signers::read(name, path).faults
+}
+
 impl Signers {
     /// A file that cannot be read allows nobody, and has that as its fault.
     pub fn read(name: &Path, path: &Path) -> Self {

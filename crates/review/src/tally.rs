@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::{Policy, Verdict, folder, policy::Person, signature};
 
-const FAULTS_LISTED_MAX: usize = 10;
+/// Of faults, and of the rejections that go into the ledger.
+const LISTED_MAX: usize = 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Tally {
@@ -84,7 +85,7 @@ impl Tally {
             approvals_needed: policy.approvals,
             counted,
             ignored,
-            faults: policy.faults().take(FAULTS_LISTED_MAX).cloned().collect(),
+            faults: policy.faults().take(LISTED_MAX).cloned().collect(),
         })
     }
 
@@ -102,7 +103,7 @@ impl Tally {
             )
         };
         let rejections = self.counted.iter().filter(|counted| counted.verdict == Verdict::Reject);
-        rejections.map(word).reduce(|all, next| format!("{all}; {next}"))
+        rejections.take(LISTED_MAX).map(word).reduce(|all, next| format!("{all}; {next}"))
     }
 }
 

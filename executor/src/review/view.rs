@@ -2,7 +2,7 @@
 //!
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
-use handoff_execution::review::{Counted, Description, Difference, Outlook, Text};
+use handoff_execution::review::{Counted, Data, Description, Difference, Outlook, Text};
 use handoff_schemas::Status;
 
 /// A longer name pushes its own line along, rather than every line.
@@ -13,6 +13,7 @@ pub fn of(run: &Description) -> String {
     let mut parts = vec![heading, effects(&run.effects), stop(run), reason(run)];
     parts.extend(run.replaces.iter().map(difference));
     parts.extend(run.texts.iter().map(text));
+    parts.extend(run.data.iter().map(data));
     parts.extend([verdicts(run), checks(run), next(run)]);
     parts.retain(|part| !part.is_empty());
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
@@ -24,8 +25,7 @@ fn effects(effects: &[Outlook]) -> Vec<String> {
     let mut lines = Vec::new();
     for effect @ Outlook { step, summary, notes, url, envelope, .. } in effects {
         lines.push(one_line(&format!("  {} {step:width$}  {summary}", effect.sign())));
-        let action =
-            envelope.iter().map(|envelope| &envelope.action).filter(|action| !action.starts_with("run "));
+        let action = envelope.iter().map(|envelope| &envelope.action).filter(|_| !effect.runs_a_program);
         lines.extend(
             action.chain(notes).chain(url).map(|note| one_line(&format!("    {:width$}  {note}", ""))),
         );
@@ -70,6 +70,16 @@ fn text(Text { file, language, measures, tags, body, .. }: &Text) -> Vec<String>
     [one_line(&format!("{file}: {}", facts.join(", ")))].into_iter().chain(barred(body)).collect()
 }
 
+fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String> {
+    let mut lines = vec![one_line(&format!("{name}: {} and {}, by {made_by}", rows.size, issues.size))];
+    lines.extend(notes.iter().map(|note| one_line(&format!("  {note}"))));
+    for sample in data.samples().into_iter().filter(|sample| sample.count > 0) {
+        lines.push(one_line(&format!("{} begins:", sample.file)));
+        lines.extend(sample.lines.iter().flat_map(|line| barred(line)));
+    }
+    lines
+}
+
 fn verdicts(run: &Description) -> Vec<String> {
     let counted = run.review.counted.iter().map(|counted @ Counted { verdict, by, reason, .. }| {
         let reason = reason.as_ref().map(|reason| format!(": \"{reason}\"")).unwrap_or_default();
@@ -101,7 +111,9 @@ fn next(run: &Description) -> Vec<String> {
             format!("{}\n  or: {}{key}", run.approve_command(), run.reject_command())
         }
         (Some(problem), _) => problem.hint.replace('\n', "\n    "),
-        (None, _) if run.line.status == Status::Sealed => format!("executor run {}", run.name),
+        (None, _) if run.line.status == Status::Sealed && !run.is_being_sent => {
+            format!("executor run {}", run.name)
+        }
         (None, _) => return Vec::new(),
     };
     vec![format!("Next: {next}")]

@@ -16,10 +16,20 @@ from hostile_home import MARKUP, SECTION, HostileHome
 
 BINARIES = Path(os.environ.get("HANDOFF_TEST_BINARIES", "target/debug")).resolve()
 AXE = Path(os.environ["AXE"]).read_text()
+FIND_VIOLATIONS = """async rules => {
+    const found = await axe.run({ preload: false, resultTypes: ["violations"], ...rules });
+    return found.violations.map(it => [it.id, it.nodes[0].html]);
+}"""
 
 
 class AtADesk(unittest.TestCase):
     width, height, is_phone = 1280, 900, False
+
+    @classmethod
+    def setUpClass(cls):
+        chromium = cls.enterClassContext(sync_playwright()).chromium
+        cls.browser = chromium.launch(executable_path=shutil.which("chromium"))
+        cls.addClassCleanup(cls.browser.close)
 
     def setUp(self):
         self.home = HostileHome(BINARIES, Path(self.enterContext(tempfile.TemporaryDirectory())))
@@ -28,11 +38,9 @@ class AtADesk(unittest.TestCase):
         self.addCleanup(server.kill)
         self.address, self.token = server.stdout.readline().decode().strip().split("?token=")
 
-        chromium = self.enterContext(sync_playwright()).chromium
-        browser = chromium.launch(executable_path=shutil.which("chromium"))
-        self.addCleanup(browser.close)
         viewport = {"width": self.width, "height": self.height}
-        self.page = browser.new_page(viewport=viewport, is_mobile=self.is_phone, has_touch=self.is_phone)
+        self.page = self.browser.new_page(viewport=viewport, is_mobile=self.is_phone, has_touch=self.is_phone)
+        self.addCleanup(self.page.close)
         self.page.set_default_timeout(20_000)
         self.strays = []
         self.page.route(lambda url: not url.startswith(self.address), self.refuse)
@@ -55,10 +63,10 @@ class AtADesk(unittest.TestCase):
         self.assertFalse({"\x1b", "\u202e"} & set(page.locator("html").text_content()))
         self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), self.width)
         page.evaluate(AXE)
-        for scheme in ("light", "dark"):
+        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
             page.emulate_media(color_scheme=scheme)
-            found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
-            self.assertEqual([(it["id"], it["nodes"][0]["html"]) for it in found], [], f"{name}, {scheme}")
+            found = page.evaluate(FIND_VIOLATIONS, rules)
+            self.assertEqual(found, [], f"{name}, {scheme}")
             if folder := os.environ.get("SCREENSHOTS"):
                 page.screenshot(path=f"{folder}/{type(self).__name__}-{name}-{scheme}.png", full_page=True)
 

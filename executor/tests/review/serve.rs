@@ -136,6 +136,17 @@ fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
 }
 
 #[test]
+fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
+    let home = crate::reviewed(&format!(
+        "{}\nschedule = \"@daily\"\ninputs.notes.file = \"absent.txt\"",
+        crate::SITE
+    ));
+    home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).is("failed input_failed");
+    let inbox = is(Served::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
+    assert!(inbox.contains("Planning failed") && inbox.contains("absent.txt"));
+}
+
+#[test]
 fn the_server_never_signs() {
     let home = waiting("approvers = \"allowed_signers\"");
     let served = Served::start(&home, &[]);

@@ -1,6 +1,6 @@
 //! What `show` says, and in what order.
 
-use handoff_testkit::{ARTICLE, RUN, SLOT};
+use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome, repository};
 use serde_json::json;
 
 use crate::{JOB, REPAIR, SITE, reject, reviewed, seal_of, shows, succeeds, waiting};
@@ -44,6 +44,21 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
 
     let described = succeeds(home.executor(&["show", RUN, "--json"])).line();
     assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(ARTICLE)));
+}
+
+#[test]
+fn data_is_shown_as_counts_and_a_sample() {
+    let home = TestHome::empty();
+    succeeds(home.shell(&format!("cp -r {}/. .", repository().join("examples/tidy-items").display())));
+    home.edit("jobs/stocked.toml", "review = \"none\"", "");
+    home.planner(&["plan", "stocked", "--slot", SLOT]).is("sealed");
+    let phrases = [
+        "will send clean.rows to reports",
+        " rows and 1 issue, by contract",
+        "clean.rows.csv begins:\n  | id,",
+        "clean.issues.csv begins:",
+    ];
+    shows(&home, "stocked/2027-01-04T070000Z", &phrases);
 }
 
 #[test]

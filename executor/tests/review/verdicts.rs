@@ -146,6 +146,37 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
 }
 
 #[test]
+fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
+    let reviewer = format!("executor show {RUN} >shown; executor reject {RUN} --reason Stop. 2>told >&2");
+    let home = two_steps(&reviewer, "true");
+    approve(&home, RUN);
+    home.run().is("refused rejected").says("Done: `first`");
+    assert!(
+        home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
+    );
+    assert_eq!(home.names("public"), [""; 0]);
+}
+
+#[test]
+fn a_rejection_that_no_executor_has_seen_reaches_the_repair() {
+    let (home, laptop) = (with_model(), TestHome::empty());
+    let run = home.path(RUN).display().to_string();
+    succeeds(laptop.shell(&format!(
+        "cp -r {run} copy && executor reject copy --reason 'Too cold.' && cp -r copy/approvals {run}"
+    )));
+    home.planner(&["repair", RUN]).is("sealed");
+    assert!(home.read("prompts.txt").contains("Too cold."));
+}
+
+#[test]
+fn the_next_tick_sends_what_was_approved() {
+    let home = waiting("");
+    assert_eq!(home.executor(&["tick"]).verdict(), "waiting");
+    approve(&home, RUN);
+    home.executor(&["tick"]).is("published");
+}
+
+#[test]
 fn a_rejection_never_hides_a_doubt() {
     let server = Server::replying([Reply::text(500, "")]);
     let home =
@@ -213,4 +244,13 @@ fn a_reviewer_needs_only_the_runs_group() {
     assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
     as_user(4244, &format!("reject {RUN} --reason No")).says("The next executor to see it makes it last");
     home.run().is("refused rejected");
+}
+
+#[test]
+#[ignore = "needs root, to act as other users"]
+fn root_leaves_no_file_of_its_own_in_the_executors_ledger() {
+    let home = waiting("");
+    succeeds(home.shell("mkdir ledger; chown 4243 ledger"));
+    reject(&home, "No.").says("The next executor to see it makes it last");
+    assert_eq!(home.shell("ls -A ledger").stdout, "");
 }

@@ -1,4 +1,4 @@
-//! The answer to "what happens if I say yes?". Making it takes no lock, runs no command and writes nothing.
+//! The answer to "what happens if I say yes?". Making it runs no command and writes nothing.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_protocol::SlotState;
 use handoff_review::{Tally, Verdict};
 use handoff_schemas::{
-    Code, Digest, Name, Problem, RunId, Status,
+    Code, Digest, Name, Problem, RunId,
     plan::PLAN_FILE,
     result::{Line, Scope},
     transcript::Call,
@@ -14,8 +14,8 @@ use handoff_schemas::{
 use serde::Serialize;
 
 use super::{
-    Difference, Happening, Outlook, ShownInput, Text, difference, effects, material, span, subject::Subject,
-    timeline, verdicts,
+    Data, Difference, Happening, Outlook, ShownInput, Text, difference, effects, material,
+    standing::Standing, subject::Subject, timeline, verdicts,
 };
 use crate::World;
 
@@ -29,15 +29,18 @@ pub struct Description {
     #[serde(skip)]
     pub name: String,
     pub seal: Digest,
+    pub title: String,
     /// The slot, in the job's zone.
     pub slot: String,
     pub expires_at: DateTime<Utc>,
     /// Such as `waiting for approval, expires in 2 days`.
     pub standing: String,
+    pub is_being_sent: bool,
     /// Why the plan is what it is.
     pub reason: String,
     pub effects: Vec<Outlook>,
     pub texts: Vec<Text>,
+    pub data: Vec<Data>,
     /// How this repair differs from the run before it.
     pub replaces: Option<Difference>,
     pub replaced_by: Option<RunId>,
@@ -63,22 +66,25 @@ pub struct Description {
 pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem> {
     let subject = Subject::open(world, folder)?;
     let (run, zone, review) = (subject.run(), subject.zone(), subject.tally()?);
-    let (plan, policy, standing) = (run.plan(), subject.policy(), subject.standing(&review)?);
+    let (plan, policy, standing) = (run.plan(), subject.policy(), Standing::of(&subject, &review)?);
     let state = SlotState::of(&standing.records);
     let is_open = verdicts::obstacle(&subject, &standing.line, Verdict::Approve).is_none();
     let can_approve = is_open && subject.needs_review() && review.approvals_missing() > 0;
-    let is_rejected = standing.line.error.as_ref().is_some_and(|problem| problem.code == Code::Rejected);
+    let is_rejected = standing.code() == Some(Code::Rejected);
     Ok(Description {
         job: plan.job.clone(),
         id: plan.run,
         name: subject.name(),
         seal: run.id().seal,
+        title: material::title(run),
         slot: zone.describe(plan.run.slot.time()),
         expires_at: subject.expiry(),
-        standing: in_words(&subject, &standing.line, &review),
+        standing: standing.in_words(&subject, &review),
+        is_being_sent: standing.is_being_sent,
         reason: plan.decision.reason.clone(),
         effects: effects::outlooks(&subject, &standing, &state, is_open),
         texts: material::texts(run),
+        data: material::data(run),
         replaces: difference::from_earlier(&subject, &state),
         replaced_by: subject.repair(),
         can_approve,
@@ -97,10 +103,6 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
 }
 
 impl Description {
-    pub fn title(&self) -> Option<&str> {
-        self.texts.iter().find_map(|text| text.title.as_deref())
-    }
-
     pub fn whose_reason(&self) -> &str {
         if self.transcript.is_empty() { "The plan's reason" } else { "The model's reason" }
     }
@@ -112,22 +114,5 @@ impl Description {
 
     pub fn reject_command(&self) -> String {
         format!("executor reject {} --reason TEXT", self.name)
-    }
-}
-
-fn in_words(subject: &Subject<'_>, line: &Line, review: &Tally) -> String {
-    let expiry = format!("expires in {}", span(subject.expiry() - subject.world.now()));
-    match (line.status, line.error.as_ref().map(|problem| problem.code)) {
-        (Status::Waiting, _) if review.approvals_needed > 1 => {
-            format!("waiting for approval ({} of {}), {expiry}", review.approvals, review.approvals_needed)
-        }
-        (Status::Waiting, _) => format!("waiting for approval, {expiry}"),
-        (Status::Sealed, _) if subject.needs_review() => format!("approved and not yet sent, {expiry}"),
-        (Status::Sealed, _) => format!("not yet sent, and needs no approval; {expiry}"),
-        (Status::Skipped, _) => "skipped, with nothing to send".into(),
-        (Status::InDoubt, _) => "in doubt, and a person must look".into(),
-        (_, Some(code @ (Code::Rejected | Code::Expired | Code::Replaced))) => code.to_string(),
-        (status, Some(code)) => format!("{status} ({code})"),
-        (status, None) => status.to_string(),
     }
 }

@@ -1,9 +1,16 @@
 //! How a repair differs from the run that it replaces.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
 use handoff_protocol::SlotState;
-use handoff_schemas::{Code, Digest, RunId, job::Artifact, plan::artifact_file};
+use handoff_schemas::{
+    Code, Digest, RunId,
+    job::Artifact,
+    plan::{PlannedArtifact, artifact_file},
+};
 use handoff_store::SealedRun;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
@@ -69,7 +76,7 @@ pub(super) fn from_earlier(subject: &Subject<'_>, state: &SlotState) -> Option<D
 }
 
 fn changes(earlier: &SealedRun, run: &SealedRun) -> Vec<Change> {
-    let file_of = |artifact: &handoff_schemas::plan::PlannedArtifact| artifact.file.clone();
+    let file_of = |artifact: &PlannedArtifact| artifact.file.clone();
     let files: BTreeSet<_> =
         [earlier, run].iter().flat_map(|run| &run.plan().artifacts).map(file_of).collect();
     let of_files = files.into_iter().map(|file| (contents(earlier, &file), contents(run, &file), file));
@@ -109,7 +116,7 @@ fn contents(run: &SealedRun, file: &str) -> String {
 
 fn lines(old: &str, new: &str) -> Vec<ChangedLine> {
     let diff = TextDiff::configure().timeout(SEARCH_TIME_MAX).diff_lines(old, new);
-    let deadline = Some(std::time::Instant::now() + SEARCH_TIME_MAX);
+    let deadline = Some(Instant::now() + SEARCH_TIME_MAX);
     let mut lines = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         lines.extend((!lines.is_empty()).then(|| ChangedLine { mark: Mark::Gap, pieces: Vec::new() }));

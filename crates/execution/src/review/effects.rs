@@ -6,19 +6,14 @@ use handoff_schemas::{
     Name,
     decision::Effect,
     job::{Identity, OnFailure},
-    json,
     placeholder::{self, Placeholder, param_text},
-    plan::Plan,
+    plan::{Expected, Plan},
     result::StepStatus,
     text,
 };
 use serde::Serialize;
-use serde_json::Value;
 
-use super::{
-    EXCERPT_CHARS_MAX,
-    subject::{Standing, Subject},
-};
+use super::{EXCERPT_CHARS_MAX, standing::Standing, subject::Subject};
 use crate::{case::shell_word, step::Step};
 
 #[derive(Debug, Serialize)]
@@ -28,8 +23,9 @@ pub struct Outlook {
     pub status: StepStatus,
     /// Such as `will publish "This week" to devto (forem, https://dev.to)`.
     pub summary: String,
-    /// It runs a program, or cannot be retried if it is interrupted.
-    pub needs_care: bool,
+    pub runs_a_program: bool,
+    /// It cannot be retried if it is interrupted.
+    pub is_blind: bool,
     /// Its parameters, what it was chosen from, and what it waits for.
     pub notes: Vec<String>,
     pub url: Option<String>,
@@ -43,7 +39,7 @@ impl Outlook {
             StepStatus::Published => '=',
             StepStatus::Failed => 'x',
             StepStatus::InDoubt => '?',
-            StepStatus::NotStarted | StepStatus::Deferred if self.needs_care => '!',
+            StepStatus::NotStarted | StepStatus::Deferred if self.runs_a_program || self.is_blind => '!',
             StepStatus::NotStarted | StepStatus::Deferred => '+',
         }
     }
@@ -57,13 +53,14 @@ pub(super) fn outlooks(
 ) -> Vec<Outlook> {
     let plan = subject.run().plan();
     let case = subject.case().filter(|case| case.checked.is_ok());
-    let outlook = |(index, (effect, expected)): (usize, (&Effect, &handoff_schemas::plan::Expected))| {
+    let outlook = |(index, (effect, expected)): (usize, (&Effect, &Expected))| {
         let result = standing.steps.get(index);
         let status = result.map_or(StepStatus::NotStarted, |result| result.status);
         let tense = match status {
             StepStatus::Published => "did",
             StepStatus::Failed => "failed to",
-            StepStatus::InDoubt => "in doubt: tried to",
+            StepStatus::InDoubt if standing.is_being_sent => "is trying to",
+            StepStatus::InDoubt => "is in doubt: it tried to",
             StepStatus::NotStarted | StepStatus::Deferred if is_open => "will",
             StepStatus::NotStarted | StepStatus::Deferred => "will not",
         };
@@ -77,7 +74,8 @@ pub(super) fn outlooks(
             to: effect.to.clone(),
             status,
             summary: format!("{tense} {}", deed(plan, effect, identity)),
-            needs_care: is_blind || identity.is_some_and(|identity| identity.argv.is_some()),
+            is_blind,
+            runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
             notes,
             url: result.and_then(|result| result.url.clone()),
             envelope: step.map(|step| {
@@ -92,10 +90,7 @@ pub(super) fn outlooks(
 /// Such as "3 steps, to `site`, `tracker`".
 pub(super) fn gist(plan: &Plan) -> String {
     let places = text::list(plan.constraints.destinations.keys());
-    match plan.decision.steps.len() {
-        1 => format!("to {places}"),
-        count => format!("{count} steps, to {places}"),
-    }
+    format!("{}, to {places}", super::counted(plan.decision.steps.len() as u64, "step"))
 }
 
 /// What the effect does, as it follows "will".
@@ -123,16 +118,18 @@ pub(super) fn deed(plan: &Plan, effect: &Effect, identity: Option<&Identity>) ->
     }
 }
 
-/// The kind, the address, and whatever else this kind of destination is known by.
-fn whereabouts(identity: &Identity) -> String {
-    let Value::Object(fields) = json::to_value(identity) else { return identity.kind.clone() };
-    let others = fields.iter().filter(|(key, _)| !["kind", "address"].contains(&key.as_str()));
-    let known_by =
-        [identity.kind.clone()].into_iter().chain(identity.address.iter().map(ToString::to_string));
-    known_by
-        .chain(others.map(|(key, value)| format!("{key} {}", param_text(value))))
-        .collect::<Vec<_>>()
-        .join(", ")
+/// All that a destination is known by. Every field is named, so that a new one cannot go unshown.
+fn whereabouts(
+    Identity { kind, address, account, recipients, visibility, argv: _, env: _ }: &Identity,
+) -> String {
+    let parts = [
+        Some(kind.clone()),
+        address.as_ref().map(ToString::to_string),
+        account.as_ref().map(|account| format!("as {account}")),
+        (!recipients.is_empty()).then(|| format!("for {}", recipients.join(" "))),
+        visibility.clone(),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use handoff_schemas::{Problem, Status, result::Line, text};
 
-use super::{effects, span, subject::Subject};
+use super::{effects, material, span, standing::Standing, subject::Subject};
 use crate::World;
 
 const GIST_CHARS_MAX: usize = 240;
 
 pub struct Glance {
     pub line: Line,
-    pub title: Option<String>,
+    pub title: String,
     /// What it will do or, if it has stopped, why.
     pub gist: String,
     /// Until a run that waits expires.
@@ -22,7 +22,7 @@ pub fn glance(world: &dyn World, folder: &Path) -> Glance {
     let attempt = || {
         let subject = Subject::open(world, folder)?;
         let (plan, tally) = (subject.run().plan(), subject.tally()?);
-        let line = subject.standing(&tally)?.line;
+        let line = Standing::of(&subject, &tally)?.line;
         let is_waiting = line.status == Status::Waiting;
         let mut gist = line.error.as_ref().filter(|_| !is_waiting).map_or_else(|| effects::gist(plan), why);
         if is_waiting && tally.approvals_needed > 1 {
@@ -30,7 +30,7 @@ pub fn glance(world: &dyn World, folder: &Path) -> Glance {
         }
         Ok(Glance {
             line,
-            title: plan.decision.content.values().find_map(|content| content.title.clone()),
+            title: material::title(subject.run()),
             gist,
             time_left: is_waiting.then(|| span(subject.expiry() - world.now())),
         })
@@ -38,7 +38,7 @@ pub fn glance(world: &dyn World, folder: &Path) -> Glance {
     attempt().unwrap_or_else(|problem| Glance {
         gist: why(&problem),
         line: Line::stopped(Some(folder), problem),
-        title: None,
+        title: "A run that cannot be opened".into(),
         time_left: None,
     })
 }

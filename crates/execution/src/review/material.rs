@@ -3,6 +3,7 @@
 use handoff_schemas::{
     Name,
     check::count_words,
+    data::{Excerpt, Preview, previews},
     json,
     plan::{ArtifactKind, PlannedArtifact, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
     text::{self, shorten},
@@ -11,7 +12,9 @@ use handoff_schemas::{
 use handoff_store::SealedRun;
 use serde::Serialize;
 
-use super::EXCERPT_CHARS_MAX;
+use super::{EXCERPT_CHARS_MAX, counted};
+
+const OPENING_CHARS_MAX: usize = 80;
 
 #[derive(Debug, Serialize)]
 pub struct Text {
@@ -33,6 +36,60 @@ pub struct ShownInput {
     /// Its size, and what of it the model did not see.
     pub notes: Vec<String>,
     pub excerpt: String,
+}
+
+/// A data artifact, which is too long to read whole.
+#[derive(Debug, Serialize)]
+pub struct Data {
+    pub name: Name,
+    pub made_by: String,
+    pub notes: Vec<String>,
+    pub rows: Sample,
+    pub issues: Sample,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sample {
+    pub file: String,
+    pub count: u64,
+    /// Such as `3 rows`.
+    pub size: String,
+    /// The file's first lines. None when it holds no record.
+    pub lines: Vec<String>,
+}
+
+impl Data {
+    pub fn samples(&self) -> [&Sample; 2] {
+        [&self.rows, &self.issues]
+    }
+}
+
+/// An article's title, or else how the first message opens, or else the job's name.
+pub(super) fn title(run: &SealedRun) -> String {
+    let content = &run.plan().decision.content;
+    let opening = |name| {
+        let body = excerpt(run, &artifact_file(name));
+        body.trim().lines().next().map(|line| shorten(line, OPENING_CHARS_MAX))
+    };
+    let title = content.values().find_map(|content| content.title.clone());
+    title.or_else(|| content.keys().find_map(opening)).unwrap_or_else(|| run.plan().job.to_string())
+}
+
+pub(super) fn data(run: &SealedRun) -> Vec<Data> {
+    let sample = |Excerpt { file, count, lines }, noun| Sample {
+        file,
+        count,
+        size: counted(count, noun),
+        lines: if count == 0 { Vec::new() } else { lines },
+    };
+    let shown = |Preview { name, made_by, rows, issues, notes }| Data {
+        name,
+        made_by,
+        notes,
+        rows: sample(rows, "row"),
+        issues: sample(issues, "issue"),
+    };
+    previews(run.plan(), run.files()).into_iter().map(shown).collect()
 }
 
 pub(super) fn texts(run: &SealedRun) -> Vec<Text> {

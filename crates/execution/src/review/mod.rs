@@ -7,6 +7,7 @@ mod difference;
 mod effects;
 mod glance;
 mod material;
+mod standing;
 mod subject;
 mod timeline;
 mod verdicts;
@@ -16,9 +17,14 @@ pub use difference::{Change, ChangedLine, Difference, Mark};
 pub use effects::Outlook;
 pub use glance::{Glance, glance};
 pub use handoff_review::{Counted, Tally, Verdict};
-pub use material::{ShownInput, Text};
+pub use material::{Data, Sample, ShownInput, Text};
 pub use timeline::{Happening, span};
 pub use verdicts::{Answer, Recorded, record};
 
 /// How much of an input, a prompt or an envelope is described. An artifact's text is never cut.
 const EXCERPT_CHARS_MAX: usize = 20_000;
+
+/// `1 row`, `3 rows`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -5,19 +5,18 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
-use handoff_ledger::Lines;
 use handoff_review::{Policy, Tally};
 use handoff_schemas::{
-    Code, Problem, RunId, Status,
+    Code, Problem, RunId,
     job::{Review, SealedJob, Zone},
-    journal::{JOURNAL_FILE, Record},
     plan::JOB_FILE,
-    result::{Line, RunResult, Scope, StepResult},
+    result::Scope,
 };
 use handoff_store::{SEAL_FILE, SealedRun};
 
+use super::standing::Standing;
 use crate::{
-    World, admission,
+    World,
     case::{Case, shell_word, with_seal},
 };
 
@@ -29,14 +28,6 @@ pub(super) struct Subject<'w> {
 enum Place<'w> {
     Home(Box<Case<'w>>),
     Copy { run: Box<SealedRun>, no_job: Problem },
-}
-
-/// Where a run stands, by the best record in sight.
-pub(super) struct Standing {
-    pub line: Line,
-    pub steps: Vec<StepResult>,
-    pub records: Vec<Record>,
-    pub is_from_ledger: bool,
 }
 
 impl<'w> Subject<'w> {
@@ -131,68 +122,9 @@ impl<'w> Subject<'w> {
         scope
     }
 
-    pub fn standing(&self, tally: &Tally) -> Result<Standing, Problem> {
-        let by_ledger = self.case().map(|case| {
-            let state = case.read_state()?;
-            let records = case.ledger.read(case.plan().run.slot)?.records().to_vec();
-            Ok::<_, Problem>((case.result(&state, case.standing(&state)), records))
-        });
-        // A ledger that is closed to this user is no fault of the run's. One that is damaged or behind is.
-        let fault = by_ledger.as_ref().and_then(|read| read.as_ref().err().cloned());
-        let fault = fault.filter(|problem| problem.code != Code::Unavailable);
-        let earlier = handoff_store::stored_result(self.world.disk(), self.run().folder())?;
-        let earlier = earlier.filter(|result| result.seal == self.run().id().seal);
-        let (result, records, is_from_ledger) = match by_ledger {
-            // A run that is free to act may have been put off last time, which only its result remembers.
-            Some(Ok((now, records))) => {
-                let put_off =
-                    earlier.filter(|it| (now.status, it.status) == (Status::Sealed, Status::Deferred));
-                (Some(put_off.unwrap_or(now)), records, true)
-            }
-            _ => (earlier, Lines::parse(self.read_report(JOURNAL_FILE)?).0.records().to_vec(), false),
-        };
-        let folder = self.run().folder();
-        let line = match (fault, &result) {
-            (Some(fault), _) => Line::stopped(Some(folder), fault),
-            (_, Some(RunResult { status, url, error, .. })) if is_from_ledger || is_past_review(*status) => {
-                Line { url: url.clone(), error: error.clone(), ..Line::new(folder, *status) }
-            }
-            _ if self.run().plan().result.is_empty() => Line::new(folder, Status::Skipped),
-            _ => self
-                .stop_in_sight(tally)
-                .map_or(Line::new(folder, Status::Sealed), |stop| Line::stopped(Some(folder), stop)),
-        };
-        Ok(Standing {
-            line,
-            steps: result.map(|result| result.steps).unwrap_or_default(),
-            records,
-            is_from_ledger,
-        })
-    }
-
-    /// What would stop the run, as far as can be told without the ledger.
-    fn stop_in_sight(&self, tally: &Tally) -> Option<Problem> {
-        let (name, expiry) = (self.name(), self.expiry());
-        let is_waiting = self.needs_review() && tally.approvals_missing() > 0;
-        admission::rejected(&name, tally)
-            .or_else(|| self.replaced())
-            .or_else(|| self.case()?.checked.as_ref().err().cloned())
-            .or_else(|| (self.world.now() >= expiry).then(|| admission::expired(&name, expiry)))
-            .or_else(|| is_waiting.then(|| admission::waiting(&name, tally, expiry)))
-    }
-
     pub fn replaced(&self) -> Option<Problem> {
         let repair = format!("{}/{}", self.run().plan().job, self.repair()?);
         let message = format!("this run was replaced by its repair, {repair}");
         Some(Problem::new(Code::Replaced, message, format!("review the repair: `executor show {repair}`")))
     }
-
-    fn read_report(&self, file: &str) -> Result<Vec<u8>, Problem> {
-        Ok(self.run().read_report(self.world.disk(), file)?.unwrap_or_default())
-    }
-}
-
-/// Whether a result says something that the verdicts and the clock cannot.
-fn is_past_review(status: Status) -> bool {
-    matches!(status, Status::Published | Status::Failed | Status::InDoubt | Status::Refused)
 }

@@ -1,10 +1,10 @@
 //! What has happened to a run, in order.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use handoff_review::Tally;
 use handoff_schemas::{
     job::Zone,
-    journal::{Event, Outcome, Record, Witness},
+    journal::{Event, Outcome, Record, Sealed, Witness},
 };
 use handoff_store::SealedRun;
 use serde::Serialize;
@@ -24,17 +24,21 @@ pub(super) fn of(run: &SealedRun, tally: &Tally, records: &[Record], zone: &Zone
         .filter_map(|counted| Some((counted.at?, format!("{} by {}", counted.verdict.done(), counted.by))));
     let mut happenings: Vec<_> =
         records.iter().map(|record| (record.at, in_words(&record.event, run))).collect();
-    // The ledger keeps its own order, whatever the clock did. The rest is fitted in by time.
-    let planned = (run.plan().created_at, format!("Planned, and sealed as {}", run.id().seal.short()));
-    for (at, what) in [planned].into_iter().chain(verdicts) {
-        let place = happenings.iter().position(|(other, _)| *other > at).unwrap_or(happenings.len());
-        happenings.insert(place, (at, what));
+    // The ledger keeps its own order, whatever the clock did. The rest is fitted in around it.
+    let is_before = |record: &&Record| record.event.run().is_none_or(|sealed| sealed.run < run.id().run);
+    let created_at = run.plan().created_at;
+    let start =
+        records.iter().take_while(is_before).take_while(|it| it.at.trunc_subsecs(0) <= created_at).count();
+    happenings.insert(start, (created_at, format!("Planned, and sealed as {}", run.id().seal.short())));
+    for (at, what) in verdicts {
+        let earlier = happenings[start + 1..].iter().take_while(|(other, _)| *other <= at).count();
+        happenings.insert(start + 1 + earlier, (at, what));
     }
     happenings.into_iter().map(|(at, what)| Happening { at, local_time: zone.describe(at), what }).collect()
 }
 
 fn in_words(event: &Event, run: &SealedRun) -> String {
-    let whose = |sealed: &handoff_schemas::journal::Sealed| {
+    let whose = |sealed: &Sealed| {
         if *sealed == run.id() { "This run".into() } else { format!("Run {}", sealed.run) }
     };
     match event {
@@ -57,7 +61,7 @@ fn in_words(event: &Event, run: &SealedRun) -> String {
             format!("{witness} found that `{step}` was {}", if *done { "done" } else { "not done" })
         }
         Event::TookOver { by } => format!("{} took the slot over", whose(by)),
-        Event::Refused { of, problem } => format!("{} was refused for good, as {}", whose(of), problem.code),
+        Event::Refused { of, problem } => format!("{} was closed as {}", whose(of), problem.code),
     }
 }
 
@@ -69,5 +73,5 @@ pub fn span(time: TimeDelta) -> String {
         60..2880 => (time.num_hours(), "hour"),
         _ => (time.num_days(), "day"),
     };
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+    super::counted(count.unsigned_abs(), unit)
 }

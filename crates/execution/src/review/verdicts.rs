@@ -3,13 +3,16 @@
 //! The verdict's file is all that a reviewer must be able to write. A rejection also goes into the ledger
 //! at once where it can, and otherwise when an executor next looks at the run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use handoff_review::{Key, Statement, Verdict, VerdictFile};
 use handoff_schemas::{Code, Digest, Problem, Status, result::Line, text};
 use serde::Serialize;
 
-use super::subject::Subject;
+use super::{standing::Standing, subject::Subject};
 use crate::{World, admission, case::Case};
 
 /// As many as `show` prints in its list of checks.
@@ -43,7 +46,7 @@ pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<R
     let subject = Subject::open(world, folder)?;
     let (run, policy, verdict) = (subject.run(), subject.policy(), answer.verdict);
     answer.seal.map(|read| require_seal(&subject, read)).transpose()?;
-    if let Some(problem) = obstacle(&subject, &subject.standing(&subject.tally()?)?.line, verdict) {
+    if let Some(problem) = obstacle(&subject, &Standing::of(&subject, &subject.tally()?)?.line, verdict) {
         return Err(problem);
     }
     let statement = Statement::new(verdict, run, answer.by, answer.reason, world.now())?;
@@ -63,8 +66,11 @@ pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<R
             (Status::Finished, outcome)
         }
         (Some(_), Verdict::Approve) => after_approval(&subject)?,
-        (Some(case), Verdict::Reject) => (Status::Finished, after_rejection(case)?),
+        (Some(case), Verdict::Reject) => (Status::Finished, after_rejection(case, &file)?),
     };
+    if subject.case().is_some() {
+        handoff_store::wake(world.disk(), &world.runs());
+    }
     Ok(Recorded { line: Line::new(folder, status), verdict, seal: run.id().seal, file, outcome })
 }
 
@@ -104,7 +110,7 @@ fn require_seal(subject: &Subject<'_>, read: &str) -> Result<(), Problem> {
 
 fn after_approval(subject: &Subject<'_>) -> Result<(Status, String), Problem> {
     let tally = subject.tally()?;
-    let line = subject.standing(&tally)?.line;
+    let line = Standing::of(subject, &tally)?.line;
     Ok(match line.error {
         // A rejection may have come while this reviewer was signing.
         Some(problem) if line.status == Status::Refused => return Err(problem),
@@ -119,8 +125,14 @@ fn after_approval(subject: &Subject<'_>) -> Result<(Status, String), Problem> {
     })
 }
 
-fn after_rejection(case: &Case<'_>) -> Result<String, Problem> {
+fn after_rejection(case: &Case<'_>, file: &Path) -> Result<String, Problem> {
     let repair = format!("To have it written again: planner repair {}", case.name());
+    // A ledger file made by anyone else, even root, would be closed to the executor.
+    let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
+    let ledger_owner = owner(case.ledger.folder()).or_else(|| owner(&case.world.ledger()));
+    if ledger_owner.is_some() && ledger_owner != owner(file) {
+        return Ok(format!("The next executor to see it makes it last.\n{repair}"));
+    }
     let line = match make_last(case) {
         Ok(line) => line,
         Err(problem) if problem.code == Code::Locked => {
@@ -143,7 +155,7 @@ fn after_rejection(case: &Case<'_>) -> Result<String, Problem> {
                 hint,
             ))
         }
-        Some(problem) => Ok(format!("{}\n{repair}", text::capitalised(&problem.message))),
+        Some(problem) => Ok(format!("{}\n{repair}", problem.message)),
     }
 }
 
