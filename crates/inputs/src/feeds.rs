@@ -140,5 +140,7 @@ fn title(text: &Text) -> String {
 
 fn one_line(text: &str, chars_max: usize) -> String {
     let words: Vec<_> = text.split_whitespace().collect();
-    shorten(&words.join(" ").replace(is_hidden, ""), chars_max)
+    // Emoji, Persian and Indic scripts need their joiners.
+    let is_noise = |c| is_hidden(c) && !matches!(c, '\u{200c}' | '\u{200d}');
+    shorten(&words.join(" ").replace(is_noise, ""), chars_max)
 }

@@ -3,8 +3,8 @@
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 
 /// Tags that may stand inside a word.
-const INLINE: [&str; 14] =
-    ["a", "abbr", "b", "code", "em", "i", "mark", "s", "small", "span", "strong", "sub", "sup", "u"];
+const INLINE: [&str; 15] =
+    ["a", "abbr", "b", "code", "em", "i", "mark", "s", "small", "span", "strong", "sub", "sup", "tt", "u"];
 
 pub fn text_of(html: &str) -> String {
     let mut emitter = DefaultEmitter::default();

@@ -38,7 +38,7 @@ impl Item {
         let Some(pointer) = pointer else { return Ok(Self::new(&Digest::of_json(value).to_string(), text)) };
         match value.pointer(pointer) {
             Some(Value::String(id)) if !id.is_empty() => Ok(Self::new(id, text)),
-            Some(Value::Number(id)) => Ok(Self::new(&id.to_string(), text)),
+            Some(Value::Number(id)) => Ok(Self::new(id.to_string().trim_end_matches(".0"), text)),
             _ => Err(refuse(
                 format!("has no text or number at {}", quote(pointer)),
                 "mend the input's `id`. If the list is inside an object, take it out with a command such as jq",

@@ -1,7 +1,7 @@
 //! What a model is told. Every limit is stated in words, because services enforce few of them.
 
 use handoff_schemas::{
-    Name,
+    Name, check,
     decision::{Action, Decision},
     job::{Allowance, Artifact, Bounds, Job, Outline},
     json,
@@ -42,7 +42,10 @@ pub fn artifact(
     lines.extend(
         content.language.iter().map(|language| format!("- Write it in {}.", language.english_name())),
     );
-    lines.extend(text_rules(artifact, &content.keywords).iter().map(|rule| format!("- {rule}")));
+    let senders = decision.steps.iter().filter(|effect| effect.send.as_ref() == Some(name));
+    let of_destinations = check::text_rules(attempt.job, senders.map(|effect| &effect.to));
+    let rules = text_rules(artifact, &content.keywords).into_iter().chain(of_destinations);
+    lines.extend(rules.map(|rule| format!("- {rule}")));
     if !artifact.is_article() {
         let earlier = decision.steps.iter().take_while(|effect| effect.send.as_ref() != Some(name));
         let once = earlier
@@ -138,6 +141,9 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
         rules.push(format!(
             "- `{name}` is an article{language}, with a short plain title, {tags} tags and {outline}."
         ));
+        let senders = job.steps.iter().filter(|step| step.send.as_ref() == Some(name));
+        let of_destinations = check::content_rules(job, senders.flat_map(|step| step.to.iter()));
+        rules.extend(of_destinations.iter().map(|rule| format!("- For `{name}`: {rule}")));
         if !limits.keywords.forbidden.is_empty() {
             rules.push(format!(
                 "- `{name}` must never use these words: {}.",

@@ -157,7 +157,7 @@ fn time_limit(job: &Job) -> Duration {
 fn interrupted() -> Problem {
     Problem::new(
         Code::Interrupted,
-        "its planner ended before it had finished. Nothing was sealed",
+        "its planner was ended, or outlasted all its time limits. Nothing was sealed",
         "look in the system's log for a reboot, a kill or a lack of memory",
     )
 }

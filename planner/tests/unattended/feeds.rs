@@ -36,7 +36,7 @@ fn feeds_of_each_kind_become_one_plain_list_newest_first() {
     home.write(
         "a.xml",
         rss("<item><guid>1</guid><title>Vec&lt;T&gt; isn&amp;#8217;t slow</title><pubDate>Fri, 01 Jan 2027 09:00:00 +0100</pubDate>
-            <description><![CDATA[<p>One &amp; <b>t</b>wo.</p><script>a<b</script><p>Three\u{202e}.</p>]]></description></item>"),
+            <description><![CDATA[<p>One &amp; <b>t</b>wo.</p><script>a<b</script><p>Three\u{202e} 👩\u{200d}💻.</p>]]></description></item>"),
     );
     let item = json!({ "id": "1", "content_text": "No title, and 1 <b 2.", "date_published": "2027-01-02T00:00:00Z" });
     home.write(
@@ -53,7 +53,7 @@ fn feeds_of_each_kind_become_one_plain_list_newest_first() {
     assert_eq!(items[0]["link"], format!("{}/pier", server.url));
     assert_eq!(
         (&items[2]["summary"], &items[2]["date"]),
-        (&json!("One & two. Three."), &json!("2027-01-01T08:00:00Z"))
+        (&json!("One & two. Three 👩\u{200d}💻."), &json!("2027-01-01T08:00:00Z"))
     );
 }
 

@@ -80,7 +80,7 @@ fn a_list_is_an_array_json_lines_or_plain_lines_and_keeps_its_digits() {
         (
             "id = \"/n\",",
             "\u{feff}[{\"n\": 1}]\r\n",
-            "[{\"n\":1,\"edited\":true}, {\"n\":2,\"p\":1.10}]",
+            "[{\"n\":1.0,\"edited\":true}, {\"n\":2,\"p\":1.10}]",
             "[\n{\"n\":2,\"p\":1.10}\n]\n",
         ),
         ("id = \"/n\",", "{\"n\":\"a\"}\r\n", "{\"n\":\"a\"}\n\n{\"n\":\"b\"}", "{\"n\":\"b\"}\n"),
