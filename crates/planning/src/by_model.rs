@@ -34,7 +34,8 @@ pub(crate) struct ByModel<'a> {
 }
 
 pub(crate) fn require_prompt(job: &Job) -> Result<(), Problem> {
-    if job.prompt.is_some() || (job.artifacts.is_empty() && !job.steps.iter().any(Step::leaves_a_choice)) {
+    let is_settled = job.artifacts.is_empty() && !job.steps.iter().any(Step::always_leaves_a_choice);
+    if job.prompt.is_some() || is_settled {
         return Ok(());
     }
     let message = format!(
@@ -104,9 +105,11 @@ impl Author for ByModel<'_> {
                 reason: "The job leaves nothing to decide.".into(),
                 ..Choice::default()
             };
+            let hint =
+                "with no `prompt`, a parameter's input must show exactly one value that the step can take";
             return attempt
                 .resolve(choice)
-                .map_err(|faults| Problem::new(Code::BadJob, faults.to_string(), "mend the job"));
+                .map_err(|faults| Problem::new(Code::InputFailed, faults.to_string(), hint));
         }
         let schema = decision::schema(job, &attempt.inputs).map_err(|cause| {
             Problem::new(

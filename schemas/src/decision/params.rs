@@ -86,8 +86,11 @@ impl<'a> Rules<'a> {
         let command_lines = self.job.destinations[to].command_lines();
         let mut params = BTreeMap::new();
         for ((name, param), rule) in self.step.params.iter().zip(&self.rules) {
-            let Some(value) = chosen.get(name).or(param.fixed()) else {
-                faults.add(format!("the parameter `{name}` is missing"));
+            let shown = if let Ok(Rule::Among(shown)) = rule { Some(shown) } else { None };
+            let only_shown = shown.filter(|shown| shown.len() == 1).map(|shown| &shown[0]);
+            let Some(value) = chosen.get(name).or(param.fixed()).or(only_shown) else {
+                let count = shown.map(|shown| format!(", and its input shows {} values", shown.len()));
+                faults.add(format!("the parameter `{name}` is missing{}", count.unwrap_or_default()));
                 continue;
             };
             let text = param_text(value);

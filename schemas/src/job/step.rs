@@ -67,6 +67,12 @@ impl Step {
         !self.runs_exactly_once() || self.to.len() > 1 || self.params.values().any(|p| p.fixed().is_none())
     }
 
+    /// Whether a choice remains even when each input that it draws from shows a single value.
+    pub fn always_leaves_a_choice(&self) -> bool {
+        let is_open = |param: &Param| matches!(param, Param::Schema(_)) && param.fixed().is_none();
+        !self.runs_exactly_once() || self.to.len() > 1 || self.params.values().any(is_open)
+    }
+
     /// The name under which the ledger knows one instance: `post`, or `label[412]`.
     pub fn instance(&self, params: &BTreeMap<Name, Value>) -> String {
         if self.key.is_empty() && self.times().most() <= 1 {
