@@ -1,6 +1,7 @@
 //! Checks an artifact's text against its plan, and against the destinations that it goes to.
 
-use indexmap::IndexSet;
+use std::collections::HashSet;
+
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
@@ -14,7 +15,7 @@ use crate::{
     decision::{Content, Decision},
     job::{Artifact, Job},
     placeholder::{self, URL_CHARS_RESERVED},
-    plan::artifact_file,
+    plan::{ArtifactKind, PlannedArtifact, artifact_file},
     result::Scope,
     text::{line_at, list, quote},
 };
@@ -22,6 +23,15 @@ use crate::{
 /// Words as Unicode defines them. In Chinese and Japanese, most characters count as one.
 pub fn count_words(text: &str) -> usize {
     text.unicode_words().count()
+}
+
+impl PlannedArtifact {
+    /// A text's words and the targets of its links, as its limits count them.
+    pub fn measure(&self, body: &str) -> (usize, Vec<String>) {
+        let document = Document::parse(body);
+        let links = links::find(&document, self.kind == ArtifactKind::Message);
+        (count_words(&document.visible), links.into_iter().map(|link| link.text).collect())
+    }
 }
 
 /// Checks the artifact `name` of a decision that was resolved under `job`.
@@ -40,13 +50,15 @@ pub fn artifact(
     if body.len() <= Artifact::BYTES_MAX {
         let text =
             limits::Text { title: decision.content[name].title.as_deref(), body, allowed: artifact.limits() };
-        let places: IndexSet<_> = decision.steps.iter().filter(sends_it).map(|effect| &effect.to).collect();
-        for to in places {
-            let limits = job.destinations[to].limits();
-            faults.extend(text.faults(to, &limits));
+        // The instances of one step differ only in their parameters.
+        let mut seen = HashSet::new();
+        for effect in
+            decision.steps.iter().filter(sends_it).filter(|effect| seen.insert((&effect.id, &effect.to)))
+        {
+            faults.extend(text.faults(job, effect));
             // Otherwise it would repeat what was found already.
-            if limits.is_plain_text && checked.is_ok() {
-                faults.extend(text.faults_as_typed(to, inputs));
+            if job.destinations[&effect.to].limits().is_plain_text && checked.is_ok() {
+                faults.extend(text.faults_as_typed(&effect.to, inputs));
             }
         }
     }

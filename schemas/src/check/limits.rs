@@ -82,7 +82,7 @@ fn written_params_faults(job: &Job, effect: &Effect, limits: &Limits) -> Vec<Str
             .chain(links::faults(&links, &allowed.links, &inputs))
             .map(|(_, fault)| fault)
             .chain(body.trim().is_empty().then(|| "it is empty".to_owned()))
-            .chain(Text { title: None, body: &body, allowed: &allowed }.faults(&effect.to, limits));
+            .chain(Text { title: None, body: &body, allowed: &allowed }.faults(job, effect));
         faults.extend(found.map(|fault| format!("`body`: {fault}")));
     }
     faults
@@ -95,7 +95,9 @@ pub(super) struct Text<'a> {
 }
 
 impl Text<'_> {
-    pub fn faults(&self, to: &Name, limits: &Limits) -> Vec<String> {
+    pub fn faults(&self, job: &Job, effect: &Effect) -> Vec<String> {
+        let (to, destination) = (&effect.to, job.destinations[&effect.to].settings());
+        let limits = destination.limits();
         let sent = under_title(self.title.filter(|_| limits.title == Title::FirstLine), self.body);
         let too_long = limits.lengths.iter().filter_map(|length| {
             let (count, most, unit) = ((length.count)(&sent), length.most, length.unit);
@@ -113,7 +115,9 @@ impl Text<'_> {
             );
         }
         let on_line = |(offset, fault)| format!("line {}: {fault}", line_at(self.body, offset));
-        too_long.chain(placed.into_iter().map(on_line)).collect()
+        let step = job.step(&effect.id).filter(|_| !self.allowed.allows(Allowance::Mentions));
+        let order = step.and_then(|step| destination.order_in(step, &under_title(self.title, self.body)));
+        too_long.chain(placed.into_iter().map(on_line)).chain(order).collect()
     }
 
     /// Forem renders Markdown first, which turns `\{\%` and `&#123;%` into a tag.

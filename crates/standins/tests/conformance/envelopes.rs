@@ -13,7 +13,7 @@ fn published(receiver: Receiver, artifact: &str, more: &str, content: &Value, bo
     scene.seal(content, &body.replace("MARK", &scene.receiver.mark)).is("sealed");
     let url = scene.run().is("published").line()["url"].take();
     let effect = scene.effect().to_string().replace(&scene.receiver.mark, "MARK");
-    (serde_json::from_str(&effect).unwrap(), url)
+    (serde_json::from_str(&effect).expect("still JSON"), url)
 }
 
 #[test]

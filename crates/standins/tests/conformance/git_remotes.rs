@@ -41,6 +41,23 @@ fn an_empty_remote_gets_its_first_commit() {
 }
 
 #[test]
+fn data_is_written_as_it_is_under_its_own_extension() {
+    let home = TestHome::empty();
+    let example = handoff_testkit::repository().join("examples/tidy-items");
+    assert_eq!(
+        home.shell(&format!("cp -r '{}/.' . && git init -q --bare site.git", example.display())).code,
+        Some(0)
+    );
+    let to_git = "[destinations.site]\nkind = 'git'\nremote = 'site.git'\n[[steps]]\nid = 'kept'\nto = 'site'\nsend = 'clean.rows'";
+    home.write("jobs/stocked.toml", format!("{}\n{to_git}", home.read("jobs/stocked.toml")));
+    home.shell("planner plan stocked | executor run -").is("published");
+    let ran = home.shell(
+        "git clone -qb main site.git out && cmp runs/stocked/*/clean.rows.csv public/*.csv && cmp public/*.csv out/*.csv",
+    );
+    assert_eq!(ran.code, Some(0), "{ran:#?}");
+}
+
+#[test]
 fn run_from_a_hook_it_leaves_that_repository_alone() {
     let home = home("", &format!("{FIRST_COMMIT} && touch staged && git add staged"));
     let state = || home.shell("find work -type f | sort | xargs sha256sum").stdout;

@@ -95,6 +95,8 @@ fn a_parameter_reaches_no_other_path_and_mentions_nobody() {
         ("issue = {}, body = {}", json!({ "issue": 1, "body": "Hi @everyone" }), "an @mention"),
         ("issue = {}, body = {}", json!({ "issue": 1, "body": "<!-- handoff 0 -->" }), "raw HTML"),
         ("issue = {}, label = {}", json!({ "issue": 1, "label": [7] }), "not a label's name"),
+        ("issue = {}, body = {}", json!({ "issue": 1, "body": "Fixes #2" }), "another issue"),
+        ("issue = {}, body = {}", json!({ "issue": 1, "body": "Good.\n/approve" }), "for a command"),
         ("tag = {}", json!({ "tag": "--force" }), "not a name in git"),
         ("title = {}", json!({ "title": "One\nTwo" }), "one line"),
     ] {

@@ -113,6 +113,11 @@ pub trait Kind {
         None
     }
 
+    /// What in a text it would obey, if this step sent it.
+    fn order_in(&self, _step: &Step, _text: &str) -> Option<String> {
+        None
+    }
+
     /// Why it cannot act on the values that were chosen.
     fn params_fault(&self, _params: &BTreeMap<Name, Value>) -> Option<String> {
         None

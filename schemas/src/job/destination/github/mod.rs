@@ -1,5 +1,7 @@
 //! `kind = "github"`.
 
+mod orders;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
@@ -146,6 +148,12 @@ impl Kind for Github {
 
     fn params_fault(&self, params: &BTreeMap<Name, Value>) -> Option<String> {
         RepositoryAction::read(params).err()
+    }
+
+    fn order_in(&self, step: &Step, text: &str) -> Option<String> {
+        let has = |name: &str| step.params.contains_key(name);
+        let to_a_bot = orders::to_a_bot(text).filter(|_| !has("tag"));
+        to_a_bot.or_else(|| orders::about_another_issue(text).filter(|_| has("issue")))
     }
 
     fn limits(&self) -> Limits {
