@@ -82,7 +82,8 @@ impl Secrets {
         text::shorten(&said.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS_MAX)
     }
 
-    fn remember(&self, value: &str) {
+    /// Also for what is made from a secret, such as a session or a Basic login.
+    pub fn remember(&self, value: &str) {
         let url = url::Url::parse(value).ok().filter(url::Url::has_host);
         let private = url.as_ref().map_or(value, |url| &url[url::Position::BeforePath..]);
         let parts = private.split(|c: char| c.is_whitespace() || "/?&=".contains(c)).chain([private]);
