@@ -72,6 +72,9 @@ impl<'w> Case<'w> {
             })?;
             scope.checked.push(format!("{file}: the job's own check, {}", argv.program()));
         }
+        if checked.needs_review {
+            self.tally()?.add_to(&mut scope);
+        }
         Ok(scope)
     }
 

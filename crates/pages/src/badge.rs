@@ -1,6 +1,7 @@
 //! A status as the pages show it. Each has its own sign, so that none rests on colour alone.
 
-use handoff_schemas::{Code, Status, result::Line};
+use handoff_execution::review::Outlook;
+use handoff_schemas::{Code, Status, result::{Line, StepStatus}};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Badge {
@@ -27,6 +28,19 @@ impl Badge {
             _ => ("bad", '!', "Failed"),
         };
         Self { tone, sign, words }
+    }
+
+    pub fn of_effect(effect: &Outlook) -> Self {
+        match effect.status {
+            StepStatus::Published => Self::of(Status::Published, None),
+            StepStatus::Failed => Self::of(Status::Failed, None),
+            StepStatus::InDoubt => Self::of(Status::InDoubt, None),
+            _ if !effect.is_ahead => Self::of(Status::Skipped, None),
+            _ => {
+                let tone = if effect.needs_care() { "waiting" } else { "ready" };
+                Self { tone, sign: effect.sign(), words: "To be sent" }
+            }
+        }
     }
 
     pub fn of_line(line: &Line) -> Self {

@@ -8,7 +8,7 @@ use handoff_execution::{
     review::{self, Answer, Description, Mark, Verdict},
 };
 use handoff_schemas::{
-    Code, Problem, Status, plan::ArtifactKind, result::StepStatus, text, transcript::Role,
+    Code, Problem, Status, plan::ArtifactKind,  text, transcript::Role,
 };
 use handoff_store::SealedRun;
 use http::StatusCode;

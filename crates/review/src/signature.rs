@@ -20,8 +20,9 @@ pub(crate) struct Opened {
 pub(crate) fn open(bytes: &[u8], run: &SealedRun) -> Result<Opened, String> {
     let unreadable =
         |cause: String| format!("it cannot be read as a verdict: {}", text::shorten(&cause, 200));
-    // Mail and editors change line ends. What is signed always ends its lines with one LF.
-    let file = text::decode(bytes).map_err(|error| unreadable(error.to_string()))?.replace("\r\n", "\n");
+    // Mail and editors change how lines end. What is signed always ends each with one LF.
+    let file = text::decode(bytes).map_err(|error| unreadable(error.to_string()))?;
+    let file = file.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let (armour, rest) = file.split_at(file.find(SIGNATURE_END).map_or(0, |at| at + SIGNATURE_END.len()));
     // A reason may quote that line, and a signature always comes first.
     let (armour, rest) = if file.trim_start().starts_with('{') { ("", &*file) } else { (armour, rest) };

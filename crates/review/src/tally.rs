@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use handoff_disk::Disk;
-use handoff_schemas::Problem;
+use handoff_schemas::{Problem, result::Scope, text};
 use handoff_store::SealedRun;
 use serde::Serialize;
 
@@ -93,14 +93,21 @@ impl Tally {
         self.approvals_needed.saturating_sub(self.approvals)
     }
 
+    /// Puts each approval among a result's checks, so that the result says on whose word it was sent.
+    pub fn add_to(&self, scope: &mut Scope) {
+        for approval in self.counted.iter().filter(|counted| counted.verdict == Verdict::Approve) {
+            let by = text::quote(&approval.by);
+            scope.checked.push(format!("an approval of this seal by {by} ({})", approval.proof()));
+            scope.not_checked.extend((!approval.is_proven).then(|| format!("that it was {by} who approved")));
+        }
+    }
+
     /// Who rejected the run and why, if anyone did. One rejection outweighs any number of approvals.
     pub fn rejection(&self) -> Option<String> {
         let word = |Counted { by, reason, .. }: &Counted| {
-            format!(
-                "the run was rejected by {}: {:?}",
-                by.escape_debug(),
-                reason.as_deref().unwrap_or_default()
-            )
+            let reason = reason.as_ref().map(|reason| format!(" (\"{reason}\")")).unwrap_or_default();
+            // On one line, so that none of it can pass for a line of ours.
+            format!("the run was rejected by {by}{reason}").replace('\n', " ")
         };
         let rejections = self.counted.iter().filter(|counted| counted.verdict == Verdict::Reject);
         rejections.take(LISTED_MAX).map(word).reduce(|all, next| format!("{all}; {next}"))

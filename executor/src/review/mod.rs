@@ -97,7 +97,9 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
     Ok(recorded.line.status)
 }
 
-/// Under sudo, the person is the one who ran it.
+/// Under sudo, the person is the one who ran it. A container or a service may have no variable to say.
 fn login() -> String {
-    ["SUDO_USER", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default()
+    let named = ["SUDO_USER", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
+    let asked = || String::from_utf8(std::process::Command::new("id").arg("-un").output().ok()?.stdout).ok();
+    named.or_else(asked).unwrap_or_default()
 }

@@ -83,7 +83,7 @@ fn a_repair_shows_its_difference_and_the_reason_for_it() {
         &home,
         REPAIR,
         &[
-            "rejected by editor: \"It was two hours.\"",
+            "rejected by editor (\"It was two hours.\")",
             "It replaces 2027-01-04T070000Z, with these changes:",
             "- | title of article.raw.md: This week",
             "+ | title of article.raw.md: Last week",

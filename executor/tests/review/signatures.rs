@@ -94,7 +94,7 @@ fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
         shows(&home, RUN, &["waiting for approval", "approvals/x counts for nothing", cause]);
     }
     home.run().is("waiting");
-    home.write(&format!("{RUN}/approvals/x"), format!("\u{feff}{}", good.trim().replace('\n', "\r\n")));
+    home.write(&format!("{RUN}/approvals/x"), format!("\u{feff}{}", good.trim().replace('\n', " \r\n")));
     home.run().is("published");
 }
 

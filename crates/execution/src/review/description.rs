@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_protocol::SlotState;
 use handoff_review::{Tally, Verdict};
 use handoff_schemas::{
-    Code, Digest, Name, Problem, RunId,
+    Code, Digest, Name, Problem, RunId, Status,
     plan::PLAN_FILE,
     result::{Line, Scope},
     transcript::Call,
@@ -36,6 +36,8 @@ pub struct Description {
     /// Such as `waiting for approval, expires in 2 days`.
     pub standing: String,
     pub is_being_sent: bool,
+/// Today's job is out of sight, as it is for a copy on another machine.
+pub is_copy: bool,
     /// Why the plan is what it is.
     pub reason: String,
     pub effects: Vec<Outlook>,
@@ -81,8 +83,9 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         expires_at: subject.expiry(),
         standing: standing.in_words(&subject, &review),
         is_being_sent: standing.is_being_sent,
-        reason: plan.decision.reason.clone(),
-        effects: effects::outlooks(&subject, &standing, &state, is_open),
+        is_copy: subject.case().is_none(),
+reason: plan.decision.reason.clone(),
+        effects: effects::outlooks(&subject, &standing, &state, is_open && standing.line.status != Status::Failed),
         texts: material::texts(run),
         data: material::data(run),
         replaces: difference::from_earlier(&subject, &state),

@@ -23,7 +23,9 @@ pub struct Outlook {
     pub status: StepStatus,
     /// Such as `will publish "This week" to devto (forem, https://dev.to)`.
     pub summary: String,
-    pub runs_a_program: bool,
+    /// It has not been sent, and will be once nothing holds the run back.
+pub is_ahead: bool,
+pub runs_a_program: bool,
     /// It cannot be retried if it is interrupted.
     pub is_blind: bool,
     /// Its parameters, what it was chosen from, and what it waits for.
@@ -34,12 +36,17 @@ pub struct Outlook {
 }
 
 impl Outlook {
-    pub fn sign(&self) -> char {
+    pub fn needs_care(&self) -> bool {
+self.runs_a_program || self.is_blind
+}
+
+pub fn sign(&self) -> char {
         match self.status {
             StepStatus::Published => '=',
             StepStatus::Failed => 'x',
             StepStatus::InDoubt => '?',
-            StepStatus::NotStarted | StepStatus::Deferred if self.runs_a_program || self.is_blind => '!',
+            StepStatus::NotStarted | StepStatus::Deferred if !self.is_ahead => '-',
+StepStatus::NotStarted | StepStatus::Deferred if self.needs_care() => '!',
             StepStatus::NotStarted | StepStatus::Deferred => '+',
         }
     }
@@ -56,26 +63,26 @@ pub(super) fn outlooks(
     let outlook = |(index, (effect, expected)): (usize, (&Effect, &Expected))| {
         let result = standing.steps.get(index);
         let status = result.map_or(StepStatus::NotStarted, |result| result.status);
-        let tense = match status {
+        let is_ahead = is_open && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
+let tense = match status {
             StepStatus::Published => "did",
             StepStatus::Failed => "failed to",
             StepStatus::InDoubt if standing.is_being_sent => "is trying to",
             StepStatus::InDoubt => "is in doubt: it tried to",
-            StepStatus::NotStarted | StepStatus::Deferred if is_open => "will",
+            StepStatus::NotStarted | StepStatus::Deferred if is_ahead => "will",
             StepStatus::NotStarted | StepStatus::Deferred => "will not",
         };
         let step = case.and_then(|case| Step::new(case, &case.run, effect, &expected.step, state));
         let is_blind = step.as_ref().is_some_and(|step| step.parcel().class() == Class::Blind);
         let identity = plan.constraints.destinations.get(&effect.to);
         let mut notes = notes(plan, effect);
-        notes.extend(is_blind.then(|| "not retried if interrupted".into()));
+        notes.extend((is_blind && is_ahead).then(|| "not retried if interrupted".into()));
         Outlook {
             step: expected.step.clone(),
             to: effect.to.clone(),
             status,
             summary: format!("{tense} {}", deed(plan, effect, identity)),
-            is_blind,
-            runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
+            is_ahead, is_blind, runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
             notes,
             url: result.and_then(|result| result.url.clone()),
             envelope: step.map(|step| {

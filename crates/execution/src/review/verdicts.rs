@@ -62,7 +62,7 @@ pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<R
     let (status, outcome) = match (subject.case(), verdict) {
         (None, _) => {
             let label = run.plan().label();
-            let outcome = format!("This is a copy. Send {} back, into {label}/approvals/.", file.display());
+            let outcome = format!("Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.", file.display());
             (Status::Finished, outcome)
         }
         (Some(_), Verdict::Approve) => after_approval(&subject)?,
@@ -155,7 +155,11 @@ fn after_rejection(case: &Case<'_>, file: &Path) -> Result<String, Problem> {
                 hint,
             ))
         }
-        Some(problem) => Ok(format!("{}\n{repair}", problem.message)),
+        // Its first line only repeats the reason. The rest says what has gone out.
+        Some(problem) if problem.code == Code::Rejected => {
+            Ok(format!("{}\n{repair}", problem.message.split_once('\n').unwrap_or_default().1.trim()))
+        }
+        Some(problem) => Ok(format!("But {problem}\nTo see what to do: executor show {}", case.name())),
     }
 }
 
