@@ -1,7 +1,10 @@
 //! A status as the pages show it. Each has its own sign, so that none rests on colour alone.
 
 use handoff_execution::review::Outlook;
-use handoff_schemas::{Code, Status, result::{Line, StepStatus}};
+use handoff_schemas::{
+    Code, Status,
+    result::{Line, StepStatus},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Badge {

@@ -7,9 +7,7 @@ use handoff_execution::{
     World,
     review::{self, Answer, Description, Mark, Verdict},
 };
-use handoff_schemas::{
-    Code, Problem, Status, plan::ArtifactKind,  text, transcript::Role,
-};
+use handoff_schemas::{Code, Problem, Status, plan::ArtifactKind, text, transcript::Role};
 use handoff_store::SealedRun;
 use http::StatusCode;
 use url::form_urlencoded;

@@ -112,9 +112,10 @@ fn next(run: &Description) -> Vec<String> {
         }
         (Some(problem), _) => problem.hint.replace('\n', "\n    "),
         (None, _) if run.line.status != Status::Sealed || run.is_being_sent => return Vec::new(),
-(None, _) if run.is_copy => format!("if this is a copy, send its approvals/ back to {}/{}", run.job, run.id),
-(None, _) => format!("executor run {}", run.name),
-        
+        (None, _) if run.is_copy => {
+            format!("if this is a copy, send its approvals/ back to {}/{}", run.job, run.id)
+        }
+        (None, _) => format!("executor run {}", run.name),
     };
     vec![format!("Next: {next}")]
 }

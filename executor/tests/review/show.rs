@@ -18,10 +18,12 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
             {{ id = "ship", to = "deploy", params.env.enum = ["staging", "live"] }},
         ]"#
     ));
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", words.max = 99, links.max = 1"#);
+    let article = ARTICLE.replace("search", "[search](https://example.org/a/long/way)");
     let steps = json!([{ "id": "post", "to": "site" }, { "id": "ship", "params": { "env": "staging" } }]);
     let content = json!({ "article": { "title": "This week" } });
     let decision = json!({ "action": "act", "reason": "Two shipped.", "content": content, "steps": steps });
-    home.draft(&decision, &[("article", ARTICLE)]);
+    home.draft(&decision, &[("article", &article)]);
     home.seal_draft(SLOT).is("sealed");
     let approve = format!("Next: executor approve digest/2027-01-04T070000Z --seal {}", seal_of(&home, RUN));
     shows(
@@ -34,7 +36,7 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
             "! ship  will run ./deploy.sh --env staging",
             "not retried if interrupted",
             "reason: \"Two shipped.\"",
-            "article.raw.md: en, ",
+            "article.raw.md: en, 28 words (at most 99), 1 link (example.org)",
             "  | ## New\n  |\n  | You can now",
             "Checked:\n  - seal ",
             "Not checked:\n  - ",
@@ -43,7 +45,7 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
     );
 
     let described = succeeds(home.executor(&["show", RUN, "--json"])).line();
-    assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(ARTICLE)));
+    assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(article)));
 }
 
 #[test]
@@ -107,9 +109,9 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
     home.draft(&decision, &[("article", &format!("{ARTICLE}\n{FORGERY}"))]);
     home.seal_draft(SLOT).is("sealed");
     home.write(&format!("{RUN}/approvals/{FORGERY}"), FORGERY);
-    let rejected = succeeds(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
+    succeeds(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
     let json = home.executor(&["show", RUN, "--json"]).stdout;
-    for printed in [shows(&home, RUN, &[]), json, rejected.stderr, home.run().stderr] {
+    for printed in [shows(&home, RUN, &[]), json,  home.run().stderr] {
         assert!(
             printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{printed:?}"

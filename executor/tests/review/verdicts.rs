@@ -42,7 +42,7 @@ fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     home.shell(&format!("executor approve {RUN} | executor run -")).is("published");
     assert_eq!((home.names("public").len(), home.names(&format!("{RUN}/approvals")).len()), (1, 1));
     assert!(home.json(RESULT)["checks"]["not_checked"].to_string().contains("who approved"));
-home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("already published");
+    home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("already published");
 }
 
 #[test]
@@ -200,7 +200,8 @@ fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
         "copy",
         &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
     );
-    let file = approve(&laptop, "copy").says("If this is a copy, send copy/approvals/").line()["file"].clone();
+    let file =
+        approve(&laptop, "copy").says("If this is a copy, send copy/approvals/").line()["file"].clone();
     assert_eq!(laptop.names("."), ["copy"]);
 
     let mailed = format!("\u{feff}{}\r\n\r\n", laptop.read(file.as_str().unwrap()).trim());

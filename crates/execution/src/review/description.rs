@@ -36,8 +36,8 @@ pub struct Description {
     /// Such as `waiting for approval, expires in 2 days`.
     pub standing: String,
     pub is_being_sent: bool,
-/// Today's job is out of sight, as it is for a copy on another machine.
-pub is_copy: bool,
+    /// Today's job is out of sight, as it is for a copy on another machine.
+    pub is_copy: bool,
     /// Why the plan is what it is.
     pub reason: String,
     pub effects: Vec<Outlook>,
@@ -84,8 +84,13 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         standing: standing.in_words(&subject, &review),
         is_being_sent: standing.is_being_sent,
         is_copy: subject.case().is_none(),
-reason: plan.decision.reason.clone(),
-        effects: effects::outlooks(&subject, &standing, &state, is_open && standing.line.status != Status::Failed),
+        reason: plan.decision.reason.clone(),
+        effects: effects::outlooks(
+            &subject,
+            &standing,
+            &state,
+            is_open && standing.line.status != Status::Failed,
+        ),
         texts: material::texts(run),
         data: material::data(run),
         replaces: difference::from_earlier(&subject, &state),

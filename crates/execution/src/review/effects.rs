@@ -24,8 +24,8 @@ pub struct Outlook {
     /// Such as `will publish "This week" to devto (forem, https://dev.to)`.
     pub summary: String,
     /// It has not been sent, and will be once nothing holds the run back.
-pub is_ahead: bool,
-pub runs_a_program: bool,
+    pub is_ahead: bool,
+    pub runs_a_program: bool,
     /// It cannot be retried if it is interrupted.
     pub is_blind: bool,
     /// Its parameters, what it was chosen from, and what it waits for.
@@ -37,16 +37,16 @@ pub runs_a_program: bool,
 
 impl Outlook {
     pub fn needs_care(&self) -> bool {
-self.runs_a_program || self.is_blind
-}
+        self.runs_a_program || self.is_blind
+    }
 
-pub fn sign(&self) -> char {
+    pub fn sign(&self) -> char {
         match self.status {
             StepStatus::Published => '=',
             StepStatus::Failed => 'x',
             StepStatus::InDoubt => '?',
             StepStatus::NotStarted | StepStatus::Deferred if !self.is_ahead => '-',
-StepStatus::NotStarted | StepStatus::Deferred if self.needs_care() => '!',
+            StepStatus::NotStarted | StepStatus::Deferred if self.needs_care() => '!',
             StepStatus::NotStarted | StepStatus::Deferred => '+',
         }
     }
@@ -64,7 +64,7 @@ pub(super) fn outlooks(
         let result = standing.steps.get(index);
         let status = result.map_or(StepStatus::NotStarted, |result| result.status);
         let is_ahead = is_open && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
-let tense = match status {
+        let tense = match status {
             StepStatus::Published => "did",
             StepStatus::Failed => "failed to",
             StepStatus::InDoubt if standing.is_being_sent => "is trying to",
@@ -82,7 +82,9 @@ let tense = match status {
             to: effect.to.clone(),
             status,
             summary: format!("{tense} {}", deed(plan, effect, identity)),
-            is_ahead, is_blind, runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
+            is_ahead,
+            is_blind,
+            runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
             notes,
             url: result.and_then(|result| result.url.clone()),
             envelope: step.map(|step| {

@@ -1,9 +1,11 @@
 //! What a run's sealed files hold: its texts, what the model was shown, and what it was asked.
 
+use std::collections::BTreeSet;
+
 use handoff_schemas::{
     Name,
-    check::count_words,
     data::{Excerpt, Preview, previews},
+    job::TextLimits,
     json,
     plan::{ArtifactKind, PlannedArtifact, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
     text::{self, shorten},
@@ -11,6 +13,7 @@ use handoff_schemas::{
 };
 use handoff_store::SealedRun;
 use serde::Serialize;
+use url::Url;
 
 use super::{EXCERPT_CHARS_MAX, counted};
 
@@ -94,24 +97,39 @@ pub(super) fn data(run: &SealedRun) -> Vec<Data> {
 
 pub(super) fn texts(run: &SealedRun) -> Vec<Text> {
     let plan = run.plan();
-    let text = |PlannedArtifact { name, kind, .. }: &PlannedArtifact| {
+    let text = |artifact @ PlannedArtifact { name, kind, .. }: &PlannedArtifact| {
         // The file is found as a delivery finds it, not by the name that the plan gives.
         let (content, file) = (plan.decision.content.get(name)?, artifact_file(name));
         let body = String::from_utf8_lossy(run.files().get(&file)?).into_owned();
-        let limit = plan.constraints.artifacts.get(name).map(|limits| limits.words);
-        let limit =
-            limit.filter(|words| words.min.or(words.max).is_some()).map(|words| format!(" ({words})"));
         Some(Text {
             file,
             kind: *kind,
             title: content.title.clone(),
             language: content.language.as_ref().map(ToString::to_string),
             tags: content.tags.clone(),
-            measures: vec![format!("{} words{}", count_words(&body), limit.unwrap_or_default())],
+            measures: measures(artifact, &body, plan.constraints.artifacts.get(name)),
             body,
         })
     };
     plan.artifacts.iter().filter_map(text).collect()
+}
+
+fn measures(artifact: &PlannedArtifact, body: &str, limits: Option<&TextLimits>) -> Vec<String> {
+    let (words, links) = artifact.measure(body);
+    let bounds = limits.map(|limits| limits.words).filter(|words| words.min.or(words.max).is_some());
+    let mut measures =
+        vec![counted(words as u64, "word") + &bounds.map(|it| format!(" ({it})")).unwrap_or_default()];
+    let host = |link: &String| Url::parse(link).ok().and_then(|url| Some(url.host_str()?.to_owned()));
+    let hosts: BTreeSet<_> =
+        links.iter().map(|link| host(link).unwrap_or_else(|| text::quote(link))).collect();
+    if !hosts.is_empty() {
+        measures.push(format!(
+            "{} ({})",
+            counted(links.len() as u64, "link"),
+            Vec::from_iter(hosts).join(", ")
+        ));
+    }
+    measures
 }
 
 pub(super) fn inputs(run: &SealedRun) -> Vec<ShownInput> {

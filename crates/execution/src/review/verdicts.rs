@@ -62,7 +62,10 @@ pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<R
     let (status, outcome) = match (subject.case(), verdict) {
         (None, _) => {
             let label = run.plan().label();
-            let outcome = format!("Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.", file.display());
+            let outcome = format!(
+                "Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.",
+                file.display()
+            );
             (Status::Finished, outcome)
         }
         (Some(_), Verdict::Approve) => after_approval(&subject)?,
