@@ -1,5 +1,7 @@
 //! `executor check`: tries what a run will need, without publishing, and says what it could not try.
 
+use std::path::Path;
+
 use handoff_destinations::check_writable;
 use handoff_home::{Home, JOBS_FOLDER};
 use handoff_schemas::{
@@ -57,6 +59,10 @@ fn check_job(home: &Home, job: &Job, tried: &mut Tried, report: &mut Report<'_>)
     report.add(name, "runs", check_writable(&home.runs().join(&*job.name)));
     report.add(name, "ledger", check_writable(&home.ledger().join(&*job.name)));
 
+    if let Some(list) = &job.approvers {
+        report.add(name, "approvers", check_approvers(home, list));
+    }
+
     let is_used = |to: &Name| {
         job.steps.iter().any(|step| step.to.contains(to))
             || job.notify.as_ref().is_some_and(|notify| notify.to == *to)
@@ -85,6 +91,18 @@ fn check_job(home: &Home, job: &Job, tried: &mut Tried, report: &mut Report<'_>)
 fn check_destination(home: &Home, job: &Job, destination: &Destination) -> Result<Scope, Problem> {
     destination.secrets().into_iter().try_for_each(|secret| home.secrets.read(secret).map(drop))?;
     handoff_destinations::check(home, job, destination)
+}
+
+fn check_approvers(home: &Home, list: &Path) -> Result<Scope, Problem> {
+    let faults = handoff_review::list_faults(list, &home.path(list));
+    if !faults.is_empty() {
+        return Err(Problem::new(
+            Code::BadJob,
+            faults.join("; "),
+            "docs/review.md shows how to write the list",
+        ));
+    }
+    Ok(Scope { checked: vec![format!("{} can be read", list.display())], not_checked: Vec::new() })
 }
 
 struct Report<'a> {

@@ -15,15 +15,16 @@ mod html;
 mod page;
 mod services;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::{DateTime, Utc};
 pub use delivery::Delivery;
 pub use directory::check_writable;
-use handoff_home::Home;
+use handoff_home::{Home, Secrets};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{
     Problem, Status,
-    job::{Destination, Job},
+    job::{Destination, Job, Secret},
     journal::Outcome,
     result::Scope,
 };
@@ -123,6 +124,13 @@ fn without_effect(problem: Problem, retry_at: Option<DateTime<Utc>>) -> Outcome 
         Status::Failed => Outcome::Failed { problem },
         _ => Outcome::NotSent { problem, retry_at },
     }
+}
+
+/// An Authorization header. It gives the password away, so it is hidden wherever a server echoes it.
+fn basic_login(secrets: &Secrets, account: &str, password: &Secret) -> Result<String, Problem> {
+    let login = format!("Basic {}", BASE64_STANDARD.encode(format!("{account}:{}", secrets.read(password)?)));
+    secrets.remember(&login);
+    Ok(login)
 }
 
 fn scope(checked: impl IntoIterator<Item = String>, not_checked: &[&str]) -> Scope {

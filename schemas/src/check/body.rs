@@ -14,7 +14,7 @@ use crate::{
     Name,
     decision::{Content, Decision},
     job::{Artifact, Job},
-    placeholder::{self, URL_CHARS_RESERVED},
+    placeholder::{self, Placeholder, URL_CHARS_RESERVED},
     plan::{ArtifactKind, PlannedArtifact, artifact_file},
     result::Scope,
     text::{line_at, list, quote},
@@ -73,10 +73,23 @@ pub fn artifact(
         faults.extend(
             unknown.map(|id| format!("{{steps.{id}.url}} does not name an earlier step that runs once")),
         );
+        faults
+            .extend(extended_step_urls(body).map(|written| format!("{written} must be followed by a space")));
     } else if let Some(id) = placeholder::steps_in(body).find(|id| job.step(id).is_some()) {
         faults.add(format!("{{steps.{id}.url}} is filled in only in a message, not in an article"));
     }
     faults.or(()).and(checked)
+}
+
+/// `{steps.post.url}/../other` would lead to an address that no check has seen.
+fn extended_step_urls(body: &str) -> impl Iterator<Item = &str> {
+    let is_extended = |end: usize| {
+        let mut joined = body[end..].chars().take_while(|c| !c.is_whitespace());
+        joined.any(|c| c.is_alphanumeric() || "/\\".contains(c))
+    };
+    placeholder::find(body)
+        .filter(move |(range, found)| matches!(found, Placeholder::StepUrl(_)) && is_extended(range.end))
+        .map(|(range, _)| &body[range])
 }
 
 /// The checks that need only the artifact's own limits.

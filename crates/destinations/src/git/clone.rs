@@ -2,7 +2,6 @@
 
 use std::{path::Path, process::Command};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use handoff_process::Output;
 use handoff_schemas::{
     Code, Problem,
@@ -13,7 +12,7 @@ use tempfile::TempDir;
 
 use super::Commit;
 use crate::{
-    Sender,
+    Sender, basic_login,
     command::{START_HINT, run_traced},
 };
 
@@ -145,10 +144,9 @@ impl<'a> ScratchClone<'a> {
         command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");
         if let Some(token) = &self.settings.token {
             let account = self.settings.account.as_deref().unwrap_or("x-access-token");
-            let login =
-                BASE64_STANDARD.encode(format!("{account}:{}", self.sender.home.secrets.read(token)?));
+            let login = basic_login(&self.sender.home.secrets, account, token)?;
             // In a variable, because anyone on the host can read a command line.
-            command.env("HANDOFF_GIT_LOGIN", format!("Authorization: Basic {login}"));
+            command.env("HANDOFF_GIT_LOGIN", format!("Authorization: {login}"));
             command.args([
                 "--config-env=http.extraHeader=HANDOFF_GIT_LOGIN",
                 "-c",

@@ -1,6 +1,5 @@
 //! `wordpress`: a post, whose slug holds part of the effect's key.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use handoff_home::Secrets;
 use handoff_protocol::Class;
 use handoff_schemas::{
@@ -15,7 +14,7 @@ use serde_json::{Value, json};
 use crate::{
     Delivery, Search,
     api::{Client, Reply, Request, Service, Setback, done_at, not_understood, present_at, require_account},
-    html, scope,
+    basic_login, html, scope,
 };
 
 /// Unlike `/wp-json`, this works whatever the site's permalinks are.
@@ -42,9 +41,8 @@ impl Service for Wordpress {
     }
 
     fn sign_in<'a>(&'a self, secrets: &'a Secrets) -> Result<Client<'a>, Setback> {
-        let login = BASE64_STANDARD.encode(format!("{}:{}", self.account, secrets.read(&self.token)?));
-        let mut client =
-            Client::new(self, secrets, &self.url)?.with_header("Authorization", format!("Basic {login}"));
+        let login = basic_login(secrets, &self.account, &self.token)?;
+        let mut client = Client::new(self, secrets, &self.url)?.with_header("Authorization", login);
         let me = client.get(&format!("{API}/users/me&context=edit")).map_err(|mut setback| {
             if setback.problem.code == Code::Auth {
                 setback.problem.hint =

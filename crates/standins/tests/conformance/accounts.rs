@@ -1,7 +1,7 @@
 //! A token acts only as the account that the job names, and only where the plan says.
 
 use handoff_standins::{Receiver, RepositoryStep, real, written};
-use handoff_testkit::closed_port_url;
+use handoff_testkit::{Reply, Server, closed_port_url};
 
 use crate::scene::Scene;
 
@@ -60,4 +60,12 @@ fn a_secret_inside_an_address_appears_in_no_error() {
         assert!(!format!("{said:?}").contains(&secret), "{said:#?}");
         scene.home.stores_no(&secret);
     }
+}
+
+#[test]
+fn a_login_that_a_server_echoes_is_hidden() {
+    let echo = Server::start(|request| Reply::text(502, request.header("authorization").unwrap_or_default()));
+    let mut receiver = written::forem();
+    receiver.settings = receiver.settings.replace("forem", "wordpress").replace(&receiver.url, &echo.url);
+    Scene::sealed(receiver, "").run().is("deferred unavailable").says("Bad Gateway: [secret]");
 }

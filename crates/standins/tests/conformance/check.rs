@@ -47,6 +47,14 @@ fn a_bad_job_does_not_hide_the_others() {
 }
 
 #[test]
+fn a_bad_list_of_approvers_is_found_before_a_run_waits_on_it() {
+    let scene = Scene::sealed(written::directory(), "");
+    scene.home.edit("jobs/digest.toml", "review = 'none'", "approvers = 'signers'");
+    scene.home.write("signers", "reviewer@example.org not-a-key");
+    assert_eq!(scene.home.executor(&["check"]).says("digest: approvers: signers").code, Some(2));
+}
+
+#[test]
 fn a_limit_above_the_servers_own_is_found() {
     let scene = Scene::sealed(written::mastodon(), "max_characters = 5000");
     assert_eq!(scene.home.executor(&["check"]).says("set max_characters = 500").code, Some(2));

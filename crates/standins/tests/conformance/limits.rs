@@ -89,6 +89,19 @@ fn markdown_hides_no_mention_or_link_from_a_service_that_does_not_read_it() {
 }
 
 #[test]
+fn nothing_is_joined_to_an_earlier_steps_address() {
+    let scene = Scene::new(written::mastodon(), MESSAGE, "");
+    let first = "[destinations.site]\nkind = 'command'\nargv = ['true']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]";
+    scene.home.edit("jobs/digest.toml", "[[steps]]", first);
+    for joined in ["/../other", ".example.net", "?next=x"] {
+        scene
+            .seal(&json!({}), &format!("See {{steps.blog.url}}{joined}"))
+            .says("must be followed by a space");
+    }
+    scene.seal(&json!({}), "It is out (see {steps.blog.url}). Enjoy!").is("sealed");
+}
+
+#[test]
 fn a_parameter_reaches_no_other_path_and_mentions_nobody() {
     for (keys, params, fault) in [
         ("issue = {}, body = {}", json!({ "issue": "1/../../other", "body": "Hi" }), "not an issue's number"),

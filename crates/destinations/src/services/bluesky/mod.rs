@@ -56,6 +56,7 @@ impl Service for Bluesky {
             &session[if self.account.starts_with("did:") { "did" } else { "handle" }],
         )?;
         let token = session["accessJwt"].as_str().ok_or_else(|| not_understood("holds no session"))?;
+        secrets.remember(token);
         client.account = session["did"].clone();
         Ok(client.with_bearer(token))
     }
