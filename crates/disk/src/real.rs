@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::{FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::Path,
 };
 
@@ -28,17 +28,19 @@ fn between_crash_points(action: &str, path: &Path, act: impl FnOnce() -> io::Res
     Ok(())
 }
 
-/// What is made in a folder that a group shares (setgid, and writable by it) is shared too, whatever the
-/// umask. Otherwise a repair made under `sudo` would be a run that the executor cannot finish.
+/// What is made in a setgid folder follows that folder, whatever the umask: the group may write it if it
+/// may write the folder, and root hands it to the folder's owner. Otherwise a command run under `sudo`
+/// would leave files that the services cannot finish with.
 fn share(made: &File, path: &Path) {
-    const SHARED: u32 = 0o2020;
     let folder = path.parent().and_then(|folder| fs::metadata(folder).ok());
-    if folder.is_some_and(|folder| folder.mode() & SHARED == SHARED)
-        && let Ok(mode) = made.metadata().map(|made| made.mode())
-        && mode & 0o060 != 0o060
-    {
-        // It fails on another user's file, which is then not ours to mend.
-        let _ = made.set_permissions(fs::Permissions::from_mode(mode | (mode & 0o700) >> 3));
+    let Some(folder) = folder.filter(|folder| folder.mode() & 0o2000 != 0) else { return };
+    let Ok(file) = made.metadata() else { return };
+    // Both fail on another user's file, which is then not ours to mend.
+    if folder.mode() & 0o020 != 0 && file.mode() & 0o060 != 0o060 {
+        let _ = made.set_permissions(fs::Permissions::from_mode(file.mode() | (file.mode() & 0o700) >> 3));
+    }
+    if file.uid() == 0 && folder.uid() != 0 && (file.is_dir() || file.nlink() == 1) {
+        let _ = fchown(made, Some(folder.uid()), None);
     }
 }
 

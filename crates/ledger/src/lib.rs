@@ -151,13 +151,16 @@ impl LockedSlot<'_> {
             numbered.map(|((event, at), seq)| Record { format: FORMAT, seq, at, event }).collect();
         let text: String = records.iter().map(lines::encode).collect();
         let path = self.ledger.path(self.slot);
-        self.write(&path, text.as_bytes()).map_err(|error| unavailable(&path, &error))?;
+        let may_act = records
+            .iter()
+            .any(|record| !matches!(record.event, Event::Refused { .. } | Event::TookOver { .. }));
+        self.write(&path, text.as_bytes(), may_act).map_err(|error| unavailable(&path, &error))?;
         records.iter().for_each(|record| self.state.apply(record));
         self.lines.extend(records, text.as_bytes());
         Ok(())
     }
 
-    fn write(&self, path: &Path, text: &[u8]) -> io::Result<()> {
+    fn write(&self, path: &Path, text: &[u8], may_act: bool) -> io::Result<()> {
         let (disk, length) = (self.ledger.disk, self.lines.bytes().len());
         if length + text.len() > SLOT_BYTES_MAX {
             return Err(io::Error::other(format!(
@@ -165,7 +168,7 @@ impl LockedSlot<'_> {
                 SLOT_BYTES_MAX >> 20
             )));
         }
-        let has_new_name = self.ledger.note_slot(self.slot)? || length == 0;
+        let has_new_name = self.ledger.note_slot(self.slot, may_act)? || length == 0;
         // Writing at `length` also drops a torn last line.
         let written = disk.append_at(path, length, text).and_then(|()| disk.sync(path));
         let durable =

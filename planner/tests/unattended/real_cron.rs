@@ -94,6 +94,8 @@ fn cron_publishes_five_slots_in_five_minutes_as_two_users() {
     for path in ["ledger", "ledger/digest", &format!("ledger/digest/{}.jsonl", runs[0]), JOB] {
         assert!(!may("planner", &format!("-w {path}")), "{path}");
     }
+    // An operator who forgets `sudo -u` must not lock the executor out.
+    home.shell("rm ledger/digest/.watch.json; bin/executor tick; find ledger -user root").is_silent();
     let pruned =
         home.shell(&format!("sleep 2; runuser -u {NAME}-executor -- bin/executor prune --older-than 1s"));
     pruned.tells(&["finished"; 5], 0);

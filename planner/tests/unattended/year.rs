@@ -39,12 +39,12 @@ fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
     let (mut outages, mut edits) = (0, 0);
     while now < start + TimeDelta::days(365) {
         let (before, old_line) = (now, line);
-        if line.is_empty() || random.u8(..40) == 0 {
+        if line.is_empty() || random.u8(..12) == 0 {
             line = lines[random.usize(..lines.len())];
         }
-        let is_outage = random.u8(..25) == 0;
-        let skipped = TimeDelta::days(if is_outage { random.i64(1..5) } else { 0 });
-        let coming = slots(line, now + skipped, now + skipped + TimeDelta::days(3));
+        let is_outage = random.u8(..10) == 0;
+        let skipped = TimeDelta::days(if is_outage { random.i64(2..12) } else { 0 });
+        let coming = slots(line, now + skipped, now + skipped + TimeDelta::days(8));
         now = coming[0] + TimeDelta::seconds(random.i64(0..=300));
         if is_outage {
             // Well clear of any slot, so that a backlog's retries end before the next.
@@ -102,17 +102,17 @@ fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_in_madrid() {
-    live_a_year("Europe/Madrid", ["30 2 * * *", "0 2 * * 0-5", "*/30 2 * * 0,2,4"], 1);
+    live_a_year("Europe/Madrid", ["30 2 * * 0,3", "0 2 1,15 * 7", "*/30 2 * * 0"], 1);
 }
 
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_in_santiago() {
-    live_a_year("America/Santiago", ["0 0 * * *", "30 23,0 * * *", "*/30 23 * * 1,3,6"], 2);
+    live_a_year("America/Santiago", ["0 0 * * 0,4", "30 23 * * 2,6", "*/30 23 * * 6"], 2);
 }
 
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_on_lord_howe() {
-    live_a_year("Australia/Lord_Howe", ["15 2 * * *", "45 1 * * *", "*/30 1,2 * * 0,2,5"], 3);
+    live_a_year("Australia/Lord_Howe", ["15 2 * * 0,3", "45 1 * * 0", "*/30 1 * * 0"], 3);
 }
