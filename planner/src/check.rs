@@ -1,5 +1,6 @@
 //! `planner check`: reads each job as `plan` would, and says what it would do.
 
+use handoff_data::{DataArtifact, Library};
 use handoff_home::{Home, JOBS_FOLDER};
 use handoff_schemas::{
     Code, Problem, Status,
@@ -27,7 +28,8 @@ pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
         let message = format!("there are no jobs in {}", home.path(JOBS_FOLDER).display());
         return report(None, Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")));
     }
-    let statuses = names.iter().map(|name| report(Some(name), home.job(name)));
+    let with_its_data = |job: Job| DataArtifact::open_all(&job, Library(&home)).map(drop).map(|()| job);
+    let statuses = names.iter().map(|name| report(Some(name), home.job(name).and_then(with_its_data)));
     statuses.max_by_key(|status| status.exit_code()).unwrap_or(Status::Finished)
 }
 
