@@ -1,0 +1,10 @@
+//! Each home in `examples/` is copied, given its addresses and secrets, and run by its README's own commands.
+//! Effects are counted where they arrive.
+
+mod deploy;
+mod example;
+mod gitea;
+mod load_csv;
+mod morning_mail;
+mod release_notes;
+mod triage;
