@@ -59,12 +59,19 @@ impl Case<'_> {
         let words =
             self.job.destinations[&effect.to].command_lines().into_iter().flat_map(|argv| argv.iter());
         let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|id| (id, usize::MAX));
+        let is_unexpected = |id: &str, url: &str| {
+            self.plan()
+                .result
+                .iter()
+                .any(|expected| expected.step == id && expected.mismatch(Some(url)).is_some())
+        };
         for (id, chars_max) in in_message.chain(in_argv) {
             let cause = match state.step(&id).url() {
                 None => "which gave none".to_owned(),
                 Some(url) if url.chars().count() > chars_max => {
                     format!("which is longer than {chars_max} characters")
                 }
+                Some(url) if is_unexpected(&id, url) => "which is not on the expected host".to_owned(),
                 Some(_) => continue,
             };
             let message = format!("step `{step}` was not sent: it needs the address of step `{id}`, {cause}");

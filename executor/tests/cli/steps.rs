@@ -141,3 +141,19 @@ fn parameters_stay_inside_the_job() {
     home.seal_draft(SLOT).is("sealed");
     home.run().is("skipped");
 }
+
+#[test]
+fn an_address_that_was_not_expected_is_handed_to_no_later_step() {
+    let home = TestHome::new(
+        r#"review = "none"
+        destinations.blog = { kind = "command", argv = ["echo", '{"url": "https://example.net/x"}'] }
+        destinations.tell = { kind = "command", argv = ["sh", "-c", "echo $0 >told", "{steps.post.url}"] }
+        steps = [
+            { id = "post", to = "blog", expect.url_host = "example.org", on_failure = "continue" },
+            { id = "link", to = "tell" },
+        ]"#,
+    );
+    home.plan().is("sealed");
+    home.run().is("failed unexpected_result");
+    assert!(!home.path("told").exists());
+}

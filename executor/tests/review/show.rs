@@ -111,7 +111,7 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
     home.write(&format!("{RUN}/approvals/{FORGERY}"), FORGERY);
     succeeds(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
     let json = home.executor(&["show", RUN, "--json"]).stdout;
-    for printed in [shows(&home, RUN, &[]), json,  home.run().stderr] {
+    for printed in [shows(&home, RUN, &[]), json, home.run().stderr] {
         assert!(
             printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{printed:?}"
