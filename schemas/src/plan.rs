@@ -223,7 +223,7 @@ impl Expected {
         let host = self.url_host.as_ref()?;
         let parsed = url.and_then(|url| url::Url::parse(url).ok());
         (!parsed.is_some_and(|url| crate::check::host_matches(host, &url))).then(|| {
-            format!("the plan expects an address on {host}, but {} came back", url.unwrap_or("none"))
+            format!("the plan expects an address on {host}, and {} came back", url.unwrap_or("none"))
         })
     }
 }

@@ -94,7 +94,9 @@ impl<'a> Rules<'a> {
                 continue;
             };
             let text = param_text(value);
-            let is_the_models_own = param.listed().is_none() && value.is_string();
+            let is_the_models_own = param.listed().is_none();
+            let is_integer =
+                matches!(param, Param::Schema(schema) if schema.get("type").is_some_and(|t| t == "integer"));
             let fault = match rule {
                 Err(cause) => Some(cause.clone()),
                 Ok(Rule::Among(shown)) if !shown.contains(value) => {
@@ -103,6 +105,8 @@ impl<'a> Rules<'a> {
                 Ok(Rule::Schema(schema)) if !schema.is_valid(value) => {
                     schema.validate(value).err().map(|error| shorten(&error.masked().to_string(), 200))
                 }
+                // JSON Schema takes 1.0 for an integer, but it would name a second effect beside that of 1.
+                _ if is_integer && value.is_f64() => Some("write it with digits alone".into()),
                 _ if text.contains('\0') => Some("it holds a NUL character".into()),
                 _ if is_the_models_own
                     && text.starts_with('-')
