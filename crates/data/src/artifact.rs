@@ -64,7 +64,12 @@ impl<'j> DataArtifact<'j> {
 
     fn inputs<'t>(&self, texts: &'t Inputs, records: &[PlannedInput]) -> Result<crate::Inputs<'t>, Problem> {
         let input = |(theirs, ours): &(Name, Name)| {
-            let is_cut = |record: &PlannedInput| record.name == *ours && record.cut_at_bytes.is_some();
+            // What an `unseen` input leaves out, a later run takes.
+            let loses_items =
+                |record: &PlannedInput| record.items_left_out.is_some() && record.item_ids.is_empty();
+            let is_cut = |record: &PlannedInput| {
+                record.name == *ours && (record.cut_at_bytes.is_some() || loses_items(record))
+            };
             match texts.get(ours) {
                 Some(text) if !records.iter().any(is_cut) => {
                     Ok((theirs.clone(), Input::bytes(input_file(ours), text.as_bytes())))
@@ -72,7 +77,7 @@ impl<'j> DataArtifact<'j> {
                 _ => Err(Problem::new(
                     Code::InputFailed,
                     format!("the input `{ours}` was cut short or could not be read"),
-                    "data needs the whole input; remove its `max_bytes` and `optional`",
+                    "data needs the whole input; remove its `max_bytes`, `max_items` and `optional`",
                 )),
             }
         };

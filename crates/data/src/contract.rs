@@ -8,7 +8,7 @@ use handoff_schemas::{
 };
 use indexmap::IndexMap;
 
-use crate::{Inputs, Skill, cases::EXPECTED, shape::Shape};
+use crate::{Inputs, cases::EXPECTED, shape::Shape};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -53,12 +53,12 @@ impl Contract {
     }
 
     /// The report's entry for a step of this contract that has read and written nothing.
-    pub fn record(&self, skill: Option<&Skill>) -> StepRecord {
+    pub fn record(&self, skill_sha256: Option<Digest>) -> StepRecord {
         StepRecord {
             id: self.name.clone(),
             contract: self.name.clone(),
             contract_sha256: self.sha256,
-            skill_sha256: skill.map(|skill| skill.file.sha256),
+            skill_sha256,
             inputs: Vec::new(),
             rows: 0,
             issues: 0,

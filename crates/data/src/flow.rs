@@ -14,8 +14,9 @@ use indexmap::IndexMap;
 use tempfile::NamedTempFile;
 
 use crate::{
-    Contract, Expected, Input, Library, Pace, Pipeline, Skill,
+    Contract, Expected, Input, Library, Pace, Pipeline,
     engine::{Engine, ISSUE_COLUMNS, Outlets, unwritable},
+    skill::Runnable,
     write::Sink,
 };
 
@@ -56,7 +57,8 @@ impl<'a> Work<'a> {
 
 pub struct Flow {
     pipeline: Pipeline,
-    skills: Vec<Skill>,
+    /// One for each step.
+    programs: Vec<Runnable>,
 }
 
 /// The sinks that take a pipeline's output, for each [`Part`].
@@ -83,13 +85,12 @@ impl<'w> Ends<'w> {
 impl Flow {
     /// Finds every step's skill, so that no step is run for nothing.
     pub fn new(pipeline: Pipeline, library: Library<'_>) -> Result<Self, Problem> {
-        let skills =
-            pipeline.steps.iter().map(|(_, contract)| library.skill(contract)).collect::<Result<_, _>>()?;
-        Ok(Self { pipeline, skills })
+        let program = |(_, contract): &(_, Contract)| Ok(library.skill(contract)?.runnable());
+        Ok(Self { programs: pipeline.steps.iter().map(program).collect::<Result<_, Problem>>()?, pipeline })
     }
 
-    pub fn of_skill(contract: &Contract, skill: Skill) -> Self {
-        Self { pipeline: Pipeline::of_contract(contract.clone()), skills: vec![skill] }
+    pub(crate) fn of_one(contract: &Contract, program: Runnable) -> Self {
+        Self { pipeline: Pipeline::of_contract(contract.clone()), programs: vec![program] }
     }
 
     /// The contract that the output keeps.
@@ -100,14 +101,14 @@ impl Flow {
     /// Fills in `report` as it goes, so that after a failure it has the steps that were completed.
     pub fn run(&self, work: &Work<'_>, output: Output<'_>, report: &mut Report) -> Result<(), Problem> {
         self.pipeline.require_inputs(work.inputs)?;
-        let columns = &self.skills.last().expect("a pipeline has a step").compiled.columns;
+        let columns = &self.programs.last().expect("a pipeline has a step").compiled.columns;
         deliver(columns, output, work.expected, report, |ends, report| {
             let mut between = HashMap::new();
-            (0..self.skills.len()).try_for_each(|index| {
+            (0..self.programs.len()).try_for_each(|index| {
                 let done = self.run_step(index, work, ends, &mut between, report);
                 let id = &self.pipeline.steps[index].0.id;
                 done.map_err(|problem| {
-                    if self.skills.len() > 1 { problem.about(format!("step `{id}`")) } else { problem }
+                    if self.programs.len() > 1 { problem.about(format!("step `{id}`")) } else { problem }
                 })
             })
         })
@@ -121,7 +122,7 @@ impl Flow {
         between: &mut HashMap<Wire, NamedTempFile>,
         report: &mut Report,
     ) -> Result<(), Problem> {
-        let ((step, contract), skill) = (&self.pipeline.steps[index], &self.skills[index]);
+        let ((step, contract), program) = (&self.pipeline.steps[index], &self.programs[index]);
         let input = |wire: &Wire| match wire {
             Wire::Input(name) => work.inputs[name].clone(),
             Wire::Step(..) => Input::file_called(wire, between[wire].path()),
@@ -129,13 +130,13 @@ impl Flow {
         let inputs: Inputs<'_> = step.inputs.iter().map(|(name, wire)| (name.clone(), input(wire))).collect();
         (work.on_step)(&step.id, inputs.values().map(Input::size).sum());
 
-        let is_last = index + 1 == self.skills.len();
+        let is_last = index + 1 == self.programs.len();
         let mut onward = Vec::new();
         for part in Part::ALL.into_iter().filter(|part| self.pipeline.reads(&step.id, *part)) {
             let file = NamedTempFile::new_in(work.scratch).map_err(|error| unwritable(&error))?;
             let out = Box::new(file.reopen().map_err(|error| unwritable(&error))?);
             let sink = match part {
-                Part::Rows => Sink::start(Format::Jsonl, &skill.compiled.columns, out),
+                Part::Rows => Sink::start(Format::Jsonl, &program.compiled.columns, out),
                 Part::Issues => Sink::start(Format::Jsonl, &ISSUE_COLUMNS, out),
             };
             onward.push((part, sink.map_err(|error| unwritable(&error))?));
@@ -148,7 +149,7 @@ impl Flow {
             if *part == Part::Rows { outlets.rows.push(sink) } else { outlets.issues.push(sink) }
         }
 
-        let mut engine = Engine::new((contract, &skill.compiled), work.pace, work.on_bytes, outlets);
+        let mut engine = Engine::new((contract, &program.compiled), work.pace, work.on_bytes, outlets);
         let ran = engine.run(&inputs);
         report.notes.append(&mut engine.notes);
         ran?;
@@ -171,7 +172,7 @@ impl Flow {
             inputs: engine.read,
             rows: counts.rows,
             issues: counts.issues,
-            ..contract.record(Some(skill))
+            ..contract.record(program.skill_sha256)
         });
         Ok(())
     }

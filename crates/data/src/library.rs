@@ -91,7 +91,7 @@ impl Library<'_> {
     /// Makes this the contract's one skill. Returns its path, and the new paths of those that it replaces.
     pub fn save(self, skill: &Skill) -> Result<(PathBuf, Vec<PathBuf>), Problem> {
         let (folder, name) = (self.0.path(SKILLS), &skill.file.contract);
-        let (path, text) = (folder.join(format!("{name}.json")), json::pretty(&*skill.file));
+        let (path, text) = (folder.join(format!("{name}.json")), json::pretty(&skill.file));
         let save = || -> io::Result<_> {
             fs::create_dir_all(&folder)?;
             let draft = folder.join(format!(".{name}.{}.tmp", std::process::id()));

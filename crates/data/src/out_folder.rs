@@ -17,7 +17,7 @@ use handoff_schemas::{
 
 use crate::{Output, engine::unwritable, hashed::Hashed};
 
-const SCRATCH: &str = ".unfinished";
+const SCRATCH: &str = ".handoff-unfinished";
 const DOCUMENT_FILE: &str = "output.json";
 const PIPELINE_FILE: &str = "pipeline.json";
 

@@ -17,6 +17,23 @@ fn find(bytes: &[u8], mut at: usize, marks: impl Fn(u8x16) -> u8x16) -> usize {
     bytes[at..].iter().position(is_marked).map_or(bytes.len(), |found| at + found)
 }
 
+/// Whether `marks` picks any byte. A short text fills one block with its two ends, which may overlap.
+#[inline(always)]
+fn any(bytes: &[u8], marks: impl Fn(u8x16) -> u8x16) -> bool {
+    let is_marked = |block: [u8; LANES]| marks(u8x16::from_array(block)).to_bitmask() != 0;
+    let (low, high) = if let Some(last) = bytes.last_chunk() {
+        return is_marked(*last) || bytes.as_chunks().0.iter().any(|block| is_marked(*block));
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        let both = u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last));
+        (both, both)
+    } else {
+        return bytes.iter().any(|&byte| is_marked([byte; LANES]));
+    };
+    is_marked((u128::from(high) << 64 | u128::from(low)).to_le_bytes())
+}
+
 #[inline(always)]
 fn is(block: u8x16, byte: u8) -> u8x16 {
     block.simd_eq(u8x16::splat(byte))
@@ -29,8 +46,13 @@ fn is_control(block: u8x16) -> u8x16 {
 
 /// What cannot stand bare in a JSON string: a quote, a backslash or a control character.
 #[inline(always)]
+fn is_json_special(block: u8x16) -> u8x16 {
+    is(block, b'"') | is(block, b'\\') | is_control(block)
+}
+
+#[inline(always)]
 pub fn json_special(bytes: &[u8], at: usize) -> usize {
-    find(bytes, at, |block| is(block, b'"') | is(block, b'\\') | is_control(block))
+    find(bytes, at, is_json_special)
 }
 
 /// A quote, a comma, a bracket or a brace.
@@ -43,10 +65,15 @@ pub fn json_structure(bytes: &[u8], at: usize) -> usize {
     })
 }
 
-/// What makes a CSV cell need quotes, for a reader that splits at commas, semicolons or tabs.
 #[inline(always)]
-pub fn csv_special(bytes: &[u8]) -> usize {
-    find(bytes, 0, |block| is(block, b'"') | is(block, b',') | is(block, b';') | is_control(block))
+pub fn needs_json_escapes(text: &str) -> bool {
+    any(text.as_bytes(), is_json_special)
+}
+
+/// For a reader that splits at commas, semicolons or tabs.
+#[inline(always)]
+pub fn needs_csv_quotes(text: &str) -> bool {
+    any(text.as_bytes(), |block| is(block, b'"') | is(block, b',') | is(block, b';') | is_control(block))
 }
 
 #[inline(always)]

@@ -15,24 +15,36 @@ use crate::{
 /// A program that fits its contract's types and rules. No case has had a part in that verdict.
 pub struct Candidate {
     program: Program,
-    compiled: Compiled,
+    compiled: Arc<Compiled>,
 }
 
 /// Made only by passing its cases.
-#[derive(Clone)]
-#[non_exhaustive]
 pub struct Skill {
-    pub file: Arc<SkillFile>,
-    pub(crate) compiled: Arc<Compiled>,
+    pub file: SkillFile,
+    compiled: Arc<Compiled>,
+}
+
+/// What a [`Flow`] runs for one step.
+pub(crate) struct Runnable {
+    pub compiled: Arc<Compiled>,
+    /// `None` for a candidate.
+    pub skill_sha256: Option<Digest>,
 }
 
 impl Candidate {
     pub fn new(program: Program, contract: &Contract) -> Result<Self, String> {
-        Ok(Self { compiled: language::compile(&program, contract)?, program })
+        Ok(Self { compiled: language::compile(&program, contract)?.into(), program })
+    }
+
+    /// A flow of this program alone. Its report names no skill.
+    pub fn try_out(&self, contract: &Contract) -> Flow {
+        Flow::of_one(contract, Runnable { compiled: self.compiled.clone(), skill_sha256: None })
     }
 
     /// The error may quote an expected result, so it is for a person alone.
     pub fn admit(self, contract: &Contract, cases: &Cases, model: Option<String>) -> Result<Skill, Problem> {
+        cases::replay(&cases.0, &self.try_out(contract))
+            .map_err(|problem| Problem { code: Code::NotAdmitted, ..problem.about("it fails a case") })?;
         let mut file = SkillFile {
             format: FORMAT,
             family: contract.file.family.clone(),
@@ -45,15 +57,15 @@ impl Candidate {
             sha256: Digest::of(""),
         };
         file.sha256 = file.digest();
-        let skill = Skill { file: file.into(), compiled: self.compiled.into() };
-        let replayed = cases::replay(&cases.0, &Flow::of_skill(contract, skill.clone()));
-        replayed
-            .map_err(|problem| Problem { code: Code::NotAdmitted, ..problem.about("it fails a case") })?;
-        Ok(skill)
+        Ok(Skill { file, compiled: self.compiled })
     }
 }
 
 impl Skill {
+    pub(crate) fn runnable(self) -> Runnable {
+        Runnable { compiled: self.compiled, skill_sha256: Some(self.file.sha256) }
+    }
+
     /// Admits a stored skill afresh, or says why not.
     pub(crate) fn verify(file: SkillFile, contract: &Contract) -> Result<Self, String> {
         if file.format != FORMAT {

@@ -60,14 +60,15 @@ impl Encoder {
         out.push(b'}');
     }
 
+    #[inline]
     fn push_record(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
         for (index, cell) in cells.iter().enumerate() {
             if index > 0 {
                 out.push(b',');
             }
-            match cell.unwrap_or_default() {
-                Value::Text(text) | Value::Nested(text) => self.push_csv_text(text, out),
-                other => out.extend_from_slice(other.spelled().as_bytes()),
+            match cell {
+                Some(Value::Text(text) | Value::Nested(text)) => self.push_csv_text(text, out),
+                other => out.extend_from_slice(other.unwrap_or_default().spelled().as_bytes()),
             }
         }
         out.push(b'\n');
@@ -77,11 +78,7 @@ impl Encoder {
     fn push_csv_text(&self, text: &str, out: &mut Vec<u8>) {
         let is_guarded = self.format == Format::Csv && is_formula(text);
         // PostgreSQL takes a bare `\.` for the end of the data, and a bare empty cell for null.
-        if !is_guarded
-            && !text.is_empty()
-            && text != r"\."
-            && scan::csv_special(text.as_bytes()) == text.len()
-        {
+        if !is_guarded && !text.is_empty() && text != r"\." && !scan::needs_csv_quotes(text) {
             return out.extend_from_slice(text.as_bytes());
         }
         out.extend_from_slice(if is_guarded { b"\"'" } else { b"\"" });
@@ -96,7 +93,7 @@ impl Encoder {
 /// Whether a spreadsheet could run this cell, even after it has trimmed it.
 #[inline]
 fn is_formula(text: &str) -> bool {
-    !text.starts_with(|first: char| first.is_ascii_alphanumeric())
+    !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
         && (text.starts_with(['\t', '\r'])
             || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']))
 }
@@ -112,7 +109,7 @@ pub fn push_json(value: Value<'_>, out: &mut Vec<u8>) {
 
 #[inline]
 pub fn push_json_text(text: &str, out: &mut Vec<u8>) {
-    if scan::json_special(text.as_bytes(), 0) < text.len() {
+    if scan::needs_json_escapes(text) {
         return serde_json::to_writer(out, text).expect("a Vec takes any text");
     }
     out.push(b'"');

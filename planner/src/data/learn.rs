@@ -71,6 +71,6 @@ fn admit(
         "admitted {path_shown}: it passed {count} cases. Read its program, since cases prove no more"
     ));
     report.verification = Verification::Expected;
-    report.steps.push(contract.record(Some(&skill)));
+    report.steps.push(contract.record(Some(skill.file.sha256)));
     Ok(path)
 }

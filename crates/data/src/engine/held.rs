@@ -1,17 +1,10 @@
 //! Rows that are kept in memory: to be sorted, to have their repeats found, or to be looked up.
 
-use std::collections::hash_map::Entry;
-
 use bumpalo_herd::Member;
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
-use handoff_schemas::{Problem, data::Keep};
+use foldhash::{HashSet, HashSetExt};
+use handoff_schemas::data::Keep;
 
-use crate::{
-    fault::Fault,
-    language::stage::Arrange,
-    read::{Origin, Tally},
-    value::Value,
-};
+use crate::{language::stage::Arrange, read::Origin, value::Value};
 
 #[derive(Clone, Copy)]
 pub struct HeldRow<'h> {
@@ -54,28 +47,4 @@ pub fn arrange<'h>(rows: &mut [HeldRow<'h>], how: Arrange) {
             }
         }
     }
-}
-
-/// The fields that a lookup takes, by key.
-pub type Index<'h> = HashMap<&'h [u8], &'h [Value<'h>]>;
-
-pub fn index<'h>(rows: &[HeldRow<'h>], keep: Option<Keep>, tally: &Tally) -> Result<Index<'h>, Problem> {
-    let mut index = Index::with_capacity(rows.len());
-    for row in rows {
-        match (index.entry(row.key), keep) {
-            (Entry::Vacant(entry), _) => drop(entry.insert(row.values)),
-            (Entry::Occupied(mut entry), Some(Keep::Last)) => drop(entry.insert(row.values)),
-            (Entry::Occupied(entry), None) if *entry.get() != row.values => {
-                let first = rows.iter().find(|first| first.key == row.key).unwrap_or(row);
-                let cause = format!(
-                    "it has the same key as row {}, so the lookup has two answers",
-                    tally.row(first.origin)
-                );
-                let hint = r#"remove one, or give the skill's lookup "keep": "first" or "last""#;
-                return Err(tally.place(row.origin, Fault::new(cause, hint)));
-            }
-            (Entry::Occupied(_), _) => {}
-        }
-    }
-    Ok(index)
 }

@@ -2,6 +2,7 @@
 
 mod groups;
 mod held;
+mod index;
 mod results;
 mod rows;
 mod turns;
@@ -12,7 +13,8 @@ use bumpalo::Bump;
 use bumpalo_herd::Herd;
 use groups::Groups;
 use handoff_schemas::{Code, Name, Problem, data::InputRecord};
-use held::{HeldRow, Index};
+use held::HeldRow;
+use index::Index;
 use indexmap::IndexMap;
 pub use results::{Counts, ISSUE_COLUMNS, Issue, Outlets, unwritable};
 use rows::{Made, Runner, Task};
@@ -86,7 +88,7 @@ impl<'r, 'w> Engine<'r, 'w> {
         for table in &program.tables {
             let (rows, tally) =
                 self.read_input(&table.input, &inputs[&table.input], &self.task(&table.stage, &[]), &herd)?;
-            tables.push(held::index(&rows, table.keep, &tally)?);
+            tables.push(Index::new(&rows, table.keep, &tally)?);
         }
         let first = self.task(&program.stages[0], &tables);
         let (mut rows, tally) = self.read_input(&program.from, &inputs[&program.from], &first, &herd)?;
@@ -96,7 +98,7 @@ impl<'r, 'w> Engine<'r, 'w> {
         Ok(())
     }
 
-    fn task<'p, 'h>(&self, stage: &'p Stage, tables: &'p [Index<'h>]) -> Task<'p, 'h>
+    fn task<'p>(&self, stage: &'p Stage, tables: &'p [Index]) -> Task<'p>
     where
         'r: 'p,
     {
@@ -116,7 +118,7 @@ impl<'r, 'w> Engine<'r, 'w> {
         &mut self,
         name: &Name,
         input: &Input<'_>,
-        task: &Task<'_, 'h>,
+        task: &Task<'_>,
         herd: &'h Herd,
     ) -> Result<(Vec<HeldRow<'h>>, Tally), Problem> {
         let (contract, piece_bytes, mut opened) = (self.contract, self.pace.piece_bytes.get(), input.open()?);
@@ -155,7 +157,7 @@ impl<'r, 'w> Engine<'r, 'w> {
         &mut self,
         rows: &[HeldRow<'h>],
         tally: &Tally,
-        task: &Task<'_, 'h>,
+        task: &Task<'_>,
         herd: &'h Herd,
     ) -> Result<Vec<HeldRow<'h>>, Problem> {
         let pieces: Vec<_> = rows.chunks(self.pace.piece_bytes.get().div_ceil(ROW_BYTES)).collect();
@@ -167,7 +169,7 @@ impl<'r, 'w> Engine<'r, 'w> {
                 arena.reset();
                 let mut runner = Runner::new(task, made, arena, piece);
                 pieces[piece as usize].iter().try_for_each(|row| {
-                    let values = row.values.iter().copied().chain([Value::Boolean(row.is_repeat)]);
+                    let values = row.values.iter().copied().chain([Value::boolean(row.is_repeat)]);
                     runner.run(values, row.origin).map_err(|fault| tally.place(row.origin, fault))
                 })
             },

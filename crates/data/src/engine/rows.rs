@@ -6,10 +6,7 @@ use bumpalo::Bump;
 use bumpalo_herd::Member;
 use handoff_schemas::Code;
 
-use super::{
-    groups::Groups,
-    held::{HeldRow, Index},
-};
+use super::{groups::Groups, held::HeldRow, index::Index};
 use crate::{
     fault::{Fault, Outcome},
     language::stage::{Arrange, Column, End, Operation, Stage},
@@ -26,9 +23,9 @@ use crate::{
 const PIECE_BYTES_MAX: usize = 512 << 20;
 
 /// What all the threads of a stage read.
-pub struct Task<'p, 'h> {
+pub struct Task<'p> {
     pub stage: &'p Stage,
-    pub tables: &'p [Index<'h>],
+    pub tables: &'p [Index],
     pub output: &'p Shape,
     pub columns: &'p [String],
     pub encoders: Vec<Encoder>,
@@ -67,22 +64,24 @@ impl<'h> Made<'_, 'h> {
 
 /// One thread at work on one piece. Values live as long as the piece, for `'a`.
 pub struct Runner<'a, 'p, 'h> {
-    task: &'a Task<'p, 'h>,
+    task: &'a Task<'p>,
     made: &'a mut Made<'p, 'h>,
     arena: &'a Bump,
     piece: u32,
     row: Vec<Value<'a>>,
     cells: Vec<Cell<'a>>,
-    /// The row in the order of the output's shape, and its fields that the shape does not name.
-    checked: (Vec<Cell<'a>>, Vec<Field<'a>>),
+    /// The row in the order of the output's shape, and its fields that the shape does not name. `None`
+    /// when the columns are in that order already.
+    reordered: Option<(Vec<Cell<'a>>, Vec<Field<'a>>)>,
 }
 
 impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
-    pub fn new(task: &'a Task<'p, 'h>, made: &'a mut Made<'p, 'h>, arena: &'a Bump, piece: u32) -> Self {
+    pub fn new(task: &'a Task<'p>, made: &'a mut Made<'p, 'h>, arena: &'a Bump, piece: u32) -> Self {
         // One more than it needs, for a held row's mark.
         let row = vec![Value::Null; task.stage.registers + 1];
-        let checked = (vec![None; task.output.fields().len()], Vec::new());
-        Self { task, made, arena, piece, row, cells: Vec::new(), checked }
+        let is_in_order = task.output.fields().map(|field| &field.name).eq(task.columns);
+        let reordered = (!is_in_order).then(|| (vec![None; task.output.fields().len()], Vec::new()));
+        Self { task, made, arena, piece, row, cells: Vec::new(), reordered }
     }
 
     #[inline]
@@ -125,10 +124,7 @@ impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
                     for formula in key {
                         formula.value(&self.row, arena)?.push_key(&mut self.made.key);
                     }
-                    match self.task.tables[*table].get(self.made.key.as_slice()) {
-                        Some(found) => self.row[to.clone()].copy_from_slice(found),
-                        None => self.row[to.clone()].fill(Value::Null),
-                    }
+                    self.task.tables[*table].fill(&self.made.key, &mut self.row[to.clone()]);
                 }
             }
         }
@@ -182,18 +178,24 @@ impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
 
     #[inline]
     fn write(&mut self, columns: &[Column]) -> Outcome<()> {
-        let (named, others) = &mut self.checked;
-        self.cells.clear();
-        others.clear();
-        for (column, name) in columns.iter().zip(self.task.columns) {
+        self.cells.resize(columns.len(), None);
+        for (cell, column) in self.cells.iter_mut().zip(columns) {
             let value = self.row[column.register];
-            let cell = (!(column.omits_null && value.is_null())).then_some(value);
-            self.cells.push(cell);
-            match column.slot {
-                Some(slot) => named[slot] = cell,
-                None => others.push((name, value)),
-            }
+            *cell = (!(column.omits_null && value.is_null())).then_some(value);
         }
+        let (named, others) = match &mut self.reordered {
+            None => (&self.cells, &[][..]),
+            Some((named, others)) => {
+                others.clear();
+                for ((column, name), cell) in columns.iter().zip(self.task.columns).zip(&self.cells) {
+                    match column.slot {
+                        Some(slot) => named[slot] = *cell,
+                        None => others.push((name, cell.unwrap_or_default())),
+                    }
+                }
+                (&*named, &others[..])
+            }
+        };
         let broke =
             |fault: Fault| fault.about("the output breaks the contract").with_code(Code::BrokeContract);
         self.task.output.check(named, others).map_err(broke)?;

@@ -61,6 +61,11 @@ impl Expression {
     pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         match self {
             Self::Register(index) => Ok(row[*index]),
+            // The commonest call needs no frame of its own.
+            Self::Call(run, arguments) if let [Self::Register(index)] = arguments[..] => match row[index] {
+                Value::Null => Ok(Value::Null),
+                value => run(&[value, Value::Null, Value::Null], arena),
+            },
             _ => self.compute(row, arena),
         }
     }
@@ -85,7 +90,7 @@ impl Expression {
             },
             Self::Order(holds, sides) => {
                 let (left, right) = (sides[0].value(row, arena)?, sides[1].value(row, arena)?);
-                Ok(Value::Boolean(!left.is_null() && !right.is_null() && holds(left.compare(right)?)))
+                Ok(Value::boolean(!left.is_null() && !right.is_null() && holds(left.compare(right)?)))
             }
             Self::Form(form, arguments) => form.apply(arguments, row, arena),
         }
@@ -111,10 +116,10 @@ impl Form {
         let otherwise =
             |pairs_end: usize| if pairs_end < arguments.len() { value(pairs_end) } else { Ok(Value::Null) };
         Ok(match self {
-            Self::And => Value::Boolean(value(0)?.is_true()? && value(1)?.is_true()?),
-            Self::Or => Value::Boolean(value(0)?.is_true()? || value(1)?.is_true()?),
-            Self::Not => Value::Boolean(!value(0)?.is_true()?),
-            Self::In => Value::Boolean(is_among_the_rest(value(0)?)?),
+            Self::And => Value::boolean(value(0)?.is_true()? && value(1)?.is_true()?),
+            Self::Or => Value::boolean(value(0)?.is_true()? || value(1)?.is_true()?),
+            Self::Not => Value::boolean(!value(0)?.is_true()?),
+            Self::In => Value::boolean(is_among_the_rest(value(0)?)?),
             Self::NullIf => {
                 let first = value(0)?;
                 if is_among_the_rest(first)? { Value::Null } else { first }
@@ -143,7 +148,7 @@ impl Form {
                 }
                 Value::Text(arena.alloc_str(&text))
             }
-            Self::IsBlank => Value::Boolean(value(0)?.spelled().trim().is_empty()),
+            Self::IsBlank => Value::boolean(value(0)?.spelled().trim().is_empty()),
             Self::Try => {
                 value(0).or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })?
             }
@@ -159,7 +164,7 @@ impl TextForm {
         let text = value.text()?;
         Ok(match self {
             Self::Number(_) | Self::Date(_) | Self::Utc(_) if text.trim().is_empty() => Value::Null,
-            Self::Matches(pattern) => Value::Boolean(pattern.is_match(text)),
+            Self::Matches(pattern) => Value::boolean(pattern.is_match(text)),
             Self::Extract(pattern) => {
                 let group = usize::from(pattern.captures_len() > 1);
                 let found = pattern.captures(text).and_then(|groups| groups.get(group));

@@ -77,7 +77,7 @@ fn made<'a>(text: &str, arena: &'a Bump) -> Outcome<Value<'a>> {
     require_short(text.len()).map(|()| Value::Text(arena.alloc_str(text)))
 }
 
-#[inline]
+#[inline(always)]
 fn trim(text: &str) -> &str {
     let text = text.trim_ascii();
     let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
@@ -151,7 +151,7 @@ fn part<'a>([text, between, position]: &Arguments<'a>, _: &'a Bump) -> Outcome<V
 }
 
 fn holds<'a>([text, other, _]: &Arguments<'a>, test: fn(&str, &str) -> bool) -> Outcome<Value<'a>> {
-    Ok(Value::Boolean(test(text.text()?, other.text()?)))
+    Ok(Value::boolean(test(text.text()?, other.text()?)))
 }
 
 fn split<'a>([text, between, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {

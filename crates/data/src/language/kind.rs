@@ -24,7 +24,7 @@ impl Kind {
     pub fn of_field(field: &Field) -> Self {
         let kinds = [Self::Text, Self::Boolean, Self::Number, Self::Nested];
         match kinds.into_iter().find(|kind| field.types.is_only(kind.types())) {
-            Some(Self::Text) if field.is_date() => Self::Date,
+            Some(Self::Text) if field.is_date => Self::Date,
             kind => kind.unwrap_or(Self::Any),
         }
     }
@@ -32,7 +32,7 @@ impl Kind {
     pub(super) fn of_value(value: Value<'_>) -> Self {
         match value {
             Value::Null => Self::Null,
-            Value::Boolean(_) => Self::Boolean,
+            Value::False | Value::True => Self::Boolean,
             Value::Text(text) if date::iso(text).is_some() => Self::Date,
             Value::Text(_) => Self::Text,
             Value::Number(_) => Self::Number,

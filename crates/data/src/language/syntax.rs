@@ -137,7 +137,7 @@ impl<'t> Parser<'t> {
         match self.advance(self.rest.find(|c| !is_in_word(c)).unwrap_or(self.rest.len())) {
             "" => Err(self.expected("a field, a value or a function")),
             "null" => Ok(Syntax::Literal(Datum::Null)),
-            word @ ("true" | "false") => Ok(Syntax::Literal(Datum::Boolean(word == "true"))),
+            word @ ("true" | "false") => Ok(Syntax::Literal(Datum::boolean(word == "true"))),
             name if self.take("(") => Syntax::call(name, self.arguments()?),
             name => Ok(Syntax::Field(name.into())),
         }

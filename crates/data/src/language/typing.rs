@@ -92,7 +92,7 @@ impl Typer<'_> {
         let Some(grouping) = &mut self.grouping else {
             return Err(format!("`{name}` belongs in the `totals` of a `group`"));
         };
-        let every_row = Syntax::Literal(Datum::Boolean(true));
+        let every_row = Syntax::Literal(Datum::True);
         require_count(name, arguments.len(), usize::from(total != Total::Count)..=1)?;
         let (of, kind) =
             Typer { scope: grouping.rows, grouping: None }.typed(arguments.first().unwrap_or(&every_row))?;

@@ -57,7 +57,7 @@ pub struct Record {
 }
 
 /// Splits the record at `at`. After a fault, `cells` holds those before the faulty one.
-#[inline]
+#[inline(always)]
 pub fn split<'a>(
     text: &'a str,
     mut at: usize,
@@ -142,7 +142,7 @@ pub fn read<'a>(
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn require_columns(texts: &[&str], header: &Header) -> Outcome<()> {
     let (found, wanted) = (texts.len(), header.names.len());
     // A spreadsheet adds or leaves out empty cells at the end of a line as it pleases.

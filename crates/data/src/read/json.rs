@@ -108,46 +108,26 @@ impl<'a> Rows<'a> {
         if self.closing.is_empty() {
             return None;
         }
-        let bytes = self.text.as_bytes();
+        let (text, bytes, mut unused) = (self.text, self.text.as_bytes(), None);
         for &(gap, slot) in &self.gaps {
-            at = after(gap, bytes, at)?;
-            let (value, end) = self.value(at)?;
-            if let Some(slot) = slot {
-                self.cells[slot] = Some(value);
+            let start = after(gap, bytes, at)?;
+            // Each arm stores its own value. Merging them first would move it twice.
+            let cell = slot.map_or(&mut unused, |slot| &mut self.cells[slot]);
+            match bytes.get(start)? {
+                b'"' if let Some(end) = plain_text_end(bytes, start + 1) => {
+                    (*cell, at) = (Some(Value::Text(text.get(start + 1..end)?)), end + 1);
+                }
+                b'-' | b'0'..=b'9' => {
+                    at = number::end(bytes, start)?;
+                    *cell = Some(Value::Number(text.get(start..at)?));
+                }
+                b'n' => (*cell, at) = (Some(Value::Null), after(b"null", bytes, start)?),
+                b't' => (*cell, at) = (Some(Value::True), after(b"true", bytes, start)?),
+                b'f' => (*cell, at) = (Some(Value::False), after(b"false", bytes, start)?),
+                _ => at = start + read_rare(text.get(start..)?, self.is_lines, self.arena, cell)?,
             }
-            at = end;
         }
         after(self.closing, bytes, at)
-    }
-
-    #[inline(always)]
-    fn value(&self, at: usize) -> Option<(Value<'a>, usize)> {
-        let bytes = self.text.as_bytes();
-        match bytes.get(at)? {
-            b'"' => {
-                let end = scan::json_special(bytes, at + 1);
-                if bytes.get(end) != Some(&b'"') {
-                    return self.rare_value(at);
-                }
-                Some((Value::Text(self.text.get(at + 1..end)?), end + 1))
-            }
-            b'-' | b'0'..=b'9' => {
-                let end = number::end(bytes, at)?;
-                Some((Value::Number(self.text.get(at..end)?), end))
-            }
-            b'n' => Some((Value::Null, after(b"null", bytes, at)?)),
-            b't' => Some((Value::Boolean(true), after(b"true", bytes, at)?)),
-            b'f' => Some((Value::Boolean(false), after(b"false", bytes, at)?)),
-            _ => self.rare_value(at),
-        }
-    }
-
-    /// A text with escapes, a list or an object.
-    #[inline(never)]
-    fn rare_value(&self, at: usize) -> Option<(Value<'a>, usize)> {
-        let mut reader = Reader::new(self.text.get(at..)?, self.arena);
-        let (value, end) = (reader.value().ok()?, at + reader.at());
-        (!self.is_lines || !self.text[at..end].contains('\n')).then_some((value, end))
     }
 
     #[inline(never)]
@@ -190,6 +170,20 @@ impl<'a> Rows<'a> {
             _ => Err(Fault::new("a row must be a JSON object", r#"write each row as {"field": value, …}"#)),
         }
     }
+}
+
+/// The quote that closes a text with no escapes.
+#[inline(always)]
+fn plain_text_end(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(scan::json_special(bytes, at)).filter(|&end| bytes.get(end) == Some(&b'"'))
+}
+
+/// Reads a text with escapes, a list or an object, and returns its length.
+#[inline(never)]
+fn read_rare<'a>(text: &'a str, is_lines: bool, arena: &'a Bump, cell: &mut Cell<'a>) -> Option<usize> {
+    let mut reader = Reader::new(text, arena);
+    *cell = Some(reader.value().ok()?);
+    (!is_lines || !text[..reader.at()].contains('\n')).then_some(reader.at())
 }
 
 #[inline(always)]

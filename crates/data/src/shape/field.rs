@@ -22,6 +22,7 @@ pub struct Field {
     pub name: String,
     pub is_required: bool,
     pub types: Types,
+    pub is_date: bool,
     /// The field's own JSON Schema.
     pub schema: Json,
     /// Some keyword of it is left to the general validator.
@@ -52,6 +53,7 @@ impl Field {
             name: name.into(),
             is_required,
             types: Types::allowed_by(schema, root),
+            is_date: schema["format"] == "date",
             schema: schema.clone(),
             needs_validator: rules.iter().any(Option::is_none),
             rules: rules.into_iter().flatten().collect(),
@@ -66,11 +68,7 @@ impl Field {
         field
     }
 
-    pub fn is_date(&self) -> bool {
-        self.rules.iter().any(|rule| matches!(rule, Rule::Date))
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self, cell: Cell<'_>) -> Outcome<()> {
         match cell {
             Some(value) if self.types.admits(value) => {
@@ -85,13 +83,21 @@ impl Field {
     }
 
     /// Gives a CSV cell the field's type. Text wins wherever it is allowed, so `007` stays `007`.
-    #[inline]
+    #[inline(always)]
     pub fn read_cell<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<Cell<'a>> {
         if text.is_empty() {
             Ok(self.empty_cell)
+        } else if self.is_date {
+            Ok(Some(date::respelled(text, arena)))
         } else if self.types.meets(Types::TEXT) {
             Ok(Some(Value::Text(text)))
-        } else if text.starts_with(' ') && text.trim().is_empty() {
+        } else {
+            self.convert(text, marks, arena)
+        }
+    }
+
+    fn convert<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<Cell<'a>> {
+        if text.starts_with(' ') && text.trim().is_empty() {
             Ok(self.empty_cell)
         } else if self.types.meets(Types::NUMBER) {
             spelling::read(text, marks, arena).map(|digits| Some(Value::Number(digits)))
@@ -102,7 +108,7 @@ impl Field {
                 |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
             let (is_true, is_false) =
                 (is_one_of(["true", "yes", "t", "y", "1"]), is_one_of(["false", "no", "f", "n", "0"]));
-            Ok(Some(if is_true || is_false { Value::Boolean(is_true) } else { Value::Text(text) }))
+            Ok(Some(if is_true || is_false { Value::boolean(is_true) } else { Value::Text(text) }))
         }
     }
 }
@@ -132,6 +138,7 @@ impl Rule {
         }
     }
 
+    #[inline(never)]
     fn check(&self, value: Value<'_>) -> Outcome<()> {
         let wanted = match (self, value) {
             (Self::LengthMin(least), Value::Text(text)) if text.chars().take(*least).count() < *least => {

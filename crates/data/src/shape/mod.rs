@@ -127,7 +127,7 @@ impl Shape {
         self.validator.is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, cells: &[Cell<'_>], others: &[Member<'_>]) -> Outcome<()> {
         for (field, cell) in self.fields.values().zip(cells) {
             field.check(*cell).map_err(|fault| fault.in_field(&field.name))?;

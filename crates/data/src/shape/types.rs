@@ -80,7 +80,7 @@ impl Types {
         self.0 & !(other.0 | Self::NULL.0) == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admits(self, value: Value<'_>) -> bool {
         match value {
             Value::Text(_) => self.meets(Self::TEXT),
@@ -89,7 +89,7 @@ impl Types {
                     || (self.meets(Self::INTEGER) && number::is_whole(digits))
             }
             Value::Null => self.meets(Self::NULL),
-            Value::Boolean(_) => self.meets(Self::BOOLEAN),
+            Value::False | Value::True => self.meets(Self::BOOLEAN),
             Value::Nested(json) => self.meets(if json.starts_with('[') { Self::LIST } else { Self::OBJECT }),
         }
     }

@@ -1,6 +1,6 @@
 //! Dates and times. A spelling is read only by formats that were stated, and only if they agree.
 
-use std::fmt::Write as _;
+use std::{fmt::Write as _, sync::LazyLock};
 
 use bumpalo::Bump;
 use chrono::{
@@ -58,6 +58,18 @@ pub fn value(date: Option<NaiveDate>, arena: &Bump) -> Outcome<Value<'_>> {
     let date = date.filter(|date| (0..=9999).contains(&date.year()));
     let date = date.ok_or_else(|| Fault::new("the date is not in the years 0 to 9999", "mend the row"))?;
     Ok(Value::Text(arena.alloc_str(&date.to_string())))
+}
+
+/// A CSV cell in our form if its own leaves no doubt of the day and the month, or else as it is.
+pub fn respelled<'a>(text: &'a str, arena: &'a Bump) -> Value<'a> {
+    static SURE: LazyLock<Vec<Format>> = LazyLock::new(|| {
+        let formats = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"];
+        formats.into_iter().flat_map(Format::new).collect()
+    });
+    if iso(text).is_some() {
+        return Value::Text(text);
+    }
+    read(text.trim(), &SURE).and_then(|date| value(Some(date), arena)).unwrap_or(Value::Text(text))
 }
 
 pub fn read(text: &str, formats: &[Format]) -> Outcome<NaiveDate> {

@@ -13,11 +13,15 @@ use number::Digits;
 
 use crate::fault::{Fault, Outcome};
 
+/// It is made of whole words, with no `bool` inside. Otherwise it is moved in overlapping pieces, each of
+/// which stalls the processor until the one before it is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(usize)]
 pub enum Datum<T> {
     #[default]
     Null,
-    Boolean(bool),
+    False,
+    True,
     /// A date is text too, as `2027-01-31`.
     Text(T),
     /// The digits of a JSON number, as they were read.
@@ -32,10 +36,15 @@ pub type Value<'a> = Datum<&'a str>;
 pub type Cell<'a> = Option<Value<'a>>;
 
 impl<T> Datum<T> {
+    pub fn boolean(holds: bool) -> Self {
+        if holds { Self::True } else { Self::False }
+    }
+
     pub fn map<'s, U>(&'s self, convert: impl FnOnce(&'s T) -> U) -> Datum<U> {
         match self {
             Self::Null => Datum::Null,
-            Self::Boolean(value) => Datum::Boolean(*value),
+            Self::False => Datum::False,
+            Self::True => Datum::True,
             Self::Text(text) => Datum::Text(convert(text)),
             Self::Number(digits) => Datum::Number(convert(digits)),
             Self::Nested(json) => Datum::Nested(convert(json)),
@@ -68,8 +77,8 @@ impl<'a> Value<'a> {
     pub fn spelled(self) -> &'a str {
         match self {
             Self::Null => "",
-            Self::Boolean(true) => "true",
-            Self::Boolean(false) => "false",
+            Self::True => "true",
+            Self::False => "false",
             Self::Text(text) | Self::Number(text) | Self::Nested(text) => text,
         }
     }
@@ -88,8 +97,8 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn is_true(self) -> Outcome<bool> {
         match self {
-            Self::Boolean(value) => Ok(value),
-            Self::Null => Ok(false),
+            Self::True => Ok(true),
+            Self::False | Self::Null => Ok(false),
             _ => Err(self.is_not("true or false")),
         }
     }
@@ -107,7 +116,9 @@ impl<'a> Value<'a> {
         match (self, other) {
             (Self::Text(one), Value::Text(other)) => Ok(one.cmp(other)),
             (Self::Number(one), Value::Number(other)) => Ok(number::compare(one, other)),
-            (Self::Boolean(one), Value::Boolean(other)) => Ok(one.cmp(&other)),
+            (Self::False | Self::True, Value::False | Value::True) => {
+                Ok(self.is_true()?.cmp(&other.is_true()?))
+            }
             (Self::Nested(one), Value::Nested(other)) => {
                 Ok(nested::canonical(one).cmp(&nested::canonical(other)))
             }
@@ -136,7 +147,8 @@ impl<'a> Value<'a> {
             key.push(0);
         }
         match self {
-            Self::Boolean(value) => key.extend([1, value.into()]),
+            Self::False => key.push(0),
+            Self::True => key.push(1),
             Self::Number(digits) => {
                 key.push(2);
                 Digits::of(digits).push_key(key);
@@ -155,7 +167,7 @@ impl fmt::Display for Value<'_> {
             Self::Null => f.write_str("null"),
             Self::Text(text) => write!(f, "the text {}", quote(text)),
             Self::Number(digits) => write!(f, "the number {}", shorten(digits, 80)),
-            Self::Boolean(_) | Self::Nested(_) => f.write_str(&shorten(self.spelled(), 80)),
+            Self::False | Self::True | Self::Nested(_) => f.write_str(&shorten(self.spelled(), 80)),
         }
     }
 }

@@ -41,7 +41,7 @@ impl<'a> Reader<'a> {
         let start = self.at();
         Ok(match peek {
             Peek::Null => self.jiter.known_null().map(|()| Value::Null)?,
-            Peek::True | Peek::False => Value::Boolean(self.jiter.known_bool(peek)?),
+            Peek::True | Peek::False => Value::boolean(self.jiter.known_bool(peek)?),
             Peek::String => Value::Text(self.arena.alloc_str(self.jiter.known_str()?)),
             Peek::Array | Peek::Object => {
                 let mut compact = Vec::new();
@@ -182,7 +182,7 @@ pub fn canonical(json: &str) -> String {
             }
             Value::Number(digits) => Digits::of(digits).canonical(),
             Value::Text(text) => format!("{text:?}"),
-            Value::Null | Value::Boolean(_) => value.to_string(),
+            Value::Null | Value::False | Value::True => value.to_string(),
         }
     }
     spell(Value::Nested(json), &Bump::new())

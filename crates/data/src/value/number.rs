@@ -127,11 +127,23 @@ pub fn small(value: Value<'_>) -> Outcome<i64> {
     whole.ok_or_else(|| value.is_not("a whole number of at most 18 digits"))
 }
 
-pub fn value(mut number: Decimal, arena: &Bump) -> Value<'_> {
-    if number.is_zero() {
-        number.set_sign_positive(true);
+#[inline]
+pub fn value(number: Decimal, arena: &Bump) -> Value<'_> {
+    let Ok(mut units) = u64::try_from(number.mantissa().unsigned_abs()) else {
+        return Value::Number(arena.alloc_str(number.array_string().as_ref()));
+    };
+    // `Decimal` writes with 96-bit divisions, and would give zero a sign.
+    let (is_negative, places) = (units > 0 && number.is_sign_negative(), number.scale() as usize);
+    let digits = (units.checked_ilog10().unwrap_or(0) as usize).max(places) + 1;
+    let text = arena.alloc_slice_fill_copy(usize::from(is_negative) + digits + usize::from(places > 0), b'-');
+    for (place, byte) in text[usize::from(is_negative)..].iter_mut().rev().enumerate() {
+        if place == places && place > 0 {
+            *byte = b'.';
+        } else {
+            (*byte, units) = (b'0' + (units % 10) as u8, units / 10);
+        }
     }
-    Value::Number(arena.alloc_str(number.array_string().as_ref()))
+    Value::Number(str::from_utf8(text).expect("digits are text"))
 }
 
 /// When a result does not fit, `Decimal` rounds it in silence. Only its lost places show that.
@@ -152,6 +164,7 @@ pub fn add(one: Decimal, other: Decimal) -> Outcome<Decimal> {
     with_all_places(one.checked_add(other), one.scale().max(other.scale()), one.is_zero() || other.is_zero())
 }
 
+#[inline]
 pub fn multiply(one: Decimal, other: Decimal) -> Outcome<Decimal> {
     with_all_places(one.checked_mul(other), one.scale() + other.scale(), one.is_zero() || other.is_zero())
 }
