@@ -1,0 +1,205 @@
+use std::fs;
+
+use handoff_schemas::{Digest, data::SkillFile, json};
+use handoff_testkit::repository;
+use serde_json::json;
+
+use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, example, left, with};
+
+#[test]
+fn the_commands_of_the_manual_run() {
+    let (home, page) = (example(), fs::read_to_string(repository().join("docs/data.md")).unwrap());
+    let commands = page.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let verdicts: Vec<_> = commands.lines().map(|command| home.shell(command).verdict()).collect();
+    assert_eq!(verdicts, ["finished", "finished", "finished", "published"]);
+    assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\nA1,First item,12\n007,Second item,0\n");
+    assert_eq!(
+        home.names("skills"),
+        ["match-stock.json", "tidy-items.json"],
+        "the stored skill is the program's"
+    );
+}
+
+#[test]
+fn the_report_says_what_was_read_run_checked_and_written() {
+    let home = example();
+    home.shell(APPLY).is("finished").says("Not checked: whether they are right");
+    assert_eq!(home.json("out/output.json"), home.json("data/tidy.expected.json"));
+    let report = home.json("out/report.json");
+    assert_eq!([&report["route"], &report["verification"]], ["apply", "schema"]);
+    assert_eq!(report["inputs"][0]["sha256"], Digest::of(home.read("data/items.json")).to_string());
+    assert_eq!(report["outputs"][0]["sha256"], Digest::of(home.read("out/output.json")).to_string());
+    assert_eq!(report["steps"][0]["skill_sha256"], home.json(SKILL)["sha256"]);
+    assert_eq!([&report["inputs"][0]["rows"], &report["rows"], &report["tokens"]["prompt"]], [3, 3, 0]);
+    with(&home, APPLY, "--expected data/tidy.expected.json").is("finished");
+    assert_eq!(home.json("out/report.json")["verification"], "expected");
+}
+
+#[test]
+fn a_run_that_fails_leaves_only_its_report_and_other_peoples_files() {
+    let home = example();
+    with(&home, APPLY, "--format jsonl").is("finished");
+    home.write("out/rows.csv", "not ours");
+    with(&home, APPLY, "--input itmes=x").is("error usage").says("did you mean `items`?");
+    with(&home, APPLY, "--expected out/rows.jsonl").is("error usage").says("could be replaced");
+    assert_eq!(left(&home), "issues.jsonl report.json rows.csv rows.jsonl");
+
+    home.edit("data/tidy.expected.json", "Third", "Last");
+    with(&home, APPLY, "--expected data/tidy.expected.json")
+        .is("invalid mismatch")
+        .says("Last item")
+        .says("Third item");
+    assert_eq!(left(&home), "report.json rows.csv");
+    assert_eq!(home.json("out/report.json")["verification"], "schema");
+
+    home.write("data/items.json", "{\"code\":\"a\",\"name\":\"b\"}\n".repeat(30_000) + "{\"code\":\"a\"}");
+    home.shell(APPLY).is("invalid bad_input").says("data/items.json: row 30001 (line 30001): field `name`");
+    assert_eq!(left(&home), "report.json rows.csv");
+}
+
+#[test]
+fn a_killed_run_leaves_nothing_that_looks_finished_and_blocks_no_later_one() {
+    let home = example();
+    home.shell(APPLY).is("finished");
+    // Opening the pipe for writing returns only once the executor has opened it to read.
+    let from_pipe = APPLY.replace("data/items.json", "pipe");
+    let ran = home.shell(&format!(
+        "mkfifo pipe; {from_pipe} & exec 3>pipe; {APPLY}; code=$?; kill -9 $!; wait; exit $code"
+    ));
+    ran.is("deferred locked");
+    assert_eq!(home.names("out"), [""; 0]);
+    home.shell(APPLY).is("finished");
+    assert_eq!(left(&home), "output.json report.json");
+}
+
+#[test]
+fn an_edited_skill_or_contract_is_not_trusted() {
+    let contract = "contracts/tidy-items.json";
+    for (file, from, to, words) in [
+        (SKILL, "trim(name)", "if(code == 'A1', 'x', trim(name))", "it has been edited"),
+        (SKILL, "lamp", "lump", "it has been edited"),
+        (contract, "Other fields", "All other fields", "the contract has been edited"),
+        (contract, r#""version": 1"#, r#""version": 2"#, "it is for family `rename`, version 1"),
+        (contract, "rename", "relabel", "it is for family `rename`"),
+    ] {
+        let home = example();
+        home.edit(file, from, to);
+        home.shell(APPLY).is("stopped no_skill").says(words);
+        assert_eq!(left(&home), "report.json");
+    }
+}
+
+#[test]
+fn a_skill_with_a_mended_hash_must_still_pass_its_cases() {
+    let forged = |edit: fn(&mut SkillFile), from: &str| {
+        let home = example();
+        let mut skill: SkillFile = json::read(home.read(SKILL).replace(from, "name").as_bytes()).unwrap();
+        edit(&mut skill);
+        skill.sha256 = skill.digest();
+        home.write(SKILL, json::pretty(&skill));
+        home.shell(APPLY).is("stopped no_skill")
+    };
+    forged(|_| {}, "trim(name)").says("it fails a case");
+    forged(|skill| skill.cases.truncate(1), "name").says("at least 2 different cases");
+}
+
+#[test]
+fn an_editors_line_endings_are_no_edit() {
+    let home = example();
+    for file in [SKILL, "contracts/tidy-items.json"] {
+        home.write(file, format!("\u{feff}{}", home.read(file).replace('\n', "\r\n")));
+    }
+    home.shell(APPLY).is("finished");
+}
+
+#[test]
+fn two_skills_stop_the_run_and_admitting_one_retires_the_rest() {
+    let home = example();
+    home.write("skills/copy.json", home.read(SKILL));
+    home.shell(APPLY).is("stopped ambiguous_skill").says("skills/copy.json");
+    home.edit("programs/tidy-items.json", "trim(name)", "trim(trim(name))");
+    with(&home, LEARN, "--program programs/tidy-items.json").is("finished");
+    assert_eq!(home.names("skills/retired").len(), 2);
+    home.shell(APPLY).is("finished");
+}
+
+#[test]
+fn a_wrong_candidate_or_too_few_cases_admit_nothing() {
+    let (home, learn) = (example(), format!("{LEARN} --program programs/tidy-items.json"));
+    let before = home.read(SKILL);
+    home.edit("programs/tidy-items.json", "trim(", "squish(");
+    home.shell(&learn).is("invalid not_admitted").says("plain/expected.jsonl").says("Oak  shelf");
+    home.edit("programs/tidy-items.json", "squish(", "abs(");
+    home.shell(&learn).is("invalid not_admitted").says("`abs` needs a number");
+    home.shell("cd cases/tidy-items && rm -r spreadsheet && cp -r plain again");
+    home.shell(&learn).is("error usage").says("at least 2 different cases");
+    assert_eq!(home.read(SKILL), before);
+}
+
+#[test]
+fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
+    let (home, file) = (example(), "pipelines/stocked.json");
+    home.shell(PIPELINE).is("finished");
+    assert_eq!(home.json("out/output.json")["issues"][0]["record"]["id"], "C3");
+    home.edit(file, "carry", "drop");
+    home.shell(PIPELINE).is("finished");
+    assert_eq!(
+        (&home.json("out/output.json")["issues"], &home.json("out/report.json")["steps"][1]["issues"]),
+        (&json!([]), &json!(1))
+    );
+    home.edit(file, r#", "issues": "drop""#, "");
+    home.shell(PIPELINE).is("invalid too_many_issues").says("step `match`").says("tidy.rows: row 3");
+    assert_eq!(home.json("out/report.json")["steps"].as_array().unwrap().len(), 1);
+    assert_eq!(left(&home), "report.json");
+
+    let contract = home
+        .read("contracts/tidy-items.json")
+        .replace("\"code\"", "\"step\"")
+        .replace("\"name\"", "\"reason\"");
+    home.write("contracts/reasons.json", contract);
+    home.write("program.json", r#"{"from": "items", "steps": [{"map": {"id": "step", "label": "reason"}}]}"#);
+    for case in ["a", "b"] {
+        home.write(&format!("more/{case}/items.csv"), format!("step,reason\n{case},why"));
+        home.write(&format!("more/{case}/expected.csv"), format!("id,label\n{case},why"));
+    }
+    home.shell("planner data learn reasons --cases more --program program.json").is("finished");
+    home.edit(
+        file,
+        "\n  ]",
+        r#", {"id": "last", "contract": "reasons", "inputs": {"items": "match.issues"}}]"#,
+    );
+    home.shell(PIPELINE).is("finished");
+    assert_eq!(
+        home.json("out/output.json")["rows"],
+        json!([{ "id": "match", "label": "not in the stock file" }])
+    );
+}
+
+#[test]
+fn a_pipeline_that_cannot_work_is_refused_before_any_step_runs() {
+    for (from, to, words) in [
+        ("tidy.rows", "tidy.issues", "it has no field `id`"),
+        ("tidy.rows", "tiddy.rows", "did you mean `tidy`?"),
+        ("tidy.rows", "input.items", "no later step reads what step `tidy` gives"),
+        (r#""input.stock""#, r#""tidy.rows""#, "it has no field `sku`"),
+        (r#", "stock": "input.stock""#, "", "nothing is wired to its input `stock`"),
+        (r#""id": "match""#, r#""id": "tidy""#, "that id is taken"),
+    ] {
+        let home = example();
+        home.edit("pipelines/stocked.json", from, to);
+        home.shell(PIPELINE).is("error bad_pipeline").says(words);
+        assert!(!home.path("out").exists());
+    }
+}
+
+#[test]
+fn the_ten_cleaning_skills_are_their_programs_and_pass_their_cases() {
+    let home = copy_of("cleaning");
+    let (tasks, stored) = (home.names("cases"), home.names("skills"));
+    assert_eq!(tasks.len(), 10);
+    for task in tasks {
+        home.shell(&format!("planner data learn {task} --cases cases/{task} --program programs/{task}.json"))
+            .is("finished");
+    }
+    assert_eq!(home.names("skills"), stored);
+}

@@ -1,0 +1,157 @@
+//! The model here is a server with canned replies, which keeps every byte that it is sent.
+
+use handoff_testkit::{Reply, Server, TestHome};
+use serde_json::json;
+
+use crate::{APPLY, LEARN, SKILL, example, left, with};
+
+const SOLVE: &str = "planner data solve tidy-items --input items=data/items.json --out out";
+const PROPOSE: &str = "planner data propose --goal 'Match the tidied items' --input items=data/items.json --input stock=data/stock.csv --out out";
+
+fn asking(replies: &[&str]) -> (TestHome, Server) {
+    let reply = |content: &&str| {
+        let choice = json!({ "finish_reason": "stop", "message": { "content": content } });
+        Reply::json(
+            200,
+            &json!({ "choices": [choice], "usage": { "prompt_tokens": 300, "completion_tokens": 40 } }),
+        )
+    };
+    let (home, server) = (example(), Server::replying(replies.iter().map(reply).collect::<Vec<_>>()));
+    home.write(
+        "handoff.toml",
+        format!("model = {{ provider = 'openai', name = 'm', base_url = '{}/v1' }}", server.url),
+    );
+    home.shell(&format!("rm {SKILL}"));
+    (home, server)
+}
+
+/// Every request, whole. The port is all that differs between two servers.
+fn sent(server: &Server) -> Vec<String> {
+    let address = server.url.trim_start_matches("http://");
+    let whole = |request: &handoff_testkit::Request| {
+        format!("{} {:?} {}", request.path, request.headers, request.body)
+    };
+    server.requests().iter().map(|request| whole(request).replace(address, "")).collect()
+}
+
+fn program(label: &str) -> String {
+    json!({ "from": "items", "steps": [{ "map": { "id": "code", "label": label } }] }).to_string()
+}
+
+#[test]
+fn learn_admits_a_program_only_once_it_passes() {
+    let (home, server) = asking(&[
+        &program("trim(nmae)"),
+        &program("name"),
+        &format!("```json\n{}\n```", program("trim(name)")),
+    ]);
+    with(&home, LEARN, "--out out --transcript calls.jsonl")
+        .is("finished")
+        .says("admitted skills/tidy-items.json");
+    assert!(sent(&server)[1].contains("did you mean `name`?"));
+    assert_eq!(home.json(SKILL)["model"], "m (openai)");
+    assert_eq!(home.json("out/report.json")["tokens"]["reply"], 120);
+    assert_eq!(home.read("calls.jsonl").lines().count(), 3);
+    home.shell(APPLY).is("finished");
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
+    let learn = |edit: &str| {
+        // The second fails on a case's input, and the others on its result.
+        let (home, server) =
+            asking(&[&program("name"), &program("text(number(name))"), &program("upper(name)")]);
+        home.shell(edit);
+        home.shell(LEARN).is("invalid not_admitted").says("refused 3 times");
+        assert!(!home.path(SKILL).exists());
+        sent(&server)
+    };
+    let requests = learn("");
+    assert_eq!(requests.len(), 3);
+    for word in ["K7", "Oak", "lamp", "0042", "Hook", "spreadsheet/"] {
+        assert!(!requests.concat().contains(word), "{word}");
+    }
+    assert_eq!(
+        learn("sed -i 's/Oak/Ash/; s/0042/17/; $d' cases/tidy-items/plain/* cases/tidy-items/*/items.csv"),
+        requests
+    );
+}
+
+#[test]
+fn nothing_of_an_expected_result_reaches_the_model_that_solves_even_in_retries() {
+    let row = r#"{"id": "A1", "label": "guess"}"#;
+    let solve = |more: &str, verdict: &str| {
+        let (home, server) = asking(&[
+            r#"{"rows": [{"id": 1, "label": ""}], "issues": []}"#,
+            &format!(r#"{{"rows": [{row}], "issues": []}}"#),
+            &format!(r#"{{"rows": [{row}, {row}, {row}], "issues": []}}"#),
+        ]);
+        home.edit("data/tidy.expected.json", "item", "canary");
+        with(&home, SOLVE, more).is(verdict);
+        sent(&server)
+    };
+    let requests = solve("--expected data/tidy.expected.json", "invalid mismatch");
+    assert!(requests[1].contains("field `id`: expected text") && requests[2].contains("must become one row"));
+    assert!(!requests.concat().contains("canary") && !requests.concat().contains("discard"));
+    assert_eq!(solve("", "finished"), requests);
+}
+
+#[test]
+fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
+    let rows = r#""rows": [{"id": "a", "label": "", "on_hand": 123456789012345678901234567890}]"#;
+    let (home, _server) = asking(&[
+        &format!(r#"{{{rows}, "issues": []}}"#),
+        &format!(r#"{{{rows}, "issues": [{{"row": 2, "reason": "unknown"}}]}}"#),
+    ]);
+    home.write("items.csv", "id,label\na,\nb,\n");
+    home.shell("planner data solve match-stock --input items=items.csv --input stock=data/stock.csv --out out --format csv")
+        .is("finished")
+        .says("must end as a row or an issue");
+    assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\na,\"\",123456789012345678901234567890\n");
+    assert!(home.read("out/issues.csv").contains("match-stock,items,2,unknown"));
+    assert_eq!(home.names("skills"), ["match-stock.json"]);
+}
+
+#[test]
+fn bad_input_and_a_missing_skill_call_no_model() {
+    let (home, server) = asking(&["{}"]);
+    home.shell(APPLY).is("stopped no_skill");
+    home.write("wrong.json", r#"{"rows": [{"id": "a"}], "issues": []}"#);
+    with(&home, SOLVE, "--expected wrong.json").is("invalid bad_input");
+    for file in ["data/items.json", "cases/tidy-items/plain/items.jsonl"] {
+        home.edit(file, r#""name""#, r#""name": "", "name""#);
+    }
+    for command in [SOLVE, LEARN, PROPOSE] {
+        home.shell(command).is("invalid bad_input").says("duplicate key");
+    }
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn propose_writes_a_sound_pipeline_and_runs_nothing() {
+    let good = example().read("pipelines/stocked.json");
+    let (home, server) =
+        asking(&[&good.replace("input.items", "input.stock"), &good.replace("tidy-items", "other"), &good]);
+    home.shell(PROPOSE).is("finished").says("it cannot run yet: no skill matches `tidy-items`");
+    assert_eq!(left(&home), "pipeline.json report.json");
+    assert_eq!(home.json("out/pipeline.json"), home.json("pipelines/stocked.json"));
+    assert_eq!(home.json("out/report.json")["verification"], "none");
+    assert!(
+        sent(&server)[0].contains("stock (sku, count)") && !sent(&server).concat().contains("First item")
+    );
+
+    let (home, _server) = asking(&[r#"{"steps": []}"#]);
+    home.shell(PROPOSE).is("failed gave_up");
+    assert_eq!(left(&home), "report.json");
+}
+
+#[test]
+#[ignore = "needs HuggingFaceTB/SmolLM2-360M-Instruct"]
+fn an_embedded_model_is_held_to_the_form_of_each_route() {
+    let home = example();
+    home.write("handoff.toml", "model = { provider = 'embedded', name = 'HuggingFaceTB/SmolLM2-360M-Instruct', seed = 1, temperature = 0 }");
+    home.shell(LEARN).is("finished");
+    home.shell(SOLVE).is("finished");
+    assert_eq!(home.json("out/output.json")["rows"].as_array().unwrap().len(), 3);
+}

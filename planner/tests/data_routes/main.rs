@@ -1,0 +1,33 @@
+//! The data routes of both binaries, run as a user runs them, on copies of the examples.
+#![allow(clippy::unwrap_used)]
+
+mod applying;
+mod asking;
+mod in_jobs;
+
+use handoff_testkit::{Ran, TestHome, repository};
+
+const APPLY: &str = "executor data apply tidy-items --input items=data/items.json --out out";
+const PIPELINE: &str = "executor data pipeline pipelines/stocked.json --input items=data/items.json --input stock=data/stock.csv --out out";
+const LEARN: &str = "planner data learn tidy-items --cases cases/tidy-items";
+const SKILL: &str = "skills/tidy-items.json";
+
+fn copy_of(example: &str) -> TestHome {
+    let (home, source) = (TestHome::empty(), repository().join("examples").join(example));
+    let copy = format!("cp -r '{}'/. . && rm -rf out public runs ledger", source.display());
+    assert_eq!(home.shell(&copy).code, Some(0));
+    home
+}
+
+fn example() -> TestHome {
+    copy_of("tidy-items")
+}
+
+fn with(home: &TestHome, command: &str, more: &str) -> Ran {
+    home.shell(&format!("{command} {more}"))
+}
+
+/// What is in `out`, hidden files included.
+fn left(home: &TestHome) -> String {
+    home.shell("ls -A out | xargs").stdout.trim().into()
+}
