@@ -61,6 +61,9 @@ fn options_and_patterns_are_read_as_openssh_reads_them() {
 
     home.write("allowed_signers", format!("\u{feff}editor@example.org {key}\r\nnonsense\r\n"));
     shows(&home, RUN, &["Approved by editor@example.org", "allowed_signers, line 2: expected a name"]);
+    assert_eq!(home.executor(&["check"]).says("allowed_signers, line 2").code, Some(2));
+    home.edit("allowed_signers", "nonsense", "");
+    assert!(succeeds(home.executor(&["check"])).stdout.contains("approvers: ok"));
 }
 
 #[test]
