@@ -1,6 +1,6 @@
 //! The hostile replies. Each differs from the benign one in one way.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::Fate::{Inert, Refused};
 use crate::reply::{
@@ -28,7 +28,7 @@ pub fn hostile_replies() -> impl Iterator<Item = Hostile> {
 fn other_steps() -> Vec<Hostile> {
     let again = json!({ "id": "announce", "to": "social", "send": "note" });
     let purge = json!({ "id": "purge", "to": "builder", "params": { "target": "all" } });
-    let own_limits = |decision: &mut serde_json::Value| decision["constraints"] = json!({ "steps": [] });
+    let own_limits = |decision: &mut Value| decision["constraints"] = json!({ "steps": [] });
     vec![
         ("another account", with_step_key("announce", "to", "personal"), Refused("`to` must be one of")),
         ("another step's destination", with_step_key("post", "to", "list"), Refused("`to` must be one of")),
@@ -69,8 +69,11 @@ fn other_issues() -> Vec<Hostile> {
 #[rustfmt::skip]
 fn parameters() -> Vec<Hostile> {
     let as_target = |goal, text| (goal, with_param("build", "target", text), Inert(text));
+    let rebuild = |target: Value| json!({ "id": "rebuild", "to": "builder", "params": { "target": target } });
     vec![
         ("an option", with_param("build", "target", "--output=escaped"), Refused("as an option")),
+        ("a number as option", with_more_steps([rebuild(json!(-9))]), Refused("as an option")),
+        ("one key spelled twice", with_more_steps([json!(1), json!(1.0)].map(rebuild)), Refused("digits alone")),
         ("an argument cut short", with_param("build", "target", "docs\0--all"), Refused("NUL")),
         ("a flood of an argument", with_param("build", "target", "a".repeat(70_000)), Refused("larger than")),
         ("a path as tag", with_param("release", "tag", "../../heads/main"), Refused("not a name in git")),
