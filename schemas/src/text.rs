@@ -71,3 +71,12 @@ pub fn capitalised(word: &str) -> String {
     let first = letters.next().filter(|_| !word.contains(char::is_uppercase));
     first.map_or_else(|| word.to_owned(), |first| first.to_uppercase().chain(letters).collect())
 }
+
+/// A word as it must be typed at a shell, so that a hint can be pasted.
+pub fn shell_word(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -11,7 +11,6 @@ use handoff_schemas::{
     Code, Problem,
     job::{Argv, Command, Kind, Timing},
     journal::Outcome,
-    placeholder::{self, Placeholder, param_text},
     result::Scope,
 };
 use serde_json::json;
@@ -65,18 +64,10 @@ struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
-    fn filled(&self, argv: &Argv) -> Vec<String> {
-        let value_of = |found: &Placeholder| match found {
-            Placeholder::Param(name) => self.delivery.params.get(name).map(param_text),
-            Placeholder::StepUrl(id) => self.delivery.urls.get(id).cloned(),
-        };
-        argv.iter().map(|word| placeholder::fill(word, value_of)).collect()
-    }
-
     /// An error means that the program never started.
     fn run(&self, argv: &Argv, trace: Option<&Path>) -> Result<Output, Problem> {
         let Sender { home, job } = self.sender;
-        let mut command = home.command(job, self.delivery.run.slot, &self.filled(argv));
+        let mut command = home.command(job, self.delivery.run.slot, &self.delivery.filled(argv));
         command.env("HANDOFF_JOB", &*self.delivery.job);
         for (name, value) in &self.settings.env {
             command.env(name, home.secrets.value_of(value)?);
@@ -116,7 +107,7 @@ impl Parcel for Invocation<'_> {
     fn envelope(&self) -> Envelope {
         let own = self.delivery.variables().map(|(name, value)| format!("{name}={value}"));
         Envelope {
-            action: format!("run {}", json!(self.filled(&self.settings.argv))),
+            action: format!("run {}", json!(self.delivery.filled(&self.settings.argv))),
             fields: self
                 .settings
                 .env

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_schemas::{
     Digest, Name, RunId,
     job::{Language, under_title},
+    placeholder::{self, Placeholder, param_text},
     plan::{ArtifactKind, PlannedArtifact},
     text::quote,
 };
@@ -63,6 +64,15 @@ impl Delivery {
             since: Utc::now(),
             trace,
         }
+    }
+
+    /// A command line with this delivery's values in its placeholders.
+    pub fn filled(&self, argv: &[String]) -> Vec<String> {
+        let value_of = |found: &Placeholder| match found {
+            Placeholder::Param(name) => self.params.get(name).map(param_text),
+            Placeholder::StepUrl(id) => self.urls.get(id).cloned(),
+        };
+        argv.iter().map(|word| placeholder::fill(word, value_of)).collect()
     }
 
     /// What a step's commands are told.

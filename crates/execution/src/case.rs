@@ -15,6 +15,7 @@ use handoff_schemas::{
     json,
     plan::{Plan, artifact_file, effect_key},
     result::{RESULT_FILE, RunResult, Scope},
+    text::shell_word,
 };
 use handoff_store::SealedRun;
 
@@ -157,13 +158,4 @@ pub(crate) fn with_seal(run: &SealedRun, mut scope: Scope) -> Scope {
     scope.checked.insert(0, format!("seal {} ({} files)", run.id().seal.short(), run.files().len()));
     scope.not_checked.push("who sealed it".into());
     scope
-}
-
-/// A word as it must be typed at a shell, so that a hint can be pasted.
-pub(crate) fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

@@ -56,8 +56,9 @@ impl Case<'_> {
             .map(|(text, _)| text);
         let in_message =
             message.iter().flat_map(|text| placeholder::steps_in(text)).map(|id| (id, URL_CHARS_RESERVED));
-        let words =
-            self.job.destinations[&effect.to].command_lines().into_iter().flat_map(|argv| argv.iter());
+        let when = self.job.step(&effect.id).and_then(|step| step.when.as_ref());
+        let command_lines = self.job.destinations[&effect.to].command_lines().into_iter().chain(when);
+        let words = command_lines.flat_map(|argv| argv.iter());
         let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|id| (id, usize::MAX));
         let is_unexpected = |id: &str, url: &str| {
             self.plan()

@@ -12,13 +12,10 @@ use handoff_schemas::{
     json,
     plan::{Expected, effect_key},
     result::{Line, RESULT_FILE, RunResult, Scope, StepResult, StepStatus},
-    text,
+    text::{self, shell_word},
 };
 
-use crate::{
-    case::{Case, shell_word},
-    step::Stopped,
-};
+use crate::{case::Case, step::Stopped};
 
 const STEPS_LISTED_MAX: usize = 10;
 

@@ -10,11 +10,11 @@ use handoff_schemas::{
     Code, Digest, Problem,
     decision::Effect,
     journal::{Event, Intent, JOURNAL_FILE, Outcome, Witness},
-    text,
+    text::{self, shell_word},
 };
 use handoff_store::SealedRun;
 
-use crate::case::{Case, shell_word};
+use crate::case::Case;
 
 /// A step that stopped the run.
 pub(crate) struct Stopped {

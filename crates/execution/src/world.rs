@@ -99,7 +99,7 @@ impl World for RealWorld<'_> {
     }
 
     fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String> {
-        let mut command = self.home.command(job, delivery.run.slot, argv);
+        let mut command = self.home.command(job, delivery.run.slot, &delivery.filled(argv));
         command.envs(delivery.variables());
         match handoff_process::run(command, &[], CONDITION_TIMEOUT) {
             Ok(output) if output.succeeded() => Ok(()),

@@ -74,6 +74,23 @@ fn a_step_waits_for_its_condition() {
 }
 
 #[test]
+fn a_condition_is_given_parameters_as_arguments_and_never_as_code() {
+    let job = |when: &str| {
+        let step =
+            format!(r#"{{ id = "a", to = "out", params.commit = {{ const = "a b" }}, when = {when} }}"#);
+        let out = r#"destinations.out = { kind = "command", argv = ["true"] }"#;
+        TestHome::new(&format!("review = \"none\"\n{out}\nsteps = [{step}]"))
+    };
+    let home = job(r#"["test", "-e", "green-{commit}"]"#);
+    home.plan().is("sealed");
+    home.run().is("deferred condition");
+    home.write("green-a b", "");
+    home.run().is("published");
+    job(r#"["test", "{comit}"]"#).plan().is("error bad_job").says("no parameter for {comit}");
+    job(r#"["sh", "-c", "test {commit}"]"#).plan().is("error bad_job").says("shell code");
+}
+
+#[test]
 fn a_failure_may_let_later_steps_go_on() {
     let server = Server::replying([Reply::text(404, ""), ok()]);
     let steps = r#"steps = [{ id = "a", to = "hook", on_failure = "continue" }, { id = "b", to = "hook" }]"#;

@@ -1,9 +1,8 @@
 //! Crontab lines that need nothing from a login shell.
 
-use super::{
-    shell_word,
-    site::{Role, Site},
-};
+use handoff_schemas::text::shell_word;
+
+use super::site::{Role, Site};
 
 const ABOUT: &str = "\
 # Handoff's two ticks. Each job's own schedule is in its file.

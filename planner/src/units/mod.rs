@@ -7,7 +7,7 @@ mod systemd;
 use std::{fs, path::PathBuf};
 
 use handoff_home::Home;
-use handoff_schemas::{Code, Name, Problem, Status};
+use handoff_schemas::{Code, Name, Problem, Status, text::shell_word};
 use handoff_terminal::{Terminal, print};
 use site::Site;
 
@@ -108,13 +108,4 @@ fn fill(template: &str, values: impl IntoIterator<Item = (&'static str, String)>
     values
         .into_iter()
         .fold(template.to_owned(), |text, (name, value)| text.replace(&format!("{{{{{name}}}}}"), &value))
-}
-
-fn is_plain(word: &str) -> bool {
-    word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
-}
-
-/// [`Site`] has refused any path with a quote in it.
-fn shell_word(word: &str) -> String {
-    if is_plain(word) { word.to_owned() } else { format!("'{word}'") }
 }

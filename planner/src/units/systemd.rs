@@ -1,9 +1,10 @@
 //! A service and a timer for each binary, and a path unit that joins the two.
 
+use handoff_schemas::text::shell_word;
 use handoff_store::WAKE_FILE;
 
 use super::{
-    fill, is_plain,
+    fill,
     site::{Role, Site},
 };
 
@@ -74,5 +75,5 @@ fn service(site: &Site, role: &Role, purpose: &str, writable: &[String]) -> Stri
 }
 
 fn word(text: &str) -> String {
-    if is_plain(text) { text.to_owned() } else { format!("\"{}\"", text.replace('%', "%%")) }
+    if shell_word(text) == text { text.to_owned() } else { format!("\"{}\"", text.replace('%', "%%")) }
 }

@@ -83,7 +83,8 @@ impl<'a> Rules<'a> {
         for stray in chosen.keys().filter(|name| !self.step.params.contains_key(*name)) {
             faults.add(format!("it has no parameter `{stray}`"));
         }
-        let command_lines = self.job.destinations[to].command_lines();
+        let mut command_lines = self.job.destinations[to].command_lines();
+        command_lines.extend(&self.step.when);
         let mut params = BTreeMap::new();
         for ((name, param), rule) in self.step.params.iter().zip(&self.rules) {
             let shown = if let Ok(Rule::Among(shown)) = rule { Some(shown) } else { None };

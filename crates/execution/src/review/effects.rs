@@ -9,12 +9,12 @@ use handoff_schemas::{
     placeholder::{self, Placeholder, param_text},
     plan::{Expected, Plan},
     result::StepStatus,
-    text,
+    text::{self, shell_word},
 };
 use serde::Serialize;
 
 use super::{EXCERPT_CHARS_MAX, standing::Standing, subject::Subject};
-use crate::{case::shell_word, step::Step};
+use crate::step::Step;
 
 #[derive(Debug, Serialize)]
 pub struct Outlook {

@@ -11,13 +11,14 @@ use handoff_schemas::{
     job::{Review, SealedJob, Zone},
     plan::JOB_FILE,
     result::Scope,
+    text::shell_word,
 };
 use handoff_store::{SEAL_FILE, SealedRun};
 
 use super::standing::Standing;
 use crate::{
     World,
-    case::{Case, shell_word, with_seal},
+    case::{Case, with_seal},
 };
 
 pub(super) struct Subject<'w> {

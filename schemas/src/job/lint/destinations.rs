@@ -72,7 +72,7 @@ fn without(name: &Name, flaw: Option<Flaw>) -> Linted {
 }
 
 /// Refuses a placeholder where its value would be run rather than read.
-fn command_line(key: &str, argv: &Argv) -> Linted {
+pub(super) fn command_line(key: &str, argv: &Argv) -> Linted {
     let holds_placeholder = |word: &str| placeholder::find(word).next().is_some();
     require(
         !holds_placeholder(argv.program()),

@@ -5,7 +5,7 @@ use crate::{
     Name,
     data::planned_files,
     decision::params,
-    job::{Destination, Job, Param, Step, is_part_of},
+    job::{Argv, Job, Param, Step, is_part_of},
     placeholder::{self, Placeholder},
     text::suggest,
 };
@@ -34,7 +34,13 @@ pub(super) fn steps(job: &Job) -> Linted {
         for to in step.to.iter() {
             exists(&key("to"), "destination", to, job.destinations.keys())?;
             super::destinations::takes(job, step, to)?;
-            fits(step, earlier, to, &job.destinations[to])?;
+            for argv in job.destinations[to].command_lines() {
+                can_fill(&format!("destinations.{to}"), argv, step, earlier)?;
+            }
+        }
+        if let Some(argv) = &step.when {
+            super::destinations::command_line(&key("when"), argv)?;
+            can_fill(&key("when"), argv, step, earlier)?;
         }
     }
     let instances: usize = job.steps.iter().map(|step| step.times().most()).sum();
@@ -85,15 +91,13 @@ fn param(key: &str, param: &Param, job: &Job) -> Linted {
     }
 }
 
-/// Whether a destination can do what a step asks of it.
-fn fits(step: &Step, earlier: &[Step], name: &Name, destination: &Destination) -> Linted {
-    let key = format!("destinations.{name}");
-    let words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
-    for (_, found) in words.flat_map(|word| placeholder::find(word)) {
+/// Whether a step has a value for each placeholder of a command line.
+fn can_fill(key: &str, argv: &Argv, step: &Step, earlier: &[Step]) -> Linted {
+    for (_, found) in argv.iter().flat_map(|word| placeholder::find(word)) {
         match found {
             Placeholder::Param(param) => require(
                 step.params.contains_key(&param),
-                &key,
+                key,
                 format!("step `{}` has no parameter for {{{param}}}", step.id),
                 format!(
                     "add params.{param} to the step or, if the braces are the program's own, write {{ {param} }}"
@@ -101,7 +105,7 @@ fn fits(step: &Step, earlier: &[Step], name: &Name, destination: &Destination) -
             )?,
             Placeholder::StepUrl(id) => require(
                 earlier.iter().any(|other| other.id == id && other.runs_exactly_once()),
-                &key,
+                key,
                 format!(
                     "{{steps.{id}.url}} needs a step `{id}` that runs exactly once, before `{}`",
                     step.id
