@@ -11,9 +11,10 @@ if ! command -v cargo >/dev/null; then
   exit 2
 fi
 
-# The tests share this build. The model's inner loops are optimised in it.
+# The model's inner loops are optimised in this build. With --examples, Cargo picks the same features as for
+# the tests, which then reuse it.
 heading "Building (several minutes, the first time)"
-cargo build --workspace --locked >&2
+cargo build --workspace --bins --examples --locked >&2
 binaries=${CARGO_TARGET_DIR:-target}/debug
 
 export HANDOFF_HOME=examples/quickstart
