@@ -36,31 +36,32 @@ impl Running {
         }
     }
 
-    /// `value` is not null.
-    #[inline]
-    fn add(&mut self, total: Total, value: Value<'_>, rank: Rank) -> Outcome<()> {
+    /// Returns how many more bytes it holds.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        (total, formula): &(Total, Formula),
+        (row, rank): (&[Value<'_>], Rank),
+        arena: &Bump,
+    ) -> Outcome<usize> {
+        let named = |fault: Fault| fault.about(&formula.label);
         match self {
-            Self::Count(count) => *count += 1,
-            Self::Sum(sum) => *sum = number::add(*sum, number::decimal(value)?)?,
-            Self::List(items) => items.push((rank, value.owned())),
-            Self::Chosen(chosen) => {
-                let is_better = match (&*chosen, total) {
-                    (None, _) => true,
-                    (Some((best, _)), Total::First) => rank < *best,
-                    (Some((best, _)), Total::Last) => rank > *best,
-                    (Some((best, held)), _) => {
-                        let order = value.compare(held.borrowed())?;
-                        (if total == Total::Max { order.reverse() } else { order })
-                            .then(rank.cmp(best))
-                            .is_lt()
-                    }
-                };
-                if is_better {
-                    *chosen = Some((rank, value.owned()));
+            Self::Count(count) => *count += u64::from(!formula.value(row, arena)?.is_null()),
+            Self::Sum(sum) => {
+                if let Some(more) = formula.decimal(row, arena)? {
+                    *sum = number::add(*sum, more).map_err(named)?;
                 }
             }
+            Self::Chosen(chosen) => {
+                choose(chosen, *total, formula.value(row, arena)?, rank).map_err(named)?
+            }
+            Self::List(items) => {
+                let value = formula.value(row, arena)?;
+                items.extend((!value.is_null()).then(|| (rank, value.owned())));
+                return Ok(size_of::<(Rank, Datum<String>)>() + value.spelled().len());
+            }
         }
-        Ok(())
+        Ok(0)
     }
 
     fn merge(&mut self, total: Total, other: Self) -> Outcome<()> {
@@ -68,7 +69,9 @@ impl Running {
             (Self::Count(count), Self::Count(more)) => *count += more,
             (Self::Sum(sum), Self::Sum(more)) => *sum = number::add(*sum, more)?,
             (Self::List(items), Self::List(more)) => items.extend(more),
-            (chosen, Self::Chosen(Some((rank, value)))) => chosen.add(total, value.borrowed(), rank)?,
+            (Self::Chosen(chosen), Self::Chosen(Some((rank, value)))) => {
+                choose(chosen, total, value.borrowed(), rank)?
+            }
             _ => {}
         }
         Ok(())
@@ -85,6 +88,28 @@ impl Running {
             }
         }
     }
+}
+
+fn choose(
+    chosen: &mut Option<(Rank, Datum<String>)>,
+    total: Total,
+    value: Value<'_>,
+    rank: Rank,
+) -> Outcome<()> {
+    let is_better = match (&*chosen, total) {
+        _ if value.is_null() => false,
+        (None, _) => true,
+        (Some((best, _)), Total::First) => rank < *best,
+        (Some((best, _)), Total::Last) => rank > *best,
+        (Some((best, held)), _) => {
+            let order = value.compare(held.borrowed())?;
+            (if total == Total::Max { order.reverse() } else { order }).then(rank.cmp(best)).is_lt()
+        }
+    };
+    if is_better {
+        *chosen = Some((rank, value.owned()));
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -125,14 +150,8 @@ impl<'h> Groups<'h> {
         arena: &Bump,
     ) -> Outcome<usize> {
         let mut bytes = 0;
-        for ((total, formula), running) in totals.iter().zip(&mut self.running[place * totals.len()..]) {
-            let value = formula.value(row, arena)?;
-            if !value.is_null() {
-                running.add(*total, value, rank).map_err(|fault| fault.about(&formula.label))?;
-            }
-            if *total == Total::List {
-                bytes += size_of::<(Rank, Datum<String>)>() + value.spelled().len();
-            }
+        for (total, running) in totals.iter().zip(&mut self.running[place * totals.len()..]) {
+            bytes += running.add(total, (row, rank), arena)?;
         }
         Ok(bytes)
     }

@@ -29,7 +29,7 @@ use crate::{
 /// What sorting, deduplicating, grouping and lookups may hold in one run of a skill.
 const HELD_BYTES_MAX: usize = 4 << 30;
 /// Past this, reading and hashing cannot keep the threads busy.
-const THREADS_MAX: usize = 8;
+const THREADS_MAX: NonZero<usize> = NonZero::new(8).unwrap();
 /// About what a held row takes as text.
 const ROW_BYTES: usize = 64;
 
@@ -43,10 +43,10 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        let cores =
-            thread::available_parallelism().ok().and_then(|cores| NonZero::new(cores.get().min(THREADS_MAX)));
+        // One more than the cores, to fill the time that a thread waits for its turn to hand in.
+        let threads = thread::available_parallelism().ok().map(|cores| cores.saturating_add(1));
         Self {
-            threads: cores.unwrap_or(NonZero::<usize>::MIN),
+            threads: threads.map_or(NonZero::<usize>::MIN, |threads| threads.min(THREADS_MAX)),
             piece_bytes: const { NonZero::new(256 << 10).unwrap() },
         }
     }

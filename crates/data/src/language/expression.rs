@@ -5,12 +5,13 @@ use std::cmp::Ordering;
 use bumpalo::Bump;
 use chrono::SecondsFormat;
 use regex::Regex;
+use rust_decimal::Decimal;
 
-use super::functions::{ARGUMENTS_MAX, Run, require_short};
+use super::functions::{ARGUMENTS_MAX, Operator, Run, require_short};
 use crate::{
     fault::Outcome,
     value::{
-        Datum, Value, date,
+        Datum, Value, date, number,
         spelling::{self, Marks},
     },
 };
@@ -22,6 +23,8 @@ pub enum Expression {
     Register(usize),
     /// A function that gives null when any argument is null.
     Call(Run, Vec<Expression>),
+    /// As `Call`, for two numbers.
+    Arithmetic(Operator, Vec<Expression>),
     /// As `Call`, for a function of one text, with settings that were compiled.
     OfText(TextForm, Box<Expression>),
     /// False when either side is null.
@@ -61,12 +64,25 @@ impl Expression {
     pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         match self {
             Self::Register(index) => Ok(row[*index]),
+            Self::Literal(literal) => Ok(literal.borrowed()),
             // The commonest call needs no frame of its own.
             Self::Call(run, arguments) if let [Self::Register(index)] = arguments[..] => match row[index] {
                 Value::Null => Ok(Value::Null),
                 value => run(&[value, Value::Null, Value::Null], arena),
             },
             _ => self.compute(row, arena),
+        }
+    }
+
+    /// The value as a number, or `None` for null. Results on the way are never written out as digits.
+    #[inline(always)]
+    pub fn decimal(&self, row: &[Value<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
+        if let Self::Arithmetic(operator, sides) = self {
+            return operate(*operator, sides, row, arena);
+        }
+        match self.value(row, arena)? {
+            Value::Null => Ok(None),
+            value => number::decimal(value).map(Some),
         }
     }
 
@@ -84,6 +100,8 @@ impl Expression {
                 }
                 run(&values, arena)
             }
+            Self::Arithmetic(operator, sides) => Ok(operate(*operator, sides, row, arena)?
+                .map_or(Value::Null, |result| number::value(result, arena))),
             Self::OfText(form, argument) => match argument.value(row, arena)? {
                 Value::Null => Ok(Value::Null),
                 value => form.apply(value, arena),
@@ -95,6 +113,16 @@ impl Expression {
             Self::Form(form, arguments) => form.apply(arguments, row, arena),
         }
     }
+}
+
+fn operate(
+    operator: Operator,
+    sides: &[Expression],
+    row: &[Value<'_>],
+    arena: &Bump,
+) -> Outcome<Option<Decimal>> {
+    let Some(left) = sides[0].decimal(row, arena)? else { return Ok(None) };
+    sides[1].decimal(row, arena)?.map(|right| operator(left, right)).transpose()
 }
 
 impl Form {

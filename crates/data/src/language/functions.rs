@@ -27,6 +27,16 @@ pub struct Function {
     pub run: Run,
 }
 
+pub type Operator = fn(Decimal, Decimal) -> Outcome<Decimal>;
+
+pub const OPERATORS: [(&str, Operator); 5] = [
+    ("+", number::add),
+    ("-", |one, other| number::add(one, -other)),
+    ("*", number::multiply),
+    ("/", quotient),
+    ("%", remainder),
+];
+
 const fn function(name: &'static str, takes: &'static [Kind], gives: Kind, run: Run) -> Function {
     Function { name, takes, gives, run }
 }
@@ -50,11 +60,6 @@ pub const FUNCTIONS: &[Function] = &[
     function("split", &[Text, Text], Nested, split),
     function("join", &[Nested, Text], Text, join),
     function("get", &[Nested, Any], Any, get),
-    function("+", &[Number, Number], Number, |pair, arena| compute(pair, arena, number::add)),
-    function("-", &[Number, Number], Number, |pair, arena| compute(pair, arena, |one, other| number::add(one, -other))),
-    function("*", &[Number, Number], Number, |pair, arena| compute(pair, arena, number::multiply)),
-    function("/", &[Number, Number], Number, |pair, arena| compute(pair, arena, quotient)),
-    function("%", &[Number, Number], Number, |pair, arena| compute(pair, arena, remainder)),
     function("round", &[Number, Number], Number, |pair, arena| round(pair, arena, RoundingStrategy::MidpointAwayFromZero)),
     function("round_even", &[Number, Number], Number, |pair, arena| round(pair, arena, RoundingStrategy::MidpointNearestEven)),
     function("floor", &[Number], Number, |[value, ..], arena| Ok(number::value(decimal(*value)?.floor(), arena))),
@@ -174,14 +179,6 @@ fn get<'a>([whole, key, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a
         index(*key, items.len())?.and_then(|index| items.get(index).copied())
     };
     Ok(found.unwrap_or_default())
-}
-
-fn compute<'a>(
-    [one, other, _]: &Arguments<'a>,
-    arena: &'a Bump,
-    operation: impl Fn(Decimal, Decimal) -> Outcome<Decimal>,
-) -> Outcome<Value<'a>> {
-    Ok(number::value(operation(decimal(*one)?, decimal(*other)?)?, arena))
 }
 
 /// Rounded at 12 places, so that a quotient still leaves room to be added to or multiplied.

@@ -3,6 +3,7 @@
 
 use bumpalo::Bump;
 use handoff_schemas::{Name, data::Keep};
+use rust_decimal::Decimal;
 
 use super::expression::Expression;
 use crate::{fault::Outcome, value::Value, write::Encoder};
@@ -43,6 +44,11 @@ impl Formula {
     #[inline(always)]
     pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         self.expression.value(row, arena).map_err(|fault| fault.about(&self.label))
+    }
+
+    #[inline(always)]
+    pub fn decimal(&self, row: &[Value<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
+        self.expression.decimal(row, arena).map_err(|fault| fault.about(&self.label))
     }
 
     #[inline]

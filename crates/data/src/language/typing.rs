@@ -9,7 +9,7 @@ use regex::Regex;
 use super::{
     Kind,
     expression::{Expression, Form, TextForm},
-    functions::FUNCTIONS,
+    functions::{FUNCTIONS, OPERATORS},
     stage::Total,
     syntax::Syntax,
 };
@@ -48,7 +48,7 @@ const MANY: usize = usize::MAX;
 
 /// Every name that can be called.
 fn function_names() -> impl Iterator<Item = &'static str> {
-    let plain = FUNCTIONS.iter().map(|function| function.name).filter(|name| name.len() > 1);
+    let plain = FUNCTIONS.iter().map(|function| function.name);
     plain.chain(FORMS).chain(TOTALS.map(|(name, _)| name))
 }
 
@@ -109,6 +109,10 @@ impl Typer<'_> {
     fn call(&mut self, name: &str, written: &[Syntax]) -> Typed {
         let (arguments, kinds): (Vec<_>, Vec<_>) =
             written.iter().map(|one| self.typed(one)).collect::<Result<_, _>>()?;
+        if let Some((_, operator)) = OPERATORS.iter().find(|(sign, _)| *sign == name) {
+            kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Number))?;
+            return Ok((Expression::Arithmetic(*operator, arguments), Kind::Number));
+        }
         if let Some(function) = FUNCTIONS.iter().find(|function| function.name == name) {
             require_count(name, kinds.len(), function.takes.len()..=function.takes.len())?;
             kinds
