@@ -37,6 +37,7 @@ fn one_bad_job_does_not_hide_the_others() {
 #[test]
 fn every_job_in_the_manual_passes() {
     let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
     let mut checked = 0;
     for page in pages.chain([repository().join("README.md")]) {
         let text = std::fs::read_to_string(&page).unwrap();
