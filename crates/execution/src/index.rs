@@ -8,6 +8,7 @@ use std::{
     io::ErrorKind,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    thread,
     time::{Duration, SystemTime},
 };
 
@@ -157,10 +158,18 @@ pub struct Stamp(i64);
 impl Stamp {
     pub const ABSENT: Self = Self(0);
     /// The coarsest step of the clock that Linux stamps files with.
-    pub const GRAIN: Duration = Duration::from_millis(20);
+    const GRAIN: Duration = Duration::from_millis(20);
+
+    /// It waits a moment for a change that was just made, so that looking twice gives one answer.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::settled(path).or_else(|| {
+            thread::sleep(Self::GRAIN);
+            Self::settled(path)
+        })
+    }
 
     /// `None` if it cannot be told, or if the change is so fresh that the next might get the same time.
-    pub fn of(path: &Path) -> Option<Self> {
+    fn settled(path: &Path) -> Option<Self> {
         let metadata = match fs::symlink_metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Some(Self::ABSENT),
             found => found.ok()?,

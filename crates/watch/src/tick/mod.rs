@@ -3,11 +3,11 @@
 mod running;
 mod telling;
 
-use std::{mem, thread};
+use std::mem;
 
 use chrono::TimeDelta;
 use handoff_disk::{Disk, RealDisk};
-use handoff_execution::index::{Index, Stamp};
+use handoff_execution::index::Index;
 use handoff_home::Home;
 use handoff_schemas::{
     Name, Problem,
@@ -88,10 +88,6 @@ impl Round<'_> {
         self.tell_changes();
         self.deliver()?;
 
-        // So that a result that we have just written has a stamp that can be trusted.
-        if !self.watch.runs.is_empty() {
-            thread::sleep(Stamp::GRAIN);
-        }
         self.watch.runs.iter_mut().for_each(|(run, tracked)| tracked.result = result_stamp(home, name, *run));
         let is_running = self.job.is_ok() && !self.watch.sight.is_paused;
         let retries = self.watch.runs.values().filter(|_| is_running).filter_map(|tracked| tracked.look_at);
