@@ -12,7 +12,6 @@ use handoff_schemas::{
     check::{self, Checked},
     job::Job,
     journal::JOURNAL_FILE,
-    json,
     plan::{Plan, artifact_file, effect_key},
     result::{RESULT_FILE, RunResult, Scope},
     text::shell_word,
@@ -85,7 +84,7 @@ impl<'w> Case<'w> {
 
     /// A torn result counts as none. One that cannot be read is an error, since it may say `published`.
     pub fn earlier_result(&self) -> Result<Option<RunResult>, Problem> {
-        Ok(self.run.read_report(self.world.disk(), RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
+        handoff_store::stored_result(self.world.disk(), self.run.folder())
     }
 
     /// The good lines of this folder's journal.

@@ -18,10 +18,9 @@ use handoff_schemas::{
     journal::{JOURNAL_FILE, Record, StoredRecord},
     json,
     plan::{Plan, artifact_file, input_file},
-    result::{RESULT_FILE, RunResult},
     text,
 };
-use handoff_store::{JobRuns, SealedRun};
+use handoff_store::{JobRuns, SealedRun, stored_result};
 
 use crate::prompt::fenced;
 
@@ -57,9 +56,7 @@ impl Earlier {
                 versions.find(|version| record.is_done_with(version.hash))
             })
             .collect();
-        let stop = run
-            .read_report(&RealDisk, RESULT_FILE)?
-            .and_then(|bytes| json::read::<RunResult>(&bytes).ok()?.error);
+        let stop = stored_result(&RealDisk, run.folder())?.and_then(|result| result.error);
         let refusals = chain().filter_map(|run| state.refusal(run.id()));
         let rejected = refusals.filter(|problem| problem.code == Code::Rejected);
         let rejections = rejected.rev().map(|problem| problem.message.clone()).collect();

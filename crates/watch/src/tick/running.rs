@@ -1,5 +1,7 @@
 //! Which of a job's runs a tick runs, and when it comes back to each.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_execution::{RealWorld, index::Stamp, listed};
 use handoff_schemas::{
@@ -31,9 +33,8 @@ impl Round<'_> {
         self.index.refresh(self.home, self.name)?;
 
         let last_stop = self.index.last_stop();
-        let entries = self.index.entries();
-        let is_open = |run: &RunId| entries.iter().any(|entry| entry.id == *run && entry.is_open());
-        self.watch.runs.retain(|run, _| is_open(run) || Some(*run) == last_stop);
+        let kept: BTreeSet<_> = self.index.open().chain(last_stop).collect();
+        self.watch.runs.retain(|run, _| kept.contains(run));
         // It may have failed under somebody's own `executor run`.
         if let Some(run) = last_stop
             && let Some(line) = stored_line(&run_folder(self.home, self.name, run))
@@ -48,11 +49,13 @@ impl Round<'_> {
         let (folder, approvals) =
             (run_folder(self.home, self.name, run), approvals_stamp(self.home, self.name, run));
         let known = self.watch.runs.get(&run).cloned();
-        if let Some(known) = &known {
-            let is_retry_due = known.standing.status == Status::Deferred
-                && known.look_at.is_none_or(|time| time <= self.home.now());
+        let is_retry_due = |known: &&Tracked| {
+            known.standing.status == Status::Deferred
+                && known.look_at.is_none_or(|time| time <= self.home.now())
+        };
+        if let Some(known) = known.as_ref().filter(|known| !is_retry_due(known)) {
             let line = listed(&world, format!("{}/{run}", self.name)).line;
-            if !is_retry_due && known.standing.agrees_with(&line) {
+            if known.standing.agrees_with(&line) {
                 let standing = Standing::new(job, run, &folder, &line, known.standing.since);
                 let look_at = known.look_at.filter(|_| line.status == Status::Deferred);
                 let look_at = look_at.or_else(|| next_look(&standing, known.tries, self.home.now()));

@@ -44,11 +44,7 @@ pub enum Disclosure {
 
 impl Kind for Forem {
     fn identity(&self) -> Identity {
-        Identity::at(&self.url).signed_in_as(&self.account).seen_by(if self.draft {
-            "draft"
-        } else {
-            "public"
-        })
+        Identity::at(&self.url).signed_in_as(&self.account).public_unless_draft(self.draft)
     }
 
     fn secrets(&self) -> Vec<&Secret> {

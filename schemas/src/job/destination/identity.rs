@@ -61,4 +61,8 @@ impl Identity {
     pub(super) fn seen_by(self, visibility: &str) -> Self {
         Self { visibility: Some(visibility.into()), ..self }
     }
+
+    pub(super) fn public_unless_draft(self, is_draft: bool) -> Self {
+        self.seen_by(if is_draft { "draft" } else { "public" })
+    }
 }

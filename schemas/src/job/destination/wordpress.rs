@@ -30,11 +30,7 @@ pub struct Wordpress {
 
 impl Kind for Wordpress {
     fn identity(&self) -> Identity {
-        Identity::at(&self.url).signed_in_as(&self.account).seen_by(if self.draft {
-            "draft"
-        } else {
-            "public"
-        })
+        Identity::at(&self.url).signed_in_as(&self.account).public_unless_draft(self.draft)
     }
 
     fn secrets(&self) -> Vec<&Secret> {
