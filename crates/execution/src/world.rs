@@ -57,6 +57,12 @@ pub struct RealWorld<'a> {
     pub note: &'a dyn Fn(&str),
 }
 
+impl<'a> RealWorld<'a> {
+    pub fn new(home: &'a Home, note: &'a dyn Fn(&str)) -> Self {
+        Self { home, note }
+    }
+}
+
 impl World for RealWorld<'_> {
     fn disk(&self) -> &dyn Disk {
         &RealDisk
