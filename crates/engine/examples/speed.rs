@@ -4,10 +4,13 @@
 //! name. Prints tokens read a second, tokens written a second, seconds to load, and peak memory in
 //! MiB (on Linux). Writing includes the grammar and sampling.
 
-use std::error::Error;
-use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{
+    env,
+    error::Error,
+    fs,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use handoff_engine::{Engine, Grammar, Leaning, Message, Progress, Request, Role, Source};
 

@@ -2,14 +2,14 @@
 //!
 //! Only the template can write a control token. Whatever a message spells stays text.
 
-use std::cmp::Reverse;
-use std::path::Path;
+use std::{cmp::Reverse, path::Path};
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, ErrorKind, Value, context};
+use minijinja::{Environment, ErrorKind, Value, context, syntax::SyntaxConfig};
 
-use crate::vocabulary::{Token, Vocabulary};
-use crate::{EngineError, Message, Role};
+use crate::{
+    EngineError, Message, Role,
+    vocabulary::{Token, Vocabulary},
+};
 
 const TEMPLATE_NAME: &str = "chat template";
 /// A template is a downloaded program, so it gets a bounded number of steps.

@@ -1,11 +1,11 @@
 //! Says which tokens a grammar allows next. A reply made only of such tokens matches the grammar.
 
-use llguidance::api::TopLevelGrammar;
-use llguidance::toktrie::SimpleVob;
-use llguidance::{JsonCompileOptions, Matcher, ParserFactory};
+use llguidance::{JsonCompileOptions, Matcher, ParserFactory, api::TopLevelGrammar, toktrie::SimpleVob};
 
-use crate::vocabulary::{Token, Vocabulary};
-use crate::{EngineError, Grammar};
+use crate::{
+    EngineError, Grammar,
+    vocabulary::{Token, Vocabulary},
+};
 
 /// Holds the tables that every grammar over one vocabulary shares.
 pub(crate) struct Compiler(ParserFactory);

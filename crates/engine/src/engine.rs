@@ -3,19 +3,20 @@
 //! The cache holds exactly the tokens that the model has read, whether a call ends well or not, so
 //! the next call can reuse whatever prefix it shares with them.
 
-use std::collections::HashSet;
-use std::time::Instant;
+use std::{collections::HashSet, time::Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::chat::ChatTemplate;
-use crate::constraint::Compiler;
-use crate::files::{self, ModelFiles};
-use crate::model::{Cache, Model};
-use crate::reply_text::ReplyText;
-use crate::sampler::Sampler;
-use crate::vocabulary::{Token, Vocabulary};
-use crate::{EngineError, Leaning, Message, Progress, Reply, Request, Source};
+use crate::{
+    EngineError, Leaning, Message, Progress, Reply, Request, Source,
+    chat::ChatTemplate,
+    constraint::Compiler,
+    files::{self, ModelFiles},
+    model::{Cache, Model},
+    reply_text::ReplyText,
+    sampler::Sampler,
+    vocabulary::{Token, Vocabulary},
+};
 
 /// Larger batches spread the cost of widening the weights; smaller ones notice a deadline sooner.
 const BATCH_TOKENS_MAX: usize = 256;

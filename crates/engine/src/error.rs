@@ -1,7 +1,9 @@
 //! Every way in which the engine fails. Each error has a next step, and none holds an access token.
 
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
 
 /// Why a model did not load or a request was not answered.
 #[derive(Debug, thiserror::Error)]

@@ -2,12 +2,9 @@
 
 use std::collections::HashSet;
 
-use rand::SeedableRng;
-use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
+use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use crate::vocabulary::Token;
-use crate::{EngineError, Request};
+use crate::{EngineError, Request, vocabulary::Token};
 
 /// A token less likely than this share of the likeliest allowed one is never picked ("min-p").
 const LIKELIHOOD_SHARE_MIN: f32 = 0.05;

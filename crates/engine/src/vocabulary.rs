@@ -2,15 +2,13 @@
 //!
 //! Encoding never yields a control token, and every token has a row in the model's weights.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use llguidance::toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv};
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
-use crate::EngineError;
-use crate::error::InFile;
+use crate::{EngineError, error::InFile};
 
 pub(crate) type Token = u32;
 

@@ -14,7 +14,7 @@ use reqwest::{
 };
 use url::{Host, Url};
 
-const USER_AGENT: &str = concat!("handoff/", env!("CARGO_PKG_VERSION"));
+pub const USER_AGENT: &str = concat!("handoff/", env!("CARGO_PKG_VERSION"));
 
 /// Reads an address that may have come from a secret, so the error does not quote it.
 pub fn parse_url(text: &str) -> Result<Url, &'static str> {
@@ -89,7 +89,7 @@ pub fn never_left(error: &reqwest::Error) -> bool {
     error.is_connect() || error.is_builder()
 }
 
-/// The innermost cause, which is the one that a person can act on.
+/// Why a request failed, in words that a person can act on.
 pub fn describe(error: reqwest::Error) -> String {
     let prefix = if error.is_connect() { "could not connect: " } else { "" };
     if error.is_timeout() {
@@ -98,7 +98,8 @@ pub fn describe(error: reqwest::Error) -> String {
     format!("{prefix}{}", innermost(&error.without_url()))
 }
 
-fn innermost(error: &(dyn Error + 'static)) -> String {
+/// The outer errors say only that a request failed, and may quote its address.
+pub fn innermost(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 

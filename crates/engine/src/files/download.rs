@@ -3,26 +3,27 @@
 //! A broken download resumes where it stopped, and only a file of the promised size and hash gets
 //! its final name. Errors hold neither the token nor a URL, which may be signed.
 
-use std::error::Error;
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::RANGE;
-use reqwest::redirect::Policy;
-use reqwest::{Method, StatusCode};
+use handoff_http::{USER_AGENT, innermost};
+use reqwest::{
+    Method, StatusCode,
+    blocking::{Client, RequestBuilder, Response},
+    header::RANGE,
+    redirect::Policy,
+};
 use sha2::{Digest, Sha256};
 
-use super::hub::is_plain_name;
+use super::{hub::is_plain_name, meter::Meter};
 use crate::EngineError;
 
 const CHUNK_BYTES: usize = 1 << 16;
 const REDIRECTS_MAX: usize = 10;
-/// Smaller files arrive too fast for progress to be worth showing.
-const PROGRESS_BYTES_MIN: u64 = 10 << 20;
 /// The Hub's tag for a large file is its SHA-256, in hexadecimal.
 const SHA256_DIGITS: usize = 64;
 
@@ -66,17 +67,11 @@ impl Failure {
         };
         EngineError::Download { model: model.to_owned(), cause: self.to_string(), next_step }
     }
-
-    fn network(error: &dyn Error) -> Self {
-        // The outer errors say only that a request failed, and may quote its URL.
-        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-        Self::Network(root.to_string())
-    }
 }
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        Self::network(&error.without_url())
+        Self::Network(innermost(&error.without_url()))
     }
 }
 
@@ -99,9 +94,8 @@ pub(super) struct Downloader {
 impl Downloader {
     pub(super) fn new(token: Option<String>, silence_max: Duration) -> Result<Self, Failure> {
         let client = |redirects| {
-            let user_agent = concat!("handoff/", env!("CARGO_PKG_VERSION"));
             // A blocking client's time-out is for each read, and not for the whole body.
-            Client::builder().user_agent(user_agent).timeout(silence_max).redirect(redirects).build()
+            Client::builder().user_agent(USER_AGENT).timeout(silence_max).redirect(redirects).build()
         };
         // A model that was renamed, or named in the wrong case, redirects within the Hub.
         let within_hub = Policy::custom(|attempt| {
@@ -159,7 +153,7 @@ impl Downloader {
             Ok(())
         })?;
         let mut meter = Meter::start(label, done_bytes, remote.size_bytes.unwrap_or(0));
-        let broken = |cause| Failure::network(&cause);
+        let broken = |cause| Failure::Network(innermost(&cause));
         for_each_chunk(&mut response, broken, |chunk| {
             hash.update(chunk);
             done_bytes += chunk.len() as u64;
@@ -167,8 +161,7 @@ impl Downloader {
             file.write_all(chunk).map_err(on_disk)
         })?;
 
-        let hash: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-        let wrong_hash = remote.etag.len() == SHA256_DIGITS && remote.etag != hash;
+        let wrong_hash = remote.etag.len() == SHA256_DIGITS && remote.etag != hex::encode(hash.finalize());
         if wrong_hash || remote.size_bytes.is_some_and(|size_bytes| size_bytes != done_bytes) {
             fs::remove_file(&partial).map_err(on_disk)?;
             return Err(Failure::Damaged(label.to_owned()));
@@ -206,49 +199,6 @@ fn for_each_chunk(
         match source.read(&mut chunk).map_err(&read_failure)? {
             0 => return Ok(()),
             length => take(&chunk[..length])?,
-        }
-    }
-}
-
-/// Progress on stderr: a bar on a terminal, and otherwise a line for each tenth of the file.
-enum Meter<'a> {
-    Silent,
-    Bar(ProgressBar),
-    Lines { label: &'a str, total_bytes: u64, tenths_shown: Option<u64> },
-}
-
-impl<'a> Meter<'a> {
-    fn start(label: &'a str, done_bytes: u64, total_bytes: u64) -> Self {
-        if total_bytes < PROGRESS_BYTES_MIN {
-            Self::Silent
-        } else if io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template(
-                "downloading {msg}\n{wide_bar} {bytes} of {total_bytes}, {eta} left",
-            )
-            .expect("the template is valid");
-            let bar = ProgressBar::new(total_bytes).with_style(style).with_position(done_bytes);
-            Self::Bar(bar.with_message(label.to_owned()))
-        } else {
-            Self::Lines { label, total_bytes, tenths_shown: None }
-        }
-    }
-
-    fn show(&mut self, done_bytes: u64) {
-        match self {
-            Self::Silent => {}
-            Self::Bar(bar) => bar.set_position(done_bytes),
-            Self::Lines { label, total_bytes, tenths_shown } => {
-                let tenths = done_bytes * 10 / *total_bytes;
-                if tenths_shown.replace(tenths) != Some(tenths) {
-                    // A closed stderr is no reason to stop the download.
-                    let _ = writeln!(
-                        io::stderr(),
-                        "downloading {label}: {}% of {}",
-                        tenths * 10,
-                        HumanBytes(*total_bytes)
-                    );
-                }
-            }
         }
     }
 }

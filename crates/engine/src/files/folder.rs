@@ -2,20 +2,23 @@
 //!
 //! A setting that would change the network's arithmetic is either followed or refused by name.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::hub::Repository;
-use super::{ModelFiles, Tensors, read_json, safetensors};
-use crate::EngineError;
-use crate::chat::ChatTemplate;
-use crate::error::InFile;
-use crate::model::{Config, Pairing};
-use crate::vocabulary::{Token, Vocabulary};
+use super::{ModelFiles, Tensors, hub::Repository, read_json, safetensors};
+use crate::{
+    EngineError,
+    chat::ChatTemplate,
+    error::InFile,
+    model::{Config, Pairing},
+    vocabulary::{Token, Vocabulary},
+};
 
 const WEIGHTS: &str = "model.safetensors";
 const WEIGHTS_INDEX: &str = "model.safetensors.index.json";

@@ -2,23 +2,31 @@
 //!
 //! A setting that would change the network's arithmetic is either followed or refused by name.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufReader;
-use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::BufReader,
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+};
 
-use candle_core::quantized::GgmlDType;
-use candle_core::quantized::gguf_file::{Content, Value};
+use candle_core::quantized::{
+    GgmlDType,
+    gguf_file::{Content, Value},
+};
 use serde_json::json;
 
-use super::tensors::{LayerPart, Part, Tensor, Tensors};
-use super::{ModelFiles, read_json};
-use crate::EngineError;
-use crate::chat::ChatTemplate;
-use crate::error::InFile;
-use crate::model::{Config, Pairing};
-use crate::vocabulary::{Token, Vocabulary};
+use super::{
+    ModelFiles, read_json,
+    tensors::{LayerPart, Part, Tensor, Tensors},
+};
+use crate::{
+    EngineError,
+    chat::ChatTemplate,
+    error::InFile,
+    model::{Config, Pairing},
+    vocabulary::{Token, Vocabulary},
+};
 
 // Values of `tokenizer.ggml.token_type`.
 const CONTROL_TOKEN: i32 = 3;

@@ -5,10 +5,13 @@
 //!
 //! The `hf-hub` crate is not used: 1.0 brings over 200 crates, and 0.5 a second HTTP stack.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, io};
+use std::{
+    env,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use super::download::{Downloader, Failure, RemoteFile};
 use crate::EngineError;
@@ -124,25 +127,19 @@ impl Repository {
             if !blob.exists() {
                 downloader.save(remote, &blob, &format!("{}/{name}", self.name))?;
             }
-            link(&blob, &remote.etag, &file).map_err(in_cache)?;
+            link_to_blob(&remote.etag, &file).map_err(in_cache)?;
         }
         fs::write(refs.join("main"), commit).map_err(in_cache)?;
         Ok(file)
     }
 }
 
-#[cfg(unix)]
-fn link(_blob: &Path, etag: &str, file: &Path) -> io::Result<()> {
+fn link_to_blob(etag: &str, file: &Path) -> io::Result<()> {
     // A link whose blob was deleted is still in the way.
     if file.is_symlink() {
         fs::remove_file(file)?;
     }
     std::os::unix::fs::symlink(Path::new("../../blobs").join(etag), file)
-}
-
-#[cfg(not(unix))]
-fn link(blob: &Path, _etag: &str, file: &Path) -> io::Result<()> {
-    fs::rename(blob, file)
 }
 
 /// Whether `name` is safe as one segment of a path and of a URL.

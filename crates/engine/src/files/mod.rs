@@ -6,22 +6,23 @@ mod download;
 mod folder;
 mod gguf;
 mod hub;
+mod meter;
 mod safetensors;
 mod tensors;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde::de::DeserializeOwned;
 
-use self::folder::Folder;
-use self::hub::{Repository, Settings};
 pub(crate) use self::tensors::{LayerPart, Part, Tensors};
-use crate::EngineError;
-use crate::chat::ChatTemplate;
-use crate::error::InFile;
-use crate::model::Config;
-use crate::vocabulary::Vocabulary;
+use self::{
+    folder::Folder,
+    hub::{Repository, Settings},
+};
+use crate::{EngineError, chat::ChatTemplate, error::InFile, model::Config, vocabulary::Vocabulary};
 
 /// Where a model comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]

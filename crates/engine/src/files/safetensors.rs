@@ -1,17 +1,17 @@
 //! Lists the tensors of safetensors files, reading only their headers.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{BufReader, Read},
+    path::{Path, PathBuf},
+};
 
 use candle_core::quantized::GgmlDType;
-use safetensors::Dtype;
-use safetensors::tensor::Metadata;
+use safetensors::{Dtype, tensor::Metadata};
 
 use super::tensors::{LayerPart, Part, Tensor, Tensors};
-use crate::EngineError;
-use crate::error::InFile;
+use crate::{EngineError, error::InFile};
 
 /// `listing` is the index of the `shards`, or the only one.
 pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, EngineError> {

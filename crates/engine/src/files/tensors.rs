@@ -3,16 +3,17 @@
 //! A tensor is handed out only if it has the expected shape and lies wholly inside its file. Files
 //! are read and not mapped, so their pages never count towards the process's memory.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{Read, Seek, SeekFrom},
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use candle_core::quantized::GgmlDType;
 
-use crate::EngineError;
-use crate::error::InFile;
+use crate::{EngineError, error::InFile};
 
 /// A tensor's role in the network.
 #[derive(Clone, Copy)]

@@ -10,8 +10,10 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{Exp, MaxNum, Sum};
 
-use super::Config;
-use super::cache::{HeadCache, PAGE_TOKENS};
+use super::{
+    Config,
+    cache::{HeadCache, PAGE_TOKENS},
+};
 
 const TASK_TOKENS_MAX: usize = 64;
 

@@ -3,8 +3,7 @@
 //! They are kept as `f16`, in pages that are allocated when first needed and never moved, so memory
 //! follows the longest conversation and not the window.
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
+use half::{f16, slice::HalfFloatSliceExt};
 
 use super::Config;
 use crate::vocabulary::Token;

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use crate::EngineError;
-use crate::error::InFile;
+use crate::{EngineError, error::InFile};
 
 /// Far above any real model, and low enough that no product of two sizes overflows.
 const SIZE_MAX: usize = 1 << 24;

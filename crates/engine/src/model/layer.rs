@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Silu;
 
-use super::attention::attend;
-use super::cache::HeadCache;
-use super::{Config, Matrix, Norm, Rotation};
-use crate::EngineError;
-use crate::files::{LayerPart, Part, Tensors};
+use super::{Config, Matrix, Norm, Rotation, attention::attend, cache::HeadCache};
+use crate::{
+    EngineError,
+    files::{LayerPart, Part, Tensors},
+};
 
 /// Matrices that take the same input are stacked, so that the threads meet less often.
 pub(super) struct Layer {

@@ -9,8 +9,10 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 
 use super::block::{BLOCK_NUMBERS, Block, GgmlType, mixed, unmixed};
-use crate::EngineError;
-use crate::files::{Part, Tensors};
+use crate::{
+    EngineError,
+    files::{Part, Tensors},
+};
 
 /// From this many tokens on, widening pays for itself.
 const WIDEN_TOKENS_MIN: usize = 20;

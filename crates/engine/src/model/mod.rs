@@ -15,15 +15,16 @@ mod rotation;
 
 use rayon::prelude::*;
 
-pub(crate) use self::cache::Cache;
-pub(crate) use self::config::{Config, Pairing};
-use self::layer::Layer;
-use self::matrix::Matrix;
-use self::norm::Norm;
-use self::rotation::Rotation;
-use crate::EngineError;
-use crate::files::{Part, Tensors};
-use crate::vocabulary::Token;
+pub(crate) use self::{
+    cache::Cache,
+    config::{Config, Pairing},
+};
+use self::{layer::Layer, matrix::Matrix, norm::Norm, rotation::Rotation};
+use crate::{
+    EngineError,
+    files::{Part, Tensors},
+    vocabulary::Token,
+};
 
 pub(crate) struct Model {
     config: Config,

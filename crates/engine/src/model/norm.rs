@@ -4,8 +4,10 @@ use rten_simd::SimdOp;
 use rten_vecmath::SumSquare;
 
 use super::Config;
-use crate::EngineError;
-use crate::files::{Part, Tensors};
+use crate::{
+    EngineError,
+    files::{Part, Tensors},
+};
 
 pub(super) struct Norm {
     weights: Vec<f32>,

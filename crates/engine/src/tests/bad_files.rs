@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use candle_core::quantized::GgmlDType;
-use candle_core::quantized::gguf_file::Value as Gguf;
+use candle_core::quantized::{GgmlDType, gguf_file::Value as Gguf};
 use serde_json::{Value, json};
 
 use super::tiny_model::TinyModel;

@@ -3,10 +3,12 @@
 use candle_core::quantized::GgmlDType;
 
 use super::tiny_model::TinyModel;
-use crate::Source;
-use crate::files::{self, ModelFiles};
-use crate::model::{Cache, Model};
-use crate::vocabulary::Token;
+use crate::{
+    Source,
+    files::{self, ModelFiles},
+    model::{Cache, Model},
+    vocabulary::Token,
+};
 
 /// Rounding to eight bits moves the scores by about 0.02 of their size, and a wrong token by far more.
 const ROUNDING_MAX: f32 = 0.05;

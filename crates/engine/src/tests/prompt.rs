@@ -3,8 +3,10 @@
 use candle_core::quantized::GgmlDType;
 
 use super::tiny_model::TinyModel;
-use crate::files::{self, ModelFiles};
-use crate::{Message, Role, Source};
+use crate::{
+    Message, Role, Source,
+    files::{self, ModelFiles},
+};
 
 /// The spelling of each token of the prompt.
 fn prompt(source: &Source, text: &str, reply_start: &str) -> Vec<String> {

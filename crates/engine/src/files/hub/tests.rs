@@ -1,9 +1,11 @@
 //! Downloads from a mock Hub on the loopback interface.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    sync::mpsc::{self, Receiver},
+    thread,
+};
 
 use tempfile::TempDir;
 
