@@ -30,9 +30,7 @@ impl Provider for Program<'_> {
         let program = self.settings.argv.program();
         let mut command = self.home.command(self.job, self.slot, &self.settings.argv);
         for (name, value) in &self.settings.env {
-            let value =
-                self.home.secrets.value_of(value).map_err(|p| Fault::lasting(p.code, p.message, p.hint))?;
-            command.env(name, value);
+            command.env(name, self.home.secrets.value_of(value)?);
         }
         let run = || {
             // In a file, because a schema may be larger than a variable can be.

@@ -81,7 +81,9 @@ impl<'a> Model<'a> {
         leaning: &Leaning,
         record: &mut dyn FnMut(Call) -> Result<(), Problem>,
     ) -> Result<Answer, Problem> {
-        for tries in 1.. {
+        let mut tries = 0;
+        loop {
+            tries += 1;
             let request = self.request(messages, shape, leaning).map_err(|problem| self.blame(problem))?;
             let (at, started) = (Utc::now(), Instant::now());
             let result = self.provider.complete(&request);
@@ -107,7 +109,6 @@ impl<'a> Model<'a> {
                 Err(fault) => self.back_off(*fault, tries).map_err(|problem| self.blame(problem))?,
             }
         }
-        unreachable!("`back_off` fails at the last try")
     }
 
     fn request<'r>(

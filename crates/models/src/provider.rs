@@ -69,12 +69,23 @@ pub struct Fault {
 
 impl Fault {
     pub fn lasting(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Box<Self> {
-        let problem = Problem::new(code, message, hint);
-        Box::new(Self { problem, is_passing: false, retry_after: None, tokens: Tokens::default() })
+        Problem::new(code, message, hint).into()
     }
 
     pub fn passing(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Box<Self> {
         Box::new(Self { is_passing: true, ..*Self::lasting(code, message, hint) })
+    }
+
+    /// A call that failed may still have cost tokens.
+    pub fn costing(mut self: Box<Self>, tokens: Tokens) -> Box<Self> {
+        self.tokens = tokens;
+        self
+    }
+}
+
+impl From<Problem> for Box<Fault> {
+    fn from(problem: Problem) -> Self {
+        Self::new(Fault { problem, is_passing: false, retry_after: None, tokens: Tokens::default() })
     }
 }
 

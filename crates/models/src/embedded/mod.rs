@@ -64,12 +64,7 @@ impl Provider for InProcess<'_> {
         };
         match written {
             Ok((text, is_whole)) => Ok(Reply { text, is_cut_off: !is_whole, tokens: turn.tokens }),
-            Err(error) => Err(Box::new(Fault {
-                problem: problem(error),
-                is_passing: false,
-                retry_after: None,
-                tokens: turn.tokens,
-            })),
+            Err(error) => Err(Box::<Fault>::from(problem(error)).costing(turn.tokens)),
         }
     }
 }

@@ -44,12 +44,8 @@ impl Provider for Anthropic<'_> {
                 Ok(Reply { text, is_cut_off: reason == "max_tokens", tokens })
             }
             Some("model_context_window_exceeded") => {
-                let fault = Fault::lasting(
-                    Code::PromptTooLong,
-                    "the prompt left no room for the reply",
-                    TOO_LONG_HINT,
-                );
-                Err(Box::new(Fault { tokens, ..*fault }))
+                let message = "the prompt left no room for the reply";
+                Err(Fault::lasting(Code::PromptTooLong, message, TOO_LONG_HINT).costing(tokens))
             }
             Some(reason) => Err(declined(reason, tokens)),
             None => Err(not_understood("it has no `stop_reason`")),

@@ -4,17 +4,14 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem, job::Service};
 use serde_json::json;
 
-use super::{Endpoint, Refusal, SizeBounds, declined, not_understood, schema_for, set, tokens};
+use super::{Endpoint, Refusal, SizeBounds, bearer, declined, not_understood, schema_for, set, tokens};
 use crate::provider::{Fault, Provider, Reply, Request};
 
 pub struct Ollama<'a>(Endpoint<'a>);
 
 impl<'a> Ollama<'a> {
     pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, Problem> {
-        Endpoint::new(home, settings, "http://127.0.0.1:11434", |key| {
-            ("authorization", format!("Bearer {key}"))
-        })
-        .map(Self)
+        Endpoint::new(home, settings, "http://127.0.0.1:11434", bearer).map(Self)
     }
 }
 

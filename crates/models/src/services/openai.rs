@@ -8,7 +8,7 @@ use handoff_schemas::{
 };
 use serde_json::{Value, json};
 
-use super::{Endpoint, Refusal, SizeBounds, declined, not_understood, schema_for, set, tokens};
+use super::{Endpoint, Refusal, SizeBounds, bearer, declined, not_understood, schema_for, set, tokens};
 use crate::provider::{Fault, Provider, Reply, Request};
 
 /// These come as 429, and waiting does not cure them.
@@ -25,10 +25,7 @@ pub struct OpenAi<'a>(Endpoint<'a>);
 
 impl<'a> OpenAi<'a> {
     pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, Problem> {
-        Endpoint::new(home, settings, "https://api.openai.com/v1", |key| {
-            ("authorization", format!("Bearer {key}"))
-        })
-        .map(Self)
+        Endpoint::new(home, settings, "https://api.openai.com/v1", bearer).map(Self)
     }
 
     /// OpenAI's reasoning models refuse `max_tokens`, and Ollama ignores the other.
@@ -64,7 +61,7 @@ impl<'a> OpenAi<'a> {
         );
         let hint =
             r#"use provider = "ollama", which never cuts, or raise OLLAMA_CONTEXT_LENGTH on the server"#;
-        Err(Box::new(Fault { tokens: counted, ..*Fault::lasting(Code::PromptTooLong, message, hint) }))
+        Err(Fault::lasting(Code::PromptTooLong, message, hint).costing(counted))
     }
 }
 
