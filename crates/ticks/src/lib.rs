@@ -5,13 +5,16 @@
 //! so that it can tell of failures that left no run.
 
 mod agenda;
+mod crew;
+mod deadline;
 mod news;
-mod workers;
+mod tick;
 
 pub use agenda::{Agenda, Failure, Missed};
+pub use deadline::within;
 use handoff_schemas::{Digest, Name};
 pub use news::News;
-pub use workers::{Due, Tick, within};
+pub use tick::{Due, Tick};
 
 /// The name of a job's folders. A file whose name no job may have still needs a place for its trouble.
 pub fn folder_name(job: &str) -> Name {
