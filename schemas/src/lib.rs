@@ -18,7 +18,6 @@ pub mod json_schema;
 mod name;
 pub mod placeholder;
 pub mod plan;
-mod planned_input;
 mod problem;
 pub mod result;
 mod run_id;

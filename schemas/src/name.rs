@@ -10,7 +10,7 @@ pub struct Name(String);
 
 impl Name {
     /// `clean.rows`: the one kind of name with a dot, by which a step sends part of a data artifact.
-    pub fn dotted(&self, part: &str) -> Self {
+    pub(crate) fn dotted(&self, part: &str) -> Self {
         Self(format!("{self}.{part}"))
     }
 }

@@ -31,6 +31,26 @@ pub(crate) trait Author {
     ) -> Result<String, Problem>;
 }
 
+/// Why a decision or a text was not taken.
+pub(crate) enum Miss {
+    /// It was refused, and its author may try again.
+    Refused(Faults),
+    /// Something else went wrong, which another try would not mend.
+    Stopped(Problem),
+}
+
+impl From<Faults> for Miss {
+    fn from(faults: Faults) -> Self {
+        Self::Refused(faults)
+    }
+}
+
+impl From<Problem> for Miss {
+    fn from(problem: Problem) -> Self {
+        Self::Stopped(problem)
+    }
+}
+
 pub(crate) struct Attempt<'a> {
     pub planner: &'a Planner<'a>,
     pub job: &'a Job,
@@ -155,17 +175,17 @@ impl<'a> Attempt<'a> {
         self.no_secret_in(&json::line(&decision)).map(|()| decision)
     }
 
-    /// Every check of an artifact. The outer error is a check that gave no verdict.
-    pub fn check(&self, decision: &Decision, name: &Name, body: &str) -> Result<Result<(), Faults>, Problem> {
-        let ours = self
-            .no_secret_in(body)
-            .and_then(|()| check::artifact(self.job, decision, name, body, &self.inputs));
-        match ours {
-            Ok(_) => {
-                self.planner.home.operator_check(self.job, self.run.slot, name, &decision.content[name], body)
-            }
-            Err(faults) => Ok(Err(faults)),
-        }
+    /// Every check of an artifact, the operator's own last.
+    pub fn check(&self, decision: &Decision, name: &Name, body: &str) -> Result<(), Miss> {
+        self.no_secret_in(body)?;
+        check::artifact(self.job, decision, name, body, &self.inputs)?;
+        Ok(self.planner.home.operator_check(
+            self.job,
+            self.run.slot,
+            name,
+            &decision.content[name],
+            body,
+        )??)
     }
 
     fn no_secret_in(&self, text: &str) -> Result<(), Faults> {

@@ -12,7 +12,7 @@ use handoff_schemas::{
 };
 use handoff_store::SealedRun;
 
-use crate::attempt::{Attempt, Author};
+use crate::attempt::{Attempt, Author, Miss};
 
 const DECISION_FILE: &str = "decision.json";
 
@@ -86,8 +86,11 @@ impl Author for ByHand<'_> {
                 (path, String::from_utf8_lossy(bytes).into_owned())
             }
         };
-        attempt.check(decision, artifact, &body)?.map_err(|faults| self.refuse(path, faults))?;
-        Ok(body)
+        match attempt.check(decision, artifact, &body) {
+            Ok(()) => Ok(body),
+            Err(Miss::Refused(faults)) => Err(self.refuse(path, faults)),
+            Err(Miss::Stopped(problem)) => Err(problem),
+        }
     }
 }
 

@@ -16,6 +16,7 @@ mod reply;
 mod tick;
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     thread,
     time::Duration,
@@ -78,7 +79,7 @@ impl Planner<'_> {
         let next = id.next().ok_or_else(|| {
             Problem::new(Code::Usage, "this slot has had all the repairs that it may", "plan a new slot")
         })?;
-        let earlier = Earlier::read(replaced, &runs)?.with_new_verdicts(self.home, &job)?;
+        let earlier = Earlier::read(replaced, &runs, self.home, &job)?;
         let mut author: Box<dyn Author> = match how {
             Repair::ByModel { note } => {
                 by_model::require_prompt(&job)?;
@@ -94,7 +95,7 @@ impl Planner<'_> {
         Pause::require_none(&RealDisk, &self.home.runs(), &job.name)?;
         let runs = JobRuns::lock(&RealDisk, &self.home.runs(), &job.name)?;
         let mut id = RunId::first(slot.unwrap_or_else(|| Slot::at(Utc::now())));
-        if self.was_pruned(job, id.slot)? {
+        if self.pruned_slots(job)?.contains(&id.slot) {
             let message = format!("the slot {} has had its run, which was pruned", id.slot.to_rfc3339());
             return Err(Problem::new(Code::Stale, message, "a slot is served once; plan a new one"));
         }
@@ -112,8 +113,8 @@ impl Planner<'_> {
         Attempt::start(self, job, &runs, id)?.make(author, None)
     }
 
-    fn was_pruned(&self, job: &Job, slot: Slot) -> Result<bool, Problem> {
-        Past::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).was_pruned(slot)
+    fn pruned_slots(&self, job: &Job) -> Result<BTreeSet<Slot>, Problem> {
+        Past::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).pruned_slots()
     }
 }
 

@@ -42,7 +42,7 @@ struct Finished {
 }
 
 impl Earlier {
-    pub fn read(run: SealedRun, runs: &JobRuns<'_>) -> Result<Self, Problem> {
+    pub fn read(run: SealedRun, runs: &JobRuns<'_>, home: &Home, job: &Job) -> Result<Self, Problem> {
         let ids = iter::successors(run.plan().run.previous(), |id| id.previous());
         let before: Vec<_> = ids.filter_map(|id| SealedRun::open(&RealDisk, &runs.path(id)).ok()).collect();
         let chain = || iter::once(&run).chain(&before);
@@ -59,19 +59,16 @@ impl Earlier {
         let stop = stored_result(&RealDisk, run.folder())?.and_then(|result| result.error);
         let refusals = chain().filter_map(|run| state.refusal(run.id()));
         let rejected = refusals.filter(|problem| problem.code == Code::Rejected);
-        let rejections = rejected.rev().map(|problem| problem.message.clone()).collect();
-        Ok(Self { run, finished, stop, rejections })
-    }
+        let mut rejections: Vec<_> = rejected.rev().map(|problem| problem.message.clone()).collect();
 
-    /// Takes in a rejection that is in the run's folder, and that no executor has recorded yet.
-    pub fn with_new_verdicts(mut self, home: &Home, job: &Job) -> Result<Self, Problem> {
-        let policy = Policy::new(job, &self.run, |path| home.path(path), &home.runs());
-        if let Some(rejection) = Tally::read(&RealDisk, &self.run, &policy, home.now())?.rejection() {
+        // The folder may hold a rejection that no executor has recorded yet.
+        let policy = Policy::new(job, &run, |path| home.path(path), &home.runs());
+        if let Some(rejection) = Tally::read(&RealDisk, &run, &policy, home.now())?.rejection() {
             // The ledger has only the first of a run's rejections, and this has them all.
-            self.rejections.retain(|recorded| !rejection.contains(recorded));
-            self.rejections.push(rejection);
+            rejections.retain(|recorded| !rejection.contains(recorded));
+            rejections.push(rejection);
         }
-        Ok(self)
+        Ok(Self { run, finished, stop, rejections })
     }
 
     /// An input as the slot first saw it.
@@ -160,12 +157,7 @@ impl Finished {
             let body = String::from_utf8(run.files().get(&artifact_file(name))?.clone()).ok()?;
             Some((name.clone(), run.plan().decision.content.get(name)?.clone(), body))
         });
-        Some(Self {
-            step: step.into(),
-            hash: run.plan().content_hash(effect, run.files()),
-            effect: effect.clone(),
-            artifact,
-        })
+        Some(Self { step: step.into(), hash: run.content_hash(effect), effect: effect.clone(), artifact })
     }
 }
 

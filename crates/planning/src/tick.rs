@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_disk::{Disk, Lock, RealDisk};
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Problem, RunId, Slot, Status,
+    Code, Name, Problem, RunId, Slot, Status,
     job::{Job, Model},
     result::Line,
 };
@@ -68,9 +68,12 @@ impl Planner<'_> {
         agenda: &mut Agenda,
         news: &News<'_>,
     ) -> Result<(), Problem> {
+        // Pruning needs the lock too, so this holds for as long as we catch up.
+        let pruned = self.pruned_slots(job)?;
+        let has_run = |slot| runs.holds(RunId::first(slot)).map(|is_held| is_held || pruned.contains(&slot));
         // We hold the lock, so the planner that began this attempt is gone.
         match agenda.under_way() {
-            Some(slot) if self.has_run(job, runs, slot)? => agenda.served(slot),
+            Some(slot) if has_run(Slot::at(slot))? => agenda.served(slot),
             Some(_) => self.fail(job, agenda, interrupted(), news),
             None => {}
         }
@@ -83,7 +86,7 @@ impl Planner<'_> {
                 news.remark(&format!("{}: {missed}", job.name));
             }
             match slot {
-                Some(slot) if self.has_run(job, runs, slot)? => agenda.served(slot),
+                Some(slot) if has_run(Slot::at(slot))? => agenda.served(slot),
                 Some(slot) => self.attempt(job, runs, agenda, slot, news)?,
                 None => break,
             }
@@ -122,12 +125,8 @@ impl Planner<'_> {
         }
     }
 
-    fn has_run(&self, job: &Job, runs: &JobRuns<'_>, slot: DateTime<Utc>) -> Result<bool, Problem> {
-        Ok(runs.holds(RunId::first(Slot::at(slot)))? || self.was_pruned(job, Slot::at(slot))?)
-    }
-
     /// Saves the agenda, and has the executor look at it and at any new run.
-    fn publish(&self, agenda: &Agenda, job: &handoff_schemas::Name) -> Result<(), Problem> {
+    fn publish(&self, agenda: &Agenda, job: &Name) -> Result<(), Problem> {
         agenda.save(self.home, job).inspect(|()| handoff_store::wake(&RealDisk, &self.home.runs()))
     }
 

@@ -18,7 +18,7 @@ use handoff_schemas::{
     plan::{PLAN_FILE, Plan},
     result::{RESULT_FILE, RunResult, StepStatus},
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{read_report, run_ids, unavailable};
 
@@ -77,7 +77,7 @@ impl<'a> Past<'a> {
             }
         }
         if found.len() < count {
-            let pruned = self.lines(PRUNED_FILE)?.into_iter();
+            let pruned = self.lines::<Summary>(PRUNED_FILE)?.into_iter();
             let published = pruned.filter(|old| old.fate == Fate::Published && old.run.slot < slot);
             found.extend(published.map(|old| (old.run.slot, old)));
         }
@@ -86,7 +86,7 @@ impl<'a> Past<'a> {
 
     /// Every run that has published its items or is holding them. The caller holds the job's lock.
     pub fn claims(&self) -> Result<Vec<Summary>, Problem> {
-        let mut all = self.lines(CACHE_FILE)?;
+        let mut all: Vec<Summary> = self.lines(CACHE_FILE)?;
         let cached: BTreeSet<_> = all.iter().map(|summary| summary.run).collect();
         let mut fresh = Vec::new();
         for run in self.runs()?.into_iter().filter(|run| !cached.contains(run)) {
@@ -101,8 +101,13 @@ impl<'a> Past<'a> {
         Ok(all)
     }
 
-    pub fn was_pruned(&self, slot: Slot) -> Result<bool, Problem> {
-        Ok(String::from_utf8_lossy(&self.bytes(PRUNED_FILE)?).contains(&format!(r#""run":"{slot}"#)))
+    /// The slots that have had a run, whose folder is gone.
+    pub fn pruned_slots(&self) -> Result<BTreeSet<Slot>, Problem> {
+        #[derive(Deserialize)]
+        struct Pruned {
+            run: RunId,
+        }
+        Ok(self.lines(PRUNED_FILE)?.iter().map(|Pruned { run }| run.slot).collect())
     }
 
     /// Makes the record of runs durable, before their folders go. The caller holds the job's lock.
@@ -171,7 +176,7 @@ impl<'a> Past<'a> {
     }
 
     /// A torn line is passed over: its folder was not yet removed.
-    fn lines(&self, file: &str) -> Result<Vec<Summary>, Problem> {
+    fn lines<T: DeserializeOwned>(&self, file: &str) -> Result<Vec<T>, Problem> {
         let bytes = self.bytes(file)?;
         Ok(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }

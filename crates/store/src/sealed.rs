@@ -1,7 +1,7 @@
 //! Opens a run folder, and proves by content alone that it is as it was sealed.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     io::ErrorKind,
     path::{Path, PathBuf},
 };
@@ -10,6 +10,7 @@ use handoff_disk::{Disk, Kind, scratch_name};
 use handoff_schemas::{
     Code, Digest, Problem,
     check::Files,
+    decision::Effect,
     journal::{JOURNAL_FILE, Sealed},
     plan::{PLAN_FILE, Plan},
     result::RESULT_FILE,
@@ -28,6 +29,7 @@ pub struct SealedRun {
     seal: Digest,
     plan: Plan,
     files: Files,
+    hashes: BTreeMap<String, Digest>,
 }
 
 impl SealedRun {
@@ -60,28 +62,28 @@ impl SealedRun {
         }
 
         let seal = read(SEAL_FILE, SEAL_BYTES_MAX)?;
-        let sums = sums::parse(&seal).map_err(tampered)?;
+        let hashes = sums::parse(&seal).map_err(tampered)?;
         let present: BTreeSet<_> =
             entries.iter().map(|(path, _)| path).filter(|path| is_sealable(path)).collect();
-        if let Some(extra) = present.iter().find(|path| !sums.contains_key(**path)) {
+        if let Some(extra) = present.iter().find(|path| !hashes.contains_key(**path)) {
             return Err(tampered(format!("{} is an extra file", quote(extra))));
         }
 
         let (mut files, mut bytes_left) = (Files::new(), RUN_BYTES_MAX);
-        for (path, digest) in sums {
-            if !present.contains(&path) {
+        for (path, hash) in &hashes {
+            if !present.contains(path) {
                 return Err(tampered(format!("{path} is missing")));
             }
-            let bytes = read(&path, bytes_left)?;
-            if Digest::of(&bytes) != digest {
+            let bytes = read(path, bytes_left)?;
+            if Digest::of(&bytes) != *hash {
                 return Err(tampered(format!("{path} has changed")));
             }
             bytes_left -= bytes.len();
-            files.insert(path, bytes);
+            files.insert(path.clone(), bytes);
         }
         let plan =
             Plan::read(files.get(PLAN_FILE).ok_or_else(|| tampered(format!("{PLAN_FILE} is missing")))?)?;
-        Ok(Self { folder: folder.to_owned(), seal: Digest::of(seal), plan, files })
+        Ok(Self { folder: folder.to_owned(), seal: Digest::of(seal), plan, files, hashes })
     }
 
     pub fn folder(&self) -> &Path {
@@ -98,6 +100,11 @@ impl SealedRun {
 
     pub fn files(&self) -> &Files {
         &self.files
+    }
+
+    /// [`Plan::content_hash`], from the hashes that the seal has proved.
+    pub fn content_hash(&self, effect: &Effect) -> Digest {
+        self.plan.content_hash_by(effect, |file| self.hashes.get(file).copied())
     }
 
     pub fn read_report(&self, disk: &dyn Disk, file: &str) -> Result<Option<Vec<u8>>, Problem> {

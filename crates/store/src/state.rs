@@ -1,6 +1,6 @@
 //! Small files beside the runs and the ledger, each replaced whole.
 
-use std::{io, path::Path, process};
+use std::{io, path::Path};
 
 use handoff_disk::{Disk, scratch_name};
 use handoff_schemas::{Problem, json};
@@ -23,12 +23,12 @@ pub fn save(disk: &dyn Disk, path: &Path, value: &impl Serialize) -> Result<(), 
 /// After a crash, the file holds its old bytes or its new ones. It may belong to another user.
 pub fn replace(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> Result<(), Problem> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let scratch =
-        path.with_file_name(scratch_name(&format!("{}.{}", name.trim_start_matches('.'), process::id())));
+    // Not a process id: containers that share a volume have the same ones.
+    let unique = format!("{}.{:x}", name.trim_start_matches('.'), fastrand::u64(..));
+    let scratch = path.with_file_name(scratch_name(&unique));
     let folder = path.parent().unwrap_or(path);
     let write = || -> io::Result<()> {
         disk.create_folders(folder)?;
-        disk.remove(&scratch)?;
         disk.create(&scratch, bytes)?;
         disk.sync(&scratch)?;
         disk.rename(&scratch, path)?;

@@ -5,19 +5,20 @@ use std::collections::HashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
-    Faults, Inputs, Searchable, hazards,
+    Faults, Inputs, Searchable, bare_names, hazards,
     language::{self, Verdict},
     limits, links,
     markdown::Document,
+    step_urls,
 };
 use crate::{
     Name,
     decision::{Content, Decision},
     job::{Artifact, Job},
-    placeholder::{self, Placeholder, URL_CHARS_RESERVED},
+    placeholder::{self, URL_CHARS_RESERVED},
     plan::{ArtifactKind, PlannedArtifact, artifact_file},
     result::Scope,
-    text::{line_at, list, quote},
+    text::{line_at, list, quote, shorten},
 };
 
 /// Words as Unicode defines them. In Chinese and Japanese, most characters count as one.
@@ -46,50 +47,21 @@ pub fn artifact(
     let checked = text(name, artifact, &decision.content[name], body, inputs);
     let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
 
-    let sends_it = |effect: &&crate::decision::Effect| effect.send.as_ref() == Some(name);
     if body.len() <= Artifact::BYTES_MAX {
-        let text =
-            limits::Text { title: decision.content[name].title.as_deref(), body, allowed: artifact.limits() };
+        let title = decision.content[name].title.as_deref();
+        let text = limits::Text { title, body, allowed: artifact.limits() };
         // The instances of one step differ only in their parameters.
         let mut seen = HashSet::new();
-        for effect in
-            decision.steps.iter().filter(sends_it).filter(|effect| seen.insert((&effect.id, &effect.to)))
-        {
+        for effect in decision.senders_of(name).filter(|effect| seen.insert((&effect.id, &effect.to))) {
             faults.extend(text.faults(job, effect));
             // Otherwise it would repeat what was found already.
-            if job.destinations[&effect.to].limits().is_plain_text && checked.is_ok() {
-                faults.extend(text.faults_as_typed(&effect.to, inputs));
+            if checked.is_ok() {
+                faults.extend(text.faults_as_typed(job, &effect.to, inputs));
             }
         }
-    }
-
-    if !artifact.is_article() {
-        let earlier = || decision.steps.iter().take_while(|effect| !sends_it(effect));
-        let is_known = |id: &Name| {
-            earlier().any(|effect| effect.id == *id)
-                && job.step(id).is_some_and(|step| step.runs_exactly_once())
-        };
-        let unknown = placeholder::steps_in(body).filter(|id| !is_known(id));
-        faults.extend(
-            unknown.map(|id| format!("{{steps.{id}.url}} does not name an earlier step that runs once")),
-        );
-        faults
-            .extend(extended_step_urls(body).map(|written| format!("{written} must be followed by a space")));
-    } else if let Some(id) = placeholder::steps_in(body).find(|id| job.step(id).is_some()) {
-        faults.add(format!("{{steps.{id}.url}} is filled in only in a message, not in an article"));
+        faults.extend(step_urls::faults(job, decision, name, body));
     }
     faults.or(()).and(checked)
-}
-
-/// `{steps.post.url}/../other` would lead to an address that no check has seen.
-fn extended_step_urls(body: &str) -> impl Iterator<Item = &str> {
-    let is_extended = |end: usize| {
-        let mut joined = body[end..].chars().take_while(|c| !c.is_whitespace());
-        joined.any(|c| c.is_alphanumeric() || "/\\".contains(c))
-    };
-    placeholder::find(body)
-        .filter(move |(range, found)| matches!(found, Placeholder::StepUrl(_)) && is_extended(range.end))
-        .map(|(range, _)| &body[range])
 }
 
 /// The checks that need only the artifact's own limits.
@@ -116,7 +88,7 @@ pub(super) fn text(
         let planned: Vec<_> =
             content.outline.iter().flat_map(|heading| Document::parse(heading).headings).collect();
         if document.headings != planned {
-            let found = document.headings.iter().take(20).map(|heading| crate::text::shorten(heading, 80));
+            let found = document.headings.iter().take(20).map(|heading| shorten(heading, 80));
             faults.add(format!("its headings are {}, and the plan's are {}", list(found), list(&planned)));
         }
     }
@@ -147,6 +119,10 @@ pub(super) fn text(
     scope
         .checked
         .push(format!("{file}: {headings}length ({words} words), links ({}), keywords, markup", links.len()));
+    let texts =
+        content.title.as_deref().into_iter().chain(document.linkable(is_message).map(|(_, text)| text));
+    let names = bare_names::not_checked(texts, &limits.links, inputs);
+    scope.not_checked.extend(names.map(|names| format!("{file}: {names}")));
     match content.language.as_ref().map(|planned| (planned, language::judge(&document, planned))) {
         None => scope.not_checked.push(format!("{file}: its language (the plan names none)")),
         Some((planned, Verdict::Same)) => scope.checked.push(format!("{file}: language ({planned})")),

@@ -4,8 +4,8 @@
 
 use indexmap::IndexSet;
 
-use crate::check::{
-    Faults, Inputs, TITLE_CHARS_MAX, content::line_faults, hazards, links, markdown::Document,
+use super::{
+    Faults, Inputs, TITLE_CHARS_MAX, bare_names, content::line_faults, hazards, links, markdown::Document,
 };
 use crate::{
     Name,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// What the destinations would refuse of a decision's titles, tags and parameters.
-pub(crate) fn effects(job: &Job, decision: &Decision) -> Faults {
+pub(crate) fn effects(job: &Job, decision: &Decision, inputs: &Inputs) -> Faults {
     let mut found = IndexSet::new();
     for effect in &decision.steps {
         let destination = &job.destinations[&effect.to];
@@ -24,7 +24,10 @@ pub(crate) fn effects(job: &Job, decision: &Decision) -> Faults {
         if let Some((name, content)) =
             effect.send.as_ref().and_then(|name| decision.content.get_key_value(name))
         {
-            let faults = content_faults(content, &effect.to, &limits);
+            let (title, allowed) =
+                (content.title.as_deref().unwrap_or_default(), job.artifacts[name].limits());
+            let mut faults = content_faults(content, &effect.to, &limits);
+            faults.extend(bare_names::faults(title, &effect.to, &limits, &allowed.links, inputs));
             found.extend(faults.iter().map(|fault| format!("`content.{name}`: {fault}")));
         }
         let of_params = destination.settings().params_fault(&effect.params).into_iter();
@@ -129,7 +132,11 @@ impl Text<'_> {
     }
 
     /// A link's title or a block of code hides a mention or a link only from a reader of Markdown.
-    pub fn faults_as_typed(&self, to: &Name, inputs: &Inputs) -> Vec<String> {
+    pub fn faults_as_typed(&self, job: &Job, to: &Name, inputs: &Inputs) -> Vec<String> {
+        let limits = job.destinations[to].limits();
+        if !limits.is_plain_text {
+            return Vec::new();
+        }
         let mention = links::lines(self.body).filter(|_| !self.allowed.allows(Allowance::Mentions)).find_map(
             |(offset, line)| {
                 Some((offset, format!("{} would notify someone", quote(hazards::mention(line)?))))
@@ -138,41 +145,7 @@ impl Text<'_> {
         let links = links::find_as_typed(self.body);
         let found = mention.into_iter().chain(links::faults(&links, &self.allowed.links, inputs));
         let on_line = |(offset, fault)| format!("line {}: on `{to}`, {fault}", line_at(self.body, offset));
-        found.take(Faults::LISTED_MAX).map(on_line).collect()
+        let domains = bare_names::faults(self.body, to, &limits, &self.allowed.links, inputs);
+        found.take(Faults::LISTED_MAX).map(on_line).chain(domains).collect()
     }
-}
-
-/// What a model should know of these destinations before it chooses an article's title and tags.
-pub fn content_rules<'a>(job: &Job, places: impl IntoIterator<Item = &'a Name>) -> Vec<String> {
-    rules(job, places, |limits| {
-        let title = match limits.title {
-            Title::Apart { characters_max } if characters_max < TITLE_CHARS_MAX => {
-                Some(format!("a title of at most {characters_max} characters"))
-            }
-            _ => None,
-        };
-        let tags = limits.tags.map(|tags| format!("at most {} tags, each of {}", tags.most, tags.shape));
-        title.into_iter().chain(tags).collect()
-    })
-}
-
-/// What a model should know of these destinations before it writes a text for them.
-pub fn text_rules<'a>(job: &Job, places: impl IntoIterator<Item = &'a Name>) -> Vec<String> {
-    rules(job, places, |limits| {
-        // A limit that no reply comes near is only noise.
-        let lengths = limits.lengths.iter().filter(|length| length.most < 10_000).take(1);
-        lengths.map(|length| format!("at most {} {}", length.most, length.unit)).collect()
-    })
-}
-
-fn rules<'a>(
-    job: &Job,
-    places: impl IntoIterator<Item = &'a Name>,
-    says: fn(&Limits) -> Vec<String>,
-) -> Vec<String> {
-    let places: IndexSet<_> = places.into_iter().collect();
-    let said = places.into_iter().map(|to| (to, says(&job.destinations[to].limits())));
-    said.filter(|(_, rules)| !rules.is_empty())
-        .map(|(to, rules)| format!("`{to}` takes {}.", rules.join(", and ")))
-        .collect()
 }

@@ -16,23 +16,26 @@ use crate::{
     text::{list, quote},
 };
 
-/// Bare addresses: those with a scheme, and those that start with `www.`, which most sites link too.
-fn bare_links(text: &str) -> Vec<String> {
+/// All that has the shape of an address, with a scheme or without.
+pub(super) fn address_shapes(text: &str) -> impl Iterator<Item = &str> {
     let mut finder = LinkFinder::new();
-    finder.kinds(&[LinkKind::Url]).url_must_have_scheme(false);
-    let as_link = |found: &str| match found.get(..4) {
-        Some(start) if start.eq_ignore_ascii_case("www.") => Some(format!("http://{found}")),
-        _ => found.contains("://").then(|| found.to_owned()),
-    };
-    finder.links(text).filter_map(|found| as_link(found.as_str())).collect()
+    finder.kinds(&[LinkKind::Url]).url_must_have_scheme(false).links(text).map(|found| found.as_str())
 }
 
-/// In a text that is sent as it stands, backticks do not stop an address from becoming a link.
+/// The link that most sites make of such a shape: it has a scheme, or starts with `www.`.
+pub(super) fn as_link(shape: &str) -> Option<String> {
+    match shape.get(..4) {
+        Some(start) if start.eq_ignore_ascii_case("www.") => Some(format!("http://{shape}")),
+        _ => shape.contains("://").then(|| shape.to_owned()),
+    }
+}
+
+fn bare_links((offset, text): (usize, &str)) -> impl Iterator<Item = Piece> {
+    address_shapes(text).filter_map(as_link).map(move |text| Piece { offset, text })
+}
+
 pub(super) fn find(document: &Document, code_is_text: bool) -> Vec<Piece> {
-    let prose = document.blocks.iter().map(|block| (block.offset, &block.unlinked));
-    let others = document.html.iter().chain(document.code.iter().filter(|_| code_is_text));
-    let bare = (prose.chain(others.map(|piece| (piece.offset, &piece.text))))
-        .flat_map(|(offset, text)| bare_links(text).into_iter().map(move |text| Piece { offset, text }));
+    let bare = document.linkable(code_is_text).flat_map(bare_links);
     let written =
         document.targets.iter().map(|target| Piece { offset: target.offset, text: target.text.clone() });
     written.chain(bare).filter(|link| !link.text.starts_with('#') && !is_step_url(&link.text)).collect()
@@ -40,9 +43,7 @@ pub(super) fn find(document: &Document, code_is_text: bool) -> Vec<Piece> {
 
 /// The links that a service makes of a text that it does not read as Markdown.
 pub(super) fn find_as_typed(source: &str) -> Vec<Piece> {
-    let on_line =
-        |(offset, line): (usize, &str)| bare_links(line).into_iter().map(move |text| Piece { offset, text });
-    lines(source).flat_map(on_line).collect()
+    lines(source).flat_map(bare_links).collect()
 }
 
 /// Each line, with its offset.
@@ -54,11 +55,16 @@ fn is_step_url(target: &str) -> bool {
     placeholder::steps_in(target).next().is_some_and(|id| target == format!("{{steps.{id}.url}}"))
 }
 
+/// The inputs' address shapes, without the escapes that JSON or XML gives them.
+pub(super) fn shown_shapes(inputs: &Inputs) -> impl Iterator<Item = String> {
+    inputs.values().flat_map(|text| {
+        let unescaped = text.replace("\\/", "/").replace('\\', " ").replace("&amp;", "&");
+        address_shapes(&unescaped).map(str::to_owned).collect::<Vec<_>>()
+    })
+}
+
 fn shown_links(inputs: &Inputs) -> IndexSet<Url> {
-    // In a JSON or XML input, an address is written with escapes.
-    let unescaped =
-        inputs.values().map(|text| text.replace("\\/", "/").replace('\\', " ").replace("&amp;", "&"));
-    unescaped.flat_map(|text| bare_links(&text)).filter_map(|link| Url::parse(&link).ok()).collect()
+    shown_shapes(inputs).filter_map(|shape| Url::parse(&as_link(&shape)?).ok()).collect()
 }
 
 /// The addresses in the inputs that a text may link to.
@@ -73,7 +79,7 @@ pub(crate) fn host_matches(pattern: &str, url: &Url) -> bool {
     if subdomains { host.ends_with(&format!(".{name}")) } else { host == name.to_string() }
 }
 
-fn absolute_fault(url: &Url, limits: &Links) -> Option<String> {
+pub(super) fn absolute_fault(url: &Url, limits: &Links) -> Option<String> {
     if !matches!(url.scheme(), "http" | "https") {
         let allowed = limits.schemes.iter().any(|scheme| scheme.eq_ignore_ascii_case(url.scheme()));
         return (!allowed).then(|| "is not http or https".into());

@@ -40,10 +40,25 @@ pub(super) fn split_heading(heading: &str) -> Option<(usize, &str)> {
     (is_marks && !text.trim().is_empty()).then_some((marks.len(), text))
 }
 
+/// The one dialect that is checked, previewed and sent as HTML, so that none sees markup that another does not.
+pub fn markdown_parser(source: &str) -> Parser<'_> {
+    Parser::new_ext(
+        source,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES,
+    )
+}
+
 impl Document {
+    /// The pieces in which a site may turn a bare address into a link, each with its offset.
+    /// In a text that is sent as it stands, backticks do not stop that.
+    pub fn linkable(&self, code_is_text: bool) -> impl Iterator<Item = (usize, &str)> {
+        let prose = self.blocks.iter().map(|block| (block.offset, block.unlinked.as_str()));
+        let others = self.html.iter().chain(self.code.iter().filter(move |_| code_is_text));
+        prose.chain(others.map(|piece| (piece.offset, piece.text.as_str())))
+    }
+
     pub fn parse(source: &str) -> Self {
-        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
-        let parser = Parser::new_ext(source, options);
+        let parser = markdown_parser(source);
         let definitions: Vec<_> = (parser.reference_definitions().iter())
             .map(|(_, definition)| Piece { offset: definition.span.start, text: definition.dest.to_string() })
             .collect();

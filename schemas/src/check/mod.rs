@@ -3,6 +3,7 @@
 //! Checks parse and refuse; they never rewrite. Each fault is worded so that a person or a model can
 //! mend it.
 
+mod bare_names;
 mod body;
 mod content;
 mod data;
@@ -13,6 +14,7 @@ mod limits;
 mod links;
 mod markdown;
 mod run;
+mod step_urls;
 
 use std::fmt;
 
@@ -23,9 +25,9 @@ pub use hazards::is_hidden;
 use indexmap::IndexMap;
 pub use keywords::Searchable;
 pub(crate) use limits::effects;
-pub use limits::{content_rules, text_rules};
 pub use links::allowed_links;
 pub(crate) use links::host_matches;
+pub use markdown::markdown_parser;
 pub use run::{Checked, Files, run};
 
 use crate::Name;
@@ -48,7 +50,7 @@ impl Faults {
         self.extend([fault.into()]);
     }
 
-    pub fn add_about(&mut self, subject: impl fmt::Display, faults: impl IntoIterator<Item = String>) {
+    pub(crate) fn add_about(&mut self, subject: impl fmt::Display, faults: impl IntoIterator<Item = String>) {
         self.extend(faults.into_iter().map(|fault| format!("{subject}: {fault}")));
     }
 

@@ -104,6 +104,16 @@ impl Decision {
     pub fn without_effect(action: Action, reason: String) -> Self {
         Self { action, reason, content: IndexMap::new(), steps: Vec::new() }
     }
+
+    pub fn senders_of(&self, artifact: &Name) -> impl Iterator<Item = &Effect> {
+        self.steps.iter().filter(move |effect| effect.send.as_ref() == Some(artifact))
+    }
+
+    /// The steps whose address a message may hold: those that run once, before it is first sent.
+    pub fn steps_with_url_for(&self, message: &Name, job: &Job) -> impl Iterator<Item = &Name> {
+        let earlier = self.steps.iter().take_while(move |effect| effect.send.as_ref() != Some(message));
+        earlier.map(|effect| &effect.id).filter(|id| job.step(id).is_some_and(Step::runs_exactly_once))
+    }
 }
 
 impl From<Effect> for StepChoice {
@@ -141,7 +151,7 @@ impl Choice {
         let steps = resolve_steps(job, &self.steps, inputs, &mut faults);
         let content = resolve_content(job, self.content, &steps, &mut faults);
         let decision = faults.or(Decision { action, reason: self.reason, content, steps })?;
-        check::effects(job, &decision).or(decision)
+        check::effects(job, &decision, inputs).or(decision)
     }
 }
 

@@ -126,7 +126,7 @@ pub enum Outline {
 }
 
 impl Outline {
-    pub const HEADINGS_MAX: usize = 100;
+    pub(super) const HEADINGS_MAX: usize = 100;
 
     pub fn count(&self) -> Bounds {
         match self {

@@ -39,7 +39,7 @@ pub struct Step {
 
 impl Step {
     /// The most effects that one run may have.
-    pub const INSTANCES_MAX: usize = 1000;
+    pub(super) const INSTANCES_MAX: usize = 1000;
 
     pub(super) fn implied(destination: &Name, artifact: Option<&Name>) -> Self {
         Self {

@@ -9,7 +9,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{FILE_BYTES_MAX, lint::Lint};
+use super::{FILE_BYTES_MAX, lint::Flaw};
 use crate::{Code, Problem, text};
 
 const REFERENCE: &str = "docs/job-file.md lists every key";
@@ -56,14 +56,14 @@ impl<'a> TomlFile<'a> {
         })
     }
 
-    /// Places a lint at its key or, if that is not written, at the nearest table above it.
-    pub fn problem(&self, lint: Lint) -> Problem {
+    /// Places a flaw at its key or, if that is not written, at the nearest table above it.
+    pub fn problem(&self, flaw: Flaw) -> Problem {
         let is_at_or_above = |key: &str| {
-            lint.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            flaw.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         let entry =
             self.entries().into_iter().filter(|entry| is_at_or_above(&entry.key)).max_by_key(|e| e.key.len());
-        self.located(entry.map(|entry| entry.name_span.start), &lint.key, &lint.cause, &lint.hint)
+        self.located(entry.map(|entry| entry.name_span.start), &flaw.key, &flaw.cause, &flaw.hint)
     }
 
     fn located(&self, offset: Option<usize>, key: &str, cause: &str, hint: &str) -> Problem {

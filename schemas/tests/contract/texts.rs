@@ -120,6 +120,23 @@ fn every_form_of_link_is_held_to_the_hosts() {
 }
 
 #[test]
+fn a_bare_name_that_the_links_would_not_allow_is_reported_as_not_checked() {
+    let admitted = |limits, body| {
+        let scope = check_text("message", limits, body).unwrap();
+        scope.not_checked.into_iter().find(|line| line.contains("link"))
+    };
+    let (hosts, shown) = (r#"links.hosts = ["example.org"]"#, r#"links.from = "inputs""#);
+    assert_eq!(
+        admitted(hosts, "See `main.rs`, example.org/a, example.net/login and main.rs.").as_deref(),
+        Some("a.raw.md: that no app makes a link of `example.net/login`, `main.rs`")
+    );
+    assert!(admitted(shown, "See example.org/other").is_some());
+    assert_eq!(admitted(shown, "From Example.org: example.org/shown?a=1"), None);
+    assert_eq!(admitted(hosts, "Version 2.4, e.g. for me@example.net."), None);
+    assert_eq!(admitted("", "See example.net"), None);
+}
+
+#[test]
 fn links_from_inputs_are_only_those_that_were_shown() {
     let limits = r#"links = { min = 1, from = "inputs" }"#;
     passed("article", limits, &["[It](https://example.org/shown?a=1)"]);

@@ -1,11 +1,20 @@
-//! Narrows the decision's schema, so that every free text in it is made of whole words.
+//! Narrows the decision's schema, so that every free text in it is made of whole words, on the job's subject.
 
-use handoff_schemas::{check, job::TextLimits, text::capitalised, transcript::Message};
+use handoff_schemas::{
+    check::{self, Faults},
+    decision::Choice,
+    job::TextLimits,
+    text::{capitalised, list},
+    transcript::Message,
+};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{ASK_FOR_JSON, ASK_FOR_TITLE, in_language, is_in_english, question, rating::input_words};
-use crate::{attempt::Attempt, prompt};
+use super::{
+    ASK_FOR_JSON, ASK_FOR_TITLE, example, in_language, is_in_english, question, rating::input_words,
+    spellings,
+};
+use crate::{attempt::Attempt, by_model::Asking, prompt};
 
 const TITLE_OPENINGS_MAX: usize = 300;
 /// Patterns of whole words, because a limit on length would cut the last one in two.
@@ -61,4 +70,19 @@ pub fn decision_request(
         request.extend(prompt::decision_rules(job));
     }
     (question(attempt, correction, &request.join("\n")), schema)
+}
+
+/// Refuses a title, tags or headings that are about the worked example, and steers the next reply away from it.
+pub fn require_own_subject(asking: &mut Asking<'_, '_, '_>, choice: &Choice) -> Result<(), Faults> {
+    let contents = choice.content.values();
+    let chosen =
+        contents.flat_map(|content| content.title.iter().chain(&content.tags).chain(&content.outline));
+    let own = prompt::material(asking.attempt, asking.correction)
+        + &String::from_utf8_lossy(&asking.attempt.job.source);
+    let copied = example::copied_words(&chosen.cloned().collect::<Vec<_>>().join("\n"), &own);
+    if copied.is_empty() {
+        return Ok(());
+    }
+    asking.steer_away_from(copied.iter().flat_map(|word| spellings(word)));
+    Err(Faults::one(format!("it copies {} from the worked example in its prompt", list(copied))))
 }

@@ -9,7 +9,7 @@ mod example;
 mod rating;
 mod writing;
 
-pub use decision::decision_request;
+pub use decision::{decision_request, require_own_subject};
 use handoff_models::Leaning;
 use handoff_schemas::{
     job::{Job, Language},
@@ -51,9 +51,12 @@ fn is_in_english(job: &Job) -> bool {
 /// Towards the input's own words, which keeps the model on the subject, and away from forbidden ones.
 pub fn leaning(attempt: &Attempt<'_>) -> Leaning {
     let forbidden = attempt.job.artifacts.values().flat_map(|artifact| &artifact.limits().keywords.forbidden);
-    let away_from =
-        forbidden.flat_map(|word| [word.clone(), word.to_lowercase(), capitalised(word)]).collect();
+    let away_from = forbidden.flat_map(|word| spellings(word)).collect();
     Leaning { towards: input_words(&attempt.inputs), away_from }
+}
+
+fn spellings(word: &str) -> [String; 3] {
+    [word.to_owned(), word.to_lowercase(), capitalised(word)]
 }
 
 fn in_language(language: Option<&Language>) -> String {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use handoff_models::{Answer, Prose, Shape};
 use handoff_schemas::{
-    Name, Problem,
+    Name,
     check::{self, Faults, count_words},
     decision::Decision,
     job::Bounds,
@@ -13,18 +13,14 @@ use handoff_schemas::{
 };
 
 use super::{ASK_FOR_TEXT, SYSTEM, example, in_language, question, rating::Rater};
-use crate::{by_model::Asking, reply};
+use crate::{attempt::Miss, by_model::Asking, reply};
 
 /// Beyond this, a small model has run out of facts and starts to invent.
 const SECTION_WORDS_WANTED: usize = 40;
 const MESSAGE_WORDS_WANTED: usize = 20;
 
 /// Writes an artifact. The caller still checks it.
-pub fn write(
-    asking: &mut Asking<'_, '_, '_>,
-    decision: &Decision,
-    name: &Name,
-) -> Result<Result<String, Faults>, Problem> {
+pub fn write(asking: &mut Asking<'_, '_, '_>, decision: &Decision, name: &Name) -> Result<String, Miss> {
     let (job, content) = (asking.attempt.job, &decision.content[name]);
     let (artifact, outline) = (&job.artifacts[name], &content.outline);
     let limits = artifact.limits();
@@ -64,7 +60,7 @@ pub fn write(
 
         let title = content.title.as_ref().map(|title| format!("# {title}\n\n")).unwrap_or_default();
         let begun = if outline.is_empty() { title } else { format!("{title}{so_far}\n") };
-        outline.get(index).inspect(|heading| (asking.planner.note)(&format!("  | {heading}")));
+        outline.get(index).inspect(|heading| (asking.attempt.planner.note)(&format!("  | {heading}")));
         match asking.ask(
             name,
             &[&messages[..], &[Message::assistant(begun)]].concat(),
@@ -72,11 +68,11 @@ pub fn write(
         )? {
             Answer::Whole(text) if !text.is_empty() => sections[index] = text,
             Answer::Whole(_) | Answer::CutOff => {
-                return Ok(Err(Faults::one("it wrote no usable sentence that fits the limits")));
+                return Err(Faults::one("it wrote no usable sentence that fits the limits").into());
             }
         }
     }
-    Ok(Ok(format!("{}{tail}\n", reply::lay_out(outline, &sections).trim_end())))
+    Ok(format!("{}{tail}\n", reply::lay_out(outline, &sections).trim_end()))
 }
 
 /// One section's equal share of what a limit leaves.

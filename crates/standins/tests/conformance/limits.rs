@@ -89,6 +89,22 @@ fn markdown_hides_no_mention_or_link_from_a_service_that_does_not_read_it() {
 }
 
 #[test]
+fn a_bare_domain_is_held_to_the_hosts_where_it_would_become_a_link() {
+    const ARTICLE: &str = "kind = 'article'\nlinks.hosts = ['example.org']";
+    let titled = |title: &str| json!({ "title": title });
+    for receiver in [written::slack, written::telegram] {
+        let scene = Scene::new(receiver(), ARTICLE, "");
+        for (title, body) in
+            [("News", "Sign in at `Example.NET/login`."), ("News from example.com", "Hello.")]
+        {
+            scene.seal(&titled(title), body).is("failed check_failed").says("would make a link of");
+        }
+        scene.seal(&titled("News"), "See main.rs, README.md and example.org/news.").is("sealed");
+    }
+    Scene::new(written::mastodon(), ARTICLE, "").seal(&titled("News"), "It runs on ASP.NET.").is("sealed");
+}
+
+#[test]
 fn nothing_is_joined_to_an_earlier_steps_address() {
     let scene = Scene::new(written::mastodon(), MESSAGE, "");
     let first = "[destinations.site]\nkind = 'command'\nargv = ['true']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]";

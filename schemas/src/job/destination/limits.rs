@@ -10,6 +10,8 @@ pub struct Limits {
     pub lengths: Vec<Length>,
     /// It gets the text as typed, so Markdown hides no mention or link from it.
     pub is_plain_text: bool,
+    /// It makes a link of a bare `example.com`.
+    pub links_bare_domains: bool,
     /// What would run `{{` and `{%`.
     pub runs_templates: Option<&'static str>,
     /// Front matter would override what the job and the plan say.
@@ -67,6 +69,7 @@ impl Limits {
         tags: None,
         lengths: Vec::new(),
         is_plain_text: false,
+        links_bare_domains: false,
         runs_templates: None,
         obeys_front_matter: false,
         is_public: false,

@@ -38,7 +38,7 @@ use serde::Deserialize;
 use serde_json::Value;
 pub use timing::{Idempotent, Timing};
 
-use super::{Argv, Secret, Setting, Step};
+use super::{Argv, Secret, Setting, Step, lint::Flaw};
 use crate::Name;
 
 macro_rules! kinds {
@@ -103,7 +103,7 @@ pub trait Kind {
         Vec::new()
     }
 
-    /// What else is wrong with its settings.
+    /// What else is wrong with its settings, at a key inside its own table.
     fn flaw(&self) -> Option<Flaw> {
         None
     }
@@ -124,21 +124,6 @@ pub trait Kind {
     }
 }
 
-/// Something wrong in a job file, at one of a destination's keys.
-#[derive(Debug)]
-pub struct Flaw {
-    /// Empty for the destination as a whole.
-    pub(super) key: String,
-    pub(super) cause: String,
-    pub(super) hint: String,
-}
-
-impl Flaw {
-    pub(super) fn new(key: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { key: key.into(), cause: cause.into(), hint: hint.into() }
-    }
-}
-
 fn written_out(setting: &Setting) -> Option<&str> {
     if let Setting::Plain(text) = setting { Some(text) } else { None }
 }
@@ -156,6 +141,10 @@ impl Destination {
         self.settings().limits()
     }
 
+    pub fn timing(&self) -> Timing {
+        self.settings().timing()
+    }
+
     /// The command lines in which placeholders are filled.
     pub fn command_lines(&self) -> Vec<&Argv> {
         let Self::Command(command) = self else { return Vec::new() };
@@ -163,7 +152,7 @@ impl Destination {
     }
 
     /// The error says why a notice cannot go here.
-    pub fn takes_notices(&self) -> Result<(), &'static str> {
+    pub(super) fn takes_notices(&self) -> Result<(), &'static str> {
         if self.limits().is_public {
             Err("it would publish each notice for everyone to read")
         } else {

@@ -34,7 +34,10 @@ impl Kind for Slack {
 
     fn limits(&self) -> Limits {
         let count = |text: &str| Length::count_characters(&Self::escape(text));
-        Limits::plain_text(vec![Length { count, ..Length::characters(4000) }])
+        Limits {
+            links_bare_domains: true,
+            ..Limits::plain_text(vec![Length { count, ..Length::characters(4000) }])
+        }
     }
 
     fn timing(&self) -> Timing {

@@ -54,7 +54,7 @@ impl Kind for Telegram {
     }
 
     fn limits(&self) -> Limits {
-        Limits::plain_text(vec![Length::characters(4096)])
+        Limits { links_bare_domains: true, ..Limits::plain_text(vec![Length::characters(4096)]) }
     }
 
     fn timing(&self) -> Timing {

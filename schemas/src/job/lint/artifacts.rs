@@ -1,6 +1,6 @@
 //! Refuses limits that no artifact could keep.
 
-use super::{Linted, ordered, require, steps::exists};
+use super::{Flaw, Linted, ordered, require, steps::exists};
 use crate::{
     Name,
     check::{self, Searchable},
@@ -30,14 +30,14 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
         "ask for fewer",
     )?;
 
-    if let Outline::Fixed(headings) = &limits.outline {
-        for fault in headings.iter().flat_map(|heading| check::heading_faults(heading, limits)) {
-            require(false, &key("outline"), fault, "mend the heading")?;
-        }
+    if let Outline::Fixed(headings) = &limits.outline
+        && let Some(fault) = headings.iter().flat_map(|heading| check::heading_faults(heading, limits)).next()
+    {
+        return Err(Flaw::new(key("outline"), fault, "mend the heading"));
     }
     if let Some(allowed) = &limits.tags.allowed {
-        for fault in allowed.iter().flat_map(|tag| check::tag_faults(tag, limits)) {
-            require(false, &key("tags.allowed"), fault, "mend the tag")?;
+        if let Some(fault) = allowed.iter().flat_map(|tag| check::tag_faults(tag, limits)).next() {
+            return Err(Flaw::new(key("tags.allowed"), fault, "mend the tag"));
         }
         let enough = allowed.len() >= limits.tags.count().least();
         require(enough, &key("tags.min"), "more tags are needed than are allowed", "lower `min`")?;

@@ -1,19 +1,19 @@
 //! Lints `[destinations.NAME]`, and holds each step against the destinations that it may use.
 
 use super::{
-    Linted, require,
+    Flaw, Linted, require,
     settings::{address, headers, variables},
 };
 use crate::{
     Name,
-    job::{Argv, Artifact, Destination, Flaw, Job, Step, Takes},
+    job::{Argv, Artifact, Destination, Job, Step, Takes},
     placeholder,
 };
 
 pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
     let key = |leaf: &str| format!("destinations.{name}.{leaf}");
     let settings = destination.settings();
-    without(name, settings.flaw())?;
+    refuse_in(name, settings.flaw())?;
     settings.web_addresses().iter().try_for_each(|(leaf, url)| address(&key(leaf), url))?;
     let is_named = |account: String| !account.trim().is_empty() && !account.contains(char::is_control);
     let hint = "write the user name that the token belongs to";
@@ -35,7 +35,7 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
     let (kind, limits) = (destination.kind(), destination.limits());
     let artifact = step.send.as_ref().and_then(|sent| job.artifacts.get(sent));
     let is_article = artifact.is_some_and(Artifact::is_article);
-    let is_text = is_article || matches!(artifact, Some(Artifact::Message(_)));
+    let is_text = artifact.is_some();
     let lacks = match limits.takes {
         Takes::File if step.send.is_none() => Some(format!("artifact for this {kind} to write")),
         Takes::Text if !is_text => Some(format!("article or message, which {kind} needs")),
@@ -46,10 +46,10 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
         _ => None,
     };
     let hint = r#"add an artifact, such as artifacts.article.kind = "article", and `send` it"#;
-    without(name, lacks.map(|what| Flaw::new("", format!("step `{}` sends no {what}", step.id), hint)))?;
-    without(name, destination.settings().step_flaw(step, is_article))?;
+    refuse_in(name, lacks.map(|what| Flaw::new("", format!("step `{}` sends no {what}", step.id), hint)))?;
+    refuse_in(name, destination.settings().step_flaw(step, is_article))?;
 
-    let Some((sent, artifact)) = step.send.as_ref().zip(artifact).filter(|_| is_text) else { return Ok(()) };
+    let Some((sent, artifact)) = step.send.as_ref().zip(artifact) else { return Ok(()) };
     let key = |leaf: &str| format!("artifacts.{sent}.{leaf}");
     let least = artifact.characters().least();
     for length in &limits.lengths {
@@ -66,9 +66,10 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
     })
 }
 
-fn without(name: &Name, flaw: Option<Flaw>) -> Linted {
+/// Puts a destination's own flaw under its table. One with no key is about the whole of it.
+fn refuse_in(name: &Name, flaw: Option<Flaw>) -> Linted {
     let Some(Flaw { key, cause, hint }) = flaw else { return Ok(()) };
-    require(false, format!("destinations.{name}.{key}").trim_end_matches('.'), cause, hint)
+    Err(Flaw::new(format!("destinations.{name}.{key}").trim_end_matches('.'), cause, hint))
 }
 
 /// Refuses a placeholder where its value would be run rather than read.

@@ -1,7 +1,7 @@
 //! Lints `[inputs.NAME]`.
 
 use super::{
-    Linted, few, require,
+    Flaw, Linted, few, require,
     settings::{address, headers},
 };
 use crate::{
@@ -12,12 +12,10 @@ use crate::{
 pub(super) fn input(name: &Name, input: &Input) -> Linted {
     let key = format!("inputs.{name}");
     match input.only_source() {
-        None => require(
-            false,
-            &key,
-            "an input has exactly one of `file`, `command`, `url` and `feed`",
-            "keep one",
-        )?,
+        None => {
+            let cause = "an input has exactly one of `file`, `command`, `url` and `feed`";
+            return Err(Flaw::new(key, cause, "keep one"));
+        }
         Some(InputSource::Url(Setting::Plain(url))) => address(&format!("{key}.url"), url)?,
         Some(InputSource::Url(Setting::Secret(_))) => {}
         Some(InputSource::Feeds(places)) => {

@@ -19,16 +19,25 @@ use crate::decision::Action;
 /// The most inputs, artifacts, destinations or models in one file.
 const TABLES_MAX: usize = 100;
 
-pub(super) struct Lint {
-    pub key: String,
-    pub cause: String,
-    pub hint: String,
+/// Something wrong in a job file.
+#[derive(Debug)]
+pub struct Flaw {
+    /// Such as `steps[0].to`.
+    pub(super) key: String,
+    pub(super) cause: String,
+    pub(super) hint: String,
 }
 
-type Linted = Result<(), Lint>;
+impl Flaw {
+    pub(super) fn new(key: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { key: key.into(), cause: cause.into(), hint: hint.into() }
+    }
+}
+
+type Linted = Result<(), Flaw>;
 
 fn require(holds: bool, key: &str, cause: impl Into<String>, hint: impl Into<String>) -> Linted {
-    if holds { Ok(()) } else { Err(Lint { key: key.into(), cause: cause.into(), hint: hint.into() }) }
+    if holds { Ok(()) } else { Err(Flaw::new(key, cause, hint)) }
 }
 
 fn ordered(key: &str, bounds: Bounds) -> Linted {

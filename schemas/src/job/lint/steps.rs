@@ -1,6 +1,6 @@
 //! Holds each step against the rest of its job.
 
-use super::{Linted, artifacts::host, ordered, require};
+use super::{Flaw, Linted, artifacts::host, ordered, require};
 use crate::{
     Name,
     data::planned_files,
@@ -82,11 +82,9 @@ fn param(key: &str, param: &Param, job: &Job) -> Linted {
             // A validator ignores a keyword that it does not know, so a typo would allow any value.
             if let Some(unknown) = params::unknown_keyword(schema) {
                 let hint = suggest(unknown, params::KEYWORDS.split_whitespace().chain(["from"]));
-                return require(false, &format!("{key}.{unknown}"), "unknown key", hint);
+                return Err(Flaw::new(format!("{key}.{unknown}"), "unknown key", hint));
             }
-            params::validator(schema)
-                .map(drop)
-                .or_else(|cause| require(false, key, cause, "mend the JSON Schema"))
+            params::validator(schema).map(drop).map_err(|cause| Flaw::new(key, cause, "mend the JSON Schema"))
         }
     }
 }

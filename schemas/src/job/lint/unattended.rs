@@ -3,7 +3,7 @@
 use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
 
-use super::{Lint, Linted, require, settings::address};
+use super::{Flaw, Linted, require, settings::address};
 use crate::{
     Name,
     job::{Destination, Job, JobFile, Notify, Setting, Shared},
@@ -13,18 +13,16 @@ use crate::{
 const HISTORY_MAX: u32 = 100;
 const ATTEMPTS_MAX: u32 = 100;
 
-pub(in crate::job) fn timing(file: &JobFile) -> Result<(Zone, Option<Schedule>), Lint> {
+pub(in crate::job) fn timing(file: &JobFile) -> Result<(Zone, Option<Schedule>), Flaw> {
     let zone = file.timezone.as_deref().map(|name| name.parse().map_err(|_| unknown_zone(name)));
     let zone: Zone = zone.transpose()?.unwrap_or_default();
-    let expression = file.schedule.as_deref().map(str::parse).transpose().map_err(|cause| Lint {
-        key: "schedule".into(),
-        cause,
-        hint: r#"write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays"#.into(),
+    let expression = file.schedule.as_deref().map(str::parse).transpose().map_err(|cause: String| {
+        Flaw::new("schedule", cause, r#"write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays"#)
     })?;
     Ok((zone.clone(), expression.map(|expression| Schedule { expression, zone })))
 }
 
-fn unknown_zone(name: &str) -> Lint {
+fn unknown_zone(name: &str) -> Flaw {
     let typed = text::shorten(name, 80).to_lowercase().replace(' ', "_");
     let distance = |known: &String| {
         let known = known.to_lowercase();
@@ -36,7 +34,7 @@ fn unknown_zone(name: &str) -> Lint {
         Some(known) => format!("did you mean `{known}`?"),
         None => "use a name such as Europe/Madrid; `timedatectl list-timezones` lists them".into(),
     };
-    Lint { key: "timezone".into(), cause: format!("{} is not a time zone", text::quote(name)), hint }
+    Flaw::new("timezone", format!("{} is not a time zone", text::quote(name)), hint)
 }
 
 pub(super) fn shared(shared: &Shared) -> Linted {
@@ -59,10 +57,10 @@ fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -
     let Some(Notify { to, .. }) = notify else { return Ok(()) };
     let Some(destination) = destinations.get(to) else {
         let hint = text::suggest(to, destinations.keys().map(|name| &**name));
-        return require(false, "notify.to", format!("there is no destination `{to}`"), hint);
+        return Err(Flaw::new("notify.to", format!("there is no destination `{to}`"), hint));
     };
     if let Err(cause) = destination.takes_notices() {
-        return require(false, "notify.to", format!("`{to}` cannot carry notices: {cause}"), "name another");
+        return Err(Flaw::new("notify.to", format!("`{to}` cannot carry notices: {cause}"), "name another"));
     }
     let mut words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
     require(

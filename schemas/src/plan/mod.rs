@@ -1,12 +1,14 @@
 //! `plan.json`: the decision, frozen with the limits that it was made under.
 
+mod input;
+
 use chrono::{DateTime, SubsecRound, Utc};
 use indexmap::IndexMap;
+pub use input::PlannedInput;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use crate::planned_input::PlannedInput;
 use crate::{
     Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
     check::Files,
@@ -120,7 +122,7 @@ impl Plan {
             job: job.name.clone(),
             run,
             created_at,
-            expires_at: later(created_at, job),
+            expires_at: expiry(created_at, job),
             supersedes: run.previous(),
             inputs,
             constraints: Constraints {
@@ -166,10 +168,15 @@ impl Plan {
 
     /// A hash of what an effect says and where to. It is the same in a repair that keeps the effect.
     pub fn content_hash(&self, effect: &Effect, files: &Files) -> Digest {
+        self.content_hash_by(effect, |file| files.get(file).map(Digest::of))
+    }
+
+    /// The same, for a caller that has hashed the files already.
+    pub fn content_hash_by(&self, effect: &Effect, hash_of: impl Fn(&str) -> Option<Digest>) -> Digest {
         let content = effect.send.as_ref().and_then(|name| self.decision.content.get(name));
-        let body = self.sent_by(effect).and_then(|artifact| files.get(&artifact.file));
+        let body = self.sent_by(effect).and_then(|artifact| hash_of(&artifact.file));
         let heading = content.map(|content| (&content.title, &content.tags));
-        Digest::of_json(json!([effect.to, effect.params, heading, body.map(Digest::of)]))
+        Digest::of_json(json!([effect.to, effect.params, heading, body]))
     }
 
     pub fn sent_by(&self, effect: &Effect) -> Option<&PlannedArtifact> {
@@ -185,7 +192,7 @@ impl Plan {
 
     /// The earlier of the plan's own expiry and the one that today's job gives it.
     pub fn expiry_under(&self, job: &Job) -> DateTime<Utc> {
-        self.expires_at.min(later(self.created_at, job))
+        self.expires_at.min(expiry(self.created_at, job))
     }
 
     /// The run as it is named on a command line.
@@ -194,7 +201,7 @@ impl Plan {
     }
 }
 
-fn later(created_at: DateTime<Utc>, job: &Job) -> DateTime<Utc> {
+fn expiry(created_at: DateTime<Utc>, job: &Job) -> DateTime<Utc> {
     let lifetime = chrono::TimeDelta::from_std(job.expires_after.duration()).unwrap_or_default();
     created_at.checked_add_signed(lifetime).unwrap_or(created_at)
 }

@@ -1,0 +1,76 @@
+//! Names such as `example.com` or `main.rs`, which are words to Markdown and links to some apps.
+//!
+//! Spelling cannot tell a domain from a file: `.rs` and `.md` are countries too. So a name is refused only where
+//! it is sure to become a link, and any other that the job's `links` would not allow is reported as not checked.
+
+use std::{cell::LazyCell, collections::HashSet};
+
+use indexmap::IndexSet;
+use url::Url;
+
+use super::{Inputs, links};
+use crate::{
+    Name,
+    job::{Limits, Links},
+    text::{list, quote, shorten},
+};
+
+/// Common endings of domains that are rare for files.
+const DOMAIN_ENDINGS: [&str; 14] =
+    ["ai", "app", "biz", "co", "com", "dev", "edu", "gov", "info", "io", "me", "net", "org", "xyz"];
+const LISTED_MAX: usize = 5;
+
+/// The names in `text` that the destination `to` would link against the job's limits.
+pub(super) fn faults(
+    text: &str,
+    to: &Name,
+    limits: &Limits,
+    allowed: &Links,
+    inputs: &Inputs,
+) -> Vec<String> {
+    let is_domain = |url: &Url| {
+        let ending = url.host_str().and_then(|host| host.rsplit('.').next());
+        ending.is_some_and(|ending| DOMAIN_ENDINGS.contains(&ending))
+    };
+    let linked = Some(text).filter(|_| limits.links_bare_domains).into_iter();
+    let domains = strays(linked, allowed, inputs).filter(|(_, url)| is_domain(url));
+    domains
+        .map(|(name, _)| format!("`{to}` would make a link of {}, which `links` does not allow", quote(name)))
+        .collect()
+}
+
+/// What a result must admit of these texts.
+pub(super) fn not_checked<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    allowed: &Links,
+    inputs: &Inputs,
+) -> Option<String> {
+    let names: IndexSet<_> = strays(texts, allowed, inputs).map(|(name, _)| name).collect();
+    let listed = list(names.iter().take(LISTED_MAX).map(|name| shorten(name, 80)));
+    let more = if names.len() > LISTED_MAX { " and others" } else { "" };
+    (!names.is_empty()).then(|| format!("that no app makes a link of {listed}{more}"))
+}
+
+/// Each name that `hosts` or `from` would refuse as a link, with that link.
+fn strays<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    allowed: &Links,
+    inputs: &Inputs,
+) -> impl Iterator<Item = (&'a str, Url)> {
+    // To name the site of an address that was shown leads nowhere new.
+    let shown = LazyCell::new(|| {
+        let spellings = links::shown_shapes(inputs).flat_map(|shape| {
+            let name = shape.split_once("://").map_or(&*shape, |(_, rest)| rest).to_lowercase();
+            let host = name.split('/').next().unwrap_or_default();
+            [host.trim_start_matches("www.").to_owned(), name]
+        });
+        spellings.collect::<HashSet<_>>()
+    });
+    let is_limited = allowed.hosts.is_some() || allowed.from.is_some();
+    let shapes = texts.filter(move |_| is_limited).flat_map(links::address_shapes);
+    shapes.filter(|shape| links::as_link(shape).is_none()).filter_map(move |name| {
+        let url = Url::parse(&format!("http://{name}")).ok()?;
+        let is_unshown = || allowed.from.is_some() && !shown.contains(&name.to_lowercase());
+        (links::absolute_fault(&url, allowed).is_some() || is_unshown()).then_some((name, url))
+    })
+}

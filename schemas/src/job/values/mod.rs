@@ -1,0 +1,14 @@
+//! Small values that a job file is made of. Each refuses a wrong value as it is read, so that the
+//! error carries its line.
+
+mod argv;
+mod bounds;
+mod language;
+mod one_or_many;
+mod period;
+
+pub use argv::Argv;
+pub use bounds::Bounds;
+pub use language::Language;
+pub use one_or_many::OneOrMany;
+pub use period::Period;
