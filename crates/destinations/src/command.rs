@@ -2,22 +2,24 @@
 //!
 //! Only exit 0 is an answer. A program that fails may have done its work first.
 
-use std::{env, io, path::Path, process, time::Duration};
+use std::{env, path::Path};
 
 use handoff_ledger::DurableIntent;
 use handoff_process::{Ending, Output};
 use handoff_protocol::Class;
 use handoff_schemas::{
     Code, Problem,
-    job::{Argv, Command, Kind, Timing},
+    job::{Argv, Command, Kind},
     journal::Outcome,
     result::Scope,
 };
 use serde_json::json;
 
-use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, fit_to_keep, scope};
-
-pub const START_HINT: &str = "check that the program exists and may be run; cron's PATH is short";
+use crate::{
+    Carrier, Delivery, Envelope, Parcel, Search, Sender, class_of, fit_to_keep,
+    program::{START_HINT, not_started, run_traced},
+    scope,
+};
 
 impl Carrier for Command {
     fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
@@ -42,21 +44,6 @@ impl Carrier for Command {
     }
 }
 
-/// Runs a program that has an effect. While it runs, even after we are killed, `trace` names it.
-pub fn run_traced(
-    mut command: process::Command,
-    stdin: &[u8],
-    timeout: Duration,
-    trace: &Path,
-) -> io::Result<Output> {
-    let ran = handoff_process::leave_trace(&mut command, trace)
-        .and_then(|()| handoff_process::run(command, stdin, timeout));
-    if handoff_process::is_running(trace).is_none() {
-        let _ = std::fs::remove_file(trace);
-    }
-    ran
-}
-
 struct Invocation<'a> {
     sender: Sender<'a>,
     settings: &'a Command,
@@ -78,13 +65,7 @@ impl Invocation<'_> {
             Some(trace) => run_traced(command, stdin, timeout, trace),
             None => handoff_process::run(command, stdin, timeout),
         };
-        ran.map_err(|error| {
-            Problem::new(
-                Code::Unavailable,
-                format!("`{}` did not start: {error}", argv.program()),
-                START_HINT,
-            )
-        })
+        ran.map_err(|error| not_started(argv.program(), &error))
     }
 
     fn url_on_last_line(&self, output: &Output) -> Option<String> {
@@ -96,11 +77,10 @@ impl Invocation<'_> {
 
 impl Parcel for Invocation<'_> {
     fn class(&self) -> Class {
-        let Timing { timeout, lands } = self.settings.timing();
-        match (&self.settings.probe, self.settings.idempotent.remembers(timeout)) {
-            (Some(_), _) => Class::Searchable { lands },
-            (None, Some(remembers)) => Class::Keyed { remembers, lands },
-            (None, None) => Class::Blind,
+        let timing = self.settings.timing();
+        match self.settings.probe {
+            Some(_) => Class::Searchable { lands: timing.lands },
+            None => class_of(self.settings.idempotent, timing),
         }
     }
 

@@ -11,7 +11,11 @@ use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{Code, Problem, job::Directory, journal::Outcome, result::Scope};
 
-use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, page::Page, scope};
+use crate::{
+    Carrier, Delivery, Envelope, Parcel, Search, Sender,
+    page::{Page, name_is_taken},
+    scope,
+};
 
 const WRITE_HINT: &str = "check the folder's permissions and the disk's free space";
 
@@ -102,10 +106,7 @@ impl Parcel for NewFile {
         };
         match self.search() {
             Search::Present { url } => Outcome::Done { url },
-            Search::Unclear(cause) => {
-                let hint = "a file is never replaced; move it away if it should not be there";
-                Outcome::not_sent(Problem::new(Code::Unavailable, cause, hint))
-            }
+            Search::Unclear(cause) => name_is_taken(cause),
             Search::Absent | Search::Unreachable(_) => {
                 Outcome::not_sent(Problem::new(Code::Unavailable, self.describe(&error), WRITE_HINT))
             }

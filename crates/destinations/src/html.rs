@@ -1,11 +1,10 @@
 //! Markdown as HTML, for the destinations that take nothing else.
 
-use pulldown_cmark::{Event, Options, Parser, html::push_html};
+use handoff_schemas::check::markdown_parser;
+use pulldown_cmark::{Event, html::push_html};
 
-/// With the extensions that the checks read, so that no markup appears that they did not see.
 pub fn from_markdown(markdown: &str) -> String {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
-    write(&mut Parser::new_ext(markdown, options))
+    write(&mut markdown_parser(markdown))
 }
 
 pub fn escape(text: &str) -> String {

@@ -9,10 +9,10 @@ mod command;
 mod delivery;
 mod directory;
 mod email;
-mod front_matter;
 mod git;
 mod html;
 mod page;
+mod program;
 mod services;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -24,7 +24,7 @@ use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{
     Problem, Status,
-    job::{Destination, Job, Secret},
+    job::{Destination, Idempotent, Job, Secret, Timing},
     journal::Outcome,
     result::Scope,
 };
@@ -45,10 +45,20 @@ pub struct Envelope {
 /// What a search for an effect found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Search {
-    Present { url: Option<String> },
+    Present {
+        url: Option<String>,
+    },
     Absent,
+    /// The search itself failed, and may work later.
     Unreachable(String),
+    /// It worked, and only a person can tell what it found.
     Unclear(String),
+}
+
+impl Search {
+    fn impossible() -> Self {
+        Self::Unclear("this destination cannot be searched".into())
+    }
 }
 
 /// A delivery in its envelope, ready for one destination.
@@ -62,7 +72,7 @@ pub trait Parcel {
 
     /// Called only on a searchable destination.
     fn search(&self) -> Search {
-        Search::Unclear("this destination cannot be searched".into())
+        Search::impossible()
     }
 
     /// Where a person can see whether the effect happened.
@@ -116,6 +126,11 @@ pub fn wrap<'a>(
 /// Tries a destination without publishing, and says what that could not show.
 pub fn check(home: &Home, job: &Job, to: &Destination) -> Result<Scope, Problem> {
     carrier(to).check(Sender { home, job: Some(job) })
+}
+
+/// The class of a receiver that the operator wrote, by what the job says of it.
+fn class_of(idempotent: Idempotent, Timing { timeout, lands }: Timing) -> Class {
+    idempotent.remembers(timeout).map_or(Class::Blind, |remembers| Class::Keyed { remembers, lands })
 }
 
 /// The outcome of an attempt that is known to have had no effect.

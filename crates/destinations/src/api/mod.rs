@@ -54,7 +54,7 @@ pub trait Service: Kind {
     }
 
     fn search(&self, _client: &Client<'_>, _delivery: &Delivery) -> Result<Search, Setback> {
-        Ok(Search::Unclear("this destination cannot be searched".into()))
+        Ok(Search::impossible())
     }
 
     /// Tries what can be tried without publishing, once signed in.

@@ -8,12 +8,11 @@ use handoff_schemas::{
     job::{Git, Job, Kind},
     journal::Outcome,
 };
-use tempfile::TempDir;
 
-use super::Commit;
+use super::{Commit, scratch::Scratch};
 use crate::{
     Sender, basic_login,
-    command::{START_HINT, run_traced},
+    program::{not_started, run_traced},
 };
 
 /// Set in a git hook, these would point git at the repository that the hook belongs to.
@@ -33,20 +32,20 @@ const OUTBOX: &str = "refs/handoff/outbox";
 pub struct ScratchClone<'a> {
     sender: Sender<'a>,
     settings: &'a Git,
-    folder: TempDir,
+    folder: Scratch,
     /// The remote has no commit yet, so ours is the first.
     is_empty: bool,
 }
 
 impl<'a> ScratchClone<'a> {
     pub fn make(sender: Sender<'a>, settings: &'a Git) -> Result<Self, Problem> {
-        let folder = TempDir::with_prefix("handoff-git-").map_err(|error| {
+        let folder = Scratch::make().map_err(|error| {
             Problem::new(Code::Unavailable, format!("no temporary folder: {error}"), "check TMPDIR")
         })?;
         let mut this = Self { sender, settings, folder, is_empty: false };
         let (remote, branch) = (settings.remote.as_str(), format!("--branch={}", settings.branch));
         this.is_empty = this.run(&["ls-remote", "--heads", "--", remote], "")?.is_empty();
-        let folder = this.folder.path().to_string_lossy();
+        let folder = this.folder.path.to_string_lossy();
         let mut clone =
             vec!["clone", "--quiet", "--bare", "--template=", "--origin=origin", "--no-local", "--no-tags"];
         if !this.is_empty {
@@ -103,12 +102,13 @@ impl<'a> ScratchClone<'a> {
         let refspec = format!("{OUTBOX}:{}", self.branch());
         let command = self.command(&["push", "--porcelain", "--no-verify", "--no-thin", "origin", &refspec]);
         let timeout = self.settings.timing().timeout;
-        let output =
-            match command.and_then(|command| run_traced(command, &[], timeout, trace).map_err(not_started)) {
-                Ok(output) if output.succeeded() => return Outcome::Done { url },
-                Ok(output) => output,
-                Err(problem) => return Outcome::not_sent(problem),
-            };
+        let output = match command.and_then(|command| {
+            run_traced(command, &[], timeout, trace).map_err(|error| not_started("git", &error))
+        }) {
+            Ok(output) if output.succeeded() => return Outcome::Done { url },
+            Ok(output) => output,
+            Err(problem) => return Outcome::not_sent(problem),
+        };
         let (report, problem) = (String::from_utf8_lossy(&output.stdout), self.problem(&output));
         let says = |words: &str| report.contains(words) || problem.message.contains(words);
         if says("[rejected]")
@@ -138,7 +138,7 @@ impl<'a> ScratchClone<'a> {
             command.env_remove(name);
         }
         if arguments.first() != Some(&"clone") {
-            command.env("GIT_DIR", self.folder.path());
+            command.env("GIT_DIR", &self.folder.path);
         }
         // Its errors are read, so they must be in English.
         command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");
@@ -161,8 +161,8 @@ impl<'a> ScratchClone<'a> {
     /// Runs a command that publishes nothing, for what it prints.
     fn run(&self, arguments: &[&str], stdin: &str) -> Result<String, Problem> {
         let timeout = self.settings.timing().timeout;
-        let output =
-            handoff_process::run(self.command(arguments)?, stdin.as_bytes(), timeout).map_err(not_started)?;
+        let output = handoff_process::run(self.command(arguments)?, stdin.as_bytes(), timeout)
+            .map_err(|error| not_started("git", &error))?;
         if output.succeeded() {
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         } else {
@@ -187,8 +187,4 @@ impl<'a> ScratchClone<'a> {
             Problem::new(Code::Unavailable, message, "check the destination's `remote` and `branch`")
         }
     }
-}
-
-fn not_started(error: std::io::Error) -> Problem {
-    Problem::new(Code::Unavailable, format!("`git` did not start: {error}"), START_HINT)
 }

@@ -4,18 +4,23 @@
 //! attempts cannot both land.
 
 mod clone;
+mod scratch;
 
 use clone::ScratchClone;
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{
-    Code, Problem,
+    Problem,
     job::{Git, Kind},
     journal::Outcome,
     result::Scope,
 };
 
-use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, page::Page, scope, without_effect};
+use crate::{
+    Carrier, Delivery, Envelope, Parcel, Search, Sender,
+    page::{Page, name_is_taken},
+    scope, without_effect,
+};
 
 const AUTHOR: (&str, &str) = ("Handoff", "handoff@localhost");
 
@@ -99,10 +104,7 @@ impl Parcel for NewCommit<'_> {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
         let clone = match self.look() {
             Ok((_, Search::Present { url })) => return Outcome::Done { url },
-            Ok((_, Search::Unclear(cause))) => {
-                let hint = "a file is never replaced; move it away if it should not be there";
-                return Outcome::not_sent(Problem::new(Code::Unavailable, cause, hint));
-            }
+            Ok((_, Search::Unclear(cause))) => return name_is_taken(cause),
             Ok((clone, _)) => clone,
             Err(problem) => return without_effect(problem, None),
         };

@@ -6,7 +6,7 @@ use handoff_home::Secrets;
 use handoff_protocol::Class;
 use handoff_schemas::{
     Code, Problem,
-    job::{Kind, Secret, Timing, Webhook},
+    job::{Kind, Secret, Webhook},
     journal::Outcome,
     result::Scope,
     text::quote,
@@ -18,13 +18,12 @@ use sha2::Sha256;
 use crate::{
     Delivery,
     api::{Client, Reply, Request, Service, Setback, done_at},
-    scope,
+    class_of, scope,
 };
 
 impl Service for Webhook {
     fn class(&self) -> Class {
-        let Timing { timeout, lands } = self.timing();
-        self.idempotent.remembers(timeout).map_or(Class::Blind, |remembers| Class::Keyed { remembers, lands })
+        class_of(self.idempotent, self.timing())
     }
 
     fn request(&self, delivery: &Delivery) -> Request {

@@ -2,16 +2,18 @@
 //!
 //! Each needs `.ci/parts/dest-servers`, and panics without it.
 
+mod calls;
 mod gitea;
 mod shared;
 
+use calls::{call, forward};
 pub use gitea::gitea;
 use serde_json::Value;
 pub use shared::{bluesky, email, ntfy, wordpress};
 
 use crate::{
     Receiver,
-    http::{Manners, call, forward, gated},
+    http::{Manners, gated},
 };
 
 /// One of the things that `dest-servers` says of a server, such as `MAILPIT_SMTP`.

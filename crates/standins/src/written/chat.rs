@@ -3,10 +3,13 @@
 use handoff_testkit::{Reply, Request};
 use serde_json::{Value, json};
 
-use super::TOKEN;
+use super::{
+    TOKEN,
+    requests::{query, route},
+};
 use crate::{
     Receiver,
-    http::{Manners, keeping, query, route, text},
+    http::{Manners, keeping, text},
 };
 
 pub fn slack() -> Receiver {

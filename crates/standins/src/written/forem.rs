@@ -3,10 +3,13 @@
 use handoff_testkit::{Reply, Request};
 use serde_json::{Value, json};
 
-use super::TOKEN;
+use super::{
+    TOKEN,
+    requests::{page, route},
+};
 use crate::{
     ACCOUNT, Receiver,
-    http::{Manners, keeping, page, route, text},
+    http::{Manners, keeping, text},
 };
 
 /// A site may cap its pages below what is asked for.

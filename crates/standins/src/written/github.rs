@@ -5,10 +5,13 @@
 use handoff_testkit::{Reply, Request};
 use serde_json::{Value, json};
 
-use super::TOKEN;
+use super::{
+    TOKEN,
+    requests::{has_bearer, page, query, route},
+};
 use crate::{
     ACCOUNT, Receiver, RepositoryStep,
-    http::{Manners, has_bearer, in_an_hour, keeping, page, query, route},
+    http::{Manners, in_an_hour, keeping},
 };
 
 const PAGE_MAX: usize = 100;

@@ -5,10 +5,13 @@ use chrono::{TimeDelta, Utc};
 use handoff_testkit::{Reply, Request};
 use serde_json::{Value, json};
 
-use super::TOKEN;
+use super::{
+    TOKEN,
+    requests::{has_bearer, query, route},
+};
 use crate::{
     ACCOUNT, Receiver,
-    http::{Manners, has_bearer, in_an_hour, keeping, query, route, text},
+    http::{Manners, in_an_hour, keeping, text},
 };
 
 const PAGE_MAX: usize = 40;

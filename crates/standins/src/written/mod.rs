@@ -7,6 +7,7 @@ mod github;
 mod local;
 mod mail;
 mod mastodon;
+mod requests;
 
 pub use chat::{discord, slack, telegram};
 pub use forem::forem;

@@ -1,6 +1,6 @@
 //! What only `git` has: remotes on disk, other people's commits, and hooks.
 
-use handoff_testkit::{RUN, TestHome};
+use handoff_testkit::{RUN, TestHome, wait_until};
 
 /// A sealed article for the bare `site.git`. `work` is someone's clone of it, where `set_up` runs.
 fn home(settings: &str, set_up: &str) -> TestHome {
@@ -84,6 +84,23 @@ fn a_push_that_loses_a_race_is_made_again_on_top() {
     home.run().is("deferred unavailable").says("someone else pushed first");
     home.run().is("published");
     assert_eq!(home.shell("git -C site.git log --format=%s main | cut -c-5").stdout, "Add 2\nRival\nFirst\n");
+}
+
+#[test]
+fn the_clone_of_a_killed_executor_is_removed_by_the_next_but_not_while_git_uses_it() {
+    let home = home("lands_within = '1ms'", FIRST_COMMIT);
+    let temporary = home.path("work").display().to_string();
+    let home = home.with_variable("TMPDIR", &temporary);
+    let clones = || home.names("work").into_iter().filter(|name| name.starts_with("handoff-git-")).count();
+    home.script("site.git/hooks/pre-receive", "touch pushing; while [ -e pushing ]; do sleep 0.05; done");
+    let mut executor = home.command("executor").args(["run", "-q", RUN]).spawn().unwrap();
+    wait_until("git is pushing", || home.path("site.git/pushing").exists());
+    executor.kill().and_then(|()| executor.wait()).unwrap();
+
+    assert_eq!((home.executor(&["check"]).code, clones()), (Some(0), 1));
+    home.shell("rm site.git/pushing");
+    wait_until("the push has ended", || home.run().code == Some(0));
+    assert_eq!((clones(), log(&home).matches(" Add ").count()), (0, 1));
 }
 
 #[test]

@@ -1,11 +1,15 @@
 //! A delivery as a file of a site: its name, its contents, and where the site serves it.
 
+mod front_matter;
+
 use handoff_schemas::{
+    Code, Problem,
     job::FrontMatter,
+    journal::Outcome,
     placeholder::{self, Placeholder},
 };
 
-use crate::{Delivery, front_matter};
+use crate::Delivery;
 
 pub struct Page {
     /// It holds part of the effect's key, so the file is its own receipt.
@@ -35,4 +39,10 @@ impl Page {
         });
         Self { contents: front_matter::write(style, delivery, &slug) + delivery.text(), name, url }
     }
+}
+
+/// The outcome when another file has a page's name.
+pub fn name_is_taken(cause: String) -> Outcome {
+    let hint = "a file is never replaced; move it away if it should not be there";
+    Outcome::not_sent(Problem::new(Code::Unavailable, cause, hint))
 }

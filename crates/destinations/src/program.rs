@@ -1,0 +1,22 @@
+//! What the destinations that run a program share.
+
+use std::{io, path::Path, process::Command, time::Duration};
+
+use handoff_process::Output;
+use handoff_schemas::{Code, Problem};
+
+pub const START_HINT: &str = "check that the program exists and may be run; cron's PATH is short";
+
+/// Runs a program that has an effect. While it runs, even after we are killed, `trace` names it.
+pub fn run_traced(mut command: Command, stdin: &[u8], timeout: Duration, trace: &Path) -> io::Result<Output> {
+    let ran = handoff_process::leave_trace(&mut command, trace)
+        .and_then(|()| handoff_process::run(command, stdin, timeout));
+    if handoff_process::is_running(trace).is_none() {
+        let _ = std::fs::remove_file(trace);
+    }
+    ran
+}
+
+pub fn not_started(program: &str, error: &io::Error) -> Problem {
+    Problem::new(Code::Unavailable, format!("`{program}` did not start: {error}"), START_HINT)
+}
