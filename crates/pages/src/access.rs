@@ -6,10 +6,13 @@
 use std::net::IpAddr;
 
 use handoff_schemas::{Code, Problem};
-use http::header::{self, AsHeaderName};
+use http::{
+    Method,
+    header::{self, AsHeaderName},
+};
 use url::{Host, Url, form_urlencoded};
 
-use crate::{Token, wire::Request};
+use crate::{Token, notice::Notice, wire::Request};
 
 const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
 
@@ -25,8 +28,6 @@ pub(crate) struct Access {
 pub(crate) enum Pass {
     InAddress,
     InCookie,
-    Wrong,
-    Missing,
 }
 
 impl Access {
@@ -53,8 +54,20 @@ impl Access {
         inside.or(path.strip_prefix('/')).unwrap_or(path)
     }
 
+    /// Every guard, in order. The error is the page that says which one refused.
+    pub fn admit(&self, request: &Request) -> Result<Pass, Notice<'static>> {
+        if !self.knows_host(request) {
+            return Err(Notice::UNKNOWN_HOST);
+        }
+        let pass = self.pass(request)?;
+        if request.method() == Method::POST && !self.is_from_our_page(request) {
+            return Err(Notice::OTHER_ORIGIN);
+        }
+        Ok(pass)
+    }
+
     /// Any port will do, since an SSH tunnel changes it.
-    pub fn knows_host(&self, request: &Request) -> bool {
+    fn knows_host(&self, request: &Request) -> bool {
         let is_ours =
             |ip: IpAddr| ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified();
         addressed(request).is_some_and(|url| match url.host() {
@@ -66,13 +79,13 @@ impl Access {
         })
     }
 
-    pub fn is_from_our_page(&self, request: &Request) -> bool {
+    fn is_from_our_page(&self, request: &Request) -> bool {
         let ours = addressed(request).into_iter().chain(self.public.clone());
         ours.map(|url| url.origin().ascii_serialization())
             .any(|origin| only(request, header::ORIGIN) == Some(&origin))
     }
 
-    pub fn pass(&self, request: &Request) -> Pass {
+    fn pass(&self, request: &Request) -> Result<Pass, Notice<'static>> {
         let mut query = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         let in_address = query.find(|(name, _)| name == "token").map(|(_, offered)| self.token.is(&offered));
         // Another program's cookie on this host may hold any bytes.
@@ -82,10 +95,10 @@ impl Access {
             cookies.any(|(name, offered)| name == self.token.cookie_name() && self.token.is(offered))
         });
         match in_address {
-            Some(true) => Pass::InAddress,
-            _ if has_cookie => Pass::InCookie,
-            Some(false) => Pass::Wrong,
-            None => Pass::Missing,
+            Some(true) => Ok(Pass::InAddress),
+            _ if has_cookie => Ok(Pass::InCookie),
+            Some(false) => Err(Notice::WRONG_TOKEN),
+            None => Err(Notice::NO_TOKEN),
         }
     }
 

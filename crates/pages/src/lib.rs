@@ -7,6 +7,7 @@ mod access;
 mod badge;
 mod inbox;
 mod markdown;
+mod notice;
 mod page;
 mod routes;
 mod run_page;
@@ -24,9 +25,10 @@ use handoff_home::Home;
 use handoff_schemas::{Code, Problem};
 use inbox::Indexes;
 pub use token::Token;
+use wire::Listener;
 
 pub struct Server {
-    listener: TcpListener,
+    listener: Listener,
     site: Site,
     address: SocketAddr,
 }
@@ -46,10 +48,11 @@ impl Server {
             Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
             Err(_) => TcpListener::bind(listen),
         };
-        let (address, listener) = listener.and_then(|it| Ok((it.local_addr()?, it))).map_err(|error| {
-            let hint = "give a free address, such as --listen 127.0.0.1:8081; port 0 picks one";
-            Problem::new(Code::Usage, format!("cannot listen on {listen}: {error}"), hint)
-        })?;
+        let (address, listener) =
+            listener.and_then(|it| Ok((it.local_addr()?, Listener::new(it)?))).map_err(|error| {
+                let hint = "give a free address, such as --listen 127.0.0.1:8081; port 0 picks one";
+                Problem::new(Code::Usage, format!("cannot listen on {listen}: {error}"), hint)
+            })?;
         let access = Access::new(token, address.ip(), review_url.as_deref())?;
         Ok(Self { listener, address, site: Site { home: home.into(), access, indexes: Indexes::default() } })
     }
@@ -71,7 +74,7 @@ impl Server {
     pub fn run(&self, note: &(dyn Fn(&str) + Sync)) -> ! {
         thread::scope(|scope| {
             scope.spawn(|| self.site.indexes.keep_fresh(&self.site.home));
-            wire::serve(&self.listener, &|request| self.site.answer(request, note))
+            self.listener.serve(&|request| self.site.answer(request, note))
         })
     }
 }

@@ -1,40 +1,46 @@
 //! An article as it will look, with nothing in it that runs, loads or hides where it leads.
 
 use askama::filters::{Html, Safe, escape};
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
+use handoff_schemas::check::markdown_parser;
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Tag, TagEnd, html};
 use url::Url;
 
 pub(crate) fn preview(source: &str) -> Safe<String> {
     let mut closings = Vec::new();
     let ours = |markup: String| Event::InlineHtml(markup.into());
-    let events =
-        Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| {
-            match event {
-                Event::Html(text) => Event::Text(text),
-                Event::InlineHtml(text) => Event::Code(text),
-                // A code block's language would become a class, and a column's alignment a style.
-                Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
-                    Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
-                }
-                Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
-                Event::Start(Tag::Table(columns)) => {
-                    Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))
-                }
-                Event::Start(Tag::Heading { level, .. }) => ours(format!("<{}>", below_ours(level))),
-                Event::End(TagEnd::Heading(level)) => ours(format!("</{}>", below_ours(level))),
-                Event::Start(Tag::Link { dest_url, .. }) => {
-                    let (opening, closing) = link(&dest_url);
-                    closings.push(closing);
-                    ours(opening)
-                }
-                Event::Start(Tag::Image { dest_url, .. }) => {
-                    closings.push(format!(" <small>{}</small></span>", escaped(&dest_url)));
-                    ours(r#"<span class="image"><b>Image, not loaded:</b> "#.into())
-                }
-                Event::End(TagEnd::Link | TagEnd::Image) => ours(closings.pop().unwrap_or_default()),
-                other => other,
+    let events = markdown_parser(source).map(|event| {
+        match event {
+            Event::Html(text) => Event::Text(text),
+            Event::InlineHtml(text) => Event::Code(text),
+            // A code block's language would become a class, and a column's alignment a style.
+            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
             }
-        });
+            Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+            Event::Start(Tag::Table(columns)) => {
+                Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))
+            }
+            Event::Start(Tag::Heading { level, .. }) => ours(format!("<{}>", below_ours(level))),
+            Event::End(TagEnd::Heading(level)) => ours(format!("</{}>", below_ours(level))),
+            Event::Start(Tag::Link { dest_url, .. }) => {
+                let (opening, closing) = link(&dest_url);
+                closings.push(closing);
+                ours(opening)
+            }
+            Event::Start(Tag::Image { dest_url, .. }) => {
+                closings.push(format!(" <small>{}</small></span>", escaped(&dest_url)));
+                ours(r#"<span class="image"><b>Image, not loaded:</b> "#.into())
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => ours(closings.pop().unwrap_or_default()),
+            // A footnote's label would become an id.
+            Event::FootnoteReference(label) => ours(format!("<sup>{}</sup>", escaped(&label))),
+            Event::Start(Tag::FootnoteDefinition(label)) => {
+                ours(format!("<blockquote><sup>{}</sup>", escaped(&label)))
+            }
+            Event::End(TagEnd::FootnoteDefinition) => ours("</blockquote>".into()),
+            other => other,
+        }
+    });
     let mut markup = String::new();
     html::push_html(&mut markup, events);
     Safe(markup)
@@ -79,6 +85,13 @@ mod tests {
             assert!(!markup.contains(forbidden), "{forbidden} in {markup}");
         }
         assert!(markup.contains("&lt;script&gt;a") && markup.contains("<small>https://example.org/f.png"));
+    }
+
+    #[test]
+    fn a_footnote_is_shown_as_it_will_be_sent() {
+        let Safe(markup) = preview("It is safe.[^a]\n\n[^a]: Untested\n\n[^unused]: Hidden");
+        assert!(markup.contains("safe.<sup>a</sup>") && markup.contains("<p>Hidden</p>"), "{markup}");
+        assert!(!markup.contains("id="), "{markup}");
     }
 
     #[test]

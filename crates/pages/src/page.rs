@@ -24,18 +24,6 @@ static POLICY: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-/// A page that only explains something.
-#[derive(Template)]
-#[template(path = "notice.html")]
-pub(crate) struct Notice<'a> {
-    /// The way from this page to the inbox. Links are relative, so a proxy may put a prefix before them.
-    pub root: &'a str,
-    pub heading: &'a str,
-    pub message: &'a str,
-    pub hint: &'a str,
-    pub asks_for_token: bool,
-}
-
 pub(crate) fn html(status: StatusCode, page: &impl Template) -> Response {
     match page.render() {
         Ok(text) => respond(status, "text/html; charset=utf-8", reveal_hidden(&text).into()),

@@ -10,76 +10,34 @@ use http::{Method, StatusCode, header};
 use crate::{
     Site,
     access::{Pass, only},
-    page::{self, Notice},
-    run_page,
+    notice::Notice,
+    page, run_page,
     wire::{Request, Response},
 };
 
 impl Site {
     pub fn answer(&self, request: &Request, note: &dyn Fn(&str)) -> Response {
         let path = self.access.path(request);
+        // The way back to the inbox. Links are relative, so that a proxy may put a prefix before them.
         let root = format!("./{}", "../".repeat(path.matches('/').count()));
-        let notice = |status, heading, message, hint| {
-            let asks_for_token = status == StatusCode::UNAUTHORIZED;
-            page::html(status, &Notice { root: &root, heading, message, hint, asks_for_token })
+        let pass = match self.access.admit(request) {
+            Ok(pass) => pass,
+            Err(refusal) => return refusal.response(&root),
         };
-        if !self.access.knows_host(request) {
-            let hint =
-                "To reach it by this name, set `review_url` in handoff.toml and start the server again.";
-            return notice(
-                StatusCode::FORBIDDEN,
-                "Unknown address",
-                "This server does not go by that name.",
-                hint,
-            );
-        }
-        let pass = self.access.pass(request);
-        if let Pass::Missing | Pass::Wrong = pass {
-            let message = match pass {
-                Pass::Wrong => {
-                    "That is not this server's token. It changes at each start, unless it is kept in a file."
-                }
-                _ => "These pages are for reviewers. Give the token once, and this browser remembers it.",
-            };
-            let hint = "It is in the address that `executor serve` printed, or in its `--token-file`.";
-            return notice(StatusCode::UNAUTHORIZED, "Sign in to review", message, hint);
-        }
-        let is_post = request.method() == Method::POST;
-        if is_post && !self.access.is_from_our_page(request) {
-            let message = "The request did not come from this server's own page, so nothing was recorded.";
-            let hint = "Behind a proxy, `review_url` in handoff.toml must be the address in your browser.";
-            return notice(StatusCode::FORBIDDEN, "Refused", message, hint);
-        }
-
         let is_browser = only(request, header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"));
-        let response = if pass == Pass::InAddress && is_browser && !is_post {
+        let response = if pass == Pass::InAddress && is_browser && request.method() != Method::POST {
             // So that the token is not left in the address bar, to be shared with a link.
             page::redirect(&format!("{root}{path}"))
         } else {
             match self.route(request, path, &root, note) {
                 Ok(Some(response)) => response,
-                Ok(None) => notice(
-                    StatusCode::NOT_FOUND,
-                    "Nothing here",
-                    "There is no such run. It may have been pruned.",
-                    "",
-                ),
-                Err(problem) => {
-                    let Problem { message, hint, .. } = &problem;
-                    let notice = Notice {
-                        root: &root,
-                        heading: "This cannot be shown",
-                        message,
-                        hint,
-                        asks_for_token: false,
-                    };
-                    page::html(page::status_of(&problem), &notice)
-                }
+                Ok(None) => Notice::NOT_FOUND.response(&root),
+                Err(problem) => Notice::of(&problem).response(&root),
             }
         };
         match pass {
             Pass::InAddress => page::with(response, header::SET_COOKIE, &self.access.cookie(request)),
-            _ => response,
+            Pass::InCookie => response,
         }
     }
 
@@ -91,7 +49,7 @@ impl Site {
         note: &dyn Fn(&str),
     ) -> Result<Option<Response>, Problem> {
         let home = Home::open(&self.home)?;
-        let world = RealWorld { home: &home, note };
+        let world = RealWorld::new(&home, note);
         let parts: Vec<_> = path.splitn(5, '/').collect();
         let folder = match parts[..] {
             ["runs", job, id, ..] => {

@@ -1,134 +1,129 @@
 //! One request and one answer for each connection, with a bound on size, time and threads.
+//!
+//! hyper speaks HTTP on one thread. Each answer is made on another, where it may wait for a disk or a ledger.
 
 use std::{
-    io::{self, Read, Write},
-    net::{Shutdown, TcpListener, TcpStream},
-    sync::Arc,
+    io,
+    pin::pin,
+    sync::{Arc, mpsc},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use http::{Method, StatusCode, header};
+use http::StatusCode;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::{
+    body::{Body, Bytes, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    runtime::{self, Runtime},
+    sync::{Semaphore, oneshot},
+    time::{self, Instant},
+};
+use tokio_io_timeout::TimeoutWriter;
 
-pub(crate) type Request = http::Request<Vec<u8>>;
+use crate::page;
+
+pub(crate) type Request = http::Request<Bytes>;
 pub(crate) type Response = http::Response<Vec<u8>>;
+/// Takes each whole request, with the way back for its answer.
+type Desk = mpsc::Sender<(Request, oneshot::Sender<Response>)>;
 
 const CONNECTIONS_MAX: usize = 256;
-const HEAD_BYTES_MAX: u64 = 64 << 10;
-const HEADERS_MAX: usize = 100;
+const HEAD_BYTES_MAX: usize = 64 << 10;
 /// The longest reason fits, with every byte of it escaped.
-const BODY_BYTES_MAX: u64 = 256 << 10;
+const BODY_BYTES_MAX: usize = 256 << 10;
+/// For the whole request, so that a byte now and then cannot put it off.
 const READ_TIME_MAX: Duration = Duration::from_secs(10);
-const WRITE_TIME_MAX: Duration = Duration::from_secs(30);
+const WRITE_STALL_MAX: Duration = Duration::from_secs(30);
 
-pub(crate) fn serve(listener: &TcpListener, answer: &(dyn Fn(&Request) -> Response + Sync)) -> ! {
-    let open = Arc::new(());
-    thread::scope(|scope| {
+pub(crate) struct Listener {
+    socket: TcpListener,
+    runtime: Runtime,
+}
+
+impl Listener {
+    pub fn new(socket: std::net::TcpListener) -> io::Result<Self> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        socket.set_nonblocking(true)?;
+        Ok(Self { socket: runtime.block_on(async { TcpListener::from_std(socket) })?, runtime })
+    }
+
+    pub fn serve(&self, answer: &(dyn Fn(&Request) -> Response + Sync)) -> ! {
+        let (desk, requests) = mpsc::channel();
+        thread::scope(|scope| {
+            scope.spawn(|| self.runtime.block_on(self.accept(desk)));
+            loop {
+                let (request, way_back) = requests.recv().expect("connections are accepted for ever");
+                // Without a thread, the way back is dropped, and the client is told so.
+                let _ =
+                    thread::Builder::new().spawn_scoped(scope, move || drop(way_back.send(answer(&request))));
+            }
+        })
+    }
+
+    async fn accept(&self, desk: Desk) {
+        let places = Arc::new(Semaphore::new(CONNECTIONS_MAX));
         loop {
-            let Ok((stream, _)) = listener.accept() else {
+            let Ok((stream, _)) = self.socket.accept().await else {
                 // Most likely we are out of descriptors, until a connection ends.
-                thread::sleep(Duration::from_millis(50));
+                time::sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            if Arc::strong_count(&open) <= CONNECTIONS_MAX {
-                let place = Arc::clone(&open);
-                let _ = thread::Builder::new()
-                    .spawn_scoped(scope, move || drop((converse(&stream, answer), place)));
+            if let Ok(place) = Arc::clone(&places).try_acquire_owned() {
+                let desk = desk.clone();
+                tokio::spawn(async move {
+                    converse(stream, &desk).await;
+                    drop(place);
+                });
             }
         }
-    })
-}
-
-fn converse(stream: &TcpStream, answer: &dyn Fn(&Request) -> Response) -> io::Result<()> {
-    let mut input = Timed { stream, deadline: Instant::now() + READ_TIME_MAX };
-    stream.set_write_timeout(Some(WRITE_TIME_MAX))?;
-    match read(&mut input)? {
-        Ok(request) => write(stream, &answer(&request), request.method() != Method::HEAD),
-        Err(status) => {
-            write(stream, &crate::page::plain(status, status.to_string().into()), true)?;
-            // Closing with bytes unread would reset the connection, and the client would lose the answer.
-            io::copy(&mut input, &mut io::sink()).map(drop)
-        }
     }
 }
 
-/// The outer error is a client that has gone, or never spoke: browsers open connections ahead of need.
-fn read(input: &mut impl Read) -> io::Result<Result<Request, StatusCode>> {
-    let mut bytes = Vec::new();
-    let mut request = loop {
-        let mut chunk = [0; 4096];
-        match input.read(&mut chunk)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            count => bytes.extend(&chunk[..count]),
-        }
-        match parse(&bytes) {
-            Ok(Some(request)) => break request,
-            Ok(None) if bytes.len() as u64 <= HEAD_BYTES_MAX => {}
-            Ok(None) => return Ok(Err(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE)),
-            Err(status) => return Ok(Err(status)),
-        }
-    };
-    let lengths: Vec<_> = request
-        .headers()
-        .get_all(header::CONTENT_LENGTH)
-        .iter()
-        .map(|it| it.to_str().ok()?.parse().ok())
-        .collect();
-    let length = match lengths[..] {
-        _ if request.headers().contains_key(header::TRANSFER_ENCODING) => {
-            return Ok(Err(StatusCode::LENGTH_REQUIRED));
-        }
-        [] => 0,
-        [Some(length @ ..=BODY_BYTES_MAX)] => length as usize,
-        [Some(_)] => return Ok(Err(StatusCode::PAYLOAD_TOO_LARGE)),
-        _ => return Ok(Err(StatusCode::BAD_REQUEST)),
-    };
-    let body = request.body_mut();
-    let arrived = body.len().min(length);
-    body.resize(length, 0);
-    input.read_exact(&mut body[arrived..])?;
-    Ok(Ok(request))
+async fn converse(mut stream: TcpStream, desk: &Desk) {
+    let deadline = Instant::now() + READ_TIME_MAX;
+    let service = service_fn(|request| async move {
+        let refusal = |status: StatusCode| page::plain(status, status.to_string().into());
+        let response = exchange(request, deadline, desk).await.unwrap_or_else(refusal);
+        io::Result::Ok(response.map(Full::<Bytes>::from))
+    });
+    let mut timed = TimeoutWriter::new(&mut stream);
+    timed.set_timeout(Some(WRITE_STALL_MAX));
+    // An error is a client that has gone, or never spoke: browsers open connections ahead of need.
+    let _ = http1::Builder::new()
+        .keep_alive(false)
+        // A client that hangs up keeps its place until its answer is made, which bounds the threads.
+        .half_close(true)
+        .max_header_size(HEAD_BYTES_MAX)
+        .timer(TokioTimer::new())
+        .header_read_timeout(READ_TIME_MAX)
+        .serve_connection(TokioIo::new(pin!(timed)), service)
+        .await;
+    // Closing with bytes unread would reset the connection, and the client would lose the answer.
+    let _ = time::timeout_at(deadline, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }
 
-/// The request with as much of its body as has come, once its head is whole.
-fn parse(bytes: &[u8]) -> Result<Option<Request>, StatusCode> {
-    let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
-    let mut head = httparse::Request::new(&mut headers);
-    let httparse::Status::Complete(length) = head.parse(bytes).map_err(|_| StatusCode::BAD_REQUEST)? else {
-        return Ok(None);
-    };
-    let start =
-        http::Request::builder().method(head.method.unwrap_or_default()).uri(head.path.unwrap_or_default());
-    let request =
-        head.headers.iter().fold(start, |request, header| request.header(header.name, header.value));
-    request.body(bytes[length..].to_vec()).map(Some).map_err(|_| StatusCode::BAD_REQUEST)
-}
-
-fn write(mut stream: &TcpStream, response: &Response, with_body: bool) -> io::Result<()> {
-    let (status, body) = (response.status(), response.body());
-    let mut bytes =
-        format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n", body.len()).into_bytes();
-    for (name, value) in response.headers() {
-        bytes.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
-    }
-    bytes.extend(b"\r\n");
-    if with_body {
-        bytes.extend(body);
-    }
-    stream.write_all(&bytes)?;
-    stream.shutdown(Shutdown::Write)
-}
-
-/// A deadline for the whole request, which a byte now and then cannot put off.
-struct Timed<'a> {
-    stream: &'a TcpStream,
+async fn exchange(
+    request: http::Request<Incoming>,
     deadline: Instant,
-}
-
-impl Read for Timed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A time-out of zero is an error, which ends the connection as it should.
-        self.stream.set_read_timeout(Some(self.deadline.saturating_duration_since(Instant::now())))?;
-        self.stream.read(buffer)
+    desk: &Desk,
+) -> Result<Response, StatusCode> {
+    let (head, body) = request.into_parts();
+    if body.size_hint().lower() > BODY_BYTES_MAX as u64 {
+        return Err(StatusCode::PAYLOAD_TOO_LARGE);
     }
+    let body = match time::timeout_at(deadline, Limited::new(body, BODY_BYTES_MAX).collect()).await {
+        Ok(Ok(body)) => body.to_bytes(),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(StatusCode::PAYLOAD_TOO_LARGE),
+        Ok(Err(_)) => return Err(StatusCode::BAD_REQUEST),
+        Err(_) => return Err(StatusCode::REQUEST_TIMEOUT),
+    };
+    let (way_back, answer) = oneshot::channel();
+    let _ = desk.send((Request::from_parts(head, body), way_back));
+    answer.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

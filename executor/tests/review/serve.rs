@@ -211,14 +211,36 @@ fn a_bad_request_or_a_broken_job_stops_nothing_else() {
     let served = Served::start(&home, &[]);
     let _silent = TcpStream::connect(&served.host).unwrap();
     is(served.send("\0\0\0\r\n\r\n"), 400, "");
-    is(served.send("GET / HTTP/1.0\r\n\r\n"), 403, "");
+    is(served.send("GET / HTTP/1.1\r\n\r\n"), 403, "");
     is(served.send(&format!("GET / HTTP/1.1\r\nA: {}", "a".repeat(100_000))), 431, "");
     is(served.send("POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), 413, "");
-    is(served.send("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"), 411, "");
+    let chunk = format!("50000\r\n{}", "a".repeat(0x50000));
+    is(served.send(&format!("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunk}")), 413, "");
     assert!(is(served.get("/"), 200, "jobs/broken.toml:1").contains("This week"));
 
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
     assert!(!is(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
     let taken = home.executor(&["serve", "--listen", &served.host]).says("cannot listen on");
     assert_eq!(taken.code, Some(2));
+}
+
+#[test]
+fn clients_that_never_finish_lose_their_places() {
+    let home = waiting("");
+    let served = Served::start(&home, &[]);
+    let begin = |start: &str| {
+        let mut stream = TcpStream::connect(&served.host).unwrap();
+        stream.write_all(start.as_bytes()).map(|()| stream).unwrap()
+    };
+    let answer = |mut stream: TcpStream| {
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).map(|_| answer).unwrap()
+    };
+    let half_a_body = begin("POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nverdict");
+    let half_heads: Vec<_> = (1..256).map(|_| begin("GET / HTTP/1.1\r\n")).collect();
+    assert_eq!(answer(begin("")), "");
+
+    is(answer(half_a_body), 408, "");
+    assert!(half_heads.into_iter().map(answer).all(|answer| answer.is_empty()));
+    is(served.get("/"), 200, "This week");
 }
