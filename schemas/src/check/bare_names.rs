@@ -67,10 +67,20 @@ fn strays<'a>(
         spellings.collect::<HashSet<_>>()
     });
     let is_limited = allowed.hosts.is_some() || allowed.from.is_some();
-    let shapes = texts.filter(move |_| is_limited).flat_map(links::address_shapes);
-    shapes.filter(|shape| links::as_link(shape).is_none()).filter_map(move |name| {
+    let words = texts.filter(move |_| is_limited).flat_map(str::split_whitespace);
+    words.flat_map(names_in).filter_map(move |name| {
         let url = Url::parse(&format!("http://{name}")).ok()?;
         let is_unshown = || allowed.from.is_some() && !shown.contains(&name.to_lowercase());
         (links::absolute_fault(&url, allowed).is_some() || is_unshown()).then_some((name, url))
     })
+}
+
+fn names_in(word: &str) -> Vec<&str> {
+    let mut shapes: Vec<_> = links::address_shapes(word).collect();
+    // The finder passes over `a/example.com` and `me@example.com/a`, and an app may not.
+    if shapes.is_empty() && word.contains('/') {
+        shapes.extend(word.split(['/', '@']).flat_map(links::address_shapes));
+    }
+    shapes.retain(|shape| links::as_link(shape).is_none() && !links::is_step_url(&format!("{{{shape}}}")));
+    shapes
 }

@@ -51,7 +51,7 @@ pub(super) fn lines(source: &str) -> impl Iterator<Item = (usize, &str)> {
     source.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)))
 }
 
-fn is_step_url(target: &str) -> bool {
+pub(super) fn is_step_url(target: &str) -> bool {
     placeholder::steps_in(target).next().is_some_and(|id| target == format!("{{steps.{id}.url}}"))
 }
 

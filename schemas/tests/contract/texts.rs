@@ -130,7 +130,9 @@ fn a_bare_name_that_the_links_would_not_allow_is_reported_as_not_checked() {
         admitted(hosts, "See `main.rs`, example.org/a, example.net/login and main.rs.").as_deref(),
         Some("a.raw.md: that no app makes a link of `example.net/login`, `main.rs`")
     );
-    assert!(admitted(shown, "See example.org/other").is_some());
+    for body in ["See example.org/other", "See a/example.net", "See example.org@example.net/a"] {
+        assert!(admitted(shown, body).is_some(), "{body}");
+    }
     assert_eq!(admitted(shown, "From Example.org: example.org/shown?a=1"), None);
     assert_eq!(admitted(hosts, "Version 2.4, e.g. for me@example.net."), None);
     assert_eq!(admitted("", "See example.net"), None);

@@ -106,7 +106,7 @@ fn a_bare_domain_is_held_to_the_hosts_where_it_would_become_a_link() {
 
 #[test]
 fn nothing_is_joined_to_an_earlier_steps_address() {
-    let scene = Scene::new(written::mastodon(), MESSAGE, "");
+    let scene = Scene::new(written::mastodon(), &format!("{MESSAGE}\nlinks.from = 'inputs'"), "");
     let first = "[destinations.site]\nkind = 'command'\nargv = ['true']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]";
     scene.home.edit("jobs/digest.toml", "[[steps]]", first);
     for joined in ["/../other", ".example.net", "?next=x"] {
@@ -115,6 +115,8 @@ fn nothing_is_joined_to_an_earlier_steps_address() {
             .says("must be followed by a space");
     }
     scene.seal(&json!({}), "It is out (see {steps.blog.url}). Enjoy!").is("sealed");
+    let scope = scene.home.executor(&["verify", handoff_testkit::RUN]).stdout;
+    assert!(scope.contains("links (0)") && !scope.contains("makes a link"), "{scope}");
 }
 
 #[test]
