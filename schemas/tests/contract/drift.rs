@@ -27,3 +27,35 @@ fn the_operators_pages_explain_every_code() {
         assert!(page.contains(&format!("`{}`", code.as_str().unwrap())), "{code}");
     }
 }
+
+#[test]
+fn the_tests_and_paths_that_the_architecture_and_the_threat_model_cite_exist() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let sources =
+        ["schemas", "planner", "executor", "crates"].map(|folder| rust_under(&root.join(folder))).concat();
+    for page in ["ARCHITECTURE.md", "docs/threats.md"] {
+        let text = fs::read_to_string(root.join(page)).unwrap();
+        let cited: Vec<_> = text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).collect();
+        let tests: Vec<_> = cited.iter().filter(|word| word.matches('_').count() > 2).collect();
+        assert!(!tests.is_empty(), "{page} cites no test");
+        for test in tests {
+            assert!(sources.contains(&format!("fn {test}(")), "{page}: there is no test {test}");
+        }
+        let is_path = |word: &&&str| {
+            ["schemas/", "planner/", "crates/", "docs/"].iter().any(|top| word.starts_with(top))
+        };
+        for path in cited.iter().filter(is_path) {
+            assert!(root.join(path).exists(), "{page}: there is no {path}");
+        }
+    }
+}
+
+fn rust_under(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| rust_under(&entry.path())).collect(),
+        Err(_) if path.extension().is_some_and(|ending| ending == "rs") => {
+            fs::read_to_string(path).unwrap_or_default()
+        }
+        Err(_) => String::new(),
+    }
+}
