@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use handoff_schemas::Slot;
-use handoff_terminal::Terminal;
+use handoff_terminal::{Terminal, with_examples};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,6 +15,10 @@ Examples:
   planner repair digest/2027-01-04T070000Z --note 'The release is 2.1, not 2.0.'
 
 Exit codes: 0 sealed, 1 failed, 2 wrong usage or job, 3 refused, 75 try later.";
+
+pub fn command_line() -> clap::Command {
+    with_examples(Arguments::command(), include_str!("examples.txt"))
+}
 
 /// Asks a model for a plan and its artifacts, and seals them in a run folder. It never publishes.
 #[derive(Debug, Parser)]
@@ -28,8 +32,8 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Start a home with one short job
-    Init,
+    /// Start a home with one short job, or with an example. No file of yours is replaced
+    Init(crate::init::Options),
     /// Lint jobs. Nothing is run and no model is called
     Check {
         /// By default, every job
@@ -84,6 +88,7 @@ pub enum Command {
         /// In RFC 3339. By default, now
         #[arg(long, value_name = "TIME", value_parser = Slot::from_argument)]
         after: Option<Slot>,
+        /// How many
         #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
         count: u32,
         /// Print one line of JSON for each slot, with its local time

@@ -30,7 +30,7 @@ const SHARED: [&str; 12] = [
     "handoff-store",
     "handoff-terminal",
 ];
-/// Parts of the names of outside crates that run or call models, and of those that publish.
+/// Parts of the names of outside crates that run or call models, and of those that publish or reach the ledger.
 const MODEL_WORDS: [&str; 12] = [
     "candle",
     "rten",
@@ -45,7 +45,8 @@ const MODEL_WORDS: [&str; 12] = [
     "anthropic",
     "genai",
 ];
-const DESTINATION_WORDS: [&str; 5] = ["lettre", "octocrab", "mastodon", "atrium", "standardwebhooks"];
+const DESTINATION_WORDS: [&str; 6] =
+    ["postgres", "lettre", "octocrab", "mastodon", "atrium", "standardwebhooks"];
 
 fn metadata() -> Value {
     let mut cargo = Command::new(env!("CARGO"));

@@ -1,0 +1,44 @@
+//! Reading the command line, and the examples in its help.
+
+use std::process::ExitCode;
+
+use clap::{Command, FromArgMatches, error::ErrorKind};
+use handoff_schemas::{Code, Problem, Status, result::Line};
+
+use crate::{exit_code, print_json};
+
+/// Wrong usage is reported like any other stop.
+pub fn parse<T: FromArgMatches>(command: Command) -> Result<T, ExitCode> {
+    command.try_get_matches().and_then(|matches| T::from_arg_matches(&matches)).map_err(|error| {
+        let _ = error.print();
+        if !error.use_stderr() {
+            return ExitCode::SUCCESS;
+        }
+        if error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+            let text = error.to_string();
+            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            print_json(&Line::stopped(None, Problem::new(Code::Usage, cause, "see --help")));
+        }
+        exit_code([Status::Error])
+    })
+}
+
+/// Ends each subcommand's help with the paragraphs of `examples` that call it, unless it has its own.
+pub fn with_examples(command: Command, examples: &str) -> Command {
+    let name = command.get_name().to_owned();
+    add_examples(command, &name, examples)
+}
+
+fn add_examples(command: Command, typed: &str, examples: &str) -> Command {
+    command.mut_subcommands(|subcommand| {
+        let typed = format!("{typed} {}", subcommand.get_name());
+        let subcommand = add_examples(subcommand, &typed, examples);
+        if subcommand.get_after_help().is_some() {
+            return subcommand;
+        }
+        let calls_it = |line: &str| !line.starts_with('#') && line.contains(&typed);
+        let own = examples.trim_end().split("\n\n").filter(|example| example.lines().any(calls_it));
+        let own: Vec<_> = own.map(|example| example.replace('\n', "\n  ")).collect();
+        subcommand.after_help(format!("Examples:\n  {}", own.join("\n\n  ")))
+    })
+}

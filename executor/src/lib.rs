@@ -1,0 +1,32 @@
+//! `executor`: parses its arguments, calls `handoff_execution`, prints, and picks the exit code.
+//!
+//! It is a library only so that the manual can be made from its [`command_line`].
+
+mod arguments;
+mod check;
+mod data;
+mod piped;
+mod review;
+mod runs;
+mod show;
+mod watch;
+
+use std::process::ExitCode;
+
+pub use arguments::command_line;
+use arguments::{Arguments, Command};
+use handoff_terminal::exit_code;
+
+pub fn main() -> ExitCode {
+    let Arguments { command, terminal } = match handoff_terminal::parse(command_line()) {
+        Ok(arguments) => arguments,
+        Err(code) => return code,
+    };
+    exit_code(match command {
+        Command::Runs(command) => runs::run(command, &terminal),
+        Command::Review(command) => vec![review::run(command, &terminal)],
+        Command::Watch(command) => vec![watch::run(command, &terminal)],
+        Command::Check(command) => vec![check::run(command, &terminal)],
+        Command::Data(command) => vec![data::run(command, &terminal)],
+    })
+}

@@ -1,0 +1,124 @@
+//! `executor run`, `verify`, `list`, `resolve` and `adopt`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Subcommand};
+use handoff_execution::{RealWorld, Resolution};
+use handoff_home::Home;
+use handoff_schemas::{Code, Name, Problem, Status, result::Line};
+use handoff_terminal::Terminal;
+
+use crate::{piped, show};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Verify a run, act on it and write its result. Run it again to resume
+    Run {
+        /// A run's folder, JOB/ID, or - to read the planner's lines from stdin
+        run: PathBuf,
+        /// Show exactly what would be sent. Nothing is sent or written
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Check a run's seal, its plan against today's job, and its artifacts
+    Verify {
+        /// A run's folder, or JOB/ID
+        run: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List runs, and where each stands
+    List {
+        /// Only this job
+        job: Option<Name>,
+        /// Only runs that are neither published, skipped nor replaced
+        #[arg(long)]
+        problems: bool,
+        /// Print one line of JSON for each run
+        #[arg(long)]
+        json: bool,
+    },
+    /// Say whether a step in doubt happened. Nothing is sent
+    #[command(group = ArgGroup::new("answer").required(true))]
+    Resolve {
+        /// A run's folder, or JOB/ID
+        run: PathBuf,
+        /// The step, as the error names it
+        #[arg(long, value_name = "ID")]
+        step: String,
+        /// It happened, and must never be sent again
+        #[arg(long, group = "answer")]
+        done: bool,
+        /// It did not happen, so the next run may send it
+        #[arg(long, group = "answer")]
+        not_done: bool,
+        /// Where it was published
+        #[arg(long, conflicts_with = "not_done")]
+        url: Option<String>,
+    },
+    /// Take a folder's journal into a ledger that lacks it. Nothing is sent
+    Adopt {
+        /// A run's folder, or JOB/ID
+        run: PathBuf,
+    },
+}
+
+pub fn run(command: Command, terminal: &Terminal) -> Vec<Status> {
+    let prints_json =
+        !matches!(command, Command::Verify { json: false, .. } | Command::List { json: false, .. });
+    dispatch(command, terminal).unwrap_or_else(|problem| {
+        vec![if prints_json {
+            terminal.report(&Line::stopped(None, problem))
+        } else {
+            terminal.explain(&problem)
+        }]
+    })
+}
+
+fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Problem> {
+    let home = Home::open(&terminal.home)?;
+    let world = RealWorld { home: &home, note: &|text| terminal.note(text) };
+    let run_folder = |folder: &Path, dry_run| {
+        if dry_run {
+            show::dry_run(terminal, &handoff_execution::dry_run(&world, folder))
+        } else {
+            terminal.report(&handoff_watch::run_and_ping(&world, folder, &handoff_terminal::tell))
+        }
+    };
+    let status = match command {
+        Command::Run { run, dry_run } if run == Path::new("-") => {
+            let statuses = piped::runs(std::io::stdin().lock(), &home).map(|piped| match piped {
+                piped::Piped::Run(folder) => run_folder(&folder, dry_run),
+                piped::Piped::Unreadable(problem) => terminal.report(&Line::stopped(None, problem)),
+                piped::Piped::NotSealed(line) => {
+                    handoff_terminal::print_json(&line);
+                    line.status
+                }
+            });
+            return Ok(statuses.collect());
+        }
+        Command::Run { run, dry_run } => run_folder(&home.find_run(&run)?, dry_run),
+        Command::Verify { run, json } => {
+            show::verified(terminal, &handoff_execution::verify(&world, &home.find_run(&run)?), json)
+        }
+        Command::List { job, problems, json } => {
+            if let Some(job) = job.as_ref().filter(|job| !home.runs().join(&***job).exists()) {
+                home.job(job)?;
+            }
+            let is_closed = |line: &Line| {
+                matches!(line.status, Status::Published | Status::Skipped)
+                    || line.error.as_ref().is_some_and(|problem| problem.code == Code::Replaced)
+            };
+            let runs = handoff_execution::list(&world, job.as_ref())?;
+            show::list(terminal, runs.filter(|run| !problems || !is_closed(&run.line)), json);
+            Status::Finished
+        }
+        Command::Resolve { run, step, done, url, .. } => {
+            let resolution = if done { Resolution::Done { url } } else { Resolution::NotDone };
+            terminal.report(&handoff_execution::resolve(&world, &home.find_run(&run)?, &step, resolution))
+        }
+        Command::Adopt { run } => terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?)),
+    };
+    Ok(vec![status])
+}

@@ -1,0 +1,40 @@
+//! The job that `init` writes: an article from the git log if there is one, and else from sample notes.
+
+use std::{path::Path, process::Command};
+
+use handoff_home::SHARED_FILE;
+use handoff_schemas::text::shell_word;
+
+use super::{NewFile, Start};
+
+const JOB: &str = include_str!("../../templates/digest.toml");
+const SHARED: &str = include_str!("../../templates/handoff.toml");
+const NOTES: &str = include_str!("../../templates/notes.md");
+const FROM_NOTES: &str = r#"inputs.notes.file = "notes.md""#;
+const GIT_LOG: [&str; 5] = ["git", "log", "-20", "--no-merges", "--format=%s"];
+
+pub fn start(home: &Path) -> Start {
+    let (job, notes) = match has_a_log(home) {
+        true => (JOB.replace(FROM_NOTES, &format!("inputs.commits.command = {GIT_LOG:?}")), None),
+        false => (JOB.to_owned(), Some(NewFile::new(home, "notes.md", NOTES))),
+    };
+    let job = NewFile::new(home, "jobs/digest.toml", job);
+    let enter = match home == Path::new(".") {
+        true => String::new(),
+        false => format!("cd {}\n  ", shell_word(&home.to_string_lossy())),
+    };
+    Start {
+        next: format!("Read {job}, then type:\n  {enter}planner plan digest | executor run -"),
+        files: [job, NewFile::new(home, SHARED_FILE, SHARED)].into_iter().chain(notes).collect(),
+    }
+}
+
+/// Runs the job's own command, since there are many ways to be in a repository and have no log to read.
+fn has_a_log(home: &Path) -> bool {
+    let [git, arguments @ ..] = GIT_LOG;
+    // The home may be a folder that is yet to be made.
+    let nearest = home.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    Command::new(git).args(arguments).current_dir(nearest).output().is_ok_and(|log| {
+        log.status.success() && str::from_utf8(&log.stdout).is_ok_and(|text| !text.trim().is_empty())
+    })
+}
