@@ -12,7 +12,7 @@ struct Scene {
 impl Scene {
     fn set_up(name: &str) -> Self {
         let project = Repository::create(name);
-        let home = Example::copy("deploy", &[("REPOSITORY", &project.clone_url()), ("KEY", "approver")]);
+        let home = Example::init("deploy", &[("REPOSITORY", &project.clone_url()), ("KEY", "approver")]);
         home.edit(
             "jobs/deploy.toml",
             "https://git.example.org/api/v1/repos/your-name/project",

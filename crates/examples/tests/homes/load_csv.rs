@@ -7,10 +7,11 @@ use std::{
     thread,
 };
 
+use handoff_examples::wait_for_a_new_slot;
 use handoff_standins::real::variable;
 use handoff_testkit::wait_until;
 
-use crate::example::{Example, wait_for_a_new_slot};
+use crate::example::Example;
 
 /// Far more than a pipe or a socket holds, so that a kill can cut the rows short.
 const ROWS: usize = 20_000;
@@ -43,7 +44,7 @@ fn set_up(database: &str) -> Example {
         ("PGUSER", "loader"),
         ("PGPASSWORD", &password),
     ];
-    let home = Example::copy("load-csv", &variables);
+    let home = Example::init("load-csv", &variables);
     home.must(&format!("createdb {database}"));
     home.edit("handoff.toml", "5432", &port);
     home.edit("handoff.toml", "shop", database);

@@ -1,4 +1,4 @@
-//! Each home in `examples/` is copied, given its addresses and secrets, and run by its README's own commands.
+//! Each home in `examples/` is written by `planner init`, given its addresses and secrets, and run by its README's own commands.
 //! Effects are counted where they arrive.
 
 mod deploy;
@@ -8,3 +8,4 @@ mod load_csv;
 mod morning_mail;
 mod release_notes;
 mod triage;
+mod without_servers;

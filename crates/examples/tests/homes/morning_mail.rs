@@ -32,7 +32,7 @@ fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
         "/live" => feed(&served.lock().expect("no panic")),
         _ => Reply::text(404, ""),
     });
-    let home = Example::copy("morning-mail", &[("SSL_CERT_FILE", &variable("MAILPIT_CA"))]);
+    let home = Example::init("morning-mail", &[("SSL_CERT_FILE", &variable("MAILPIT_CA"))]);
     home.edit("jobs/news.toml", "https://blog.rust-lang.org/feed.xml", &format!("{}/live", feeds.url));
     home.edit("jobs/news.toml", "https://www.postgresql.org/news.rss", &format!("{}/dead", feeds.url));
     home.edit("handoff.toml", "mail.example.org:587", &variable("MAILPIT_SMTP"));

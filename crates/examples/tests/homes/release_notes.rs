@@ -14,7 +14,7 @@ struct Scene {
 
 impl Scene {
     fn set_up() -> Self {
-        let home = Example::copy("release-notes", &[("REPOSITORY", "upstream")]);
+        let home = Example::init("release-notes", &[("REPOSITORY", "upstream")]);
         let (blog, social) = (written::forem(), written::mastodon());
         home.edit("handoff.toml", "https://dev.to", &blog.url);
         home.edit("handoff.toml", "https://mastodon.example.org", &social.url);

@@ -14,7 +14,7 @@ struct Scene {
 impl Scene {
     /// Issues 1 and 2 are new. Issue 3 has a label.
     fn set_up(name: &str) -> Self {
-        let (home, project) = (Example::copy("triage", &[]), Repository::create(name));
+        let (home, project) = (Example::init("triage", &[]), Repository::create(name));
         for file in ["handoff.toml", "jobs/triage.toml"] {
             home.edit(file, "https://api.github.com", &project.server);
             home.edit(file, "your-name/project", &project.name);
