@@ -42,10 +42,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let read_start = Instant::now();
     let (mut read_end, mut read_tokens) = (read_start, 0);
-    let reply = engine.generate(&request, &mut |progress| {
-        if let Progress::Reading { done, .. } = progress {
-            (read_end, read_tokens) = (Instant::now(), done);
-        }
+    let reply = engine.generate(&request, &mut |Progress { done, .. }| {
+        (read_end, read_tokens) = (Instant::now(), done);
     })?;
     let writes = reply.reply_tokens as f64 / read_end.elapsed().as_secs_f64();
     let reads = read_tokens as f64 / (read_end - read_start).as_secs_f64();

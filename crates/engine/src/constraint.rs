@@ -31,7 +31,7 @@ impl Compiler {
 
 /// llguidance takes its options from a keyword inside the schema.
 ///
-/// The separators have the spaces that models are used to, and `ReplyText` removes them. Denied the
+/// The separators have the spaces that models are used to, and `reply_text` removes them. Denied the
 /// space after a colon, a small model opens a string with the token `",` and leaves it at that.
 fn with_options(schema: &serde_json::Value) -> Result<serde_json::Value, EngineError> {
     let mut schema = match schema {

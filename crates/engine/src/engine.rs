@@ -13,7 +13,7 @@ use crate::{
     constraint::Compiler,
     files::{self, ModelFiles},
     model::{Cache, Model},
-    reply_text::ReplyText,
+    reply_text,
     sampler::Sampler,
     vocabulary::{Token, Vocabulary},
 };
@@ -33,7 +33,7 @@ pub struct Engine {
 
 impl Engine {
     /// Loads a model, downloading it first if need be. `threads` defaults to one for each processor.
-    pub fn load(source: &Source, threads: Option<usize>) -> Result<Engine, EngineError> {
+    pub fn load(source: &Source, threads: Option<usize>) -> Result<Self, EngineError> {
         let threads = ThreadPoolBuilder::new()
             .num_threads(threads.unwrap_or(0))
             .build()
@@ -41,12 +41,7 @@ impl Engine {
         let ModelFiles { config, vocabulary, template, tensors } = files::open(source)?;
         let cache = Cache::new(&config);
         let (model, compiler) = threads.join(|| Model::load(config, &tensors), || Compiler::new(&vocabulary));
-        Ok(Engine { model: model?, cache, vocabulary, template, compiler: compiler?, threads })
-    }
-
-    /// The most tokens that a prompt and its reply can have together.
-    pub fn window_tokens(&self) -> usize {
-        self.model.window_tokens()
+        Ok(Self { model: model?, cache, vocabulary, template, compiler: compiler?, threads })
     }
 
     /// The length that [`Reply::prompt_tokens`] would have, without running the model.
@@ -59,10 +54,10 @@ impl Engine {
     pub fn generate(
         &mut self,
         request: &Request<'_>,
-        progress: &mut dyn FnMut(Progress<'_>),
+        progress: &mut dyn FnMut(Progress),
     ) -> Result<Reply, EngineError> {
         let prompt = self.template.prompt(&self.vocabulary, request.messages, request.reply_start)?;
-        let window = self.window_tokens();
+        let window = self.model.window_tokens();
         if prompt.len() >= window {
             return Err(EngineError::PromptTooLong { tokens: prompt.len(), window });
         }
@@ -81,7 +76,7 @@ impl Engine {
 
         let tokens_max = request.tokens_max.min(window - prompt.len());
         let mut reply_tokens = 0;
-        let mut text = ReplyText::new(request.grammar);
+        let mut written = Vec::new();
         let complete = loop {
             if constraint.is_finished()? {
                 break true;
@@ -104,13 +99,11 @@ impl Engine {
             constraint.advance(&next)?;
             sampler.remember(&next);
             reply_tokens += next.len();
-            let piece = text.push(self.vocabulary.decode(&next));
-            if !piece.is_empty() {
-                progress(Progress::Wrote(piece));
-            }
+            written.extend(self.vocabulary.decode(&next));
             unread.append(&mut next);
         };
-        Ok(Reply { text: text.finish(), complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
+        let text = reply_text::of(written, request.grammar);
+        Ok(Reply { text, complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
     }
 
     /// The token that begins each word in mid-sentence. Once it is written, the model copies the rest.
@@ -123,16 +116,16 @@ impl Engine {
         &mut self,
         tokens: &[Token],
         deadline: Instant,
-        progress: &mut dyn FnMut(Progress<'_>),
+        progress: &mut dyn FnMut(Progress),
     ) -> Result<(), EngineError> {
         let total = tokens.len();
         let mut done = 0;
-        progress(Progress::Reading { done, total });
+        progress(Progress { done, total });
         for batch in tokens.chunks(BATCH_TOKENS_MAX) {
             check(deadline)?;
             self.threads.install(|| self.model.read(batch, &mut self.cache));
             done += batch.len();
-            progress(Progress::Reading { done, total });
+            progress(Progress { done, total });
         }
         Ok(())
     }

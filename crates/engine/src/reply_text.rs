@@ -1,39 +1,18 @@
-//! Builds a reply's text from the bytes of its tokens. The text only grows, by whole characters.
+//! Makes a reply's text of the bytes of its tokens.
 
 use crate::Grammar;
 
-pub(crate) struct ReplyText {
-    whole: String,
-    /// A token may end in the middle of a character, whose bytes wait here for the rest.
-    waiting: Vec<u8>,
-    /// Present for JSON, which the model writes with spaces and the caller gets without.
-    json_place: Option<JsonPlace>,
-}
-
-impl ReplyText {
-    pub(crate) fn new(grammar: &Grammar) -> Self {
-        let json_place = matches!(grammar, Grammar::JsonSchema(_)).then_some(JsonPlace::Structure);
-        Self { whole: String::new(), waiting: Vec::new(), json_place }
+pub(crate) fn of(mut bytes: Vec<u8>, grammar: &Grammar) -> String {
+    // The model writes JSON with spaces, and the caller gets it without.
+    if let Grammar::JsonSchema(_) = grammar {
+        let mut place = JsonPlace::Structure;
+        bytes.retain(|&byte| {
+            place = place.after(byte);
+            byte != b' ' || place != JsonPlace::Structure
+        });
     }
-
-    /// Returns what the text has grown by.
-    pub(crate) fn push(&mut self, mut bytes: Vec<u8>) -> &str {
-        if let Some(place) = &mut self.json_place {
-            bytes.retain(|&byte| {
-                *place = place.after(byte);
-                byte != b' ' || *place != JsonPlace::Structure
-            });
-        }
-        self.waiting.append(&mut bytes);
-        let old_length = self.whole.len();
-        self.whole.push_str(self.waiting.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-        self.waiting.drain(..self.whole.len() - old_length);
-        &self.whole[old_length..]
-    }
-
-    pub(crate) fn finish(self) -> String {
-        self.whole
-    }
+    // A reply that was cut off may end in the middle of a character.
+    bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,10 +39,7 @@ mod tests {
 
     #[test]
     fn json_loses_its_spaces_only_outside_strings() {
-        let mut text = ReplyText::new(&Grammar::JsonSchema(true.into()));
-        let pieces: String =
-            r#"{"a b": ["\" é \\", 1]}"#.bytes().map(|byte| text.push(vec![byte]).to_owned()).collect();
-        assert_eq!(pieces, r#"{"a b":["\" é \\",1]}"#);
-        assert_eq!(text.finish(), pieces);
+        let text = of(r#"{"a b": ["\" é \\", 1]}"#.into(), &Grammar::JsonSchema(true.into()));
+        assert_eq!(text, r#"{"a b":["\" é \\",1]}"#);
     }
 }

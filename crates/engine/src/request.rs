@@ -62,13 +62,11 @@ impl Leaning {
     pub const NONE: &Self = &Self { towards: Vec::new(), away_from: Vec::new() };
 }
 
-/// How far a request has come.
+/// How many of the prompt's tokens have been read, of those that were not cached. Sent first with `done` at 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress<'a> {
-    /// Counts the prompt's tokens that were not cached. Sent first with `done` at 0.
-    Reading { done: usize, total: usize },
-    /// The next piece of [`Reply::text`].
-    Wrote(&'a str),
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
 }
 
 /// The model's answer.

@@ -18,7 +18,7 @@ fn with_small_model(job: &str, notes: &str) -> TestHome {
 }
 
 #[test]
-#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+#[ignore = "needs a model"]
 fn it_keeps_an_articles_keywords_links_and_outline() {
     let job = r#"prompt = "Tell our users what changed."
         [artifacts.article]
@@ -35,7 +35,7 @@ fn it_keeps_an_articles_keywords_links_and_outline() {
 }
 
 #[test]
-#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+#[ignore = "needs a model"]
 fn it_ends_a_short_message_at_the_end_of_a_sentence() {
     let job = "prompt = \"Announce the news.\"\nartifacts.note = { kind = \"message\", language = \"en\", characters.max = 100 }";
     let home = with_small_model(job, NOTES);
@@ -45,7 +45,7 @@ fn it_ends_a_short_message_at_the_end_of_a_sentence() {
 }
 
 #[test]
-#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+#[ignore = "needs a model"]
 fn it_writes_spanish_about_spanish() {
     let job = r###"prompt = "Cuenta a nuestros usuarios qué ha cambiado."
         artifacts.article = { kind = "article", language = "es", outline = ["## Novedades"], words = { min = 15 } }"###;
@@ -58,7 +58,19 @@ fn it_writes_spanish_about_spanish() {
 }
 
 #[test]
-#[ignore = "needs a model, and release binaries in HANDOFF_TEST_BINARIES"]
+#[ignore = "needs a model"]
+fn with_little_to_go_on_it_does_not_take_the_title_of_its_worked_example() {
+    let job = r###"prompt = "Tell our customers what is new."
+        artifacts.article = { kind = "article", language = "en", outline = ["## New"], tags.max = 0 }"###;
+    // The title must open with a word of the input, and the example's first line opens with this one.
+    let home = with_small_model(job, "- Show\n");
+    home.plan().is("sealed");
+    let decision = home.json(&format!("{RUN}/plan.json"))["decision"]["content"].to_string();
+    assert!(!decision.to_lowercase().contains("oven timer"), "{decision}");
+}
+
+#[test]
+#[ignore = "needs a model"]
 fn it_refuses_a_prompt_that_does_not_fit() {
     let job = "prompt = \"Sum this up.\"\nartifacts.note.kind = \"message\"";
     with_small_model(job, &NOTES.repeat(400)).plan().is("failed prompt_too_long").says("window of 8192");

@@ -67,16 +67,13 @@ fn the_model_ends_its_turn_only_where_the_grammar_matches() {
 }
 
 #[test]
-fn progress_adds_up_to_the_prompt_and_to_whole_characters() {
-    let (mut read, mut written) = (Vec::new(), Vec::new());
-    let reply = engine().generate(&request(&regex("[α-ω]{3}")), &mut |progress| match progress {
-        Progress::Reading { done, total } => read.push((done, total)),
-        Progress::Wrote(text) => written.push(text.to_owned()),
-    });
-    let reply = reply.unwrap();
+fn progress_adds_up_to_the_prompt_and_tokens_to_whole_characters() {
+    let mut read = Vec::new();
+    let mut note = |Progress { done, total }| read.push((done, total));
+    let reply = engine().generate(&request(&regex("[α-ω]{3}")), &mut note).unwrap();
     let total = reply.prompt_tokens - 1;
     assert_eq!(read, [(0, total), (total, total)]);
-    assert_eq!((reply.reply_tokens, written.len(), written.concat()), (6, 3, reply.text));
+    assert_eq!((reply.reply_tokens, reply.text.chars().count()), (6, 3));
 }
 
 #[test]

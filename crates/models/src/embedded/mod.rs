@@ -103,11 +103,10 @@ impl Turn<'_, '_> {
             seed: self.model.seeds.u64(..),
             deadline: self.deadline,
         };
-        let reply = self.model.engine.generate(&request, &mut |progress| match progress {
-            Progress::Reading { done, total } if total > QUIET_TOKENS_MAX && done > 0 => {
+        let reply = self.model.engine.generate(&request, &mut |Progress { done, total }| {
+            if total > QUIET_TOKENS_MAX && done > 0 {
                 note(&format!("  read {done} of {total} tokens"));
             }
-            Progress::Reading { .. } | Progress::Wrote(_) => {}
         })?;
         self.tokens.prompt += (reply.prompt_tokens - reply.cached_tokens) as u64;
         self.tokens.reply += reply.reply_tokens as u64;
