@@ -2,19 +2,13 @@
 //!
 //! It opens only runs that the index calls open, so its cost does not grow with the past.
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    sync::{Mutex, PoisonError},
-    thread,
-    time::Duration,
-};
+use std::collections::HashMap;
 
 use askama::Template;
 use chrono::{DateTime, Utc};
 use handoff_execution::{
     RealWorld, World,
-    index::{Entry, Index},
+    index::Entry,
     review::{self, Glance},
 };
 use handoff_home::Home;
@@ -22,15 +16,10 @@ use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Job};
 use handoff_store::Pause;
 use handoff_ticks::Agenda;
 
-use crate::{badge::Badge, page, routes::run_folder};
+use crate::{badge::Badge, indexes::Indexes, page, routes::run_folder};
 
 /// For each job. Doubts come first, then the newest.
 const OPEN_RUNS_MAX: usize = 100;
-const REFRESH_EVERY: Duration = Duration::from_secs(10);
-
-/// Kept in memory, since no GET may write.
-#[derive(Default)]
-pub(crate) struct Indexes(Mutex<HashMap<Name, Index>>);
 
 #[derive(Default, Template)]
 #[template(path = "inbox.html")]
@@ -65,12 +54,12 @@ struct Cell {
     badge: Badge,
 }
 
-impl Indexes {
-    pub fn inbox(&self, world: &RealWorld<'_>) -> Inbox {
-        let mut inbox = Inbox { root: "./", ..Inbox::default() };
+impl Inbox {
+    pub fn gather(world: &RealWorld<'_>, indexes: &Indexes) -> Self {
+        let mut inbox = Self { root: "./", ..Self::default() };
         for name in world.home.job_names() {
             let mut row = JobRow { name, ..JobRow::default() };
-            if let Err(problem) = self.add_job(world, &mut row, &mut inbox.rows) {
+            if let Err(problem) = inbox.add_job(world, indexes, &mut row) {
                 row.troubles.push(problem.message);
             }
             inbox.jobs.push(row);
@@ -79,9 +68,9 @@ impl Indexes {
         inbox
     }
 
-    fn add_job(&self, world: &RealWorld<'_>, row: &mut JobRow, rows: &mut Vec<Row>) -> Result<(), Problem> {
+    fn add_job(&mut self, world: &RealWorld<'_>, indexes: &Indexes, row: &mut JobRow) -> Result<(), Problem> {
         let job = world.home.job(&row.name)?;
-        let index = self.refreshed(world.home, &job.name)?;
+        let index = indexes.refreshed(world.home, &job.name)?;
         let mut open: Vec<_> = index.entries().iter().filter(|entry| entry.is_open()).collect();
         open.sort_by_key(|entry| std::cmp::Reverse((entry.status == Status::InDoubt, entry.id)));
         row.open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
@@ -92,7 +81,7 @@ impl Indexes {
             let Some(folder) = run_folder(world.home, &job.name, id) else { continue };
             let glance = review::glance(world, &folder);
             badges.insert(id, Badge::of_line(&glance.line));
-            rows.push(Row { job: job.name.clone(), id, slot: slot(id), glance });
+            self.rows.push(Row { job: job.name.clone(), id, slot: slot(id), glance });
         }
         let latest = index.recent().chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
         let cell = |&Entry { id, status, code }| Cell {
@@ -106,47 +95,6 @@ impl Indexes {
         Pause::require_none(world.disk(), &world.runs(), &job.name)
     }
 
-    /// A new run makes the index list its job's folder again. This does it before a reviewer has to wait.
-    pub fn keep_fresh(&self, home: &Path) -> ! {
-        loop {
-            // Whatever fails here fails again for the next page, which says so.
-            if let Ok(home) = Home::open(home) {
-                let jobs = home.job_names().into_iter().filter_map(|name| name.parse().ok());
-                jobs.for_each(|job| drop(self.refreshed(&home, &job)));
-            }
-            thread::sleep(REFRESH_EVERY);
-        }
-    }
-
-    fn refreshed(&self, home: &Home, job: &Name) -> Result<Index, Problem> {
-        let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = indexes.entry(job.clone()).or_insert_with(|| Index::load(home, job));
-        index.refresh(home, job).map(|()| index.clone())
-    }
-}
-
-impl JobRow {
-    /// Adds what only the planner knows: slots that have no run.
-    fn hear_planner(&mut self, home: &Home, job: &Job) -> Result<(), Problem> {
-        let (agenda, now) = (Agenda::load(home, &job.name)?, home.now());
-        let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(now.max(agenda.through())));
-        self.next_slot = next.map(|slot| job.zone.describe(slot));
-        let oldest = self.slots.first().map(|cell| cell.at);
-        let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
-        let failed = agenda.failure.iter().map(|failure| (failure.slot, Badge::of(Status::Failed, None)));
-        for (at, badge) in failed.chain(agenda.missed.map(|missed| (missed.last, Badge::MISSED))) {
-            if let (Err(place), true) = (self.slots.binary_search_by_key(&at, |cell| cell.at), is_in_view(at))
-            {
-                self.slots.insert(place, Cell { at, run: None, slot: job.zone.describe(at), badge });
-            }
-        }
-        let failure = agenda.failure.filter(|failure| !failure.is_over);
-        self.troubles.extend(failure.map(|failure| format!("Planning failed: {}", failure.problem)));
-        Ok(())
-    }
-}
-
-impl Inbox {
     fn sections(&self) -> Vec<(&str, Vec<&Row>)> {
         let headings = ["In doubt", "Waiting for review", "Stopped", "On their way"];
         let place = |row: &Row| match row.glance.line.status {
@@ -179,5 +127,26 @@ impl Inbox {
         badges.sort_by_key(|badge| badge.words);
         badges.dedup();
         badges
+    }
+}
+
+impl JobRow {
+    /// Adds what only the planner knows: slots that have no run.
+    fn hear_planner(&mut self, home: &Home, job: &Job) -> Result<(), Problem> {
+        let (agenda, now) = (Agenda::load(home, &job.name)?, home.now());
+        let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(now.max(agenda.through())));
+        self.next_slot = next.map(|slot| job.zone.describe(slot));
+        let oldest = self.slots.first().map(|cell| cell.at);
+        let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
+        let failed = agenda.failure.iter().map(|failure| (failure.slot, Badge::of(Status::Failed, None)));
+        for (at, badge) in failed.chain(agenda.missed.map(|missed| (missed.last, Badge::MISSED))) {
+            if let (Err(place), true) = (self.slots.binary_search_by_key(&at, |cell| cell.at), is_in_view(at))
+            {
+                self.slots.insert(place, Cell { at, run: None, slot: job.zone.describe(at), badge });
+            }
+        }
+        let failure = agenda.failure.filter(|failure| !failure.is_over);
+        self.troubles.extend(failure.map(|failure| format!("Planning failed: {}", failure.problem)));
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@
 mod access;
 mod badge;
 mod inbox;
+mod indexes;
 mod markdown;
 mod notice;
 mod page;
@@ -23,7 +24,7 @@ use std::{
 use access::Access;
 use handoff_home::Home;
 use handoff_schemas::{Code, Problem};
-use inbox::Indexes;
+use indexes::Indexes;
 pub use token::Token;
 use wire::Listener;
 

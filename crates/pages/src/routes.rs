@@ -10,6 +10,7 @@ use http::{Method, StatusCode, header};
 use crate::{
     Site,
     access::{Pass, only},
+    inbox::Inbox,
     notice::Notice,
     page, run_page,
     wire::{Request, Response},
@@ -58,7 +59,9 @@ impl Site {
             _ => None,
         };
         Ok(match (request.method().as_str(), &parts[..], folder) {
-            ("GET" | "HEAD", [""], _) => Some(page::html(StatusCode::OK, &self.indexes.inbox(&world))),
+            ("GET" | "HEAD", [""], _) => {
+                Some(page::html(StatusCode::OK, &Inbox::gather(&world, &self.indexes)))
+            }
             ("GET" | "HEAD", [_, _, _], Some(folder)) => Some(run_page::show(&world, &folder, root)?),
             ("GET" | "HEAD", [_, _, _, "files", file], Some(folder)) => {
                 run_page::file(&world, &folder, file)?

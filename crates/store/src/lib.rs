@@ -4,6 +4,7 @@
 //! opens a [`SealedRun`], which holds the very bytes that were hashed, so nothing is read twice.
 
 mod draft;
+mod job_runs;
 mod past;
 mod pause;
 mod sealed;
@@ -13,9 +14,10 @@ mod sums;
 
 use std::{io, path::Path};
 
-pub use draft::{Draft, JobRuns};
+pub use draft::Draft;
 use handoff_disk::Disk;
 use handoff_schemas::{Code, Problem, RunId};
+pub use job_runs::JobRuns;
 pub use past::{Fate, Past, Summary, stored_result};
 pub use pause::Pause;
 pub use sealed::{SealedRun, read_report};
