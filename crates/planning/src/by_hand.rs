@@ -30,7 +30,7 @@ impl<'a> ByHand<'a> {
     pub fn from_folder(folder: &'a Path) -> Result<Self, Problem> {
         let path = folder.join(DECISION_FILE);
         let choice = json::read(read_text(&path, json::BYTES_MAX)?.as_bytes()).map_err(|error| {
-            let hint = "mend the file; schemas/decision.schema.json describes it";
+            let hint = "mend the file; docs/commands.md shows one";
             Problem::new(Code::CheckFailed, format!("{}: {error}. Nothing was sealed", path.display()), hint)
         })?;
         Ok(Self { choice, source: Source::Folder(folder) })

@@ -12,7 +12,7 @@ use toml::{
 use super::{FILE_BYTES_MAX, lint::Flaw};
 use crate::{Code, Problem, text};
 
-const REFERENCE: &str = "docs/job-file.md lists every key";
+const REFERENCE: &str = "docs/reference/job-keys.md lists every key";
 
 pub(super) struct TomlFile<'a> {
     path: &'a str,
