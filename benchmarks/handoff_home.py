@@ -52,13 +52,14 @@ def release_binaries(folder: str) -> Path:
 
 
 class Home:
-    def __init__(self, binaries: Path, path: Path, url: str, settings: str = "") -> None:
+    def __init__(self, binaries: Path, path: Path, url: str, settings: str = "", job: str = "digest") -> None:
         self.binaries = binaries
         self.path = path
+        self.job = job
         self.next_slot = FIRST_SLOT
         decision = {"action": "act", "content": {"article": {"title": "This week"}}}
         (path / "jobs").mkdir(parents=True)
-        (path / "jobs/digest.toml").write_text(f'{JOB}url = "{url}"\n{settings}')
+        (path / f"jobs/{job}.toml").write_text(f'{JOB}url = "{url}"\n{settings}')
         (path / "draft").mkdir()
         (path / "draft/decision.json").write_text(json.dumps(decision))
         (path / "draft/article.raw.md").write_text(ARTICLE)
@@ -68,10 +69,10 @@ class Home:
         slot = self.next_slot
         self.next_slot += timedelta(hours=1)
         home = ["--home", str(self.path)]
-        seal = ["seal", "digest", "--from", str(self.path / "draft")]
+        seal = ["seal", self.job, "--from", str(self.path / "draft")]
         planner = [str(self.binaries / "planner"), *home, *seal]
         subprocess.run([*planner, "--slot", slot.isoformat()], check=True, capture_output=True)
-        return [str(self.binaries / "executor"), *home, "run", f"digest/{run_id(slot)}"]
+        return [str(self.binaries / "executor"), *home, "run", f"{self.job}/{run_id(slot)}"]
 
 
 def run_id(slot: datetime) -> str:

@@ -46,7 +46,11 @@ def receiving(*, answers_first_post: bool = True) -> Iterator[Receiver]:
                 # Returns when the sender has gone.
                 self.rfile.read()
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(HTTPServer):
+        # With the default of 5, one of eight senders would wait a second to connect.
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         receiver.url = f"http://127.0.0.1:{server.server_port}/"
         Thread(target=server.serve_forever, daemon=True).start()
         try:

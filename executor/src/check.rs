@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use handoff_destinations::check_writable;
+use handoff_execution::{RealWorld, World};
 use handoff_home::{Home, JOBS_FOLDER};
+use handoff_ledger::Ledger;
 use handoff_schemas::{
     Code, Name, Problem, Status,
     job::{Destination, Job},
@@ -41,10 +43,10 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
             Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")),
         );
     }
-    let mut tried = Vec::new();
+    let (world, mut tried) = (RealWorld::quiet(&home), Vec::new());
     for name in &names {
         match home.job(name) {
-            Ok(job) => check_job(&home, &job, &mut tried, &mut report),
+            Ok(job) => check_job(&world, &job, &mut tried, &mut report),
             Err(problem) => drop(report.add(Some(name), "job file", Err(problem))),
         }
     }
@@ -54,10 +56,10 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
 /// The settings of a destination, and what came of trying it. Jobs share destinations, and logins are rationed.
 type Tried = Vec<(String, Result<Scope, Problem>)>;
 
-fn check_job(home: &Home, job: &Job, tried: &mut Tried, report: &mut Report<'_>) {
-    let name = Some(&*job.name);
+fn check_job(world: &RealWorld<'_>, job: &Job, tried: &mut Tried, report: &mut Report<'_>) {
+    let (home, name) = (world.home, Some(&*job.name));
     report.add(name, "runs", check_writable(&home.runs().join(&*job.name)));
-    report.add(name, "ledger", check_writable(&home.ledger().join(&*job.name)));
+    report.add(name, "ledger", check_ledger(&world.ledger(&job.name)));
 
     if let Some(list) = &job.approvers {
         report.add(name, "approvers", check_approvers(home, list));
@@ -86,6 +88,13 @@ fn check_job(home: &Home, job: &Job, tried: &mut Tried, report: &mut Report<'_>)
             report.add(name, "secret", home.secrets.read(secret).map(|_| scope));
         }
     }
+}
+
+fn check_ledger(ledger: &Ledger<'_>) -> Result<Scope, Problem> {
+    let (mut scope, of_records) = (check_writable(ledger.folder())?, ledger.check()?);
+    scope.checked.extend(of_records.checked);
+    scope.not_checked.extend(of_records.not_checked);
+    Ok(scope)
 }
 
 fn check_destination(home: &Home, job: &Job, destination: &Destination) -> Result<Scope, Problem> {

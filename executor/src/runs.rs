@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Subcommand};
-use handoff_execution::{RealWorld, Resolution};
+use handoff_execution::{RealWorld, Resolution, Senders};
 use handoff_home::Home;
 use handoff_schemas::{Code, Name, Problem, Status, result::Line};
 use handoff_terminal::Terminal;
@@ -56,6 +56,9 @@ pub enum Command {
         /// Where it was published
         #[arg(long, conflicts_with = "not_done")]
         url: Option<String>,
+        /// With a PostgreSQL ledger: the host that was sending has stopped, so do not wait for its lease
+        #[arg(long)]
+        sender_is_gone: bool,
     },
     /// Take a folder's journal into a ledger that lacks it. Nothing is sent
     Adopt {
@@ -78,7 +81,8 @@ pub fn run(command: Command, terminal: &Terminal) -> Vec<Status> {
 
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Problem> {
     let home = Home::open(&terminal.home)?;
-    let world = RealWorld { home: &home, note: &|text| terminal.note(text) };
+    let note = |text: &str| terminal.note(text);
+    let world = RealWorld::new(&home, &note);
     let run_folder = |folder: &Path, dry_run| {
         if dry_run {
             show::dry_run(terminal, &handoff_execution::dry_run(&world, folder))
@@ -114,9 +118,11 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
             show::list(terminal, runs.filter(|run| !problems || !is_closed(&run.line)), json);
             Status::Finished
         }
-        Command::Resolve { run, step, done, url, .. } => {
+        Command::Resolve { run, step, done, url, sender_is_gone, .. } => {
             let resolution = if done { Resolution::Done { url } } else { Resolution::NotDone };
-            terminal.report(&handoff_execution::resolve(&world, &home.find_run(&run)?, &step, resolution))
+            let senders = if sender_is_gone { Senders::AreGone } else { Senders::AwaitThem };
+            let folder = home.find_run(&run)?;
+            terminal.report(&handoff_execution::resolve(&world, &folder, &step, resolution, senders))
         }
         Command::Adopt { run } => terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?)),
     };

@@ -1,6 +1,6 @@
 //! Statuses, error codes and exit codes. Scripts depend on all three, so they are only added to.
 
-use std::fmt;
+use std::{fmt, io, path::Path};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -122,6 +122,11 @@ pub struct Problem {
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    /// A file that could not be read or written. Trying again may work.
+    pub fn of_file(path: &Path, error: &io::Error, hint: &str) -> Self {
+        Self::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
     }
 
     /// Says what the problem is about, in front of its message.

@@ -2,7 +2,7 @@
 //!
 //! `HANDOFF_CRASH_LOG=FILE` lists the points that a command passes, one a line, such as
 //! `after sync 2027-01-04T070000Z.jsonl #2`. `HANDOFF_CRASH_AT` set to one of those lines kills the
-//! process there.
+//! process there, and `HANDOFF_FREEZE_AT` stops it until it is sent SIGCONT.
 
 #[cfg(not(debug_assertions))]
 #[inline(always)]
@@ -24,8 +24,10 @@ pub fn crash_point(name: std::fmt::Arguments<'_>) {
         let log = File::options().create(true).append(true).open(path);
         log.and_then(|mut log| writeln!(log, "{point}")).expect("the crash log is writable");
     }
-    if env::var("HANDOFF_CRASH_AT").is_ok_and(|wanted| wanted == point) {
-        // A panic would run destructors, which a crash does not.
-        kill_process(getpid(), Signal::KILL).expect("a process can signal itself");
+    // A panic would run destructors, which a crash does not.
+    for (variable, signal) in [("HANDOFF_CRASH_AT", Signal::KILL), ("HANDOFF_FREEZE_AT", Signal::STOP)] {
+        if env::var(variable).is_ok_and(|wanted| wanted == point) {
+            kill_process(getpid(), signal).expect("a process can signal itself");
+        }
     }
 }

@@ -23,9 +23,7 @@ use crate::{
 pub fn run(world: &dyn World, folder: &Path) -> Line {
     let attempt = || {
         let case = Case::open(world, folder)?;
-        let mut slot = case.ledger.lock(case.plan().run.slot)?;
-        case.require_current(slot.lines())?;
-        case.require_result_known(slot.state())?;
+        let mut slot = case.lock()?;
         let mut ending = Ending::new(&case);
         ending.stopped = case.act(&mut slot, &mut ending).err();
         Ok(case.report(&slot, ending))

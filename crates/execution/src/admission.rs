@@ -36,7 +36,7 @@ impl Case<'_> {
             id,
             steps: plan
                 .effects()
-                .map(|(effect, to)| (to.step.clone(), plan.content_hash(effect, self.run.files())))
+                .map(|(effect, to)| (to.step.clone(), self.run.content_hash(effect)))
                 .collect(),
             is_valid: self.checked.is_ok(),
             is_repaired,

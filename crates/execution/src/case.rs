@@ -1,19 +1,14 @@
 //! One sealed run, with today's job and the ledger that it belongs to.
 
-use std::{
-    iter,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use handoff_ledger::{Damage, Ledger, Lines};
-use handoff_protocol::SlotState;
+use handoff_ledger::Ledger;
 use handoff_schemas::{
-    Code, Problem, RunId, Status,
+    Code, Problem, RunId,
     check::{self, Checked},
     job::Job,
-    journal::JOURNAL_FILE,
     plan::{Plan, artifact_file, effect_key},
-    result::{RESULT_FILE, RunResult, Scope},
+    result::{RunResult, Scope},
     text::shell_word,
 };
 use handoff_store::SealedRun;
@@ -33,7 +28,7 @@ impl<'w> Case<'w> {
     pub fn open(world: &'w dyn World, folder: &Path) -> Result<Self, Problem> {
         let run = SealedRun::open(world.disk(), folder)?;
         let job = world.job(&run.plan().job)?;
-        let ledger = Ledger::new(world.disk(), &world.ledger(), &job.name);
+        let ledger = world.ledger(&job.name);
         let checked = check::run(&job, run.plan(), run.files());
         Ok(Self { world, run, job, ledger, checked })
     }
@@ -85,65 +80,6 @@ impl<'w> Case<'w> {
     /// A torn result counts as none. One that cannot be read is an error, since it may say `published`.
     pub fn earlier_result(&self) -> Result<Option<RunResult>, Problem> {
         handoff_store::stored_result(self.world.disk(), self.run.folder())
-    }
-
-    /// The good lines of this folder's journal.
-    pub fn journal(&self) -> Result<Lines, Problem> {
-        match Lines::parse(self.run.read_report(self.world.disk(), JOURNAL_FILE)?.unwrap_or_default()) {
-            (_, Some(Damage::NewerFormat(format))) => Err(Problem::new(
-                Code::NewerFormat,
-                format!("{JOURNAL_FILE} has format {format}"),
-                "upgrade Handoff on this host",
-            )),
-            (lines, _) => Ok(lines),
-        }
-    }
-
-    /// Refuses a ledger that lacks what this folder, or a run that it repairs, has seen.
-    pub fn require_current(&self, ledger: &Lines) -> Result<(), Problem> {
-        let behind = |run: String| {
-            let message = format!(
-                "the journal of {run} holds records that {} lacks, so that ledger was lost or restored, or is another host's. \
-                 Nothing was sent now",
-                self.ledger.folder().display()
-            );
-            Problem::new(
-                Code::LedgerBehind,
-                message,
-                format!("if it is the right ledger, run `executor adopt {run}`"),
-            )
-        };
-        if !ledger.bytes().starts_with(self.journal()?.bytes()) {
-            return Err(behind(self.name()));
-        }
-        for earlier in iter::successors(self.plan().run.previous(), |run| run.previous()) {
-            let [folder, _] = self.places_of(earlier);
-            let journal = handoff_store::read_report(self.world.disk(), &folder, JOURNAL_FILE)?;
-            if !ledger.bytes().starts_with(Lines::parse(journal.unwrap_or_default()).0.bytes()) {
-                return Err(behind(format!("{}/{earlier}", self.job.name)));
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses to act on a step that an earlier result calls published, when the journal is gone as well.
-    pub fn require_result_known(&self, state: &SlotState) -> Result<(), Problem> {
-        let steps = self
-            .earlier_result()?
-            .filter(|result| result.status == Status::Published)
-            .map(|result| result.steps);
-        let Some(lost) = steps.into_iter().flatten().find(|step| !state.step(&step.step).is_done()) else {
-            return Ok(());
-        };
-        let message = format!(
-            "{RESULT_FILE} says that this run was published, but the ledger has no record of it. Nothing was sent now"
-        );
-        let hint = format!(
-            "record it with `executor resolve {} --step {} --done`",
-            self.name(),
-            shell_word(&lost.step)
-        );
-        Err(Problem::new(Code::LedgerBehind, message, hint))
     }
 
     pub fn trace_of(&self, step: &str) -> PathBuf {

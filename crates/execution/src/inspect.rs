@@ -52,7 +52,7 @@ pub struct Preview {
 pub fn dry_run(world: &dyn World, folder: &Path) -> DryRun {
     let attempt = || {
         let case = Case::open(world, folder)?;
-        let state = case.read_state()?;
+        let (_, state) = case.read_ledger()?;
         let line = case.line(case.result(&state, case.standing(&state)));
         if !matches!(line.status, Status::Sealed | Status::Waiting) {
             return Ok(DryRun { line, would_send: Vec::new() });
@@ -78,6 +78,8 @@ pub struct Listed {
     #[serde(flatten)]
     pub line: Line,
     pub title: Option<String>,
+    #[serde(skip)]
+    pub is_being_sent: bool,
 }
 
 /// Each run of one job or of all, oldest first, as the ledger and today's job see it now.
@@ -88,11 +90,7 @@ pub fn list<'w>(
     let (disk, runs) = (world.disk(), world.runs());
     let found = |folder: &Path, error: std::io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(()),
-        _ => Err(Problem::new(
-            Code::Unavailable,
-            format!("{}: {error}", folder.display()),
-            "check the folder's permissions",
-        )),
+        _ => Err(Problem::of_file(folder, &error, "check the folder's permissions")),
     };
     let folders = disk.list(&runs).or_else(|error| found(&runs, error).map(|()| Vec::new()))?;
     let mut jobs: Vec<Name> = folders.iter().filter_map(|(name, _)| name.parse().ok()).collect();
@@ -111,28 +109,22 @@ pub fn list<'w>(
 /// Where the run `JOB/ID` stands.
 pub fn listed(world: &dyn World, id: String) -> Listed {
     let folder = world.runs().join(&id);
-    let mut title = None;
+    let (mut title, mut is_being_sent) = (None, false);
     let line = Case::open(world, &folder).and_then(|case| {
         title = case.plan().decision.content.values().find_map(|content| content.title.clone());
-        Ok(case.line(case.present_result(&case.read_state()?)?))
+        let (lines, state) = case.read_ledger()?;
+        is_being_sent = case.is_being_sent(&lines);
+        Ok(case.line(case.present_result(&state)?))
     });
-    Listed { id, line: line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem)), title }
+    Listed {
+        id,
+        line: line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem)),
+        title,
+        is_being_sent,
+    }
 }
 
 impl Case<'_> {
-    pub fn read_state(&self) -> Result<SlotState, Problem> {
-        let read = || self.ledger.read(self.plan().run.slot);
-        loop {
-            let lines = read()?;
-            let state = SlotState::of(lines.records());
-            let checked = self.require_current(&lines).and_then(|()| self.require_result_known(&state));
-            // Without the lock, an executor may write the ledger and then the folder between our two reads.
-            if checked.is_ok() || read()?.bytes() == lines.bytes() {
-                return checked.map(|()| state);
-            }
-        }
-    }
-
     /// The result as it would be now, with nothing sent.
     pub fn present_result(&self, state: &SlotState) -> Result<RunResult, Problem> {
         let now = self.result(state, self.standing(state));

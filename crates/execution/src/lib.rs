@@ -12,12 +12,14 @@ pub mod index;
 mod inspect;
 mod operator;
 mod pins;
+mod reading;
 mod report;
 pub mod review;
 mod step;
 mod world;
 
 pub use acting::run;
+pub use handoff_ledger::Senders;
 pub use inspect::*;
 pub use operator::{Resolution, adopt, resolve};
 pub use world::{RealWorld, World};

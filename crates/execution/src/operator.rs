@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use handoff_ledger::{Lines, LockedSlot};
+use handoff_ledger::{Lines, LockedSlot, Senders};
 use handoff_protocol::{SlotState, StepState};
 use handoff_schemas::{
-    Code, Problem,
+    Code, Problem, Status,
     journal::{Event, JOURNAL_FILE, Outcome, Witness},
     plan::effect_key,
     result::Line,
@@ -22,8 +22,14 @@ pub enum Resolution {
 }
 
 /// Records what a person saw at the destination.
-pub fn resolve(world: &dyn World, folder: &Path, step: &str, resolution: Resolution) -> Line {
-    amend(world, folder, |case, slot| {
+pub fn resolve(
+    world: &dyn World,
+    folder: &Path,
+    step: &str,
+    resolution: Resolution,
+    senders: Senders,
+) -> Line {
+    amend(world, folder, senders, |case, slot| {
         case.require_current(slot.lines())?;
         let record = slot.state().step(step);
         let planned = || case.plan().result.iter().map(|expected| expected.step.as_str());
@@ -59,7 +65,7 @@ pub fn resolve(world: &dyn World, folder: &Path, step: &str, resolution: Resolut
 
 /// Takes what a folder's journal knows into a ledger that lacks it.
 pub fn adopt(world: &dyn World, folder: &Path) -> Line {
-    let line = amend(world, folder, |case, slot| {
+    let line = amend(world, folder, Senders::AwaitThem, |case, slot| {
         let journal = case.journal()?;
         let is_foreign = |event: &Event| matches!(event, Event::Intent { step, intent } if intent.key != effect_key(&case.job.name, case.plan().run.slot, step));
         if journal.records().iter().any(|record| is_foreign(&record.event)) {
@@ -124,14 +130,15 @@ fn cautions(journal: &Lines, slot: &LockedSlot<'_>, now: DateTime<Utc>) -> Vec<(
 fn amend(
     world: &dyn World,
     folder: &Path,
+    senders: Senders,
     change: impl FnOnce(&Case<'_>, &mut LockedSlot<'_>) -> Result<(), Problem>,
 ) -> Line {
     let attempt = || {
         let case = Case::open(world, folder)?;
-        let mut slot = case.ledger.lock(case.plan().run.slot)?;
+        let mut slot = case.ledger.lock_with(case.plan().run.slot, senders)?;
         change(&case, &mut slot)?;
         let line = case.report(&slot, case.standing(slot.state()));
-        if line.status == handoff_schemas::Status::Sealed {
+        if line.status == Status::Sealed {
             world.note(&format!("recorded. Nothing was sent; to go on: executor run {}", case.name()));
         }
         Ok(line)

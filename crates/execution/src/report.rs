@@ -44,7 +44,7 @@ impl Case<'_> {
     ) -> StepResult {
         let (name, run) = (&expected.step, self.name());
         // A step that another run did with other content is no achievement of this one.
-        let content = self.plan().content_hash(effect, self.run.files());
+        let content = self.run.content_hash(effect);
         let untouched = StepRecord::default();
         let record =
             Some(state.step(name)).filter(|record| !record.is_done() || record.is_done_with(content));

@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, Parcel};
 use handoff_disk::{Disk, RealDisk};
 use handoff_home::{Home, Source};
+use handoff_ledger::{Database, Ledger};
 use handoff_schemas::{
     Code, Name, Problem, Slot,
     check::Faults,
@@ -23,7 +24,7 @@ pub trait World {
     /// A path from a job, which starts at the home.
     fn path(&self, path: &Path) -> PathBuf;
     fn runs(&self) -> PathBuf;
-    fn ledger(&self) -> PathBuf;
+    fn ledger(&self, job: &Name) -> Ledger<'_>;
     /// Today's job, from the executor's own home.
     fn job(&self, name: &Name) -> Result<Job, Problem>;
 
@@ -52,14 +53,21 @@ pub trait World {
     ) -> Result<Result<(), Faults>, Problem>;
 }
 
+/// It keeps its connection to the ledger's database, so one serves a whole command.
 pub struct RealWorld<'a> {
     pub home: &'a Home,
-    pub note: &'a dyn Fn(&str),
+    note: &'a dyn Fn(&str),
+    database: Option<Database<'a>>,
 }
 
 impl<'a> RealWorld<'a> {
     pub fn new(home: &'a Home, note: &'a dyn Fn(&str)) -> Self {
-        Self { home, note }
+        Self { home, note, database: Database::of(home) }
+    }
+
+    /// For a command that tells nobody what it is doing.
+    pub fn quiet(home: &'a Home) -> Self {
+        Self::new(home, &|_| {})
     }
 }
 
@@ -76,8 +84,11 @@ impl World for RealWorld<'_> {
         self.home.runs()
     }
 
-    fn ledger(&self) -> PathBuf {
-        self.home.ledger()
+    fn ledger(&self, job: &Name) -> Ledger<'_> {
+        match &self.database {
+            Some(database) => database.ledger(job),
+            None => Ledger::new(&RealDisk, &self.home.ledger(), job),
+        }
     }
 
     fn job(&self, name: &Name) -> Result<Job, Problem> {

@@ -27,7 +27,7 @@ impl Home {
         command
     }
 
-    /// A program in the home, without the variables that hold these secrets.
+    /// A program in the home, without the variables that hold these secrets or the ledger's.
     pub fn program<'s>(&self, argv: &[String], secrets: impl Iterator<Item = &'s Secret>) -> Command {
         let home = std::path::absolute(self.path(".")).unwrap_or_else(|_| self.path("."));
         let program = argv.first().map_or("", String::as_str);
@@ -35,7 +35,8 @@ impl Home {
         let mut command =
             if program.contains('/') { Command::new(home.join(program)) } else { Command::new(program) };
         command.args(argv.iter().skip(1)).current_dir(home);
-        for secret in secrets {
+        let ledger = self.shared.ledger_secret().cloned();
+        for secret in secrets.cloned().chain(ledger) {
             if let Secret::Env(name) = secret {
                 command.env_remove(name);
             }

@@ -91,7 +91,7 @@ impl Home {
     }
 
     pub fn ledger(&self) -> PathBuf {
-        self.path(self.shared.ledger.as_deref().unwrap_or(Path::new("ledger")))
+        self.path(self.shared.ledger_folder().unwrap_or(Path::new("ledger")))
     }
 
     /// The names of the job files, sorted. Some may not be valid names.

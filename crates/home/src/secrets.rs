@@ -85,7 +85,12 @@ impl Secrets {
     /// Also for what is made from a secret, such as a session or a Basic login.
     pub fn remember(&self, value: &str) {
         let url = url::Url::parse(value).ok().filter(url::Url::has_host);
-        let private = url.as_ref().map_or(value, |url| &url[url::Position::BeforePath..]);
+        let private = match &url {
+            // A database's name and options are no secret, and may well be part of a published address.
+            Some(url) if url.scheme().starts_with("postgres") => "",
+            Some(url) => &url[url::Position::BeforePath..],
+            None => value,
+        };
         let parts = private.split(|c: char| c.is_whitespace() || "/?&=".contains(c)).chain([private]);
         let password = url.as_ref().and_then(url::Url::password);
         let json = serde_json::Value::from(value).to_string();
@@ -136,6 +141,12 @@ mod tests {
             secrets.redact(r"a/b+c=d9, Bearer a\/b+c=d9, Bearer+a%2Fb%2Bc%3Dd9"),
             "[secret], [secret], [secret]"
         );
+    }
+
+    #[test]
+    fn the_password_of_a_database_is_hidden_but_not_its_name() {
+        let (secrets, _) = knowing("postgres://handoff:hunter2@db.example.org/company-website");
+        assert_eq!(secrets.redact("hunter2 at company-website"), "[secret] at company-website");
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A slot's file, line by line.
+//! A slot's records, line by line.
 //!
 //! | found | meaning |
 //! | --- | --- |
@@ -6,12 +6,13 @@
 //! | such a line anywhere else, or two lines run together | damage |
 //! | a good checksum over a wrong number or an unknown record | damage, since no tear makes one |
 
-use handoff_schemas::{Digest, FORMAT, journal::Record, json};
+use handoff_schemas::{Code, Digest, FORMAT, Problem, journal::Record, json};
 
 const OPENING: &str = r#"{"sha256":""#;
 const MIDDLE: &str = r#"","record":"#;
+const BAD_CHECKSUM: &str = "the line does not match its checksum";
 
-/// The good lines of a file, as records and as the bytes that they were read from.
+/// The good lines of a slot, as records and as the bytes that they were read from.
 #[derive(Clone, Debug, Default)]
 pub struct Lines {
     records: Vec<Record>,
@@ -22,6 +23,24 @@ pub struct Lines {
 pub enum Damage {
     Line { number: u32, cause: String },
     NewerFormat(u64),
+}
+
+impl Damage {
+    /// `cure` is how the slot's lines are mended at `place`.
+    pub(crate) fn problem(self, place: &str, cure: &str, run: &str) -> Problem {
+        match self {
+            Self::NewerFormat(format) => Problem::new(
+                Code::NewerFormat,
+                format!("{place} has format {format}, and this version reads up to {FORMAT}"),
+                "upgrade Handoff on this host",
+            ),
+            Self::Line { number, cause } => Problem::new(
+                Code::LedgerDamaged,
+                format!("{place}, line {number}: {cause}. Only this slot is stopped"),
+                format!("{cure} and take the run's own copy with `executor adopt {run}`"),
+            ),
+        }
+    }
 }
 
 pub(crate) fn encode(record: &Record) -> String {
@@ -58,12 +77,22 @@ impl Lines {
                 }
                 Some(Err(found)) => damage = Some(found),
                 None if is_last && !is_two_lines(line) => {}
-                None => damage = Some(lines.damage("the line does not match its checksum".into())),
+                None => damage = Some(lines.damage(BAD_CHECKSUM.into())),
             }
             break;
         }
         bytes.truncate(length);
         (Self { bytes, ..lines }, damage)
+    }
+
+    /// For lines that were stored whole or not at all, so that a bad last one is damage too.
+    pub(crate) fn parse_untorn(bytes: Vec<u8>) -> Result<Self, Damage> {
+        let length = bytes.len();
+        match Self::parse(bytes) {
+            (_, Some(damage)) => Err(damage),
+            (lines, None) if lines.bytes.len() < length => Err(lines.damage(BAD_CHECKSUM.into())),
+            (lines, None) => Ok(lines),
+        }
     }
 
     pub fn records(&self) -> &[Record] {
@@ -72,6 +101,11 @@ impl Lines {
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// Without its line break. Empty if there is none.
+    pub(crate) fn last_line(&self) -> &[u8] {
+        self.bytes.rsplit(|&byte| byte == b'\n').nth(1).unwrap_or_default()
     }
 
     pub(crate) fn next_seq(&self) -> u32 {

@@ -10,7 +10,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Ran, repository};
+use crate::{Database, Ran, repository};
 
 pub const SLOT: &str = "2027-01-04T07:00:00Z";
 /// The run of `digest` for [`SLOT`].
@@ -18,14 +18,32 @@ pub const RUN: &str = "runs/digest/2027-01-04T070000Z";
 pub const ARTICLE: &str = "## New\n\nYou can now search inside the files that you have attached to a note.\n\n\
     ## Fixed\n\nThe reminders no longer arrive an hour late when the clocks change.\n";
 
+const SHARED_FILE: &str = "handoff.toml";
+const LEDGER_LINE: &[u8] = b"ledger = { postgres = { env = 'DATABASE_URL' } }\n";
+
 pub struct TestHome {
     folder: TempDir,
     variables: Vec<(String, String)>,
+    pub(crate) database: Option<Database>,
 }
 
 impl TestHome {
+    /// With `HANDOFF_TEST_LEDGER=postgres` its ledger is in a database, so that the same tests serve both.
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().expect("a temporary folder"), variables: Vec::new() }
+        let folder = TempDir::new().expect("a temporary folder");
+        let home = Self { folder, variables: Vec::new(), database: None };
+        match env::var("HANDOFF_TEST_LEDGER").as_deref() {
+            Ok("postgres") => home.with_database(&Database::create()),
+            Ok(other) => panic!("HANDOFF_TEST_LEDGER={other} names no ledger"),
+            Err(_) => home,
+        }
+    }
+
+    #[must_use]
+    pub fn with_database(mut self, database: &Database) -> Self {
+        self.database = Some(database.clone());
+        self.write(SHARED_FILE, "");
+        self.with_variable("DATABASE_URL", &database.url())
     }
 
     pub fn new(job: &str) -> Self {
@@ -52,6 +70,10 @@ impl TestHome {
     }
 
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        let mut contents = contents.as_ref().to_vec();
+        if path == SHARED_FILE && self.database.is_some() && !contents.starts_with(LEDGER_LINE) {
+            contents.splice(..0, LEDGER_LINE.iter().copied());
+        }
         let path = self.path(path);
         fs::create_dir_all(path.parent().expect("a file has a folder")).expect("the home is writable");
         fs::write(path, contents).expect("the home is writable");
@@ -165,6 +187,7 @@ impl TestHome {
     pub fn stores_no(&self, text: &str) {
         let found = self.shell(&format!("grep -rlF '{text}' runs ledger 2>/dev/null")).stdout;
         assert_eq!(found, "", "these files hold {text}");
+        assert!(!self.ledger(RUN).contains(text), "the ledger holds {text}");
     }
 }
 

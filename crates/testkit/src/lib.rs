@@ -4,12 +4,15 @@
 //! `HANDOFF_TEST_BINARIES` names another folder, such as `target/release`, from the repository's root.
 
 pub mod crontab;
+mod database;
 mod home;
+mod ledger;
 mod ran;
 mod server;
 
 use std::path::{Path, PathBuf};
 
+pub use database::Database;
 pub use home::{ARTICLE, RUN, SLOT, TestHome, binaries};
 pub use ran::Ran;
 pub use server::{Reply, Request, Server, closed_port_url};

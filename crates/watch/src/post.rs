@@ -1,13 +1,14 @@
 //! Sends a job's notices, in order, and records them in `ledger/JOB/notices/`.
 //!
 //! Unlike an effect, a notice is worse lost than repeated. So one that may have arrived is sent again,
-//! twice at most, with the same key.
+//! twice at most, with the same key. The records are files even when the ledger is a database, whose outage
+//! must be told too.
 
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, Search};
 use handoff_disk::RealDisk;
 use handoff_home::Home;
-use handoff_ledger::Ledger;
+use handoff_ledger::{Ledger, OpenIntent};
 use handoff_schemas::{
     Code, Digest, Name, Problem, RunId, Slot,
     job::{Destination, Job},
@@ -78,7 +79,8 @@ impl Post<'_> {
             content,
             sent: Digest::of(parcel.envelope().payload),
         };
-        let outcome = parcel.send(slot_lock.begin(&step, intent, now).map_err(unrecorded)?);
+        let begun = slot_lock.begin(&step, intent, self.destination.timing().timeout, now);
+        let outcome = parcel.send(begun.and_then(OpenIntent::start).map_err(unrecorded)?);
         // It has left, or not, whatever becomes of this line.
         let _ = slot_lock.append(Event::Outcome { step: step.clone(), outcome: outcome.clone() }, now);
         let is_doubtful = |event: &&Event| matches!(event, Event::Outcome { step: of, outcome: Outcome::MaybeSent { .. } } if *of == step);

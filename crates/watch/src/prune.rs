@@ -4,9 +4,8 @@
 
 use chrono::{DateTime, Utc};
 use handoff_disk::{Disk, RealDisk};
-use handoff_execution::{RealWorld, listed};
+use handoff_execution::{RealWorld, World, listed};
 use handoff_home::Home;
-use handoff_ledger::Ledger;
 use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, result::Line};
 use handoff_store::{Fate, JobRuns, Past, Summary, unavailable};
 
@@ -24,7 +23,8 @@ pub fn prune(
     if !folder.is_dir() {
         return Ok(0);
     }
-    let ledger = Ledger::new(&RealDisk, &home.ledger(), job);
+    let world = RealWorld::quiet(home);
+    let ledger = world.ledger(job);
     let lock_both = || Ok::<_, Problem>((JobRuns::lock(&RealDisk, &home.runs(), job)?, ledger.lock_job()?));
     let locks = (!is_dry_run).then(lock_both).transpose()?;
 
@@ -40,7 +40,7 @@ pub fn prune(
     };
     let (mut going, mut kept) = (Vec::new(), 0);
     for slot in ids.chunk_by(|a, b| a.slot == b.slot).filter(|slot| slot.iter().all(is_old)) {
-        match slot.iter().map(|run| finished(home, job, &past, *run)).collect::<Option<Vec<_>>>() {
+        match slot.iter().map(|run| finished(&world, job, &past, *run)).collect::<Option<Vec<_>>>() {
             Some(summaries) => going.extend(summaries),
             None => kept += slot.len(),
         }
@@ -60,8 +60,8 @@ pub fn prune(
 }
 
 /// What must be remembered of a run, if nothing more can come of it. Any doubt keeps it.
-fn finished(home: &Home, job: &Name, past: &Past<'_>, run: RunId) -> Option<Summary> {
-    let line = listed(&RealWorld { home, note: &|_| {} }, format!("{job}/{run}")).line;
+fn finished(world: &dyn World, job: &Name, past: &Past<'_>, run: RunId) -> Option<Summary> {
+    let line = listed(world, format!("{job}/{run}")).line;
     let summary = past.summary(run).ok()??;
     let is_over = match line.error.map(|problem| problem.code) {
         // The folder must know it too, or its items would be forgotten.

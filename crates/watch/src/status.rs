@@ -2,9 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use handoff_disk::RealDisk;
-use handoff_execution::{RealWorld, index::Index, listed};
-use handoff_home::Home;
-use handoff_ledger::Ledger;
+use handoff_execution::{Listed, RealWorld, index::Index, listed};
 use handoff_schemas::{
     Problem, RunId, Status,
     job::{Job, Topic},
@@ -71,7 +69,7 @@ pub struct JobStatus {
     pub tokens: Spent,
 }
 
-pub fn status(home: &Home, name: &str) -> JobStatus {
+pub fn status(world: &RealWorld<'_>, name: &str) -> JobStatus {
     let blank = |state, troubles| JobStatus {
         job: name.to_owned(),
         state,
@@ -84,7 +82,7 @@ pub fn status(home: &Home, name: &str) -> JobStatus {
         missed_slots: 0,
         tokens: Spent::default(),
     };
-    read(home, blank(State::Ok, Vec::new())).unwrap_or_else(|problem| {
+    read(world, blank(State::Ok, Vec::new())).unwrap_or_else(|problem| {
         blank(
             State::Failing,
             vec![Trouble::of(Topic::Failed, "folders", "its folders cannot be read", &problem)],
@@ -92,7 +90,8 @@ pub fn status(home: &Home, name: &str) -> JobStatus {
     })
 }
 
-fn read(home: &Home, mut status: JobStatus) -> Result<JobStatus, Problem> {
+fn read(world: &RealWorld<'_>, mut status: JobStatus) -> Result<JobStatus, Problem> {
+    let home = world.home;
     let (name, job, now) = (folder_name(&status.job), home.job(&status.job), home.now());
     let (agenda, watch, mut index) =
         (Agenda::load(home, &name)?, Watch::load(home, &name)?, Index::load(home, &name));
@@ -102,7 +101,7 @@ fn read(home: &Home, mut status: JobStatus) -> Result<JobStatus, Problem> {
 
     let mut standings = Vec::new();
     if let Ok(job) = &job {
-        standings.extend(index.open().chain(index.last_stop()).map(|run| standing(home, job, &watch, run)));
+        standings.extend(index.open().chain(index.last_stop()).map(|run| standing(world, job, &watch, run)));
         status.next_slot =
             job.schedule.as_ref().and_then(|schedule| schedule.next_after(now.max(agenda.through())));
     }
@@ -144,13 +143,9 @@ fn read(home: &Home, mut status: JobStatus) -> Result<JobStatus, Problem> {
     Ok(status)
 }
 
-fn standing(home: &Home, job: &Job, watch: &Watch, run: RunId) -> Standing {
-    let folder = run_folder(home, &job.name, run);
-    let mut line = listed(&RealWorld { home, note: &|_| {} }, format!("{}/{run}", job.name)).line;
-    // In the ledger, a step that is being sent looks just like one whose executor was killed.
-    let is_being_sent = line.error.is_some()
-        && matches!(line.status, Status::InDoubt | Status::Deferred)
-        && Ledger::new(&RealDisk, &home.ledger(), &job.name).is_locked();
+fn standing(world: &RealWorld<'_>, job: &Job, watch: &Watch, run: RunId) -> Standing {
+    let (home, folder) = (world.home, run_folder(world.home, &job.name, run));
+    let Listed { mut line, is_being_sent, .. } = listed(world, format!("{}/{run}", job.name));
     let since = match watch.runs.get(&run) {
         Some(known) if known.standing.status == line.status => known.standing.since,
         _ if is_being_sent => {

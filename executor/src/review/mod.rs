@@ -67,7 +67,8 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
 /// Sets `folder` once the run is found, so that an error's line can name it.
 fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>) -> Result<Status, Problem> {
     let home = Home::open(&terminal.home)?;
-    let world = RealWorld { home: &home, note: &|text| terminal.note(text) };
+    let note = |text: &str| terminal.note(text);
+    let world = RealWorld::new(&home, &note);
     let (verdict, reviewer, reason) = match command {
         Command::Show { run, json } => {
             let description = review::describe(&world, folder.insert(home.find_run(&run)?))?;

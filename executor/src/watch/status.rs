@@ -1,12 +1,14 @@
 //! `executor status`, for a person.
 
+use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_schemas::{Problem, Status, text};
 use handoff_terminal::{print as say, print_json};
 use handoff_watch::JobStatus;
 
 pub fn of(home: &Home, only: Option<&str>) -> Result<Vec<JobStatus>, Problem> {
-    Ok(home.named_jobs(only)?.iter().map(|name| handoff_watch::status(home, name)).collect())
+    let world = RealWorld::quiet(home);
+    Ok(home.named_jobs(only)?.iter().map(|name| handoff_watch::status(&world, name)).collect())
 }
 
 pub fn print(jobs: &[JobStatus], as_json: bool, as_metrics: bool) -> Status {

@@ -11,7 +11,6 @@ mod webhook;
 
 use handoff_testkit::{Reply, Server, TestHome};
 
-const LEDGER: &str = "ledger/digest/2027-01-04T070000Z.jsonl";
 const RESULT: &str = "runs/digest/2027-01-04T070000Z/publish-result.json";
 const REPAIR: &str = "runs/digest/2027-01-04T070000Z.r2";
 

@@ -2,7 +2,7 @@
 
 use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome};
 
-use crate::{LEDGER, REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
+use crate::{REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
 
 fn resolve(home: &TestHome, answer: &str) -> handoff_testkit::Ran {
     home.executor(&["resolve", RUN, "--step", "hook", answer])
@@ -47,11 +47,11 @@ fn a_lost_ledger_is_noticed_and_adopted() {
     let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
     let home = post_then_toot(&server, "");
     home.run().is("deferred rate_limited");
-    let ledger = home.read(LEDGER);
-    home.shell("rm -r ledger");
+    let ledger = home.ledger(RUN);
+    home.lose_ledger();
     home.run().is("refused ledger_behind").says("executor adopt digest/2027-01-04T070000Z");
     home.executor(&["adopt", RUN]).is("sealed");
-    assert_eq!(home.read(LEDGER), ledger);
+    assert_eq!(home.ledger(RUN), ledger);
     home.run().is("published");
     assert_eq!(server.requests().len(), 3);
 }
@@ -61,9 +61,9 @@ fn a_ledger_restored_from_a_backup_is_behind() {
     let server = Server::replying([Reply::text(429, ""), ok()]);
     let home = hook_home(&server, "");
     home.run().is("deferred rate_limited");
-    let backup = home.read(LEDGER);
+    let backup = home.ledger(RUN);
     home.run().is("published");
-    home.write(LEDGER, backup);
+    home.replace_ledger(RUN, &backup);
     home.run().is("refused ledger_behind");
     home.executor(&["adopt", RUN]).is("published");
     home.run().is("published");
@@ -75,7 +75,8 @@ fn a_result_alone_is_enough_to_stop_a_second_effect() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.run().is("published");
-    home.shell(&format!("rm -r ledger {RUN}/journal.jsonl"));
+    home.lose_ledger();
+    home.shell(&format!("rm {RUN}/journal.jsonl"));
     home.run().is("refused ledger_behind");
     resolve(&home, "--done").is("published");
     assert_eq!(server.requests().len(), 1);
@@ -103,12 +104,12 @@ fn a_damaged_ledger_stops_its_own_slot_alone() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.run().is("published");
-    home.edit(LEDGER, r#""seq":1"#, r#""seq":7"#);
-    home.run().is("failed ledger_damaged").says("2027-01-04T070000Z.jsonl, line 1");
+    home.replace_ledger(RUN, &home.ledger(RUN).replace(r#""seq":1"#, r#""seq":7"#));
+    home.run().is("failed ledger_damaged").says("digest/2027-01-04T070000Z").says(", line 1: ");
     home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
     home.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
 
-    home.shell(&format!("mv {LEDGER} damaged"));
+    home.replace_ledger(RUN, "");
     home.executor(&["adopt", RUN]).is("published");
     assert_eq!(server.requests().len(), 2);
 }

@@ -3,7 +3,7 @@
 use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
 use serde_json::json;
 
-use crate::{LEDGER, RESULT, hook_home, ok};
+use crate::{RESULT, hook_home, ok};
 
 #[test]
 fn the_sealed_bytes_are_posted_once() {
@@ -30,7 +30,7 @@ fn the_sealed_bytes_are_posted_once() {
     assert_eq!(result["seal"], home.shell(&format!("sha256sum <{RUN}/SHA256SUMS")).stdout[..64]);
     assert_eq!(result["steps"][0]["attempts"], 1);
     assert!(result["checks"]["not_checked"].as_array().unwrap().contains(&json!("whether the text is true")));
-    assert_eq!(home.read(&format!("{RUN}/journal.jsonl")), home.read(LEDGER));
+    assert_eq!(home.read(&format!("{RUN}/journal.jsonl")), home.ledger(RUN));
 }
 
 #[test]

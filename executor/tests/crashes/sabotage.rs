@@ -23,7 +23,7 @@ pub fn apply_flaw(scene: &Scene) {
     flaw(&mut records);
     if records != scene.ledger() {
         let text: String = records.iter().map(stored_line).collect();
-        scene.home.write(&scene.ledger_path(), &text);
+        scene.home.replace_ledger(&scene.run(), &text);
         scene.home.write(&scene.journal_path(), &text);
     }
 }

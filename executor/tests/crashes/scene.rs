@@ -57,7 +57,8 @@ impl Scene {
     /// Goes back to just after the seal, so that the next executor passes the same points.
     pub fn rewind(&self) {
         self.empty_receivers();
-        for path in ["ledger".into(), self.journal_path(), self.result_path()] {
+        self.home.lose_ledger();
+        for path in [self.journal_path(), self.result_path()] {
             self.remove(&path);
         }
         for scratch in [".journal.jsonl.tmp", ".publish-result.json.tmp"] {
@@ -77,10 +78,6 @@ impl Scene {
         format!("runs/digest/{}", self.run_id())
     }
 
-    pub fn ledger_path(&self) -> String {
-        format!("ledger/digest/{}.jsonl", self.run_id())
-    }
-
     pub fn journal_path(&self) -> String {
         format!("{}/journal.jsonl", self.run())
     }
@@ -91,9 +88,9 @@ impl Scene {
 
     /// The ledger's whole lines.
     pub fn ledger(&self) -> Vec<Record> {
-        let lines = self.lines_of(&self.ledger_path());
-        lines
-            .iter()
+        self.home
+            .ledger(&self.run())
+            .lines()
             .map_while(|line| serde_json::from_str::<StoredRecord>(line).ok())
             .map(|line| line.record)
             .collect()

@@ -65,8 +65,8 @@ impl Site {
             }
             Ok::<_, Problem>(role)
         };
-        let of_executor =
-            jobs.iter().flat_map(Job::executor_secrets).chain(shared.clone().flat_map(Destination::secrets));
+        let of_home = shared.clone().flat_map(Destination::secrets).chain(home.shared().ledger_secret());
+        let of_executor = jobs.iter().flat_map(Job::executor_secrets).chain(of_home);
         let folders =
             jobs.iter().flat_map(|job| job.destinations.values()).chain(shared).filter_map(|to| match to {
                 Destination::Directory(directory) => Some(quotable(&home.path(&directory.path))),

@@ -7,6 +7,7 @@ mod artifact;
 mod data;
 mod destination;
 mod input;
+mod ledger;
 mod lint;
 mod model;
 mod notify;
@@ -16,7 +17,7 @@ mod step;
 mod toml_file;
 mod values;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use artifact::*;
 pub use data::*;
@@ -24,6 +25,7 @@ pub use destination::*;
 pub use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
 pub use input::*;
+use ledger::LedgerPlace;
 pub use model::{Budget, CommandModel, Embedded, Model, Service, TokensField};
 pub use notify::{Notify, Topic};
 pub use review::*;
@@ -91,8 +93,8 @@ pub(crate) struct JobFile {
 pub struct Shared {
     /// Where run folders go. By default `runs`.
     pub runs: Option<PathBuf>,
-    /// Where the ledger is kept. By default `ledger`.
-    pub ledger: Option<PathBuf>,
+    /// A folder, by default `ledger`. For several hosts: `{ postgres = { env = "DATABASE_URL" } }`.
+    ledger: Option<LedgerPlace>,
     /// Who is told about jobs that have no `notify` of their own, or that cannot be read.
     pub notify: Option<Notify>,
     /// Where reviewers reach `executor serve`, so that a notice can link to a run's page.
@@ -109,6 +111,22 @@ impl Shared {
         let shared: Self = file.read()?;
         lint::shared(&shared).map_err(|lint| file.problem(lint))?;
         Ok(shared)
+    }
+
+    /// It holds the ledger unless a database does, and what this host's ticks remember.
+    pub fn ledger_folder(&self) -> Option<&Path> {
+        match self.ledger.as_ref()? {
+            LedgerPlace::Folder(folder) => Some(folder),
+            LedgerPlace::Database(database) => database.folder.as_deref(),
+        }
+    }
+
+    /// Where the database's URL is kept, if the ledger is in one.
+    pub fn ledger_secret(&self) -> Option<&Secret> {
+        match self.ledger.as_ref()? {
+            LedgerPlace::Folder(_) => None,
+            LedgerPlace::Database(database) => Some(&database.postgres),
+        }
     }
 
     /// The home's own model and its fallbacks, or else the embedded one.

@@ -4,7 +4,7 @@ use handoff_ledger::Lines;
 use handoff_review::Tally;
 use handoff_schemas::{
     Code, Problem, Status,
-    journal::{Event, JOURNAL_FILE, Record},
+    journal::{JOURNAL_FILE, Record},
     result::{Line, RunResult, StepResult},
 };
 
@@ -24,7 +24,7 @@ impl Standing {
         match subject.case().map(Self::by_ledger) {
             Some(Ok(standing)) => Ok(standing),
             // A ledger that is closed to this user is no fault of the run's. One that is damaged or behind is.
-            Some(Err(fault)) if fault.code != Code::Unavailable => {
+            Some(Err(fault)) if fault.code.status() != Status::Deferred => {
                 let line = Line::stopped(Some(subject.run().folder()), fault);
                 Ok(Self { line, ..Self::by_folder(subject, tally)? })
             }
@@ -33,11 +33,9 @@ impl Standing {
     }
 
     fn by_ledger(case: &Case<'_>) -> Result<Self, Problem> {
-        let mut result = case.present_result(&case.read_state()?)?;
-        let records = case.ledger.read(case.plan().run.slot)?.records().to_vec();
-        // In the ledger, a step that is being sent looks just like one whose executor was killed.
-        let is_ours = |record: &Record| matches!(&record.event, Event::Intent { intent, .. } if intent.by == case.run.id());
-        let is_being_sent = records.last().is_some_and(is_ours) && case.ledger.is_locked();
+        let (lines, state) = case.read_ledger()?;
+        let mut result = case.present_result(&state)?;
+        let (records, is_being_sent) = (lines.records().to_vec(), case.is_being_sent(&lines));
         let steps = std::mem::take(&mut result.steps);
         let line =
             if is_being_sent { Line::new(case.run.folder(), Status::Sealed) } else { case.line(result) };

@@ -132,7 +132,7 @@ fn after_rejection(case: &Case<'_>, file: &Path) -> Result<String, Problem> {
     let repair = format!("To have it written again: planner repair {}", case.name());
     // A ledger file made by anyone else, even root, would be closed to the executor.
     let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
-    let ledger_owner = owner(case.ledger.folder()).or_else(|| owner(&case.world.ledger()));
+    let ledger_owner = case.ledger.folder().ancestors().take(2).find_map(owner);
     if ledger_owner.is_some() && ledger_owner != owner(file) {
         return Ok(format!("The next executor to see it makes it last.\n{repair}"));
     }
@@ -168,9 +168,7 @@ fn after_rejection(case: &Case<'_>, file: &Path) -> Result<String, Problem> {
 
 /// Puts the rejection in the ledger and the result, and says where the run then stands.
 fn make_last(case: &Case<'_>) -> Result<Line, Problem> {
-    let mut slot = case.ledger.lock(case.plan().run.slot)?;
-    case.require_current(slot.lines())?;
-    case.require_result_known(slot.state())?;
+    let mut slot = case.lock()?;
     loop {
         match case.verdict(slot.state())? {
             admission::Verdict::Record(event) => slot.append(event, case.world.now())?,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use handoff_execution::Resolution;
+use handoff_execution::{Resolution, Senders};
 use handoff_schemas::{Code, Digest, RunId, Status, result::Line};
 
 use super::{
@@ -40,7 +40,7 @@ impl Process<'_> {
         };
         machine.log(format_args!("resolve {} {step} {resolution:?}", folder.display()));
         machine.count(case);
-        self.answer(handoff_execution::resolve(&self, folder, step, resolution));
+        self.answer(handoff_execution::resolve(&self, folder, step, resolution, Senders::AwaitThem));
     }
 
     pub fn plan(self, root: &str, run: RunId, bodies: &[String]) {

@@ -14,6 +14,7 @@ use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, Parcel};
 use handoff_disk::{Disk, Kind, Lock};
 use handoff_execution::World;
+use handoff_ledger::Ledger;
 use handoff_schemas::{
     Name, Problem,
     check::Faults,
@@ -219,8 +220,8 @@ impl World for Process<'_> {
         HOME_RUNS.into()
     }
 
-    fn ledger(&self) -> PathBuf {
-        LEDGER.into()
+    fn ledger(&self, job: &Name) -> Ledger<'_> {
+        Ledger::new(self, LEDGER.as_ref(), job)
     }
 
     fn job(&self, _: &Name) -> Result<Job, Problem> {

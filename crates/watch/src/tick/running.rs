@@ -24,8 +24,9 @@ impl Round<'_> {
         if !in_order {
             open.reverse();
         }
+        let world = RealWorld::quiet(self.home);
         for run in open {
-            self.look_at(job, run);
+            self.look_at(&world, job, run);
             if in_order && self.watch.runs.get(&run).is_some_and(|t| t.standing.status == Status::Deferred) {
                 break;
             }
@@ -44,8 +45,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn look_at(&mut self, job: &Job, run: RunId) {
-        let world = RealWorld { home: self.home, note: &|_| {} };
+    fn look_at(&mut self, world: &RealWorld<'_>, job: &Job, run: RunId) {
         let (folder, approvals) =
             (run_folder(self.home, self.name, run), approvals_stamp(self.home, self.name, run));
         let known = self.watch.runs.get(&run).cloned();
@@ -54,7 +54,7 @@ impl Round<'_> {
                 && known.look_at.is_none_or(|time| time <= self.home.now())
         };
         if let Some(known) = known.as_ref().filter(|known| !is_retry_due(known)) {
-            let line = listed(&world, format!("{}/{run}", self.name)).line;
+            let line = listed(world, format!("{}/{run}", self.name)).line;
             if known.standing.agrees_with(&line) {
                 let standing = Standing::new(job, run, &folder, &line, known.standing.since);
                 let look_at = known.look_at.filter(|_| line.status == Status::Deferred);
@@ -63,7 +63,7 @@ impl Round<'_> {
                 return;
             }
         }
-        let line = handoff_execution::run(&world, &folder);
+        let line = handoff_execution::run(world, &folder);
         let standing = self.track(job, run, &line, approvals);
         let is_news = known.is_none_or(|known| !known.standing.agrees_with(&line));
         if is_news && standing.code() != Some(Code::Locked) {

@@ -32,7 +32,9 @@ impl<'a> Round<'a> {
     pub(super) fn report(&mut self, standing: &Standing, line: &Line) {
         self.news.line(line);
         let is_overtaken = standing.code() == Some(Code::Stale) && {
-            let _ = self.index.refresh(self.home, self.name);
+            if !self.index.has_success_after(standing.run) {
+                let _ = self.index.refresh(self.home, self.name);
+            }
             self.index.has_success_after(standing.run)
         };
         self.ping(if is_overtaken { Beat::Log } else { Beat::of(line) }, line);

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use url::Url;
 
-use super::{Linted, few, require};
+use super::{Flaw, Linted, few, require};
 use crate::job::{Model, Service, Setting, secret::SECRET_FORMS};
 
 pub(super) fn models(models: &[Model]) -> Linted {
@@ -59,12 +59,11 @@ fn temperature(key: &str, value: Option<f64>) -> Linted {
 pub(super) fn address(key: &str, text: &str) -> Linted {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url else {
-        return require(
-            false,
+        return Err(Flaw::new(
             key,
             "expected an http or https address",
             r#"write it as "https://example.org/path""#,
-        );
+        ));
     };
     let is_chat_hook = match url.host_str() {
         Some("hooks.slack.com") => true,

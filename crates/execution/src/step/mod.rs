@@ -1,5 +1,7 @@
 //! Drives one step: asks the protocol for the next move, makes it, and asks again.
 
+mod stops;
+
 use std::time::Duration;
 
 use handoff_destinations::{Delivery, Parcel, Search};
@@ -10,7 +12,6 @@ use handoff_schemas::{
     Code, Digest, Problem,
     decision::Effect,
     journal::{Event, Intent, JOURNAL_FILE, Outcome, Witness},
-    text::{self, shell_word},
 };
 use handoff_store::SealedRun;
 
@@ -36,6 +37,7 @@ pub(crate) struct Step<'a> {
     parcel: Box<dyn Parcel + 'a>,
     intent: Intent,
     class: Class,
+    timeout: Duration,
     /// Why the step cannot be settled, if it is treated as blind.
     blind_because: &'static str,
 }
@@ -58,7 +60,7 @@ impl<'a> Step<'a> {
             key: delivery.key,
             to: effect.to.clone(),
             identity: to.identity().hash(),
-            content: run.plan().content_hash(effect, run.files()),
+            content: run.content_hash(effect),
             sent: Digest::of(parcel.envelope().payload),
         };
         // A search or a key speaks only for the same bytes at the same place.
@@ -72,7 +74,16 @@ impl<'a> Step<'a> {
             }
             class => (class, "its destination is not marked `idempotent`, and cannot be searched"),
         };
-        Some(Self { case, name, delivery, parcel, intent, class, blind_because })
+        Some(Self {
+            case,
+            name,
+            delivery,
+            parcel,
+            intent,
+            class,
+            timeout: to.timing().timeout,
+            blind_because,
+        })
     }
 
     pub fn parcel(&self) -> &dyn Parcel {
@@ -145,12 +156,13 @@ impl<'a> Step<'a> {
             self.require_condition()?;
         }
         let intent = slot
-            .begin(name, self.intent.clone(), case.world.now())
+            .begin(name, self.intent.clone(), self.timeout, case.world.now())
             .map_err(|problem| if is_repeat { self.unsettled(problem) } else { self.not_sent(problem) })?;
         // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
-        let outcome = match case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes()) {
+        let copied = case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes());
+        let outcome = match copied.and_then(|()| intent.start()) {
             Err(problem) => Outcome::not_sent(problem),
-            Ok(()) => {
+            Ok(intent) => {
                 crash_point(format_args!("before send {name}"));
                 let outcome = self.parcel.send(intent);
                 crash_point(format_args!("after send {name}"));
@@ -175,97 +187,9 @@ impl<'a> Step<'a> {
             ))
         })
     }
-
-    fn not_sent(&self, problem: Problem) -> Problem {
-        let hint = format!("{}\n  to resume: executor run {}", problem.hint, self.case.name());
-        Problem {
-            hint,
-            ..problem.about(format!("step `{}` was not sent to `{}`", self.name, self.intent.to))
-        }
-    }
-
-    fn unrecorded(&self, outcome: &Outcome, is_repeat: bool, problem: &Problem) -> Stopped {
-        let (what, flags, receipt) = match outcome {
-            Outcome::Done { url: Some(url) } => {
-                (format!("is done, at {url}"), format!("--done --url {}", shell_word(url)), Some(url.clone()))
-            }
-            Outcome::Done { url: None } => ("is done".into(), "--done".into(), None),
-            Outcome::NotSent { .. } | Outcome::Failed { .. } if is_repeat => {
-                let what = "may have been done by an earlier request. Its repeat had no effect";
-                (what.into(), "--done or --not-done".into(), None)
-            }
-            Outcome::NotSent { .. } | Outcome::Failed { .. } => {
-                ("had no effect this time".into(), "--not-done".into(), None)
-            }
-            Outcome::MaybeSent { cause, .. } => {
-                (format!("may have been done ({cause})"), "--done or --not-done".into(), None)
-            }
-        };
-        let message = format!("step `{}` {what}, but that could not be recorded: {problem}", self.name);
-        let (run, step) = (self.case.name(), shell_word(self.name));
-        let hint = format!(
-            "free some space and run `executor run {run}`. If it is still in doubt:\n  executor resolve {run} --step {step} {flags}"
-        );
-        Stopped { problem: Problem::new(Code::InDoubt, message, hint), receipt }
-    }
-
-    fn deferred(&self, record: &StepRecord, found: Option<&Search>) -> Problem {
-        let until = record
-            .retry_at()
-            .map(|at| format!(". It asked for no retry before {}", text::time(at)))
-            .unwrap_or_default();
-        let mut problem = match &record.outcome {
-            Some(Outcome::NotSent { problem, .. }) => problem.clone(),
-            _ => Problem::new(Code::Unavailable, last_cause(record), "check that the destination works"),
-        };
-        problem.message += &until;
-        if !record.is_in_doubt() {
-            return self.not_sent(problem);
-        }
-        if let Some(Search::Unreachable(cause)) = found {
-            problem.message += &format!(". The search for it failed: {cause}");
-        }
-        self.unsettled(problem)
-    }
-
-    fn unsettled(&self, problem: Problem) -> Problem {
-        let hint = format!(
-            "{}. The next run settles it by itself, and cannot send it twice:\n  executor run {}",
-            problem.hint,
-            self.case.name()
-        );
-        Problem {
-            hint,
-            ..problem.about(format!("step `{}` may have reached `{}`", self.name, self.intent.to))
-        }
-    }
-
-    fn in_doubt(&self, record: &StepRecord, facts: Facts, found: Option<&Search>) -> Problem {
-        let because = match (found, self.class) {
-            (Some(Search::Unclear(cause)), _) => cause,
-            (_, Class::Keyed { .. }) if facts.attempted == Some(Attempted::Refused) => {
-                "the destination refused the repeat, which says nothing of the first request"
-            }
-            (_, Class::Keyed { .. }) => "the destination may no longer remember its key",
-            _ => self.blind_because,
-        };
-        self.case.in_doubt(self.name, record, because, &self.parcel.where_to_look())
-    }
 }
 
 impl Case<'_> {
-    pub fn in_doubt(&self, step: &str, record: &StepRecord, because: &str, where_to_look: &str) -> Problem {
-        let to = text::list(record.intent.iter().map(|intent| &intent.to));
-        let when = record.doubt().map(|doubt| format!(" at {}", text::time(doubt.first))).unwrap_or_default();
-        let message = format!(
-            "step `{step}` may have reached {to}{when}: {}. It is not sent again, because {because}",
-            last_cause(record)
-        );
-        let resolve = format!("executor resolve {} --step {}", self.name(), shell_word(step));
-        let hint = format!("{where_to_look}, then run one of:\n  {resolve} --done\n  {resolve} --not-done");
-        Problem::new(Code::InDoubt, message, hint)
-    }
-
     /// Fails while a command that a killed executor started for this step is still running.
     pub fn require_no_command(&self, step: &str) -> Result<(), Problem> {
         let trace = self.trace_of(step);
@@ -291,15 +215,5 @@ fn finding(search: &Search) -> Finding {
         Search::Absent => Finding::Absent,
         Search::Unreachable(_) => Finding::Unreachable,
         Search::Unclear(_) => Finding::Unclear,
-    }
-}
-
-fn last_cause(record: &StepRecord) -> String {
-    match &record.outcome {
-        Some(Outcome::MaybeSent { cause, .. }) => cause.clone(),
-        Some(Outcome::NotSent { problem, .. } | Outcome::Failed { problem }) => {
-            format!("on a later try, {problem}")
-        }
-        Some(Outcome::Done { .. }) | None => "no answer was recorded".into(),
     }
 }

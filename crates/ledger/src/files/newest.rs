@@ -6,33 +6,32 @@
 
 use std::{io, path::PathBuf};
 
-use handoff_protocol::SlotState;
 use handoff_schemas::{Problem, Slot};
 
-use crate::{Ledger, unavailable};
+use super::{Files, unavailable};
+use crate::store::Wanted;
 
-impl Ledger<'_> {
-    /// A newer slot of this job that has had an effect, or may have.
-    pub fn newer_slot_that_acted(&self, slot: Slot) -> Result<Option<Slot>, Problem> {
-        let noted = self.noted();
-        if noted.is_some_and(|newest| newest <= slot) {
-            return Ok(None);
-        }
-        // Damage stops its own slot alone, so a slot that cannot be read makes no other stale.
-        let has_acted =
-            |slot: &Slot| self.read(*slot).is_ok_and(|lines| SlotState::of(lines.records()).has_acted());
-        if let Some(newest) = noted.filter(has_acted) {
-            return Ok(Some(newest));
+impl Files<'_> {
+    pub(super) fn find_newer(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+        match self.noted() {
+            Some(newest) if newest <= slot => return Ok(None),
+            Some(newest) if is_wanted(newest)? => return Ok(Some(newest)),
+            _ => {}
         }
         let slots = self.slots().map_err(|error| unavailable(&self.folder, &error))?;
-        Ok(slots.into_iter().rev().take_while(|newer| *newer > slot).find(has_acted))
+        for newer in slots.into_iter().rev().take_while(|newer| *newer > slot) {
+            if is_wanted(newer)? {
+                return Ok(Some(newer));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the note had to change, so that the folder needs a sync.
     ///
     /// Called before every write to a slot's file, not just the first: a power cut can keep a new file
     /// and lose the note that was made with it.
-    pub(crate) fn note_slot(&self, slot: Slot, may_act: bool) -> io::Result<bool> {
+    pub(super) fn note_slot(&self, slot: Slot, may_act: bool) -> io::Result<bool> {
         let newest = match self.noted() {
             Some(newest) if newest >= slot || !may_act => return Ok(false),
             Some(_) => slot,
@@ -53,16 +52,5 @@ impl Ledger<'_> {
 
     fn note_path(&self) -> PathBuf {
         self.folder.join(".newest")
-    }
-
-    fn slots(&self) -> io::Result<Vec<Slot>> {
-        let files = match self.disk.list(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            listed => listed?,
-        };
-        let mut slots: Vec<_> =
-            files.iter().filter_map(|(name, _)| name.strip_suffix(".jsonl")?.parse().ok()).collect();
-        slots.sort();
-        Ok(slots)
     }
 }

@@ -1,0 +1,113 @@
+//! Reads the database's URL. The driver knows all of it but the keys that say whom to trust.
+
+use std::{error::Error, net::IpAddr, time::Duration};
+
+use handoff_home::Home;
+use handoff_schemas::{Code, Problem, job::Secret};
+use percent_encoding::percent_decode_str;
+use tokio_postgres::{
+    Config,
+    config::{Host, SslMode, TargetSessionAttrs},
+};
+
+use super::tls::{Tls, Trust};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) struct Address {
+    pub config: Config,
+    pub tls: Tls,
+    /// For a connection to one host, and for each statement.
+    pub timeout: Duration,
+    /// The server, without any secret.
+    pub name: String,
+}
+
+impl Address {
+    pub fn read(home: &Home, secret: &Secret) -> Result<Self, Problem> {
+        let url = home.secrets.read(secret).map_err(|problem| problem.about("the ledger's database"))?;
+        Self::parse(home, &url).map_err(|cause| {
+            Problem::new(
+                Code::Auth,
+                format!("the ledger's database, in {secret}: {}", home.secrets.redact(&cause)),
+                "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with `@`, `/`, `?` and `%` in the \
+                 password percent-encoded",
+            )
+        })
+    }
+
+    fn parse(home: &Home, url: &str) -> Result<Self, String> {
+        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
+            return Err("it does not start with postgres://".into());
+        }
+        let (start, query) = url.split_once('?').unwrap_or((url, ""));
+        if query.split('=').next().is_some_and(|key| key.contains('@')) {
+            return Err("its password has a `?`".into());
+        }
+        let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
+        let mut take = |key: &str| {
+            let is_it = |pair: &mut &str| pair.split_once('=').is_some_and(|(name, _)| name == key);
+            let pair = pairs.extract_if(.., is_it).last()?;
+            Some(percent_decode_str(&pair[key.len() + 1..]).decode_utf8_lossy().into_owned())
+        };
+        let mode = take("sslmode");
+        let roots = take("sslrootcert").filter(|roots| roots != "system").map(|file| home.path(file));
+        let [certificate, key] = ["sslcert", "sslkey"].map(|key| take(key).map(|file| home.path(file)));
+
+        let mut config: Config = format!("{start}?{}", pairs.join("&")).parse().map_err(cause)?;
+        config
+            .get_password()
+            .iter()
+            .for_each(|password| home.secrets.remember(&String::from_utf8_lossy(password)));
+        let host = match config.get_hosts().first().ok_or("it names no host")? {
+            // What follows the first `@` is taken for the host, and would be printed.
+            Host::Tcp(host) if host.contains('@') => return Err("its password has an `@`".into()),
+            Host::Tcp(host) => host.clone(),
+            Host::Unix(folder) => folder.display().to_string(),
+        };
+        let name = format!("PostgreSQL at {host}:{}", config.get_ports().first().unwrap_or(&5432));
+
+        let is_local = config.get_hosts().iter().all(is_local);
+        let usual = if is_local && roots.is_none() { "disable" } else { "verify-full" };
+        // As in libpq, a root that is named is used in every mode.
+        let weakest = if roots.is_some() { Trust::Signed } else { Trust::Anyone };
+        let (mode, trust) = match mode.as_deref().unwrap_or(usual) {
+            "disable" => (SslMode::Disable, Trust::Anyone),
+            "allow" | "prefer" => (SslMode::Prefer, weakest),
+            "require" => (SslMode::Require, weakest),
+            "verify-ca" if roots.is_some() => (SslMode::Require, Trust::Signed),
+            "verify-ca" => return Err("`verify-ca` needs `sslrootcert`".into()),
+            "verify-full" => (SslMode::Require, Trust::SignedForHost),
+            _ => return Err("`sslmode` is one of disable, prefer, require, verify-ca and verify-full".into()),
+        };
+        if certificate.is_some() != key.is_some() {
+            return Err("`sslcert` and `sslkey` go together".into());
+        }
+
+        let timeout = config.get_connect_timeout().copied().unwrap_or(TIMEOUT);
+        config.ssl_mode(mode).connect_timeout(timeout);
+        if config.get_application_name().is_none() {
+            config.application_name("handoff");
+        }
+        if config.get_hosts().len() > 1 {
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        }
+        Ok(Self { config, tls: Tls { trust, roots, identity: certificate.zip(key) }, timeout, name })
+    }
+}
+
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Tcp(host) => host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+        Host::Unix(_) => true,
+    }
+}
+
+/// The driver's own words only name the kind of an error.
+pub(super) fn cause(error: tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(source)) => format!("{error}: {source}"),
+        (None, None) => error.to_string(),
+    }
+}

@@ -1,0 +1,143 @@
+//! One job's rows, to read. Reading makes no table: a database that has none is an empty ledger.
+
+use handoff_schemas::{Code, Problem, Slot, result::Scope};
+use tokio_postgres::{config::SslMode, types::Type};
+
+use super::{Database, claim, schema, session::Session, tls::Trust};
+use crate::{
+    Lines, Senders,
+    files::{Files, unavailable},
+    store::{Claim, Store, Wanted},
+};
+
+pub(super) struct Records<'a, 'h> {
+    pub database: &'a Database<'h>,
+    /// The job's folder on this host.
+    pub local: Files<'a>,
+}
+
+impl Records<'_, '_> {
+    /// A database that has not been given this host's files would let their slots act again.
+    fn require_imported(&self) -> Result<(), Problem> {
+        let folder = &self.local.folder;
+        if self.local.slots().map_err(|error| unavailable(folder, &error))?.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "{} holds records that have not been moved to PostgreSQL. Nothing was sent",
+            folder.display()
+        );
+        Err(Problem::new(Code::LedgerBehind, message, "run `executor ledger import`"))
+    }
+
+    fn newest_between(&self, after: Slot, before: Option<Slot>) -> Result<Option<Slot>, Problem> {
+        let statement = "SELECT max(slot) FROM handoff_records WHERE job = $1 AND slot > $2 AND slot < $3";
+        // `~` sorts after every slot.
+        let (after, before) = (after.to_string(), before.map_or("~".into(), |slot| slot.to_string()));
+        let values =
+            [(&&*self.local.job as _, Type::TEXT), (&after as _, Type::TEXT), (&before as _, Type::TEXT)];
+        self.database.ask(|session| {
+            let newest: Option<String> =
+                if session.version.get() == 0 { None } else { session.row(statement, &values)?.get(0) };
+            Ok(newest.and_then(|slot| slot.parse().ok()))
+        })
+    }
+}
+
+impl Store for Records<'_, '_> {
+    fn place(&self) -> String {
+        self.database.open_session().map_or("PostgreSQL".into(), |session| session.address.name.clone())
+    }
+
+    fn read(&self, slot: Slot) -> Result<Lines, Problem> {
+        self.require_imported()?;
+        let job = &self.local.job;
+        let text = self.database.ask(|session| Ok(texts(session, job, &[slot])?.remove(0)))?;
+        Lines::parse_untorn(text.into_bytes()).map_err(|damage| {
+            let run = format!("{job}/{slot}");
+            let place = format!("the ledger of {run}, in {}", self.place());
+            damage.problem(&place, "restore its rows of handoff_records, or save and delete them", &run)
+        })
+    }
+
+    fn find_after(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+        let mut newer = self.newest_between(slot, None)?;
+        while let Some(found) = newer
+            && !is_wanted(found)?
+        {
+            newer = self.newest_between(slot, newer)?;
+        }
+        Ok(newer)
+    }
+
+    fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem> {
+        Ok(Box::new(claim::JobClaim::take(self, senders)?))
+    }
+
+    fn is_claimed(&self) -> bool {
+        self.local.is_claimed()
+            || self.database.ask(|session| claim::is_taken(session, &self.local)).unwrap_or(false)
+    }
+
+    fn check(&self) -> Result<Scope, Problem> {
+        self.require_imported()?;
+        self.database.ask(check)
+    }
+}
+
+/// Each slot's lines, as its file would hold them.
+pub(super) fn texts(session: &Session<'_>, job: &str, slots: &[Slot]) -> Result<Vec<String>, Problem> {
+    if session.version.get() == 0 {
+        return Ok(vec![String::new(); slots.len()]);
+    }
+    let statement = r"
+        SELECT (SELECT coalesce(string_agg(line || E'\n', '' ORDER BY seq), '') FROM handoff_records
+                WHERE job = $1 AND slot = wanted.slot)
+        FROM unnest($2) WITH ORDINALITY AS wanted (slot, place) ORDER BY place";
+    let slots: Vec<_> = slots.iter().map(Slot::to_string).collect();
+    let rows = session.rows(statement, &[(&job, Type::TEXT), (&slots, Type::TEXT_ARRAY)])?;
+    Ok(rows.iter().map(|row| row.get(0)).collect())
+}
+
+fn check(session: &Session<'_>) -> Result<Scope, Problem> {
+    let statement = "
+        SELECT current_setting('fsync')::boolean, NOT current_setting('transaction_read_only')::boolean,
+            coalesce(has_table_privilege(to_regclass('handoff_records'), 'SELECT')
+                    AND has_table_privilege(to_regclass('handoff_records'), 'INSERT'),
+                has_schema_privilege(current_schema(), 'CREATE'), false),
+            ssl
+        FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
+    let facts = session.row(statement, &[])?;
+    let faults = [
+        ("it has `fsync = off`, so a power cut can lose an intent", "turn it on"),
+        ("it is read-only", "name the primary in the URL"),
+        (
+            "this user may not append",
+            "run `executor ledger migrate` as the owner, and grant SELECT and INSERT",
+        ),
+    ];
+    if let Some((_, (cause, hint))) =
+        faults.iter().enumerate().find(|(column, _)| !facts.get::<_, bool>(column))
+    {
+        return Err(session.problem(Code::Unavailable, cause, hint));
+    }
+    let tables = match session.version.get() {
+        schema::VERSION => format!("its tables have version {}", schema::VERSION),
+        _ => "the first run will bring its tables up to date".into(),
+    };
+    let address = &session.address;
+    let mut scope = Scope {
+        checked: vec![format!("{} takes appends, and {tables}", address.name)],
+        not_checked: vec!["that a standby has each commit before it takes over".into()],
+    };
+    let has_tls = address.config.get_ssl_mode() != SslMode::Disable && facts.get(3);
+    match (has_tls, address.tls.trust) {
+        (false, _) => scope.not_checked.push("who the server is: the connection has no TLS".into()),
+        (true, Trust::Anyone) => {
+            scope.not_checked.push("who the server is: TLS takes any certificate".into())
+        }
+        (true, Trust::Signed) => scope.checked.push("TLS, with a certificate from a trusted root".into()),
+        (true, Trust::SignedForHost) => scope.checked.push("TLS, with a certificate for that host".into()),
+    }
+    Ok(scope)
+}

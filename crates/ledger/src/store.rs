@@ -1,0 +1,60 @@
+//! What files and PostgreSQL each provide. Everything above this is the same for both.
+
+use handoff_schemas::{Code, Name, Problem, Slot, result::Scope};
+
+use crate::{Lines, lease::Lease};
+
+pub(crate) type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
+
+/// One job's records.
+pub(crate) trait Store {
+    fn place(&self) -> String;
+
+    fn read(&self, slot: Slot) -> Result<Lines, Problem>;
+
+    /// The newest wanted slot after this one.
+    fn find_after(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem>;
+
+    fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem>;
+
+    fn is_claimed(&self) -> bool;
+
+    fn check(&self) -> Result<Scope, Problem>;
+}
+
+/// The right to append to a job's slots, until it is dropped.
+pub(crate) trait Claim {
+    /// Every line that it gives is durable.
+    fn read(&self, slot: Slot) -> Result<Lines, Problem>;
+
+    /// Returns once the lines are durable. A crash may keep only the first few.
+    fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem>;
+
+    /// Whether it can pass to another executor while this one lives, so that a send needs a [`Lease`].
+    fn can_be_lost(&self) -> bool;
+}
+
+/// What a claim does about a send that another host began and has not answered for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Senders {
+    /// There is no claim until its lease has ended.
+    AwaitThem,
+    /// A person vouches that the host has stopped.
+    AreGone,
+}
+
+/// Lines that belong directly after those that were read.
+pub(crate) struct Addition<'a> {
+    pub slot: Slot,
+    pub after: &'a Lines,
+    pub text: &'a str,
+    /// Whether the slot may count as having acted once they are there.
+    pub may_act: bool,
+    /// For an intent that is about to be sent.
+    pub lease: Option<&'a Lease>,
+}
+
+pub(crate) fn locked(job: &Name) -> Problem {
+    let message = format!("another executor is working on `{job}`; this one sent nothing");
+    Problem::new(Code::Locked, message, "run this again when it has finished")
+}

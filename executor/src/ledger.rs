@@ -1,0 +1,70 @@
+//! `executor ledger`: sets up the database, and moves a ledger into it or out of it.
+
+use std::path::PathBuf;
+
+use handoff_home::{Home, SHARED_FILE};
+use handoff_ledger::{Database, Moved};
+use handoff_schemas::{Code, Problem, Status, result::Line};
+use handoff_terminal::{Terminal, print_json};
+use serde::Serialize;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Create the database's tables, or bring them up to date. A run does this too, if its user may
+    Migrate,
+    /// Move a file ledger into the database, whole or not at all. The files are kept, and closed to executors
+    Import {
+        /// The file ledger. By default, the home's ledger/
+        #[arg(value_name = "DIR")]
+        from: Option<PathBuf>,
+    },
+    /// Copy the database's records into a new folder, as a file ledger
+    Export {
+        /// It must not exist yet
+        #[arg(value_name = "DIR")]
+        to: PathBuf,
+    },
+}
+
+#[derive(Serialize)]
+struct Done {
+    #[serde(flatten)]
+    line: Line,
+    #[serde(flatten)]
+    moved: Option<Moved>,
+}
+
+pub fn run(command: Command, terminal: &Terminal) -> Status {
+    match act(command, terminal) {
+        Ok(moved) => {
+            print_json(&Done {
+                line: Line { run: None, status: Status::Finished, url: None, error: None },
+                moved,
+            });
+            Status::Finished
+        }
+        Err(problem) => terminal.report(&Line::stopped(None, problem)),
+    }
+}
+
+fn act(command: Command, terminal: &Terminal) -> Result<Option<Moved>, Problem> {
+    let home = Home::open(&terminal.home)?;
+    let database = Database::of(&home).ok_or_else(|| {
+        let hint = format!(r#"add ledger = {{ postgres = {{ env = "DATABASE_URL" }} }} to {SHARED_FILE}"#);
+        Problem::new(Code::Usage, "this home's ledger is in files, and it names no database", hint)
+    })?;
+    let (verb, moved) = match command {
+        Command::Migrate => {
+            terminal.note(&match database.migrate()? {
+                (before, after) if before == after => format!("the tables already have version {after}"),
+                (_, after) => format!("the tables now have version {after}"),
+            });
+            return Ok(None);
+        }
+        Command::Import { from } => ("imported", database.import(&from.unwrap_or_else(|| home.ledger()))?),
+        Command::Export { to } => ("exported", database.export(&to)?),
+    };
+    let Moved { jobs, slots, records } = moved;
+    terminal.note(&format!("{verb} {records} record(s), in {slots} slot(s) of {jobs} job(s)"));
+    Ok(Some(moved))
+}

@@ -1,0 +1,146 @@
+//! The URL, TLS, the user's rights, and the tables' version.
+
+use handoff_testkit::{Database, RUN, Ran, TestHome};
+
+use crate::{Running, hook, host, receiver};
+
+fn check(home: &TestHome, url: &str) -> Ran {
+    home.command("executor").arg("check").env("DATABASE_URL", url).output().expect("it starts").into()
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn each_sslmode_trusts_what_it_does_in_libpq() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    let root = |name: &str| format!("&sslrootcert={}", Database::file(&format!("{name}.crt")).display());
+    // The server's certificate is for `localhost`.
+    let rows = [
+        ("127.0.0.1", "disable", String::new(), Ok("has no TLS")),
+        ("127.0.0.1", "prefer", String::new(), Ok("takes any certificate")),
+        ("127.0.0.1", "require", String::new(), Ok("takes any certificate")),
+        ("127.0.0.1", "require", root("stranger"), Err("UnknownIssuer")),
+        ("127.0.0.1", "verify-ca", root("root"), Ok("from a trusted root")),
+        ("127.0.0.1", "verify-full", root("root"), Err("not valid for name")),
+        ("localhost", "verify-full", root("root"), Ok("for that host")),
+        ("localhost", "verify-full", root("stranger"), Err("UnknownIssuer")),
+        ("localhost", "verify-full", "&sslrootcert=system".into(), Err("UnknownIssuer")),
+        ("localhost", "verify-full", root("missing"), Err("missing.crt")),
+    ];
+    for (name, mode, root, expected) in rows {
+        let url = format!("{}&sslmode={mode}{root}", database.url().replace("127.0.0.1", name));
+        let ran = check(&home, &url);
+        let told = if expected.is_ok() { &ran.stdout } else { &ran.stderr };
+        assert!(told.contains(expected.unwrap_or_else(|words| words)), "{url}: {ran:#?}");
+        let libpq = home.shell(&format!("psql -c 'SELECT 1' '{url}'"));
+        assert_eq!([ran.code == Some(0), libpq.code == Some(0)], [expected.is_ok(); 2], "{url}");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_server_on_another_host_is_verified_unless_the_url_says_otherwise() {
+    let (database, server) = (Database::create(), receiver());
+    // `hostaddr` is what is dialled, so the name is never looked up.
+    let url = database.url().replace("127.0.0.1", "db.example.org") + "&hostaddr=127.0.0.1";
+    check(&host(&database, &hook(&server)), &url).says("UnknownIssuer").says("sslrootcert=FILE");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_user_with_a_certificate_needs_only_select_and_insert() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    database
+        .sql(&format!("CREATE ROLE certified LOGIN; GRANT USAGE ON SCHEMA {} TO certified", database.schema));
+    let [root, certificate, key] =
+        ["root.crt", "certified.crt", "certified.key"].map(|name| Database::file(name).display().to_string());
+    let url =
+        database.url().replace(&format!("loader:{}@127.0.0.1", Database::password()), "certified@localhost");
+    let url = format!("{url}&sslrootcert={root}&sslcert={certificate}&sslkey={key}");
+    let run = || Running::start(&home, &[("DATABASE_URL", &url)]).finish();
+
+    check(&home, &url).says("may not append");
+    run().is("deferred auth").says("executor ledger migrate");
+    home.executor(&["ledger", "migrate"]).is("finished").says("now have version 1");
+    database.sql("GRANT SELECT ON handoff_migrations TO certified; GRANT SELECT, INSERT ON handoff_records TO certified");
+    run().is("published");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_bad_url_is_explained_and_its_password_is_never_shown() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    let (good, password) = (database.url(), Database::password());
+    let rows = [
+        (String::new(), "it is empty"),
+        (good.replace(&password, "sesame"), "password authentication failed"),
+        (good.replace(&password, "open@sesame"), "percent-encoded"),
+        (good.replace(&password, "open?sesame"), "percent-encoded"),
+        (good.replace("/postgres?", "/nothing?"), "create the database"),
+        (good.replace("postgres://", "mysql://"), "does not start with postgres://"),
+        (format!("{good}&sslmode=sure"), "`sslmode` is one of"),
+        (format!("{good}&colour=red"), "unknown option `colour`"),
+    ];
+    for (url, words) in rows {
+        let ran = Running::start(&home, &[("DATABASE_URL", &url)]).finish().is("deferred auth").says(words);
+        assert!(
+            !format!("{ran:?}").contains("sesame") && !format!("{ran:?}").contains(&password),
+            "{ran:#?}"
+        );
+    }
+    home.write("handoff.toml", "");
+    std::fs::write(home.path("handoff.toml"), format!("ledger = '{good}'")).unwrap();
+    assert!(!home.run().is("error bad_job").says("is a secret").stderr.contains(&password));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_command_is_given_the_databases_url() {
+    let database = Database::create();
+    let home =
+        host(&database, "[destinations.dump]\nkind = 'command'\nargv = ['sh', '-c', 'env >variables']");
+    home.run().is("published");
+    let variables = home.read("variables");
+    assert!(variables.contains("HANDOFF_KEY=") && !variables.contains("DATABASE_URL="));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn reading_makes_no_table() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    home.executor(&["run", RUN, "--dry-run"]).is("sealed");
+    assert_eq!(
+        home.shell(&format!("executor list && executor show {RUN} && executor status && executor check"))
+            .code,
+        Some(0)
+    );
+    assert_eq!(database.sql("SELECT count(*) FROM pg_tables WHERE schemaname = current_schema()"), "0\n");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn tables_from_a_newer_version_are_refused_by_name_and_left_alone() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    home.executor(&["ledger", "migrate"]).is("finished");
+    database.sql("INSERT INTO handoff_migrations VALUES (99)");
+    for command in [&["run", RUN][..], &["ledger", "migrate"], &["ledger", "export", "copy"], &["adopt", RUN]]
+    {
+        home.executor(command).is("refused newer_format").says("version 99");
+    }
+    assert_eq!(database.sql("SELECT count(*) FROM handoff_records"), "0\n");
+    assert!(server.requests().is_empty() && !home.path(format!("{RUN}/publish-result.json")).exists());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_bad_last_row_is_damage_and_not_a_tear() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    home.run().is("published");
+    database.sql("UPDATE handoff_records SET line = replace(line, 'done', 'dune') WHERE seq = 2");
+    home.run().is("failed ledger_damaged").says("line 2");
+}

@@ -1,0 +1,91 @@
+//! Executors with separate homes, on one real PostgreSQL. Run them with `.ci/parts/hosts-test`.
+//!
+//! What holds for any ledger is in the other suites, which that script runs on PostgreSQL too.
+
+mod connecting;
+mod moving;
+mod outages;
+mod pauses;
+mod relay;
+mod storm;
+
+use std::{
+    fs,
+    process::{Child, Stdio},
+};
+
+use handoff_testkit::{Database, RUN, Ran, Reply, Server, TestHome, wait_until};
+
+const URL: &str = "https://example.org/posts/1";
+
+fn receiver() -> Server {
+    Server::replying([Reply::json(200, &serde_json::json!({ "url": URL }))])
+}
+
+fn hook(server: &Server) -> String {
+    format!("[destinations.hook]\nkind = 'webhook'\nurl = '{}'\n", server.url)
+}
+
+/// A host with a sealed run for these destinations.
+fn host(database: &Database, destinations: &str) -> TestHome {
+    TestHome::article_job(destinations).with_database(database).sealed()
+}
+
+/// Another host, to which the jobs and the runs have been copied.
+fn second_host(database: &Database, first: &TestHome) -> TestHome {
+    let home = TestHome::empty().with_database(database);
+    let copied = home.shell(&format!("cp -r '{0}/jobs' '{0}/runs' .", first.path("").display()));
+    assert_eq!(copied.code, Some(0));
+    home
+}
+
+/// An `executor run` that the test does not wait for.
+struct Running(Option<Child>);
+
+impl Running {
+    fn start(home: &TestHome, variables: &[(&str, &str)]) -> Self {
+        let mut command = home.command("executor");
+        command
+            .args(["run", RUN])
+            .envs(variables.iter().copied())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Self(Some(command.spawn().expect("the executor starts")))
+    }
+
+    /// Returns once it stands still at one of its crash points.
+    fn frozen_at(home: &TestHome, point: &str) -> Self {
+        let running = Self::start(home, &[("HANDOFF_FREEZE_AT", point)]);
+        let stat = format!("/proc/{}/stat", running.id());
+        wait_until(point, || fs::read_to_string(&stat).is_ok_and(|stat| stat.contains(") T ")));
+        running
+    }
+
+    fn id(&self) -> u32 {
+        self.0.as_ref().expect("it has not been waited for").id()
+    }
+
+    fn wake(self) -> Ran {
+        TestHome::empty().shell(&format!("kill -CONT {}", self.id()));
+        self.finish()
+    }
+
+    fn finish(mut self) -> Ran {
+        self.0.take().and_then(|child| child.wait_with_output().ok()).expect("the executor ends").into()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|child| drop(child.kill().and_then(|()| child.wait())));
+    }
+}
+
+/// Ends the session that holds a job's lock, as a restart or a broken network would.
+fn cut_off_the_holder(database: &Database) {
+    let ended = database.sql(
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_locks
+         WHERE locktype = 'advisory' AND classid = 'handoff_records'::regclass",
+    );
+    assert_eq!(ended, "t\n");
+}

@@ -1,0 +1,102 @@
+//! `executor ledger import` and `export`, on a home that format 1 left.
+
+use std::fs;
+
+use handoff_testkit::{Database, Ran, TestHome, repository};
+
+const PUBLISHED: &str = "digest/2026-01-05T070000Z";
+const IN_DOUBT: &str = "digest/2026-01-12T070000Z";
+
+fn old_home(database: &Database) -> TestHome {
+    let home = TestHome::empty().with_database(database);
+    let fixture = repository().join("executor/tests/fixtures/format-1");
+    assert_eq!(
+        home.shell(&format!("cp -r '{}'/. . && cp -r ledger original", fixture.display())).code,
+        Some(0)
+    );
+    home
+}
+
+fn import(home: &TestHome) -> Ran {
+    home.executor(&["ledger", "import"])
+}
+
+#[track_caller]
+fn assert_whole(home: &TestHome) {
+    for run in [PUBLISHED, IN_DOUBT] {
+        assert_eq!(home.ledger(run), home.read(&format!("original/{run}.jsonl")));
+    }
+    home.executor(&["run", PUBLISHED]).is("refused replaced");
+    home.executor(&["run", &format!("{PUBLISHED}.r2")]).is("published");
+    home.executor(&["run", IN_DOUBT]).is("in_doubt");
+    assert!(!home.path("public").exists(), "nothing is sent again");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_file_ledger_moves_in_and_out_byte_for_byte() {
+    let home = old_home(&Database::create());
+    home.executor(&["run", IN_DOUBT]).is("refused ledger_behind").says("executor ledger import");
+    let moved = import(&home).is("finished").line();
+    assert_eq!([&moved["jobs"], &moved["slots"]], [1, 2]);
+    assert_whole(&home);
+    assert_eq!(import(&home).is("finished").line()["records"], 0);
+
+    assert_eq!(
+        home.executor(&["ledger", "export", "copy"]).is("finished").line()["records"],
+        moved["records"]
+    );
+    home.executor(&["ledger", "export", "copy"]).is("error usage");
+    let compared =
+        home.shell("diff -rx '.*' original copy && diff -rx '.*' original/digest ledger/digest/imported");
+    assert_eq!(compared.code, Some(0), "{compared:#?}");
+
+    fs::write(home.path("handoff.toml"), "").unwrap();
+    home.executor(&["run", IN_DOUBT]).is("refused ledger_behind").says("has moved to PostgreSQL");
+    fs::write(home.path("handoff.toml"), "ledger = 'copy'").unwrap();
+    home.executor(&["run", IN_DOUBT]).is("in_doubt");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_import_that_is_killed_at_any_point_is_finished_by_the_next() {
+    let logged = old_home(&Database::create());
+    logged.shell("HANDOFF_CRASH_LOG=points executor ledger import").is("finished");
+    let points = logged.read("points");
+    let points: Vec<_> = points.lines().filter(|point| !point.contains(" sync ")).collect();
+    assert!(points.contains(&"before commit import #1"), "{points:?}");
+    for point in points {
+        let home = old_home(&Database::create());
+        assert_eq!(home.shell(&format!("HANDOFF_CRASH_AT='{point}' exec executor ledger import")).code, None);
+        let verdict = home.executor(&["run", IN_DOUBT]).verdict();
+        assert!(["refused ledger_behind", "in_doubt"].contains(&&*verdict), "{point}: {verdict}");
+        import(&home).is("finished");
+        assert_whole(&home);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn one_slot_that_cannot_move_keeps_them_all_where_they_were() {
+    let database = Database::create();
+    let (home, file) = (old_home(&database), format!("ledger/{IN_DOUBT}.jsonl"));
+    let lines = home.read(&file);
+    home.write(&file, format!("garbled\n{lines}"));
+    import(&home).is("failed ledger_damaged").says("nothing was imported").says("070000Z.jsonl, line 1");
+
+    home.write(&file, lines);
+    home.replace_ledger(IN_DOUBT, "another host's story");
+    import(&home).is("refused ledger_behind").says("different stories");
+    assert_eq!(home.ledger(PUBLISHED), "");
+    assert_eq!(home.shell("diff -rx .lock original ledger").code, Some(0));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn tables_of_version_1_open_whole() {
+    let database = Database::create();
+    let home = old_home(&database);
+    home.shell("rm -r ledger");
+    database.sql(&fs::read_to_string(repository().join("executor/tests/fixtures/tables-1.sql")).unwrap());
+    assert_whole(&home);
+}

@@ -1,0 +1,134 @@
+//! The database goes away before an effect, after it, or in the middle of an append.
+
+use handoff_testkit::{Database, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+
+use crate::{
+    Running, URL, cut_off_the_holder, hook, host, receiver,
+    relay::{Harm, Relay},
+    second_host,
+};
+
+const INTENT: &str = r#""type":"intent""#;
+const OUTCOME: &str = r#""type":"outcome""#;
+
+fn run_by(home: &TestHome, url: &str) -> handoff_testkit::Ran {
+    Running::start(home, &[("DATABASE_URL", url)]).finish()
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_is_down_before_the_effect_defers_it() {
+    let (database, server, (closed, _guard)) = (Database::create(), receiver(), closed_port_url());
+    let home = host(&database, &hook(&server));
+    let url = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
+    run_by(&home, &url).is("deferred unavailable").says("PostgreSQL at 127.0.0.1").says("refused");
+
+    let relay = Relay::start(&database, INTENT, Harm::StayDown);
+    run_by(&home, &relay.url).is("deferred unavailable").says("Nothing has been sent");
+    assert!(relay.has_struck() && server.requests().is_empty());
+    home.run().is("published");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_never_answers_defers_the_run() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (database, server) = (Database::create(), receiver());
+    let url = database.url().replace(&Database::address(), &silent.local_addr().unwrap().to_string());
+    run_by(&host(&database, &hook(&server)), &format!("{url}&connect_timeout=1"))
+        .is("deferred unavailable")
+        .says("no answer in 1s");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_is_lost_after_the_effect_leaves_a_receipt_and_the_class_settles_it() {
+    for (class, verdict, requests) in
+        [("", "in_doubt", 1), ("idempotent = true\nlands_within = '1ms'", "published", 2)]
+    {
+        let (database, server) = (Database::create(), receiver());
+        let home = host(&database, &(hook(&server) + class));
+        let relay = Relay::start(&database, OUTCOME, Harm::StayDown);
+        let ran = run_by(&home, &relay.url).is("in_doubt").says(&format!("--done --url '{URL}'"));
+        assert_eq!(ran.line()["url"], URL);
+
+        home.run().is(verdict);
+        let sent = server.requests();
+        assert_eq!(sent.len(), requests);
+        assert!(
+            sent.iter().all(|request| request.header("idempotency-key") == sent[0].header("idempotency-key"))
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_append_with_no_reply_is_made_exactly_once_and_the_run_goes_on() {
+    for (words, harm) in [INTENT, OUTCOME]
+        .into_iter()
+        .flat_map(|words| [(words, Harm::LoseReply), (words, Harm::StrandRequest)])
+    {
+        let (database, server) = (Database::create(), receiver());
+        let home = host(&database, &(hook(&server) + &hook(&server).replace(".hook", ".second")));
+        let relay = Relay::start(&database, words, harm);
+        run_by(&home, &relay.url).is("published");
+        relay.deliver_late();
+        assert!(relay.has_struck());
+        assert_eq!((server.requests().len(), home.ledger(RUN).lines().count()), (2, 4), "{words} {harm:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_append_whose_fate_stays_unknown_is_not_called_a_failure() {
+    for (words, first, second, requests) in
+        [(INTENT, "deferred unavailable", "in_doubt", 0), (OUTCOME, "in_doubt", "published", 1)]
+    {
+        let (database, server) = (Database::create(), receiver());
+        let home = host(&database, &hook(&server));
+        let relay = Relay::start(&database, words, Harm::LoseReplyAndStayDown);
+        run_by(&home, &relay.url).is(first).says("may have been stored");
+        home.run().is(second);
+        assert_eq!(server.requests().len(), requests);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_long_send_keeps_its_job_when_its_connection_is_lost() {
+    let (database, place) = (Database::create(), TestHome::empty());
+    let [started, may_end] = ["started", "may-end"].map(|name| place.path(name).display().to_string());
+    let script = format!("echo >>{started}; until test -e {may_end}; do sleep 0.01; done");
+    let deploy = format!(
+        "[destinations.deploy]\nkind = 'command'\nargv = ['sh', '-c', '{script}']\n\
+         probe = ['false']\nlands_within = '1ms'\ntimeout = '2m'"
+    );
+    let first = host(&database, &deploy);
+    let second = second_host(&database, &first);
+    let deploying = Running::start(&first, &[]);
+    wait_until("the deploy has started", || place.path("started").exists());
+    cut_off_the_holder(&database);
+
+    second.run().is("deferred locked").says("It may still be sending");
+    assert!(second.executor(&["show", RUN]).stdout.contains("being sent now"));
+    place.write("may-end", "");
+    deploying.finish().is("published");
+    second.run().is("published");
+    assert_eq!(place.read("started"), "\n");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_outage_is_told_and_so_is_its_end() {
+    let (database, server, ops) = (Database::create(), receiver(), Server::replying([Reply::text(200, "")]));
+    let job = format!("notify.to = 'ops'\n{}{}", hook(&server), hook(&ops).replace(".hook", ".ops"));
+    let (home, (closed, _guard)) = (host(&database, &job), closed_port_url());
+    let down = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
+    let minutes_on = |minutes: i64| (chrono::Utc::now() + chrono::TimeDelta::minutes(minutes)).to_rfc3339();
+    for (minutes, url) in [(0, &down), (20, &down), (40, &down), (60, &database.url())] {
+        home.shell(&format!("DATABASE_URL='{url}' executor tick --now {}", minutes_on(minutes)));
+    }
+    let titles: Vec<_> = ops.requests().iter().map(|notice| notice.json()["title"].clone()).collect();
+    assert_eq!(titles, ["digest: a run cannot be sent", "digest: recovered"]);
+    assert_eq!(server.requests().len(), 1);
+}

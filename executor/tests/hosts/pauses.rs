@@ -1,0 +1,115 @@
+//! Hosts that plan the same slot, and a host that stands still while the others go on.
+
+use std::{thread, time::Duration};
+
+use handoff_testkit::{ARTICLE, Database, RUN, SLOT, TestHome, wait_until};
+
+use crate::{Running, cut_off_the_holder, hook, host, receiver, second_host};
+
+const BEFORE_THE_INTENT: &str = "before commit 2027-01-04T070000Z #1";
+const AFTER_THE_INTENT: &str = "after commit 2027-01-04T070000Z #1";
+
+/// A searchable command with a lease of seven seconds, whose effects are the lines of `effects`.
+fn probed(place: &TestHome) -> String {
+    let effects = place.path("effects").display().to_string();
+    format!(
+        "[destinations.load]\nkind = 'command'\nargv = ['sh', '-c', 'echo >>{effects}']\n\
+         probe = ['test', '-s', '{effects}']\ntimeout = '1s'\nlands_within = '1ms'"
+    )
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn hosts_that_each_plan_a_slot_and_race_on_a_new_database_cause_one_effect() {
+    let (database, server) = (Database::create(), receiver());
+    let plan = |number| {
+        let home = TestHome::article_job(&hook(&server)).with_database(&database);
+        home.draft_article(&format!("The week, as host {number} saw it"), ARTICLE);
+        home.seal_draft(SLOT).is("sealed");
+        home
+    };
+    let homes: Vec<_> = (0..4).map(plan).collect();
+    let racing: Vec<_> = homes.iter().map(|home| Running::start(home, &[])).collect();
+    for verdict in racing.into_iter().map(|running| running.finish().verdict()) {
+        assert!(["published", "refused replaced", "deferred locked"].contains(&&*verdict), "{verdict}");
+    }
+    let mut verdicts: Vec<_> = homes.iter().map(|home| home.run().verdict()).collect();
+    verdicts.sort();
+    assert_eq!(verdicts, ["published", "refused replaced", "refused replaced", "refused replaced"]);
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_host_that_wakes_before_its_intent_finds_that_the_slot_has_acted() {
+    let (database, server) = (Database::create(), receiver());
+    let first = host(&database, &hook(&server));
+    let second = second_host(&database, &first);
+    let frozen = Running::frozen_at(&first, BEFORE_THE_INTENT);
+    second.run().is("deferred locked").says("another executor is working");
+    cut_off_the_holder(&database);
+    second.run().is("published");
+
+    frozen.wake().is("deferred locked").says("has lapsed");
+    first.run().is("published");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
+    let (database, server) = (Database::create(), receiver());
+    let first = host(&database, &hook(&server));
+    let second = host(&database, &hook(&server));
+    let frozen = Running::frozen_at(&first, BEFORE_THE_INTENT);
+    cut_off_the_holder(&database);
+    second.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    second.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
+
+    frozen.wake().is("deferred locked");
+    first.run().is("refused stale");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_host_that_wakes_late_after_its_intent_does_not_send() {
+    let (database, server) = (Database::create(), receiver());
+    let home = host(&database, &hook(&server));
+    let frozen = Running::frozen_at(&home, AFTER_THE_INTENT);
+    thread::sleep(Duration::from_secs(5));
+    frozen.wake().is("deferred unavailable").says("too long to send on");
+    assert!(server.requests().is_empty());
+    home.run().is("published");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_host_that_freezes_past_its_last_check_is_dead_before_another_may_send() {
+    let (database, place) = (Database::create(), TestHome::empty());
+    let first = host(&database, &probed(&place));
+    let second = second_host(&database, &first);
+    let frozen = Running::frozen_at(&first, "before send load #1");
+    cut_off_the_holder(&database);
+    wait_until("the lease has ended", || second.run().verdict() == "published");
+
+    assert_eq!(frozen.wake().code, None, "the kernel has killed it");
+    assert_eq!(place.read("effects"), "\n");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn only_the_same_home_or_a_persons_word_cuts_a_lease_short() {
+    let (database, server) = (Database::create(), receiver());
+    let first = host(&database, &(hook(&server) + "timeout = '1h'"));
+    let second = second_host(&database, &first);
+    assert_eq!(Running::start(&first, &[("HANDOFF_CRASH_AT", "before send hook #1")]).finish().code, None);
+    first.run().is("in_doubt");
+
+    second.run().is("deferred locked").says("--sender-is-gone");
+    let resolve = ["resolve", RUN, "--step", "hook", "--not-done", "--sender-is-gone"];
+    second.executor(&resolve[..5]).is("deferred locked");
+    second.executor(&resolve).is("sealed");
+    second.run().is("published");
+    assert_eq!(server.requests().len(), 1);
+}
