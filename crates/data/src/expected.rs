@@ -94,7 +94,7 @@ impl Expected {
         let cells: Vec<_> =
             keys.iter().map(|key| fields.iter().find(|field| field.0 == *key).map(|field| field.1)).collect();
         let mut json = Vec::new();
-        Encoder::new(Format::Jsonl, &keys).push_object(&cells, &mut json);
+        Encoder::new(Format::Jsonl, &keys).push_object(cells, &mut json);
         String::from_utf8_lossy(&json).into_owned()
     }
 }

@@ -4,9 +4,11 @@
 //! [`Cases`]. A [`Flow`] is one or more contracts with their trusted skills; it runs on some [`Input`]s and
 //! writes to an [`Output`], which an [`OutFolder`] may provide.
 //!
-//! Rows go from `read` through `engine` to `write`, as borrowed `value`s, under a `shape` at each end.
+//! Rows go from `read` through `engine` to `write`, a `batch` of borrowed `value`s at a time, under a `shape`
+//! at each end.
 
 mod artifact;
+mod batch;
 mod cases;
 mod contract;
 mod engine;

@@ -3,6 +3,7 @@
 use wide::u8x16;
 
 const LANES: usize = 16;
+const SPAN: usize = u64::BITS as usize;
 
 /// The place of the first byte from `at` on that `marks` picks, or else the length.
 #[inline(always)]
@@ -81,6 +82,77 @@ pub fn either(bytes: &[u8], at: usize, one: u8, other: u8) -> usize {
     find(bytes, at, |block| is(block, one) | is(block, other))
 }
 
+/// The places of three bytes, in order. They are found 64 at a time, so that none waits for the one before it.
+pub struct Places<'a> {
+    bytes: &'a [u8],
+    wanted: [u8x16; 3],
+    /// A bit for each place from `start` on that has not been given yet.
+    bits: u64,
+    start: usize,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(bytes: &'a [u8], wanted: [u8; 3]) -> Self {
+        let mut places = Self { bytes, wanted: wanted.map(u8x16::splat), bits: 0, start: 0 };
+        places.go_to(0);
+        places
+    }
+
+    /// Within a span of the end, it gives up and returns the length.
+    #[inline(always)]
+    pub fn next(&mut self) -> usize {
+        while self.bits == 0 {
+            self.go_to(self.start + SPAN);
+        }
+        let place = self.start + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        place
+    }
+
+    #[inline(always)]
+    pub fn go_to(&mut self, start: usize) {
+        let Some(span) = self.bytes.get(start..start + SPAN) else {
+            return (self.bits, self.start) = (1, self.bytes.len());
+        };
+        let [first, second, third] = self.wanted;
+        self.start = start;
+        self.bits = span.as_chunks().0.iter().rfold(0, |bits, block| {
+            let block = u8x16::from_array(*block);
+            bits << LANES
+                | u64::from(
+                    (block.simd_eq(first) | block.simd_eq(second) | block.simd_eq(third)).to_bitmask(),
+                )
+        });
+    }
+}
+
+/// Bytes that are looked for many times. As few as most keys have are compared in one step.
+pub struct Literal<'a> {
+    bytes: &'a [u8],
+    head: u8x16,
+    /// A bit for each lane of `head` that is past the bytes.
+    unused: u32,
+}
+
+impl<'a> Literal<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let head = u8x16::from_array(std::array::from_fn(|lane| bytes.get(lane).copied().unwrap_or(0)));
+        Self { bytes, head, unused: u32::MAX << bytes.len().min(LANES) }
+    }
+
+    /// Just past it, if it stands at `at`.
+    #[inline(always)]
+    pub fn after(&self, bytes: &[u8], at: usize) -> Option<usize> {
+        let is_there = match bytes.get(at..at + LANES).and_then(<[u8]>::as_array) {
+            Some(block) if self.bytes.len() <= LANES => {
+                u8x16::from_array(*block).simd_eq(self.head).to_bitmask() | self.unused == u32::MAX
+            }
+            _ => bytes[at..].starts_with(self.bytes),
+        };
+        is_there.then_some(at + self.bytes.len())
+    }
+}
+
 /// As `starts_with`, with no call for a prefix as short as a key.
 #[inline(always)]
 pub fn starts_with(bytes: &[u8], prefix: &[u8]) -> bool {
@@ -90,7 +162,6 @@ pub fn starts_with(bytes: &[u8], prefix: &[u8]) -> bool {
     }
     let Some(start) = bytes.get(..prefix.len()) else { return false };
     match prefix.len() {
-        1 => start[0] == prefix[0],
         4..8 => same_ends::<4>(start, prefix),
         8..16 => same_ends::<8>(start, prefix),
         _ => start == prefix,

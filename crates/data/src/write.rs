@@ -28,8 +28,8 @@ impl Encoder {
         Self { format, keys: columns.iter().map(|name| key(name.as_ref())).collect() }
     }
 
-    #[inline]
-    pub fn push(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
+    #[inline(always)]
+    pub fn push<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
         match self.format {
             Format::Json => {
                 out.extend_from_slice(b",\n");
@@ -43,13 +43,13 @@ impl Encoder {
         }
     }
 
-    #[inline]
-    pub fn push_object(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
+    #[inline(always)]
+    pub fn push_object<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
         let start = out.len();
         for (key, cell) in self.keys.iter().zip(cells) {
             if let Some(value) = cell {
                 out.extend_from_slice(key);
-                push_json(*value, out);
+                push_json(value, out);
             }
         }
         // The brace takes the place of the first key's comma.
@@ -60,9 +60,9 @@ impl Encoder {
         out.push(b'}');
     }
 
-    #[inline]
-    fn push_record(&self, cells: &[Cell<'_>], out: &mut Vec<u8>) {
-        for (index, cell) in cells.iter().enumerate() {
+    #[inline(always)]
+    fn push_record<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
+        for (index, cell) in cells.into_iter().enumerate() {
             if index > 0 {
                 out.push(b',');
             }
@@ -74,8 +74,18 @@ impl Encoder {
         out.push(b'\n');
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_csv_text(&self, text: &str, out: &mut Vec<u8>) {
+        let is_plain = text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric);
+        if is_plain && !scan::needs_csv_quotes(text) {
+            out.extend_from_slice(text.as_bytes())
+        } else {
+            self.push_odd_csv_text(text, out)
+        }
+    }
+
+    #[inline(never)]
+    fn push_odd_csv_text(&self, text: &str, out: &mut Vec<u8>) {
         let is_guarded = self.format == Format::Csv && is_formula(text);
         // PostgreSQL takes a bare `\.` for the end of the data, and a bare empty cell for null.
         if !is_guarded && !text.is_empty() && text != r"\." && !scan::needs_csv_quotes(text) {
@@ -91,14 +101,12 @@ impl Encoder {
 }
 
 /// Whether a spreadsheet could run this cell, even after it has trimmed it.
-#[inline]
 fn is_formula(text: &str) -> bool {
-    !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
-        && (text.starts_with(['\t', '\r'])
-            || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']))
+    text.starts_with(['\t', '\r'])
+        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }
 
-#[inline]
+#[inline(always)]
 pub fn push_json(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
@@ -107,7 +115,7 @@ pub fn push_json(value: Value<'_>, out: &mut Vec<u8>) {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn push_json_text(text: &str, out: &mut Vec<u8>) {
     if scan::needs_json_escapes(text) {
         return serde_json::to_writer(out, text).expect("a Vec takes any text");
@@ -135,8 +143,7 @@ impl<'w> Sink<'w> {
             Format::Json => opening.push(b'['),
             Format::Jsonl => {}
             Format::Csv | Format::CsvExact => {
-                let header: Vec<_> = columns.iter().map(|name| Some(Value::Text(name.as_ref()))).collect();
-                encoder.push(&header, &mut opening);
+                encoder.push(columns.iter().map(|name| Some(Value::Text(name.as_ref()))), &mut opening);
             }
         }
         out.write_all(&opening)?;

@@ -12,14 +12,17 @@ use crate::{
     fault::{Fault, Outcome},
     language::stage::{Formula, Total},
     read::Origin,
-    value::{Datum, Value, nested, number},
+    value::{Cell, Datum, Value, nested, number, short::Short},
 };
 
 /// A row's place among those that reach the end of a stage: its piece, then its place in that.
 pub type Rank = (u32, u32);
 
-enum Running {
+#[repr(u8)]
+pub enum Running {
     Count(u64),
+    /// Until it meets a number that is not short.
+    ShortSum(Short),
     Sum(Decimal),
     /// For `min`, `max`, `first` and `last`.
     Chosen(Option<(Rank, Datum<String>)>),
@@ -30,7 +33,7 @@ impl Running {
     fn new(total: Total) -> Self {
         match total {
             Total::Count => Self::Count(0),
-            Total::Sum => Self::Sum(Decimal::ZERO),
+            Total::Sum => Self::ShortSum(Short::default()),
             Total::Min | Total::Max | Total::First | Total::Last => Self::Chosen(None),
             Total::List => Self::List(Vec::new()),
         }
@@ -38,18 +41,24 @@ impl Running {
 
     /// Returns how many more bytes it holds.
     #[inline(always)]
-    fn add(
+    pub fn add(
         &mut self,
         (total, formula): &(Total, Formula),
-        (row, rank): (&[Value<'_>], Rank),
+        row: &[Cell<'_>],
+        rank: Rank,
         arena: &Bump,
     ) -> Outcome<usize> {
         let named = |fault: Fault| fault.about(&formula.label);
         match self {
             Self::Count(count) => *count += u64::from(!formula.value(row, arena)?.is_null()),
-            Self::Sum(sum) => {
+            Self::ShortSum(sum)
+                if let Some(new) = formula.expression.short(row).and_then(|more| sum.plus(more)) =>
+            {
+                *sum = new
+            }
+            Self::ShortSum(_) | Self::Sum(_) => {
                 if let Some(more) = formula.decimal(row, arena)? {
-                    *sum = number::add(*sum, more).map_err(named)?;
+                    *self = Self::Sum(number::add(self.sum(), more).map_err(named)?);
                 }
             }
             Self::Chosen(chosen) => {
@@ -64,10 +73,20 @@ impl Running {
         Ok(0)
     }
 
+    fn sum(&self) -> Decimal {
+        match *self {
+            Self::ShortSum(sum) => sum.into(),
+            Self::Sum(sum) => sum,
+            Self::Count(_) | Self::Chosen(_) | Self::List(_) => Decimal::ZERO,
+        }
+    }
+
     fn merge(&mut self, total: Total, other: Self) -> Outcome<()> {
         match (self, other) {
             (Self::Count(count), Self::Count(more)) => *count += more,
-            (Self::Sum(sum), Self::Sum(more)) => *sum = number::add(*sum, more)?,
+            (sum, more @ (Self::ShortSum(_) | Self::Sum(_))) => {
+                *sum = Self::Sum(number::add(sum.sum(), more.sum())?)
+            }
             (Self::List(items), Self::List(more)) => items.extend(more),
             (Self::Chosen(chosen), Self::Chosen(Some((rank, value)))) => {
                 choose(chosen, total, value.borrowed(), rank)?
@@ -80,7 +99,7 @@ impl Running {
     fn value<'a>(&'a mut self, arena: &'a Bump) -> Value<'a> {
         match self {
             Self::Count(count) => Value::whole(count, arena),
-            Self::Sum(sum) => number::value(*sum, arena),
+            Self::ShortSum(_) | Self::Sum(_) => number::value(self.sum(), arena),
             Self::Chosen(chosen) => chosen.as_ref().map_or(Value::Null, |(_, value)| value.borrowed()),
             Self::List(items) => {
                 items.sort_by_key(|(rank, _)| *rank);
@@ -122,48 +141,34 @@ pub struct Groups<'h> {
 }
 
 impl<'h> Groups<'h> {
-    /// The group of a key, and how many bytes it took if it is new. `first` is called only then.
     #[inline]
-    pub fn place(
-        &mut self,
-        key: &[u8],
-        totals: &[(Total, Formula)],
-        first: impl FnOnce() -> (Rank, HeldRow<'h>),
-    ) -> (usize, usize) {
-        if let Some(place) = self.places.get(key) {
-            return (*place, 0);
-        }
-        let (place, (rank, row)) = (self.firsts.len(), first());
+    pub fn find(&self, key: &[u8]) -> Option<usize> {
+        self.places.get(key).copied()
+    }
+
+    /// Returns the new group, and how many bytes it takes.
+    pub fn start(&mut self, (rank, row): (Rank, HeldRow<'h>), totals: &[(Total, Formula)]) -> (usize, usize) {
+        let place = self.firsts.len();
         self.places.insert(row.key, place);
         self.firsts.push((rank, row));
         self.running.extend(totals.iter().map(|(total, _)| Running::new(*total)));
         (place, 2 * row.bytes() + totals.len() * size_of::<Running>())
     }
 
-    /// Adds a row to its group's totals. Returns how many more bytes they hold.
+    /// A group's totals, of which each has `count`.
     #[inline]
-    pub fn add(
-        &mut self,
-        place: usize,
-        totals: &[(Total, Formula)],
-        (row, rank): (&[Value<'_>], Rank),
-        arena: &Bump,
-    ) -> Outcome<usize> {
-        let mut bytes = 0;
-        for (total, running) in totals.iter().zip(&mut self.running[place * totals.len()..]) {
-            bytes += running.add(total, (row, rank), arena)?;
-        }
-        Ok(bytes)
+    pub fn running(&mut self, place: usize, count: usize) -> &mut [Running] {
+        &mut self.running[place * count..][..count]
     }
 
     pub fn merge(&mut self, other: Self, totals: &[(Total, Formula)]) -> Result<(), (Origin, Fault)> {
         let mut theirs = other.running.into_iter();
         for first in other.firsts {
-            let (place, _) = self.place(first.1.key, totals, || first);
+            let place = self.find(first.1.key).unwrap_or_else(|| self.start(first, totals).0);
             if first.0 < self.firsts[place].0 {
                 self.firsts[place] = first;
             }
-            let ours = totals.iter().zip(&mut self.running[place * totals.len()..]);
+            let ours = totals.iter().zip(self.running(place, totals.len()));
             for (((total, formula), running), more) in ours.zip(&mut theirs) {
                 running.merge(*total, more).map_err(|fault| (first.1.origin, fault.about(&formula.label)))?;
             }

@@ -4,13 +4,18 @@
 //! entry and the key. Here the few rows of a bucket lie packed together, behind a list that is small enough to
 //! stay in the cache.
 
-use std::{hash::BuildHasher, ops::Range};
+use std::{hash::BuildHasher, hint, ops::Range};
 
 use foldhash::fast::RandomState;
 use handoff_schemas::{Problem, data::Keep};
 
 use super::held::HeldRow;
-use crate::{fault::Fault, read::Tally, scan, value::Value};
+use crate::{
+    fault::Fault,
+    read::Tally,
+    scan,
+    value::{Cell, Value},
+};
 
 const ROWS_PER_BUCKET: usize = 3;
 
@@ -40,7 +45,7 @@ impl Index {
 
         for place in 0..rows.len() {
             let row = &rows[if keep == Some(Keep::Last) { rows.len() - 1 - place } else { place }];
-            match index.find(row.key) {
+            match find(index.entries(row.key), row.key) {
                 None => index.insert(row.key, pack(row, &mut entry)),
                 Some(fields) if keep.is_none() && !unpack(fields).eq(row.values.iter().copied()) => {
                     let first = rows.iter().find(|first| first.key == row.key).unwrap_or(row);
@@ -69,24 +74,42 @@ impl Index {
         *end += entry.len() as u32;
     }
 
-    /// The packed fields of a key. No key is the start of another.
-    #[inline]
-    fn find(&self, key: &[u8]) -> Option<&[u8]> {
+    fn entries(&self, key: &[u8]) -> &[u8] {
         let Range { start, end } = self.buckets[self.bucket(key)];
-        let mut entries = &self.packed[start as usize..end as usize];
-        loop {
-            let entry = take_counted(&mut entries)?;
-            if scan::starts_with(entry, key) {
-                return Some(&entry[key.len()..]);
-            }
-        }
+        &self.packed[start as usize..end as usize]
     }
 
-    /// Sets `fields` from the row of this key, or to null.
+    /// One answer for each key.
+    pub fn find_all<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> impl Iterator<Item = Answer<'_>> {
+        let buckets: Vec<_> = keys.map(|key| (self.entries(key), key)).collect();
+        // In so short a loop, the processor fetches many buckets at once.
+        for (entries, _) in &buckets {
+            hint::black_box(entries.first().copied().zip(entries.last().copied()));
+        }
+        buckets.into_iter().map(|(entries, key)| Answer(find(entries, key).unwrap_or_default()))
+    }
+}
+
+/// The packed fields of a row, or nothing.
+pub struct Answer<'a>(&'a [u8]);
+
+impl<'a> Answer<'a> {
+    /// With no row, each is null.
     #[inline]
-    pub fn fill<'a>(&'a self, key: &[u8], fields: &mut [Value<'a>]) {
-        let mut found = unpack(self.find(key).unwrap_or_default());
-        fields.fill_with(|| found.next().unwrap_or_default());
+    pub fn fill(self, fields: &mut [Cell<'a>]) {
+        let mut values = unpack(self.0);
+        fields.fill_with(|| values.next());
+    }
+}
+
+/// The packed fields of a key. No key is the start of another.
+#[inline]
+fn find<'a>(mut entries: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+    loop {
+        let entry = take_counted(&mut entries)?;
+        if scan::starts_with(entry, key) {
+            return Some(&entry[key.len()..]);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs a compiled program on all cores. The output and the first error are those of a single thread.
 
+mod ends;
 mod groups;
 mod held;
 mod index;
@@ -11,19 +12,20 @@ use std::{mem, num::NonZero, thread};
 
 use bumpalo::Bump;
 use bumpalo_herd::Herd;
+use ends::Kept;
 use groups::Groups;
 use handoff_schemas::{Code, Name, Problem, data::InputRecord};
 use held::HeldRow;
 use index::Index;
 use indexmap::IndexMap;
+use results::Made;
 pub use results::{Counts, ISSUE_COLUMNS, Issue, Outlets, unwritable};
-use rows::{Made, Runner, Task};
+use rows::{Runner, Task};
 
 use crate::{
     Contract,
     language::stage::{Compiled, End, Stage},
     read::{self, Chunk, Cursor, Input, Origin, Tally},
-    value::Value,
 };
 
 /// What sorting, deduplicating, grouping and lookups may hold in one run of a skill.
@@ -43,10 +45,9 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        // One more than the cores, to fill the time that a thread waits for its turn to hand in.
-        let threads = thread::available_parallelism().ok().map(|cores| cores.saturating_add(1));
         Self {
-            threads: threads.map_or(NonZero::<usize>::MIN, |threads| threads.min(THREADS_MAX)),
+            threads: thread::available_parallelism()
+                .map_or(NonZero::<usize>::MIN, |cores| cores.min(THREADS_MAX)),
             piece_bytes: const { NonZero::new(256 << 10).unwrap() },
         }
     }
@@ -65,11 +66,17 @@ pub struct Engine<'r, 'w> {
     held_bytes: usize,
 }
 
-struct Worker<'p, 'h> {
-    made: Made<'p, 'h>,
+struct Worker<'h> {
     arena: Bump,
+    kept: Kept<'h>,
+}
+
+/// A run of an input's rows, and what is made of them.
+#[derive(Default)]
+struct Piece<'p, 'h> {
     chunk: Chunk,
     cursor: Cursor,
+    made: Made<'p, 'h>,
 }
 
 impl<'r, 'w> Engine<'r, 'w> {
@@ -106,11 +113,8 @@ impl<'r, 'w> Engine<'r, 'w> {
         Task { stage, tables, output: &self.contract.output, columns: &self.program.columns, encoders }
     }
 
-    fn workers<'p, 'h>(&self, is_short: bool, herd: &'h Herd) -> Vec<Worker<'p, 'h>> {
-        let worker = |_| {
-            let (arena, chunk, cursor) = Default::default();
-            Worker { made: Made::new(self.outlets.rows.len(), herd.get()), arena, chunk, cursor }
-        };
+    fn workers<'h>(&self, is_short: bool, herd: &'h Herd) -> Vec<Worker<'h>> {
+        let worker = |_| Worker { arena: Bump::new(), kept: Kept::new(herd.get()) };
         (0..if is_short { 1 } else { self.pace.threads.get() }).map(worker).collect()
     }
 
@@ -128,19 +132,21 @@ impl<'r, 'w> Engine<'r, 'w> {
         let (mut workers, mut held) = (self.workers(is_short, herd), Vec::new());
         turns::in_order(
             &mut workers,
-            move |worker, _| chunks.next(&mut worker.chunk).map_err(|error| input.unreadable(&error)),
-            |Worker { made, arena, chunk, cursor }, piece| {
+            move |piece: &mut Piece<'_, 'h>, _| {
+                chunks.next(&mut piece.chunk).map_err(|error| input.unreadable(&error))
+            },
+            |Worker { arena, kept }, Piece { chunk, cursor, made }, piece| {
                 arena.reset();
-                let mut runner = Runner::new(task, made, arena, piece);
-                layout.read(chunk, arena, cursor, |cells, _, row| {
-                    runner
-                        .run(cells.iter().map(|cell| cell.unwrap_or_default()), Origin { chunk: piece, row })
+                let origin_of = &|place| Origin { chunk: piece, place };
+                let mut runner = Runner { task, piece, origin_of, arena, kept, made };
+                layout.read(chunk, task.stage.registers, arena, cursor, &mut |found| {
+                    runner.run(&mut found.rows)
                 })
             },
-            |worker, outcome| {
-                tally.count(&layout, &worker.chunk, &worker.cursor, outcome)?;
-                (self.progress)(worker.chunk.bytes().len() as u64);
-                self.hand_in(task.stage, &mut worker.made, &tally, &mut held)
+            |Piece { chunk, cursor, made }, outcome| {
+                tally.count(&layout, chunk, cursor, outcome)?;
+                (self.progress)(chunk.bytes().len() as u64);
+                self.hand_in(task.stage, made, &tally, &mut held)
             },
         )?;
         self.read.push(InputRecord {
@@ -165,17 +171,15 @@ impl<'r, 'w> Engine<'r, 'w> {
         turns::in_order(
             &mut workers,
             |_, piece| Ok((piece as usize) < pieces.len()),
-            |Worker { made, arena, .. }, piece| {
+            |Worker { arena, kept }, made, piece| {
                 arena.reset();
-                let mut runner = Runner::new(task, made, arena, piece);
-                pieces[piece as usize].iter().try_for_each(|row| {
-                    let values = row.values.iter().copied().chain([Value::boolean(row.is_repeat)]);
-                    runner.run(values, row.origin).map_err(|fault| tally.place(row.origin, fault))
-                })
+                let rows = pieces[piece as usize];
+                let origin_of = &|place| rows[place as usize].origin;
+                Runner { task, piece, origin_of, arena, kept, made }
+                    .run_held(rows)
+                    .map_err(|(place, fault)| tally.place(origin_of(place), fault))
             },
-            |worker, outcome| {
-                outcome.and_then(|()| self.hand_in(task.stage, &mut worker.made, tally, &mut held))
-            },
+            |made, outcome| outcome.and_then(|()| self.hand_in(task.stage, made, tally, &mut held)),
         )?;
         close(task.stage, workers, held, tally, herd)
     }
@@ -215,7 +219,7 @@ impl<'r, 'w> Engine<'r, 'w> {
 /// Does what needed all of a stage's rows.
 fn close<'h>(
     stage: &Stage,
-    workers: Vec<Worker<'_, 'h>>,
+    workers: Vec<Worker<'h>>,
     mut held: Vec<HeldRow<'h>>,
     tally: &Tally,
     herd: &'h Herd,
@@ -224,7 +228,7 @@ fn close<'h>(
         End::Write(_) => {}
         End::Hold { then, .. } => held::arrange(&mut held, *then),
         End::Group { totals, .. } => {
-            let mut each = workers.into_iter().map(|worker| worker.made.groups);
+            let mut each = workers.into_iter().map(|worker| worker.kept.groups);
             let mut all: Groups<'h> = each.next().unwrap_or_default();
             each.try_for_each(|more| all.merge(more, totals))
                 .map_err(|(origin, fault)| tally.place(origin, fault))?;

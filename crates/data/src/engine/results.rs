@@ -1,11 +1,16 @@
 //! Where a run's rows and issues go.
 
-use std::io;
+use std::{io, ops::Range};
 
 use handoff_schemas::{Code, Name, Problem, text::quote};
 
-use super::rows::Made;
-use crate::{read::Tally, value::Value, write::Sink};
+use super::held::HeldRow;
+use crate::{
+    batch::Place,
+    read::{Origin, Tally},
+    value::Value,
+    write::Sink,
+};
 
 pub const ISSUE_COLUMNS: [&str; 5] = ["step", "input", "row", "reason", "record"];
 
@@ -31,10 +36,31 @@ impl Issue<'_> {
                 Value::Text(reason),
                 Value::Nested(record),
             ];
-            sink.encoder.push(&values.map(Some), &mut bytes);
+            sink.encoder.push(values.map(Some), &mut bytes);
         }
         sink.append(&bytes)
     }
+}
+
+/// What has been made of one piece.
+#[derive(Default)]
+pub struct Made<'p, 'h> {
+    pub rows: u32,
+    /// The rows' bytes, for each encoder.
+    pub written: Vec<Vec<u8>>,
+    pub issues: Vec<Reported<'p>>,
+    pub records: Vec<u8>,
+    pub held: Vec<HeldRow<'h>>,
+    pub held_bytes: usize,
+}
+
+/// An issue whose row has no number yet.
+pub struct Reported<'p> {
+    pub place: Place,
+    pub origin: Origin,
+    pub reason: &'p str,
+    /// In [`Made::records`].
+    pub record: Range<usize>,
 }
 
 pub struct Outlets<'r, 'w> {
@@ -63,13 +89,15 @@ impl Outlets<'_, '_> {
             sink.append(rows)?;
             rows.clear();
         }
-        let Some((origin, reason, _)) = made.issues.first() else { return Ok(()) };
+        // They were found a step at a time, and are told a row at a time.
+        made.issues.sort_by_key(|issue| issue.place);
+        let Some(Reported { origin, reason, .. }) = made.issues.first() else { return Ok(()) };
         counts.issues += made.issues.len() as u64;
         counts
             .first_issue
             .get_or_insert_with(|| format!("{}: row {}: {}", tally.label, tally.row(*origin), quote(reason)));
         let records = String::from_utf8_lossy(&made.records);
-        let issues = made.issues.iter().map(|(origin, reason, record)| Issue {
+        let issues = made.issues.iter().map(|Reported { origin, reason, record, .. }| Issue {
             step: self.step,
             input,
             row: tally.row(*origin),

@@ -1,21 +1,22 @@
-//! Runs one row through one stage.
+//! Runs the rows of one piece through a stage's operations.
 
 use std::ops::Range;
 
 use bumpalo::Bump;
-use bumpalo_herd::Member;
-use handoff_schemas::Code;
 
-use super::{groups::Groups, held::HeldRow, index::Index};
+use super::{
+    ends::Kept,
+    held::HeldRow,
+    index::Index,
+    results::{Made, Reported},
+};
 use crate::{
+    batch::{Batch, Place, Verdict},
     fault::{Fault, Outcome},
-    language::stage::{Arrange, Column, End, Operation, Stage},
+    language::stage::{Formula, Operation, Stage},
     read::Origin,
     shape::Shape,
-    value::{
-        Cell, Value,
-        nested::{self, Member as Field},
-    },
+    value::{self, Value, nested},
     write::Encoder,
 };
 
@@ -31,189 +32,129 @@ pub struct Task<'p> {
     pub encoders: Vec<Encoder>,
 }
 
-/// What one thread has made. All but `groups` is handed in after each piece.
-pub struct Made<'p, 'h> {
-    pub rows: u32,
-    /// The rows' bytes, for each encoder.
-    pub written: Vec<Vec<u8>>,
-    /// Each with its reason, and its place in `records`.
-    pub issues: Vec<(Origin, &'p str, Range<usize>)>,
-    pub records: Vec<u8>,
-    pub held: Vec<HeldRow<'h>>,
-    pub held_bytes: usize,
-    pub groups: Groups<'h>,
-    store: Member<'h>,
-    key: Vec<u8>,
-}
-
-impl<'h> Made<'_, 'h> {
-    pub fn new(encoders: usize, store: Member<'h>) -> Self {
-        Self {
-            rows: 0,
-            written: vec![Vec::new(); encoders],
-            issues: Vec::new(),
-            records: Vec::new(),
-            held: Vec::new(),
-            held_bytes: 0,
-            groups: Groups::default(),
-            store,
-            key: Vec::new(),
-        }
-    }
-}
-
 /// One thread at work on one piece. Values live as long as the piece, for `'a`.
 pub struct Runner<'a, 'p, 'h> {
-    task: &'a Task<'p>,
-    made: &'a mut Made<'p, 'h>,
-    arena: &'a Bump,
-    piece: u32,
-    row: Vec<Value<'a>>,
-    cells: Vec<Cell<'a>>,
-    /// The row in the order of the output's shape, and its fields that the shape does not name. `None`
-    /// when the columns are in that order already.
-    reordered: Option<(Vec<Cell<'a>>, Vec<Field<'a>>)>,
+    pub task: &'a Task<'p>,
+    pub piece: u32,
+    pub origin_of: &'a dyn Fn(Place) -> Origin,
+    pub arena: &'a Bump,
+    pub kept: &'a mut Kept<'h>,
+    pub made: &'a mut Made<'p, 'h>,
 }
 
 impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
-    pub fn new(task: &'a Task<'p>, made: &'a mut Made<'p, 'h>, arena: &'a Bump, piece: u32) -> Self {
-        // One more than it needs, for a held row's mark.
-        let row = vec![Value::Null; task.stage.registers + 1];
-        let is_in_order = task.output.fields().map(|field| &field.name).eq(task.columns);
-        let reordered = (!is_in_order).then(|| (vec![None; task.output.fields().len()], Vec::new()));
-        Self { task, made, arena, piece, row, cells: Vec::new(), reordered }
+    /// Takes rows that have a cell for each of the stage's registers, and leaves `rows` empty.
+    pub fn run(&mut self, rows: &mut Batch<'a>) -> Verdict {
+        self.operate(&self.task.stage.operations, rows)
     }
 
-    #[inline]
-    pub fn run(&mut self, values: impl Iterator<Item = Value<'a>>, origin: Origin) -> Outcome<()> {
-        self.row.iter_mut().zip(values).for_each(|(register, value)| *register = value);
-        self.operate(&self.task.stage.operations, origin)
-    }
-
-    fn operate(&mut self, operations: &'p [Operation], origin: Origin) -> Outcome<()> {
-        let arena = self.arena;
-        require_room(arena.allocated_bytes() + self.made.records.len() + self.made.held_bytes)?;
-        for (index, operation) in operations.iter().enumerate() {
-            match operation {
-                Operation::Set { to, formula } => self.row[*to] = formula.value(&self.row, arena)?,
-                Operation::Filter(formula) if formula.is_true(&self.row, arena)? => {}
-                Operation::Filter(_) => return Ok(()),
-                Operation::Issue { when, reason, keep, record, fields }
-                    if when.is_true(&self.row, arena)? =>
-                {
-                    let cells: Vec<_> = fields.iter().map(|&register| Some(self.row[register])).collect();
-                    let start = self.made.records.len();
-                    record.push_object(&cells, &mut self.made.records);
-                    self.made.issues.push((origin, reason, start..self.made.records.len()));
-                    if !keep {
-                        return Ok(());
-                    }
-                }
-                Operation::Issue { .. } => {}
-                Operation::Each { of, to } => {
-                    let list = Some(of.value(&self.row, arena)?).filter(|list| !list.is_null());
-                    let items =
-                        list.map(|list| nested::items(list, arena).map_err(|fault| fault.about(&of.label)));
-                    return items.transpose()?.into_iter().flatten().try_for_each(|item| {
-                        self.row[*to] = item;
-                        self.operate(&operations[index + 1..], origin)
-                    });
-                }
-                Operation::Lookup { table, key, to } => {
-                    self.made.key.clear();
-                    for formula in key {
-                        formula.value(&self.row, arena)?.push_key(&mut self.made.key);
-                    }
-                    self.task.tables[*table].fill(&self.made.key, &mut self.row[to.clone()]);
-                }
+    pub fn run_held(&mut self, held: &[HeldRow<'h>]) -> Verdict {
+        let mut rows = Batch::new(self.task.stage.registers);
+        for (row, place) in held.iter().zip(0..) {
+            let values = row.values.iter().copied().chain([Value::boolean(row.is_repeat)]);
+            rows.add(place).iter_mut().zip(values).for_each(|(register, value)| *register = Some(value));
+            if rows.is_full() {
+                self.run(&mut rows)?;
             }
         }
-        self.made.rows += 1;
-        self.end(origin)
+        self.run(&mut rows)
     }
 
-    #[inline]
-    fn end(&mut self, origin: Origin) -> Outcome<()> {
-        let (row, arena, made) = (&self.row, self.arena, &mut *self.made);
-        made.key.clear();
-        match &self.task.stage.end {
-            End::Write(columns) => return self.write(columns),
-            End::Hold { key, fields, then } => {
-                for (formula, descends) in key {
-                    let (value, start) = (formula.value(row, arena)?, made.key.len());
-                    // A lookup's row with a null in its key matches nothing.
-                    if value.is_null() && matches!(then, Arrange::AsRead) {
-                        return Ok(());
+    fn operate(&mut self, operations: &'p [Operation], rows: &mut Batch<'a>) -> Verdict {
+        let (arena, mut rest) = (self.arena, operations.iter());
+        let (later, earlier) = loop {
+            match rest.next() {
+                Some(Operation::Set { to, formula }) => rows.each(|row, _| {
+                    row[*to] = Some(formula.value(row, arena)?);
+                    require_room(arena.allocated_bytes())
+                }),
+                Some(Operation::Filter(formula)) => rows.retain(|row, _| {
+                    require_room(arena.allocated_bytes())?;
+                    formula.is_true(row, arena)
+                }),
+                Some(Operation::Issue { when, reason, keep, record, fields }) => rows.retain(|row, place| {
+                    require_room(arena.allocated_bytes() + self.made.records.len())?;
+                    let is_reported = when.is_true(row, arena)?;
+                    if is_reported {
+                        let (origin, records) = ((self.origin_of)(place), &mut self.made.records);
+                        let start = records.len();
+                        record.push_object(
+                            fields.iter().map(|&register| Some(value::at(row, register))),
+                            records,
+                        );
+                        self.made.issues.push(Reported {
+                            place,
+                            origin,
+                            reason,
+                            record: start..records.len(),
+                        });
                     }
-                    value.push_key(&mut made.key);
-                    if *descends && !value.is_null() {
-                        made.key[start..].iter_mut().for_each(|byte| *byte = !*byte);
-                    }
+                    Ok(*keep || !is_reported)
+                }),
+                Some(Operation::Lookup { table, key, to }) => {
+                    self.look_up(&self.task.tables[*table], key, to, rows)
                 }
-                let held = HeldRow::keep(
-                    &made.key,
-                    fields.iter().map(|&register| row[register]),
-                    origin,
-                    &made.store,
-                );
-                made.held_bytes += held.bytes();
-                made.held.push(held);
-            }
-            End::Group { key, totals } => {
-                self.cells.clear();
-                for formula in key {
-                    let value = formula.value(row, arena)?;
-                    value.push_key(&mut made.key);
-                    self.cells.push(Some(value));
+                Some(Operation::Each { of, to }) => {
+                    break (rows.verdict(), self.multiply(of, *to, rest.as_slice(), rows));
                 }
-                let (rank, values) =
-                    ((self.piece, made.rows), self.cells.iter().map(|cell| cell.unwrap_or_default()));
-                let first = || (rank, HeldRow::keep(&made.key, values, origin, &made.store));
-                let (place, new_bytes) = made.groups.place(&made.key, totals, first);
-                made.held_bytes += new_bytes + made.groups.add(place, totals, (row, rank), arena)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn write(&mut self, columns: &[Column]) -> Outcome<()> {
-        self.cells.resize(columns.len(), None);
-        for (cell, column) in self.cells.iter_mut().zip(columns) {
-            let value = self.row[column.register];
-            *cell = (!(column.omits_null && value.is_null())).then_some(value);
-        }
-        let (named, others) = match &mut self.reordered {
-            None => (&self.cells, &[][..]),
-            Some((named, others)) => {
-                others.clear();
-                for ((column, name), cell) in columns.iter().zip(self.task.columns).zip(&self.cells) {
-                    match column.slot {
-                        Some(slot) => named[slot] = *cell,
-                        None => others.push((name, cell.unwrap_or_default())),
-                    }
-                }
-                (&*named, &others[..])
+                None => break (rows.verdict(), self.end(rows)),
             }
         };
-        let broke =
-            |fault: Fault| fault.about("the output breaks the contract").with_code(Code::BrokeContract);
-        self.task.output.check(named, others).map_err(broke)?;
-        let mut bytes = 0;
-        for (encoder, out) in self.task.encoders.iter().zip(&mut self.made.written) {
-            encoder.push(&self.cells, out);
-            bytes += out.len();
-        }
-        require_room(bytes)
+        rows.clear();
+        earlier.and(later)
+    }
+
+    fn look_up(&mut self, index: &'a Index, key: &'p [Formula], to: &Range<usize>, rows: &mut Batch<'a>) {
+        let (arena, bytes, mut keys) = (self.arena, &mut self.kept.key, Vec::with_capacity(rows.count()));
+        bytes.clear();
+        rows.each(|row, _| {
+            let start = bytes.len();
+            for formula in key {
+                formula.value(row, arena)?.push_key(bytes);
+            }
+            keys.push(start..bytes.len());
+            require_room(arena.allocated_bytes() + bytes.len())
+        });
+        let mut answers = index.find_all(keys.into_iter().map(|key| &bytes[key]));
+        rows.each(|row, _| {
+            answers.next().into_iter().for_each(|answer| answer.fill(&mut row[to.clone()]));
+            Ok(())
+        });
+    }
+
+    /// Items go on one at a time. They share their row's place, so nothing else would keep their issues in order.
+    fn multiply(
+        &mut self,
+        of: &'p Formula,
+        to: usize,
+        rest: &'p [Operation],
+        rows: &mut Batch<'a>,
+    ) -> Verdict {
+        let (arena, mut one) = (self.arena, Batch::with_room(1, self.task.stage.registers));
+        rows.each(|row, place| {
+            let list = of.value(row, arena)?;
+            if list.is_null() {
+                return Ok(());
+            }
+            for item in nested::items(list, arena).map_err(|fault| fault.about(&of.label))? {
+                row[to] = Some(item);
+                one.add(place).copy_from_slice(row);
+                self.operate(rest, &mut one).map_err(|(_, fault)| fault)?;
+            }
+            require_room(arena.allocated_bytes())
+        });
+        rows.verdict()
     }
 }
 
-#[inline]
-fn require_room(bytes: usize) -> Outcome<()> {
-    if bytes <= PIECE_BYTES_MAX {
-        return Ok(());
-    }
+#[inline(always)]
+pub fn require_room(bytes: usize) -> Outcome<()> {
+    if bytes <= PIECE_BYTES_MAX { Ok(()) } else { Err(overgrown()) }
+}
+
+#[cold]
+fn overgrown() -> Fault {
     let cause =
         format!("the skill makes more than the limit of {} MiB from a few rows", PIECE_BYTES_MAX >> 20);
-    Err(Fault::limit(cause, "look for an `each` or a function that multiplies them"))
+    Fault::limit(cause, "look for an `each` or a function that multiplies them")
 }

@@ -1,61 +1,107 @@
 //! Runs pieces of work on several threads, and takes their results in the order of the pieces.
 //!
-//! Each thread takes a piece, works on it, waits for its turn and hands the result in. So memory is one piece
-//! a thread, and one thread's reading or writing overlaps with the others' work.
+//! A piece is taken, worked on and handed in. Only one thread at a time can take, and only one hand in, so
+//! those come first whenever they are free. A thread that finds them busy works on a piece that was taken
+//! ahead, and leaves the result for whoever comes by when its turn has come. So threads seldom sleep.
 
 use std::{
+    collections::{BTreeMap, VecDeque},
     sync::{Condvar, Mutex, MutexGuard, PoisonError},
     thread,
 };
 
 use handoff_schemas::Problem;
 
-struct Turn<H> {
-    next: u32,
-    hand_in: H,
-    problem: Option<Problem>,
-    is_over: bool,
+/// One to work on, and one that is taken ahead or awaits its turn. Memory is bounded by them.
+const PIECES_PER_THREAD: usize = 2;
+
+/// Where every piece is that no thread has in hand.
+struct Board<P, R, T> {
+    /// Gone while a thread uses it, and after the last piece.
+    take: Option<T>,
+    spare: Vec<P>,
+    taken: VecDeque<(u32, P)>,
+    worked: BTreeMap<u32, (P, R)>,
+    taken_count: u32,
+    handed_in_count: u32,
+    /// How taking ended. It counts once every piece before it has been handed in.
+    end: Option<Result<(), Problem>>,
+    is_abandoned: bool,
+}
+
+impl<P, R, T> Board<P, R, T> {
+    fn start_taking(&mut self) -> Option<(T, P)> {
+        Some((self.take.take_if(|_| !self.spare.is_empty())?, self.spare.pop()?))
+    }
+
+    fn is_over(&self) -> bool {
+        self.is_abandoned || (self.end.is_some() && self.handed_in_count == self.taken_count)
+    }
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Stops at the first piece, in their order, that `take` or `hand_in` fails on.
-pub fn in_order<W: Send, R>(
+/// Stops at the first piece, in their order, that `take` or `hand_in` fails on. Each worker meets its pieces
+/// in rising order.
+pub fn in_order<W: Send, P: Default + Send, R: Send>(
     workers: &mut [W],
-    take: impl FnMut(&mut W, u32) -> Result<bool, Problem> + Send,
-    work: impl Fn(&mut W, u32) -> R + Sync,
-    hand_in: impl FnMut(&mut W, R) -> Result<(), Problem> + Send,
+    take: impl FnMut(&mut P, u32) -> Result<bool, Problem> + Send,
+    work: impl Fn(&mut W, &mut P, u32) -> R + Sync,
+    hand_in: impl FnMut(&mut P, R) -> Result<(), Problem> + Send,
 ) -> Result<(), Problem> {
-    let source = Mutex::new((0, take));
-    let (turn, has_moved) =
-        (Mutex::new(Turn { next: 0, hand_in, problem: None, is_over: false }), Condvar::new());
-    let end_all = || {
-        lock(&turn).is_over = true;
-        has_moved.notify_all();
+    let threads = workers.len();
+    let shared = Mutex::new(Board {
+        take: Some(take),
+        spare: (0..PIECES_PER_THREAD * threads).map(|_| P::default()).collect(),
+        taken: VecDeque::new(),
+        worked: BTreeMap::new(),
+        taken_count: 0,
+        handed_in_count: 0,
+        end: None,
+        is_abandoned: false,
+    });
+    let (hand_in, failure, has_changed) = (Mutex::new(hand_in), Mutex::new(None), Condvar::new());
+    let abandon = || {
+        lock(&shared).is_abandoned = true;
+        has_changed.notify_all();
     };
     let run = |worker: &mut W| {
-        let _guard = OnPanic(&end_all);
-        loop {
-            let (index, taken) = {
-                let (count, take) = &mut *lock(&source);
-                *count += 1;
-                (*count - 1, take(worker, *count - 1))
-            };
-            let result = match taken {
-                Ok(false) => return,
-                taken => taken.map(|_| work(worker, index)),
-            };
-            let waited = has_moved.wait_while(lock(&turn), |turn| turn.next != index && !turn.is_over);
-            let mut turn = waited.unwrap_or_else(PoisonError::into_inner);
-            if turn.is_over {
-                return;
+        let (_guard, mut board) = (OnPanic(&abandon), lock(&shared));
+        while !board.is_over() {
+            let (turn, index) = (board.handed_in_count, board.taken_count);
+            if let Some((mut piece, result)) = board.worked.remove(&turn) {
+                drop(board);
+                if let Err(problem) = lock(&hand_in)(&mut piece, result) {
+                    *lock(&failure) = Some(problem);
+                    return abandon();
+                }
+                board = lock(&shared);
+                board.handed_in_count += 1;
+                board.spare.push(piece);
+            } else if board.taken.len() < threads
+                && let Some((mut take, mut piece)) = board.start_taking()
+            {
+                drop(board);
+                let taken = take(&mut piece, index);
+                board = lock(&shared);
+                if let Ok(true) = taken {
+                    (board.take, board.taken_count) = (Some(take), index + 1);
+                    board.taken.push_back((index, piece));
+                } else {
+                    board.end = Some(taken.map(drop));
+                }
+            } else if let Some((index, mut piece)) = board.taken.pop_front() {
+                drop(board);
+                let result = work(worker, &mut piece, index);
+                board = lock(&shared);
+                board.worked.insert(index, (piece, result));
+            } else {
+                board = has_changed.wait(board).unwrap_or_else(PoisonError::into_inner);
+                continue;
             }
-            turn.problem = result.and_then(|result| (turn.hand_in)(worker, result)).err();
-            (turn.next, turn.is_over) = (index + 1, turn.problem.is_some());
-            drop(turn);
-            has_moved.notify_all();
+            has_changed.notify_all();
         }
     };
     if let [ours, others @ ..] = workers {
@@ -67,10 +113,10 @@ pub fn in_order<W: Send, R>(
             run(ours);
         });
     }
-    lock(&turn).problem.take().map_or(Ok(()), Err)
+    lock(&failure).take().map(Err).or(lock(&shared).end.take()).unwrap_or(Ok(()))
 }
 
-/// Without it, the others would wait for ever for the turn of a thread that a bug has ended.
+/// Without it, the others would wait for ever for the piece of a thread that a bug has ended.
 struct OnPanic<F: Fn()>(F);
 
 impl<F: Fn()> Drop for OnPanic<F> {

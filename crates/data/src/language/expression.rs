@@ -7,16 +7,22 @@ use chrono::SecondsFormat;
 use regex::Regex;
 use rust_decimal::Decimal;
 
-use super::functions::{ARGUMENTS_MAX, Operator, Run, require_short};
+use super::{
+    functions::{ARGUMENTS_MAX, Run, require_short},
+    operators::Operator,
+};
 use crate::{
     fault::Outcome,
     value::{
-        Datum, Value, date, number,
+        self, Cell, Datum, Value, date, number,
+        short::Short,
         spelling::{self, Marks},
     },
 };
 
+/// With a tag of its own, which is quicker to read than one folded into a field.
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Expression {
     Literal(Datum<String>),
     /// A field, by its place in the row.
@@ -61,35 +67,44 @@ pub enum TextForm {
 
 impl Expression {
     #[inline(always)]
-    pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         match self {
-            Self::Register(index) => Ok(row[*index]),
+            Self::Register(index) => Ok(value::at(row, *index)),
             Self::Literal(literal) => Ok(literal.borrowed()),
             // The commonest call needs no frame of its own.
             Self::Call(run, arguments) if let [Self::Register(index)] = arguments[..] => match row[index] {
-                Value::Null => Ok(Value::Null),
-                value => run(&[value, Value::Null, Value::Null], arena),
+                None | Some(Value::Null) => Ok(Value::Null),
+                Some(value) => run(&[value, Value::Null, Value::Null], arena),
             },
             _ => self.compute(row, arena),
         }
     }
 
     /// The value as a number, or `None` for null. Results on the way are never written out as digits.
+    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
+        let Self::Arithmetic(operator, sides) = self else {
+            let value = self.value(row, arena)?;
+            return (!value.is_null()).then(|| number::decimal(value)).transpose();
+        };
+        let Some(left) = sides[0].decimal(row, arena)? else { return Ok(None) };
+        sides[1].decimal(row, arena)?.map(|right| operator.apply(left, right)).transpose()
+    }
+
+    /// The same number, if only fields, literals and results that are all short go into it.
     #[inline(always)]
-    pub fn decimal(&self, row: &[Value<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
-        if let Self::Arithmetic(operator, sides) = self {
-            return operate(*operator, sides, row, arena);
-        }
-        match self.value(row, arena)? {
-            Value::Null => Ok(None),
-            value => number::decimal(value).map(Some),
+    pub fn short(&self, row: &[Cell<'_>]) -> Option<Short> {
+        match self {
+            Self::Register(index) if let Some(Value::Number(digits)) = row[*index] => Short::read(digits),
+            Self::Literal(Datum::Number(digits)) => Short::read(digits),
+            Self::Arithmetic(operator, sides) => operate_short(*operator, sides, row),
+            _ => None,
         }
     }
 
-    fn compute<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+    fn compute<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         match self {
             Self::Literal(literal) => Ok(literal.borrowed()),
-            Self::Register(index) => Ok(row[*index]),
+            Self::Register(index) => Ok(value::at(row, *index)),
             Self::Call(run, arguments) => {
                 let mut values = [Value::Null; ARGUMENTS_MAX];
                 for (value, argument) in values.iter_mut().zip(arguments) {
@@ -100,8 +115,13 @@ impl Expression {
                 }
                 run(&values, arena)
             }
-            Self::Arithmetic(operator, sides) => Ok(operate(*operator, sides, row, arena)?
-                .map_or(Value::Null, |result| number::value(result, arena))),
+            Self::Arithmetic(..) => {
+                let result = match self.short(row) {
+                    Some(short) => Some(short.into()),
+                    None => self.decimal(row, arena)?,
+                };
+                Ok(result.map_or(Value::Null, |result| number::value(result, arena)))
+            }
             Self::OfText(form, argument) => match argument.value(row, arena)? {
                 Value::Null => Ok(Value::Null),
                 value => form.apply(value, arena),
@@ -115,23 +135,12 @@ impl Expression {
     }
 }
 
-fn operate(
-    operator: Operator,
-    sides: &[Expression],
-    row: &[Value<'_>],
-    arena: &Bump,
-) -> Outcome<Option<Decimal>> {
-    let Some(left) = sides[0].decimal(row, arena)? else { return Ok(None) };
-    sides[1].decimal(row, arena)?.map(|right| operator(left, right)).transpose()
+fn operate_short(operator: Operator, sides: &[Expression], row: &[Cell<'_>]) -> Option<Short> {
+    operator.apply_short(sides[0].short(row)?, sides[1].short(row)?)
 }
 
 impl Form {
-    fn apply<'a>(
-        self,
-        arguments: &'a [Expression],
-        row: &[Value<'a>],
-        arena: &'a Bump,
-    ) -> Outcome<Value<'a>> {
+    fn apply<'a>(self, arguments: &'a [Expression], row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         let value = |index: usize| arguments[index].value(row, arena);
         let is_among_the_rest = |first: Value<'_>| -> Outcome<bool> {
             for index in 1..arguments.len() {

@@ -27,16 +27,6 @@ pub struct Function {
     pub run: Run,
 }
 
-pub type Operator = fn(Decimal, Decimal) -> Outcome<Decimal>;
-
-pub const OPERATORS: [(&str, Operator); 5] = [
-    ("+", number::add),
-    ("-", |one, other| number::add(one, -other)),
-    ("*", number::multiply),
-    ("/", quotient),
-    ("%", remainder),
-];
-
 const fn function(name: &'static str, takes: &'static [Kind], gives: Kind, run: Run) -> Function {
     Function { name, takes, gives, run }
 }
@@ -179,24 +169,6 @@ fn get<'a>([whole, key, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a
         index(*key, items.len())?.and_then(|index| items.get(index).copied())
     };
     Ok(found.unwrap_or_default())
-}
-
-/// Rounded at 12 places, so that a quotient still leaves room to be added to or multiplied.
-fn quotient(one: Decimal, other: Decimal) -> Outcome<Decimal> {
-    let exact = one.checked_div(divisor(other)?).ok_or_else(|| number::too_long("the quotient"))?;
-    Ok(exact.round_dp_with_strategy(12, RoundingStrategy::MidpointAwayFromZero).normalize())
-}
-
-fn remainder(one: Decimal, other: Decimal) -> Outcome<Decimal> {
-    one.checked_rem(divisor(other)?).ok_or_else(|| number::too_long("the remainder"))
-}
-
-fn divisor(number: Decimal) -> Outcome<Decimal> {
-    if number.is_zero() {
-        Err(Fault::new("it divides by zero", "guard the division with `if` or `try`"))
-    } else {
-        Ok(number)
-    }
 }
 
 fn round<'a>(

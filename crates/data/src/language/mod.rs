@@ -6,6 +6,7 @@
 mod expression;
 mod functions;
 mod kind;
+mod operators;
 pub mod stage;
 mod steps;
 mod syntax;

@@ -6,7 +6,11 @@ use handoff_schemas::{Name, data::Keep};
 use rust_decimal::Decimal;
 
 use super::expression::Expression;
-use crate::{fault::Outcome, value::Value, write::Encoder};
+use crate::{
+    fault::Outcome,
+    value::{self, Cell, Value},
+    write::Encoder,
+};
 
 #[derive(Debug)]
 pub struct Compiled {
@@ -42,17 +46,16 @@ pub struct Formula {
 
 impl Formula {
     #[inline(always)]
-    pub fn value<'a>(&'a self, row: &[Value<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
         self.expression.value(row, arena).map_err(|fault| fault.about(&self.label))
     }
 
-    #[inline(always)]
-    pub fn decimal(&self, row: &[Value<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
+    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
         self.expression.decimal(row, arena).map_err(|fault| fault.about(&self.label))
     }
 
     #[inline]
-    pub fn is_true(&self, row: &[Value<'_>], arena: &Bump) -> Outcome<bool> {
+    pub fn is_true(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<bool> {
         self.expression.value(row, arena).and_then(Value::is_true).map_err(|fault| fault.about(&self.label))
     }
 }
@@ -92,9 +95,9 @@ pub enum End {
         fields: Vec<usize>,
         then: Arrange,
     },
-    /// The next stage has the keys in its first registers, and then the totals.
+    /// Groups by these registers. The next stage has them in its first registers, and then the totals.
     Group {
-        key: Vec<Formula>,
+        key: Vec<usize>,
         totals: Vec<(Total, Formula)>,
     },
 }
@@ -107,13 +110,20 @@ pub enum Arrange {
     MarkRepeats(Keep),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Column {
     pub register: usize,
     /// The field's place in the output's shape, if that names it.
     pub slot: Option<usize>,
     /// The field is optional and may not be null, so a null leaves it out.
     pub omits_null: bool,
+}
+
+impl Column {
+    #[inline(always)]
+    pub fn cell<'a>(&self, row: &[Cell<'a>]) -> Cell<'a> {
+        Some(value::at(row, self.register)).filter(|value| !(value.is_null() && self.omits_null))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

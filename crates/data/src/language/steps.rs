@@ -196,9 +196,9 @@ impl Builder {
     fn group(&mut self, by: &Fields, totals: &Fields) -> Built {
         let (mut key, mut scope) = (Vec::new(), Scope::new());
         for (name, text) in by {
-            let (formula, kind) = self.formula(Some(name), text)?;
+            let (register, kind) = self.store(self.formula(Some(name), text)?);
             scope.insert(name.clone(), (key.len(), kind));
-            key.push(formula);
+            key.push(register);
         }
         let (mut added_up, mut labels, mut results) = (Vec::new(), Vec::new(), Vec::new());
         for (name, text) in totals {

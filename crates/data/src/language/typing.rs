@@ -9,7 +9,8 @@ use regex::Regex;
 use super::{
     Kind,
     expression::{Expression, Form, TextForm},
-    functions::{FUNCTIONS, OPERATORS},
+    functions::FUNCTIONS,
+    operators::Operator,
     stage::Total,
     syntax::Syntax,
 };
@@ -109,9 +110,9 @@ impl Typer<'_> {
     fn call(&mut self, name: &str, written: &[Syntax]) -> Typed {
         let (arguments, kinds): (Vec<_>, Vec<_>) =
             written.iter().map(|one| self.typed(one)).collect::<Result<_, _>>()?;
-        if let Some((_, operator)) = OPERATORS.iter().find(|(sign, _)| *sign == name) {
+        if let Some(operator) = Operator::of_sign(name) {
             kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Number))?;
-            return Ok((Expression::Arithmetic(*operator, arguments), Kind::Number));
+            return Ok((Expression::Arithmetic(operator, arguments), Kind::Number));
         }
         if let Some(function) = FUNCTIONS.iter().find(|function| function.name == name) {
             require_count(name, kinds.len(), function.takes.len()..=function.takes.len())?;

@@ -3,12 +3,12 @@
 use bumpalo::Bump;
 use memchr::{memchr, memrchr};
 
-use super::{Cursor, header::Header};
+use super::{Cursor, Found, Splitter, header::Header};
 use crate::{
     fault::{Fault, Outcome},
-    scan,
+    scan::{self, Places},
     shape::Shape,
-    value::{Cell, Value, nested::Member},
+    value::{Cell, Value},
 };
 
 const QUOTE_HINT: &str = r#"close the quote at the end of its cell, and write a quote inside a cell as """#;
@@ -98,48 +98,118 @@ fn is_blank(cell: &str) -> bool {
     cell.bytes().all(|byte| byte == b' ' || byte == b'\t')
 }
 
-pub fn read<'a>(
+pub struct Rows<'a> {
     text: &'a str,
     header: &'a Header,
     shape: &'a Shape,
     arena: &'a Bump,
-    cursor: &mut Cursor,
-    mut each: impl FnMut(&[Cell<'a>], &[Member<'a>], u32) -> Outcome<()>,
-) -> Outcome<()> {
-    let (mut texts, mut cells, mut others) = (Vec::new(), vec![None; shape.fields().len()], Vec::new());
-    let mut at = 0;
-    while at < text.len() {
-        let record = split(text, at, header.dialect, arena, &mut texts);
-        if record.is_ok() && texts.iter().all(|text| is_blank(text)) {
-            at = record?.end;
-            continue;
+    /// Where the next record starts.
+    at: usize,
+    /// Each delimiter, line break and quote from `at` on.
+    breaks: Places<'a>,
+    /// The cell that each column goes to.
+    slots: Vec<Option<usize>>,
+    texts: Vec<&'a str>,
+}
+
+impl<'a> Splitter<'a> for Rows<'a> {
+    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool> {
+        let added = self.add_texts(found, cursor);
+        let (marks, arena) = (self.header.marks, self.arena);
+        for &(_, slot) in &self.header.slots {
+            let field = self.shape.field(slot);
+            found.rows.each(move |cells, _| {
+                field.give_type(&mut cells[slot], marks, arena).map_err(|fault| fault.in_field(&field.name))
+            });
         }
-        cursor.start_row(at);
+        added.map(|()| self.at < self.text.len())
+    }
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, header: &'a Header, shape: &'a Shape, arena: &'a Bump) -> Self {
+        let Dialect { delimiter, newline } = header.dialect;
+        let breaks = Places::new(text.as_bytes(), [delimiter, newline, b'"']);
+        let mut slots = vec![None; header.names.len()];
+        header.slots.iter().for_each(|&(column, slot)| slots[column] = Some(slot));
+        Self { text, header, shape, arena, at: 0, breaks, slots, texts: Vec::new() }
+    }
+
+    fn add_texts(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<()> {
+        while self.at < self.text.len() && !found.rows.is_full() {
+            let cells = found.rows.add(cursor.start_row(self.at));
+            self.at = match self.read_plain(cells) {
+                Some(end) => end,
+                None => {
+                    found.rows.remove_last();
+                    cursor.forget_row();
+                    self.add_any(found, cursor)?
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// Where the record ends, if it has the header's cells, no quote, and nothing else to look into.
+    #[inline(always)]
+    fn read_plain(&mut self, cells: &mut [Cell<'a>]) -> Option<usize> {
+        let (text, bytes, mut at) = (self.text, self.text.as_bytes(), self.at);
+        let (Dialect { delimiter, newline }, (last, others)) =
+            (self.header.dialect, self.slots.split_last()?);
+        for slot in others {
+            let end = self.breaks.next();
+            if *bytes.get(end)? != delimiter {
+                return None;
+            }
+            if let Some(slot) = *slot {
+                cells[slot] = Some(Value::Text(text.get(at..end)?));
+            }
+            at = end + 1;
+        }
+        let end = self.breaks.next();
+        if *bytes.get(end)? != newline {
+            return None;
+        }
+        if let Some(slot) = *last {
+            let cell = text.get(at..end)?;
+            cells[slot] = Some(Value::Text(cell.strip_suffix('\r').unwrap_or(cell)));
+        }
+        let record = &bytes[self.at..end];
+        let is_blank = record.iter().all(|&byte| byte <= b' ' || byte == delimiter);
+        let first_name = self.header.names[0].as_bytes();
+        let may_be_header =
+            record.get(first_name.len()) == Some(&delimiter) && record.starts_with(first_name);
+        (!is_blank && !may_be_header && !self.shape.sees_others()).then_some(end + 1)
+    }
+
+    /// Adds the record unless it is blank, and returns where it ends.
+    #[inline(never)]
+    fn add_any(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<usize> {
+        let Self { text, header, shape, arena, at, breaks, texts, .. } = self;
+        let record = split(text, *at, header.dialect, arena, texts);
+        record.iter().for_each(|record| breaks.go_to(record.end));
+        if record.is_ok() && texts.iter().all(|text| is_blank(text)) {
+            return Ok(record?.end);
+        }
+        let place = cursor.start_row(*at);
         let record = record.map_err(|fault| match header.names.get(texts.len()) {
             Some(name) => fault.in_field(name),
             None => fault,
         })?;
-        require_columns(&texts, header)?;
-        if record.has_quotes && looks_like_several(&text[at..record.end], header) {
-            cursor.doubtful_offset.get_or_insert(at);
+        require_columns(texts, header)?;
+        if record.has_quotes && looks_like_several(&text[*at..record.end], header) {
+            cursor.doubtful_offset.get_or_insert(*at);
         }
+        let cells = found.rows.add(place);
         for &(column, slot) in &header.slots {
-            let field = shape.field(slot);
-            cells[slot] = field
-                .read_cell(texts[column], header.marks, arena)
-                .map_err(|fault| fault.in_field(&field.name))?;
+            cells[slot] = Some(Value::Text(texts[column]));
         }
         if shape.sees_others() {
-            others.clear();
-            others.extend(
-                header.others.iter().map(|&column| (&*header.names[column], Value::Text(texts[column]))),
-            );
+            let other = |&column: &usize| (&*header.names[column], Value::Text(texts[column]));
+            found.others.push(header.others.iter().map(other).collect());
         }
-        shape.check(&cells, &others)?;
-        each(&cells, &others, cursor.rows)?;
-        at = record.end;
+        Ok(record.end)
     }
-    Ok(())
 }
 
 #[inline(always)]

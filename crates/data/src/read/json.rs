@@ -6,10 +6,10 @@
 
 use bumpalo::Bump;
 
-use super::{Chunk, Cursor};
+use super::{Chunk, Cursor, Found, Splitter};
 use crate::{
     fault::{Fault, Outcome},
-    scan,
+    scan::{self, Literal},
     shape::Shape,
     value::{
         Cell, Value,
@@ -44,40 +44,40 @@ pub fn last_item_end(bytes: &[u8]) -> Option<usize> {
 
 pub struct Rows<'a> {
     text: &'a str,
+    chunk: &'a Chunk,
     shape: &'a Shape,
     arena: &'a Bump,
     is_lines: bool,
+    /// Where the next row starts.
+    at: usize,
     /// The bytes before each value of the last row, and the cell that the value goes to.
-    gaps: Vec<(&'a [u8], Option<usize>)>,
-    /// The bytes after its last value. Empty until a row has been read.
-    closing: &'a [u8],
-    cells: Vec<Cell<'a>>,
-    others: Vec<Member<'a>>,
+    gaps: Vec<(Literal<'a>, Option<usize>)>,
+    /// The bytes after its last value, once a row has been read.
+    closing: Option<Literal<'a>>,
+    /// The cells that it has no value for.
+    lacking: Vec<usize>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(text: &'a str, shape: &'a Shape, arena: &'a Bump, is_lines: bool) -> Self {
-        let cells = vec![None; shape.fields().len()];
-        Self { text, shape, arena, is_lines, gaps: Vec::new(), closing: &[], cells, others: Vec::new() }
-    }
-
-    pub fn read(
-        mut self,
-        chunk: &Chunk,
-        cursor: &mut Cursor,
-        mut each: impl FnMut(&[Cell<'a>], &[Member<'a>], u32) -> Outcome<()>,
-    ) -> Outcome<()> {
-        let bytes = self.text.as_bytes();
-        let mut at = skip_space(bytes, 0);
-        let is_empty_list = !self.is_lines && chunk.is_first && bytes.get(at) == Some(&b']');
+impl<'a> Splitter<'a> for Rows<'a> {
+    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool> {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at);
+        let is_empty_list =
+            !self.is_lines && self.chunk.is_first && bytes.get(skip_space(bytes, 0)) == Some(&b']');
         while at < bytes.len() && !is_empty_list {
-            cursor.start_row(at);
-            let end = match self.read_like_the_last(at) {
+            if found.rows.is_full() {
+                self.at = at;
+                return Ok(true);
+            }
+            let cells = found.rows.add(cursor.start_row(at));
+            let end = match self.read_like_the_last(at, cells) {
                 Some(end) => end,
-                None => self.read_any(at, cursor)?,
+                None => {
+                    let read = self.read_any(at, cells, cursor);
+                    let (end, others) = read.inspect_err(|_| found.rows.remove_last())?;
+                    found.others.push(others);
+                    end
+                }
             };
-            self.shape.check(&self.cells, &self.others)?;
-            each(&self.cells, &self.others, cursor.rows)?;
             at = skip_space(bytes, end);
             match (self.is_lines, bytes.get(at)) {
                 (true, Some(_)) if bytes[end] != b'\n' && !bytes[end..at].contains(&b'\n') => {
@@ -91,70 +91,99 @@ impl<'a> Rows<'a> {
             }
         }
         cursor.leave_rows(at);
-        match bytes.get(at) {
-            None if self.is_lines || !chunk.is_last => Ok(()),
-            None => Err(Fault::new(
-                "the file ends before its list is closed",
-                "it may be cut short; get it again",
-            )),
-            Some(_) if chunk.is_last && skip_space(bytes, at + 1) == bytes.len() => Ok(()),
-            Some(_) => Err(Fault::new("the file goes on after its list", "keep one list of rows in a file")),
-        }
+        self.require_end(at).map(|()| false)
+    }
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, chunk: &'a Chunk, shape: &'a Shape, arena: &'a Bump, is_lines: bool) -> Self {
+        let (at, (gaps, closing, lacking)) = (skip_space(text.as_bytes(), 0), Default::default());
+        Self { text, chunk, shape, arena, is_lines, at, gaps, closing, lacking }
     }
 
     /// Where the row ends, if it is laid out like the last.
-    #[inline]
-    fn read_like_the_last(&mut self, mut at: usize) -> Option<usize> {
-        if self.closing.is_empty() {
-            return None;
-        }
-        let (text, bytes, mut unused) = (self.text, self.text.as_bytes(), None);
-        for &(gap, slot) in &self.gaps {
-            let start = after(gap, bytes, at)?;
+    #[inline(always)]
+    fn read_like_the_last(&self, mut at: usize, cells: &mut [Cell<'a>]) -> Option<usize> {
+        let (text, bytes, closing) = (self.text, self.text.as_bytes(), self.closing.as_ref()?);
+        let mut unused = None;
+        for (gap, slot) in &self.gaps {
+            let start = gap.after(bytes, at)?;
             // Each arm stores its own value. Merging them first would move it twice.
-            let cell = slot.map_or(&mut unused, |slot| &mut self.cells[slot]);
-            match bytes.get(start)? {
-                b'"' if let Some(end) = plain_text_end(bytes, start + 1) => {
-                    (*cell, at) = (Some(Value::Text(text.get(start + 1..end)?)), end + 1);
-                }
-                b'-' | b'0'..=b'9' => {
-                    at = number::end(bytes, start)?;
-                    *cell = Some(Value::Number(text.get(start..at)?));
-                }
-                b'n' => (*cell, at) = (Some(Value::Null), after(b"null", bytes, start)?),
-                b't' => (*cell, at) = (Some(Value::True), after(b"true", bytes, start)?),
-                b'f' => (*cell, at) = (Some(Value::False), after(b"false", bytes, start)?),
-                _ => at = start + read_rare(text.get(start..)?, self.is_lines, self.arena, cell)?,
+            let cell = slot.map_or(&mut unused, |slot| &mut cells[slot]);
+            let first = *bytes.get(start)?;
+            if first == b'"'
+                && let Some(end) = plain_text_end(bytes, start + 1)
+            {
+                (*cell, at) = (Some(Value::Text(text.get(start + 1..end)?)), end + 1);
+            } else if first.is_ascii_digit() || first == b'-' {
+                at = number::end(bytes, start)?;
+                *cell = Some(Value::Number(text.get(start..at)?));
+            } else {
+                at = start + self.read_rare(text.get(start..)?, cell)?;
             }
         }
-        after(self.closing, bytes, at)
+        self.lacking.iter().for_each(|&slot| cells[slot] = None);
+        closing.after(bytes, at)
     }
 
+    /// Reads a word, a text with escapes, a list or an object, and returns its length.
     #[inline(never)]
-    fn read_any(&mut self, start: usize, cursor: &mut Cursor) -> Outcome<usize> {
+    fn read_rare(&self, text: &'a str, cell: &mut Cell<'a>) -> Option<usize> {
+        for (word, value) in [("null", Value::Null), ("true", Value::True), ("false", Value::False)] {
+            if text.starts_with(word) {
+                *cell = Some(value);
+                return Some(word.len());
+            }
+        }
+        let mut reader = Reader::new(text, self.arena);
+        *cell = Some(reader.value().ok()?);
+        (!self.is_lines || !text[..reader.at()].contains('\n')).then_some(reader.at())
+    }
+
+    /// Where the row ends, and its fields that the shape does not name.
+    #[inline(never)]
+    fn read_any(
+        &mut self,
+        start: usize,
+        cells: &mut [Cell<'a>],
+        cursor: &mut Cursor,
+    ) -> Outcome<(usize, Vec<Member<'a>>)> {
         let rest = &self.text[start..];
         let text = if self.is_lines { rest.lines().next().unwrap_or_default() } else { rest };
         self.require_object(text)?;
-        self.cells.fill(None);
+        cells.fill(None);
         self.gaps.clear();
-        self.others.clear();
-        let (mut reader, mut gap_start) = (Reader::new(text, self.arena), 0);
+        let (mut reader, mut gap_start, mut others) = (Reader::new(text, self.arena), 0, Vec::new());
         let read = reader.object(|reader, key| {
             let (gap, slot) = (&text.as_bytes()[gap_start..reader.at()], self.shape.slot(key)?);
             let value = reader.value().map_err(|fault| fault.in_field(key))?;
             match slot {
-                Some(slot) => self.cells[slot] = Some(value),
-                None => self.others.push((key, value)),
+                Some(slot) => cells[slot] = Some(value),
+                None => others.push((key, value)),
             }
-            self.gaps.push((gap, slot));
+            self.gaps.push((Literal::new(gap), slot));
             gap_start = reader.at();
             Ok(())
         });
         read.inspect_err(|_| cursor.offset = start + reader.at())?;
-        if !self.shape.sees_others() {
-            self.closing = &text.as_bytes()[gap_start..reader.at()];
+        self.closing =
+            (!self.shape.sees_others()).then(|| Literal::new(&text.as_bytes()[gap_start..reader.at()]));
+        self.lacking.clear();
+        self.lacking.extend((0..self.shape.fields().len()).filter(|&slot| cells[slot].is_none()));
+        Ok((start + reader.at(), others))
+    }
+
+    fn require_end(&self, at: usize) -> Outcome<()> {
+        let (bytes, is_last) = (self.text.as_bytes(), self.chunk.is_last);
+        match bytes.get(at) {
+            None if self.is_lines || !is_last => Ok(()),
+            None => Err(Fault::new(
+                "the file ends before its list is closed",
+                "it may be cut short; get it again",
+            )),
+            Some(_) if is_last && skip_space(bytes, at + 1) == bytes.len() => Ok(()),
+            Some(_) => Err(Fault::new("the file goes on after its list", "keep one list of rows in a file")),
         }
-        Ok(start + reader.at())
     }
 
     fn require_object(&self, text: &str) -> Outcome<()> {
@@ -176,19 +205,6 @@ impl<'a> Rows<'a> {
 #[inline(always)]
 fn plain_text_end(bytes: &[u8], at: usize) -> Option<usize> {
     Some(scan::json_special(bytes, at)).filter(|&end| bytes.get(end) == Some(&b'"'))
-}
-
-/// Reads a text with escapes, a list or an object, and returns its length.
-#[inline(never)]
-fn read_rare<'a>(text: &'a str, is_lines: bool, arena: &'a Bump, cell: &mut Cell<'a>) -> Option<usize> {
-    let mut reader = Reader::new(text, arena);
-    *cell = Some(reader.value().ok()?);
-    (!is_lines || !text[..reader.at()].contains('\n')).then_some(reader.at())
-}
-
-#[inline(always)]
-fn after(expected: &[u8], bytes: &[u8], at: usize) -> Option<usize> {
-    scan::starts_with(&bytes[at..], expected).then_some(at + expected.len())
 }
 
 #[inline(always)]

@@ -25,6 +25,7 @@ pub use tally::{Cursor, Origin, Tally};
 pub use whole::{Table, field_names};
 
 use crate::{
+    batch::{Batch, Verdict},
     fault::{Fault, Outcome},
     shape::Shape,
     value::{Cell, nested::Member},
@@ -44,6 +45,20 @@ pub struct Layout<'s> {
     shape: &'s Shape,
     syntax: Syntax,
     header: Option<Header>,
+}
+
+/// The next few rows of a chunk.
+pub struct Found<'a> {
+    /// Each starts with a cell for each of the shape's fields.
+    pub rows: Batch<'a>,
+    /// The fields that the shape does not name: of each row if the shape sees them, and otherwise only of a
+    /// JSON row that is not laid out like the last.
+    pub others: Vec<Vec<Member<'a>>>,
+}
+
+trait Splitter<'a> {
+    /// Adds rows until `found` is full, and says whether any may be left. Those before a fault are added too.
+    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool>;
 }
 
 pub fn open<'r, 's>(
@@ -112,29 +127,48 @@ fn not_text() -> Fault {
 }
 
 impl Layout<'_> {
-    /// Gives `each` the cells of every row, the fields that the shape does not name, and the row's number in
-    /// the chunk. `cursor` is left where reading stopped.
+    /// Gives `each` all the rows, a batch at a time, with room for `width` cells. `cursor` is left where reading stopped.
     pub fn read<'a>(
         &'a self,
         chunk: &'a Chunk,
+        width: usize,
         arena: &'a Bump,
         cursor: &mut Cursor,
-        each: impl FnMut(&[Cell<'a>], &[Member<'a>], u32) -> Outcome<()>,
+        each: &mut dyn FnMut(&mut Found<'a>) -> Verdict,
     ) -> Outcome<()> {
-        *cursor = Cursor::default();
+        cursor.restart();
         if chunk.is_overlong {
             cursor.start_row(chunk.bytes().len() - chunk.bytes().trim_ascii_start().len());
             let cause = format!("it does not end within the limit of {} MiB for a row", ROW_BYTES_MAX >> 20);
             return Err(Fault::limit(cause, "look for a quote or a bracket that is never closed"));
         }
-        let text = simdutf8::compat::from_utf8(chunk.bytes()).map_err(|error| {
+        let text = str::from_utf8(chunk.bytes()).map_err(|error| {
             cursor.leave_rows(error.valid_up_to());
             not_text()
         })?;
-        match &self.header {
-            Some(header) => csv::read(text, header, self.shape, arena, cursor, each),
-            None => json::Rows::new(text, self.shape, arena, matches!(self.syntax, Syntax::Lines))
-                .read(chunk, cursor, each),
+        let (shape, is_lines) = (self.shape, matches!(self.syntax, Syntax::Lines));
+        let mut splitter: Box<dyn Splitter<'a>> = match &self.header {
+            Some(header) => Box::new(csv::Rows::new(text, header, shape, arena)),
+            None => Box::new(json::Rows::new(text, chunk, shape, arena, is_lines)),
+        };
+        let mut found = Found { rows: Batch::new(width), others: Vec::new() };
+        loop {
+            let has_more = splitter.fill(&mut found, cursor);
+            let mut others = found.others.iter();
+            shape.check(
+                &mut found.rows,
+                |slot| move |cells: &[Cell<'a>]| cells[slot],
+                |_| others.next().cloned().unwrap_or_default(),
+            );
+            if let Err((place, fault)) = each(&mut found).and(found.rows.verdict()) {
+                cursor.return_to(place);
+                return Err(fault);
+            }
+            if !has_more? {
+                return Ok(());
+            }
+            found.rows.clear();
+            found.others.clear();
         }
     }
 

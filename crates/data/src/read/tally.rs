@@ -3,13 +3,16 @@
 use handoff_schemas::Problem;
 
 use super::{Chunk, Layout};
-use crate::fault::{Fault, Outcome};
+use crate::{
+    batch::Place,
+    fault::{Fault, Outcome},
+};
 
 /// How far one chunk has been read.
 #[derive(Default)]
 pub struct Cursor {
-    /// How many rows have been started.
-    pub rows: u32,
+    /// Where each row starts that has been started.
+    starts: Vec<usize>,
     pub offset: usize,
     is_in_row: bool,
     /// The first CSV record that may be several, joined by stray quotes.
@@ -17,9 +20,26 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    pub(super) fn restart(&mut self) {
+        self.starts.clear();
+        self.leave_rows(0);
+        self.doubtful_offset = None;
+    }
+
     #[inline]
-    pub(super) fn start_row(&mut self, offset: usize) {
-        (self.rows, self.offset, self.is_in_row) = (self.rows + 1, offset, true);
+    pub(super) fn start_row(&mut self, offset: usize) -> Place {
+        self.starts.push(offset);
+        (self.offset, self.is_in_row) = (offset, true);
+        self.starts.len() as Place - 1
+    }
+
+    pub(super) fn forget_row(&mut self) {
+        self.starts.pop();
+    }
+
+    pub(super) fn return_to(&mut self, place: Place) {
+        self.starts.truncate(place as usize + 1);
+        (self.offset, self.is_in_row) = (self.starts[place as usize], true);
     }
 
     pub(super) fn leave_rows(&mut self, offset: usize) {
@@ -28,11 +48,10 @@ impl Cursor {
 }
 
 /// The record that a row came from. Its number is not known until the chunks before it are counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct Origin {
     pub chunk: u32,
-    /// From 1.
-    pub row: u32,
+    pub place: Place,
 }
 
 pub struct Tally {
@@ -71,7 +90,7 @@ impl Tally {
         let lines_before = self.lines;
         let line_at = |offset: usize| lines_before + layout.lines_in(&chunk.bytes()[..offset]) + 1;
         self.rows_before.push(self.rows);
-        self.rows += u64::from(cursor.rows);
+        self.rows += cursor.starts.len() as u64;
         read.map_err(|fault| match (cursor.is_in_row, line_at(cursor.offset)) {
             (true, line) => fault.at(format_args!("{}: row {} (line {line})", self.label, self.rows)),
             (false, line) => fault.at(format_args!("{}: line {line}", self.label)),
@@ -89,7 +108,7 @@ impl Tally {
     }
 
     pub fn row(&self, origin: Origin) -> u64 {
-        self.rows_before[origin.chunk as usize] + u64::from(origin.row)
+        self.rows_before[origin.chunk as usize] + u64::from(origin.place) + 1
     }
 
     pub fn place(&self, origin: Origin, fault: Fault) -> Problem {

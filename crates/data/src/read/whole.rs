@@ -55,10 +55,7 @@ impl Table {
     pub fn encode(&self, encoder: &Encoder) -> Vec<u8> {
         let mut bytes = Vec::new();
         for row in &self.rows {
-            encoder.push(
-                &row.iter().map(|cell| cell.as_ref().map(Datum::borrowed)).collect::<Vec<_>>(),
-                &mut bytes,
-            );
+            encoder.push(row.iter().map(|cell| cell.as_ref().map(Datum::borrowed)), &mut bytes);
         }
         bytes
     }
@@ -81,14 +78,14 @@ fn survey(
 ) -> Result<Survey, Problem> {
     let mut opened = input.open()?;
     let (mut chunks, layout, mut tally) = open(input, &mut opened, shape, mark, HEAD_BYTES)?;
-    let (mut chunk, mut cursor) = (Chunk::default(), Cursor::default());
+    let (mut chunk, mut cursor, width) = (Chunk::default(), Cursor::default(), shape.fields().len());
     let columns =
         layout.header.iter().flat_map(|header| header.others.iter().map(|&column| &header.names[column]));
     let mut other_fields: IndexSet<_> = columns.cloned().collect();
     while chunks.next(&mut chunk).map_err(|error| input.unreadable(&error))? {
-        let read = layout.read(&chunk, &Bump::new(), &mut cursor, |cells, others, _| {
-            other_fields.extend(others.iter().map(|(name, _)| (*name).to_owned()));
-            each(cells);
+        let read = layout.read(&chunk, width, &Bump::new(), &mut cursor, &mut |found| {
+            other_fields.extend(found.others.iter().flatten().map(|(name, _)| (*name).to_owned()));
+            found.rows.rows().for_each(|cells| each(&cells[..width]));
             Ok(())
         });
         tally.count(&layout, &chunk, &cursor, read)?;

@@ -68,6 +68,13 @@ impl Field {
         field
     }
 
+    /// Whether these cells pass by their types alone.
+    #[inline(never)]
+    pub(super) fn takes_at_a_glance<'a>(&self, mut cells: impl Iterator<Item = Cell<'a>>) -> bool {
+        let types = self.types;
+        self.rules.is_empty() && cells.all(|cell| cell.is_some_and(|value| types.takes_any_like(value)))
+    }
+
     #[inline(always)]
     pub(super) fn check(&self, cell: Cell<'_>) -> Outcome<()> {
         match cell {
@@ -84,20 +91,21 @@ impl Field {
 
     /// Gives a CSV cell the field's type. Text wins wherever it is allowed, so `007` stays `007`.
     #[inline(always)]
-    pub fn read_cell<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<Cell<'a>> {
-        if text.is_empty() {
-            Ok(self.empty_cell)
-        } else if self.is_date {
-            Ok(Some(date::respelled(text, arena)))
-        } else if self.types.meets(Types::TEXT) {
-            Ok(Some(Value::Text(text)))
-        } else {
-            self.convert(text, marks, arena)
+    pub(crate) fn give_type<'a>(&self, cell: &mut Cell<'a>, marks: Marks, arena: &'a Bump) -> Outcome<()> {
+        match *cell {
+            Some(Value::Text("")) => *cell = self.empty_cell,
+            Some(Value::Text(text)) if self.is_date || !self.types.meets(Types::TEXT) => {
+                *cell = self.convert(text, marks, arena)?
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     fn convert<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<Cell<'a>> {
-        if text.starts_with(' ') && text.trim().is_empty() {
+        if self.is_date {
+            Ok(Some(date::respelled(text, arena)))
+        } else if text.starts_with(' ') && text.trim().is_empty() {
             Ok(self.empty_cell)
         } else if self.types.meets(Types::NUMBER) {
             spelling::read(text, marks, arena).map(|digits| Some(Value::Number(digits)))

@@ -20,6 +20,7 @@ use serde_json::{Map, Value as Json};
 pub use types::Types;
 
 use crate::{
+    batch::Batch,
     fault::{Fault, Outcome},
     value::{Cell, nested::Member},
     write::push_json,
@@ -127,31 +128,44 @@ impl Shape {
         self.validator.is_some()
     }
 
-    #[inline(always)]
-    pub(crate) fn check(&self, cells: &[Cell<'_>], others: &[Member<'_>]) -> Outcome<()> {
-        for (field, cell) in self.fields.values().zip(cells) {
-            field.check(*cell).map_err(|fault| fault.in_field(&field.name))?;
-        }
-        self.validator.as_ref().map_or(Ok(()), |validator| self.validate(validator, cells, others))
-    }
-
-    fn validate(&self, validator: &Validator, cells: &[Cell<'_>], others: &[Member<'_>]) -> Outcome<()> {
-        let named = self.fields.keys().zip(cells).filter_map(|(name, cell)| Some((name.as_str(), (*cell)?)));
-        let (mut row, mut text) = (Map::new(), Vec::new());
-        for (name, value) in named.chain(others.iter().copied()) {
-            text.clear();
-            push_json(value, &mut text);
-            let unfit = |error| Fault::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
-            row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
-        }
-        validator.validate(&row.into()).map_err(|error| {
-            let fault = Fault::new(shorten(&error.to_string(), 300), MEND);
-            match error.instance_path().to_string().strip_prefix('/') {
-                Some(path) => fault.in_field(path),
-                None => fault,
+    /// `cell_at` gives, for a slot, how to find its cell in a row. `others` is asked for row after row, or never.
+    pub(crate) fn check<'a, C: Fn(&[Cell<'a>]) -> Cell<'a>>(
+        &'a self,
+        rows: &mut Batch<'a>,
+        cell_at: impl Fn(usize) -> C,
+        mut others: impl FnMut(&[Cell<'a>]) -> Vec<Member<'a>>,
+    ) {
+        let fields = self.fields().enumerate().map(|(slot, field)| (field, cell_at(slot)));
+        for (field, cell) in fields.clone() {
+            if !field.takes_at_a_glance(rows.rows().map(&cell)) {
+                rows.each(move |row, _| field.check(cell(row)).map_err(|fault| fault.in_field(&field.name)));
             }
-        })
+        }
+        if let Some(validator) = &self.validator {
+            let fields: Vec<_> = fields.collect();
+            rows.each(|row, _| {
+                let named = fields.iter().filter_map(|(field, cell)| Some((field.name.as_str(), cell(row)?)));
+                validate(validator, named.chain(others(row)))
+            });
+        }
     }
+}
+
+fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>) -> Outcome<()> {
+    let (mut row, mut text) = (Map::new(), Vec::new());
+    for (name, value) in members {
+        text.clear();
+        push_json(value, &mut text);
+        let unfit = |error| Fault::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
+        row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
+    }
+    validator.validate(&row.into()).map_err(|error| {
+        let fault = Fault::new(shorten(&error.to_string(), 300), MEND);
+        match error.instance_path().to_string().strip_prefix('/') {
+            Some(path) => fault.in_field(path),
+            None => fault,
+        }
+    })
 }
 
 /// A validator ignores a keyword that it does not know, so a typo would let any row pass.

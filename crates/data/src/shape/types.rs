@@ -80,18 +80,29 @@ impl Types {
         self.0 & !(other.0 | Self::NULL.0) == 0
     }
 
+    /// Whether it admits the value whatever that holds.
+    #[inline(always)]
+    pub fn takes_any_like(self, value: Value<'_>) -> bool {
+        let needed = match value {
+            Value::Null => Self::NULL,
+            Value::False | Value::True => Self::BOOLEAN,
+            Value::Text(_) => Self::TEXT,
+            Value::Number(_) => Self::NUMBER,
+            Value::Nested(_) => Self::NESTED,
+        };
+        needed.0 & !self.0 == 0
+    }
+
     #[inline(always)]
     pub fn admits(self, value: Value<'_>) -> bool {
-        match value {
-            Value::Text(_) => self.meets(Self::TEXT),
-            Value::Number(digits) => {
-                self.0 & Self::NUMBER.0 == Self::NUMBER.0
-                    || (self.meets(Self::INTEGER) && number::is_whole(digits))
+        self.takes_any_like(value)
+            || match value {
+                Value::Number(digits) => self.meets(Self::INTEGER) && number::is_whole(digits),
+                Value::Nested(json) => {
+                    self.meets(if json.starts_with('[') { Self::LIST } else { Self::OBJECT })
+                }
+                Value::Null | Value::False | Value::True | Value::Text(_) => false,
             }
-            Value::Null => self.meets(Self::NULL),
-            Value::False | Value::True => self.meets(Self::BOOLEAN),
-            Value::Nested(json) => self.meets(if json.starts_with('[') { Self::LIST } else { Self::OBJECT }),
-        }
     }
 
     pub fn describe(self) -> String {

@@ -3,6 +3,7 @@
 pub mod date;
 pub mod nested;
 pub mod number;
+pub mod short;
 pub mod spelling;
 
 use std::{cmp::Ordering, fmt};
@@ -34,6 +35,12 @@ pub type Value<'a> = Datum<&'a str>;
 
 /// A field that a row may lack.
 pub type Cell<'a> = Option<Value<'a>>;
+
+/// To a skill, a field that the row lacks is null.
+#[inline(always)]
+pub fn at<'a>(row: &[Cell<'a>], register: usize) -> Value<'a> {
+    row[register].unwrap_or_default()
+}
 
 impl<T> Datum<T> {
     pub fn boolean(holds: bool) -> Self {

@@ -6,11 +6,11 @@ use bumpalo::Bump;
 use handoff_schemas::text::shorten;
 use rust_decimal::Decimal;
 
-use super::Value;
+use super::{Value, short::Short};
 use crate::fault::{Fault, Outcome};
 
 /// Where the JSON number that starts at `at` ends, if one does start there.
-#[inline]
+#[inline(always)]
 pub fn end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let digits_end = |from: usize| {
         let count = bytes.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -73,28 +73,11 @@ impl<'a> Digits<'a> {
     }
 }
 
-/// A number of at most 18 digits and no exponent, as most are: its digits, and how many follow the point.
-#[inline]
-fn short(number: &str) -> Option<(i64, u32)> {
-    let unsigned = number.strip_prefix('-').unwrap_or(number);
-    if unsigned.len() > 18 {
-        return None;
-    }
-    let (mut units, mut scale) = (0, 0);
-    for (index, byte) in unsigned.bytes().enumerate() {
-        match byte {
-            b'0'..=b'9' => units = units * 10 + i64::from(byte - b'0'),
-            b'.' => scale = (unsigned.len() - index - 1) as u32,
-            _ => return None,
-        }
-    }
-    Some((if unsigned.len() < number.len() { -units } else { units }, scale))
-}
-
 pub fn compare(one: &str, other: &str) -> Ordering {
-    if let (Some((one, one_scale)), Some((other, other_scale))) = (short(one), short(other)) {
-        let scaled = |units: i64, scale| i128::from(units) * i128::from(10_i64.pow(scale));
-        return scaled(one, other_scale).cmp(&scaled(other, one_scale));
+    if let (Some(one), Some(other)) = (Short::read(one), Short::read(other))
+        && let Some(order) = one.compare(other)
+    {
+        return order;
     }
     let (one, other) = (Digits::of(one), Digits::of(other));
     let size = one.exponent.cmp(&other.exponent).then_with(|| one.digits().cmp(other.digits()));
@@ -106,11 +89,10 @@ pub fn is_whole(number: &str) -> bool {
     number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') || Digits::of(number).is_whole()
 }
 
-#[inline]
 pub fn decimal(value: Value<'_>) -> Outcome<Decimal> {
     let digits = value.digits()?;
-    if let Some((units, scale)) = short(digits) {
-        return Ok(Decimal::new(units, scale));
+    if let Some(short) = Short::read(digits) {
+        return Ok(short.into());
     }
     let read = if digits.contains(['e', 'E']) { Decimal::from_scientific } else { Decimal::from_str_exact };
     // `from_scientific` may round.
@@ -120,14 +102,10 @@ pub fn decimal(value: Value<'_>) -> Outcome<Decimal> {
 
 /// A count, a position or a number of places.
 pub fn small(value: Value<'_>) -> Outcome<i64> {
-    let whole = short(value.digits()?).and_then(|(units, scale)| {
-        let one = 10_i64.pow(scale);
-        (units % one == 0).then_some(units / one)
-    });
+    let whole = Short::read(value.digits()?).and_then(Short::whole);
     whole.ok_or_else(|| value.is_not("a whole number of at most 18 digits"))
 }
 
-#[inline]
 pub fn value(number: Decimal, arena: &Bump) -> Value<'_> {
     let Ok(mut units) = u64::try_from(number.mantissa().unsigned_abs()) else {
         return Value::Number(arena.alloc_str(number.array_string().as_ref()));
@@ -147,7 +125,6 @@ pub fn value(number: Decimal, arena: &Bump) -> Value<'_> {
 }
 
 /// When a result does not fit, `Decimal` rounds it in silence. Only its lost places show that.
-#[inline]
 fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> Outcome<Decimal> {
     match result {
         Some(result) if result.scale() == places => Ok(result),
@@ -159,12 +136,10 @@ fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> Outc
     }
 }
 
-#[inline]
 pub fn add(one: Decimal, other: Decimal) -> Outcome<Decimal> {
     with_all_places(one.checked_add(other), one.scale().max(other.scale()), one.is_zero() || other.is_zero())
 }
 
-#[inline]
 pub fn multiply(one: Decimal, other: Decimal) -> Outcome<Decimal> {
     with_all_places(one.checked_mul(other), one.scale() + other.scale(), one.is_zero() || other.is_zero())
 }

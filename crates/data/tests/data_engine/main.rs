@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod expressions;
+mod generated;
 mod outside;
 mod reading;
 mod reference;
+mod sharing;
 mod steps;
 
 use std::{num::NonZero, path::Path};

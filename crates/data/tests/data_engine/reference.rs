@@ -6,94 +6,13 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use handoff_schemas::{data::Format, decision::validator, json};
 use indexmap::IndexMap;
+use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
-use crate::Trial;
-
-const SEEDS: u64 = 90;
-
-fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
-    items[rng.usize(..items.len())].clone()
-}
-
-fn text(rng: &mut Rng) -> String {
-    let pieces = [
-        "a",
-        "B",
-        " ",
-        "é",
-        "😀",
-        "\"",
-        "\\",
-        ",",
-        ";",
-        "\n",
-        "\r\n",
-        "\t",
-        "}",
-        "]",
-        "\u{a0}",
-        "sixteen bytes on",
-    ];
-    (0..rng.usize(..6)).map(|_| pick(rng, &pieces)).collect()
-}
-
-fn rows(rng: &mut Rng) -> Vec<Value> {
-    let count = rng.usize(1..40);
-    let row = |_| json!({ "key": pick(rng, &["a", "b", "a\0", "é", "ab"]), "name": text(rng), "qty": rng.i64(-3..30) });
-    (0..count).map(row).collect()
-}
-
-fn fields() -> Value {
-    json!({ "key": { "type": "string" }, "name": { "type": "string" }, "qty": { "type": "integer" } })
-}
-
-/// One row as some program might write it: most like the one before, and some with other keys or spacing.
-fn spelled(rng: &mut Rng, row: &Value, has_lines: bool) -> String {
-    let mut members: Vec<_> = row.as_object().unwrap().clone().into_iter().collect();
-    if rng.u8(..4) == 0 {
-        members.push((
-            text(rng),
-            pick(rng, &[json!([text(&mut rng.clone()), { "x": null }]), json!(-1.5e-7), json!(true)]),
-        ));
-        rng.shuffle(&mut members);
-    }
-    let row = Value::Object(members.into_iter().collect());
-    match rng.u8(..8) {
-        0 if has_lines => format!("{row:#}"),
-        1 => row.to_string().replace('é', "\\u00e9"),
-        _ => row.to_string(),
-    }
-}
-
-fn file(rng: &mut Rng, rows: &[Value], kind: u8) -> (&'static str, Vec<u8>) {
-    let mut each = |has_lines| rows.iter().map(|row| spelled(rng, row, has_lines)).collect::<Vec<_>>();
-    match kind {
-        0 => ("in.jsonl", each(false).join(pick(rng, &["\n", "\r\n", " \n\n"])).into()),
-        1 => ("in.json", format!(" [{}]\n", each(true).join(pick(rng, &[",", " ,\n"]))).into()),
-        _ => {
-            let mut writer = csv::WriterBuilder::new()
-                .delimiter(pick(rng, b",;\t"))
-                .terminator(pick(rng, &[csv::Terminator::CRLF, csv::Terminator::Any(b'\n')]))
-                .quote_style(pick(rng, &[csv::QuoteStyle::Necessary, csv::QuoteStyle::Always]))
-                .from_writer(Vec::new());
-            writer.write_record(["qty", "name", "other", "key"]).unwrap();
-            for row in rows {
-                let [name, key] = ["name", "key"].map(|field| row[field].as_str().unwrap());
-                writer.write_record([&row["qty"].to_string(), name, &text(rng), key]).unwrap();
-            }
-            ("in.csv", writer.into_inner().unwrap())
-        }
-    }
-}
-
-fn paced(rng: &mut Rng, trial: Trial) -> Trial {
-    trial.paced(rng.usize(1..5), pick(rng, &[1, 17, 64, 300, 1 << 20]))
-}
-
-fn lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
+use crate::{
+    Trial,
+    generated::{SEEDS, fields, file, lines, paced, pick, rows},
+};
 
 /// Each program, with what it should give.
 fn programs(rows: &[Value]) -> [(Value, Vec<Value>); 4] {
@@ -225,13 +144,59 @@ fn damaged_json_is_refused_exactly_when_a_strict_parser_refuses_it() {
 }
 
 #[test]
-fn the_first_fault_is_reported_however_the_work_is_shared() {
-    let text: String =
-        (1..=200).map(|row| format!("{{\"qty\":{}}}\n", if row % 77 == 0 { "1.5" } else { "1" })).collect();
-    for seed in 0..30 {
-        let error =
-            paced(&mut Rng::with_seed(seed), Trial::new(fields(), json!([]))).error("in.jsonl", &text);
-        assert!(error.contains("row 77 (line 77)"), "seed {seed}: {error}");
+fn a_row_keeps_nothing_of_the_one_before_it() {
+    let names = ["a", "a key of more than sixteen bytes", "a key of more than sixteen bytez"];
+    let fields = Value::from_iter(names.map(|name| (name, json!({}))));
+    for seed in 0..SEEDS / 10 {
+        let (rng, mut present) = (&mut Rng::with_seed(seed), [true; 3]);
+        let (mut text, mut wanted) = (String::new(), Vec::new());
+        for _ in 0..400 {
+            present[rng.usize(..3)] ^= rng.u8(..5) == 0;
+            let values = present.map(|is_there| {
+                is_there.then(|| pick(rng, &[json!(1), json!("x"), json!(false), json!(null)]))
+            });
+            let members = || names.into_iter().zip(values.clone());
+            text += &format!(
+                "{}\n",
+                Value::from_iter(members().filter_map(|(name, value)| Some((name, value?))))
+            );
+            wanted.push(Value::from_iter(members()));
+        }
+        assert_eq!(
+            lines(&Trial::new(fields.clone(), json!([])).rows("in.jsonl", text)),
+            wanted,
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn arithmetic_is_exact_on_either_side_of_a_machine_word() {
+    let spelled = |units: i128, scale: u32| Decimal::from_i128_with_scale(units, scale).to_string();
+    let fields = || json!({ "a": { "type": "number" }, "b": { "type": "number" } });
+    for seed in 0..SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut text, mut wanted, mut total) = (String::new(), String::new(), 0);
+        for _ in 0..20 {
+            let [a, b] = [20, 4].map(|digits_max| {
+                let bound = 10_i128.pow(rng.u32(1..=digits_max));
+                rng.i128(-bound..bound)
+            });
+            let scale = rng.u32(..3);
+            let hundredths = a * 10_i128.pow(2 - scale);
+            text += &format!("{{\"a\":{},\"b\":{}}}\n", spelled(a, scale), spelled(b, 2));
+            let (less, times) = (spelled(hundredths - b, 2), spelled(a * b, scale + 2));
+            wanted += &format!("{{\"less\":{less},\"times\":{times},\"below\":{}}}\n", hundredths < b);
+            total += hundredths + b;
+        }
+        let mut rows = |step| paced(rng, Trial::new(fields(), json!([step]))).rows("in.jsonl", &text);
+        assert_eq!(
+            rows(json!({ "map": { "less": "a - b", "times": "a * b", "below": "a < b" } })),
+            wanted,
+            "seed {seed}"
+        );
+        let sum = rows(json!({ "group": { "by": {}, "totals": { "sum": "sum(a + b)" } } }));
+        assert_eq!(sum, format!("{{\"sum\":{}}}\n", spelled(total, 2)), "seed {seed}");
     }
 }
 
