@@ -17,7 +17,7 @@ use super::{
 };
 
 /// A model reads the page that a person reads.
-const LANGUAGE: &str = include_str!("../../../../../docs/skills.md");
+const LANGUAGE: &str = include_str!("../../../skills.md");
 const REPLY: &str = r#"Reply with one JSON object and nothing else: {"from": ..., "steps": [...]}."#;
 /// The same words whichever case failed, and however.
 const FAILED_A_CASE: &str =
