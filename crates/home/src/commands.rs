@@ -7,7 +7,7 @@ use handoff_schemas::{
     Code, Name, Problem, Slot,
     check::Faults,
     decision::Content,
-    job::{Destination, Job, Secret},
+    job::{Job, Secret},
 };
 
 use crate::Home;
@@ -18,8 +18,7 @@ impl Home {
     /// A command of a job or, with none, of `handoff.toml`.
     pub fn command<'j>(&self, job: impl Into<Option<&'j Job>>, slot: Slot, argv: &[String]) -> Command {
         let job = job.into();
-        let shared = self.shared.destinations.values().flat_map(Destination::secrets);
-        let mut command = self.program(argv, shared.chain(job.into_iter().flat_map(Job::secrets)));
+        let mut command = self.program(argv, job.into_iter().flat_map(Job::secrets));
         if let Some(job) = job {
             command.env("HANDOFF_JOB", &*job.name).env("HANDOFF_TIMEZONE", job.zone.to_string());
         }
@@ -27,16 +26,15 @@ impl Home {
         command
     }
 
-    /// A program in the home, without the variables that hold these secrets or the ledger's.
-    pub fn program<'s>(&self, argv: &[String], secrets: impl Iterator<Item = &'s Secret>) -> Command {
+    /// A program in the home, without the variables that hold these secrets or those of `handoff.toml`.
+    pub fn program<'s>(&'s self, argv: &[String], secrets: impl Iterator<Item = &'s Secret>) -> Command {
         let home = std::path::absolute(self.path(".")).unwrap_or_else(|_| self.path("."));
         let program = argv.first().map_or("", String::as_str);
         // Whether a relative program is found before or after the change of folder differs between systems.
         let mut command =
             if program.contains('/') { Command::new(home.join(program)) } else { Command::new(program) };
         command.args(argv.iter().skip(1)).current_dir(home);
-        let ledger = self.shared.ledger_secret().cloned();
-        for secret in secrets.cloned().chain(ledger) {
+        for secret in secrets.chain(self.shared.secrets()) {
             if let Secret::Env(name) = secret {
                 command.env_remove(name);
             }

@@ -129,6 +129,12 @@ impl Shared {
         }
     }
 
+    /// Where each secret that this file names is kept, whichever binary reads it.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        let models = self.model.iter().flat_map(|models| &models.0).flat_map(Model::secrets);
+        self.destinations.values().flat_map(Destination::secrets).chain(models).chain(self.ledger_secret())
+    }
+
     /// The home's own model and its fallbacks, or else the embedded one.
     pub fn models(&self) -> Vec<Model> {
         self.model.clone().map_or_else(|| vec![Model::Embedded(Embedded::default())], |models| models.0)
