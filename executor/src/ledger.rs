@@ -6,7 +6,7 @@ use handoff_home::{Home, SHARED_FILE};
 use handoff_ledger::{Database, Moved};
 use handoff_schemas::{Code, Problem, Status, result::Line};
 use handoff_terminal::{Terminal, print_json};
-use serde::Serialize;
+use serde_json::json;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -26,25 +26,17 @@ pub enum Command {
     },
 }
 
-#[derive(Serialize)]
-struct Done {
-    #[serde(flatten)]
-    line: Line,
-    #[serde(flatten)]
-    moved: Option<Moved>,
-}
-
 pub fn run(command: Command, terminal: &Terminal) -> Status {
-    match act(command, terminal) {
-        Ok(moved) => {
-            print_json(&Done {
-                line: Line { run: None, status: Status::Finished, url: None, error: None },
-                moved,
-            });
-            Status::Finished
-        }
-        Err(problem) => terminal.report(&Line::stopped(None, problem)),
+    let moved = match act(command, terminal) {
+        Ok(moved) => moved,
+        Err(problem) => return terminal.report(&Line::stopped(None, problem)),
+    };
+    let mut line = json!(Line { run: None, status: Status::Finished, url: None, error: None });
+    if let Some(Moved { jobs, slots, records }) = moved {
+        (line["jobs"], line["slots"], line["records"]) = (jobs.into(), slots.into(), records.into());
     }
+    print_json(&line);
+    Status::Finished
 }
 
 fn act(command: Command, terminal: &Terminal) -> Result<Option<Moved>, Problem> {

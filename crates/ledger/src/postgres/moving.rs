@@ -7,7 +7,6 @@ use std::{
 
 use handoff_disk::{Disk, Kind, RealDisk, crash_point, scratch_name};
 use handoff_schemas::{Code, Name, Problem, Slot};
-use serde::Serialize;
 use tokio_postgres::types::Type;
 
 use super::{Database, records::texts, schema, session::Session};
@@ -20,7 +19,7 @@ use crate::{
 const IMPORTED_FOLDER: &str = "imported";
 const SLOTS_A_STATEMENT: usize = 200;
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Moved {
     pub jobs: usize,
     pub slots: usize,
