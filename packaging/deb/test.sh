@@ -48,7 +48,7 @@ dpkg-deb --extract "$first" "$work/files"
 grep -q 'executor run digest/' <(man -M "$work/files/usr/share/man" executor-run)
 bash -c '. /usr/share/bash-completion/completions/executor
   COMP_WORDS=(executor resol) COMP_CWORD=1; _executor executor resol executor; [ "$COMPREPLY" = resolve ]'
-fish -c 'complete --do-complete "planner init --exa"' | grep -q -- --example
+fish -c 'complete --do-complete "planner init --example mor"' | grep -q morning-mail
 zsh -fc 'autoload compinit; compinit -D; autoload +X $_comps[planner] $_comps[executor]; which _planner' |
   grep -c -- --example >/dev/null
 

@@ -1,6 +1,7 @@
 //! A binary's page of the reference.
 
-use clap::{Arg, Command};
+use clap::{Arg, Command, builder::PossibleValue};
+use handoff_schemas::text::list;
 
 use crate::{as_markdown, table};
 
@@ -52,6 +53,11 @@ fn row(argument: &Arg) -> [String; 2] {
     let mut sentences = vec![as_markdown(&argument.get_help().map(ToString::to_string).unwrap_or_default())];
     sentences.extend(argument.get_env().map(|name| format!("Also `{}`", name.display())));
     if argument.get_action().takes_values() {
+        let values = argument.get_possible_values();
+        sentences.extend(
+            (!values.is_empty())
+                .then(|| format!("One of {}", list(values.iter().map(PossibleValue::get_name)))),
+        );
         let defaults = argument.get_default_values().iter();
         sentences.extend(defaults.map(|value| format!("By default `{}`", value.display())));
     }

@@ -19,10 +19,6 @@ pub fn names() -> Vec<&'static str> {
 }
 
 pub fn start(home: &Path, name: &str) -> Result<Start, Problem> {
-    if !names().contains(&name) {
-        let message = format!("there is no example {}", text::quote(name));
-        return Err(Problem::new(Code::Usage, message, format!("choose from: {}", text::list(names()))));
-    }
     let own =
         FILES.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(name)?.strip_prefix('/')?, *bytes)));
     let (mut files, mut in_the_way, mut readme, mut to_ignore) =

@@ -19,6 +19,8 @@ pub fn start(home: &Path) -> Start {
         false => (JOB.to_owned(), Some(NewFile::new(home, "notes.md", NOTES))),
     };
     let job = NewFile::new(home, "jobs/digest.toml", job);
+    // A job of the user's own has no use for them.
+    let notes = notes.filter(|_| !job.is_taken());
     let enter = match home == Path::new(".") {
         true => String::new(),
         false => format!("cd {}\n  ", shell_word(&home.to_string_lossy())),

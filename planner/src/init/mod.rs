@@ -17,7 +17,8 @@ const SCHEMAS: [&str; 2] = ["job.schema.json", "handoff.schema.json"];
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    #[arg(long, value_name = "NAME", help = format!("Write this example: {}", example::names().join(", ")))]
+    /// Write this example, and not the first job
+    #[arg(long, value_name = "NAME", value_parser = example::names())]
     example: Option<String>,
     /// Write only the schemas that editors read, in .handoff/, and replace older ones
     #[arg(long, conflicts_with = "example")]

@@ -102,7 +102,7 @@ fn every_example_is_written_as_it_is_in_the_repository() {
     let listed = homes.planner(&["init", "--example", "../nothing"]);
     assert_eq!((listed.code, homes.names(".").len()), (Some(2), 0));
     for name in names {
-        assert!(listed.stderr.contains(&format!("`{name}`")), "{listed:?}");
+        assert!(listed.stderr.contains(name), "{listed:?}");
         assert_eq!(
             homes.planner(&["init", "--example", name, "--home", name]).says("README.md.").code,
             Some(0)

@@ -54,6 +54,7 @@ fn parse(call: &[String], is_mention: bool) -> Result<(), clap::Error> {
             "…" | "..." if words.last().is_some_and(|last| !last.starts_with("--")) => is_partial = true,
             "T" | "TIME" => words.push(SLOT),
             "D" | "PERIOD" => words.push("1d"),
+            "NAME" if words.ends_with(&["--example"]) => words.push("deploy"),
             "N" => words.push("1"),
             word => words.push(word),
         }
