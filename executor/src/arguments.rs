@@ -36,6 +36,9 @@ pub enum Command {
     Watch(crate::watch::Command),
     #[command(flatten)]
     Check(crate::check::Command),
+    /// Set up a PostgreSQL ledger, or move a ledger into or out of one
+    #[command(subcommand)]
+    Ledger(crate::ledger::Command),
     #[command(flatten)]
     Data(crate::data::Command),
 }

@@ -5,6 +5,7 @@
 mod arguments;
 mod check;
 mod data;
+mod ledger;
 mod piped;
 mod review;
 mod runs;
@@ -27,6 +28,7 @@ pub fn main() -> ExitCode {
         Command::Review(command) => vec![review::run(command, &terminal)],
         Command::Watch(command) => vec![watch::run(command, &terminal)],
         Command::Check(command) => vec![check::run(command, &terminal)],
+        Command::Ledger(command) => vec![ledger::run(command, &terminal)],
         Command::Data(command) => vec![data::run(command, &terminal)],
     })
 }
