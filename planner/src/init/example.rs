@@ -18,36 +18,31 @@ pub fn names() -> Vec<&'static str> {
     names
 }
 
+/// A repository has a README and an ignore file of its own, and the example works beside those two.
 pub fn start(home: &Path, name: &str) -> Result<Start, Problem> {
-    let own =
-        FILES.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(name)?.strip_prefix('/')?, *bytes)));
-    let (mut files, mut in_the_way, mut readme, mut to_ignore) =
-        (Vec::new(), Vec::new(), String::new(), None);
-    for (path, bytes) in own {
-        let mut file = for_home(home, path, bytes);
-        // A repository has these two of its own, and the example works beside them.
-        match (path, file.is_taken()) {
-            (README, true) => file = for_home(home, &format!("README.{name}.md"), bytes),
-            (IGNORED, true) => to_ignore = Some(String::from_utf8_lossy(bytes)),
-            (_, true) => in_the_way.push(file.to_string()),
-            (_, false) => {}
-        }
-        if path == README {
-            readme = file.to_string();
-        }
-        files.push(file);
-    }
+    let taken = files_of(name).filter(|(path, bytes)| for_home(home, path, bytes).is_taken());
+    let (beside, in_the_way): (Vec<_>, Vec<_>) =
+        taken.map(|(path, _)| path).partition(|path| [README, IGNORED].contains(path));
     if !in_the_way.is_empty() {
         let message =
             format!("the example would need to replace {}. Nothing was written", text::list(in_the_way));
         let hint = format!("give it a folder of its own: `planner init --example {name} --home {name}`");
         return Err(Problem::new(Code::Usage, message, hint));
     }
-    if let Some(lines) = to_ignore {
-        let lines = lines.lines().collect::<Vec<_>>().join("\n  ");
+    if let Some((_, lines)) = files_of(name).find(|(path, _)| *path == IGNORED && beside.contains(path)) {
+        let lines = String::from_utf8_lossy(lines).trim_end().replace('\n', "\n  ");
         tell(&format!("warning: your {IGNORED} is kept. See that it has these lines:\n  {lines}"));
     }
-    Ok(Start { files, next: format!("Next, follow {readme}.") })
+    let readme = if beside.contains(&README) { format!("README.{name}.md") } else { README.into() };
+    let place = |path| if path == README { readme.as_str() } else { path };
+    Ok(Start {
+        files: files_of(name).map(|(path, bytes)| for_home(home, place(path), bytes)).collect(),
+        next: format!("Next, follow {}.", NewFile::new(home, &readme, "")),
+    })
+}
+
+fn files_of(name: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    FILES.iter().filter_map(move |(path, bytes)| Some((path.strip_prefix(name)?.strip_prefix('/')?, *bytes)))
 }
 
 fn for_home(home: &Path, path: &str, bytes: &[u8]) -> NewFile {
