@@ -108,7 +108,7 @@ impl Parcel for NewFile {
             Search::Present { url } => Outcome::Done { url },
             Search::Unclear(cause) => name_is_taken(cause),
             Search::Absent | Search::Unreachable(_) => {
-                Outcome::not_sent(Problem::new(Code::Unavailable, self.describe(&error), WRITE_HINT))
+                Outcome::not_sent(Problem::of_file(&self.path(), &error, WRITE_HINT))
             }
         }
     }

@@ -2,9 +2,9 @@
 
 use std::{
     fs::{self, Permissions},
-    io::{self, ErrorKind, Write},
+    io::{ErrorKind, Write},
     os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use chrono::{DateTime, Utc};
@@ -15,6 +15,8 @@ use handoff_store::SealedRun;
 use crate::{Key, Policy, Statement, Verdict, signature};
 
 const FOLDER: &str = "approvals";
+const ACCESS_HINT: &str =
+    "reviewers must be able to write the run's folder, and the executor to read what they put there";
 
 const FILES_MAX: usize = 1000;
 const FILE_BYTES_MAX: usize = 128 << 10;
@@ -27,9 +29,11 @@ pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<Found>, Probl
     let folder = run.folder().join(FOLDER);
     let mut names: Vec<_> = match disk.list(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        listed => {
-            listed.map_err(|error| unavailable(&folder, &error))?.into_iter().map(|(name, _)| name).collect()
-        }
+        listed => listed
+            .map_err(|error| Problem::of_file(&folder, &error, ACCESS_HINT))?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect(),
     };
     // Hidden files are half-written, by us or by rsync, or are a file manager's.
     names.retain(|name| !name.starts_with('.'));
@@ -42,7 +46,7 @@ pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<Found>, Probl
         Err(error)
             if name.starts_with(&Verdict::Reject.to_string()) && error.kind() != ErrorKind::FileTooLarge =>
         {
-            Err(unavailable(&folder.join(&name), &error))
+            Err(Problem::of_file(&folder.join(&name), &error, ACCESS_HINT))
         }
         read => Ok((name, read.map_err(|error| format!("it cannot be read: {error}")))),
     };
@@ -99,13 +103,7 @@ impl VerdictFile {
             file.persist(&path)?;
             RealDisk.sync(&folder).and_then(|()| RealDisk.sync(run.folder()))
         };
-        save().map_err(|error| unavailable(&path, &error))?;
+        save().map_err(|error| Problem::of_file(&path, &error, ACCESS_HINT))?;
         Ok(path)
     }
-}
-
-fn unavailable(path: &Path, error: &io::Error) -> Problem {
-    let hint =
-        "reviewers must be able to write the run's folder, and the executor to read what they put there";
-    Problem::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
 }

@@ -16,7 +16,7 @@ use std::{io, path::Path};
 
 pub use draft::Draft;
 use handoff_disk::Disk;
-use handoff_schemas::{Code, Problem, RunId};
+use handoff_schemas::{Problem, RunId};
 pub use job_runs::JobRuns;
 pub use past::{Fate, Past, Summary, stored_result};
 pub use pause::Pause;
@@ -49,5 +49,5 @@ pub fn wake(disk: &dyn Disk, runs: &Path) {
 
 pub fn unavailable(path: &Path, error: &io::Error) -> Problem {
     let hint = "check the folder's permissions and the disk's free space, then run this again";
-    Problem::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
+    Problem::of_file(path, error, hint)
 }
