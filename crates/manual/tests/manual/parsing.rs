@@ -126,15 +126,11 @@ fn a_wrong_call_is_found_wherever_it_stands() {
 fn every_job_in_the_manual_passes() {
     let mut checked = 0;
     for (path, page) in pages() {
-        // A marked job is written where its page runs, beside what it needs.
-        let unmarked = Form::Block { language: "toml".into(), is_marked: false };
-        for job in
-            code_of(&page).iter().filter(|code| code.form == unmarked && code.text.starts_with("# jobs/"))
-        {
+        for job in code_of(&page).iter().filter(|code| code.text.starts_with("# jobs/")) {
             let ran = TestHome::new(&job.text).planner(&["check"]);
             assert_eq!(ran.code, Some(0), "{path}:{}: {}", job.line, ran.stderr);
             checked += 1;
         }
     }
-    assert!(checked >= 1);
+    assert!(checked >= 2);
 }

@@ -49,6 +49,7 @@ fn a_closed_pipe_changes_nothing_that_a_command_does_or_says() {
         "executor tick",
         "executor pause --reason Lunch",
         "executor unpause",
+        "executor ledger migrate",
         "executor prune --older-than 1d",
         "executor data apply absent --input items=draft --out out",
     ];
