@@ -28,9 +28,9 @@ impl<'a> Batch<'a> {
         Self::with_room(CELLS_MAX.div_ceil(width.max(1)), width)
     }
 
-    pub fn with_room(rows: usize, width: usize) -> Self {
+    pub fn with_room(rows_max: usize, width: usize) -> Self {
         let width = width.max(1);
-        Self { width, cells: vec![None; rows * width], places: Vec::with_capacity(rows), fault: None }
+        Self { width, cells: vec![None; rows_max * width], places: Vec::with_capacity(rows_max), fault: None }
     }
 
     pub fn count(&self) -> usize {
@@ -42,16 +42,25 @@ impl<'a> Batch<'a> {
         self.count() * self.width == self.cells.len()
     }
 
-    /// The new row's cells still hold what was last there.
+    /// Room for one more row, unless it is full. The cells still hold what was last there.
+    #[inline(always)]
+    pub fn next_row(&mut self) -> Option<&mut [Cell<'a>]> {
+        let start = self.count() * self.width;
+        self.cells.get_mut(start..start + self.width)
+    }
+
+    /// Makes a row of what was put in [`Batch::next_row`].
+    #[inline(always)]
+    pub fn keep_next(&mut self, place: Place) {
+        self.places.push(place);
+    }
+
+    /// Both of those, for a batch that is not full.
     #[inline(always)]
     pub fn add(&mut self, place: Place) -> &mut [Cell<'a>] {
         let start = self.count() * self.width;
-        self.places.push(place);
+        self.keep_next(place);
         &mut self.cells[start..][..self.width]
-    }
-
-    pub fn remove_last(&mut self) {
-        self.places.pop();
     }
 
     pub fn clear(&mut self) {
@@ -61,6 +70,12 @@ impl<'a> Batch<'a> {
     #[inline]
     pub fn rows(&self) -> impl Iterator<Item = &[Cell<'a>]> {
         self.cells[..self.count() * self.width].chunks_exact(self.width)
+    }
+
+    #[inline]
+    pub fn column(&self, at: usize) -> impl Iterator<Item = &Cell<'a>> {
+        let (cells, width) = (&self.cells[at..], self.width);
+        (0..self.count()).map(move |row| &cells[row * width])
     }
 
     /// Never inlined: in a function of its own, the loop has the processor's registers to itself.

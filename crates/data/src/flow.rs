@@ -1,33 +1,23 @@
 //! Runs a pipeline's steps in order, each by its trusted skill.
 
-use std::{
-    collections::HashMap,
-    io::{self, Write},
-    path::Path,
-};
+use std::{collections::HashMap, path::Path};
 
 use handoff_schemas::{
     Code, Name, Problem,
-    data::{Format, InputRecord, OnIssues, Part, PipelineStep, Report, StepRecord, Verification, Wire},
+    data::{Format, InputRecord, OnIssues, Part, PipelineStep, Report, StepRecord, Wire},
 };
 use indexmap::IndexMap;
 use tempfile::NamedTempFile;
 
 use crate::{
-    Contract, Expected, Input, Library, Pace, Pipeline,
-    engine::{Engine, ISSUE_COLUMNS, Outlets, unwritable},
+    Contract, Expected, Input, Library, Output, Pace, Pipeline,
+    delivery::{Ends, deliver},
+    engine::{Engine, ISSUE_COLUMNS, Outlets},
     skill::Runnable,
-    write::Sink,
+    write::{Sink, unwritable},
 };
 
 pub type Inputs<'a> = IndexMap<Name, Input<'a>>;
-
-/// Where a result goes. Each half is a whole list in `format`.
-pub struct Output<'w> {
-    pub format: Format,
-    pub rows: &'w mut (dyn Write + Send),
-    pub issues: &'w mut (dyn Write + Send),
-}
 
 pub struct Work<'a> {
     pub inputs: &'a Inputs<'a>,
@@ -59,27 +49,6 @@ pub struct Flow {
     pipeline: Pipeline,
     /// One for each step.
     programs: Vec<Runnable>,
-}
-
-/// The sinks that take a pipeline's output, for each [`Part`].
-pub(crate) struct Ends<'w> {
-    pub rows: Vec<Sink<'w>>,
-    pub issues: Vec<Sink<'w>>,
-}
-
-impl<'w> Ends<'w> {
-    fn start(columns: &[String], outputs: impl Iterator<Item = Output<'w>>) -> io::Result<Self> {
-        let mut ends = Self { rows: Vec::new(), issues: Vec::new() };
-        for Output { format, rows, issues } in outputs {
-            ends.rows.push(Sink::start(format, columns, Box::new(rows))?);
-            ends.issues.push(Sink::start(format, &ISSUE_COLUMNS, Box::new(issues))?);
-        }
-        Ok(ends)
-    }
-
-    fn finish(self) -> io::Result<()> {
-        self.rows.into_iter().chain(self.issues).try_for_each(Sink::finish)
-    }
 }
 
 impl Flow {
@@ -192,30 +161,6 @@ fn record_input(step: &PipelineStep, read: &InputRecord, report: &mut Report) ->
                 "give a file that nothing is writing to, not a pipe",
             ));
         }
-    }
-    Ok(())
-}
-
-/// Has `make` write a result to the output, then compares that with the expected one, if there is one.
-pub(crate) fn deliver(
-    columns: &[String],
-    Output { format, rows, issues }: Output<'_>,
-    expected: Option<&Expected>,
-    report: &mut Report,
-    make: impl FnOnce(&mut Ends<'_>, &mut Report) -> Result<(), Problem>,
-) -> Result<(), Problem> {
-    let (mut row_lines, mut issue_lines) = (Vec::new(), Vec::new());
-    let copy =
-        expected.map(|_| Output { format: Format::Jsonl, rows: &mut row_lines, issues: &mut issue_lines });
-    let outputs = [Output { format, rows, issues }].into_iter().chain(copy);
-    let mut ends = Ends::start(columns, outputs).map_err(|error| unwritable(&error))?;
-    make(&mut ends, report)?;
-    ends.finish().map_err(|error| unwritable(&error))?;
-    report.verification = Verification::Schema;
-    if let Some(expected) = expected {
-        report.expected_sha256 = Some(expected.sha256);
-        expected.compare(&String::from_utf8_lossy(&row_lines), &String::from_utf8_lossy(&issue_lines))?;
-        report.verification = Verification::Expected;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use handoff_schemas::{
     text::suggest,
 };
 
-use crate::{Contract, Pipeline, Skill};
+use crate::{Contract, Pipeline, Skill, write::unwritable};
 
 const CONTRACTS: &str = "contracts";
 const PIPELINES: &str = "pipelines";
@@ -109,7 +109,7 @@ impl Library<'_> {
             }
             fs::rename(draft, &path).map(|()| retired)
         };
-        let retired = save().map_err(|error| crate::engine::unwritable(&error).about(path.display()))?;
+        let retired = save().map_err(|error| unwritable(&error).about(path.display()))?;
         Ok((path, retired))
     }
 

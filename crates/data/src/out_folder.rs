@@ -15,7 +15,7 @@ use handoff_schemas::{
     json,
 };
 
-use crate::{Output, engine::unwritable, hashed::Hashed};
+use crate::{Output, hashed::Hashed, write::unwritable};
 
 const SCRATCH: &str = ".handoff-unfinished";
 const DOCUMENT_FILE: &str = "output.json";

@@ -1,4 +1,4 @@
-//! Finds the next byte of interest, sixteen at a time. Cells are too short for `memchr` to repay its call.
+//! Looks at bytes sixteen at a time. Cells are too short for `memchr` to repay its call.
 
 use wide::u8x16;
 
@@ -18,21 +18,46 @@ fn find(bytes: &[u8], mut at: usize, marks: impl Fn(u8x16) -> u8x16) -> usize {
     bytes[at..].iter().position(is_marked).map_or(bytes.len(), |found| at + found)
 }
 
-/// Whether `marks` picks any byte. A short text fills one block with its two ends, which may overlap.
+/// Appends `bytes` unless `marks` picks one. A short text is tested and copied by its two ends, which may overlap.
 #[inline(always)]
-fn any(bytes: &[u8], marks: impl Fn(u8x16) -> u8x16) -> bool {
-    let is_marked = |block: [u8; LANES]| marks(u8x16::from_array(block)).to_bitmask() != 0;
-    let (low, high) = if let Some(last) = bytes.last_chunk() {
-        return is_marked(*last) || bytes.as_chunks().0.iter().any(|block| is_marked(*block));
-    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
-    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        let both = u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last));
-        (both, both)
-    } else {
-        return bytes.iter().any(|&byte| is_marked([byte; LANES]));
+fn push_unmarked(bytes: &[u8], out: &mut Vec<u8>, marks: impl Fn(u8x16) -> u8x16) -> bool {
+    match bytes.len() {
+        4..8 => push_by_ends::<4>(bytes, out, marks),
+        8..16 => push_by_ends::<8>(bytes, out, marks),
+        16..=32 => push_by_ends::<16>(bytes, out, marks),
+        _ => push_by_blocks(bytes, out, marks),
+    }
+}
+
+#[inline(always)]
+fn push_by_ends<const N: usize>(bytes: &[u8], out: &mut Vec<u8>, marks: impl Fn(u8x16) -> u8x16) -> bool {
+    let (Some(first), Some(last)) = (bytes.first_chunk::<N>(), bytes.last_chunk::<N>()) else { return false };
+    let marked = |end: &[u8; N]| {
+        let mut block = [0; LANES];
+        block[..N].copy_from_slice(end);
+        marks(u8x16::from_array(block))
     };
-    is_marked((u128::from(high) << 64 | u128::from(low)).to_le_bytes())
+    let is_unmarked = (marked(first) | marked(last)).to_bitmask() & ((1 << N) - 1) == 0;
+    if is_unmarked {
+        let last_start = out.len() + bytes.len() - N;
+        out.extend_from_slice(first);
+        out.truncate(last_start);
+        out.extend_from_slice(last);
+    }
+    is_unmarked
+}
+
+#[inline(never)]
+fn push_by_blocks(bytes: &[u8], out: &mut Vec<u8>, marks: impl Fn(u8x16) -> u8x16) -> bool {
+    let is_clear = |block| marks(u8x16::from_array(block)).to_bitmask() == 0;
+    let is_unmarked = match bytes.last_chunk() {
+        Some(last) => is_clear(*last) && bytes.as_chunks().0.iter().all(|block| is_clear(*block)),
+        None => bytes.iter().all(|&byte| is_clear([byte; LANES])),
+    };
+    if is_unmarked {
+        out.extend_from_slice(bytes);
+    }
+    is_unmarked
 }
 
 #[inline(always)]
@@ -66,15 +91,18 @@ pub fn json_structure(bytes: &[u8], at: usize) -> usize {
     })
 }
 
+/// Appends a text that needs no escape in JSON, and says whether it was one.
 #[inline(always)]
-pub fn needs_json_escapes(text: &str) -> bool {
-    any(text.as_bytes(), is_json_special)
+pub fn push_bare_json(text: &str, out: &mut Vec<u8>) -> bool {
+    push_unmarked(text.as_bytes(), out, is_json_special)
 }
 
-/// For a reader that splits at commas, semicolons or tabs.
+/// As [`push_bare_json`], for a reader that splits at commas, semicolons or tabs.
 #[inline(always)]
-pub fn needs_csv_quotes(text: &str) -> bool {
-    any(text.as_bytes(), |block| is(block, b'"') | is(block, b',') | is(block, b';') | is_control(block))
+pub fn push_bare_csv(text: &str, out: &mut Vec<u8>) -> bool {
+    push_unmarked(text.as_bytes(), out, |block| {
+        is(block, b'"') | is(block, b',') | is(block, b';') | is_control(block)
+    })
 }
 
 #[inline(always)]
@@ -83,6 +111,7 @@ pub fn either(bytes: &[u8], at: usize, one: u8, other: u8) -> usize {
 }
 
 /// The places of three bytes, in order. They are found 64 at a time, so that none waits for the one before it.
+#[derive(Clone, Copy)]
 pub struct Places<'a> {
     bytes: &'a [u8],
     wanted: [u8x16; 3],

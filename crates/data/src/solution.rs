@@ -11,12 +11,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::{
-    Contract, Expected, Input, Inputs, Output,
-    contract::require_inputs,
-    engine::{Issue, unwritable},
-    flow::deliver,
-    read::Table,
-    stated::Stated,
+    Contract, Expected, Input, Inputs, Output, contract::require_inputs, delivery::deliver, engine::Issue,
+    read::Table, stated::Stated, write::unwritable,
 };
 
 /// More than this does not fit in a model's reply.
@@ -31,12 +27,12 @@ pub struct Task<'c> {
 pub struct Solution<'t> {
     task: &'t Task<'t>,
     rows: Table,
-    issues: Vec<Reported>,
+    issues: Vec<StatedIssue>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Reported {
+struct StatedIssue {
     row: usize,
     reason: String,
 }
@@ -73,7 +69,7 @@ impl<'c> Task<'c> {
         }
         let Stated { rows, issues } =
             Stated::read("the reply", answer, self.contract).map_err(|problem| problem.message)?;
-        let issues: Result<Vec<Reported>, _> =
+        let issues: Result<Vec<StatedIssue>, _> =
             issues.iter().map(|issue| json::read(issue.as_bytes())).collect();
         let issues = issues.map_err(|error| format!("an issue has `row` and `reason`: {error}"))?;
         let (records, made, rules) = (self.records(), rows.count(), &self.contract.file);
@@ -114,7 +110,7 @@ impl Solution<'_> {
         }
         let (input, records) = self.task.inputs().next().expect("a contract has an input");
         let records: Vec<_> = records.lines().collect();
-        let issues = self.issues.iter().map(|Reported { row, reason }| Issue {
+        let issues = self.issues.iter().map(|StatedIssue { row, reason }| Issue {
             step: &contract.name,
             input,
             row: *row as u64,

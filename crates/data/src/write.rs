@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use handoff_schemas::data::Format;
+use handoff_schemas::{Code, Problem, data::Format};
 
 use crate::{
     scan,
@@ -62,34 +62,26 @@ impl Encoder {
 
     #[inline(always)]
     fn push_record<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
-        for (index, cell) in cells.into_iter().enumerate() {
-            if index > 0 {
-                out.push(b',');
+        for cell in cells {
+            let is_pushed = matches!(cell, Some(Value::Text(text)) if starts_plainly(text) && scan::push_bare_csv(text, out));
+            if !is_pushed {
+                self.push_any_cell(cell.unwrap_or_default(), out);
             }
-            match cell {
-                Some(Value::Text(text) | Value::Nested(text)) => self.push_csv_text(text, out),
-                other => out.extend_from_slice(other.unwrap_or_default().spelled().as_bytes()),
-            }
+            out.push(b',');
         }
-        out.push(b'\n');
-    }
-
-    #[inline(always)]
-    fn push_csv_text(&self, text: &str, out: &mut Vec<u8>) {
-        let is_plain = text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric);
-        if is_plain && !scan::needs_csv_quotes(text) {
-            out.extend_from_slice(text.as_bytes())
-        } else {
-            self.push_odd_csv_text(text, out)
-        }
+        // The line break takes the place of the last comma.
+        out.last_mut().into_iter().for_each(|comma| *comma = b'\n');
     }
 
     #[inline(never)]
-    fn push_odd_csv_text(&self, text: &str, out: &mut Vec<u8>) {
+    fn push_any_cell(&self, value: Value<'_>, out: &mut Vec<u8>) {
+        let (Value::Text(text) | Value::Nested(text)) = value else {
+            return out.extend_from_slice(value.spelled().as_bytes());
+        };
         let is_guarded = self.format == Format::Csv && is_formula(text);
         // PostgreSQL takes a bare `\.` for the end of the data, and a bare empty cell for null.
-        if !is_guarded && !text.is_empty() && text != r"\." && !scan::needs_csv_quotes(text) {
-            return out.extend_from_slice(text.as_bytes());
+        if !is_guarded && !text.is_empty() && text != r"\." && scan::push_bare_csv(text, out) {
+            return;
         }
         out.extend_from_slice(if is_guarded { b"\"'" } else { b"\"" });
         for piece in text.split_inclusive('"') {
@@ -98,6 +90,11 @@ impl Encoder {
         }
         out.push(b'"');
     }
+}
+
+#[inline(always)]
+fn starts_plainly(text: &str) -> bool {
+    text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
 /// Whether a spreadsheet could run this cell, even after it has trimmed it.
@@ -117,12 +114,12 @@ pub fn push_json(value: Value<'_>, out: &mut Vec<u8>) {
 
 #[inline(always)]
 pub fn push_json_text(text: &str, out: &mut Vec<u8>) {
-    if scan::needs_json_escapes(text) {
-        return serde_json::to_writer(out, text).expect("a Vec takes any text");
+    out.push(b'"');
+    if scan::push_bare_json(text, out) {
+        return out.push(b'"');
     }
-    out.push(b'"');
-    out.extend_from_slice(text.as_bytes());
-    out.push(b'"');
+    out.pop();
+    serde_json::to_writer(out, text).expect("a Vec takes any text");
 }
 
 /// One list of rows on its way to a file.
@@ -166,4 +163,9 @@ impl<'w> Sink<'w> {
             Format::Jsonl | Format::Csv | Format::CsvExact => Ok(()),
         }
     }
+}
+
+pub fn unwritable(error: &io::Error) -> Problem {
+    let hint = "check the folder's permissions and the disk's free space";
+    Problem::new(Code::Unavailable, format!("the output cannot be written: {error}"), hint)
 }

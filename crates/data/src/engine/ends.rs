@@ -11,7 +11,7 @@ use super::{
 use crate::{
     batch::{Batch, Verdict},
     language::stage::{Arrange, Column, End, Formula, Total},
-    value::{self, Cell},
+    value,
 };
 
 /// What one thread keeps from piece to piece.
@@ -44,10 +44,7 @@ impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
         let unnamed = columns.iter().zip(task.columns).filter(|(column, _)| column.slot.is_none());
         task.output.check(
             rows,
-            |slot| {
-                let column = named(slot).copied();
-                move |row: &[Cell<'a>]| column?.cell(row)
-            },
+            |slot| named(slot).map(|&column| (column.register, move |cell| column.written(cell))),
             |row| {
                 unnamed
                     .clone()
@@ -61,7 +58,7 @@ impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
         self.made.written.resize_with(task.encoders.len(), Vec::new);
         for (encoder, out) in task.encoders.iter().zip(&mut self.made.written) {
             rows.each(|row, _| {
-                encoder.push(columns.iter().map(|column| column.cell(row)), out);
+                encoder.push(columns.iter().map(|column| column.written(row[column.register])), out);
                 require_room(out.len())
             });
         }

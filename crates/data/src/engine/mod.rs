@@ -6,6 +6,7 @@ mod held;
 mod index;
 mod results;
 mod rows;
+mod totals;
 mod turns;
 
 use std::{mem, num::NonZero, thread};
@@ -19,13 +20,14 @@ use held::HeldRow;
 use index::Index;
 use indexmap::IndexMap;
 use results::Made;
-pub use results::{Counts, ISSUE_COLUMNS, Issue, Outlets, unwritable};
+pub use results::{Counts, ISSUE_COLUMNS, Issue, Outlets};
 use rows::{Runner, Task};
 
 use crate::{
     Contract,
     language::stage::{Compiled, End, Stage},
     read::{self, Chunk, Cursor, Input, Origin, Tally},
+    write::unwritable,
 };
 
 /// What sorting, deduplicating, grouping and lookups may hold in one run of a skill.
@@ -48,7 +50,7 @@ impl Default for Pace {
         Self {
             threads: thread::available_parallelism()
                 .map_or(NonZero::<usize>::MIN, |cores| cores.min(THREADS_MAX)),
-            piece_bytes: const { NonZero::new(256 << 10).unwrap() },
+            piece_bytes: const { NonZero::new(128 << 10).unwrap() },
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, ops::Range};
 
-use handoff_schemas::{Code, Name, Problem, text::quote};
+use handoff_schemas::{Name, text::quote};
 
 use super::held::HeldRow;
 use crate::{
@@ -109,9 +109,4 @@ impl Outlets<'_, '_> {
         made.records.clear();
         Ok(())
     }
-}
-
-pub fn unwritable(error: &io::Error) -> Problem {
-    let hint = "check the folder's permissions and the disk's free space";
-    Problem::new(Code::Unavailable, format!("the output cannot be written: {error}"), hint)
 }

@@ -101,6 +101,7 @@ impl<'a, 'p: 'a, 'h: 'a> Runner<'a, 'p, 'h> {
             }
         };
         rows.clear();
+        // Only the rows before a step's fault go on, so what they then meet comes first.
         earlier.and(later)
     }
 

@@ -24,7 +24,7 @@ struct Board<P, R, T> {
     worked: BTreeMap<u32, (P, R)>,
     taken_count: u32,
     handed_in_count: u32,
-    /// How taking ended. It counts once every piece before it has been handed in.
+    /// How taking ended, unless a piece before that then fails.
     end: Option<Result<(), Problem>>,
     is_abandoned: bool,
 }
@@ -62,7 +62,7 @@ pub fn in_order<W: Send, P: Default + Send, R: Send>(
         end: None,
         is_abandoned: false,
     });
-    let (hand_in, failure, has_changed) = (Mutex::new(hand_in), Mutex::new(None), Condvar::new());
+    let (hand_in, has_changed) = (Mutex::new(hand_in), Condvar::new());
     let abandon = || {
         lock(&shared).is_abandoned = true;
         has_changed.notify_all();
@@ -74,7 +74,7 @@ pub fn in_order<W: Send, P: Default + Send, R: Send>(
             if let Some((mut piece, result)) = board.worked.remove(&turn) {
                 drop(board);
                 if let Err(problem) = lock(&hand_in)(&mut piece, result) {
-                    *lock(&failure) = Some(problem);
+                    lock(&shared).end = Some(Err(problem));
                     return abandon();
                 }
                 board = lock(&shared);
@@ -90,7 +90,7 @@ pub fn in_order<W: Send, P: Default + Send, R: Send>(
                     (board.take, board.taken_count) = (Some(take), index + 1);
                     board.taken.push_back((index, piece));
                 } else {
-                    board.end = Some(taken.map(drop));
+                    board.end.get_or_insert(taken.map(drop));
                 }
             } else if let Some((index, mut piece)) = board.taken.pop_front() {
                 drop(board);
@@ -113,7 +113,7 @@ pub fn in_order<W: Send, P: Default + Send, R: Send>(
             run(ours);
         });
     }
-    lock(&failure).take().map(Err).or(lock(&shared).end.take()).unwrap_or(Ok(()))
+    lock(&shared).end.take().unwrap_or(Ok(()))
 }
 
 /// Without it, the others would wait for ever for the piece of a thread that a bug has ended.

@@ -3,21 +3,16 @@
 use std::cmp::Ordering;
 
 use bumpalo::Bump;
-use chrono::SecondsFormat;
-use regex::Regex;
 use rust_decimal::Decimal;
 
 use super::{
     functions::{ARGUMENTS_MAX, Run, require_short},
     operators::Operator,
+    text_form::TextForm,
 };
 use crate::{
     fault::Outcome,
-    value::{
-        self, Cell, Datum, Value, date, number,
-        short::Short,
-        spelling::{self, Marks},
-    },
+    value::{self, Cell, Datum, Value, number, short::Short},
 };
 
 /// With a tag of its own, which is quicker to read than one folded into a field.
@@ -52,17 +47,6 @@ pub enum Form {
     Concat,
     IsBlank,
     Try,
-}
-
-#[derive(Debug)]
-pub enum TextForm {
-    Matches(Regex),
-    Extract(Regex),
-    ReplacePattern(Regex, String),
-    Number(Marks),
-    Date(Vec<date::Format>),
-    Utc(Vec<date::Format>),
-    FormatDate(date::Format),
 }
 
 impl Expression {
@@ -189,41 +173,6 @@ impl Form {
             Self::Try => {
                 value(0).or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })?
             }
-        })
-    }
-}
-
-impl TextForm {
-    fn apply<'a>(&'a self, value: Value<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-        if let (Self::Number(_), Value::Number(_)) = (self, value) {
-            return Ok(value);
-        }
-        let text = value.text()?;
-        Ok(match self {
-            Self::Number(_) | Self::Date(_) | Self::Utc(_) if text.trim().is_empty() => Value::Null,
-            Self::Matches(pattern) => Value::boolean(pattern.is_match(text)),
-            Self::Extract(pattern) => {
-                let group = usize::from(pattern.captures_len() > 1);
-                let found = pattern.captures(text).and_then(|groups| groups.get(group));
-                found.map_or(Value::Null, |found| Value::Text(found.as_str()))
-            }
-            Self::ReplacePattern(pattern, replacement) => {
-                let (mut replaced, mut at) = (String::new(), 0);
-                for groups in pattern.captures_iter(text) {
-                    replaced += &text[at..groups.get_match().start()];
-                    groups.expand(replacement, &mut replaced);
-                    at = groups.get_match().end();
-                    require_short(replaced.len())?;
-                }
-                Value::Text(arena.alloc_str(&(replaced + &text[at..])))
-            }
-            Self::Number(marks) => Value::Number(spelling::read(text, *marks, arena)?),
-            Self::Date(formats) => date::value(Some(date::read(text.trim(), formats)?), arena)?,
-            Self::Utc(formats) => {
-                let time = date::read_time(text.trim(), formats)?.and_utc();
-                Value::Text(arena.alloc_str(&time.to_rfc3339_opts(SecondsFormat::AutoSi, true)))
-            }
-            Self::FormatDate(format) => Value::Text(arena.alloc_str(&format.write(date::of(value)?)?)),
         })
     }
 }

@@ -10,6 +10,7 @@ mod operators;
 pub mod stage;
 mod steps;
 mod syntax;
+mod text_form;
 mod typing;
 
 use handoff_schemas::{

@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 use super::expression::Expression;
 use crate::{
     fault::Outcome,
-    value::{self, Cell, Value},
+    value::{Cell, Value},
     write::Encoder,
 };
 
@@ -121,8 +121,11 @@ pub struct Column {
 
 impl Column {
     #[inline(always)]
-    pub fn cell<'a>(&self, row: &[Cell<'a>]) -> Cell<'a> {
-        Some(value::at(row, self.register)).filter(|value| !(value.is_null() && self.omits_null))
+    pub fn written<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
+        match cell {
+            None | Some(Value::Null) => (!self.omits_null).then_some(Value::Null),
+            _ => cell,
+        }
     }
 }
 

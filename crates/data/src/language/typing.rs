@@ -1,20 +1,20 @@
-//! Checks an expression against the fields that a row has, and compiles its patterns and formats.
+//! Checks an expression against the fields that a row has.
 
 use std::{cmp::Ordering, ops::RangeInclusive};
 
-use handoff_schemas::{data::DecimalMark, text::suggest};
+use handoff_schemas::text::suggest;
 use indexmap::IndexMap;
-use regex::Regex;
 
 use super::{
     Kind,
-    expression::{Expression, Form, TextForm},
+    expression::{Expression, Form},
     functions::FUNCTIONS,
     operators::Operator,
     stage::Total,
     syntax::Syntax,
+    text_form::TextForm,
 };
-use crate::value::{Datum, date, spelling::Marks};
+use crate::value::Datum;
 
 /// A row's fields, in order, each with its register and its kind.
 pub type Scope = IndexMap<String, (usize, Kind)>;
@@ -45,7 +45,7 @@ const TOTALS: [(&str, Total); 7] = [
     ("last", Total::Last),
     ("list", Total::List),
 ];
-const MANY: usize = usize::MAX;
+pub const MANY: usize = usize::MAX;
 
 /// Every name that can be called.
 fn function_names() -> impl Iterator<Item = &'static str> {
@@ -122,7 +122,7 @@ impl Typer<'_> {
                 .try_for_each(|(kind, wanted)| require_kind(name, *kind, *wanted))?;
             return Ok((Expression::Call(function.run, arguments), function.gives));
         }
-        if let Some((form, gives)) = text_form(name, written)? {
+        if let Some((form, gives)) = TextForm::new(name, written)? {
             let takes = if let TextForm::FormatDate(_) = form { Kind::Date } else { Kind::Text };
             if !(name == "number" && kinds[0] == Kind::Number) {
                 require_kind(name, kinds[0], takes)?;
@@ -186,48 +186,6 @@ fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
     Ok((if name == "!=" { Expression::Form(Form::Not, vec![expression]) } else { expression }, gives))
 }
 
-/// The functions whose settings are written out, so that they can be compiled and reviewed.
-fn text_form(name: &str, arguments: &[Syntax]) -> Result<Option<(TextForm, Kind)>, String> {
-    let settings = |count| {
-        require_count(name, arguments.len(), count)?;
-        let text = |setting: &Syntax| match setting {
-            Syntax::Literal(Datum::Text(text)) => Ok(text.clone()),
-            _ => Err(format!("every argument of `{name}` but the first must be a quoted text")),
-        };
-        arguments[1..].iter().map(text).collect::<Result<Vec<_>, _>>()
-    };
-    let pattern = |text: &str| Regex::new(text).map_err(|error| format!("the pattern is wrong: {error}"));
-    let formats = |default: &str| {
-        let stated = Some(settings(1..=MANY)?).filter(|stated| !stated.is_empty());
-        stated
-            .unwrap_or_else(|| vec![default.into()])
-            .iter()
-            .map(|text| date::Format::new(text))
-            .collect::<Result<_, _>>()
-    };
-    Ok(Some(match name {
-        "matches" => (TextForm::Matches(pattern(&settings(2..=2)?[0])?), Kind::Boolean),
-        "extract" => (TextForm::Extract(pattern(&settings(2..=2)?[0])?), Kind::Text),
-        "replace_pattern" => {
-            let settings = settings(3..=3)?;
-            (TextForm::ReplacePattern(pattern(&settings[0])?, settings[1].clone()), Kind::Text)
-        }
-        "number" => {
-            let marks = match settings(1..=2)?.first().map(String::as_str) {
-                None => Marks::LikelyPoint,
-                Some(".") => Marks::Stated(DecimalMark::Point),
-                Some(",") => Marks::Stated(DecimalMark::Comma),
-                Some(_) => return Err("a decimal mark is '.' or ','".into()),
-            };
-            (TextForm::Number(marks), Kind::Number)
-        }
-        "date" => (TextForm::Date(formats("%Y-%m-%d")?), Kind::Date),
-        "utc" => (TextForm::Utc(formats("%+")?), Kind::Text),
-        "format_date" => (TextForm::FormatDate(date::Format::new(&settings(2..=2)?[0])?), Kind::Text),
-        _ => return Ok(None),
-    }))
-}
-
 fn common(kinds: &[Kind]) -> Result<Kind, String> {
     kinds.iter().try_fold(Kind::Null, |all, kind| all.common(*kind))
 }
@@ -243,7 +201,7 @@ pub fn require_kind(user: &str, found: Kind, wanted: Kind) -> Result<(), String>
     Err(format!("`{user}` needs {wanted}, and is given {found}{cure}"))
 }
 
-fn require_count(name: &str, found: usize, allowed: RangeInclusive<usize>) -> Result<(), String> {
+pub fn require_count(name: &str, found: usize, allowed: RangeInclusive<usize>) -> Result<(), String> {
     let wanted = match (*allowed.start(), *allowed.end()) {
         _ if allowed.contains(&found) => return Ok(()),
         (least, MANY) => format!("at least {least}"),

@@ -64,20 +64,20 @@ impl<'a> Splitter<'a> for Rows<'a> {
         let is_empty_list =
             !self.is_lines && self.chunk.is_first && bytes.get(skip_space(bytes, 0)) == Some(&b']');
         while at < bytes.len() && !is_empty_list {
-            if found.rows.is_full() {
+            let Some(cells) = found.rows.next_row() else {
                 self.at = at;
                 return Ok(true);
-            }
-            let cells = found.rows.add(cursor.start_row(at));
+            };
+            let place = cursor.start_row(at);
             let end = match self.read_like_the_last(at, cells) {
                 Some(end) => end,
                 None => {
-                    let read = self.read_any(at, cells, cursor);
-                    let (end, others) = read.inspect_err(|_| found.rows.remove_last())?;
+                    let (end, others) = self.read_any(at, cells, cursor)?;
                     found.others.push(others);
                     end
                 }
             };
+            found.rows.keep_next(place);
             at = skip_space(bytes, end);
             match (self.is_lines, bytes.get(at)) {
                 (true, Some(_)) if bytes[end] != b'\n' && !bytes[end..at].contains(&b'\n') => {

@@ -5,20 +5,22 @@
 
 mod chunks;
 mod csv;
-mod header;
 mod input;
 mod json;
 mod tally;
 mod whole;
 
-use std::io::{self, Read};
+use std::{
+    convert::identity,
+    io::{self, Read},
+};
 
 use bumpalo::Bump;
 use chunks::ROW_BYTES_MAX;
 pub use chunks::{Chunk, Chunks};
+use csv::Header;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use handoff_schemas::{Problem, data::DecimalMark};
-use header::Header;
 pub use input::Input;
 use input::Opened;
 pub use tally::{Cursor, Origin, Tally};
@@ -28,7 +30,7 @@ use crate::{
     batch::{Batch, Verdict},
     fault::{Fault, Outcome},
     shape::Shape,
-    value::{Cell, nested::Member},
+    value::nested::Member,
 };
 
 /// How much of a file is looked at for its format and its header.
@@ -80,46 +82,25 @@ pub fn open<'r, 's>(
     let extension = input.label.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
     let mut tally = Tally::new(&input.label);
 
-    let (syntax, header, start) = match (extension.as_deref(), head.get(blank)) {
+    let mut as_csv = || {
+        let header = Header::read(&head, shape, decimal_mark, &mut tally)?;
+        Ok::<_, Problem>((Syntax::Csv(header.dialect), header.span.end, Some(header)))
+    };
+    let (syntax, start, header) = match (extension.as_deref(), head.get(blank)) {
         (Some("csv" | "tsv" | "json"), None) => {
             let hint = "a file with no rows still has its header, or `[]`; the export may have failed";
             return Err(Fault::new("the file is empty", hint).at(&input.label));
         }
-        (Some("csv" | "tsv"), _) => csv_header(&head, shape, decimal_mark, &mut tally)?,
-        (_, Some(b'[')) => (Syntax::Array, None, blank + 1),
-        (Some("json" | "jsonl" | "ndjson"), _) | (_, Some(b'{') | None) => (Syntax::Lines, None, 0),
-        _ => csv_header(&head, shape, decimal_mark, &mut tally)?,
+        (Some("csv" | "tsv"), _) => as_csv()?,
+        (_, Some(b'[')) => (Syntax::Array, blank + 1, None),
+        (Some("json" | "jsonl" | "ndjson"), _) | (_, Some(b'{') | None) => (Syntax::Lines, 0, None),
+        _ => as_csv()?,
     };
     let layout = Layout { shape, syntax, header };
     tally.skip_lines(layout.lines_in(&head[..start]));
     let chunk_bytes = if is_short { chunk_bytes.min(head.len() + 1) } else { chunk_bytes };
     let rest = io::Cursor::new(head.split_off(start)).chain(source);
     Ok((Chunks::new(Box::new(rest), syntax, chunk_bytes), layout, tally))
-}
-
-fn csv_header(
-    head: &[u8],
-    shape: &Shape,
-    decimal_mark: Option<DecimalMark>,
-    tally: &mut Tally,
-) -> Result<(Syntax, Option<Header>, usize), Problem> {
-    let text = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let line_at = |offset| handoff_schemas::text::line_at(text, offset);
-    // The head may end inside a character, of up to four bytes.
-    if text.len() < head.len().min(HEAD_BYTES - 4) {
-        return Err(not_text().at(format_args!("{}: line {}", tally.label, line_at(text.len()))));
-    }
-    let mut header = header::find(text, shape, decimal_mark).ok_or_else(|| {
-        Fault::new("it has no header", "name the fields on the first line").at(&tally.label)
-    })?;
-    let (line, end) = (line_at(header.span.start), header.span.end);
-    header.bind(shape).map_err(|fault| fault.at(format_args!("{}: line {line}", tally.label)))?;
-    if text[..header.span.start].contains(char::is_alphanumeric) {
-        tally
-            .notes
-            .push(format!("{}: the header is on line {line}; what is above it was passed over", tally.label));
-    }
-    Ok((Syntax::Csv(header.dialect), Some(header), end))
 }
 
 fn not_text() -> Fault {
@@ -157,7 +138,7 @@ impl Layout<'_> {
             let mut others = found.others.iter();
             shape.check(
                 &mut found.rows,
-                |slot| move |cells: &[Cell<'a>]| cells[slot],
+                |slot| Some((slot, identity)),
                 |_| others.next().cloned().unwrap_or_default(),
             );
             if let Err((place, fault)) = each(&mut found).and(found.rows.verdict()) {

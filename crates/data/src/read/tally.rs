@@ -33,10 +33,6 @@ impl Cursor {
         self.starts.len() as Place - 1
     }
 
-    pub(super) fn forget_row(&mut self) {
-        self.starts.pop();
-    }
-
     pub(super) fn return_to(&mut self, place: Place) {
         self.starts.truncate(place as usize + 1);
         (self.offset, self.is_in_row) = (self.starts[place as usize], true);

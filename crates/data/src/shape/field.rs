@@ -68,11 +68,9 @@ impl Field {
         field
     }
 
-    /// Whether these cells pass by their types alone.
-    #[inline(never)]
-    pub(super) fn takes_at_a_glance<'a>(&self, mut cells: impl Iterator<Item = Cell<'a>>) -> bool {
-        let types = self.types;
-        self.rules.is_empty() && cells.all(|cell| cell.is_some_and(|value| types.takes_any_like(value)))
+    /// Whether every value of these types passes.
+    pub(super) fn takes_any(&self, types: Types) -> bool {
+        self.rules.is_empty() && self.types.includes(types)
     }
 
     #[inline(always)]
@@ -89,14 +87,21 @@ impl Field {
         }
     }
 
+    /// Whether [`Field::give_type`] changes no cell.
+    pub(crate) fn keeps_cells(&self) -> bool {
+        self.keeps_text() && self.empty_cell == Some(Value::Text(""))
+    }
+
+    fn keeps_text(&self) -> bool {
+        self.types.meets(Types::TEXT) && !self.is_date
+    }
+
     /// Gives a CSV cell the field's type. Text wins wherever it is allowed, so `007` stays `007`.
     #[inline(always)]
     pub(crate) fn give_type<'a>(&self, cell: &mut Cell<'a>, marks: Marks, arena: &'a Bump) -> Outcome<()> {
         match *cell {
             Some(Value::Text("")) => *cell = self.empty_cell,
-            Some(Value::Text(text)) if self.is_date || !self.types.meets(Types::TEXT) => {
-                *cell = self.convert(text, marks, arena)?
-            }
+            Some(Value::Text(text)) if !self.keeps_text() => *cell = self.convert(text, marks, arena)?,
             _ => {}
         }
         Ok(())

@@ -128,23 +128,28 @@ impl Shape {
         self.validator.is_some()
     }
 
-    /// `cell_at` gives, for a slot, how to find its cell in a row. `others` is asked for row after row, or never.
-    pub(crate) fn check<'a, C: Fn(&[Cell<'a>]) -> Cell<'a>>(
+    /// `source` says where a slot's cell is in a row, if anywhere, and how it is to be taken. `others` is asked for row
+    /// after row, or never.
+    pub(crate) fn check<'a, C: Fn(Cell<'a>) -> Cell<'a>>(
         &'a self,
         rows: &mut Batch<'a>,
-        cell_at: impl Fn(usize) -> C,
+        source: impl Fn(usize) -> Option<(usize, C)>,
         mut others: impl FnMut(&[Cell<'a>]) -> Vec<Member<'a>>,
     ) {
-        let fields = self.fields().enumerate().map(|(slot, field)| (field, cell_at(slot)));
-        for (field, cell) in fields.clone() {
-            if !field.takes_at_a_glance(rows.rows().map(&cell)) {
-                rows.each(move |row, _| field.check(cell(row)).map_err(|fault| fault.in_field(&field.name)));
+        let fields = self.fields().enumerate().filter_map(|(slot, field)| Some((field, source(slot)?)));
+        for (field, (at, taken)) in fields.clone() {
+            if !field.takes_any(Types::among(rows.column(at))) {
+                rows.each(move |row, _| {
+                    field.check(taken(row[at])).map_err(|fault| fault.in_field(&field.name))
+                });
             }
         }
         if let Some(validator) = &self.validator {
             let fields: Vec<_> = fields.collect();
             rows.each(|row, _| {
-                let named = fields.iter().filter_map(|(field, cell)| Some((field.name.as_str(), cell(row)?)));
+                let named = fields
+                    .iter()
+                    .filter_map(|(field, (at, taken))| Some((field.name.as_str(), taken(row[*at])?)));
                 validate(validator, named.chain(others(row)))
             });
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::value::{Value, number};
+use crate::value::{Cell, Value, number};
 
 /// References are followed this far in search of a type.
 const DEPTH_MAX: usize = 4;
@@ -20,6 +20,7 @@ impl Types {
     const OBJECT: Self = Self(64);
     pub const NESTED: Self = Self(32 | 64);
     pub const ALL: Self = Self(127);
+    const ABSENT: Self = Self(128);
     const NONE: Self = Self(0);
 
     const NAMED: [(&str, &str, Self); 7] = [
@@ -77,25 +78,34 @@ impl Types {
 
     /// Whether every value but null is of the other's types.
     pub fn is_only(self, other: Self) -> bool {
-        self.0 & !(other.0 | Self::NULL.0) == 0
+        Self(other.0 | Self::NULL.0).includes(self)
     }
 
-    /// Whether it admits the value whatever that holds.
+    /// Types that admit all these cells, whatever they hold. None does if one is absent.
+    #[inline(never)]
+    pub(super) fn among<'c>(cells: impl Iterator<Item = &'c Cell<'c>>) -> Self {
+        Self(cells.fold(0, |all, cell| all | cell.map_or(Self::ABSENT, Self::like).0))
+    }
+
     #[inline(always)]
-    pub fn takes_any_like(self, value: Value<'_>) -> bool {
-        let needed = match value {
+    fn like(value: Value<'_>) -> Self {
+        match value {
             Value::Null => Self::NULL,
             Value::False | Value::True => Self::BOOLEAN,
             Value::Text(_) => Self::TEXT,
             Value::Number(_) => Self::NUMBER,
             Value::Nested(_) => Self::NESTED,
-        };
-        needed.0 & !self.0 == 0
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
     }
 
     #[inline(always)]
     pub fn admits(self, value: Value<'_>) -> bool {
-        self.takes_any_like(value)
+        self.includes(Self::like(value))
             || match value {
                 Value::Number(digits) => self.meets(Self::INTEGER) && number::is_whole(digits),
                 Value::Nested(json) => {

@@ -91,13 +91,13 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub fn text(self) -> Outcome<&'a str> {
-        if let Self::Text(text) = self { Ok(text) } else { Err(self.is_not("text")) }
+    pub fn text(&self) -> Outcome<&'a str> {
+        if let Self::Text(text) = *self { Ok(text) } else { Err(self.is_not("text")) }
     }
 
     #[inline]
-    pub fn digits(self) -> Outcome<&'a str> {
-        if let Self::Number(digits) = self { Ok(digits) } else { Err(self.is_not("a number")) }
+    pub fn digits(&self) -> Outcome<&'a str> {
+        if let Self::Number(digits) = *self { Ok(digits) } else { Err(self.is_not("a number")) }
     }
 
     /// Null counts as false.
@@ -111,7 +111,7 @@ impl<'a> Value<'a> {
     }
 
     #[cold]
-    pub fn is_not(self, wanted: &str) -> Fault {
+    pub fn is_not(&self, wanted: &str) -> Fault {
         Fault::new(
             format!("expected {wanted}, and found {self}"),
             "mend the row, or the field's type in the contract",

@@ -3,13 +3,15 @@
 use bumpalo::Bump;
 use foldhash::HashSet;
 use handoff_schemas::{
+    Problem,
     data::DecimalMark,
-    text::{list, quote, shorten},
+    text::{self, list, quote, shorten},
 };
 
-use super::csv::{self, Dialect};
+use super::records::{Dialect, split};
 use crate::{
     fault::{Fault, Outcome},
+    read::{HEAD_BYTES, Tally, not_text},
     shape::{Shape, loosely},
     value::spelling::Marks,
 };
@@ -32,14 +34,14 @@ pub struct Header {
 }
 
 /// The record of `head` that names most of the shape's fields or, if it has none, that has most cells.
-pub fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<Header> {
+fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<Header> {
     let newline = if head.contains('\n') || !head.contains('\r') { b'\n' } else { b'\r' };
     let wanted: HashSet<_> = shape.fields().map(|field| loosely(&field.name)).collect();
     let (arena, mut best, mut best_score) = (Bump::new(), None, None);
     for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, newline }) {
         let (mut at, mut cells) = (0, Vec::new());
         for _ in 0..RECORDS_MAX {
-            let Ok(record) = csv::split(head, at, dialect, &arena, &mut cells) else {
+            let Ok(record) = split(head, at, dialect, &arena, &mut cells) else {
                 // A title need not be valid CSV.
                 at = head[at..].find(char::from(newline)).map_or(head.len(), |end| at + end + 1);
                 continue;
@@ -68,8 +70,37 @@ pub fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Opt
 }
 
 impl Header {
+    /// Finds it in the start of a file.
+    pub fn read(
+        head: &[u8],
+        shape: &Shape,
+        decimal_mark: Option<DecimalMark>,
+        tally: &mut Tally,
+    ) -> Result<Self, Problem> {
+        let text = str::from_utf8(head)
+            .or_else(|error| str::from_utf8(&head[..error.valid_up_to()]))
+            .unwrap_or_default();
+        let line_at = |offset| text::line_at(text, offset);
+        // The head may end inside a character, of up to four bytes.
+        if text.len() < head.len().min(HEAD_BYTES - 4) {
+            return Err(not_text().at(format_args!("{}: line {}", tally.label, line_at(text.len()))));
+        }
+        let mut header = find(text, shape, decimal_mark).ok_or_else(|| {
+            Fault::new("it has no header", "name the fields on the first line").at(&tally.label)
+        })?;
+        let line = line_at(header.span.start);
+        header.bind(shape).map_err(|fault| fault.at(format_args!("{}: line {line}", tally.label)))?;
+        if text[..header.span.start].contains(char::is_alphanumeric) {
+            tally.notes.push(format!(
+                "{}: the header is on line {line}; what is above it was passed over",
+                tally.label
+            ));
+        }
+        Ok(header)
+    }
+
     /// Says which column is which field.
-    pub fn bind(&mut self, shape: &Shape) -> Outcome<()> {
+    fn bind(&mut self, shape: &Shape) -> Outcome<()> {
         let mut seen = HashSet::default();
         if let Some(twice) = self.names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
             return Err(Fault::new(format!("two columns are called {}", quote(twice)), "rename one"));

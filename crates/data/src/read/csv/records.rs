@@ -1,0 +1,91 @@
+//! Splits CSV. Quoting is held to RFC 4180, so that a quote left open cannot take in the rows after it.
+
+use bumpalo::Bump;
+use memchr::{memchr, memrchr};
+
+use crate::{
+    fault::{Fault, Outcome},
+    scan,
+};
+
+const QUOTE_HINT: &str = r#"close the quote at the end of its cell, and write a quote inside a cell as """#;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub delimiter: u8,
+    /// A line feed, unless the file has only carriage returns.
+    pub newline: u8,
+}
+
+/// The quote that ends the cell which `open` starts.
+#[inline]
+fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
+    let mut at = open + 1;
+    loop {
+        at = scan::either(bytes, at, b'"', b'"');
+        if bytes.get(at + 1) != Some(&b'"') {
+            return (at < bytes.len()).then_some(at);
+        }
+        at += 2;
+    }
+}
+
+/// Just past the last line break that is not inside quotes. `bytes` starts with a record.
+pub fn last_record_end(bytes: &[u8], Dialect { delimiter, newline }: Dialect) -> Option<usize> {
+    let (mut at, mut end) = (0, None);
+    loop {
+        let quote = memchr(b'"', &bytes[at..]).map_or(bytes.len(), |found| at + found);
+        end = memrchr(newline, &bytes[at..quote]).map(|found| at + found + 1).or(end);
+        if quote == bytes.len() {
+            return end;
+        }
+        let opens_cell = quote == 0 || [delimiter, newline].contains(&bytes[quote - 1]);
+        let Some(last) = (if opens_cell { closing_quote(bytes, quote) } else { Some(quote) }) else {
+            return end;
+        };
+        at = last + 1;
+    }
+}
+
+pub struct Record {
+    /// Where the next one starts.
+    pub end: usize,
+    pub has_quotes: bool,
+}
+
+/// Splits the record at `at`. After a fault, `cells` holds those before the faulty one.
+#[inline(always)]
+pub fn split<'a>(
+    text: &'a str,
+    mut at: usize,
+    Dialect { delimiter, newline }: Dialect,
+    arena: &'a Bump,
+    cells: &mut Vec<&'a str>,
+) -> Outcome<Record> {
+    let (bytes, mut has_quotes) = (text.as_bytes(), false);
+    cells.clear();
+    loop {
+        let (cell, end);
+        if bytes.get(at) == Some(&b'"') {
+            has_quotes = true;
+            let close = closing_quote(bytes, at)
+                .ok_or_else(|| Fault::new("its quote is never closed", QUOTE_HINT))?;
+            let inside = &text[at + 1..close];
+            end = close + 1 + usize::from(newline == b'\n' && bytes[close + 1..].starts_with(b"\r\n"));
+            if bytes.get(end).is_some_and(|&next| next != delimiter && next != newline) {
+                return Err(Fault::new("its quote is not closed at the end of a cell", QUOTE_HINT));
+            }
+            cell =
+                if inside.contains('"') { &*arena.alloc_str(&inside.replace("\"\"", "\"")) } else { inside };
+        } else {
+            end = scan::either(bytes, at, delimiter, newline);
+            let is_crlf = end > at && bytes[end - 1] == b'\r' && bytes.get(end) != Some(&delimiter);
+            cell = &text[at..end - usize::from(is_crlf)];
+        }
+        cells.push(cell);
+        if bytes.get(end) != Some(&delimiter) {
+            return Ok(Record { end: bytes.len().min(end + 1), has_quotes });
+        }
+        at = end + 1;
+    }
+}
