@@ -147,6 +147,29 @@ fn propose_writes_a_sound_pipeline_and_runs_nothing() {
 }
 
 #[test]
+fn a_command_model_gets_no_other_models_key() {
+    let home = example();
+    home.write("reply.json", program("trim(name)"));
+    home.write(
+        "handoff.toml",
+        r#"
+        [[model]]
+        provider = "command"
+        argv = ["sh", "-c", "env > seen; cat reply.json"]
+        env.TOKEN = { env = "OWN_KEY" }
+
+        [[model]]
+        provider = "command"
+        argv = ["false"]
+        env.TOKEN = { env = "OTHER_KEY" }
+        "#,
+    );
+    home.shell(&format!("OWN_KEY=own-secret OTHER_KEY=other-secret {LEARN}")).is("finished");
+    let seen = home.read("seen");
+    assert!(seen.contains("TOKEN=own-secret") && !seen.contains("other-secret"));
+}
+
+#[test]
 #[ignore = "needs HuggingFaceTB/SmolLM2-360M-Instruct"]
 fn an_embedded_model_is_held_to_the_form_of_each_route() {
     let home = example();
