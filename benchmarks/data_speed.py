@@ -19,6 +19,7 @@ from pathlib import Path
 
 import duckdb
 import polars as pl
+from measures import peak_mib_of
 
 REPOSITORY = Path(__file__).parent.parent
 MEMORY_MIB_MAX = 64
@@ -120,6 +121,10 @@ def executor_command(executor: Path, data: Path, task: Task) -> list[str]:
     return [str(executor), "data", "apply", task.contract, *inputs, *options]
 
 
+def run_quietly(command: list[str]) -> None:
+    subprocess.run(command, check=True, capture_output=True)
+
+
 def with_polars(data: Path, task: Task) -> None:
     frame, out = task.polars(data), data / f"out/rows.{task.format}"
     frame.sink_csv(out) if task.format == "csv" else frame.sink_ndjson(out)
@@ -141,7 +146,7 @@ def seconds(data: Path, run: Callable[[], object]) -> float:
 def compare(executor: Path, data: Path, task: Task, runs: int) -> bool:
     database = duckdb.connect(config={"file_search_path": str(data)})
     contenders: list[Callable[[], object]] = [
-        partial(subprocess.run, executor_command(executor, data, task), check=True, capture_output=True),
+        partial(run_quietly, executor_command(executor, data, task)),
         partial(with_polars, data, task),
         partial(with_duckdb, database, data, task),
     ]
@@ -161,16 +166,11 @@ def compare(executor: Path, data: Path, task: Task, runs: int) -> bool:
 
 def scale(executor: Path, data: Path, count: int) -> bool:
     write(data / "items.jsonl", items(count))
-    command = [
-        "time",
-        "--format=%M",
-        f"--output={data / 'peak'}",
-        *executor_command(executor, data, TASKS[0]),
-    ]
-    least = min(
-        seconds(data, partial(subprocess.run, command, check=True, capture_output=True)) for _ in range(3)
+    command = executor_command(executor, data, TASKS[0])
+    least, peak_mib = (
+        min(seconds(data, partial(run_quietly, command)) for _ in range(3)),
+        peak_mib_of(command),
     )
-    peak_mib = float((data / "peak").read_text()) / 1024
     rows = json.loads((data / "out/report.json").read_text())["rows"]
     print(f"| {rows:,} | {least:.3f} | {peak_mib:.1f} |")
     return peak_mib < MEMORY_MIB_MAX

@@ -9,7 +9,7 @@ use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, example, left, with};
 #[test]
 fn the_commands_of_the_manual_run() {
     let (home, page) = (example(), fs::read_to_string(repository().join("docs/data.md")).unwrap());
-    let commands = page.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let commands = page.split("```sh run\n").nth(1).unwrap().split("```").next().unwrap();
     let verdicts: Vec<_> = commands.lines().map(|command| home.shell(command).verdict()).collect();
     assert_eq!(verdicts, ["finished", "finished", "finished", "published"]);
     assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\nA1,First item,12\n007,Second item,0\n");
