@@ -5,6 +5,7 @@
 mod arguments;
 mod check;
 mod data;
+mod first_process;
 mod ledger;
 mod piped;
 mod review;
@@ -19,6 +20,9 @@ use arguments::{Arguments, Command};
 use handoff_terminal::exit_code;
 
 pub fn main() -> ExitCode {
+    if let Some(code) = first_process::hand_over() {
+        return code;
+    }
     let Arguments { command, terminal } = match handoff_terminal::parse(command_line()) {
         Ok(arguments) => arguments,
         Err(code) => return code,

@@ -107,7 +107,15 @@ impl<'a> LockedSlot<'a> {
         let may_act = records
             .iter()
             .any(|record| !matches!(record.event, Event::Refused { .. } | Event::TookOver { .. }));
-        self.claim.append(&Addition { slot: self.slot, after: &self.lines, text: &text, may_act, lease })?;
+        let is_outcome = matches!(records[..], [Record { event: Event::Outcome { .. }, .. }]);
+        self.claim.append(&Addition {
+            slot: self.slot,
+            after: &self.lines,
+            text: &text,
+            may_act,
+            is_outcome,
+            lease,
+        })?;
         records.iter().for_each(|record| self.state.apply(record));
         self.lines.extend(records, text.as_bytes());
         Ok(())

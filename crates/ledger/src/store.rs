@@ -50,6 +50,8 @@ pub(crate) struct Addition<'a> {
     pub text: &'a str,
     /// Whether the slot may count as having acted once they are there.
     pub may_act: bool,
+    /// What came of our own send stays true, so it is recorded even under a claim that has lapsed.
+    pub is_outcome: bool,
     /// For an intent that is about to be sent.
     pub lease: Option<&'a Lease>,
 }

@@ -77,6 +77,9 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
         (String::new(), "it is empty"),
         (good.replace(&password, "sesame"), "password authentication failed"),
         (good.replace(&password, "open@sesame"), "percent-encoded"),
+        (good.replace(&password, "open@sesame/now"), "percent-encoded"),
+        (good.replace(&password, "sesame?a=b"), "percent-encoded"),
+        (format!("{good}&sslmode=require&sslrootcert=system"), "needs `verify-full`"),
         (good.replace(&password, "open?sesame"), "percent-encoded"),
         (good.replace("/postgres?", "/nothing?"), "create the database"),
         (good.replace("postgres://", "mysql://"), "does not start with postgres://"),
@@ -90,7 +93,6 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
             "{ran:#?}"
         );
     }
-    home.write("handoff.toml", "");
     std::fs::write(home.path("handoff.toml"), format!("ledger = '{good}'")).unwrap();
     assert!(!home.run().is("error bad_job").says("is a secret").stderr.contains(&password));
 }

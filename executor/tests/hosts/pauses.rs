@@ -73,6 +73,35 @@ fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_host_that_wakes_does_not_settle_a_send_that_another_is_still_making() {
+    let (database, place) = (Database::create(), TestHome::empty());
+    let first = host(&database, &probed(&place).replace("'1s'", "'1m'"));
+    let second = second_host(&database, &first);
+    let frozen = Running::frozen_at(&first, "after claim digest #1");
+    cut_off_the_holder(&database);
+    let sending = Running::frozen_at(&second, "before send load #1");
+
+    frozen.wake().is("deferred locked").says("has lapsed");
+    sending.wake().is("published");
+    first.run().is("published");
+    assert_eq!(place.read("effects"), "\n");
+}
+
+/// The kernel would not kill a container's first process at the end of its lease.
+#[test]
+#[ignore = "needs root"]
+fn an_executor_that_is_a_containers_first_process_works_in_a_child() {
+    let home = TestHome::article_job(
+        "destinations.ask = { kind = 'command', argv = ['sh', '-c', 'echo $PPID >parent'] }",
+    );
+    let home = home.sealed();
+    home.shell(&format!("unshare --pid --fork --mount-proc executor run {RUN}")).is("published");
+    assert_ne!(home.read("parent"), "1\n");
+    home.shell("unshare --pid --fork --mount-proc executor run digest/none").is("error usage");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_host_that_wakes_late_after_its_intent_does_not_send() {
     let (database, server) = (Database::create(), receiver());
     let home = host(&database, &hook(&server));

@@ -5,6 +5,10 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     process::{Child, Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -17,17 +21,20 @@ use crate::second_host;
 const HOSTS: usize = 8;
 const JOBS: usize = 40;
 const SLOTS: usize = 25;
-const KILL_EVERY: Duration = Duration::from_millis(100);
+/// Kills follow the work rather than the clock, so that a slow machine gets no more of them.
+const REQUESTS_A_KILL: usize = 3;
 const KILLS_A_RESTART: usize = 50;
 const RESTARTS_MIN: usize = 3;
 /// Reached only if a run is stuck.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(900);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
 
 /// The kinds of job, by their number's remainder.
 const KINDS: [&str; 3] = ["blind", "keyed", "probed"];
 
 struct Host {
     home: TestHome,
+    /// Slot by slot, with the jobs in an order of its own.
+    order: Vec<String>,
     executor: Option<Child>,
     /// What it last printed for each run, if that was `published` or `in_doubt`.
     ended: BTreeMap<String, String>,
@@ -35,7 +42,7 @@ struct Host {
 
 impl Host {
     /// Takes in what its executor printed, if that has ended, and starts another on the runs that are left.
-    fn tend(&mut self, runs: &[String]) {
+    fn tend(&mut self) {
         if self.executor.as_mut().is_some_and(|executor| executor.try_wait().expect("our child").is_none()) {
             return;
         }
@@ -52,7 +59,7 @@ impl Host {
                 }
             }
         }
-        let left = runs.iter().filter(|run| !self.ended.contains_key(*run));
+        let left = self.order.iter().filter(|run| !self.ended.contains_key(*run));
         let lines: String =
             left.map(|run| json!({ "run": run, "status": "sealed" }).to_string() + "\n").collect();
         if !lines.is_empty() {
@@ -148,21 +155,27 @@ fn eight_hosts_with_kills_and_restarts_repeat_nothing_and_lose_nothing() {
     println!("HANDOFF_TEST_SEED={seed}");
     let (mut random, database, origin) =
         (fastrand::Rng::with_seed(seed), Database::create(), TestHome::empty());
-    let server = Server::start(|_| {
+    let requests = Arc::new(AtomicUsize::new(0));
+    let counted = requests.clone();
+    let server = Server::start(move |_| {
+        counted.fetch_add(1, SeqCst);
         thread::sleep(Duration::from_millis(20));
         Reply::text(200, "")
     });
     let runs = seal_all(&origin, &server);
-    let new_host = |_| Host { home: second_host(&database, &origin), executor: None, ended: BTreeMap::new() };
+    let new_host = |_| {
+        let mut order = runs.clone();
+        order.chunks_mut(JOBS).for_each(|slot| random.shuffle(slot));
+        Host { home: second_host(&database, &origin), order, executor: None, ended: BTreeMap::new() }
+    };
     let mut hosts: Vec<_> = (0..HOSTS).map(new_host).collect();
 
     let (began, mut kills, mut restarts) = (Instant::now(), 0, 0);
     while hosts.iter().any(|host| host.ended.len() < runs.len()) {
         assert!(began.elapsed() < GIVE_UP_AFTER, "some runs never ended");
-        hosts.iter_mut().for_each(|host| host.tend(&runs));
-        thread::sleep(KILL_EVERY);
-        let is_work_left = runs.iter().any(|run| hosts.iter().all(|host| !host.ended.contains_key(run)));
-        if is_work_left && hosts[random.usize(..HOSTS)].kill() {
+        hosts.iter_mut().for_each(Host::tend);
+        thread::sleep(Duration::from_millis(10));
+        if requests.load(SeqCst) > kills * REQUESTS_A_KILL && hosts[random.usize(..HOSTS)].kill() {
             kills += 1;
             if kills % KILLS_A_RESTART == 0 {
                 // `immediate` is a crash: the server comes back by replaying its log.

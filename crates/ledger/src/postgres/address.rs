@@ -13,6 +13,7 @@ use tokio_postgres::{
 use super::tls::{Tls, Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT_MAX: Duration = Duration::from_secs(600);
 
 pub(super) struct Address {
     pub config: Config,
@@ -36,13 +37,18 @@ impl Address {
         })
     }
 
+    pub fn problem(&self, code: Code, cause: &str, hint: &str) -> Problem {
+        Problem::new(code, format!("the ledger, in {}: {cause}", self.name), hint)
+    }
+
     fn parse(home: &Home, url: &str) -> Result<Self, String> {
         if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
             return Err("it does not start with postgres://".into());
         }
         let (start, query) = url.split_once('?').unwrap_or((url, ""));
-        if query.split('=').next().is_some_and(|key| key.contains('@')) {
-            return Err("its password has a `?`".into());
+        // The rest of such a password would be taken for a host or an option, and printed.
+        if start.matches('@').count() > 1 || query.contains('@') {
+            return Err("it has an `@` that does not end the password".into());
         }
         let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
         let mut take = |key: &str| {
@@ -51,7 +57,8 @@ impl Address {
             Some(percent_decode_str(&pair[key.len() + 1..]).decode_utf8_lossy().into_owned())
         };
         let mode = take("sslmode");
-        let roots = take("sslrootcert").filter(|roots| roots != "system").map(|file| home.path(file));
+        let named_roots = take("sslrootcert");
+        let roots = named_roots.as_ref().filter(|roots| *roots != "system").map(|file| home.path(file));
         let [certificate, key] = ["sslcert", "sslkey"].map(|key| take(key).map(|file| home.path(file)));
 
         let mut config: Config = format!("{start}?{}", pairs.join("&")).parse().map_err(cause)?;
@@ -60,31 +67,34 @@ impl Address {
             .iter()
             .for_each(|password| home.secrets.remember(&String::from_utf8_lossy(password)));
         let host = match config.get_hosts().first().ok_or("it names no host")? {
-            // What follows the first `@` is taken for the host, and would be printed.
-            Host::Tcp(host) if host.contains('@') => return Err("its password has an `@`".into()),
             Host::Tcp(host) => host.clone(),
             Host::Unix(folder) => folder.display().to_string(),
         };
         let name = format!("PostgreSQL at {host}:{}", config.get_ports().first().unwrap_or(&5432));
 
-        let is_local = config.get_hosts().iter().all(is_local);
-        let usual = if is_local && roots.is_none() { "disable" } else { "verify-full" };
+        let is_local =
+            config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
+        let usual = if is_local && named_roots.is_none() { "disable" } else { "verify-full" };
         // As in libpq, a root that is named is used in every mode.
         let weakest = if roots.is_some() { Trust::Signed } else { Trust::Anyone };
         let (mode, trust) = match mode.as_deref().unwrap_or(usual) {
+            "verify-full" => (SslMode::Require, Trust::SignedForHost),
+            // Anyone can have a public root sign a certificate for a host of their own.
+            _ if named_roots.is_some() && roots.is_none() => {
+                return Err("`sslrootcert=system` needs `verify-full`".into());
+            }
             "disable" => (SslMode::Disable, Trust::Anyone),
             "allow" | "prefer" => (SslMode::Prefer, weakest),
             "require" => (SslMode::Require, weakest),
             "verify-ca" if roots.is_some() => (SslMode::Require, Trust::Signed),
             "verify-ca" => return Err("`verify-ca` needs `sslrootcert`".into()),
-            "verify-full" => (SslMode::Require, Trust::SignedForHost),
             _ => return Err("`sslmode` is one of disable, prefer, require, verify-ca and verify-full".into()),
         };
         if certificate.is_some() != key.is_some() {
             return Err("`sslcert` and `sslkey` go together".into());
         }
 
-        let timeout = config.get_connect_timeout().copied().unwrap_or(TIMEOUT);
+        let timeout = config.get_connect_timeout().copied().unwrap_or(TIMEOUT).min(TIMEOUT_MAX);
         config.ssl_mode(mode).connect_timeout(timeout);
         if config.get_application_name().is_none() {
             config.application_name("handoff");

@@ -7,32 +7,28 @@
 //! | the database stays away | an error that says so. Nothing is sent on it, and the next run reads what is there |
 
 use std::{
-    fs,
-    os::unix::fs::MetadataExt,
     thread,
     time::{Duration, Instant},
 };
 
 use handoff_disk::{Lock, crash_point};
-use handoff_schemas::{Code, Digest, Problem, Slot};
+use handoff_schemas::{Code, Problem, Slot};
 use tokio_postgres::types::Type;
 
 use super::{
+    locks::{lease_elsewhere, sender, try_lock},
     records::Records,
     schema,
     session::{Backend, Session},
 };
 use crate::{
     Lines, Senders,
-    files::Files,
     store::{Addition, Claim, Store, locked},
 };
 
 /// An append is tried for this many of the URL's `connect_timeout`, which outlasts a restart.
 const PATIENCE_TIMEOUTS: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(50);
-/// The server takes a moment to notice that a lock's holder was killed.
-const LOCK_TRIES: usize = 3;
 
 pub(super) struct JobClaim<'a, 'h> {
     records: &'a Records<'a, 'h>,
@@ -78,8 +74,7 @@ impl<'a, 'h> JobClaim<'a, 'h> {
             return Ok(());
         }
         *is_unanswered = false;
-        // What has already happened is worth recording under any claim. Only a send needs a good one.
-        if addition.lease.is_some() && !self.has_lock {
+        if !self.has_lock && !addition.is_outcome {
             self.renew(&session)?;
         }
         *is_unanswered = true;
@@ -144,14 +139,20 @@ impl<'a, 'h> JobClaim<'a, 'h> {
     fn overtaken(&self) -> Problem {
         let job = &self.records.local.job;
         let message =
-            format!("this executor's claim on `{job}` has lapsed, and the job has moved on without it");
+            format!("this executor's claim on `{job}` has lapsed, and another may have had it since");
         Problem::new(Code::Locked, message, "run this again to see where it stands")
     }
 }
 
 impl Claim for JobClaim<'_, '_> {
     fn read(&self, slot: Slot) -> Result<Lines, Problem> {
-        self.records.read(slot)
+        crash_point(format_args!("after claim {}", self.records.local.job));
+        let lines = self.records.read(slot)?;
+        // On a new connection, they may hold an intent whose lease we have not seen.
+        match self.records.database.open_session() {
+            Some(session) if session.backend == self.backend => Ok(lines),
+            _ => Err(self.overtaken()),
+        }
     }
 
     fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem> {
@@ -186,69 +187,4 @@ impl Drop for JobClaim<'_, '_> {
             database.session.take();
         }
     }
-}
-
-/// Whether the job is locked, or leased to another host. It takes no lock.
-pub(super) fn is_taken(session: &Session<'_>, local: &Files<'_>) -> Result<bool, Problem> {
-    if session.version.get() == 0 {
-        return Ok(false);
-    }
-    let statement = "
-        SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database AND datname = current_database()
-        WHERE (locktype, classid, objid, objsubid) = ('advisory', 'handoff_records'::regclass::oid, $1::oid, 2)";
-    let holders = session.rows(statement, &[(&lock_number(&local.job), Type::INT4)])?;
-    Ok(!holders.is_empty() || lease_elsewhere(session, local)?.is_some())
-}
-
-fn try_lock(session: &Session<'_>, job: &str) -> Result<bool, Problem> {
-    let statement = "SELECT pg_try_advisory_lock('handoff_records'::regclass::oid::integer, $1)";
-    for tries in 0..LOCK_TRIES {
-        thread::sleep(PAUSE * tries.min(1) as u32);
-        if session.row(statement, &[(&lock_number(job), Type::INT4)])?.get(0) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// Two jobs that share a number only take turns.
-fn lock_number(job: &str) -> i32 {
-    i32::from_str_radix(&Digest::of(job).short()[..7], 16).expect("a digest is hexadecimal")
-}
-
-/// Why the job must wait, if another host's intent has neither an outcome nor a lease that has ended.
-fn lease_elsewhere(session: &Session<'_>, local: &Files<'_>) -> Result<Option<Problem>, Problem> {
-    let statement = "
-        SELECT slot, split_part(sender, ' ', 1), ceil(extract(epoch FROM lease_end - now()))::bigint
-        FROM handoff_records AS intent
-        WHERE job = $1 AND lease_end > now() AND sender <> $2 AND NOT EXISTS
-            (SELECT FROM handoff_records WHERE (job, slot, seq) = (intent.job, intent.slot, intent.seq + 1))
-        ORDER BY lease_end DESC LIMIT 1";
-    let leases = session.rows(statement, &[(&&*local.job, Type::TEXT), (&sender(local), Type::TEXT)])?;
-    Ok(leases.first().map(|lease| {
-        let (job, slot, host, seconds): (_, &str, &str, i64) = (&local.job, lease.get(0), lease.get(1), lease.get(2));
-        Problem::new(
-            Code::Locked,
-            format!(
-                "an executor on {host} began to send a step of {job}/{slot}, and has gone quiet. It may still be \
-                 sending for {seconds} s, so this one sent nothing"
-            ),
-            format!(
-                "run this again after that. If that executor and its command have certainly stopped:\n  \
-                 executor resolve {job}/{slot} --step ID --sender-is-gone (--done | --not-done)"
-            ),
-        )
-    }))
-}
-
-/// Names this host's lock file for the job. Whoever holds that same file's lock knows that the process which
-/// held it before has ended, and need not wait for its lease.
-fn sender(local: &Files<'_>) -> String {
-    let kernel =
-        |name: &str| Some(fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().to_owned());
-    let known = || {
-        let file = fs::metadata(local.lock_path()).ok()?;
-        Some(format!("{} {} {}:{}", kernel("hostname")?, kernel("random/boot_id")?, file.dev(), file.ino()))
-    };
-    known().unwrap_or_else(|| format!("an-unknown-host {}", fastrand::u64(..)))
 }

@@ -8,17 +8,14 @@
 
 mod address;
 mod claim;
+mod locks;
 mod moving;
 mod records;
 mod schema;
 mod session;
 mod tls;
 
-use std::{
-    cell::RefCell,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{cell::RefCell, rc::Rc, time::Instant};
 
 use address::Address;
 use handoff_disk::RealDisk;
@@ -88,7 +85,7 @@ impl<'a> Database<'a> {
         }
         let began = Instant::now();
         let session = self.session().inspect_err(|problem| {
-            let rest: Duration = began.elapsed() * REST_FACTOR;
+            let rest = began.elapsed() * REST_FACTOR;
             self.outage.replace(Some((Instant::now() + rest, problem.clone())));
         })?;
         work(&session)

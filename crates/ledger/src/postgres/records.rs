@@ -3,7 +3,7 @@
 use handoff_schemas::{Code, Problem, Slot, result::Scope};
 use tokio_postgres::{config::SslMode, types::Type};
 
-use super::{Database, claim, schema, session::Session, tls::Trust};
+use super::{Database, claim, locks, schema, session::Session, tls::Trust};
 use crate::{
     Lines, Senders,
     files::{Files, unavailable},
@@ -76,7 +76,7 @@ impl Store for Records<'_, '_> {
 
     fn is_claimed(&self) -> bool {
         self.local.is_claimed()
-            || self.database.ask(|session| claim::is_taken(session, &self.local)).unwrap_or(false)
+            || self.database.ask(|session| locks::is_taken(session, &self.local)).unwrap_or(false)
     }
 
     fn check(&self) -> Result<Scope, Problem> {

@@ -54,9 +54,7 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn open(address: Address, secrets: &'a Secrets) -> Result<Self, Problem> {
-        let unusable = |cause: String, hint: &str| {
-            Problem::new(Code::Unavailable, format!("the ledger, in {}: {cause}", address.name), hint)
-        };
+        let unusable = |cause: String, hint: &str| address.problem(Code::Unavailable, &cause, hint);
         let tls =
             address.tls.connector().map_err(|cause| unusable(cause, "mend the file that the URL names"))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -109,8 +107,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn problem(&self, code: Code, cause: &str, hint: &str) -> Problem {
-        let cause = self.secrets.excerpt(cause.as_bytes());
-        Problem::new(code, format!("the ledger, in {}: {cause}", self.address.name), hint)
+        self.address.problem(code, &self.secrets.excerpt(cause.as_bytes()), hint)
     }
 
     fn client(&self) -> &Client {
