@@ -10,7 +10,8 @@ trap 'rm -rf "$work"' EXIT
 mapfile -t shipped < <(cargo metadata --format-version 1 --no-deps |
   jq --raw-output '.packages[] | select(.publish == null) | "--package=\(.name)"')
 if [ "${1:-}" = --verify ]; then
-  cargo package --locked --allow-dirty "${shipped[@]}"
+  # In a folder that it has used before, Cargo would take a sibling of the same version to be unchanged.
+  cargo package --locked --allow-dirty --target-dir "$work" "${shipped[@]}"
   exit
 fi
 cargo package --quiet --locked --allow-dirty --no-verify --exclude-lockfile --target-dir "$work" "${shipped[@]}"
