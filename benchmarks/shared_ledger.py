@@ -103,7 +103,7 @@ def pgbench_rate(script: Path, clients: int, *options: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_binaries_option(parser)
-    parser.add_argument("--runs", type=int, default=100, help="for each executor")
+    parser.add_argument("--runs", type=int, default=40, help="for each executor")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--earlier-records", type=int, default=1_000_000)
     arguments = parser.parse_args()

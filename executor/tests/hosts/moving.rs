@@ -37,6 +37,7 @@ fn assert_whole(home: &TestHome) {
 fn a_file_ledger_moves_in_and_out_byte_for_byte() {
     let home = old_home(&Database::create());
     home.executor(&["run", IN_DOUBT]).is("refused ledger_behind").says("executor ledger import");
+    home.executor(&["ledger", "import", "runs"]).is("error usage").says("no file ledger at runs");
     let moved = import(&home).is("finished").line();
     assert_eq!([&moved["jobs"], &moved["slots"]], [1, 2]);
     assert_whole(&home);
