@@ -14,21 +14,22 @@ mod html;
 mod page;
 mod program;
 mod services;
+mod setback;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chrono::{DateTime, Utc};
 pub use delivery::Delivery;
 pub use directory::check_writable;
 use handoff_home::{Home, Secrets};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{
-    Problem, Status,
+    Problem,
     job::{Destination, Idempotent, Job, Secret, Timing},
     journal::Outcome,
     result::Scope,
 };
 use serde::Serialize;
+pub use setback::Setback;
 
 const URL_BYTES_MAX: usize = 2048;
 
@@ -61,6 +62,9 @@ impl Search {
     }
 }
 
+/// The part of a send that has the effect, and so needs an intent.
+pub type Dispatch<'a> = Box<dyn FnOnce(DurableIntent<'_>) -> Outcome + 'a>;
+
 /// A delivery in its envelope, ready for one destination.
 pub trait Parcel {
     fn class(&self) -> Class;
@@ -70,6 +74,12 @@ pub trait Parcel {
     /// Not a `Result`, so that a stray `?` cannot turn a time-out into a definite failure.
     fn send(&self, intent: DurableIntent<'_>) -> Outcome;
 
+    /// [`Parcel::send`] in two parts. This one publishes nothing: it signs in, clones or looks things up.
+    /// It needs no intent, so however long it takes it spends no lease, and a kill leaves no doubt.
+    fn prepare(&self) -> Result<Dispatch<'_>, Setback> {
+        Ok(Box::new(|intent| self.send(intent)))
+    }
+
     /// Called only on a searchable destination.
     fn search(&self) -> Search {
         Search::impossible()
@@ -77,6 +87,11 @@ pub trait Parcel {
 
     /// Where a person can see whether the effect happened.
     fn where_to_look(&self) -> String;
+}
+
+/// [`Parcel::send`] for a parcel that has its own [`Parcel::prepare`].
+fn prepare_and_send(parcel: &dyn Parcel, intent: DurableIntent<'_>) -> Outcome {
+    parcel.prepare().map_or_else(Outcome::from, |dispatch| dispatch(intent))
 }
 
 /// The home and the job that a destination acts for.
@@ -131,14 +146,6 @@ pub fn check(home: &Home, job: &Job, to: &Destination) -> Result<Scope, Problem>
 /// The class of a receiver that the operator wrote, by what the job says of it.
 fn class_of(idempotent: Idempotent, Timing { timeout, lands }: Timing) -> Class {
     idempotent.remembers(timeout).map_or(Class::Blind, |remembers| Class::Keyed { remembers, lands })
-}
-
-/// The outcome of an attempt that is known to have had no effect.
-fn without_effect(problem: Problem, retry_at: Option<DateTime<Utc>>) -> Outcome {
-    match problem.code.status() {
-        Status::Failed => Outcome::Failed { problem },
-        _ => Outcome::NotSent { problem, retry_at },
-    }
 }
 
 /// An Authorization header. It gives the password away, so it is hidden wherever a server echoes it.

@@ -2,7 +2,8 @@
 
 use std::{thread, time::Duration};
 
-use handoff_testkit::{ARTICLE, Database, RUN, SLOT, TestHome, wait_until};
+use handoff_testkit::{ARTICLE, Database, RUN, Reply, SLOT, Server, TestHome, wait_until};
+use serde_json::json;
 
 use crate::{Running, cut_off_the_holder, hook, host, receiver, second_host};
 
@@ -141,4 +142,23 @@ fn only_the_same_home_or_a_persons_word_cuts_a_lease_short() {
     second.executor(&resolve).is("sealed");
     second.run().is("published");
     assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn rate_limits_before_the_send_do_not_spend_its_lease() {
+    // Four waits of two seconds, against a lease of seven.
+    let github = Server::start(|request| match request.number {
+        0 | 1 | 3 | 4 => Reply::text(429, "").with_header("Retry-After", "2"),
+        _ => Reply::json(200, &json!({ "login": "bot", "id": 1 })),
+    });
+    let tracker = format!(
+        "[destinations.tracker]\nkind = 'github'\nurl = '{}'\nrepository = 'bot/project'\n\
+         account = 'bot'\ntoken.file = 'token'\ntimeout = '1s'",
+        github.url
+    );
+    let home = host(&Database::create(), &tracker);
+    home.write("token", "a-token-for-this-test");
+    home.run().is("published");
+    assert_eq!(github.requests().iter().filter(|request| request.method == "POST").count(), 1);
 }

@@ -9,7 +9,6 @@ mod reply;
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 pub use client::{Client, Paging};
 use handoff_home::Secrets;
 use handoff_protocol::Class;
@@ -17,6 +16,7 @@ use handoff_schemas::{Code, Problem, job::Kind, journal::Outcome, result::Scope,
 pub use reply::{Hold, Reply};
 use serde_json::Value;
 
+pub use crate::Setback;
 use crate::{Delivery, Search};
 
 pub trait Service: Kind {
@@ -89,24 +89,6 @@ impl Request {
     pub fn set_header(&mut self, name: &str, value: impl ToString) {
         self.headers.retain(|(other, _)| other != name);
         self.headers.push((name.into(), value.to_string()));
-    }
-}
-
-/// Something that went wrong and had no effect.
-pub struct Setback {
-    pub problem: Problem,
-    pub retry_at: Option<DateTime<Utc>>,
-}
-
-impl From<Problem> for Setback {
-    fn from(problem: Problem) -> Self {
-        Self { problem, retry_at: None }
-    }
-}
-
-impl From<Setback> for Outcome {
-    fn from(setback: Setback) -> Self {
-        crate::without_effect(setback.problem, setback.retry_at)
     }
 }
 

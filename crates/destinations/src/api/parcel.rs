@@ -11,9 +11,10 @@ use handoff_home::Home;
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{Code, Problem, journal::Outcome, result::Scope};
+use reqwest::blocking::RequestBuilder;
 
 use super::{Client, Reply, Service, Setback, client::unsent, reply::retry_at};
-use crate::{Carrier, Delivery, Envelope, Parcel, Search, Sender, fit_to_keep};
+use crate::{Carrier, Delivery, Dispatch, Envelope, Parcel, Search, Sender, fit_to_keep, prepare_and_send};
 
 /// Room for a service to echo the longest article, as it was sent and as HTML.
 const RECEIPT_BYTES_MAX: usize = 4 << 20;
@@ -36,15 +37,18 @@ struct Post<'a> {
 }
 
 impl Post<'_> {
-    fn prepare(&self) -> Result<(Client<'_>, reqwest::blocking::RequestBuilder), Setback> {
-        let client = self.service.sign_in(&self.home.secrets)?;
-        let mut request = self.service.request(&self.delivery);
-        self.service.complete(&client, &self.delivery, &mut request)?;
-        let mut built = client.build(&request.path, Some(&request.body));
-        for (name, value) in &request.headers {
-            built = handoff_http::with_header(built, name, value);
+    fn post(&self, client: &Client<'_>, request: RequestBuilder, intent: DurableIntent<'_>) -> Outcome {
+        let reply = match request.send() {
+            Ok(response) => Reply::read(response, RECEIPT_BYTES_MAX, &self.home.secrets),
+            Err(error) if handoff_http::never_left(&error) => return unsent(error).into(),
+            Err(error) => return Outcome::maybe_sent(handoff_http::describe(error)),
+        };
+        // Reading a refusal may take a long search, which publishes nothing and so may outlast the lease.
+        drop(intent);
+        match self.read(client, &reply) {
+            Outcome::Done { url } => Outcome::Done { url: fit_to_keep(url, self.home) },
+            other => other,
         }
-        Ok((client, built))
     }
 
     fn read(&self, client: &Client<'_>, reply: &Reply) -> Outcome {
@@ -91,20 +95,19 @@ impl Parcel for Post<'_> {
         }
     }
 
-    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
-        let (client, request) = match self.prepare() {
-            Ok(prepared) => prepared,
-            Err(setback) => return setback.into(),
-        };
-        let reply = match request.send() {
-            Ok(response) => Reply::read(response, RECEIPT_BYTES_MAX, &self.home.secrets),
-            Err(error) if handoff_http::never_left(&error) => return unsent(error).into(),
-            Err(error) => return Outcome::maybe_sent(handoff_http::describe(error)),
-        };
-        match self.read(&client, &reply) {
-            Outcome::Done { url } => Outcome::Done { url: fit_to_keep(url, self.home) },
-            other => other,
+    fn send(&self, intent: DurableIntent<'_>) -> Outcome {
+        prepare_and_send(self, intent)
+    }
+
+    fn prepare(&self) -> Result<Dispatch<'_>, Setback> {
+        let client = self.service.sign_in(&self.home.secrets)?;
+        let mut request = self.service.request(&self.delivery);
+        self.service.complete(&client, &self.delivery, &mut request)?;
+        let mut built = client.build(&request.path, Some(&request.body));
+        for (name, value) in &request.headers {
+            built = handoff_http::with_header(built, name, value);
         }
+        Ok(Box::new(move |intent| self.post(&client, built, intent)))
     }
 
     fn search(&self) -> Search {

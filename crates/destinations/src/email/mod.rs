@@ -21,7 +21,7 @@ use lettre::{
 };
 use smtp::Conversation;
 
-use crate::{Carrier, Delivery, Envelope, Parcel, Sender, html, scope, without_effect};
+use crate::{Carrier, Delivery, Dispatch, Envelope, Parcel, Sender, Setback, html, prepare_and_send, scope};
 
 impl Carrier for Email {
     fn wrap<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn Parcel + 'a> {
@@ -102,14 +102,14 @@ impl Parcel for Letter<'_> {
         }
     }
 
-    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
-        match self
-            .message()
-            .and_then(|message| Ok((message, Conversation::open(self.settings, self.secrets)?)))
-        {
-            Ok((message, conversation)) => conversation.send(&message.formatted()),
-            Err(problem) => without_effect(problem, None),
-        }
+    fn send(&self, intent: DurableIntent<'_>) -> Outcome {
+        prepare_and_send(self, intent)
+    }
+
+    fn prepare(&self) -> Result<Dispatch<'_>, Setback> {
+        let message = self.message()?.formatted();
+        let conversation = Conversation::open(self.settings, self.secrets)?;
+        Ok(Box::new(move |_intent| conversation.send(&message)))
     }
 
     fn where_to_look(&self) -> String {

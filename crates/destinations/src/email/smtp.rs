@@ -18,7 +18,7 @@ use lettre::transport::smtp::{
 };
 
 use super::mailbox;
-use crate::without_effect;
+use crate::Setback;
 
 pub struct Conversation<'a> {
     connection: SmtpConnection,
@@ -62,11 +62,11 @@ impl<'a> Conversation<'a> {
 
     pub fn send(mut self, message: &[u8]) -> Outcome {
         if let Err(problem) = self.say(Data) {
-            return without_effect(problem, None);
+            return Setback::from(problem).into();
         }
         let outcome = match self.connection.message(message) {
             Ok(_) => Outcome::Done { url: None },
-            Err(error) if error.status().is_some() => without_effect(self.problem(&error), None),
+            Err(error) if error.status().is_some() => Setback::from(self.problem(&error)).into(),
             Err(error) => return Outcome::maybe_sent(self.describe(&error)),
         };
         self.close();

@@ -17,9 +17,9 @@ use handoff_schemas::{
 };
 
 use crate::{
-    Carrier, Delivery, Envelope, Parcel, Search, Sender,
+    Carrier, Delivery, Dispatch, Envelope, Parcel, Search, Sender, Setback,
     page::{Page, name_is_taken},
-    scope, without_effect,
+    prepare_and_send, scope,
 };
 
 const AUTHOR: (&str, &str) = ("Handoff", "handoff@localhost");
@@ -101,17 +101,18 @@ impl Parcel for NewCommit<'_> {
         }
     }
 
-    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
-        let clone = match self.look() {
-            Ok((_, Search::Present { url })) => return Outcome::Done { url },
-            Ok((_, Search::Unclear(cause))) => return name_is_taken(cause),
-            Ok((clone, _)) => clone,
-            Err(problem) => return without_effect(problem, None),
+    fn send(&self, intent: DurableIntent<'_>) -> Outcome {
+        prepare_and_send(self, intent)
+    }
+
+    fn prepare(&self) -> Result<Dispatch<'_>, Setback> {
+        let clone = match self.look()? {
+            (_, Search::Present { url }) => return Ok(Box::new(|_intent| Outcome::Done { url })),
+            (_, Search::Unclear(cause)) => return Ok(Box::new(|_intent| name_is_taken(cause))),
+            (clone, _) => clone,
         };
-        match clone.commit(&commit_of(self.settings, &self.path, &self.page.contents, &self.message())) {
-            Ok(()) => clone.push(&self.delivery.trace, self.page.url.clone()),
-            Err(problem) => without_effect(problem, None),
-        }
+        clone.commit(&commit_of(self.settings, &self.path, &self.page.contents, &self.message()))?;
+        Ok(Box::new(move |_intent| clone.push(&self.delivery.trace, self.page.url.clone())))
     }
 
     fn search(&self) -> Search {

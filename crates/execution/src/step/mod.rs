@@ -4,9 +4,9 @@ mod stops;
 
 use std::time::Duration;
 
-use handoff_destinations::{Delivery, Parcel, Search};
+use handoff_destinations::{Delivery, Dispatch, Parcel, Search};
 use handoff_disk::crash_point;
-use handoff_ledger::LockedSlot;
+use handoff_ledger::{LockedSlot, OpenIntent};
 use handoff_protocol::{Attempted, Class, Facts, Finding, Next, SlotState, StepRecord, decide};
 use handoff_schemas::{
     Code, Digest, Problem,
@@ -147,32 +147,51 @@ impl<'a> Step<'a> {
         self.case.world.wait(time);
     }
 
-    /// Durable intent, act, durable outcome.
+    /// Sign in, durable intent, act, durable outcome.
     fn send(&self, slot: &mut LockedSlot<'_>) -> Result<Attempted, Stopped> {
-        let Self { case, name, .. } = self;
         // Nothing that goes wrong with a repeat may be told as if there had been no first request.
-        let is_repeat = slot.state().step(name).is_in_doubt();
+        let is_repeat = slot.state().step(self.name).is_in_doubt();
+        let unsent = |problem| if is_repeat { self.unsettled(problem) } else { self.not_sent(problem) };
         if !is_repeat {
             self.require_condition()?;
         }
-        let intent = slot
-            .begin(name, self.intent.clone(), self.timeout, case.world.now())
-            .map_err(|problem| if is_repeat { self.unsettled(problem) } else { self.not_sent(problem) })?;
-        // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
-        let copied = case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes());
-        let outcome = match copied.and_then(|()| intent.start()) {
-            Err(problem) => Outcome::not_sent(problem),
-            Ok(intent) => {
-                crash_point(format_args!("before send {name}"));
-                let outcome = self.parcel.send(intent);
-                crash_point(format_args!("after send {name}"));
+        let outcome = match self.parcel.prepare() {
+            Ok(dispatch) => {
+                let intent = slot.begin(self.name, self.intent.clone(), self.timeout, self.case.world.now());
+                let outcome = self.dispatch(dispatch, intent.map_err(unsent)?);
+                slot.append(self.outcome_event(&outcome), self.case.world.now())
+                    .map_err(|problem| self.unrecorded(&outcome, is_repeat, &problem))?;
+                outcome
+            }
+            Err(setback) => {
+                // It counts as an attempt, so that its wait is obeyed. One write leaves no moment of doubt.
+                let outcome = Outcome::from(setback);
+                let intent = Event::Intent { step: self.name.into(), intent: self.intent.clone() };
+                let now = self.case.world.now();
+                slot.append_all([(intent, now), (self.outcome_event(&outcome), now)]).map_err(unsent)?;
                 outcome
             }
         };
-        let event = Event::Outcome { step: (*name).into(), outcome: outcome.clone() };
-        slot.append(event, case.world.now())
-            .map_err(|problem| self.unrecorded(&outcome, is_repeat, &problem))?;
         Ok(if matches!(outcome, Outcome::Failed { .. }) { Attempted::Refused } else { Attempted::Otherwise })
+    }
+
+    fn dispatch(&self, dispatch: Dispatch<'_>, intent: OpenIntent<'_>) -> Outcome {
+        let Self { case, name, .. } = self;
+        // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
+        let copied = case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes());
+        match copied.and_then(|()| intent.start()) {
+            Err(problem) => Outcome::not_sent(problem),
+            Ok(intent) => {
+                crash_point(format_args!("before send {name}"));
+                let outcome = dispatch(intent);
+                crash_point(format_args!("after send {name}"));
+                outcome
+            }
+        }
+    }
+
+    fn outcome_event(&self, outcome: &Outcome) -> Event {
+        Event::Outcome { step: self.name.into(), outcome: outcome.clone() }
     }
 
     fn require_condition(&self) -> Result<(), Problem> {

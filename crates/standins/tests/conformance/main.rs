@@ -7,6 +7,7 @@ mod git_remotes;
 mod limits;
 mod mail;
 mod scene;
+mod signing_in;
 mod suite;
 
 use handoff_standins::{
