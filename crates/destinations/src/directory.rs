@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_disk::{Disk, RealDisk, scratch_name};
+use handoff_disk::{Disk, RealDisk, open_to_readers, scratch_name};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::Class;
 use handoff_schemas::{Code, Problem, job::Directory, journal::Outcome, result::Scope};
@@ -69,8 +69,10 @@ impl NewFile {
         RealDisk.create_folders(&self.folder)?;
         RealDisk.remove(&scratch)?;
         let placed = (RealDisk.create(&scratch, self.contents.as_bytes()))
+            .and_then(|()| open_to_readers(&scratch))
             .and_then(|()| RealDisk.sync(&scratch))
             .and_then(|()| RealDisk.rename_new(&scratch, &self.path()));
+        // A scratch file that stays is removed by the next try.
         placed.inspect_err(|_| drop(RealDisk.remove(&scratch)))
     }
 

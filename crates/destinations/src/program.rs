@@ -9,9 +9,12 @@ pub const START_HINT: &str = "check that the program exists and may be run; cron
 
 /// Runs a program that has an effect. While it runs, even after we are killed, `trace` names it.
 pub fn run_traced(mut command: Command, stdin: &[u8], timeout: Duration, trace: &Path) -> io::Result<Output> {
+    // Made here, so that it has the permissions of the ledger that it is in.
+    handoff_disk::open_or_create(trace)?;
     let ran = handoff_process::leave_trace(&mut command, trace)
         .and_then(|()| handoff_process::run(command, stdin, timeout));
     if handoff_process::is_running(trace).is_none() {
+        // A trace that stays names a process that has ended, which stops nothing.
         let _ = std::fs::remove_file(trace);
     }
     ran

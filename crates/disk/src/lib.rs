@@ -6,11 +6,13 @@
 
 mod crash;
 mod real;
+mod sharing;
 
 use std::{any::Any, io, path::Path};
 
 pub use crash::crash_point;
 pub use real::RealDisk;
+pub use sharing::{create_folder_like_parent, open_or_create, open_to_readers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

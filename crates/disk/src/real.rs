@@ -1,59 +1,24 @@
 //! The operating system's disk.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    fs::{self, File},
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::{FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+    os::unix::fs::FileExt as _,
     path::Path,
 };
 
-use rustix::fs::OFlags;
-
-use crate::{Disk, Kind, Lock, crash_point};
+use crate::{
+    Disk, Kind, Lock, crash_point,
+    sharing::{self, open_or_create, options},
+};
 
 pub struct RealDisk;
-
-/// A link could lead anywhere, and opening a pipe would wait for ever.
-fn options() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());
-    options
-}
 
 fn between_crash_points(action: &str, path: &Path, act: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let name = path.file_name().unwrap_or(path.as_os_str()).display();
     crash_point(format_args!("before {action} {name}"));
     act()?;
     crash_point(format_args!("after {action} {name}"));
-    Ok(())
-}
-
-/// What is made in a setgid folder follows that folder, whatever the umask: the group may write it if it
-/// may write the folder, and root hands it to the folder's owner. Otherwise a command run under `sudo`
-/// would leave files that the services cannot finish with.
-fn share(made: &File, path: &Path) {
-    let folder = path.parent().and_then(|folder| fs::metadata(folder).ok());
-    let Some(folder) = folder.filter(|folder| folder.mode() & 0o2000 != 0) else { return };
-    let Ok(file) = made.metadata() else { return };
-    // Both fail on another user's file, which is then not ours to mend.
-    if folder.mode() & 0o020 != 0 && file.mode() & 0o060 != 0o060 {
-        let _ = made.set_permissions(fs::Permissions::from_mode(file.mode() | (file.mode() & 0o700) >> 3));
-    }
-    if file.uid() == 0 && folder.uid() != 0 && (file.is_dir() || file.nlink() == 1) {
-        let _ = fchown(made, Some(folder.uid()), None);
-    }
-}
-
-fn open_or_create(path: &Path) -> io::Result<File> {
-    options().write(true).create(true).open(path).inspect(|file| share(file, path))
-}
-
-fn create_shared_folders(path: &Path) -> io::Result<()> {
-    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
-    fs::create_dir_all(path)?;
-    for folder in missing.into_iter().rev() {
-        options().read(true).open(folder).iter().for_each(|made| share(made, folder));
-    }
     Ok(())
 }
 
@@ -93,13 +58,11 @@ impl Disk for RealDisk {
     }
 
     fn create_folders(&self, path: &Path) -> io::Result<()> {
-        between_crash_points("mkdir", path, || create_shared_folders(path))
+        between_crash_points("mkdir", path, || sharing::create_folders(path))
     }
 
     fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        between_crash_points("create", path, || {
-            File::create_new(path).inspect(|file| share(file, path))?.write_all(bytes)
-        })
+        between_crash_points("create", path, || sharing::create_new(path)?.write_all(bytes))
     }
 
     fn append_at(&self, path: &Path, length: usize, bytes: &[u8]) -> io::Result<()> {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_disk::{Disk, RealDisk};
+use handoff_disk::{Disk, RealDisk, create_folder_like_parent};
 use handoff_schemas::{Code, Digest, Problem, json};
 use handoff_store::SealedRun;
 
@@ -91,14 +91,11 @@ impl VerdictFile {
         let path = folder.join(&self.name);
         let save = || {
             // The executor and the next reviewer may be other users, whatever this one's umask is.
-            let mode = fs::metadata(run.folder())?.permissions().mode();
-            match fs::create_dir(&folder) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                made => made.and_then(|()| fs::set_permissions(&folder, Permissions::from_mode(mode)))?,
-            }
+            create_folder_like_parent(&folder)?;
+            let mode = 0o644 | fs::metadata(&folder)?.permissions().mode() & 0o020;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             file.write_all(self.text.as_bytes())?;
-            file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+            file.as_file().set_permissions(Permissions::from_mode(mode))?;
             file.as_file().sync_all()?;
             file.persist(&path)?;
             RealDisk.sync(&folder).and_then(|()| RealDisk.sync(run.folder()))

@@ -4,6 +4,7 @@ mod executor_ticks;
 mod feeds;
 mod memory;
 mod notices;
+mod permissions;
 mod planner_ticks;
 mod pruning;
 mod real_cron;

@@ -64,13 +64,6 @@ fn a_crontab_line_works_with_no_environment() {
 }
 
 #[test]
-fn a_folder_that_a_group_shares_stays_shared_whatever_the_umask() {
-    let home = home(&[HOURLY, EFFECT]);
-    let script = "mkdir -m 2770 runs && umask 077 && planner tick --now 2027-01-04T07:00:00Z >/dev/null && find runs ! -perm -g+rw";
-    home.shell(script).is_silent();
-}
-
-#[test]
 #[ignore = "needs systemd-analyze"]
 fn systemd_accepts_the_units_and_rates_them_safe() {
     let home = home(&[SECRETS]);
