@@ -11,7 +11,7 @@ use handoff_schemas::{
     job::{Argv, Input, InputSource, Job, Setting},
     text::line_at,
 };
-use reqwest::header::CONTENT_TYPE;
+use reqwest::{StatusCode, header::CONTENT_TYPE};
 
 use crate::Home;
 
@@ -133,7 +133,13 @@ impl Source<'_> {
         for (name, value) in &input.headers {
             request = handoff_http::with_header(request, name, &secrets.value_of(value)?);
         }
-        let response = request.send().map_err(refused)?;
+        let at_proxy = || failed(format!("{url}: its proxy answered 407"), handoff_http::PROXY_HINT);
+        let response = request.send().map_err(|error| {
+            if handoff_http::is_proxy_refusal(&error) { at_proxy() } else { refused(error) }
+        })?;
+        if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(at_proxy());
+        }
         if !response.status().is_success() {
             return Err(unreachable(&format!("it answered {}", response.status())));
         }

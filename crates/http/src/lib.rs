@@ -15,6 +15,8 @@ use reqwest::{
 use url::{Host, Url};
 
 pub const USER_AGENT: &str = concat!("handoff/", env!("CARGO_PKG_VERSION"));
+/// The next step after a 407.
+pub const PROXY_HINT: &str = "check the proxy's user and password, in `https_proxy` or `http_proxy`";
 
 /// Reads an address that may have come from a secret, so the error does not quote it.
 pub fn parse_url(text: &str) -> Result<Url, &'static str> {
@@ -87,6 +89,13 @@ pub fn with_header(request: RequestBuilder, name: &str, value: &str) -> RequestB
 /// Whether a failed request is known not to have left.
 pub fn never_left(error: &reqwest::Error) -> bool {
     error.is_connect() || error.is_builder()
+}
+
+/// Whether a proxy answered 407 when it was asked for a tunnel. Outside a tunnel, 407 is the reply's status.
+pub fn is_proxy_refusal(error: &reqwest::Error) -> bool {
+    // hyper-util does not export this error's type.
+    let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+    error.is_connect() && causes.any(|cause| cause.to_string().contains("proxy authorization required"))
 }
 
 /// Why a request failed, in words that a person can act on.

@@ -65,6 +65,15 @@ impl TestHome {
         self
     }
 
+    /// Sends every request but those for loopback through this proxy.
+    #[must_use]
+    pub fn with_proxy(self, url: &str) -> Self {
+        let settings = [("http_proxy", url), ("https_proxy", url), ("no_proxy", "")];
+        settings.into_iter().fold(self, |home, (name, value)| {
+            home.with_variable(name, value).with_variable(&name.to_uppercase(), value)
+        })
+    }
+
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(path)
     }

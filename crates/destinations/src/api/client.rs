@@ -156,6 +156,9 @@ impl<'a> Client<'a> {
 }
 
 pub(super) fn unsent(error: reqwest::Error) -> Setback {
+    if handoff_http::is_proxy_refusal(&error) {
+        return Problem::new(Code::Auth, handoff_http::describe(error), handoff_http::PROXY_HINT).into();
+    }
     let hint = if error.is_builder() { "check the destination's headers and secrets" } else { UP_HINT };
     Problem::new(Code::Unavailable, handoff_http::describe(error), hint).into()
 }

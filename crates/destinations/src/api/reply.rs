@@ -27,6 +27,7 @@ pub struct Reply {
 #[derive(Clone, Copy)]
 pub enum Hold {
     Auth,
+    ProxyAuth,
     RateLimited(Option<Duration>),
 }
 
@@ -83,6 +84,7 @@ impl Reply {
     pub fn usual_hold(&self) -> Option<Hold> {
         match self.status() {
             401 | 403 => Some(Hold::Auth),
+            407 => Some(Hold::ProxyAuth),
             429 => Some(Hold::RateLimited(self.retry_after())),
             _ => None,
         }
@@ -102,6 +104,7 @@ impl Reply {
     pub(super) fn held(&self, hold: Hold) -> Setback {
         let (problem, wait) = match hold {
             Hold::Auth => (self.problem(Code::Auth, "check the destination's secrets"), None),
+            Hold::ProxyAuth => (self.problem(Code::Auth, handoff_http::PROXY_HINT), None),
             Hold::RateLimited(wait) => (self.problem(Code::RateLimited, "wait"), wait),
         };
         Setback { problem, retry_at: retry_at(wait.or_else(|| self.retry_after())) }

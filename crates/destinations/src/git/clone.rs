@@ -178,8 +178,12 @@ impl<'a> ScratchClone<'a> {
             "error: 401",
             "error: 403",
         ];
+        // For a plain request, and for a tunnel in the words of newer and older versions of curl.
+        const REFUSED_BY_PROXY: [&str; 3] = ["error: 407", "response 407", "HTTP code 407"];
         let message = self.sender.home.describe("git", output);
-        if REFUSED_LOGIN.iter().any(|words| message.contains(words)) {
+        if REFUSED_BY_PROXY.iter().any(|words| message.contains(words)) {
+            Problem::new(Code::Auth, message, handoff_http::PROXY_HINT)
+        } else if REFUSED_LOGIN.iter().any(|words| message.contains(words)) {
             Problem::new(Code::Auth, message, "check the destination's `token`, or this user's ssh key")
         } else if message.contains("error: 429") || message.contains("HTTP 429") {
             Problem::new(Code::RateLimited, message, "wait")

@@ -44,7 +44,7 @@ impl Service for Wordpress {
         let login = basic_login(secrets, &self.account, &self.token)?;
         let mut client = Client::new(self, secrets, &self.url)?.with_header("Authorization", login);
         let me = client.get(&format!("{API}/users/me&context=edit")).map_err(|mut setback| {
-            if setback.problem.code == Code::Auth {
+            if setback.problem.code == Code::Auth && setback.problem.hint != handoff_http::PROXY_HINT {
                 setback.problem.hint =
                     "check `account` and its application password. The site must use https, \
                     and its host must pass the Authorization header on"

@@ -72,7 +72,13 @@ impl<'a> Endpoint<'a> {
             }
             request.send()
         };
-        let response = send().map_err(|error| unreachable(handoff_http::describe(error)))?;
+        let response = send().map_err(|error| {
+            if handoff_http::is_proxy_refusal(&error) {
+                Fault::lasting(Code::Auth, handoff_http::describe(error), handoff_http::PROXY_HINT)
+            } else {
+                unreachable(handoff_http::describe(error))
+            }
+        })?;
         let (status, headers) = (response.status(), response.headers().clone());
         let bytes = handoff_http::read_body(response, REPLY_BYTES_MAX).map_err(unreachable)?;
         if bytes.len() > REPLY_BYTES_MAX {

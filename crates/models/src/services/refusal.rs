@@ -24,6 +24,7 @@ impl Refusal {
         match self.status.as_u16() {
             401 | 403 => Fault::lasting(Code::Auth, message, "check the model's `api_key`"),
             402 => self.out_of_credit(),
+            407 => Fault::lasting(Code::Auth, message, handoff_http::PROXY_HINT),
             413 => self.too_long(),
             429 => Fault::passing(Code::RateLimited, message, "try again later, or list a fallback model"),
             408 | 409 | 500.. => {

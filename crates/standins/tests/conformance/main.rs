@@ -6,6 +6,7 @@ mod envelopes;
 mod git_remotes;
 mod limits;
 mod mail;
+mod proxies;
 mod scene;
 mod signing_in;
 mod suite;

@@ -1,0 +1,33 @@
+//! A proxy's 407 is read as a 401 is, and the hint names the proxy.
+
+use handoff_testkit::{Reply, Server, TestHome};
+
+use crate::SITE;
+
+const HINT: &str = "the proxy's user and password";
+
+#[test]
+fn a_407_defers_a_model_and_is_not_tried_again() {
+    for scheme in ["http", "https"] {
+        for provider in ["openai", "anthropic", "ollama"] {
+            let proxy = Server::replying([Reply::text(407, "")]);
+            let model = format!(
+                "model = {{ provider = '{provider}', name = 'm', base_url = '{scheme}://model.invalid' }}"
+            );
+            let home = TestHome::article_job(&format!("{SITE}\n{model}")).with_proxy(&proxy.url);
+            let ran = home.plan().is("deferred auth").says(HINT);
+            assert!(!ran.stderr.contains("trying again"), "{ran:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_407_fails_an_input() {
+    for scheme in ["http", "https"] {
+        for kind in ["url", "feed"] {
+            let proxy = Server::replying([Reply::text(407, "")]);
+            let job = format!("{SITE}\ninputs.news.{kind} = '{scheme}://news.invalid/'");
+            TestHome::article_job(&job).with_proxy(&proxy.url).plan().is("failed input_failed").says(HINT);
+        }
+    }
+}
