@@ -13,16 +13,24 @@ use std::{
         process::{CommandExt, ExitStatusExt},
     },
     process::{Child, Command, Stdio},
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Mutex, MutexGuard, PoisonError},
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::{
+    fs::{OFlags, fcntl_setfl},
+    process::{Pid, Signal, kill_process_group},
+};
 pub use trace::{is_running, leave_trace};
 use wait_timeout::ChildExt;
 
 const TAIL_BYTES: u64 = 64 << 10;
+/// How long output is still read after a program exits, for a filter such as that of `exec > >(sort)`.
+const OUTPUT_GRACE: Duration = Duration::from_millis(250);
+/// Between reads of an empty pipe. The pause grows while the program is quiet.
+const PAUSE_MIN: Duration = Duration::from_micros(50);
+const PAUSE_MAX: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -60,6 +68,8 @@ impl Output {
 }
 
 /// Runs a program for what it prints, which is kept whole up to `stdout_bytes_max`.
+///
+/// A child that it leaves behind may hold the pipe open for ever, so reading ends soon after it exits.
 pub fn capture(
     mut command: Command,
     stdin: &[u8],
@@ -67,21 +77,36 @@ pub fn capture(
     stdout_bytes_max: usize,
 ) -> io::Result<Output> {
     let (reader, writer) = io::pipe()?;
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = reader.take(stdout_bytes_max as u64 + 1).read_to_end(&mut bytes);
-        sender.send(bytes)
-    })?;
+    fcntl_setfl(&reader, OFlags::NONBLOCK)?;
     command.stdout(writer);
-    let running = Running::start(command, stdin, timeout)?;
-    Ok(match receiver.recv_timeout(timeout) {
-        Ok(stdout) if stdout.len() > stdout_bytes_max => {
-            Output { stdout, ..running.kill(Ending::Overflowed) }
+    let mut running = Running::start(command, stdin, timeout)?;
+    let mut reader = reader.take(stdout_bytes_max as u64 + 1);
+    let mut stdout = Vec::new();
+    let mut last_output = Instant::now();
+    let mut exited: Option<Instant> = None;
+    loop {
+        // Asked before the read, so that all which the program itself printed is in the pipe by then.
+        let is_last_read = exited.is_some_and(|at| at.elapsed() >= OUTPUT_GRACE);
+        let length_before = stdout.len();
+        let is_open =
+            reader.read_to_end(&mut stdout).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+        if stdout.len() > stdout_bytes_max {
+            return Ok(Output { stdout, ..running.kill(Ending::Overflowed) });
         }
-        Ok(stdout) => Output { stdout, ..running.finish() },
-        Err(_) => running.kill(Ending::TimedOut(timeout)),
-    })
+        if exited.is_none() && running.has_exited() {
+            exited = Some(Instant::now());
+        }
+        if !is_open || is_last_read {
+            return Ok(Output { stdout, ..running.finish() });
+        }
+        if exited.is_none() && running.started.elapsed() >= timeout {
+            return Ok(running.kill(Ending::TimedOut(timeout)));
+        }
+        if stdout.len() > length_before {
+            last_output = Instant::now();
+        }
+        thread::sleep((last_output.elapsed() / 4).clamp(PAUSE_MIN, PAUSE_MAX));
+    }
 }
 
 /// Runs a program for what it does, and keeps only the end of what it prints.
@@ -125,6 +150,10 @@ impl Running {
         let child = command.spawn()?;
         groups.push(Pid::from_child(&child));
         Ok(Self { child, stderr, started: Instant::now(), timeout })
+    }
+
+    fn has_exited(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(Some(_)))
     }
 
     fn finish(mut self) -> Output {

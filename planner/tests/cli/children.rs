@@ -1,0 +1,42 @@
+//! A command that exits is over, even if a child that it left still holds its output.
+
+use handoff_testkit::{RUN, TestHome};
+
+use crate::{decision, sections};
+
+/// It lives until the home is removed, so whoever waits for it never gets an answer.
+const LEAVE_A_CHILD: &str = "(while [ -e jobs ]; do sleep 0.1; done) &";
+
+#[test]
+fn no_kind_of_command_is_waited_for_beyond_its_exit() {
+    let home = TestHome::article_job(
+        "model = { provider = 'command', argv = ['./model'], timeout = '1m' }
+        inputs.log = { command = ['./say'], pin = true }
+        destinations.out = { kind = 'command', argv = ['./say'], timeout = '1m' }
+        steps = [{ id = 'post', to = 'out', send = 'article', when = ['./say'] }]",
+    );
+    home.edit(crate::JOB, r#"language = "en""#, r#"language = "en", check = ["./say"]"#);
+    home.write("decision", decision());
+    home.write("sections", sections());
+    home.script("say", &format!(r#"{LEAVE_A_CHILD} echo '{{"url": "https://example.org/1"}}'"#));
+    home.script(
+        "model",
+        &format!("{LEAVE_A_CHILD} if [ -e asked ]; then cat sections; else cat decision; fi; touch asked"),
+    );
+
+    home.plan().is("sealed");
+    assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")), "{\"url\": \"https://example.org/1\"}\n");
+    assert_eq!(home.run().is("published").line()["url"], "https://example.org/1");
+}
+
+#[test]
+fn such_a_command_keeps_all_its_output_and_its_exit_code() {
+    let home = TestHome::new(
+        "inputs.log.command = ['./log']\ndestinations.out = { kind = 'command', argv = ['true'] }",
+    );
+    home.script("log", &format!("{LEAVE_A_CHILD} exit 3"));
+    home.plan().is("failed input_failed").says("exited with code 3");
+    home.script("log", &format!("{LEAVE_A_CHILD} seq 200000"));
+    home.plan().is("sealed");
+    assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")).lines().count(), 200_000);
+}
