@@ -7,8 +7,10 @@ use handoff_protocol::SlotState;
 use handoff_schemas::{
     Code, Problem,
     decision::Effect,
+    job::Step,
     placeholder::{self, Placeholder, URL_CHARS_RESERVED},
-    plan::{ArtifactKind, effect_key},
+    plan::{ArtifactKind, Plan, effect_key},
+    text::shell_word,
 };
 use handoff_store::SealedRun;
 
@@ -18,9 +20,8 @@ impl Case<'_> {
     /// What an effect of `run` sends, with the addresses that are known so far filled in.
     pub fn delivery(&self, run: &SealedRun, effect: &Effect, step: &str, state: &SlotState) -> Delivery {
         let plan = run.plan();
-        let with_url = |step: &handoff_schemas::job::Step| {
-            Some((step.id.clone(), state.step(&step.id).url()?.to_owned()))
-        };
+        let with_url =
+            |step: &Step| Some((step.id.clone(), state.step(instance_of(plan, &step.id)).url()?.to_owned()));
         let urls: BTreeMap<_, _> = plan.constraints.steps.iter().filter_map(with_url).collect();
         let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
         let body = plan.body(effect, run.files()).map(|(text, kind)| match kind {
@@ -60,28 +61,37 @@ impl Case<'_> {
         let command_lines = self.job.destinations[&effect.to].command_lines().into_iter().chain(when);
         let words = command_lines.flat_map(|argv| argv.iter());
         let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|id| (id, usize::MAX));
-        let is_unexpected = |id: &str, url: &str| {
+        let is_unexpected = |instance: &str, url: &str| {
             self.plan()
                 .result
                 .iter()
-                .any(|expected| expected.step == id && expected.mismatch(Some(url)).is_some())
+                .any(|expected| expected.step == instance && expected.mismatch(Some(url)).is_some())
         };
         for (id, chars_max) in in_message.chain(in_argv) {
-            let cause = match state.step(&id).url() {
+            let instance = instance_of(self.plan(), &id);
+            let cause = match state.step(instance).url() {
                 None => "which gave none".to_owned(),
                 Some(url) if url.chars().count() > chars_max => {
                     format!("which is longer than {chars_max} characters")
                 }
-                Some(url) if is_unexpected(&id, url) => "which is not on the expected host".to_owned(),
+                Some(url) if is_unexpected(instance, url) => "which is not on the expected host".to_owned(),
                 Some(_) => continue,
             };
             let message = format!("step `{step}` was not sent: it needs the address of step `{id}`, {cause}");
             let hint = format!(
-                "supply one with `executor resolve {} --step {id} --done --url URL`, then run it again",
-                self.name()
+                "supply one with `executor resolve {} --step {} --done --url URL`, then run it again",
+                self.name(),
+                shell_word(instance)
             );
             return Err(Problem::new(Code::UnexpectedResult, message, hint));
         }
         Ok(())
     }
+}
+
+/// The ledger's name for a step that runs once. With a `key`, that is `post[en]` and not `post`.
+fn instance_of<'a>(plan: &'a Plan, id: &'a str) -> &'a str {
+    let runs_once = plan.constraints.steps.iter().any(|step| *step.id == *id && step.runs_exactly_once());
+    let only = runs_once.then(|| plan.effects().find(|(effect, _)| *effect.id == *id)).flatten();
+    only.map_or(id, |(_, expected)| &expected.step)
 }

@@ -174,3 +174,30 @@ fn an_address_that_was_not_expected_is_handed_to_no_later_step() {
     home.run().is("failed unexpected_result");
     assert!(!home.path("told").exists());
 }
+
+const KEYED: &str = "key = ['language']\nparams.language.const = 'en'";
+
+#[test]
+fn a_step_with_a_key_gives_its_address_to_later_steps() {
+    let server = Server::replying([ok()]);
+    post_then_toot(&server, KEYED).run().is("published");
+    let sent = server.requests();
+    assert_eq!(sent[0].json()["step"], "post[en]");
+    assert_eq!(sent[1].json()["body"], "New post: https://example.org/posts/1");
+}
+
+#[test]
+fn the_address_of_a_step_with_a_key_is_checked_and_can_be_supplied() {
+    let server = Server::replying([ok()]);
+    let home =
+        post_then_toot(&server, &format!("{KEYED}\nexpect.url_host = 'dev.to'\non_failure = 'continue'"));
+    home.run().is("failed unexpected_result");
+    assert_eq!(server.requests().len(), 1);
+
+    let server = Server::replying([Reply::text(200, "")]);
+    let home = post_then_toot(&server, KEYED);
+    home.run().is("failed unexpected_result").says("--step 'post[en]' --done --url URL");
+    home.executor(&["resolve", RUN, "--step", "post[en]", "--done", "--url", "https://example.org/7"]);
+    home.run().is("published");
+    assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");
+}
