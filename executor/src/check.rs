@@ -45,7 +45,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
     }
     let (world, mut tried) = (RealWorld::quiet(&home), Vec::new());
     for name in &names {
-        match home.job(name) {
+        match home.job(name).and_then(Job::plannable) {
             Ok(job) => check_job(&world, &job, &mut tried, &mut report),
             Err(problem) => drop(report.add(Some(name), "job file", Err(problem))),
         }

@@ -29,7 +29,9 @@ pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
         return report(None, Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")));
     }
     let with_its_data = |job: Job| DataArtifact::open_all(&job, Library(&home)).map(drop).map(|()| job);
-    let statuses = names.iter().map(|name| report(Some(name), home.job(name).and_then(with_its_data)));
+    let statuses = names
+        .iter()
+        .map(|name| report(Some(name), home.job(name).and_then(Job::plannable).and_then(with_its_data)));
     statuses.max_by_key(|status| status.exit_code()).unwrap_or(Status::Finished)
 }
 

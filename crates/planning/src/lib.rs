@@ -7,6 +7,7 @@ mod attempt;
 mod by_hand;
 mod by_model;
 pub mod data;
+mod engine_seat;
 mod gathering;
 mod guided;
 mod memory;
@@ -52,20 +53,22 @@ pub enum Repair<'a> {
 impl Planner<'_> {
     /// Asks the job's model. Returns the sealed run's folder.
     pub fn plan(&self, job: &str, slot: Option<Slot>) -> Result<PathBuf, Problem> {
-        let job = self.home.job(job)?;
+        let job = self.home.job(job)?.plannable()?;
         by_model::require_prompt(&job)?;
         self.first_run(&job, slot, &mut ByModel::new(self, &job, None))
     }
 
     /// Seals a decision and artifacts that someone else wrote.
     pub fn seal(&self, job: &str, slot: Option<Slot>, from: &Path) -> Result<PathBuf, Problem> {
-        self.first_run(&self.home.job(job)?, slot, &mut ByHand::from_folder(from)?)
+        self.first_run(&self.home.job(job)?.plannable()?, slot, &mut ByHand::from_folder(from)?)
     }
 
     /// Makes the run that replaces the one in `folder`.
     pub fn repair(&self, folder: &Path, how: Repair<'_>) -> Result<PathBuf, Problem> {
         let replaced = SealedRun::open(&RealDisk, folder)?;
         let job = self.home.job(&replaced.plan().job)?;
+        // A repair must keep the parameters of a finished step, even those that were dropped.
+        let job = if job.steps == replaced.plan().constraints.steps { job } else { job.plannable()? };
         let runs = JobRuns::lock(&RealDisk, &self.home.runs(), &job.name)?;
         let (id, newest) = (replaced.plan().run, newest_revision(&runs, replaced.plan().run)?);
         if newest != id {

@@ -1,28 +1,23 @@
 //! `planner tick`, for one job: plans what its agenda owes.
 
-use std::{thread, time::Duration};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use handoff_disk::{Disk, Lock, RealDisk};
+use handoff_disk::RealDisk;
 use handoff_home::Home;
-use handoff_schemas::{
-    Code, Name, Problem, RunId, Slot, Status,
-    job::{Job, Model},
-    result::Line,
-};
-use handoff_store::{JobRuns, Pause, unavailable};
+use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, job::Job, result::Line};
+use handoff_store::{JobRuns, Pause};
 use handoff_ticks::{Agenda, Due, News, folder_name, within};
 
 use crate::{
     Planner,
     attempt::Attempt,
     by_model::{ByModel, require_prompt},
+    engine_seat::EngineSeat,
 };
 
 /// Added to a job's own time limits, for a model's download and the job's checks.
 const SPARE_TIME: Duration = Duration::from_secs(3600);
-/// Embedded models in memory at once, across all ticks.
-const ENGINES_MAX: usize = 2;
 
 /// Whether a job needs a worker. It takes no lock and writes nothing.
 pub fn due(home: &Home, name: &str) -> Due {
@@ -39,7 +34,7 @@ pub fn due(home: &Home, name: &str) -> Due {
 }
 
 fn usable(home: &Home, name: &str) -> Result<Job, Problem> {
-    let job = home.job(name)?;
+    let job = home.job(name)?.plannable()?;
     job.schedule.as_ref().map_or(Ok(()), |_| require_prompt(&job)).map(|()| job)
 }
 
@@ -102,12 +97,13 @@ impl Planner<'_> {
         slot: DateTime<Utc>,
         news: &News<'_>,
     ) -> Result<(), Problem> {
-        let _room = self.room_for_engine(job)?;
+        let seat = EngineSeat::for_job(self.home, job)?;
         let limit = time_limit(job);
         agenda.begin(slot, self.home.now() + limit);
         agenda.save(self.home, &job.name)?;
         let run = RunId::first(Slot::at(slot));
-        let plan = || Attempt::start(self, job, runs, run)?.make(&mut ByModel::new(self, job, None), None);
+        let mut author = ByModel::new(self, job, None).with_seat(seat);
+        let plan = || Attempt::start(self, job, runs, run)?.make(&mut author, None);
         match within(limit, plan) {
             Ok(folder) => {
                 agenda.served(slot);
@@ -128,22 +124,6 @@ impl Planner<'_> {
     /// Saves the agenda, and has the executor look at it and at any new run.
     fn publish(&self, agenda: &Agenda, job: &Name) -> Result<(), Problem> {
         agenda.save(self.home, job).inspect(|()| handoff_store::wake(&RealDisk, &self.home.runs()))
-    }
-
-    /// Waits its turn, so that many jobs in one slot do not each hold gigabytes at once.
-    fn room_for_engine(&self, job: &Job) -> Result<Option<Lock>, Problem> {
-        if job.prompt.is_none() || !matches!(job.models.first(), Some(Model::Embedded(_))) {
-            return Ok(None);
-        }
-        loop {
-            for seat in 1..=ENGINES_MAX {
-                let path = self.home.runs().join(format!(".engine-{seat}"));
-                if let Some(lock) = RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error))? {
-                    return Ok(Some(lock));
-                }
-            }
-            thread::sleep(Duration::from_millis(200));
-        }
     }
 }
 

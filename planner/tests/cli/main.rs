@@ -1,12 +1,15 @@
 //! The planner, run as a user runs it. Model replies here are canned, except in `embedded` and `real_models`.
 
 mod by_hand;
+mod children;
 mod dependencies;
 mod embedded;
 mod inputs;
 mod jobs;
+mod parameters;
 mod planning;
 mod providers;
+mod proxies;
 mod real_models;
 
 use handoff_testkit::{Reply, Server, TestHome};

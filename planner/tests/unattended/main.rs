@@ -1,5 +1,6 @@
 //! Both binaries with nobody watching: ticks, notices, status, memory, pruning and units.
 
+mod engine_seats;
 mod executor_ticks;
 mod feeds;
 mod memory;

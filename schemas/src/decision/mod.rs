@@ -5,6 +5,7 @@
 
 pub(crate) mod params;
 mod schema;
+mod shown;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,6 +15,7 @@ pub use schema::{closed_object, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use shown::require_matches;
 
 use crate::{
     Name,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
+use super::shown::{shown_values, unmatched};
 use crate::{
     Name,
     check::{Faults, Inputs},
@@ -37,22 +38,6 @@ pub fn validator(schema: &Map<String, Value>) -> Result<Validator, String> {
         .map_err(|error| format!("not a JSON Schema: {error}"))
 }
 
-/// The values of an input that the model was shown: its lines, or one field of its JSON items.
-pub(super) fn shown_values(from: &str, field: Option<&str>, inputs: &Inputs) -> Result<Vec<Value>, String> {
-    let text = from.strip_prefix("inputs.").and_then(|name| inputs.get(name)).map_or("", String::as_str);
-    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let Some(field) = field else { return Ok(lines().map(Value::from).collect()) };
-    let items = match json::parse(text.as_bytes()) {
-        Ok(Value::Array(items)) => items,
-        Ok(item) => vec![item],
-        Err(error) => {
-            let json_lines: Result<_, _> = lines().map(|line| json::parse(line.as_bytes())).collect();
-            json_lines.map_err(|_| format!("`{from}` is neither JSON nor JSON Lines: {error}"))?
-        }
-    };
-    Ok(items.iter().filter_map(|item| item.pointer(field)).cloned().collect())
-}
-
 enum Rule {
     Among(Vec<Value>),
     Schema(Validator),
@@ -68,7 +53,12 @@ pub(super) struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(step: &'a Step, job: &'a Job, inputs: &Inputs) -> Self {
         let rule = |param: &Param| match param {
-            Param::Shown { from, field } => shown_values(from, field.as_deref(), inputs).map(Rule::Among),
+            Param::Shown { from, field } => match shown_values(from, field.as_deref(), inputs)? {
+                none if none.is_empty() => {
+                    unmatched(param, inputs).map_or(Ok(Rule::Among(none)), |it| Err(it.cause))
+                }
+                values => Ok(Rule::Among(values)),
+            },
             Param::Schema(schema) => validator(schema).map(Rule::Schema),
         };
         Self { step, job, rules: step.params.values().map(rule).collect() }
@@ -90,8 +80,12 @@ impl<'a> Rules<'a> {
             let shown = if let Ok(Rule::Among(shown)) = rule { Some(shown) } else { None };
             let only_shown = shown.filter(|shown| shown.len() == 1).map(|shown| &shown[0]);
             let Some(value) = chosen.get(name).or(param.fixed()).or(only_shown) else {
-                let count = shown.map(|shown| format!(", and its input shows {} values", shown.len()));
-                faults.add(format!("the parameter `{name}` is missing{}", count.unwrap_or_default()));
+                let why = match rule {
+                    Ok(Rule::Among(shown)) => format!(", and its input shows {} values", shown.len()),
+                    Ok(Rule::Schema(_)) => String::new(),
+                    Err(cause) => format!(", and {cause}"),
+                };
+                faults.add(format!("the parameter `{name}` is missing{why}"));
                 continue;
             };
             let text = param_text(value);

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::params::shown_values;
+use super::shown::shown_values;
 use crate::{
     check::{Inputs, TAG_CHARS_MAX, TITLE_CHARS_MAX},
     job::{Artifact, Bounds, Job, Outline, Param, Step},

@@ -179,6 +179,7 @@ pub struct Job {
     pub data: IndexMap<Name, DataLimits>,
     pub destinations: IndexMap<Name, Destination>,
     pub steps: Vec<Step>,
+    dropped_param: Option<Problem>,
 }
 
 impl Job {
@@ -207,7 +208,7 @@ impl Job {
         destinations.extend(written.destinations);
         let artifacts = written.artifacts.iter();
 
-        let job = Self {
+        let mut job = Self {
             name,
             source: bytes.to_vec(),
             prompt: written.prompt,
@@ -232,9 +233,17 @@ impl Job {
             data: artifacts.filter_map(|(name, one)| Some((name.clone(), one.data()?))).collect(),
             destinations,
             steps,
+            dropped_param: None,
         };
         lint::job(&job).map_err(|lint| file.problem(lint))?;
+        job.dropped_param = lint::dropped_params(&job).err().map(|lint| file.problem(lint));
         Ok(job)
+    }
+
+    /// Refuses a job with a parameter that a destination would drop. [`Job::parse`] does not, so that the
+    /// runs which such a job has already sealed can still be finished and settled.
+    pub fn plannable(self) -> Result<Self, Problem> {
+        self.dropped_param.clone().map_or(Ok(self), Err)
     }
 
     pub fn step(&self, id: &str) -> Option<&Step> {

@@ -76,6 +76,9 @@ pub(super) fn outlooks(
         let is_blind = step.as_ref().is_some_and(|step| step.parcel().class() == Class::Blind);
         let identity = plan.constraints.destinations.get(&effect.to);
         let mut notes = notes(plan, effect);
+        let to = subject.case().and_then(|case| case.job.destinations.get(&effect.to));
+        let drops_params = !effect.params.is_empty() && to.is_some_and(|to| !to.takes_params());
+        notes.extend(drops_params.then(|| format!("its parameters are not sent to {}", effect.to)));
         notes.extend((is_blind && is_ahead).then(|| "not retried if interrupted".into()));
         Outlook {
             step: expected.step.clone(),

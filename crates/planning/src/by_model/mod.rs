@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::{
     Planner,
     attempt::{Attempt, Author},
+    engine_seat::EngineSeat,
     guided, prompt,
     repair::Earlier,
     reply,
@@ -28,6 +29,8 @@ pub(crate) struct ByModel<'a> {
     /// The model in use, by its place in the job's list. It is opened when it is first needed.
     index: usize,
     writer: Option<Writer<'a>>,
+    /// Only in a tick. It comes after `writer`, so that the model is dropped first.
+    seat: Option<EngineSeat<'a>>,
 }
 
 pub(crate) fn require_prompt(job: &Job) -> Result<(), Problem> {
@@ -52,7 +55,11 @@ impl<'a> ByModel<'a> {
         job: &'a Job,
         repairs: Option<(&'a Earlier, Option<&'a str>)>,
     ) -> Self {
-        Self { planner, job, repairs, index: 0, writer: None }
+        Self { planner, job, repairs, index: 0, writer: None, seat: None }
+    }
+
+    pub fn with_seat(self, seat: EngineSeat<'a>) -> Self {
+        Self { seat: Some(seat), ..self }
     }
 
     /// Gives a task to each model in turn until one does it. A model that has failed is not asked again.
@@ -66,7 +73,11 @@ impl<'a> ByModel<'a> {
             self.repairs.map(|(earlier, note)| planner.home.secrets.redact(&earlier.correction(note)));
         let mut failures = String::new();
         loop {
-            let open = || Writer::open(planner, job, &job.models[self.index], attempt);
+            let model = &job.models[self.index];
+            let open = || {
+                self.seat.as_mut().map_or(Ok(()), |seat| seat.switch_to(model))?;
+                Writer::open(planner, job, model, attempt)
+            };
             let done = self.writer.take().map_or_else(open, Ok).and_then(|writer| {
                 task(&mut Asking::new(self.writer.insert(writer), attempt, correction.as_deref()))
             });
@@ -88,6 +99,7 @@ impl Author for ByModel<'_> {
             let why = if attempt.inputs.contains_key(name) { "is empty" } else { "could not be read" };
             return Ok(Decision::without_effect(Action::Skip, format!("The input `{name}` {why}.")));
         }
+        decision::require_matches(self.job, &attempt.inputs)?;
         if self.job.prompt.is_none() {
             return settled_decision(attempt);
         }

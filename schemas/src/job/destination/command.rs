@@ -38,6 +38,10 @@ impl Kind for Command {
         self.env.values().filter_map(Setting::secret).collect()
     }
 
+    fn takes_params(&self) -> bool {
+        true
+    }
+
     fn limits(&self) -> Limits {
         Limits::NONE
     }

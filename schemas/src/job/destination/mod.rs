@@ -108,6 +108,11 @@ pub trait Kind {
         None
     }
 
+    /// Whether a step's parameters reach it. One that takes only some refuses the rest in `step_flaw`.
+    fn takes_params(&self) -> bool {
+        false
+    }
+
     /// Why no plan could make this step fit it.
     fn step_flaw(&self, _step: &Step, _sends_article: bool) -> Option<Flaw> {
         None
@@ -143,6 +148,11 @@ impl Destination {
 
     pub fn timing(&self) -> Timing {
         self.settings().timing()
+    }
+
+    /// Whether a step's parameters reach it.
+    pub fn takes_params(&self) -> bool {
+        self.settings().takes_params()
     }
 
     /// The command lines in which placeholders are filled.

@@ -53,6 +53,10 @@ impl Kind for Webhook {
         Some(Flaw::new(format!("headers.{name}"), "Handoff sets this header", "remove it"))
     }
 
+    fn takes_params(&self) -> bool {
+        true
+    }
+
     fn limits(&self) -> Limits {
         Limits::NONE
     }

@@ -3,6 +3,7 @@
 
 mod artifacts;
 mod destinations;
+mod dropped_params;
 mod inputs;
 mod review;
 mod settings;
@@ -11,6 +12,7 @@ mod unattended;
 
 use std::path::Path;
 
+pub(super) use dropped_params::dropped_params;
 pub(super) use unattended::timing;
 
 use super::{Bounds, InputSource, Job, JobFile, Secret, Shared};

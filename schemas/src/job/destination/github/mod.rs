@@ -156,6 +156,10 @@ impl Kind for Github {
         to_a_bot.or_else(|| orders::about_another_issue(text).filter(|_| has("issue")))
     }
 
+    fn takes_params(&self) -> bool {
+        true
+    }
+
     fn limits(&self) -> Limits {
         Limits {
             takes: Takes::TextOrParams,

@@ -1,0 +1,125 @@
+//! A parameter that can take no value, or that would reach nobody, is an error and not a quiet day.
+
+use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome};
+use serde_json::json;
+
+use crate::JOB;
+
+const SERVICE: &str = "params.service = { from = 'inputs.metrics', field = '/service' }";
+const NO_MATCH: &str = "the pointer \"/service\" matches nothing in `inputs.metrics`";
+
+fn scaling(prompt: &str, times: &str, metrics: &str) -> TestHome {
+    let home = TestHome::new(&format!(
+        "{prompt}\nreview = 'none'\nmodel = {{ provider = 'command', argv = ['sh', '-c', 'touch asked; cat reply'] }}
+        inputs.metrics.file = 'metrics'
+        destinations.out = {{ kind = 'command', argv = ['true'] }}
+        [[steps]]\nid = 'scale'\nto = 'out'\n{times}\n{SERVICE}"
+    ));
+    home.write("reply", r#"{"action": "act", "reason": "It is busy."}"#);
+    home.write("metrics", metrics);
+    home
+}
+
+#[test]
+fn a_pointer_that_matches_nothing_in_a_full_input_is_named() {
+    let jobs = [("prompt = 'Scale.'", "times = { min = 0, max = 3 }"), ("prompt = 'Scale.'", ""), ("", "")];
+    for (prompt, times) in jobs {
+        for (metrics, advice) in [
+            (r#"{"data": [{"service": "api"}]}"#, r#"the first has "data""#),
+            ("{\"name\": \"api\"}\n{\"name\": \"db\"}", r#"the first has "name""#),
+            (r#"["api"]"#, "for the whole item"),
+        ] {
+            let home = scaling(prompt, times, metrics);
+            let ran = home.plan().is("failed input_failed");
+            ran.says("jobs/digest.toml: `steps[0].params.service`").says(NO_MATCH).says(advice);
+            assert!(!home.path("asked").exists());
+        }
+    }
+    let home = scaling("", "", r#"[{"name": "api"}]"#);
+    home.draft(
+        &json!({ "action": "act", "steps": [{ "id": "scale", "params": { "service": "api" } }] }),
+        &[],
+    );
+    assert_eq!(home.seal_draft(SLOT).says(NO_MATCH).code, Some(1));
+}
+
+#[test]
+fn an_empty_input_or_one_match_is_enough() {
+    for metrics in ["", "[]", "{}", r#"[{"name": "db"}, {"service": "api"}]"#] {
+        scaling("prompt = 'Scale.'", "times = { min = 0, max = 3 }", metrics).plan().is("sealed");
+    }
+}
+
+const FOLDER: &str = "kind = 'directory', path = 'public'";
+
+fn with_canonical_url(destination: &str, step: &str) -> TestHome {
+    TestHome::article_job(&format!(
+        "schedule = '@daily'
+        destinations.there = {{ {destination} }}
+        destinations.hook = {{ kind = 'webhook', url = 'https://example.org' }}
+        [[steps]]\nid = 'post'\nsend = 'article'\nparams.canonical_url.const = 'https://example.org/1'\n{step}"
+    ))
+}
+
+#[test]
+fn a_parameter_that_its_destination_would_drop_is_an_error_of_the_job() {
+    let signed_in = ["forem", "mastodon", "bluesky", "wordpress"].map(|kind| {
+        format!("kind = '{kind}', url = 'https://example.org', account = 'bot', token.env = 'T'")
+    });
+    let others = [
+        FOLDER,
+        "kind = 'git', remote = 'site.git'",
+        "kind = 'email', url = 'smtp://example.org', from = 'a@example.org', to = 'b@example.org'",
+        "kind = 'slack', url.env = 'T'",
+        "kind = 'discord', url.env = 'T'",
+        "kind = 'telegram', token.env = 'T', chat_id = 1",
+        "kind = 'ntfy', topic.env = 'T'",
+    ];
+    for destination in signed_in.iter().map(String::as_str).chain(others) {
+        let ran = with_canonical_url(destination, "to = 'there'").planner(&["check"]);
+        let ran = ran.says("jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop");
+        assert_eq!(ran.code, Some(2));
+    }
+    for step in [
+        "to = ['hook', 'there']",
+        "to = 'there'\nwhen = ['true']",
+        "to = 'there'\ntimes.max = 2\nkey = ['n']\nparams.n.enum = [1, 2]",
+    ] {
+        let home = with_canonical_url(FOLDER, step);
+        home.plan().is("error bad_job").says("would drop");
+        home.seal_draft(SLOT).is("error bad_job");
+        home.planner(&["tick"]).says("would drop");
+        assert_eq!(home.executor(&["check"]).says("would drop").code, Some(2));
+    }
+}
+
+#[test]
+fn a_parameter_that_is_used_elsewhere_is_not_dropped() {
+    for (destination, step) in [
+        (FOLDER, "to = 'hook'"),
+        ("kind = 'command', argv = ['true']", "to = 'there'"),
+        (FOLDER, "to = 'there'\nkey = ['canonical_url']"),
+        (FOLDER, "to = 'there'\ntimes.max = 2"),
+        (FOLDER, "to = 'there'\nwhen = ['test', '-n', '{canonical_url}']"),
+        (FOLDER, "to = 'there'\nwhen = ['printenv', 'HANDOFF_PARAMS']"),
+    ] {
+        let ran = with_canonical_url(destination, step).planner(&["check"]);
+        assert_eq!(ran.code, Some(0), "{step}: {ran:#?}");
+    }
+}
+
+#[test]
+fn a_run_that_was_sealed_with_a_dropped_parameter_says_so_and_can_be_settled() {
+    let when = "when = ['test', '-n', '{canonical_url}']";
+    let home = with_canonical_url(FOLDER, &format!("to = 'there'\n{when}"));
+    home.draft_article("This week", ARTICLE);
+    home.seal_draft(SLOT).is("sealed");
+    home.edit(JOB, when, "");
+    home.planner(&["repair", RUN, "--keep"]).is("error bad_job");
+    assert!(home.executor(&["show", RUN]).stdout.contains("its parameters are not sent to there"));
+
+    let killed = home.shell(&format!("HANDOFF_CRASH_AT='after send post #1' executor run {RUN}"));
+    assert_eq!(killed.stdout, "");
+    home.run().is("published");
+    assert_eq!(home.names("public").len(), 1);
+}

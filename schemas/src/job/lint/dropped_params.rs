@@ -1,0 +1,36 @@
+//! Finds a parameter that would be chosen and shown to a reviewer, and then do nothing.
+
+use super::{Flaw, Linted};
+use crate::{
+    Name,
+    job::{Job, Step},
+    placeholder::{self, Placeholder},
+};
+
+pub(in crate::job) fn dropped_params(job: &Job) -> Linted {
+    for (index, step) in job.steps.iter().enumerate() {
+        let dropping = step.to.iter().find(|to| !job.destinations[*to].takes_params());
+        let unused = step.params.keys().find(|name| !is_used_by_step(step, name));
+        let Some((to, name)) = dropping.zip(unused) else { continue };
+        let kind = job.destinations[to].kind();
+        return Err(Flaw::new(
+            format!("steps[{index}].params.{name}"),
+            format!("`{to}` would drop this parameter: {kind} is sent none"),
+            format!(
+                "remove it, or send it to a webhook or a command. If it only names the step, list it in `key`; \
+                 if it is for `when`, pass it there as {{{name}}}"
+            ),
+        ));
+    }
+    Ok(())
+}
+
+/// Whether a parameter names the step's instances, or is read by its `when`.
+fn is_used_by_step(step: &Step, name: &Name) -> bool {
+    let is_in_key = if step.key.is_empty() { step.times().most() > 1 } else { step.key.contains(name) };
+    let reads_it = |word: &String| {
+        word.contains("HANDOFF_PARAMS")
+            || placeholder::find(word).any(|(_, found)| found == Placeholder::Param(name.clone()))
+    };
+    is_in_key || step.when.iter().flat_map(|argv| argv.iter()).any(reads_it)
+}
