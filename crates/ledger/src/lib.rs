@@ -72,6 +72,16 @@ impl<'a> Ledger<'a> {
         LockedSlot::open(self.store.claim(senders)?, slot)
     }
 
+    /// Reads a slot, only to append a refusal. In a shared ledger that works while the job is locked.
+    pub fn open_to_refuse(&self, slot: Slot) -> Result<LockedSlot<'_>, Problem> {
+        LockedSlot::open(self.store.claim_to_refuse()?, slot)
+    }
+
+    /// Whether executors on other hosts use it, whose run folders may be copies.
+    pub fn is_shared(&self) -> bool {
+        self.store.is_shared()
+    }
+
     /// Keeps every other executor off the job, until it is dropped.
     pub fn lock_job(&self) -> Result<impl Sized + use<'a, '_>, Problem> {
         self.store.claim(Senders::AwaitThem)

@@ -17,6 +17,16 @@ pub(crate) trait Store {
 
     fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem>;
 
+    /// Whether executors on other hosts use it, whose run folders may be copies.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// A claim that may only refuse a run. A shared ledger gives one while another executor has the job.
+    fn claim_to_refuse(&self) -> Result<Box<dyn Claim + '_>, Problem> {
+        self.claim(Senders::AwaitThem)
+    }
+
     fn is_claimed(&self) -> bool;
 
     fn check(&self) -> Result<Scope, Problem>;

@@ -99,6 +99,20 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn keys_of_libpq_that_change_nothing_here_are_accepted() {
+    let database = Database::create();
+    let home = host(&database, &hook(&receiver()));
+    for keys in
+        ["gssencmode=disable", "gssencmode=prefer&krbsrvname=db", "client_encoding=utf8&sslcompression=0"]
+    {
+        let ran = check(&home, &format!("{}&{keys}", database.url()));
+        assert_eq!(ran.code, Some(0), "{ran:#?}");
+    }
+    check(&home, &format!("{}&gssencmode=require", database.url())).says("only TLS can encrypt");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn no_command_is_given_the_databases_url() {
     let database = Database::create();
     let home =

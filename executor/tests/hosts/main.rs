@@ -6,12 +6,17 @@ mod connecting;
 mod moving;
 mod outages;
 mod pauses;
+mod poolers;
+mod rejections;
 mod relay;
+mod standby;
 mod storm;
 
 use std::{
     fs,
-    process::{Child, Stdio},
+    net::TcpListener,
+    os::unix::fs::MetadataExt,
+    process::{Child, Command, Stdio},
 };
 
 use handoff_testkit::{Database, RUN, Ran, Reply, Server, TestHome, wait_until};
@@ -88,4 +93,20 @@ fn cut_off_the_holder(database: &Database) {
          WHERE locktype = 'advisory' AND classid = 'handoff_records'::regclass",
     );
     assert_eq!(ended, "t\n");
+}
+
+/// A port that nothing listens on just now, for a server that cannot choose its own.
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port").port()
+}
+
+/// A command in a folder of its own, as a user that PostgreSQL and PgBouncer agree to run as.
+fn unprivileged(folder: &TestHome, program: &str) -> Command {
+    if fs::metadata("/proc/self").expect("/proc is mounted").uid() != 0 {
+        return folder.command(program);
+    }
+    assert_eq!(folder.shell("chown nobody .").code, Some(0));
+    let mut command = folder.command("setpriv");
+    command.args(["--reuid", "nobody", "--regid", "nogroup", "--clear-groups", program]);
+    command
 }

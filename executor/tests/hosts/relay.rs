@@ -31,6 +31,8 @@ pub struct Relay {
 }
 
 struct State {
+    target: String,
+    clients: Mutex<Vec<TcpStream>>,
     words: &'static str,
     harm: Harm,
     has_struck: AtomicBool,
@@ -41,10 +43,26 @@ struct State {
 impl Relay {
     /// Harms the first statement that holds these words.
     pub fn start(database: &Database, words: &'static str, harm: Harm) -> Self {
+        Self::before(&Database::address(), &database.url(), words, harm)
+    }
+
+    /// Harms nothing until [`Relay::cut`]. `url` holds `target`, and ends in a query.
+    pub fn harmless(target: &str, url: &str) -> Self {
+        Self::before(target, url, "words that no statement holds", Harm::LoseReply)
+    }
+
+    fn before(target: &str, url: &str, words: &'static str, harm: Harm) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let address = listener.local_addr().expect("a bound address").to_string();
-        let (has_struck, is_down, stranded) = Default::default();
-        let state = Arc::new(State { words, harm, has_struck, is_down, stranded });
+        let state = Arc::new(State {
+            target: target.into(),
+            clients: Mutex::default(),
+            words,
+            harm,
+            has_struck: AtomicBool::default(),
+            is_down: AtomicBool::default(),
+            stranded: Mutex::default(),
+        });
         let shared = state.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().filter(|_| !shared.is_down.load(SeqCst)) {
@@ -53,8 +71,16 @@ impl Relay {
             }
         });
         let seconds = if matches!(harm, Harm::StayDown | Harm::LoseReplyAndStayDown) { 2 } else { 10 };
-        let url = database.url().replace(&Database::address(), &address);
+        let url = url.replace(target, &address);
         Self { url: format!("{url}&connect_timeout={seconds}"), state }
+    }
+
+    /// Breaks every connection so far. New ones work.
+    pub fn cut(&self) {
+        for client in self.state.clients.lock().expect("no panic").drain(..) {
+            // It may have closed already.
+            let _ = client.shutdown(Shutdown::Both);
+        }
     }
 
     pub fn has_struck(&self) -> bool {
@@ -72,7 +98,8 @@ impl Relay {
 
 impl State {
     fn serve(&self, mut client: TcpStream) -> io::Result<()> {
-        let mut server = TcpStream::connect(Database::address())?;
+        let mut server = TcpStream::connect(&self.target)?;
+        self.clients.lock().expect("no panic").push(client.try_clone()?);
         let (mut replies, mut to_client) = (server.try_clone()?, client.try_clone()?);
         let is_muted = Arc::new(AtomicBool::new(false));
         let was_muted = is_muted.clone();

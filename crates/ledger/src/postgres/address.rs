@@ -14,7 +14,11 @@ use super::tls::{Tls, Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT_MAX: Duration = Duration::from_secs(600);
+/// libpq's keys that the driver lacks, and that change nothing without GSSAPI and with text that is always UTF-8.
+const KEYS_WITHOUT_EFFECT: [&str; 5] =
+    ["client_encoding", "gssdelegation", "gsslib", "krbsrvname", "sslcompression"];
 
+#[derive(Clone)]
 pub(super) struct Address {
     pub config: Config,
     pub tls: Tls,
@@ -60,6 +64,15 @@ impl Address {
         let named_roots = take("sslrootcert");
         let roots = named_roots.as_ref().filter(|roots| *roots != "system").map(|file| home.path(file));
         let [certificate, key] = ["sslcert", "sslkey"].map(|key| take(key).map(|file| home.path(file)));
+        match take("gssencmode").as_deref() {
+            // libpq's `prefer` also goes on without GSSAPI where that is not to be had.
+            None | Some("disable" | "prefer") => {}
+            Some(_) => {
+                return Err("`gssencmode` is disable or prefer: only TLS can encrypt the connection".into());
+            }
+        }
+        let fallback_name = take("fallback_application_name");
+        pairs.retain(|pair| pair.split_once('=').is_none_or(|(key, _)| !KEYS_WITHOUT_EFFECT.contains(&key)));
 
         let mut config: Config = format!("{start}?{}", pairs.join("&")).parse().map_err(cause)?;
         config
@@ -97,7 +110,7 @@ impl Address {
         let timeout = config.get_connect_timeout().copied().unwrap_or(TIMEOUT).min(TIMEOUT_MAX);
         config.ssl_mode(mode).connect_timeout(timeout);
         if config.get_application_name().is_none() {
-            config.application_name("handoff");
+            config.application_name(fallback_name.as_deref().unwrap_or("handoff"));
         }
         if config.get_hosts().len() > 1 {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);

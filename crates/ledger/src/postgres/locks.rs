@@ -5,7 +5,10 @@ use std::{fs, os::unix::fs::MetadataExt, thread, time::Duration};
 use handoff_schemas::{Code, Digest, Problem};
 use tokio_postgres::types::Type;
 
-use super::session::Session;
+use super::{
+    pooler,
+    session::{Session, TRY_AGAIN},
+};
 use crate::files::Files;
 
 /// Before each try. The server takes a moment to notice that a lock's holder was killed.
@@ -24,14 +27,33 @@ pub(super) fn is_taken(session: &Session<'_>, local: &Files<'_>) -> Result<bool,
 }
 
 pub(super) fn try_lock(session: &Session<'_>, job: &str) -> Result<bool, Problem> {
-    let statement = "SELECT pg_try_advisory_lock('handoff_records'::regclass::oid::integer, $1)";
+    let statement = "
+        SELECT CASE WHEN current_setting('handoff.session', true) = $2
+            THEN pg_try_advisory_lock('handoff_records'::regclass::oid::integer, $1) END";
     for pause in LOCK_PAUSES_MS {
         thread::sleep(Duration::from_millis(pause));
-        if session.row(statement, &[(&lock_number(job), Type::INT4)])?.get(0) {
+        let row = session.row(statement, &[(&lock_number(job), Type::INT4), (&session.mark, Type::TEXT)])?;
+        if row.get::<_, Option<bool>>(0).ok_or_else(|| pooler::refusal(session))? {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// Ends the claim's earlier session, which may hold the job's lock or be about to commit, and marks this one.
+///
+/// A claim's session is known by a lock on the claim's id. Its process id would not do: a pooler may have
+/// given that process to another client since, or back to us.
+pub(super) fn take_over_claim(session: &Session<'_>, claim: i64) -> Result<(), Problem> {
+    let end_earlier = "
+        SELECT pg_terminate_backend(pid, 1000) FROM pg_locks
+        WHERE (locktype, objsubid, classid::bigint << 32 | objid::bigint) = ('advisory', 1, $1)
+            AND pid <> pg_backend_pid()";
+    session.rows(end_earlier, &[(&claim, Type::INT8)])?;
+    if session.row("SELECT pg_try_advisory_lock($1)", &[(&claim, Type::INT8)])?.get(0) {
+        return Ok(());
+    }
+    Err(session.problem(Code::Unavailable, "a lost connection has not ended yet", TRY_AGAIN))
 }
 
 /// Two jobs that share a number only take turns.

@@ -10,6 +10,7 @@ mod address;
 mod claim;
 mod locks;
 mod moving;
+mod pooler;
 mod records;
 mod schema;
 mod session;

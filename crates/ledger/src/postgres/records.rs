@@ -3,7 +3,7 @@
 use handoff_schemas::{Code, Problem, Slot, result::Scope};
 use tokio_postgres::{config::SslMode, types::Type};
 
-use super::{Database, claim, locks, schema, session::Session, tls::Trust};
+use super::{Database, claim, locks, pooler, schema, session::Session, tls::Trust};
 use crate::{
     Lines, Senders,
     files::{Files, unavailable},
@@ -74,6 +74,14 @@ impl Store for Records<'_, '_> {
         Ok(Box::new(claim::JobClaim::take(self, senders)?))
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn claim_to_refuse(&self) -> Result<Box<dyn Claim + '_>, Problem> {
+        Ok(Box::new(claim::JobClaim::to_refuse(self)?))
+    }
+
     fn is_claimed(&self) -> bool {
         self.local.is_claimed()
             || self.database.ask(|session| locks::is_taken(session, &self.local)).unwrap_or(false)
@@ -100,12 +108,13 @@ pub(super) fn texts(session: &Session<'_>, job: &str, slots: &[Slot]) -> Result<
 }
 
 fn check(session: &Session<'_>) -> Result<Scope, Problem> {
+    let has_own_process = pooler::check(session)?;
     let statement = "
         SELECT current_setting('fsync')::boolean, NOT current_setting('transaction_read_only')::boolean,
             coalesce(has_table_privilege(to_regclass('handoff_records'), 'SELECT')
                     AND has_table_privilege(to_regclass('handoff_records'), 'INSERT'),
                 has_schema_privilege(current_schema(), 'CREATE'), false),
-            ssl
+            ssl, current_setting('synchronous_standby_names') <> ''
         FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
     let facts = session.row(statement, &[])?;
     let faults = [
@@ -130,6 +139,14 @@ fn check(session: &Session<'_>) -> Result<Scope, Problem> {
         checked: vec![format!("{} takes appends, and {tables}", address.name)],
         not_checked: vec!["that a standby has each commit before it takes over".into()],
     };
+    if facts.get(4) {
+        scope
+            .checked
+            .push("commits wait for a synchronous standby, whatever `synchronous_commit` says".into());
+    }
+    if !has_own_process {
+        scope.not_checked.push("that any pooler is in session mode, which takes a second connection".into());
+    }
     let has_tls = address.config.get_ssl_mode() != SslMode::Disable && facts.get(3);
     match (has_tls, address.tls.trust) {
         (false, _) => scope.not_checked.push("who the server is: the connection has no TLS".into()),

@@ -3,13 +3,25 @@
 //! After any error the session counts as lost: a statement that timed out may still be running, and a
 //! transaction may be open.
 
-use std::{cell::Cell, time::Duration};
+use std::{
+    cell::{Cell, OnceCell},
+    future::poll_fn,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use handoff_home::Secrets;
 use handoff_schemas::{Code, Problem};
-use tokio::{runtime::Runtime, task::JoinHandle};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    runtime::Runtime,
+    task::JoinHandle,
+};
 use tokio_postgres::{
-    Client, Error, Row,
+    AsyncMessage, Client, Connection, Error, Row,
     error::SqlState,
     types::{ToSql, Type},
 };
@@ -22,34 +34,34 @@ use super::{
 /// PostgreSQL 14 brought `idle_session_timeout`, and a `pg_terminate_backend` that waits.
 const SERVER_VERSION_MIN: i32 = 140_000;
 
-/// The server frees the lock of a host that has vanished or frozen after two minutes. A commit is durable
-/// even where the server's default says that it need not be.
+/// The server frees the lock of a host that has vanished or frozen after two minutes. A commit waits for
+/// the disk and for any synchronous standby, even where the server's default says that it need not.
 const SET_UP: &str = "
-    SELECT pid, backend_start::text, current_setting('server_version_num')::integer,
+    SELECT current_setting('server_version_num')::integer,
         current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII'),
         to_regclass('handoff_migrations') IS NOT NULL,
         (SELECT set_config(name, '2min', false) FROM pg_settings WHERE name = 'idle_session_timeout'),
-        CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END
-    FROM pg_stat_get_activity(pg_backend_pid())";
+        CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
+            THEN set_config('synchronous_commit', 'on', false) END,
+        set_config('client_min_messages', 'warning', false),
+        set_config('handoff.session', $1, false)";
 
 pub(super) type Values<'v> = [(&'v (dyn ToSql + Sync), Type)];
 
-/// The server's process for a session. Process ids are used again, so its start is part of it.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Backend {
-    pid: i32,
-    start: String,
-}
-
 pub(super) struct Session<'a> {
     pub address: Address,
-    pub backend: Backend,
+    /// Also in the server's `handoff.session`, unless a pooler has moved us to another of its processes.
+    pub mark: String,
+    /// What `pooler::check` found.
+    pub pooler_check: OnceCell<bool>,
     /// Of the tables. 0 when there are none.
     pub version: Cell<i32>,
-    secrets: &'a Secrets,
+    pub secrets: &'a Secrets,
     runtime: Runtime,
     link: Option<(Client, JoinHandle<Result<(), Error>>)>,
     is_lost: Cell<bool>,
+    /// The server said that a commit succeeded without its standby.
+    skipped_standby: Arc<AtomicBool>,
 }
 
 impl<'a> Session<'a> {
@@ -59,21 +71,30 @@ impl<'a> Session<'a> {
             address.tls.connector().map_err(|cause| unusable(cause, "mend the file that the URL names"))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| unusable(error.to_string(), "run this again"))?;
-        let (backend, version, is_lost) = Default::default();
-        let mut session = Self { address, backend, version, secrets, runtime, link: None, is_lost };
+        let mut session = Self {
+            address,
+            mark: fastrand::u64(..).to_string(),
+            pooler_check: OnceCell::new(),
+            version: Cell::new(0),
+            secrets,
+            runtime,
+            link: None,
+            is_lost: Cell::new(false),
+            skipped_standby: Arc::default(),
+        };
 
         let Address { config, timeout, .. } = &session.address;
         let (client, connection) =
             session.wait(*timeout * config.get_hosts().len() as u32, config.connect(tls))?;
-        session.link = Some((client, session.runtime.spawn(connection)));
+        let driver = session.runtime.spawn(drive(connection, session.skipped_standby.clone()));
+        session.link = Some((client, driver));
 
-        let facts = session.row(SET_UP, &[])?;
-        session.backend = Backend { pid: facts.get(0), start: facts.get(1) };
-        if facts.get::<_, i32>(2) < SERVER_VERSION_MIN || !facts.get::<_, bool>(3) {
+        let facts = session.row(SET_UP, &[(&session.mark, Type::TEXT)])?;
+        if facts.get::<_, i32>(0) < SERVER_VERSION_MIN || !facts.get::<_, bool>(1) {
             let hint = "use PostgreSQL 14 or newer, and a database whose encoding is UTF8";
             return Err(session.problem(Code::Unavailable, "its version or its encoding will not do", hint));
         }
-        if facts.get(4) {
+        if facts.get(2) {
             schema::read_version(&session)?;
         }
         Ok(session)
@@ -95,17 +116,6 @@ impl<'a> Session<'a> {
         self.wait(self.address.timeout, self.client().batch_execute(statements))
     }
 
-    /// Ends an earlier session of ours. Until it has gone it may hold our lock, or be about to commit.
-    pub fn end(&self, earlier: &Backend) -> Result<(), Problem> {
-        let statement = "SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_get_activity($1) \
-                         WHERE backend_start::text = $2";
-        let ended = self.rows(statement, &[(&earlier.pid, Type::INT4), (&earlier.start, Type::TEXT)])?;
-        if ended.iter().all(|row| row.get(0)) {
-            return Ok(());
-        }
-        Err(self.problem(Code::Unavailable, "a lost connection has not ended yet", TRY_AGAIN))
-    }
-
     pub fn problem(&self, code: Code, cause: &str, hint: &str) -> Problem {
         self.address.problem(code, &self.secrets.excerpt(cause.as_bytes()), hint)
     }
@@ -116,6 +126,9 @@ impl<'a> Session<'a> {
 
     fn wait<T>(&self, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Problem> {
         let problem = match self.runtime.block_on(async { tokio::time::timeout(limit, work).await }) {
+            Ok(Ok(_)) if self.skipped_standby.load(Ordering::Relaxed) => {
+                self.problem(Code::Unavailable, "a commit's wait for its standby was cancelled", TRY_AGAIN)
+            }
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => {
                 let (code, hint) = meaning(&error);
@@ -140,7 +153,21 @@ impl Drop for Session<'_> {
     }
 }
 
-const TRY_AGAIN: &str = "check that the database is up and can be reached, then run this again";
+/// Runs the connection. If a commit's wait for a standby is cancelled, it succeeds with only a warning.
+async fn drive<S, T>(mut connection: Connection<S, T>, skipped_standby: Arc<AtomicBool>) -> Result<(), Error>
+where
+    S: AsyncRead + AsyncWrite + Unpin,
+    T: AsyncRead + AsyncWrite + Unpin,
+{
+    while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
+        if matches!(message?, AsyncMessage::Notice(notice) if notice.routine() == Some("SyncRepWaitForLSN")) {
+            skipped_standby.store(true, Ordering::Relaxed);
+        }
+    }
+    Ok(())
+}
+
+pub(super) const TRY_AGAIN: &str = "check that the database is up and can be reached, then run this again";
 
 fn meaning(error: &Error) -> (Code, &'static str) {
     let io_error =

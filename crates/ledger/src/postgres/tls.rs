@@ -27,6 +27,7 @@ pub(super) enum Trust {
     SignedForHost,
 }
 
+#[derive(Clone)]
 pub(super) struct Tls {
     pub trust: Trust,
     /// By default, the system's.

@@ -1,0 +1,70 @@
+//! A rejection on one host, while another works from its own copy of the runs.
+
+use handoff_testkit::{Database, RUN, Ran, TestHome, closed_port_url};
+
+use crate::{Running, hook, host, receiver, second_host};
+
+const WARNING: &str = "a host with its own copy can still send the run";
+
+fn reject(home: &TestHome, run: &str) -> Ran {
+    home.executor(&["reject", run, "--reason", "The price is wrong."])
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_rejection_is_recorded_while_another_host_sends_another_run() {
+    const NEXT: &str = "digest/2027-01-11T070000Z";
+    let database = Database::create();
+    let server = receiver();
+    let first = host(&database, &hook(&server));
+    first.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    let second = second_host(&database, &first);
+    let sending = Running::frozen_at(&second, "before send hook #1");
+
+    reject(&first, NEXT).is("finished");
+    sending.wake().is("published");
+    second.executor(&["run", NEXT]).is("refused rejected").says("The price is wrong.");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_rejection_stops_a_host_that_has_already_admitted_the_run() {
+    let database = Database::create();
+    let server = receiver();
+    let first = host(&database, &hook(&server));
+    let second = second_host(&database, &first);
+    let admitted = Running::frozen_at(&second, "before commit 2027-01-04T070000Z #1");
+
+    reject(&first, RUN).is("finished");
+    admitted.wake().is("deferred locked");
+    second.run().is("refused rejected");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() {
+    let database = Database::create();
+    let server = receiver();
+    let first = host(&database, &hook(&server));
+    let second = second_host(&database, &first);
+    let sending = Running::frozen_at(&second, "before send hook #1");
+
+    reject(&first, RUN).is("deferred locked").says("is not in the ledger").says(WARNING);
+    sending.wake().is("published");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_rejection_during_an_outage_is_deferred_and_can_be_given_again() {
+    let database = Database::create();
+    let (closed, _guard) = closed_port_url();
+    let down = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
+    let first = host(&database, &hook(&receiver())).with_variable("DATABASE_URL", &down);
+    let second = second_host(&database, &first);
+
+    reject(&first, RUN).is("deferred unavailable").says(WARNING);
+    reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).is("finished");
+    second.run().is("refused rejected");
+}
