@@ -21,6 +21,8 @@ struct RunPage<'a> {
     run: &'a Description,
     /// Why the verdict that was just posted was not recorded.
     refusal: Option<&'a Problem>,
+    /// A warning, while a rejection is not in the ledger.
+    unrecorded: Option<String>,
     /// What the reviewer had typed, so that a refusal does not lose it.
     by: &'a str,
     reason: &'a str,
@@ -28,7 +30,9 @@ struct RunPage<'a> {
 
 pub(crate) fn show(world: &dyn World, folder: &Path, root: &str) -> Result<Response, Problem> {
     let run = &review::describe(world, folder)?;
-    Ok(page::html(StatusCode::OK, &RunPage { root, run, refusal: None, by: "", reason: "" }))
+    let has_rejection = run.review.counted.iter().any(|counted| counted.verdict == Verdict::Reject);
+    let unrecorded = if has_rejection { review::unrecorded_rejection(world, folder)? } else { None };
+    Ok(page::html(StatusCode::OK, &RunPage { root, run, refusal: None, unrecorded, by: "", reason: "" }))
 }
 
 /// Only what the seal covers can be asked for, and it comes from the bytes that were hashed.
@@ -72,7 +76,7 @@ pub(crate) fn post(
             let run = &review::describe(world, folder)?;
             Ok(page::html(
                 page::status_of(&problem),
-                &RunPage { root, run, refusal: Some(&problem), by, reason },
+                &RunPage { root, run, refusal: Some(&problem), unrecorded: None, by, reason },
             ))
         }
     }

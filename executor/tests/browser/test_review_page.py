@@ -119,6 +119,37 @@ class AtADesk(unittest.TestCase):
         expect(page.locator("ins")).to_contain_text("<b>another</b>")
         self.inspect("repair")
 
+    def test_a_double_click_on_reject_never_approves(self):
+        run, page = self.home.plan(4), self.page
+        self.open(run)
+        reject, approve = page.get_by_text("Reject…"), page.get_by_role("button", name="Approve")
+        for start in ("closed", "open"):
+            for place in ("start", "center", "end"):
+                reject.evaluate("(it, open) => it.parentNode.open = open", start == "open")
+                reject.evaluate("(it, block) => it.scrollIntoView({ block })", place)
+                box = reject.bounding_box()
+                for across in (0.05, 0.5, 0.95):
+                    page.mouse.dblclick(box["x"] + box["width"] * across, box["y"] + box["height"] / 2)
+                    page.wait_for_load_state()
+                    expect(page.get_by_role("status")).to_contain_text("Waiting")
+
+        # Whatever the page's height, since no part of one button is above or below the other.
+        reject.evaluate("it => it.parentNode.open = false")
+        box = approve.bounding_box()
+        self.assertLess(box["x"] + box["width"], reject.bounding_box()["x"])
+        self.assertEqual(self.home.run("executor", "run", run)["status"], "waiting")
+
+    def test_a_reason_that_was_typed_and_folded_away_approves_nothing(self):
+        run, page = self.home.plan(4), self.page
+        self.open(run)
+        page.get_by_text("Reject…").click()
+        page.get_by_label("What is wrong?").fill("The price is wrong.")
+        page.get_by_text("Reject…").click()
+        page.get_by_role("button", name="Approve").click()
+        expect(page.get_by_role("alert")).to_contain_text("an approval takes no reason")
+        expect(page.get_by_label("What is wrong?")).to_have_value("The price is wrong.")
+        self.assertEqual(self.home.run("executor", "run", run)["status"], "waiting")
+
     def test_a_doubt_leads_the_inbox_and_says_what_to_do(self):
         run, page = self.home.plan(4), self.page
         self.home.plan(5)

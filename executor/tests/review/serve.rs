@@ -120,6 +120,7 @@ fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
         is(served.ask(&format!("{method} {PAGE}?{form}"), &[&cookie, &origin], &form), 200, "");
     }
     is(served.ask(&format!("PUT {PAGE}"), &[&cookie, &origin], &form), 405, "");
+    is(served.post(&format!("{form}&reason=The+price+is+wrong")), 400, "an approval takes no reason");
     is(served.post("verdict=approve"), 400, "is not a seal");
     is(served.post(&form.replace("approve", "reject")), 400, "needs a reason");
     is(
@@ -144,6 +145,23 @@ fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
     home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).is("failed input_failed");
     let inbox = is(Served::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
     assert!(inbox.contains("Planning failed") && inbox.contains("absent.txt"));
+}
+
+#[test]
+fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
+    const WARNING: &str = "is not in the ledger yet";
+    let reject = |home: &TestHome| {
+        let served = Served::start(home, &[]);
+        is(served.post(&format!("verdict=reject&reason=No&seal={}", seal_of(home, RUN))), 303, "");
+        served.get(PAGE)
+    };
+    assert!(!is(reject(&waiting("")), 200, "a rejection lasts").contains(WARNING));
+
+    let home = waiting("");
+    home.write("handoff.toml", "ledger = { postgres = { file = 'not-for-reviewers' } }");
+    let page = is(reject(&home), 200, WARNING);
+    assert!(page.contains("can still send the run") && !page.contains("a rejection lasts"), "{page}");
+    crate::reject(&home, "No.").says("can still send the run");
 }
 
 #[test]

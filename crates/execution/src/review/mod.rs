@@ -19,7 +19,7 @@ pub use glance::{Glance, glance};
 pub use handoff_review::{Counted, Tally, Verdict};
 pub use material::{Data, Sample, ShownInput, Text};
 pub use timeline::{Happening, span};
-pub use verdicts::{Answer, Recorded, record};
+pub use verdicts::{Answer, Recorded, record, unrecorded_rejection};
 
 /// How much of an input, a prompt or an envelope is described. An artifact's text is never cut.
 const EXCERPT_CHARS_MAX: usize = 20_000;

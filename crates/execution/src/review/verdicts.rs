@@ -9,7 +9,12 @@ use std::{
 };
 
 use handoff_review::{Key, Statement, Verdict, VerdictFile};
-use handoff_schemas::{Code, Digest, Problem, Status, result::Line, text};
+use handoff_schemas::{
+    Code, Digest, Problem, Status,
+    journal::{Event, Record},
+    result::Line,
+    text,
+};
 use serde::Serialize;
 
 use super::{standing::Standing, subject::Subject};
@@ -17,6 +22,7 @@ use crate::{World, admission, case::Case};
 
 /// As many as `show` prints in its list of checks.
 const SEAL_DIGITS_MIN: usize = 12;
+const NEXT_EXECUTOR: &str = "The next executor to see it makes it last";
 
 pub struct Answer<'a> {
     pub verdict: Verdict,
@@ -31,7 +37,8 @@ pub struct Answer<'a> {
 
 #[derive(Debug, Serialize)]
 pub struct Recorded {
-    /// `sealed` when the run is now free to act, and otherwise `finished`.
+    /// `sealed` when the run is now free to act, `deferred` for a rejection that should be given again, and
+    /// otherwise `finished`.
     #[serde(flatten)]
     pub line: Line,
     pub verdict: Verdict,
@@ -43,6 +50,10 @@ pub struct Recorded {
 }
 
 pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<Recorded, Problem> {
+    if answer.verdict == Verdict::Approve && !answer.reason.trim().is_empty() {
+        let message = "an approval takes no reason, and this one says what is wrong. Reject the run, or clear the reason";
+        return Err(Problem::new(Code::Usage, message, "give the verdict again"));
+    }
     let subject = Subject::open(world, folder)?;
     let (run, policy, verdict) = (subject.run(), subject.policy(), answer.verdict);
     answer.seal.map(|read| require_seal(&subject, read)).transpose()?;
@@ -59,22 +70,29 @@ pub fn record(world: &dyn World, folder: &Path, answer: &Answer<'_>) -> Result<R
     };
     let file = VerdictFile::new(&statement, key.as_ref(), run, &policy, world.now())?.save(run)?;
 
-    let (status, outcome) = match (subject.case(), verdict) {
+    let finished = Line::new(folder, Status::Finished);
+    let (line, outcome) = match (subject.case(), verdict) {
         (None, _) => {
             let label = run.plan().label();
             let outcome = format!(
                 "Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.",
                 file.display()
             );
-            (Status::Finished, outcome)
+            (finished, outcome)
         }
-        (Some(_), Verdict::Approve) => after_approval(&subject)?,
-        (Some(case), Verdict::Reject) => (Status::Finished, after_rejection(case, &file)?),
+        (Some(_), Verdict::Approve) => {
+            let (status, outcome) = after_approval(&subject)?;
+            (Line::new(folder, status), outcome)
+        }
+        (Some(case), Verdict::Reject) => {
+            let (unrecorded, outcome) = after_rejection(case, &file)?;
+            (unrecorded.map_or(finished, |problem| Line::stopped(Some(folder), problem)), outcome)
+        }
     };
     if subject.case().is_some() {
         handoff_store::wake(world.disk(), &world.runs());
     }
-    Ok(Recorded { line: Line::new(folder, status), verdict, seal: run.id().seal, file, outcome })
+    Ok(Recorded { line, verdict, seal: run.id().seal, file, outcome })
 }
 
 /// Why a verdict would change nothing, or not what the reviewer thinks.
@@ -128,27 +146,67 @@ fn after_approval(subject: &Subject<'_>) -> Result<(Status, String), Problem> {
     })
 }
 
-fn after_rejection(case: &Case<'_>, file: &Path) -> Result<String, Problem> {
+/// What a rejection has done. The problem is one that kept it from other hosts, and that may pass.
+fn after_rejection(case: &Case<'_>, file: &Path) -> Result<(Option<Problem>, String), Problem> {
     let repair = format!("To have it written again: planner repair {}", case.name());
     // A ledger file made by anyone else, even root, would be closed to the executor.
     let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
     let ledger_owner = case.ledger.folder().ancestors().take(2).find_map(owner);
-    if ledger_owner.is_some() && ledger_owner != owner(file) {
-        return Ok(format!("The next executor to see it makes it last.\n{repair}"));
-    }
-    let line = match make_last(case) {
-        Ok(line) => line,
-        Err(problem) if problem.code == Code::Locked => {
-            return Ok(format!(
-                "An executor is working on this job. It starts no further step of this run, but one that is \
-                 under way cannot be recalled: check with `executor show {}`.",
-                case.name()
-            ));
-        }
-        Err(problem) => {
-            return Ok(format!("The next executor to see it makes it last ({problem}).\n{repair}"));
-        }
+    let may_lock = ledger_owner.is_none() || ledger_owner == owner(file);
+    let is_shared = case.ledger.is_shared();
+    let recorded = match may_lock.then(|| make_last(case)) {
+        None if is_shared => make_last_without_lock(case),
+        Some(Err(problem)) if is_shared && problem.code == Code::Locked => make_last_without_lock(case),
+        None => return Ok((None, format!("{NEXT_EXECUTOR}.\n{repair}"))),
+        Some(recorded) => recorded,
     };
+    match recorded {
+        Ok(line) => Ok((None, once_recorded(case, line, &repair)?)),
+        Err(cause) if is_shared => {
+            let message = format!("the rejection is not in the ledger: {cause}");
+            let outcome = format!("But {message}.\n{}", other_hosts_warning(case));
+            // A reviewer with no access to the database has done all that they can.
+            let may_pass = matches!(cause.code, Code::Locked | Code::Unavailable);
+            Ok((may_pass.then(|| Problem::new(cause.code, message, other_hosts_warning(case))), outcome))
+        }
+        Err(problem) if problem.code == Code::Locked => {
+            let outcome = format!(
+                "An executor is working on this job. It starts no further step of this run from this folder, \
+                 but one that is under way cannot be recalled: check with `executor show {}`.",
+                case.name()
+            );
+            Ok((None, outcome))
+        }
+        Err(problem) => Ok((None, format!("{NEXT_EXECUTOR} ({problem}).\n{repair}"))),
+    }
+}
+
+fn other_hosts_warning(case: &Case<'_>) -> String {
+    format!(
+        "It stops only executors that read this folder, and a host with its own copy can still send the run. \
+         To stop every host, run `executor reject {} --reason TEXT` where the database can be reached.",
+        case.name()
+    )
+}
+
+/// What to tell a reviewer while a rejection is only a file in the run's folder.
+pub fn unrecorded_rejection(world: &dyn World, folder: &Path) -> Result<Option<String>, Problem> {
+    let subject = Subject::open(world, folder)?;
+    let tally = subject.tally()?;
+    let standing = Standing::of(&subject, &tally)?;
+    let is_refusal =
+        |record: &Record| matches!(record.event, Event::Refused { of, .. } if of == subject.run().id());
+    let is_over = standing.line.status == Status::Published || standing.records.iter().any(is_refusal);
+    let case = subject.case().filter(|_| tally.rejection().is_some() && !is_over);
+    Ok(case.map(|case| {
+        let next =
+            if case.ledger.is_shared() { other_hosts_warning(case) } else { format!("{NEXT_EXECUTOR}.") };
+        format!("The rejection is saved in the run's folder, and is not in the ledger yet. {next}")
+    }))
+}
+
+/// Words for a run as it stands once its rejection has been offered to the ledger.
+fn once_recorded(case: &Case<'_>, line: Line, repair: &str) -> Result<String, Problem> {
     match line.error {
         None => {
             let hint = "what is out must be corrected at its destination";
@@ -178,4 +236,15 @@ fn make_last(case: &Case<'_>) -> Result<Line, Problem> {
         }
     }
     Ok(case.report(&slot, case.standing(slot.state())))
+}
+
+/// As [`make_last`] for a shared ledger whose job is busy. It leaves the run's result to the next executor.
+fn make_last_without_lock(case: &Case<'_>) -> Result<Line, Problem> {
+    // It refuses a ledger that is behind this folder.
+    case.read_ledger()?;
+    let mut slot = case.ledger.open_to_refuse(case.plan().run.slot)?;
+    if !matches!(case.verdict(slot.state())?, admission::Verdict::Conclude) {
+        case.record_rejection(&mut slot)?;
+    }
+    Ok(case.line(case.present_result(slot.state())?))
 }
