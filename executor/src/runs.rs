@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Subcommand};
 use handoff_execution::{RealWorld, Resolution, Senders};
 use handoff_home::Home;
-use handoff_schemas::{Code, Name, Problem, Status, result::Line};
+use handoff_schemas::{Name, Problem, RunId, Status, result::Line};
 use handoff_terminal::Terminal;
 
 use crate::{piped, show};
@@ -107,24 +107,34 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
             show::verified(terminal, &handoff_execution::verify(&world, &home.find_run(&run)?), json)
         }
         Command::List { job, problems, json } => {
-            if let Some(job) = job.as_ref().filter(|job| !home.runs().join(&***job).exists()) {
+            if let Some(job) = &job
+                && !handoff_execution::jobs_with_records(&world)?.contains(job)
+            {
                 home.job(job)?;
             }
-            let is_closed = |line: &Line| {
-                matches!(line.status, Status::Published | Status::Skipped)
-                    || line.error.as_ref().is_some_and(|problem| problem.code == Code::Replaced)
-            };
-            let runs = handoff_execution::list(&world, job.as_ref())?;
-            show::list(terminal, runs.filter(|run| !problems || !is_closed(&run.line)), json);
+            show::list(terminal, handoff_execution::list(&world, job.as_ref(), problems)?, json);
             Status::Finished
         }
         Command::Resolve { run, step, done, url, sender_is_gone, .. } => {
             let resolution = if done { Resolution::Done { url } } else { Resolution::NotDone };
             let senders = if sender_is_gone { Senders::AreGone } else { Senders::AwaitThem };
+            if let Some((job, id)) = label(&run, &home)
+                && let Some(line) =
+                    handoff_execution::resolve_lost(&world, &job, id, &step, resolution.clone(), senders)?
+            {
+                return Ok(vec![terminal.report(&line)]);
+            }
             let folder = home.find_run(&run)?;
             terminal.report(&handoff_execution::resolve(&world, &folder, &step, resolution, senders))
         }
         Command::Adopt { run } => terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?)),
     };
     Ok(vec![status])
+}
+
+/// The job and the run of `JOB/ID`, or of that run's place in the home.
+fn label(run: &Path, home: &Home) -> Option<(Name, RunId)> {
+    let label = run.strip_prefix(home.runs()).unwrap_or(run).to_str()?;
+    let (job, id) = label.trim_end_matches('/').split_once('/')?;
+    job.parse().ok().zip(id.parse().ok())
 }

@@ -1,6 +1,6 @@
 //! The executor's longer answers, for people.
 
-use handoff_execution::{DryRun, Listed, Preview, Verified};
+use handoff_execution::{DryRun, Listed, Preview, RunState, Verified};
 use handoff_schemas::{Status, text};
 use handoff_terminal::{Terminal, print, print_json, tell};
 
@@ -45,6 +45,7 @@ pub fn list(terminal: &Terminal, runs: impl Iterator<Item = Listed>, as_json: bo
     }
     let row = |run: Listed| {
         let status = match run.line.error.map(|problem| problem.code.to_string()) {
+            Some(code) if matches!(run.state, RunState::Unknown(_)) => format!("unknown ({code})"),
             Some(code) if code != run.line.status.to_string() => format!("{} ({code})", run.line.status),
             _ => run.line.status.to_string(),
         };

@@ -73,7 +73,12 @@ fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
     let print_line = |line: &Line| {
         terminal.report(line);
     };
-    let tick = Tick { home: &terminal.home, now: now.map(Slot::time), linger: Duration::ZERO };
+    let tick = Tick {
+        home: &terminal.home,
+        now: now.map(Slot::time),
+        linger: Duration::ZERO,
+        jobs: Home::named_jobs,
+    };
     let plan = |home: &Home, job: &str, news: &News<'_>| Planner { home, note: &|_| {} }.tick(job, news);
     tick.run(job, handoff_planning::due, plan, &News::new(&print_line, &handoff_terminal::tell))
         .unwrap_or_else(|problem| terminal.report(&Line::stopped(None, problem)))

@@ -4,11 +4,51 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Name, Problem, RunId};
+use crate::{Digest, Name, Problem, RunId, plan::Items};
 
 pub const JOURNAL_FILE: &str = "journal.jsonl";
 
-/// A record as it is stored.
+/// The newest format of a line. Format 2 adds `items`. A line that has none is written in format 1.
+pub const FORMAT: u32 = 2;
+
+/// A line as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff ledger line")]
+pub struct StoredEntry {
+    /// The SHA-256 of the bytes of `record`, as they stand in the line.
+    pub sha256: Digest,
+    pub record: Entry,
+}
+
+/// A [`Record`], with the items that it is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub format: u32,
+    /// From 1, with no gap. It gives the order; the clock never does.
+    pub seq: u32,
+    pub at: DateTime<Utc>,
+    pub event: Event,
+    /// On an intent or an answer, the `unseen` items that the slot acts on, less those of earlier lines.
+    /// On a refusal as `already_sent`, those that another slot had acted on.
+    #[serde(default, skip_serializing_if = "Items::is_empty")]
+    pub items: Items,
+}
+
+impl Entry {
+    pub fn new(seq: u32, at: DateTime<Utc>, event: Event, items: Items) -> Self {
+        Self { format: if items.is_empty() { 1 } else { FORMAT }, seq, at, event, items }
+    }
+}
+
+impl From<Entry> for Record {
+    fn from(Entry { format, seq, at, event, items: _ }: Entry) -> Self {
+        Self { format, seq, at, event }
+    }
+}
+
+/// A line as it is stored, read without its items.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Handoff ledger line")]
@@ -19,7 +59,7 @@ pub struct StoredRecord {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "Entry")]
 pub struct Record {
     pub format: u32,
     /// From 1, with no gap. It gives the order; the clock never does.

@@ -26,10 +26,11 @@ pub mod transcript;
 
 pub use digest::Digest;
 pub use name::Name;
-pub use problem::{Code, Problem, Status};
+pub use problem::{Code, OtherCode, Problem, Status};
 pub use run_id::{RunId, Slot};
 
-/// The version of what is stored in run folders and ledgers.
+/// The version of plans, failed attempts, reports and skills. Ledger lines and results have their own:
+/// [`journal::FORMAT`] and [`result::FORMAT`].
 pub const FORMAT: u32 = 1;
 
 /// Reads and writes a type as the string that its `FromStr` and `Display` define.

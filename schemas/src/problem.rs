@@ -39,6 +39,7 @@ impl Status {
 /// Why a command stopped. Each code belongs to exactly one status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(transform = only_known_codes)]
 pub enum Code {
     InputFailed,
     ModelFailed,
@@ -52,6 +53,7 @@ pub enum Code {
     SendFailed,
     UnexpectedResult,
     LedgerDamaged,
+    Unfinished,
 
     BadInput,
     BrokeContract,
@@ -78,6 +80,7 @@ pub enum Code {
     Rejected,
     Replaced,
     LedgerBehind,
+    AlreadySent,
 
     Waiting,
 
@@ -89,6 +92,45 @@ pub enum Code {
     RateLimited,
     Unavailable,
     Auth,
+
+    /// A code that a later version wrote. It is read, shown and written again as itself.
+    #[serde(untagged)]
+    #[schemars(skip)]
+    Other(OtherCode),
+}
+
+/// `Other` makes the schema a choice of one. Editors and scripts look for the plain list.
+fn only_known_codes(schema: &mut schemars::Schema) {
+    if let Some(serde_json::Value::Object(known)) =
+        schema.remove("anyOf").map(|mut choices| choices[0].take())
+    {
+        schema.ensure_object().extend(known);
+    }
+}
+
+/// The name of a code that this version does not know. It is kept inline, so that `Code` stays `Copy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct OtherCode([u8; 31]);
+
+impl TryFrom<String> for OtherCode {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let mut padded = [0; 31];
+        let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        if !is_plain || !(1..=padded.len()).contains(&name.len()) {
+            return Err("an error code is up to 31 lower-case letters, digits and underscores");
+        }
+        padded[..name.len()].copy_from_slice(name.as_bytes());
+        Ok(Self(padded))
+    }
+}
+
+impl From<OtherCode> for String {
+    fn from(code: OtherCode) -> Self {
+        code.0.into_iter().take_while(|byte| *byte != 0).map(char::from).collect()
+    }
 }
 
 impl Code {
@@ -96,12 +138,14 @@ impl Code {
         use Code::*;
         match self {
             InputFailed | ModelFailed | InvalidReply | CheckFailed | GaveUp | TokenLimit | TimeLimit
-            | PromptTooLong | Interrupted | SendFailed | UnexpectedResult | LedgerDamaged => Status::Failed,
+            | PromptTooLong | Interrupted | SendFailed | UnexpectedResult | LedgerDamaged | Unfinished => {
+                Status::Failed
+            }
             BadInput | BrokeContract | Mismatch | TooManyIssues | NotAdmitted => Status::Invalid,
             NoSkill | AmbiguousSkill | DataLimit => Status::Stopped,
             Usage | BadJob | BadContract | BadPipeline => Status::Error,
             Unsealed | Tampered | NewerFormat | ViolatesPlan | JobChanged | Stale | Expired | Rejected
-            | Replaced | LedgerBehind => Status::Refused,
+            | Replaced | LedgerBehind | AlreadySent | Other(_) => Status::Refused,
             Waiting => Status::Waiting,
             InDoubt => Status::InDoubt,
             Locked | Paused | Condition | RateLimited | Unavailable | Auth => Status::Deferred,

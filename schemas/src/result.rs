@@ -4,10 +4,14 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Name, Problem, RunId, Status};
+use crate::{Code, Digest, Name, Problem, RunId, Status, plan::Items};
 
 pub const RESULT_FILE: &str = "publish-result.json";
 pub const FAILURE_FILE: &str = "failure.json";
+
+/// The newest format of a result. Format 2 adds `already_sent`, and the codes `already_sent` and
+/// `unfinished`. A result that has none of them is written in format 1.
+pub const FORMAT: u32 = 2;
 
 /// One line on stdout for each run, whatever the exit code. Later versions may add keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +37,26 @@ impl Line {
 
 /// `publish-result.json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[schemars(title = "Handoff result")]
+pub struct StoredResult {
+    #[serde(flatten)]
+    pub result: RunResult,
+    /// For a run that was refused as `already_sent`, the items that another slot had acted on.
+    #[serde(default, skip_serializing_if = "Items::is_empty")]
+    pub already_sent: Items,
+}
+
+impl StoredResult {
+    pub fn new(result: RunResult, already_sent: Items) -> Self {
+        let code = result.error.as_ref().map(|problem| problem.code);
+        let is_new = matches!(code, Some(Code::AlreadySent | Code::Unfinished | Code::Other(_)));
+        let format = if is_new || !already_sent.is_empty() { FORMAT } else { 1 };
+        Self { result: RunResult { format, ..result }, already_sent }
+    }
+}
+
+/// What every format of `publish-result.json` has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "Handoff result")]
 pub struct RunResult {
     pub format: u32,
@@ -93,7 +116,7 @@ pub struct Failure {
     pub error: Problem,
 }
 
-impl crate::Code {
+impl Code {
     /// Whether a run that stopped for this is over, unless a person repairs or reopens it.
     pub fn ends_a_run(self) -> bool {
         matches!(
@@ -104,6 +127,7 @@ impl crate::Code {
                 | Self::Expired
                 | Self::Rejected
                 | Self::Replaced
+                | Self::AlreadySent
         )
     }
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use handoff_ledger::LockedSlot;
-use handoff_protocol::SlotState;
+use handoff_protocol::{RunState, SlotState, may_repeat_unasked};
 use handoff_schemas::{
-    Problem,
-    job::OnFailure,
+    Code, Problem, Status,
+    journal::Event,
     result::{Line, StepStatus},
 };
 use handoff_store::{Pause, SealedRun};
@@ -19,40 +19,140 @@ use crate::{
     step::{Step, Stopped},
 };
 
-/// Runs a sealed folder, or resumes it.
-pub fn run(world: &dyn World, folder: &Path) -> Line {
-    let attempt = || {
-        let case = Case::open(world, folder)?;
-        let mut slot = case.lock()?;
-        let mut ending = Ending::new(&case);
-        ending.stopped = case.act(&mut slot, &mut ending).err();
-        Ok(case.report(&slot, ending))
-    };
-    attempt().unwrap_or_else(|problem| Line::stopped(Some(folder), problem))
+/// A person may finish a run that a newer slot has overtaken. A tick may not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caller {
+    Person,
+    Tick,
 }
 
-impl Case<'_> {
-    fn act(&self, slot: &mut LockedSlot<'_>, ending: &mut Ending) -> Result<(), Stopped> {
+/// Runs a sealed folder, or resumes it.
+pub fn run(world: &dyn World, folder: &Path) -> Line {
+    let line = Case::open(world, folder).and_then(|case| case.run_as(Caller::Person));
+    line.unwrap_or_else(|problem| Line::stopped(Some(folder), problem))
+}
+
+impl<'w> Case<'w> {
+    pub(crate) fn run_as(&self, caller: Caller) -> Result<Line, Problem> {
+        let mut last_settled = None;
         loop {
-            match self.verdict(slot.state())? {
-                Verdict::Conclude => return Ok(()),
+            let mut slot = self.lock()?;
+            let mut ending = Ending::new(self);
+            let older = match self.act(&mut slot, &mut ending, caller) {
+                Ok(Some(older)) => older,
+                acted => {
+                    ending.stopped = acted.err();
+                    return Ok(self.conclude(&slot, ending));
+                }
+            };
+            // One lock covers all of the job's slots.
+            drop(slot);
+            let cause = older.settle_doubts().err();
+            let is_second_try = last_settled.replace(older.run.id()) == Some(older.run.id());
+            // A doubt that has turned out to need a person blocks nothing.
+            if let Some(cause) = cause.filter(|cause| cause.code != Code::InDoubt || is_second_try) {
+                let slot = self.lock()?;
+                ending.stopped = Some(self.held_by(&older, &cause).into());
+                return Ok(self.conclude(&slot, ending));
+            }
+        }
+    }
+
+    /// Goes as far as it can. Returns an older run if that one's doubt must be settled first.
+    fn act(
+        &self,
+        slot: &mut LockedSlot<'_>,
+        ending: &mut Ending,
+        caller: Caller,
+    ) -> Result<Option<Case<'w>>, Stopped> {
+        loop {
+            let findings = self.findings(slot.state())?;
+            let is_overtaken = findings.facts.is_overtaken;
+            match self.verdict_on(slot.state(), &findings) {
+                Verdict::Conclude => {
+                    ending.unsendable = findings.progress.unsendable;
+                    return Ok(None);
+                }
                 Verdict::Stop(problem) => return Err(problem.into()),
                 Verdict::Record(event) => slot.append(event, self.world.now())?,
-                Verdict::Settle { step } => {
-                    self.require_no_pause()?;
-                    self.require_no_command(&step)?;
-                    self.step_in_doubt(&step, slot.state())?.settle(slot)?;
+                Verdict::RefuseRepeats(repeats) => {
+                    let event =
+                        Event::Refused { of: self.run.id(), problem: repeats.problem(&self.job.name) };
+                    slot.append_with_items([(event, self.world.now(), repeats.items)])?;
+                }
+                Verdict::Settle { step } => self.settle(slot, &step, caller, is_overtaken)?,
+                Verdict::Act if findings.progress.failure.is_some() => {
+                    ending.unsendable = findings.progress.unsendable;
+                    return Ok(None);
+                }
+                Verdict::Act if is_overtaken && caller == Caller::Tick => {
+                    return Err(self.unfinished(findings.newer_slot).into());
                 }
                 Verdict::Act => {
                     self.require_no_pause()?;
+                    if let Some(older) = self.older_doubt()? {
+                        return Ok(Some(older));
+                    }
                     ending.scope = self.check_fully()?;
                     if !slot.state().has_acted() {
                         self.require_pins(&mut ending.scope)?;
                     }
-                    return self.send_steps(slot, ending);
+                    slot.act_on(&self.plan().items());
+                    return self.send_steps(slot, ending).map(|()| None);
                 }
             }
         }
+    }
+
+    fn settle(
+        &self,
+        slot: &mut LockedSlot<'_>,
+        name: &str,
+        caller: Caller,
+        is_overtaken: bool,
+    ) -> Result<(), Stopped> {
+        self.require_no_command(name)?;
+        let mut step = self.step_in_doubt(name, slot.state())?;
+        if caller == Caller::Tick && !may_repeat_unasked(slot.state().step(name), is_overtaken) {
+            step.forbid_repeat(is_overtaken);
+        }
+        // A doubt that needs a person is told through a pause too.
+        if let Some(doubt) = step.first_stop(slot.state()).filter(|stop| stop.code == Code::InDoubt) {
+            return Err(doubt.into());
+        }
+        self.require_no_pause()?;
+        step.settle(slot)
+    }
+
+    /// Settles the slot's doubts for a newer run's sake, and starts no other step.
+    fn settle_doubts(&self) -> Result<(), Problem> {
+        let mut slot = self.lock()?;
+        let is_overtaken = self.overtaking_slot()?.is_some();
+        while let Some(step) = slot.state().first_doubt().map(str::to_owned) {
+            if let Err(stopped) = self.settle(&mut slot, &step, Caller::Tick, is_overtaken) {
+                let problem = stopped.problem.clone();
+                self.conclude(&slot, Ending { stopped: Some(stopped), ..Ending::new(self) });
+                return Err(problem);
+            }
+        }
+        self.report(&slot, self.standing(slot.state()));
+        Ok(())
+    }
+
+    /// Writes the result of an attempt.
+    fn conclude(&self, slot: &LockedSlot<'_>, ending: Ending) -> Line {
+        let mut result = self.result(slot.state(), ending);
+        // "Put off" promises that a tick will go on. For an overtaken run, or a refused repeat, none will.
+        if result.status == Status::Deferred
+            && slot.state().has_acted()
+            && let Ok(present) = self.present_after(slot.state(), Some(result.clone()), false)
+            && matches!(present.state, RunState::Unfinished | RunState::InDoubt)
+        {
+            let cause = result.error.as_ref().and_then(|problem| problem.message.lines().next());
+            self.world.note(cause.unwrap_or_default());
+            result = present.result;
+        }
+        self.report(slot, result)
     }
 
     fn send_steps(&self, slot: &mut LockedSlot<'_>, ending: &mut Ending) -> Result<(), Stopped> {
@@ -69,9 +169,8 @@ impl Case<'_> {
                 step.finish(slot).inspect_err(|_| ending.stopped_at = Some(name.clone()))?;
             }
             let result = self.step_result(effect, expected, slot.state(), ending);
-            let stops = self.job.step(&effect.id).is_none_or(|step| step.on_failure == OnFailure::Stop);
             match result.status {
-                StepStatus::Failed if stops => break,
+                StepStatus::Failed if self.stops_on_failure(effect) => break,
                 StepStatus::Published if !is_done => {
                     self.world.note(
                         format!("{name}: sent to `{}` {}", effect.to, result.url.unwrap_or_default())

@@ -4,10 +4,10 @@ use chrono::{DateTime, Utc};
 use handoff_ledger::LockedSlot;
 use handoff_protocol::{Admission, RunFacts, SlotState, admit};
 use handoff_review::{Policy, Tally};
-use handoff_schemas::{Code, Problem, job::CatchUp, journal::Event, text};
-use handoff_store::SEAL_FILE;
+use handoff_schemas::{Code, Problem, Slot, journal::Event, text};
+use handoff_store::{SEAL_FILE, unavailable};
 
-use crate::case::Case;
+use crate::{case::Case, items::Repeats, report::Progress};
 
 const CAUSES_LISTED_MAX: usize = 3;
 
@@ -20,56 +20,97 @@ pub(crate) enum Verdict {
     },
     /// Append this, then ask again.
     Record(Event),
+    /// Record a refusal as `already_sent`, then ask again.
+    RefuseRepeats(Repeats),
     Stop(Problem),
     Act,
 }
 
+/// The facts about a run, with what is needed to put them in words.
+pub(crate) struct Findings<'a> {
+    pub facts: RunFacts,
+    pub progress: Progress<'a>,
+    pub tally: Option<Tally>,
+    pub newer_slot: Option<Slot>,
+    repeats: Repeats,
+}
+
 impl Case<'_> {
-    pub fn verdict(&self, state: &SlotState) -> Result<Verdict, Problem> {
-        let (plan, id, name) = (self.plan(), self.run.id(), self.name());
-        let expiry = plan.expiry_under(&self.job);
-        let is_repaired = plan.run.next().iter().flat_map(|next| self.places_of(*next)).any(|folder| {
-            // A repair that cannot be looked at must not let the run that it replaces go out.
-            self.world.disk().exists(&folder.join(SEAL_FILE)).unwrap_or(true)
-        });
+    pub fn findings(&self, state: &SlotState) -> Result<Findings<'_>, Problem> {
+        let plan = self.plan();
+        let progress = self.progress(state);
+        let steps = plan.effects().map(|(effect, to)| (to.step.clone(), self.run.content_hash(effect)));
         let mut facts = RunFacts {
-            id,
-            steps: plan
-                .effects()
-                .map(|(effect, to)| (to.step.clone(), self.run.content_hash(effect)))
-                .collect(),
+            id: self.run.id(),
+            steps: steps.collect(),
             is_valid: self.checked.is_ok(),
-            is_repaired,
-            is_expired: self.world.now() >= expiry,
+            is_repaired: false,
+            is_expired: self.world.now() >= plan.expiry_under(&self.job),
             is_overtaken: false,
             is_rejected: false,
             awaits_review: self.checked.as_ref().is_ok_and(|checked| checked.needs_review),
+            has_failed: progress.failure.is_some(),
+            repeats_items: false,
         };
-        // The rest read other files, so they are looked up only when the answer turns on them.
-        let is_open = matches!(
-            admit(state, &facts),
-            Admission::Invalid | Admission::Expired | Admission::Waiting | Admission::Act
-        );
-        let tally = is_open.then(|| self.tally()).transpose()?;
-        let rejection = tally.as_ref().and_then(|tally| self.rejection(tally));
-        facts.is_rejected = rejection.is_some();
-        facts.awaits_review &= tally.as_ref().is_none_or(|tally| tally.approvals_missing() > 0);
-        let may_be_stale = self.job.catch_up != CatchUp::All
-            && matches!(admit(state, &facts), Admission::Act | Admission::Waiting);
-        let newer_slot = if may_be_stale { self.ledger.newer_slot_that_acted(plan.run.slot)? } else { None };
-        facts.is_overtaken = newer_slot.is_some();
+        // The rest read other files, so each is looked up only when the answer may turn on it.
+        let is_decided = |facts: &RunFacts| {
+            use Admission::*;
+            matches!(admit(state, facts), Finished | AlreadyRefused | Replaced | Settle { .. })
+        };
+        if !is_decided(&facts) {
+            facts.is_repaired = self.is_repaired()?;
+        }
+        let mut tally = None;
+        if !is_decided(&facts) && !facts.steps.is_empty() {
+            let tally = tally.insert(self.tally()?);
+            facts.is_rejected = tally.rejection().is_some();
+            facts.awaits_review &= tally.approvals_missing() > 0;
+        }
+        let mut newer_slot = None;
+        if tally.is_some() || state.first_doubt().is_some() {
+            newer_slot = self.overtaking_slot()?;
+            facts.is_overtaken = newer_slot.is_some();
+        }
+        let mut repeats = Repeats::default();
+        if matches!(admit(state, &facts), Admission::TakeOver | Admission::Waiting | Admission::Act) {
+            repeats = self.repeats()?;
+            facts.repeats_items = !repeats.items.is_empty();
+        }
+        Ok(Findings { facts, progress, tally, newer_slot, repeats })
+    }
 
+    /// A repair that cannot be looked at is an error: the run may neither go out nor be closed for good.
+    fn is_repaired(&self) -> Result<bool, Problem> {
+        for folder in self.plan().run.next().iter().flat_map(|next| self.places_of(*next)) {
+            let seal = folder.join(SEAL_FILE);
+            if self.world.disk().exists(&seal).map_err(|error| unavailable(&seal, &error))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn verdict(&self, state: &SlotState) -> Result<Verdict, Problem> {
+        Ok(self.verdict_on(state, &self.findings(state)?))
+    }
+
+    pub fn verdict_on(&self, state: &SlotState, findings: &Findings<'_>) -> Verdict {
+        let id = self.run.id();
+        let name = self.name();
+        let expiry = self.plan().expiry_under(&self.job);
+        let tally = || findings.tally.as_ref().expect("the verdicts of an open run have been read");
         let lasting = |problem: Problem| match state.refusal(id) {
             Some(recorded) => Verdict::Stop(recorded.clone()),
             None => Verdict::Record(Event::Refused { of: id, problem }),
         };
-        Ok(match admit(state, &facts) {
-            Admission::Finished | Admission::NothingToDo => Verdict::Conclude,
+        match admit(state, &findings.facts) {
+            Admission::Finished | Admission::NothingToDo | Admission::Failed => Verdict::Conclude,
             Admission::Settle { step } => Verdict::Settle { step },
             Admission::TakeOver => Verdict::Record(Event::TookOver { by: id }),
             Admission::Act => Verdict::Act,
             Admission::Replaced | Admission::AlreadyRefused => lasting(self.replaced(state)),
             Admission::Expired => lasting(expired(&name, expiry)),
+            Admission::AlreadySent => Verdict::RefuseRepeats(findings.repeats.clone()),
             Admission::Invalid => {
                 Verdict::Stop(self.checked.as_ref().expect_err("`is_valid` was read from it").clone())
             }
@@ -82,14 +123,12 @@ impl Case<'_> {
             )),
             Admission::Stale => Verdict::Stop(Problem::new(
                 Code::Stale,
-                format!("a newer slot of this job, {}, has already acted", text::list(newer_slot)),
+                format!("a newer slot of this job, {}, has already acted", text::list(findings.newer_slot)),
                 r#"nothing needs doing; to send older slots too, set catch_up = "all" in the job"#,
             )),
-            Admission::Rejected => lasting(rejection.expect("`is_rejected` was read from it")),
-            Admission::Waiting => {
-                Verdict::Stop(waiting(&name, &tally.expect("a run that waits is open"), expiry))
-            }
-        })
+            Admission::Rejected => lasting(self.rejection(tally()).expect("`is_rejected` was read from it")),
+            Admission::Waiting => Verdict::Stop(waiting(&name, tally(), expiry)),
+        }
     }
 
     pub fn policy(&self) -> Policy {

@@ -1,10 +1,14 @@
 //! One sealed run, with today's job and the ledger that it belongs to.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::{Cell, OnceCell},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use handoff_ledger::Ledger;
 use handoff_schemas::{
-    Code, Problem, RunId,
+    Code, Name, Problem, RunId, Slot,
     check::{self, Checked},
     job::Job,
     plan::{Plan, artifact_file, effect_key},
@@ -13,24 +17,39 @@ use handoff_schemas::{
 };
 use handoff_store::SealedRun;
 
-use crate::World;
+use crate::{World, items::ItemsInRuns};
 
 pub(crate) struct Case<'w> {
     pub world: &'w dyn World,
     pub run: SealedRun,
-    pub job: Job,
+    pub job: Rc<Job>,
     pub ledger: Ledger<'w>,
     /// A run that fails its checks may still have a doubt to settle or a result to report.
     pub checked: Result<Checked, Problem>,
+    pub lookups: Lookups,
+    /// The length of the folder's journal, once this process has written it.
+    pub journal_length: Cell<Option<usize>>,
+}
+
+/// What is the same for all of a job's runs, so that reading a thousand of them looks it up once.
+#[derive(Clone, Default)]
+pub(crate) struct Lookups {
+    /// The newest due slot that has acted. `None` for a run that is to act, which asks under the lock.
+    pub newest_acted: Option<Rc<OnceCell<Option<Slot>>>>,
+    pub items_in_runs: Rc<OnceCell<ItemsInRuns>>,
 }
 
 impl<'w> Case<'w> {
     pub fn open(world: &'w dyn World, folder: &Path) -> Result<Self, Problem> {
         let run = SealedRun::open(world.disk(), folder)?;
         let job = world.job(&run.plan().job)?;
+        Ok(Self::new(world, run, Rc::new(job), Lookups::default()))
+    }
+
+    pub fn new(world: &'w dyn World, run: SealedRun, job: Rc<Job>, lookups: Lookups) -> Self {
         let ledger = world.ledger(&job.name);
         let checked = check::run(&job, run.plan(), run.files());
-        Ok(Self { world, run, job, ledger, checked })
+        Self { world, run, job, ledger, checked, lookups, journal_length: Cell::new(None) }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -83,9 +102,13 @@ impl<'w> Case<'w> {
     }
 
     pub fn trace_of(&self, step: &str) -> PathBuf {
-        let key = effect_key(&self.job.name, self.plan().run.slot, step);
-        self.ledger.folder().join(format!(".command-{}", key.short()))
+        trace_file(&self.ledger, &self.job.name, self.plan().run.slot, step)
     }
+}
+
+/// Where a step's command leaves its process id.
+pub(crate) fn trace_file(ledger: &Ledger<'_>, job: &Name, slot: Slot, step: &str) -> PathBuf {
+    ledger.folder().join(format!(".command-{}", effect_key(job, slot, step).short()))
 }
 
 /// Adds what the seal proves, and what it does not.

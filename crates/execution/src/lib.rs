@@ -2,7 +2,7 @@
 //!
 //! [`run`] is the whole path: open the seal, read today's job, lock the slot, ask the protocol whether
 //! the run may act, drive each step, write the result. The other commands reuse its parts and send
-//! nothing.
+//! nothing. Every reader learns where a run stands from [`observe`].
 
 mod acting;
 mod admission;
@@ -10,16 +10,28 @@ mod case;
 mod delivery;
 pub mod index;
 mod inspect;
+mod items;
+mod job_reader;
+mod list;
+mod observation;
 mod operator;
+mod order;
 mod pins;
 mod reading;
 mod report;
 pub mod review;
+mod stamp;
+mod standing;
 mod step;
 mod world;
 
 pub use acting::run;
 pub use handoff_ledger::Senders;
+pub use handoff_protocol::RunState;
 pub use inspect::*;
-pub use operator::{Resolution, adopt, resolve};
+pub use job_reader::JobReader;
+pub use list::{Listed, jobs_with_records, list};
+pub use observation::{Life, Observation, observe};
+pub use operator::{Resolution, adopt, resolve, resolve_lost};
+pub use stamp::Stamp;
 pub use world::{RealWorld, World};

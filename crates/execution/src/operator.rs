@@ -6,14 +6,18 @@ use chrono::{DateTime, Utc};
 use handoff_ledger::{Lines, LockedSlot, Senders};
 use handoff_protocol::{SlotState, StepState};
 use handoff_schemas::{
-    Code, Problem, Status,
+    Code, Name, Problem, RunId, Status,
     journal::{Event, JOURNAL_FILE, Outcome, Witness},
-    plan::effect_key,
+    plan::{Items, effect_key},
     result::Line,
     text,
 };
 
-use crate::{World, case::Case};
+use crate::{
+    World,
+    case::{Case, trace_file},
+    observe,
+};
 
 #[derive(Clone, Debug)]
 pub enum Resolution {
@@ -29,6 +33,9 @@ pub fn resolve(
     resolution: Resolution,
     senders: Senders,
 ) -> Line {
+    if let Err(problem) = resolution.require_address() {
+        return Line::stopped(Some(folder), problem);
+    }
     amend(world, folder, senders, |case, slot| {
         case.require_current(slot.lines())?;
         let record = slot.state().step(step);
@@ -39,13 +46,6 @@ pub fn resolve(
         }
         case.require_no_command(step)?;
         let (done, url) = match (resolution, record.state_for(case.run.id())) {
-            (Resolution::Done { url: Some(url) }, _) if !handoff_destinations::is_web_address(&url) => {
-                return Err(Problem::new(
-                    Code::Usage,
-                    "--url is not an http or https address",
-                    "give the whole address",
-                ));
-            }
             (Resolution::NotDone, StepState::Done) => {
                 let message = format!("step `{step}` is done, and a step that is done is never opened again");
                 return Err(Problem::new(
@@ -59,8 +59,61 @@ pub fn resolve(
             (Resolution::Done { url }, _) => (true, url),
             (Resolution::NotDone, StepState::MaybeSent { .. } | StepState::Failed) => (false, None),
         };
+        // A step that was done by hand has no intent to name its items.
+        if !slot.state().has_acted() {
+            slot.act_on(&case.plan().items());
+        }
         slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())
     })
+}
+
+/// Answers a doubt whose run cannot be opened, because its folder or its job is gone or broken.
+/// `None` if the ledger has no doubt about that step.
+pub fn resolve_lost(
+    world: &dyn World,
+    job: &Name,
+    run: RunId,
+    step: &str,
+    resolution: Resolution,
+    senders: Senders,
+) -> Result<Option<Line>, Problem> {
+    let folder = world.runs().join(&**job).join(run.to_string());
+    let ledger = world.ledger(job);
+    let is_in_doubt = |state: &SlotState| state.step(step).is_in_doubt();
+    if Case::open(world, &folder).is_ok() || !is_in_doubt(&SlotState::of(ledger.read(run.slot)?.records())) {
+        return Ok(None);
+    }
+    resolution.require_address()?;
+    let mut slot = ledger.lock_with(run.slot, senders)?;
+    let trace = trace_file(&ledger, job, run.slot, step);
+    if let Some(pid) = world.running_command(&trace) {
+        let message = format!("the command of step `{step}` is still running as process {pid}");
+        return Err(Problem::new(Code::Locked, message, "wait for it or end it, then look again"));
+    }
+    if is_in_doubt(slot.state()) {
+        let (done, url) = match resolution {
+            Resolution::Done { url } => (true, url),
+            Resolution::NotDone => (false, None),
+        };
+        slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())?;
+    }
+    drop(slot);
+    world.note("recorded. Nothing was sent");
+    handoff_store::wake(world.disk(), &world.runs());
+    Ok(Some(observe(world, &folder).line))
+}
+
+impl Resolution {
+    fn require_address(&self) -> Result<(), Problem> {
+        match self {
+            Self::Done { url: Some(url) } if !handoff_destinations::is_web_address(url) => Err(Problem::new(
+                Code::Usage,
+                "--url is not an http or https address",
+                "give the whole address",
+            )),
+            Self::Done { .. } | Self::NotDone => Ok(()),
+        }
+    }
 }
 
 /// Takes what a folder's journal knows into a ledger that lacks it.
@@ -76,17 +129,38 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
                 "remove it from this folder, or restore the right one",
             ));
         }
-        let events = if slot.lines().records().is_empty() {
-            journal.records().iter().map(|record| (record.event.clone(), record.at)).collect()
+        let events: Vec<_> = if slot.lines().records().is_empty() {
+            journal
+                .records()
+                .iter()
+                .map(|record| (record.event.clone(), record.at, journal.items_of(record)))
+                .collect()
         } else {
-            cautions(&journal, slot, world.now())
+            with_items(cautions(&journal, slot, world.now()), &journal)
         };
         world.note(&format!("adopted {} records", events.len()));
-        if events.is_empty() { Ok(()) } else { slot.append_all(events) }
+        if events.is_empty() { Ok(()) } else { slot.append_with_items(events) }
     });
     // A power cut could bring the old journal back. That is safe, but it would have to be adopted again.
     let _ = world.disk().sync(&folder.join(JOURNAL_FILE)).and_then(|()| world.disk().sync(folder));
     line
+}
+
+/// Gives the first adopted intent or answer the items that the journal names, and each refusal its own.
+fn with_items(events: Vec<(Event, DateTime<Utc>)>, journal: &Lines) -> Vec<(Event, DateTime<Utc>, Items)> {
+    let mut named = Items::new();
+    for (input, ids) in journal.named_items().flatten() {
+        named.entry(input.clone()).or_default().extend(ids.iter().cloned());
+    }
+    let add_items = |(event, at)| {
+        let items = match &event {
+            Event::Intent { .. } | Event::Settled { .. } => std::mem::take(&mut named),
+            Event::Refused { of, .. } => journal.already_sent(*of),
+            Event::Outcome { .. } | Event::TookOver { .. } => Items::new(),
+        };
+        (event, at, items)
+    };
+    events.into_iter().map(add_items).collect()
 }
 
 /// What a journal adds to a ledger that has records of its own: effects, doubts and refusals.

@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 
 use chrono::SubsecRound;
-use handoff_ledger::LockedSlot;
+use handoff_ledger::{Lines, LockedSlot};
 use handoff_protocol::{SlotState, StepRecord, StepState};
 use handoff_schemas::{
     Code, FORMAT, Problem, Status,
     decision::Effect,
+    job::OnFailure,
     journal::{JOURNAL_FILE, Outcome},
     json,
     plan::{Expected, effect_key},
-    result::{Line, RESULT_FILE, RunResult, Scope, StepResult, StepStatus},
+    result::{Line, RESULT_FILE, RunResult, Scope, StepResult, StepStatus, StoredResult},
     text::{self, shell_word},
 };
 
@@ -34,7 +35,50 @@ impl Ending {
     }
 }
 
+/// How far a run's steps have got, by the records alone.
+#[derive(Default)]
+pub(crate) struct Progress<'a> {
+    /// The step that a run would turn to first.
+    pub next: Option<(&'a Effect, &'a str)>,
+    /// With no such step, the code of the first that failed.
+    pub failure: Option<Code>,
+    pub unsendable: HashMap<String, Problem>,
+}
+
 impl Case<'_> {
+    pub fn progress(&self, state: &SlotState) -> Progress<'_> {
+        let mut ending =
+            Ending { stopped: None, stopped_at: None, unsendable: HashMap::new(), scope: Scope::default() };
+        let mut failure = None;
+        for (effect, expected) in self.plan().effects() {
+            let name = &expected.step;
+            if self.checked.is_ok()
+                && !state.step(name).is_done()
+                && let Err(problem) = self.require_urls(effect, name, state)
+            {
+                ending.unsendable.insert(name.clone(), problem);
+            }
+            let result = self.step_result(effect, expected, state, &ending);
+            match result.status {
+                StepStatus::Published => {}
+                StepStatus::Failed => {
+                    failure = failure.or(result.error.map(|problem| problem.code));
+                    if self.stops_on_failure(effect) {
+                        break;
+                    }
+                }
+                StepStatus::NotStarted | StepStatus::Deferred | StepStatus::InDoubt => {
+                    return Progress { next: Some((effect, name)), ..Progress::default() };
+                }
+            }
+        }
+        Progress { next: None, failure, unsendable: ending.unsendable }
+    }
+
+    pub fn stops_on_failure(&self, effect: &Effect) -> bool {
+        self.job.step(&effect.id).is_none_or(|step| step.on_failure == OnFailure::Stop)
+    }
+
     pub fn step_result(
         &self,
         effect: &Effect,
@@ -102,7 +146,7 @@ impl Case<'_> {
         let mut error = stop.or_else(|| steps.iter().find_map(|step| step.error.clone()));
         let status = match &mut error {
             Some(problem) => {
-                problem.message += &progress(state, &steps);
+                problem.message += &what_is_out(state, &steps);
                 problem.code.status()
             }
             None if steps.is_empty() => Status::Skipped,
@@ -133,8 +177,7 @@ impl Case<'_> {
     }
 
     /// Writes the journal and the result, under the lock.
-    pub fn report(&self, slot: &LockedSlot<'_>, ending: Ending) -> Line {
-        let result = self.result(slot.state(), ending);
+    pub fn report(&self, slot: &LockedSlot<'_>, result: RunResult) -> Line {
         let written = self.write(slot, &result);
         let line = self.line(result);
         match written {
@@ -148,20 +191,39 @@ impl Case<'_> {
     }
 
     fn write(&self, slot: &LockedSlot<'_>, result: &RunResult) -> Result<(), Problem> {
-        let (disk, journal) = (self.world.disk(), slot.lines().bytes());
-        if self.run.read_report(disk, JOURNAL_FILE)?.unwrap_or_default() != journal {
-            self.run.write_report(disk, JOURNAL_FILE, journal)?;
+        let disk = self.world.disk();
+        if self.run.read_report(disk, JOURNAL_FILE)?.unwrap_or_default() != slot.lines().bytes() {
+            self.journal_length.set(None);
+            self.copy_journal(slot.lines())?;
         }
-        let stays = self.earlier_result()?.is_some_and(|earlier| {
-            earlier.status == Status::Published
-                && (result.status != Status::Published || earlier.steps == result.steps)
+        let stored = StoredResult::new(result.clone(), slot.lines().already_sent(self.run.id()));
+        let stays = self.earlier_result()?.is_some_and(|earlier| match earlier.status {
+            Status::Published => result.status != Status::Published || earlier.steps == result.steps,
+            // So `written_at` says since when the run has stood as it does.
+            _ => RunResult { written_at: result.written_at, ..earlier } == stored.result,
         });
-        if stays { Ok(()) } else { self.run.write_report(disk, RESULT_FILE, json::pretty(result).as_bytes()) }
+        if stays {
+            Ok(())
+        } else {
+            self.run.write_report(disk, RESULT_FILE, json::pretty(&stored).as_bytes())
+        }
+    }
+
+    /// Copies the slot's lines into the folder. After the first time it adds only the new ones, or a run
+    /// of a thousand effects would write the first line a thousand times.
+    pub fn copy_journal(&self, lines: &Lines) -> Result<(), Problem> {
+        let (disk, bytes) = (self.world.disk(), lines.bytes());
+        match self.journal_length.take() {
+            Some(length) => self.run.extend_report(disk, JOURNAL_FILE, length, &bytes[length..])?,
+            None => self.run.write_report(disk, JOURNAL_FILE, bytes)?,
+        }
+        self.journal_length.set(Some(bytes.len()));
+        Ok(())
     }
 }
 
 /// The sentence that tells an operator what is out there.
-fn progress(state: &SlotState, steps: &[StepResult]) -> String {
+fn what_is_out(state: &SlotState, steps: &[StepResult]) -> String {
     let some_of = |label: &str, names: Vec<&str>| match names.len() {
         0 => String::new(),
         count if count > STEPS_LISTED_MAX => format!(" {label}: {count} steps."),

@@ -17,6 +17,8 @@ use handoff_schemas::{
     plan::Plan,
 };
 
+use crate::Stamp;
+
 const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub trait World {
@@ -25,6 +27,10 @@ pub trait World {
     fn path(&self, path: &Path) -> PathBuf;
     fn runs(&self) -> PathBuf;
     fn ledger(&self, job: &Name) -> Ledger<'_>;
+    /// Where this host keeps its notes on each job, wherever the records are.
+    fn ledger_folder(&self) -> PathBuf;
+    /// `None` if it cannot be told, which counts as a change.
+    fn stamp(&self, path: &Path) -> Option<Stamp>;
     /// Today's job, from the executor's own home.
     fn job(&self, name: &Name) -> Result<Job, Problem>;
 
@@ -89,6 +95,14 @@ impl World for RealWorld<'_> {
             Some(database) => database.ledger(job),
             None => Ledger::new(&RealDisk, &self.home.ledger(), job),
         }
+    }
+
+    fn ledger_folder(&self) -> PathBuf {
+        self.home.ledger()
+    }
+
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        Stamp::of(path)
     }
 
     fn job(&self, name: &Name) -> Result<Job, Problem> {

@@ -21,10 +21,13 @@ pub use sources::{Raw, Source};
 
 pub const SHARED_FILE: &str = "handoff.toml";
 pub const JOBS_FOLDER: &str = "jobs";
+/// Unless `handoff.toml` names another.
+pub const LEDGER_FOLDER: &str = "ledger";
 
 pub struct Home {
     root: PathBuf,
     shared: Shared,
+    shared_source: Vec<u8>,
     shared_hash: Digest,
     /// The time that `--now` gave.
     pretended_time: Option<DateTime<Utc>>,
@@ -41,17 +44,23 @@ impl Home {
                 "check --home and HANDOFF_HOME, or run `planner init`",
             ));
         }
-        // So that paths read `runs/…` rather than `./runs/…`.
-        let root = if root == Path::new(".") { PathBuf::new() } else { root.to_owned() };
-        let path = root.join(SHARED_FILE);
+        let path = tidy(root).join(SHARED_FILE);
         let bytes = match read_file(&path, FILE_BYTES_MAX) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| unreadable(&path, &error))?,
         };
+        Self::with_shared_file(root, bytes)
+    }
+
+    /// The home as it would be if `handoff.toml` held these bytes.
+    pub fn with_shared_file(root: &Path, bytes: Vec<u8>) -> Result<Self, Problem> {
+        let root = tidy(root);
+        let path = root.join(SHARED_FILE);
         Ok(Self {
             secrets: Secrets::new(root.clone()),
             shared: Shared::parse(&path.display().to_string(), &bytes)?,
-            shared_hash: Digest::of(bytes),
+            shared_hash: Digest::of(&bytes),
+            shared_source: bytes,
             pretended_time: None,
             root,
         })
@@ -69,6 +78,11 @@ impl Home {
 
     pub fn shared(&self) -> &Shared {
         &self.shared
+    }
+
+    /// `handoff.toml`, byte for byte. Empty if there is none.
+    pub fn shared_source(&self) -> &[u8] {
+        &self.shared_source
     }
 
     /// Changes whenever a job's file or `handoff.toml` does, and costs less than reading the job.
@@ -91,7 +105,7 @@ impl Home {
     }
 
     pub fn ledger(&self) -> PathBuf {
-        self.path(self.shared.ledger_folder().unwrap_or(Path::new("ledger")))
+        self.path(self.shared.ledger_folder().unwrap_or(Path::new(LEDGER_FOLDER)))
     }
 
     /// The names of the job files, sorted. Some may not be valid names.
@@ -154,6 +168,11 @@ impl Home {
             Problem::new(Code::Usage, format!("there is no run folder {}", run.display()), hint)
         })
     }
+}
+
+/// So that paths read `runs/…` rather than `./runs/…`.
+fn tidy(root: &Path) -> PathBuf {
+    if root == Path::new(".") { PathBuf::new() } else { root.to_owned() }
 }
 
 /// Reads a person's file. It stops one byte past `bytes_max`, so the caller can tell that there was more.

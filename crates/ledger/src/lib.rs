@@ -11,12 +11,15 @@ mod locked;
 mod postgres;
 mod store;
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::RangeBounds,
+    path::{Path, PathBuf},
+};
 
 use files::Files;
 use handoff_disk::Disk;
 use handoff_protocol::SlotState;
-use handoff_schemas::{Name, Problem, Slot, Status, result::Scope};
+use handoff_schemas::{Name, Problem, RunId, Slot, Status, plan::Items, result::Scope};
 pub use lines::{Damage, Lines};
 pub use locked::{DurableIntent, LockedSlot, OpenIntent};
 pub use postgres::{Database, Moved};
@@ -53,14 +56,63 @@ impl<'a> Ledger<'a> {
         self.store.read(slot)
     }
 
-    /// A newer slot of this job that has had an effect, or may have.
-    pub fn newer_slot_that_acted(&self, slot: Slot) -> Result<Option<Slot>, Problem> {
-        self.store.find_after(slot, &|newer| match self.read(newer) {
-            Ok(lines) => Ok(SlotState::of(lines.records()).has_acted()),
+    /// Every slot that has a record, oldest first.
+    pub fn slots(&self) -> Result<Vec<Slot>, Problem> {
+        self.store.all_slots()
+    }
+
+    /// The newest slot in a range that has had an effect, or may have.
+    pub fn newest_that_acted(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, Problem> {
+        self.find_newest(range, SlotState::has_acted)
+    }
+
+    /// The newest slot in a range that has tried to send.
+    pub fn newest_that_tried(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, Problem> {
+        self.find_newest(range, |state| state.steps().next().is_some())
+    }
+
+    /// For each slot that holds a doubt, the run that made the attempt. Oldest first.
+    pub fn runs_in_doubt(&self) -> Result<Vec<RunId>, Problem> {
+        let mut runs = Vec::new();
+        for slot in self.store.doubt_candidates()? {
+            let state = self.state_unless_damaged(slot)?;
+            let intent = state.first_doubt().and_then(|step| state.step(step).intent.as_ref());
+            runs.extend(intent.map(|intent| intent.by.run));
+        }
+        runs.sort();
+        Ok(runs)
+    }
+
+    /// Each slot, other than `own`, that has acted on some of these items, with those items.
+    pub fn acted_on(&self, items: &Items, own: Option<Slot>) -> Result<Vec<(Slot, Items)>, Problem> {
+        let mut found = Vec::new();
+        for slot in self.store.item_candidates(items)?.into_iter().filter(|slot| Some(*slot) != own) {
+            // A damaged slot is an error here: it began to send one of the items, and may have finished.
+            let lines = self.read(slot)?;
+            let (shared, _) = lines.split_by_named(items);
+            if !shared.is_empty() && SlotState::of(lines.records()).has_acted() {
+                found.push((slot, shared));
+            }
+        }
+        Ok(found)
+    }
+
+    fn find_newest(
+        &self,
+        range: impl RangeBounds<Slot>,
+        is_wanted: fn(&SlotState) -> bool,
+    ) -> Result<Option<Slot>, Problem> {
+        let range = (range.start_bound().cloned(), range.end_bound().cloned());
+        self.store.find_newest(range, &|slot| Ok(is_wanted(&self.state_unless_damaged(slot)?)))
+    }
+
+    /// Damage stops its own slot alone, so for the others that slot counts as empty.
+    fn state_unless_damaged(&self, slot: Slot) -> Result<SlotState, Problem> {
+        match self.read(slot) {
+            Ok(lines) => Ok(SlotState::of(lines.records())),
             Err(problem) if problem.code.status() == Status::Deferred => Err(problem),
-            // Damage stops its own slot alone, so it makes no other stale.
-            Err(_) => Ok(false),
-        })
+            Err(_) => Ok(SlotState::default()),
+        }
     }
 
     /// Claims the job and reads a slot, to append to it.

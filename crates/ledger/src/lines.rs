@@ -6,7 +6,14 @@
 //! | such a line anywhere else, or two lines run together | damage |
 //! | a good checksum over a wrong number or an unknown record | damage, since no tear makes one |
 
-use handoff_schemas::{Code, Digest, FORMAT, Problem, journal::Record, json};
+use std::collections::{BTreeMap, HashSet};
+
+use handoff_schemas::{
+    Code, Digest, Problem,
+    journal::{Entry, Event, FORMAT, Record, Sealed},
+    json,
+    plan::Items,
+};
 
 const OPENING: &str = r#"{"sha256":""#;
 const MIDDLE: &str = r#"","record":"#;
@@ -16,6 +23,8 @@ const BAD_CHECKSUM: &str = "the line does not match its checksum";
 #[derive(Clone, Debug, Default)]
 pub struct Lines {
     records: Vec<Record>,
+    /// By the number of the line, for those that have any.
+    items: BTreeMap<u32, Items>,
     bytes: Vec<u8>,
 }
 
@@ -43,8 +52,8 @@ impl Damage {
     }
 }
 
-pub(crate) fn encode(record: &Record) -> String {
-    let record = json::to_value(record).to_string();
+pub(crate) fn encode(entry: &Entry) -> String {
+    let record = json::to_value(entry).to_string();
     format!("{OPENING}{}{MIDDLE}{record}}}\n", Digest::of(&record))
 }
 
@@ -70,8 +79,8 @@ impl Lines {
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
             let is_last = length + line.len() == bytes.len();
             match checked(line).map(|record| lines.decode(record)) {
-                Some(Ok(record)) => {
-                    lines.records.push(record);
+                Some(Ok(entry)) => {
+                    lines.push(entry);
                     length += line.len();
                     continue;
                 }
@@ -103,6 +112,39 @@ impl Lines {
         &self.bytes
     }
 
+    pub fn items_of(&self, record: &Record) -> Items {
+        self.items.get(&record.seq).cloned().unwrap_or_default()
+    }
+
+    /// Those of `items` that the slot's intents and answers name, and the rest.
+    pub fn split_by_named(&self, items: &Items) -> (Items, Items) {
+        let named: HashSet<_> = (self.named_items().flatten())
+            .flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)))
+            .collect();
+        let (mut known, mut others) = (Items::new(), Items::new());
+        for (input, id) in items.iter().flat_map(|(input, ids)| ids.iter().map(move |id| (input, id))) {
+            let side = if named.contains(&(input, id)) { &mut known } else { &mut others };
+            side.entry(input.clone()).or_default().push(id.clone());
+        }
+        (known, others)
+    }
+
+    /// The items that the slot's intents and answers name.
+    pub fn named_items(&self) -> impl Iterator<Item = &Items> {
+        let named = self.with_items().filter(|(event, _)| !matches!(event, Event::Refused { .. }));
+        named.map(|(_, items)| items)
+    }
+
+    /// The items for which this run was refused as `already_sent`.
+    pub fn already_sent(&self, run: Sealed) -> Items {
+        let is_refusal = |(event, _): &(&Event, _)| matches!(event, Event::Refused { of, .. } if *of == run);
+        self.with_items().find(is_refusal).map(|(_, items)| items.clone()).unwrap_or_default()
+    }
+
+    fn with_items(&self) -> impl Iterator<Item = (&Event, &Items)> {
+        self.items.iter().map(|(seq, items)| (&self.records[*seq as usize - 1].event, items))
+    }
+
     /// Without its line break. Empty if there is none.
     pub(crate) fn last_line(&self) -> &[u8] {
         self.bytes.rsplit(|&byte| byte == b'\n').nth(1).unwrap_or_default()
@@ -112,17 +154,24 @@ impl Lines {
         self.records.last().map_or(1, |record| record.seq + 1)
     }
 
-    pub(crate) fn extend(&mut self, records: Vec<Record>, encoded: &[u8]) {
-        self.records.extend(records);
+    pub(crate) fn extend(&mut self, entries: Vec<Entry>, encoded: &[u8]) {
+        entries.into_iter().for_each(|entry| self.push(entry));
         self.bytes.extend(encoded);
     }
 
-    fn decode(&self, bytes: &[u8]) -> Result<Record, Damage> {
+    fn push(&mut self, mut entry: Entry) {
+        if !entry.items.is_empty() {
+            self.items.insert(entry.seq, std::mem::take(&mut entry.items));
+        }
+        self.records.push(entry.into());
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Entry, Damage> {
         let value = json::parse(bytes).map_err(|error| self.damage(error.to_string()))?;
         if let Some(format) = value["format"].as_u64().filter(|format| *format > FORMAT.into()) {
             return Err(Damage::NewerFormat(format));
         }
-        let record: Record = json::from_value(value).map_err(|error| self.damage(error.to_string()))?;
+        let record: Entry = json::from_value(value).map_err(|error| self.damage(error.to_string()))?;
         if record.seq != self.next_seq() {
             return Err(
                 self.damage(format!("it holds record {}, so a line is missing or out of place", record.seq))

@@ -5,8 +5,9 @@ use std::{marker::PhantomData, time::Duration};
 use chrono::{DateTime, Utc};
 use handoff_protocol::SlotState;
 use handoff_schemas::{
-    Code, FORMAT, Problem, Slot,
-    journal::{Event, Intent, Record},
+    Code, Problem, Slot,
+    journal::{Entry, Event, Intent},
+    plan::Items,
 };
 use nix::sys::timer::Timer;
 
@@ -22,6 +23,8 @@ pub struct LockedSlot<'a> {
     slot: Slot,
     lines: Lines,
     state: SlotState,
+    /// Items that the next intent must name, since no earlier line does.
+    unnamed: Items,
 }
 
 /// An intent that is durable, and whose send has not started.
@@ -35,6 +38,13 @@ pub struct OpenIntent<'lock> {
 pub struct DurableIntent<'lock> {
     _lease_end: Option<Timer>,
     _lock: PhantomData<&'lock Lines>,
+}
+
+impl DurableIntent<'static> {
+    /// For a notice that no disk would record. A notice is worse lost than repeated; an effect never uses this.
+    pub fn for_unrecorded_notice() -> Self {
+        Self { _lease_end: None, _lock: PhantomData }
+    }
 }
 
 impl<'lock> OpenIntent<'lock> {
@@ -55,7 +65,7 @@ impl<'lock> OpenIntent<'lock> {
 impl<'a> LockedSlot<'a> {
     pub(crate) fn open(claim: Box<dyn Claim + 'a>, slot: Slot) -> Result<Self, Problem> {
         let lines = claim.read(slot)?;
-        Ok(Self { state: SlotState::of(lines.records()), claim, slot, lines })
+        Ok(Self { state: SlotState::of(lines.records()), claim, slot, lines, unnamed: Items::new() })
     }
 
     pub fn lines(&self) -> &Lines {
@@ -64,6 +74,11 @@ impl<'a> LockedSlot<'a> {
 
     pub fn state(&self) -> &SlotState {
         &self.state
+    }
+
+    /// Says which `unseen` items the slot is about to act on. The next intent or answer records them.
+    pub fn act_on(&mut self, items: &Items) {
+        self.unnamed = self.lines.split_by_named(items).1;
     }
 
     /// `timeout` is the destination's.
@@ -75,7 +90,7 @@ impl<'a> LockedSlot<'a> {
         now: DateTime<Utc>,
     ) -> Result<OpenIntent<'_>, Problem> {
         let lease = self.claim.can_be_lost().then(|| Lease::begin(timeout)).transpose()?;
-        self.add([(Event::Intent { step: step.to_owned(), intent }, now)], lease.as_ref())?;
+        self.add_naming_items([(Event::Intent { step: step.to_owned(), intent }, now)], lease.as_ref())?;
         Ok(OpenIntent { lines: &self.lines, lease })
     }
 
@@ -88,36 +103,64 @@ impl<'a> LockedSlot<'a> {
         &mut self,
         events: impl IntoIterator<Item = (Event, DateTime<Utc>)>,
     ) -> Result<(), Problem> {
+        self.add_naming_items(events, None)
+    }
+
+    /// The same, for events that bring their own items.
+    pub fn append_with_items(
+        &mut self,
+        events: impl IntoIterator<Item = (Event, DateTime<Utc>, Items)>,
+    ) -> Result<(), Problem> {
         self.add(events, None)
     }
 
-    fn add(
+    fn add_naming_items(
         &mut self,
         events: impl IntoIterator<Item = (Event, DateTime<Utc>)>,
         lease: Option<&Lease>,
     ) -> Result<(), Problem> {
+        let mut unnamed = self.unnamed.clone();
+        let with_items = events.into_iter().map(|(event, at)| {
+            let acts = matches!(event, Event::Intent { .. } | Event::Settled { done: true, .. });
+            let items = if acts { std::mem::take(&mut unnamed) } else { Items::new() };
+            (event, at, items)
+        });
+        self.add(with_items, lease)?;
+        self.unnamed = unnamed;
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        events: impl IntoIterator<Item = (Event, DateTime<Utc>, Items)>,
+        lease: Option<&Lease>,
+    ) -> Result<(), Problem> {
         let numbered = events.into_iter().zip(self.lines.next_seq()..);
-        let records: Vec<_> =
-            numbered.map(|((event, at), seq)| Record { format: FORMAT, seq, at, event }).collect();
-        let text: String = records.iter().map(lines::encode).collect();
+        let entries: Vec<_> =
+            numbered.map(|((event, at, items), seq)| Entry::new(seq, at, event, items)).collect();
+        let text: String = entries.iter().map(lines::encode).collect();
         if self.lines.bytes().len() + text.len() > SLOT_BYTES_MAX {
             let message = format!("the slot's ledger is at its limit of {} MiB", SLOT_BYTES_MAX >> 20);
             return Err(Problem::new(Code::Unavailable, message, "plan a new slot"));
         }
-        let may_act = records
+        let acting = entries
             .iter()
-            .any(|record| !matches!(record.event, Event::Refused { .. } | Event::TookOver { .. }));
-        let is_outcome = matches!(records[..], [Record { event: Event::Outcome { .. }, .. }]);
+            .filter(|entry| !matches!(entry.event, Event::Refused { .. } | Event::TookOver { .. }));
+        let may_act = acting.clone().next().is_some();
+        let items: Vec<_> = acting.map(|entry| &entry.items).filter(|items| !items.is_empty()).collect();
+        let is_outcome = matches!(entries[..], [Entry { event: Event::Outcome { .. }, .. }]);
         self.claim.append(&Addition {
             slot: self.slot,
             after: &self.lines,
             text: &text,
             may_act,
+            items: &items,
             is_outcome,
             lease,
         })?;
-        records.iter().for_each(|record| self.state.apply(record));
-        self.lines.extend(records, text.as_bytes());
+        let known = self.lines.records().len();
+        self.lines.extend(entries, text.as_bytes());
+        self.lines.records()[known..].iter().for_each(|record| self.state.apply(record));
         Ok(())
     }
 }

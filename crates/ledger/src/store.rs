@@ -1,9 +1,12 @@
 //! What files and PostgreSQL each provide. Everything above this is the same for both.
 
-use handoff_schemas::{Code, Name, Problem, Slot, result::Scope};
+use std::ops::Bound;
+
+use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, result::Scope};
 
 use crate::{Lines, lease::Lease};
 
+pub type Slots = (Bound<Slot>, Bound<Slot>);
 pub(crate) type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
 
 /// One job's records.
@@ -12,8 +15,17 @@ pub(crate) trait Store {
 
     fn read(&self, slot: Slot) -> Result<Lines, Problem>;
 
-    /// The newest wanted slot after this one.
-    fn find_after(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem>;
+    /// Every slot that has a record, oldest first.
+    fn all_slots(&self) -> Result<Vec<Slot>, Problem>;
+
+    /// The newest wanted slot in a range. One that has never tried to act may be passed over.
+    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem>;
+
+    /// Every slot that holds a doubt, and perhaps others.
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem>;
+
+    /// Every slot whose intents name one of these items, and perhaps others.
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem>;
 
     fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem>;
 
@@ -60,6 +72,8 @@ pub(crate) struct Addition<'a> {
     pub text: &'a str,
     /// Whether the slot may count as having acted once they are there.
     pub may_act: bool,
+    /// The `unseen` items that they act on.
+    pub items: &'a [&'a Items],
     /// What came of our own send stays true, so it is recorded even under a claim that has lapsed.
     pub is_outcome: bool,
     /// For an intent that is about to be sent.

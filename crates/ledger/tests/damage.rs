@@ -93,7 +93,7 @@ fn an_unknown_record_under_a_good_checksum_is_no_tear() {
 #[test]
 fn a_newer_format_is_refused_by_name_whatever_its_shape() {
     let (home, [first, second, _]) = three_lines();
-    fs::write(home.file(day(1)), first + &rewritten(&second, r#""format":1"#, r#""format":2,"new":0"#))
+    fs::write(home.file(day(1)), first + &rewritten(&second, r#""format":1"#, r#""format":3,"new":0"#))
         .unwrap();
     assert_eq!(home.ledger.read(day(1)).unwrap_err().code, Code::NewerFormat);
 }

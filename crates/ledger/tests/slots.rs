@@ -2,7 +2,11 @@
 
 mod common;
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    ops::Bound::{Excluded, Unbounded},
+    path::PathBuf,
+};
 
 use common::{Home, day};
 use handoff_schemas::{Code, Slot};
@@ -12,7 +16,7 @@ fn note(home: &Home) -> PathBuf {
 }
 
 fn newer_than(home: &Home, number: u8) -> Option<Slot> {
-    home.ledger.newer_slot_that_acted(day(number)).expect("a readable ledger")
+    home.ledger.newest_that_acted((Excluded(day(number)), Unbounded)).expect("a readable ledger")
 }
 
 /// Day 2 has acted, and day 3 has a file but no effect.

@@ -1,10 +1,8 @@
 //! A status as the pages show it. Each has its own sign, so that none rests on colour alone.
 
-use handoff_execution::review::Outlook;
-use handoff_schemas::{
-    Code, Status,
-    result::{Line, StepStatus},
-};
+use handoff_execution::{RunState, review::Outlook};
+use handoff_schemas::{Status, result::StepStatus};
+use handoff_watch::State;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Badge {
@@ -16,37 +14,54 @@ pub(crate) struct Badge {
 impl Badge {
     pub const MISSED: Self = Self { tone: "quiet", sign: '○', words: "Missed" };
 
-    pub fn of(status: Status, code: Option<Code>) -> Self {
-        let (tone, sign, words) = match (status, code) {
-            (Status::Published, _) => ("good", '✓', "Published"),
-            (Status::Skipped, _) => ("quiet", '–', "Skipped"),
-            (Status::Sealed, _) => ("ready", '→', "Ready"),
-            (Status::Waiting, _) => ("waiting", '●', "Waiting"),
-            (Status::InDoubt, _) => ("doubt", '?', "In doubt"),
-            (Status::Deferred, _) => ("ready", '…', "Deferred"),
-            (_, Some(Code::Rejected)) => ("bad", '×', "Rejected"),
-            (_, Some(Code::Replaced)) => ("quiet", '↻', "Replaced"),
-            (_, Some(Code::Expired | Code::Stale)) => ("quiet", '∅', "Too late"),
-            (Status::Refused, _) => ("bad", '≠', "Refused"),
-            _ => ("bad", '!', "Failed"),
+    pub const FAILED: Self = Self { tone: "bad", sign: '!', words: "Failed" };
+    const UNKNOWN: Self = Self { tone: "doubt", sign: '¿', words: "Unknown" };
+
+    pub fn of(state: RunState) -> Self {
+        let (tone, sign, words) = match state {
+            RunState::Published => ("good", '✓', "Published"),
+            RunState::Skipped => ("quiet", '–', "Skipped"),
+            RunState::Ready | RunState::Sending => ("ready", '→', "Ready"),
+            RunState::Waiting => ("waiting", '●', "Waiting"),
+            RunState::InDoubt => ("doubt", '?', "In doubt"),
+            RunState::Paused | RunState::Deferred(_) | RunState::Settling(_) => ("ready", '…', "Deferred"),
+            RunState::Rejected => ("bad", '×', "Rejected"),
+            RunState::Replaced => ("quiet", '↻', "Replaced"),
+            RunState::Overtaken | RunState::Outdated | RunState::Expired => ("quiet", '∅', "Too late"),
+            RunState::Blocked(code) | RunState::LedgerFault(code) if code.status() != Status::Refused => {
+                return Self::FAILED;
+            }
+            RunState::Blocked(_) | RunState::LedgerFault(_) | RunState::AlreadySent => {
+                ("bad", '≠', "Refused")
+            }
+            RunState::Failed(_) | RunState::Unfinished => return Self::FAILED,
+            RunState::Unknown(_) => return Self::UNKNOWN,
         };
         Self { tone, sign, words }
     }
 
+    pub fn of_job(state: State) -> Self {
+        match state {
+            State::Ok => Self { tone: "good", sign: '✓', words: "OK" },
+            State::Waiting => Self::of(RunState::Waiting),
+            State::Paused => Self { tone: "waiting", sign: '‖', words: "Paused" },
+            State::Overdue => Self { tone: "bad", sign: '○', words: "Overdue" },
+            State::Unknown => Self::UNKNOWN,
+            State::Failing => Self { words: "Failing", ..Self::FAILED },
+            State::InDoubt => Self::of(RunState::InDoubt),
+        }
+    }
+
     pub fn of_effect(effect: &Outlook) -> Self {
         match effect.status {
-            StepStatus::Published => Self::of(Status::Published, None),
-            StepStatus::Failed => Self::of(Status::Failed, None),
-            StepStatus::InDoubt => Self::of(Status::InDoubt, None),
-            _ if !effect.is_ahead => Self::of(Status::Skipped, None),
-            _ => {
+            StepStatus::Published => Self::of(RunState::Published),
+            StepStatus::Failed => Self::FAILED,
+            StepStatus::InDoubt => Self::of(RunState::InDoubt),
+            StepStatus::NotStarted | StepStatus::Deferred if !effect.is_ahead => Self::of(RunState::Skipped),
+            StepStatus::NotStarted | StepStatus::Deferred => {
                 let tone = if effect.needs_care() { "waiting" } else { "ready" };
                 Self { tone, sign: effect.sign(), words: "To be sent" }
             }
         }
-    }
-
-    pub fn of_line(line: &Line) -> Self {
-        Self::of(line.status, line.error.as_ref().map(|problem| problem.code))
     }
 }

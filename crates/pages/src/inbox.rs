@@ -2,19 +2,18 @@
 //!
 //! It opens only runs that the index calls open, so its cost does not grow with the past.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
 use chrono::{DateTime, Utc};
 use handoff_execution::{
-    RealWorld, World,
+    RealWorld, RunState, World,
     index::Entry,
     review::{self, Glance},
 };
-use handoff_home::Home;
-use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Job};
-use handoff_store::Pause;
-use handoff_ticks::Agenda;
+use handoff_schemas::{Name, RunId, job::Zone, text};
+use handoff_ticks::{Agenda, folder_name};
+use handoff_watch::{Host, JobStatus, State, watched_jobs};
 
 use crate::{badge::Badge, indexes::Indexes, page, routes::run_folder};
 
@@ -36,10 +35,10 @@ struct Row {
     glance: Glance,
 }
 
-#[derive(Default)]
 struct JobRow {
     name: String,
-    /// Why it cannot be read or planned, and who paused it.
+    state: State,
+    /// What `status` says is wrong, and who paused it.
     troubles: Vec<String>,
     next_slot: Option<String>,
     /// Oldest first, each by its latest run.
@@ -57,52 +56,83 @@ struct Cell {
 impl Inbox {
     pub fn gather(world: &RealWorld<'_>, indexes: &Indexes) -> Self {
         let mut inbox = Self { root: "./", ..Self::default() };
-        for name in world.home.job_names() {
-            let mut row = JobRow { name, ..JobRow::default() };
-            if let Err(problem) = inbox.add_job(world, indexes, &mut row) {
-                row.troubles.push(problem.message);
+        for name in watched_jobs(world) {
+            let (status, recent, open) = indexes.status(world, &name);
+            if world.has_job_file(&name) || !status.troubles.is_empty() {
+                inbox.add_job(world, status, &recent, open);
             }
-            inbox.jobs.push(row);
         }
         inbox.rows.sort_by_key(|row| row.id);
         inbox
     }
 
-    fn add_job(&mut self, world: &RealWorld<'_>, indexes: &Indexes, row: &mut JobRow) -> Result<(), Problem> {
-        let job = world.home.job(&row.name)?;
-        let index = indexes.refreshed(world.home, &job.name)?;
-        let mut open: Vec<_> = index.entries().iter().filter(|entry| entry.is_open()).collect();
-        open.sort_by_key(|entry| std::cmp::Reverse((entry.status == Status::InDoubt, entry.id)));
-        row.open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
+    fn add_job(&mut self, world: &RealWorld<'_>, status: JobStatus, recent: &[Entry], mut open: Vec<Entry>) {
+        let name = folder_name(&status.job);
+        // Why a job cannot be read is among its troubles.
+        let zone = world.read_job(&status.job).map(|job| job.zone).unwrap_or_default();
+        open.sort_by_key(|entry| std::cmp::Reverse((entry.state == RunState::InDoubt, entry.id)));
+        let open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
+        let troubled = status.troubles.iter().filter_map(|trouble| trouble.run.filter(|_| trouble.is_alarm));
+        let listed: BTreeSet<_> = (open.iter().map(|entry| entry.id).take(OPEN_RUNS_MAX))
+            .chain(troubled.take(OPEN_RUNS_MAX))
+            .collect();
 
-        let slot = |id: RunId| job.zone.describe(id.slot.time());
-        let mut badges = HashMap::new();
-        for &Entry { id, .. } in open.into_iter().take(OPEN_RUNS_MAX) {
-            let Some(folder) = run_folder(world.home, &job.name, id) else { continue };
+        let slot = |id: RunId| zone.describe(id.slot.time());
+        let mut states = HashMap::new();
+        for id in listed {
+            let Some(folder) = run_folder(world.home, &name, id) else { continue };
             let glance = review::glance(world, &folder);
-            badges.insert(id, Badge::of_line(&glance.line));
-            self.rows.push(Row { job: job.name.clone(), id, slot: slot(id), glance });
+            states.insert(id, glance.state);
+            self.rows.push(Row { job: name.clone(), id, slot: slot(id), glance });
         }
-        let latest = index.recent().chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
-        let cell = |&Entry { id, status, code }| Cell {
+        let latest = recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
+        let cell = |&Entry { id, state, .. }| Cell {
             at: id.slot.time(),
             run: Some(id),
             slot: slot(id),
-            badge: badges.get(&id).copied().unwrap_or(Badge::of(status, code)),
+            badge: Badge::of(states.get(&id).copied().unwrap_or(state)),
         };
-        row.slots = latest.map(cell).collect();
-        row.hear_planner(world.home, &job)?;
-        Pause::require_none(world.disk(), &world.runs(), &job.name)
+        let alarms = status.troubles.iter().filter(|trouble| trouble.is_alarm);
+        let unlisted = alarms.filter(|trouble| trouble.run.is_none_or(|run| !states.contains_key(&run)));
+        let troubles =
+            unlisted.map(|trouble| format!("{}: {}", text::capitalised(&trouble.headline), trouble.message));
+        let pause = status.paused.as_ref().map(|pause| pause.problem().message);
+        let mut row = JobRow {
+            state: status.state,
+            troubles: troubles.take(OPEN_RUNS_MAX).chain(pause).collect(),
+            next_slot: status.next_slot.map(|slot| zone.describe(slot)),
+            slots: latest.map(cell).collect(),
+            open_left_out,
+            name: status.job,
+        };
+        // An agenda that cannot be read is among the troubles too.
+        row.hear_planner(&Agenda::load(world.disk(), &world.runs(), &name).unwrap_or_default(), &zone);
+        self.jobs.push(row);
     }
 
     fn sections(&self) -> Vec<(&str, Vec<&Row>)> {
         let headings = ["In doubt", "Waiting for review", "Stopped", "On their way"];
-        let place = |row: &Row| match row.glance.line.status {
-            Status::InDoubt => Some(0),
-            Status::Waiting => Some(1),
-            Status::Sealed | Status::Deferred => Some(3),
-            Status::Published | Status::Skipped => None,
-            _ => row.glance.line.error.as_ref().filter(|problem| !Code::ends_a_run(problem.code)).map(|_| 2),
+        let place = |row: &Row| match row.glance.apparent {
+            RunState::InDoubt => Some(0),
+            RunState::Waiting => Some(1),
+            RunState::Blocked(_)
+            | RunState::LedgerFault(_)
+            | RunState::Unfinished
+            | RunState::Unknown(_)
+            | RunState::Failed(_)
+            | RunState::Outdated
+            | RunState::Expired
+            | RunState::AlreadySent => Some(2),
+            RunState::Ready
+            | RunState::Sending
+            | RunState::Paused
+            | RunState::Deferred(_)
+            | RunState::Settling(_) => Some(3),
+            RunState::Published
+            | RunState::Skipped
+            | RunState::Overtaken
+            | RunState::Rejected
+            | RunState::Replaced => None,
         };
         let section =
             |(index, heading)| (heading, self.rows.iter().filter(|row| place(row) == Some(index)).collect());
@@ -117,8 +147,12 @@ impl Inbox {
     fn need_a_person(&self) -> usize {
         self.rows
             .iter()
-            .filter(|row| matches!(row.glance.line.status, Status::InDoubt | Status::Waiting))
+            .filter(|row| matches!(row.glance.apparent, RunState::InDoubt | RunState::Waiting))
             .count()
+    }
+
+    fn unhealthy_jobs(&self) -> usize {
+        self.jobs.iter().filter(|job| !job.state.is_healthy()).count()
     }
 
     /// The badges that the jobs' slots use.
@@ -132,21 +166,15 @@ impl Inbox {
 
 impl JobRow {
     /// Adds what only the planner knows: slots that have no run.
-    fn hear_planner(&mut self, home: &Home, job: &Job) -> Result<(), Problem> {
-        let (agenda, now) = (Agenda::load(home, &job.name)?, home.now());
-        let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(now.max(agenda.through())));
-        self.next_slot = next.map(|slot| job.zone.describe(slot));
+    fn hear_planner(&mut self, agenda: &Agenda, zone: &Zone) {
         let oldest = self.slots.first().map(|cell| cell.at);
         let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
-        let failed = agenda.failure.iter().map(|failure| (failure.slot, Badge::of(Status::Failed, None)));
+        let failed = agenda.failure.iter().map(|failure| (failure.slot, Badge::FAILED));
         for (at, badge) in failed.chain(agenda.missed.map(|missed| (missed.last, Badge::MISSED))) {
             if let (Err(place), true) = (self.slots.binary_search_by_key(&at, |cell| cell.at), is_in_view(at))
             {
-                self.slots.insert(place, Cell { at, run: None, slot: job.zone.describe(at), badge });
+                self.slots.insert(place, Cell { at, run: None, slot: zone.describe(at), badge });
             }
         }
-        let failure = agenda.failure.filter(|failure| !failure.is_over);
-        self.troubles.extend(failure.map(|failure| format!("Planning failed: {}", failure.problem)));
-        Ok(())
     }
 }

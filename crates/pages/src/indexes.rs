@@ -8,9 +8,14 @@ use std::{
     time::Duration,
 };
 
-use handoff_execution::index::Index;
+use handoff_execution::{
+    RealWorld,
+    index::{Entry, Index},
+};
 use handoff_home::Home;
-use handoff_schemas::{Name, Problem};
+use handoff_schemas::Name;
+use handoff_ticks::folder_name;
+use handoff_watch::{JobStatus, status_with};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
 
@@ -23,16 +28,20 @@ impl Indexes {
         loop {
             // Whatever fails here fails again for the next page, which says so.
             if let Ok(home) = Home::open(home) {
-                let jobs = home.job_names().into_iter().filter_map(|name| name.parse().ok());
-                jobs.for_each(|job| drop(self.refreshed(&home, &job)));
+                let world = RealWorld::quiet(&home);
+                home.job_names().iter().for_each(|name| drop(self.status(&world, name)));
             }
             thread::sleep(REFRESH_EVERY);
         }
     }
 
-    pub fn refreshed(&self, home: &Home, job: &Name) -> Result<Index, Problem> {
+    /// The job's status, and its newest and open runs.
+    pub fn status(&self, world: &RealWorld<'_>, name: &str) -> (JobStatus, Vec<Entry>, Vec<Entry>) {
+        let job = folder_name(name);
         let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = indexes.entry(job.clone()).or_insert_with(|| Index::load(home, job));
-        index.refresh(home, job).map(|()| index.clone())
+        let index = indexes.entry(job.clone()).or_insert_with(|| Index::load(world, &job));
+        let status = status_with(world, name, index);
+        let open = index.entries().iter().filter(|entry| !entry.state.is_over()).copied().collect();
+        (status, index.recent().to_vec(), open)
     }
 }

@@ -58,7 +58,7 @@ pub(crate) struct Attempt<'a> {
     pub inputs: Inputs,
     pub input_records: Vec<PlannedInput>,
     pub draft: Draft<'a>,
-    pub memory: Memory,
+    pub memory: &'a Memory,
 }
 
 impl<'a> Attempt<'a> {
@@ -67,6 +67,7 @@ impl<'a> Attempt<'a> {
         job: &'a Job,
         runs: &'a JobRuns<'a>,
         run: RunId,
+        memory: &'a Memory,
     ) -> Result<Self, Problem> {
         // Read now, even those that may not be needed, so that each is recognised if it turns up in a text.
         // One that is missing is reported by whatever needs it.
@@ -86,7 +87,7 @@ impl<'a> Attempt<'a> {
             run,
             inputs: Inputs::new(),
             input_records: Vec::new(),
-            memory: Memory::of(planner.home, job, run)?,
+            memory,
             draft: runs.draft(run)?,
         })
     }

@@ -1,14 +1,24 @@
 //! Puts a job's inputs into an attempt.
 
+use std::collections::HashSet;
+
+use handoff_disk::RealDisk;
 use handoff_home::Source;
 use handoff_inputs::Gathered;
 use handoff_schemas::{Name, Problem, plan::input_file};
+use handoff_store::DeadInputs;
 
 use crate::{attempt::Attempt, repair::Earlier};
 
 impl Attempt<'_> {
     pub fn gather_inputs(&mut self, earlier: Option<&Earlier>) -> Result<(), Problem> {
-        self.job.inputs.keys().try_for_each(|name| self.gather(name, earlier))
+        self.job.inputs.keys().try_for_each(|name| self.gather(name, earlier))?;
+        // A repair reuses what was read before, which says nothing of how its inputs are now.
+        if earlier.is_some() {
+            return Ok(());
+        }
+        let home = self.planner.home;
+        DeadInputs::note(&RealDisk, &home.runs().join(&*self.job.name), &self.input_records, home.now())
     }
 
     fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {
@@ -17,7 +27,7 @@ impl Attempt<'_> {
             None => {
                 let (home, job, input) = (self.planner.home, self.job, &self.job.inputs[name]);
                 let source = Source { home, job, input, slot: self.run.slot, since: self.memory.since };
-                handoff_inputs::gather(source, name, &self.memory.taken.remove(name).unwrap_or_default())?
+                handoff_inputs::gather(source, name, self.memory.taken.get(name).unwrap_or(&HashSet::new()))?
             }
         };
         let cut = match (record.cut_at_bytes, record.items_left_out) {

@@ -17,7 +17,7 @@ mod reply;
 mod tick;
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     path::{Path, PathBuf},
     thread,
     time::Duration,
@@ -29,8 +29,9 @@ use by_model::ByModel;
 use chrono::Utc;
 use handoff_disk::RealDisk;
 use handoff_home::Home;
-use handoff_schemas::{Code, Problem, RunId, Slot, job::Job};
+use handoff_schemas::{Code, Name, Problem, RunId, Slot, job::Job};
 use handoff_store::{JobRuns, Past, Pause, SealedRun};
+use memory::Memory;
 use repair::Earlier;
 pub use tick::due;
 
@@ -91,15 +92,17 @@ impl Planner<'_> {
             Repair::From(folder) => Box::new(ByHand::from_folder(folder)?),
             Repair::Keep => Box::new(ByHand::from_run(&earlier.run, &job)),
         };
-        Attempt::start(self, &job, &runs, next)?.make(&mut *author, Some(&earlier))
+        let memory = Memory::of(self.home, &job, next)?;
+        Attempt::start(self, &job, &runs, next, &memory)?.make(&mut *author, Some(&earlier))
     }
 
     fn first_run(&self, job: &Job, slot: Option<Slot>, author: &mut dyn Author) -> Result<PathBuf, Problem> {
         Pause::require_none(&RealDisk, &self.home.runs(), &job.name)?;
         let runs = JobRuns::lock(&RealDisk, &self.home.runs(), &job.name)?;
         let mut id = RunId::first(slot.unwrap_or_else(|| Slot::at(Utc::now())));
-        if self.pruned_slots(job)?.contains(&id.slot) {
-            let message = format!("the slot {} has had its run, which was pruned", id.slot.to_rfc3339());
+        if let Some(name) = self.closed_slots(job)?.get(&id.slot) {
+            let how = if *name == job.name { "which was pruned".into() } else { format!("as `{name}`") };
+            let message = format!("the slot {} has had its run, {how}", id.slot.to_rfc3339());
             return Err(Problem::new(Code::Stale, message, "a slot is served once; plan a new one"));
         }
         while runs.holds(id)? {
@@ -113,11 +116,22 @@ impl Planner<'_> {
             thread::sleep(Duration::from_millis(100));
             id = RunId::first(Slot::at(Utc::now()));
         }
-        Attempt::start(self, job, &runs, id)?.make(author, None)
+        let memory = Memory::of(self.home, job, id)?;
+        Attempt::start(self, job, &runs, id, &memory)?.make(author, None)
     }
 
-    fn pruned_slots(&self, job: &Job) -> Result<BTreeSet<Slot>, Problem> {
-        Past::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).pruned_slots()
+    /// The slots that have had a run which is not in the job's folder, each with the job's name at the time.
+    fn closed_slots(&self, job: &Job) -> Result<BTreeMap<Slot, Name>, Problem> {
+        let mut closed = BTreeMap::new();
+        for name in job.names() {
+            let past = Past::of(&RealDisk, &self.home.runs(), name, self.home.now());
+            let mut slots = past.pruned_slots()?;
+            if *name != job.name {
+                slots.extend(past.runs()?.iter().map(|run| run.slot));
+            }
+            closed.extend(slots.into_iter().map(|slot| (slot, name.clone())));
+        }
+        Ok(closed)
     }
 }
 

@@ -1,11 +1,17 @@
 //! What a job remembers of its earlier runs.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, Instant},
+};
 
 use handoff_disk::RealDisk;
 use handoff_home::Home;
 use handoff_schemas::{Name, Problem, RunId, Slot, check::Faults, decision::Decision, job::Job, text::quote};
 use handoff_store::{Past, Summary};
+
+/// A backlog reads the past again once this many times as long has gone by as the last reading took.
+const REUSE_FACTOR: u32 = 20;
 
 pub(crate) struct Memory {
     /// The last slot that was published before this one.
@@ -14,23 +20,56 @@ pub(crate) struct Memory {
     pub history: Vec<Summary>,
     /// For each `unseen` input, the items that other slots have published or are holding.
     pub taken: HashMap<Name, HashSet<String>>,
+    /// The next slot that has a run. From there on, this memory would overlook that run.
+    next_run: Option<Slot>,
+    read_at: Instant,
+    reading_took: Duration,
 }
 
 impl Memory {
     pub fn of(home: &Home, job: &Job, run: RunId) -> Result<Self, Problem> {
-        let past = Past::of(&RealDisk, &home.runs(), &job.name, home.now());
-        let mut history = past.published_before(run.slot, job.history.max(1) as usize)?;
+        let began = Instant::now();
+        let past_of = |name| Past::of(&RealDisk, &home.runs(), name, home.now());
+        let mut history = Vec::new();
+        for name in job.names() {
+            history.extend(past_of(name).published_before(run.slot, job.history.max(1) as usize)?);
+        }
+        history.sort_by_key(|summary| std::cmp::Reverse(summary.run));
         let since = history.first().map(|last| last.run.slot);
         history.truncate(job.history as usize);
 
-        let mut taken = HashMap::<_, HashSet<_>>::new();
+        let mut summaries = Vec::new();
         if job.inputs.values().any(|input| input.unseen) {
-            let others = past.claims()?.into_iter().filter(|claim| claim.run.slot != run.slot);
-            for (input, ids) in others.flat_map(|claim| claim.items) {
-                taken.entry(input).or_default().extend(ids);
+            summaries = past_of(&job.name).summaries_cached()?;
+            summaries.retain(|summary| summary.run.slot != run.slot);
+            for name in &job.formerly {
+                summaries.extend(past_of(name).summaries()?);
             }
         }
-        Ok(Self { since, history, taken })
+        let next_run = past_of(&job.name).runs()?.into_iter().map(|id| id.slot).find(|slot| *slot > run.slot);
+        let mut memory = Self {
+            since,
+            history,
+            taken: HashMap::new(),
+            next_run,
+            read_at: Instant::now(),
+            reading_took: began.elapsed(),
+        };
+        summaries.iter().for_each(|summary| memory.reserve(summary));
+        Ok(memory)
+    }
+
+    /// Whether it may serve a later slot of a backlog. Reading the past for every slot would make a backlog
+    /// quadratic, and all that a reused memory can miss is what an executor has done meanwhile.
+    pub fn serves(&self, slot: Slot) -> bool {
+        self.next_run.is_none_or(|next| slot < next)
+            && self.read_at.elapsed() < self.reading_took * REUSE_FACTOR
+    }
+
+    pub fn reserve(&mut self, summary: &Summary) {
+        for (input, id) in summary.reserved_items() {
+            self.taken.entry(input.clone()).or_default().insert(id.clone());
+        }
     }
 
     pub fn require_new_title(&self, decision: &Decision) -> Result<(), Faults> {

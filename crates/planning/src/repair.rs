@@ -15,12 +15,12 @@ use handoff_schemas::{
     check::Files,
     decision::{Choice, Content, Effect, StepChoice},
     job::Job,
-    journal::{JOURNAL_FILE, Record, StoredRecord},
+    journal::Record,
     json,
     plan::{Plan, artifact_file, input_file},
     text,
 };
-use handoff_store::{JobRuns, SealedRun, stored_result};
+use handoff_store::{JobRuns, SealedRun, read_journal, stored_result};
 
 use crate::prompt::fenced;
 
@@ -162,7 +162,5 @@ impl Finished {
 }
 
 fn journal(run: &SealedRun) -> Result<Vec<Record>, Problem> {
-    let bytes = run.read_report(&RealDisk, JOURNAL_FILE)?.unwrap_or_default();
-    let lines = bytes.split(|&byte| byte == b'\n').map_while(|line| json::read::<StoredRecord>(line).ok());
-    Ok(lines.map(|line| line.record).collect())
+    Ok(read_journal(&RealDisk, run.folder())?.into_iter().map(Record::from).collect())
 }

@@ -1,19 +1,20 @@
 //! `planner tick`, for one job: plans what its agenda owes.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use chrono::{DateTime, Utc};
-use handoff_disk::RealDisk;
+use handoff_disk::{Disk, RealDisk};
 use handoff_home::Home;
-use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, job::Job, result::Line};
-use handoff_store::{JobRuns, Pause};
+use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, job::Job, result::Line, text};
+use handoff_store::{JobRuns, Past, Pause};
 use handoff_ticks::{Agenda, Due, News, folder_name, within};
 
 use crate::{
     Planner,
-    attempt::Attempt,
+    attempt::{Attempt, Author},
     by_model::{ByModel, require_prompt},
     engine_seat::EngineSeat,
+    memory::Memory,
 };
 
 /// Added to a job's own time limits, for a model's download and the job's checks.
@@ -21,7 +22,8 @@ const SPARE_TIME: Duration = Duration::from_secs(3600);
 
 /// Whether a job needs a worker. It takes no lock and writes nothing.
 pub fn due(home: &Home, name: &str) -> Due {
-    let (job, Ok(agenda)) = (usable(home, name), Agenda::load(home, &folder_name(name))) else {
+    let (job, Ok(agenda)) = (usable(home, name), Agenda::load(&RealDisk, &home.runs(), &folder_name(name)))
+    else {
         return Some("unreadable".into());
     };
     let is_changed = job.as_ref().err() != agenda.unusable.as_ref();
@@ -45,7 +47,7 @@ impl Planner<'_> {
             Err(problem) if problem.code == Code::Locked => return Ok(()),
             locked => locked?,
         };
-        let mut agenda = Agenda::load(home, &folder)?;
+        let mut agenda = Agenda::load(&RealDisk, &home.runs(), &folder)?;
         let (before, job) = (agenda.clone(), usable(home, name));
         agenda.unusable = job.as_ref().err().cloned();
         match job {
@@ -64,8 +66,9 @@ impl Planner<'_> {
         news: &News<'_>,
     ) -> Result<(), Problem> {
         // Pruning needs the lock too, so this holds for as long as we catch up.
-        let pruned = self.pruned_slots(job)?;
-        let has_run = |slot| runs.holds(RunId::first(slot)).map(|is_held| is_held || pruned.contains(&slot));
+        let closed = self.closed_slots(job)?;
+        let has_run =
+            |slot| runs.holds(RunId::first(slot)).map(|is_held| is_held || closed.contains_key(&slot));
         // We hold the lock, so the planner that began this attempt is gone.
         match agenda.under_way() {
             Some(slot) if has_run(Slot::at(slot))? => agenda.served(slot),
@@ -74,6 +77,8 @@ impl Planner<'_> {
         }
         // Slots that fall due meanwhile are the next worker's, which reads the job afresh.
         let now = Slot::at(self.home.now()).time();
+        let is_new_job = *agenda == Agenda::default();
+        let mut memory = None;
         while Pause::on(&RealDisk, &self.home.runs(), &job.name)?.is_none() {
             let missed_before = agenda.missed_total;
             let slot = agenda.advance(job, now);
@@ -82,11 +87,29 @@ impl Planner<'_> {
             }
             match slot {
                 Some(slot) if has_run(Slot::at(slot))? => agenda.served(slot),
-                Some(slot) => self.attempt(job, runs, agenda, slot, news)?,
+                Some(slot) if is_new_job && let Some(old) = self.served_by_removed_job(slot) => {
+                    news.remark(&format!(
+                        "{}: {} is not planned, because `{old}` served it and may be this job's old name",
+                        job.name,
+                        text::time(slot)
+                    ));
+                    agenda.served(slot);
+                }
+                Some(slot) => self.attempt(job, runs, agenda, slot, &mut memory, news)?,
                 None => break,
             }
         }
         Ok(())
+    }
+
+    /// A job that is renamed just after a slot looks like a new job that owes that slot.
+    fn served_by_removed_job(&self, slot: DateTime<Utc>) -> Option<String> {
+        let runs = self.home.runs();
+        // If the folder cannot be listed, the attempt that follows fails and says so.
+        let mut names = RealDisk.list(&runs).ok()?.into_iter().map(|(name, _)| name);
+        names.find(|name| {
+            runs.join(name).join(Slot::at(slot).to_string()).exists() && !self.home.job_path(name).exists()
+        })
     }
 
     fn attempt(
@@ -95,16 +118,16 @@ impl Planner<'_> {
         runs: &JobRuns<'_>,
         agenda: &mut Agenda,
         slot: DateTime<Utc>,
+        memory: &mut Option<Memory>,
         news: &News<'_>,
     ) -> Result<(), Problem> {
         let seat = EngineSeat::for_job(self.home, job)?;
         let limit = time_limit(job);
         agenda.begin(slot, self.home.now() + limit);
-        agenda.save(self.home, &job.name)?;
+        agenda.save(&RealDisk, &self.home.runs(), &job.name)?;
         let run = RunId::first(Slot::at(slot));
         let mut author = ByModel::new(self, job, None).with_seat(seat);
-        let plan = || Attempt::start(self, job, runs, run)?.make(&mut author, None);
-        match within(limit, plan) {
+        match within(limit, || self.plan_remembering(job, runs, run, &mut author, memory)) {
             Ok(folder) => {
                 agenda.served(slot);
                 news.line(&Line::new(&folder, Status::Sealed));
@@ -112,6 +135,28 @@ impl Planner<'_> {
             Err(problem) => self.fail(job, agenda, problem, news),
         }
         self.publish(agenda, &job.name)
+    }
+
+    /// Plans one slot of a backlog. `kept` is the memory that served the slot before.
+    fn plan_remembering(
+        &self,
+        job: &Job,
+        runs: &JobRuns<'_>,
+        run: RunId,
+        author: &mut dyn Author,
+        kept: &mut Option<Memory>,
+    ) -> Result<PathBuf, Problem> {
+        let memory = match kept.take().filter(|memory| memory.serves(run.slot)) {
+            Some(memory) => kept.insert(memory),
+            None => kept.insert(Memory::of(self.home, job, run)?),
+        };
+        let folder = Attempt::start(self, job, runs, run, memory)?.make(author, None)?;
+        match Past::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).summary(run) {
+            Ok(Some(summary)) => memory.reserve(&summary),
+            // The run is sealed all the same. The next slot reads the past again, and reports what is wrong.
+            Ok(None) | Err(_) => *kept = None,
+        }
+        Ok(folder)
     }
 
     fn fail(&self, job: &Job, agenda: &mut Agenda, problem: Problem, news: &News<'_>) {
@@ -123,7 +168,8 @@ impl Planner<'_> {
 
     /// Saves the agenda, and has the executor look at it and at any new run.
     fn publish(&self, agenda: &Agenda, job: &Name) -> Result<(), Problem> {
-        agenda.save(self.home, job).inspect(|()| handoff_store::wake(&RealDisk, &self.home.runs()))
+        let runs = self.home.runs();
+        agenda.save(&RealDisk, &runs, job).inspect(|()| handoff_store::wake(&RealDisk, &runs))
     }
 }
 

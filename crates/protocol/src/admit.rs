@@ -18,11 +18,15 @@ pub struct RunFacts {
     /// A sealed repair of this run exists.
     pub is_repaired: bool,
     pub is_expired: bool,
-    /// A newer slot of the job has acted, and the job does not catch up on all.
+    /// A newer slot of the job is due and has acted, and the job does not catch up on all.
     pub is_overtaken: bool,
     /// A rejection that counts is in the run's folder.
     pub is_rejected: bool,
     pub awaits_review: bool,
+    /// A step has failed, and the run has no other that it may send.
+    pub has_failed: bool,
+    /// Another slot has acted on one of the run's `unseen` items.
+    pub repeats_items: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +40,8 @@ pub enum Admission {
     Settle {
         step: String,
     },
+    /// It stays a failure when the job is edited, the run expires or a newer slot acts.
+    Failed,
     Invalid,
     /// The run is a repair that changes or drops a step that is done.
     ChangesFinished {
@@ -47,6 +53,7 @@ pub enum Admission {
     Rejected,
     Expired,
     Stale,
+    AlreadySent,
     Waiting,
     Act,
 }
@@ -66,6 +73,7 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     let changed = slot.steps().find(|(step, record)| record.is_done() && !kept.contains(step));
     let is_superseded = holder.is_some_and(|holder| holder.run > run.id.run);
     let is_second_plan = holder.is_some_and(|holder| holder.run == run.id.run) && !is_holder;
+    let is_stale = run.is_overtaken && !slot.has_acted();
 
     if is_superseded {
         // A repair may have sent the very same content. That does not make this run the one that was published.
@@ -80,9 +88,13 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
         Admission::AlreadyRefused
     } else if run.is_repaired {
         Admission::Replaced
+    } else if run.has_failed && is_holder && !run.is_rejected {
+        Admission::Failed
+    } else if !run.is_valid && run.is_rejected {
+        // Otherwise an operator could restore the old job file, and the rejected run would be sent.
+        Admission::Rejected
     } else if !run.is_valid {
-        // A job can be put back, and the rejection must have lasted until then.
-        if run.is_rejected { Admission::Rejected } else { Admission::Invalid }
+        if is_stale { Admission::Stale } else { Admission::Invalid }
     } else if let Some((step, _)) = changed.filter(|_| !run.steps.is_empty()) {
         if is_second_plan {
             Admission::Replaced
@@ -97,10 +109,13 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
         Admission::Replaced
     } else if run.is_rejected {
         Admission::Rejected
+    } else if is_stale {
+        // Before expiry, or a run that was rightly passed over would turn into a failure a week later.
+        Admission::Stale
     } else if run.is_expired {
         Admission::Expired
-    } else if run.is_overtaken && !slot.has_acted() {
-        Admission::Stale
+    } else if run.repeats_items {
+        Admission::AlreadySent
     } else if run.awaits_review {
         Admission::Waiting
     } else {

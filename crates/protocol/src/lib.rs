@@ -2,12 +2,16 @@
 //!
 //! [`SlotState`] adds a slot's records up. [`admit`] says whether a run may act on that slot, and
 //! [`decide`] gives each step's next move. The executor, the simulation and the model checker all call
-//! these same functions.
+//! these same functions. [`run_state`] builds on them to say where a run stands, for every reader.
 
 mod admit;
 mod decide;
+mod evidence;
+mod run_state;
 mod state;
 
 pub use admit::{Admission, RunFacts, admit};
 pub use decide::{Attempted, Class, Facts, Finding, Next, RETRY_WAIT_MAX, decide};
+pub use evidence::{Evidence, is_current, may_repeat_unasked, run_state};
+pub use run_state::RunState;
 pub use state::{Doubt, SlotState, StepRecord, StepState};

@@ -20,6 +20,8 @@ fn run(id: Sealed, post: &str) -> RunFacts {
         is_overtaken: false,
         is_rejected: false,
         awaits_review: false,
+        has_failed: false,
+        repeats_items: false,
     }
 }
 
@@ -31,6 +33,7 @@ fn with_everything_against_it(run: RunFacts) -> RunFacts {
         is_overtaken: true,
         is_rejected: true,
         awaits_review: true,
+        repeats_items: true,
         ..run
     }
 }
@@ -55,14 +58,18 @@ fn reasons_to_stop_come_in_order() {
     assert_eq!(admit(&empty, &facts), Admission::Replaced);
     facts.is_repaired = false;
     assert_eq!(admit(&empty, &facts), Admission::Rejected);
-    assert_eq!(admit(&empty, &RunFacts { is_rejected: false, ..facts.clone() }), Admission::Invalid);
+    let unrejected = RunFacts { is_rejected: false, ..facts.clone() };
+    assert_eq!(admit(&empty, &unrejected), Admission::Stale);
+    assert_eq!(admit(&empty, &RunFacts { is_overtaken: false, ..unrejected }), Admission::Invalid);
     facts.is_valid = true;
     assert_eq!(admit(&empty, &facts), Admission::Rejected);
     facts.is_rejected = false;
-    assert_eq!(admit(&empty, &facts), Admission::Expired);
-    facts.is_expired = false;
     assert_eq!(admit(&empty, &facts), Admission::Stale);
     facts.is_overtaken = false;
+    assert_eq!(admit(&empty, &facts), Admission::Expired);
+    facts.is_expired = false;
+    assert_eq!(admit(&empty, &facts), Admission::AlreadySent);
+    facts.repeats_items = false;
     assert_eq!(admit(&empty, &facts), Admission::Waiting);
     facts.awaits_review = false;
     assert_eq!(admit(&empty, &facts), Admission::Act);

@@ -3,7 +3,9 @@
 //! The planner fills a [`Draft`], which appears under its run's name whole or not at all. The executor
 //! opens a [`SealedRun`], which holds the very bytes that were hashed, so nothing is read twice.
 
+mod dead_inputs;
 mod draft;
+mod folder_records;
 mod job_runs;
 mod past;
 mod pause;
@@ -14,11 +16,13 @@ mod sums;
 
 use std::{io, path::Path};
 
+pub use dead_inputs::{DeadInput, DeadInputs};
 pub use draft::Draft;
+pub use folder_records::{FolderRecords, read_journal, stored_result, unverified_plan};
 use handoff_disk::Disk;
 use handoff_schemas::{Problem, RunId};
 pub use job_runs::JobRuns;
-pub use past::{Fate, Past, Summary, stored_result};
+pub use past::{Fate, Past, Stop, Summary};
 pub use pause::Pause;
 pub use sealed::{SealedRun, read_report};
 pub use spent::Spent;

@@ -10,17 +10,14 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use handoff_disk::Disk;
+use handoff_protocol::RunState;
 use handoff_schemas::{
-    Code, Name, Problem, RunId, Slot, Status,
-    decision::Action,
-    journal::JOURNAL_FILE,
-    json,
-    plan::{PLAN_FILE, Plan},
-    result::{RESULT_FILE, RunResult, StepStatus},
+    Name, Problem, RunId, Slot, json,
+    plan::{Items, Plan},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{read_report, run_ids, unavailable};
+use crate::{FolderRecords, run_ids, stored_result, unavailable, unverified_plan};
 
 /// A line for each run that was pruned. It is no cache: it keeps their slots closed and their items seen.
 const PRUNED_FILE: &str = "pruned.jsonl";
@@ -37,8 +34,46 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
     /// The ids of the items that each `unseen` input showed.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub items: BTreeMap<Name, Vec<String>>,
+    #[serde(default, skip_serializing_if = "Items::is_empty")]
+    pub items: Items,
+    /// Those for which the executor refused the run, since another slot had acted on them.
+    #[serde(default, skip_serializing_if = "Items::is_empty")]
+    pub already_sent: Items,
+    /// The failure that a pruned run ended in, so that pruning does not make its job look well.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Stop>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub at: DateTime<Utc>,
+    pub problem: Problem,
+}
+
+impl Summary {
+    pub fn new(plan: &Plan, fate: Fate) -> Self {
+        let titles = plan.decision.content.values().filter_map(|content| content.title.clone());
+        let is_skip = fate == Fate::Skipped;
+        Self {
+            run: plan.run,
+            fate,
+            titles: titles.collect(),
+            reason: if is_skip { String::new() } else { plan.decision.reason.clone() },
+            items: if is_skip { Items::new() } else { plan.items() },
+            already_sent: Items::new(),
+            stop: None,
+        }
+    }
+
+    /// The items that no other slot may be shown, each with the name of its input.
+    pub fn reserved_items(&self) -> impl Iterator<Item = (&Name, &String)> {
+        let own = match self.fate {
+            Fate::Published | Fate::PartlyPublished | Fate::Holding => Some(&self.items),
+            Fate::Skipped | Fate::Dropped => None,
+        };
+        let all = own.into_iter().chain([&self.already_sent]).flatten();
+        all.flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +87,19 @@ pub enum Fate {
     Skipped,
     /// It failed, was refused or expired, with nothing out.
     Dropped,
+}
+
+impl Fate {
+    /// `has_done_step` is true of a slot with any step out, whichever of its runs sent it.
+    pub fn of(state: RunState, has_done_step: bool) -> Self {
+        match state {
+            RunState::Published => Self::Published,
+            RunState::Skipped => Self::Skipped,
+            _ if has_done_step => Self::PartlyPublished,
+            _ if state.is_over() => Self::Dropped,
+            _ => Self::Holding,
+        }
+    }
 }
 
 pub struct Past<'a> {
@@ -72,7 +120,10 @@ impl<'a> Past<'a> {
             if found.len() == count {
                 break;
             }
-            if let Some(summary) = self.summary(run)?.filter(|summary| summary.fate == Fate::Published) {
+            let result = stored_result(self.disk, &self.folder.join(run.to_string()))?;
+            if result.is_some_and(|result| RunState::recorded(&result) == RunState::Published)
+                && let Some(summary) = self.summary(run)?
+            {
                 found.entry(run.slot).or_insert(summary);
             }
         }
@@ -84,21 +135,34 @@ impl<'a> Past<'a> {
         Ok(found.into_values().rev().take(count).collect())
     }
 
-    /// Every run that has published its items or is holding them. The caller holds the job's lock.
-    pub fn claims(&self) -> Result<Vec<Summary>, Problem> {
-        let mut all: Vec<Summary> = self.lines(CACHE_FILE)?;
-        let cached: BTreeSet<_> = all.iter().map(|summary| summary.run).collect();
+    /// Every run, pruned or not. It writes nothing.
+    pub fn summaries(&self) -> Result<Vec<Summary>, Problem> {
+        self.known_and_fresh().map(|(known, fresh)| [known, fresh].concat())
+    }
+
+    /// The same, and it keeps what will not change for the next time. The caller holds the job's lock.
+    pub fn summaries_cached(&self) -> Result<Vec<Summary>, Problem> {
+        let (known, fresh) = self.known_and_fresh()?;
+        let lasting = fresh.iter().filter(|summary| matches!(summary.fate, Fate::Published | Fate::Skipped));
+        // Without it, the next run is only slower.
+        let _ = self.append(CACHE_FILE, lasting);
+        Ok([known, fresh].concat())
+    }
+
+    fn known_and_fresh(&self) -> Result<(Vec<Summary>, Vec<Summary>), Problem> {
+        let mut known: Vec<Summary> = self.lines(CACHE_FILE)?;
+        let cached: BTreeSet<_> = known.iter().map(|summary| summary.run).collect();
         let mut fresh = Vec::new();
         for run in self.runs()?.into_iter().filter(|run| !cached.contains(run)) {
             fresh.extend(self.summary(run)?);
         }
-        let lasting = fresh.iter().filter(|summary| matches!(summary.fate, Fate::Published | Fate::Skipped));
-        // Without it, the next run is only slower.
-        let _ = self.append(CACHE_FILE, lasting);
-        all.extend(fresh);
-        all.extend(self.lines(PRUNED_FILE)?);
-        all.retain(|summary| !matches!(summary.fate, Fate::Skipped | Fate::Dropped));
-        Ok(all)
+        // Read last, so that a run which is pruned meanwhile is found in one place or the other.
+        known.extend(self.pruned()?.into_iter().filter(|summary| !cached.contains(&summary.run)));
+        Ok((known, fresh))
+    }
+
+    pub fn pruned(&self) -> Result<Vec<Summary>, Problem> {
+        self.lines(PRUNED_FILE)
     }
 
     /// The slots that have had a run, whose folder is gone.
@@ -115,54 +179,25 @@ impl<'a> Past<'a> {
         self.append(PRUNED_FILE, summaries)?;
         let path = self.folder.join(PRUNED_FILE);
         let synced = self.disk.sync(&path).and_then(|()| self.disk.sync(&self.folder));
-        synced
-            .and_then(|()| self.disk.remove(&self.folder.join(CACHE_FILE)))
-            .map_err(|e| unavailable(&path, &e))
+        synced.map_err(|error| unavailable(&path, &error))
     }
 
     /// `None` for a folder with no plan that can be read. The executor refuses those.
     pub fn summary(&self, run: RunId) -> Result<Option<Summary>, Problem> {
         let folder = self.folder.join(run.to_string());
-        let plan = read_report(self.disk, &folder, PLAN_FILE)?.and_then(|bytes| Plan::read(&bytes).ok());
-        let Some(plan) = plan else { return Ok(None) };
-        let fate = self.fate(&plan, &folder)?;
-        let mut summary =
-            Summary { run, fate, titles: Vec::new(), reason: String::new(), items: BTreeMap::new() };
-        if !matches!(fate, Fate::Skipped | Fate::Dropped) {
-            summary.titles =
-                plan.decision.content.into_values().filter_map(|content| content.title).collect();
-            summary.reason = plan.decision.reason;
-            let shown = plan.inputs.into_iter().filter(|input| !input.item_ids.is_empty());
-            summary.items = shown.map(|input| (input.name, input.item_ids)).collect();
+        let Some(plan) = unverified_plan(self.disk, &folder)? else { return Ok(None) };
+        let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
+        let fate = Fate::of(records.state(None, self.now), records.has_done_step());
+        let mut summary = Summary { run, already_sent: records.already_sent, ..Summary::new(&plan, fate) };
+        // A slot that was planned again after `runs/` was lost had acted on the first plan's items.
+        if records.slot.has_acted() && !records.named_items.is_empty() {
+            summary.items = records.named_items;
         }
         Ok(Some(summary))
     }
 
-    fn fate(&self, plan: &Plan, folder: &Path) -> Result<Fate, Problem> {
-        if plan.decision.action == Action::Skip {
-            return Ok(Fate::Skipped);
-        }
-        let exists = |path: &Path| self.disk.exists(path).map_err(|error| unavailable(path, &error));
-        let result = stored_result(self.disk, folder)?;
-        let has_step =
-            |status| result.iter().flat_map(|result| &result.steps).any(|step| step.status == status);
-        let code = result.as_ref().and_then(|result| Some(result.error.as_ref()?.code));
-        let is_over = code.is_some_and(Code::ends_a_run) || self.now >= plan.expires_at;
-        let repair = plan.run.next().map(|next| folder.with_file_name(next.to_string()));
-        Ok(match result.as_ref().map(|result| result.status) {
-            Some(Status::Published) => Fate::Published,
-            Some(Status::Skipped) => Fate::Skipped,
-            _ if has_step(StepStatus::Published) => Fate::PartlyPublished,
-            _ if repair.map_or(Ok(false), |repair| exists(&repair))? => Fate::Dropped,
-            _ if has_step(StepStatus::InDoubt) => Fate::Holding,
-            // Its executor was killed while it was sending.
-            None if exists(&folder.join(JOURNAL_FILE))? => Fate::Holding,
-            _ if is_over => Fate::Dropped,
-            _ => Fate::Holding,
-        })
-    }
-
-    fn runs(&self) -> Result<Vec<RunId>, Problem> {
+    /// The runs whose folders are there, oldest first.
+    pub fn runs(&self) -> Result<Vec<RunId>, Problem> {
         match run_ids(self.disk, &self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
             listed => listed.map_err(|error| unavailable(&self.folder, &error)),
@@ -194,9 +229,4 @@ impl<'a> Past<'a> {
         let whole = self.bytes(file)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         self.disk.append_at(&path, whole, lines.as_bytes()).map_err(|error| unavailable(&path, &error))
     }
-}
-
-/// A run's `publish-result.json`. A torn one counts as none.
-pub fn stored_result(disk: &dyn Disk, folder: &Path) -> Result<Option<RunResult>, Problem> {
-    Ok(read_report(disk, folder, RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
 }

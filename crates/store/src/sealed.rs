@@ -111,6 +111,18 @@ impl SealedRun {
         read_report(disk, &self.folder, file)
     }
 
+    /// Adds to one of the executor's files, which this process wrote and which is `length` bytes long.
+    pub fn extend_report(
+        &self,
+        disk: &dyn Disk,
+        file: &str,
+        length: usize,
+        bytes: &[u8],
+    ) -> Result<(), Problem> {
+        let path = self.folder.join(file);
+        disk.append_at(&path, length, bytes).map_err(|error| unavailable(&path, &error))
+    }
+
     /// Replaces one of the executor's files in one step. It is not synced: the ledger can make it again.
     pub fn write_report(&self, disk: &dyn Disk, file: &str, bytes: &[u8]) -> Result<(), Problem> {
         let (scratch, path) = (self.folder.join(scratch_name(file)), self.folder.join(file));

@@ -4,11 +4,10 @@
 //! before it starts, so a planner that crashes every time still runs out of them. Losing the file makes
 //! the job a new one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_disk::RealDisk;
-use handoff_home::Home;
+use handoff_disk::Disk;
 use handoff_schedule::Schedule;
 use handoff_schemas::{
     Name, Problem,
@@ -70,12 +69,12 @@ pub struct Missed {
 }
 
 impl Agenda {
-    pub fn load(home: &Home, job: &Name) -> Result<Self, Problem> {
-        Ok(state::load(&RealDisk, &path(home, job))?.unwrap_or_default())
+    pub fn load(disk: &dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
+        Ok(state::load(disk, &path(runs, job))?.unwrap_or_default())
     }
 
-    pub fn save(&self, home: &Home, job: &Name) -> Result<(), Problem> {
-        state::save(&RealDisk, &path(home, job), self)
+    pub fn save(&self, disk: &dyn Disk, runs: &Path, job: &Name) -> Result<(), Problem> {
+        state::save(disk, &path(runs, job), self)
     }
 
     /// Whether a tick has seen the job's schedule as it is now.
@@ -203,6 +202,6 @@ impl std::fmt::Display for Missed {
     }
 }
 
-fn path(home: &Home, job: &Name) -> PathBuf {
-    home.runs().join(&**job).join(".agenda.json")
+fn path(runs: &Path, job: &Name) -> PathBuf {
+    runs.join(&**job).join(".agenda.json")
 }

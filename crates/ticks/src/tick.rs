@@ -26,7 +26,11 @@ pub struct Tick<'a> {
     pub now: Option<DateTime<Utc>>,
     /// How long to go on looking, even with nothing to do.
     pub linger: Duration,
+    pub jobs: Jobs,
 }
+
+/// The one job that was named, or else all that a tick looks after.
+pub type Jobs = fn(&Home, Option<&str>) -> Result<Vec<String>, Problem>;
 
 /// `Some` if a job has work, with a text that changes when there is more.
 pub type Due = Option<String>;
@@ -41,7 +45,7 @@ impl Tick<'_> {
         news: &News<'_>,
     ) -> Result<Status, Problem> {
         let home = self.open()?;
-        let names = home.named_jobs(job)?;
+        let names = (self.jobs)(&home, job)?;
         match job {
             Some(job) => work(&home, job, news).unwrap_or_else(|problem| news.failure(problem)),
             None => self.supervise(home, names, due, news),
@@ -74,7 +78,7 @@ impl Tick<'_> {
             }
             // The next tick will say what is wrong with an edit. This one still has workers to wait for.
             home = self.open().unwrap_or(home);
-            jobs = home.job_names();
+            jobs = (self.jobs)(&home, None).unwrap_or_default();
         }
     }
 

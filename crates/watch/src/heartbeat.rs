@@ -2,16 +2,17 @@
 
 use std::{path::Path, time::Duration};
 
-use handoff_disk::RealDisk;
-use handoff_execution::RealWorld;
+use handoff_execution::{RunState, index::Index};
 use handoff_home::Home;
-use handoff_schemas::{Code, Status, job::Job, json, result::Line};
+use handoff_schemas::{job::Job, json, result::Line};
 use handoff_store::stored_result;
 use reqwest::{Method, header::CONTENT_TYPE};
 
+use crate::{Host, status_with};
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Beat {
     Success,
     /// Shown in the check's log, and neither good nor bad.
@@ -20,49 +21,85 @@ pub enum Beat {
 }
 
 impl Beat {
-    pub fn of(line: &Line) -> Self {
-        match (line.status, line.error.as_ref().map(|problem| problem.code)) {
-            (Status::Published | Status::Skipped, _) => Self::Success,
-            (Status::Waiting | Status::Deferred, _) | (_, Some(Code::Replaced | Code::Rejected)) => Self::Log,
-            _ => Self::Failure,
+    /// For a run that has just come to this state. A success counts only if its job is healthy.
+    pub(crate) fn of(state: RunState) -> Self {
+        match state {
+            RunState::Published | RunState::Skipped => Self::Success,
+            RunState::Ready
+            | RunState::Sending
+            | RunState::Waiting
+            | RunState::Paused
+            | RunState::Deferred(_)
+            | RunState::Settling(_)
+            | RunState::Unknown(_)
+            | RunState::Overtaken
+            | RunState::Rejected
+            | RunState::Replaced => Self::Log,
+            RunState::InDoubt
+            | RunState::Blocked(_)
+            | RunState::LedgerFault(_)
+            | RunState::Unfinished
+            | RunState::Failed(_)
+            | RunState::Outdated
+            | RunState::Expired
+            | RunState::AlreadySent => Self::Failure,
         }
     }
 }
 
 /// `executor run`, with a ping if that changed the run's result. Asking again must not make a job look alive.
-pub fn run_and_ping(world: &RealWorld<'_>, folder: &Path, warn: &dyn Fn(&str)) -> Line {
+pub fn run_and_ping(host: &dyn Host, folder: &Path, warn: &dyn Fn(&str)) -> Line {
     let stored = || {
-        let result = stored_result(&RealDisk, folder).ok()??;
-        Some((result.job, result.status, result.error.map(|problem| problem.code)))
+        // The run itself reports a result that cannot be read.
+        let result = stored_result(host.disk(), folder).ok()??;
+        Some((RunState::recorded(&result), result.job))
     };
-    let (before, line, after) = (stored(), handoff_execution::run(world, folder), stored());
-    if before != after
-        && let Some(job) = after.and_then(|(job, ..)| world.home.job(&job).ok())
-    {
-        ping(world.home, &job, Beat::of(&line), &line, warn);
+    let before = stored();
+    let line = handoff_execution::run(host, folder);
+    let after = stored();
+    if before == after {
+        return line;
+    }
+    let job = after.and_then(|(_, job)| host.job(&job).ok());
+    if let Some(job) = job.filter(|job| job.heartbeat.is_some()) {
+        let mut beat = Beat::of(handoff_execution::observe(host, folder).state);
+        if beat == Beat::Success && !is_healthy(host, &job) {
+            beat = Beat::Failure;
+        }
+        ping(host, &job, beat, &line, warn);
     }
     line
 }
 
-pub fn ping(home: &Home, job: &Job, beat: Beat, line: &Line, warn: &dyn Fn(&str)) {
-    let Some(address) = &job.heartbeat else { return };
-    let send = || -> Result<(), String> {
-        let mut url =
-            handoff_http::parse_url(&home.secrets.value_of(address).map_err(|problem| problem.message)?)?;
-        if let (Ok(mut path), false) = (url.path_segments_mut(), beat == Beat::Success) {
-            path.pop_if_empty().push(if beat == Beat::Log { "log" } else { "fail" });
-        }
-        let request = handoff_http::request(Method::POST, url, TIMEOUT).map_err(handoff_http::describe)?;
-        let request = request.header(CONTENT_TYPE, "application/json").body(json::line(line));
-        let response = request.send().map_err(handoff_http::describe)?;
-        let (status, said) = (response.status(), handoff_http::read_body(response, 200)?);
-        // healthchecks.io answers 200 `OK (not found)` to a ping that it ignored.
-        if status.is_success() && !said.starts_with(b"OK (") {
-            return Ok(());
-        }
-        Err(format!("it answered {status}: {}", home.secrets.excerpt(&said)))
-    };
-    if let Err(cause) = send() {
-        warn(&format!("{}: its heartbeat was not heard: {}", job.name, home.secrets.redact(&cause)));
+fn is_healthy(host: &dyn Host, job: &Job) -> bool {
+    let mut index = Index::load(host, &job.name);
+    let status = status_with(host, &job.name, &mut index);
+    // For a home with no ticks. Without it, the next run is only slower.
+    let _ = index.save(host, &job.name);
+    status.state.is_healthy()
+}
+
+/// Returns whether the ping was heard.
+pub(crate) fn ping(host: &dyn Host, job: &Job, beat: Beat, line: &Line, warn: &dyn Fn(&str)) -> bool {
+    let heard = host.ping(job, beat, line);
+    heard.inspect_err(|cause| warn(&format!("{}: its heartbeat was not heard: {cause}", job.name))).is_ok()
+}
+
+pub(crate) fn send(home: &Home, job: &Job, beat: Beat, line: &Line) -> Result<(), String> {
+    let Some(address) = &job.heartbeat else { return Ok(()) };
+    let mut url =
+        handoff_http::parse_url(&home.secrets.value_of(address).map_err(|problem| problem.message)?)?;
+    if let (Ok(mut path), false) = (url.path_segments_mut(), beat == Beat::Success) {
+        path.pop_if_empty().push(if beat == Beat::Log { "log" } else { "fail" });
     }
+    let request = handoff_http::request(Method::POST, url, TIMEOUT).map_err(handoff_http::describe)?;
+    let request = request.header(CONTENT_TYPE, "application/json").body(json::line(line));
+    let response = request.send().map_err(handoff_http::describe)?;
+    let status = response.status();
+    let said = handoff_http::read_body(response, 200)?;
+    // healthchecks.io answers 200 `OK (not found)` to a ping that it ignored.
+    if status.is_success() && !said.starts_with(b"OK (") {
+        return Ok(());
+    }
+    Err(format!("it answered {status}: {}", home.secrets.excerpt(&said)))
 }

@@ -1,20 +1,21 @@
 //! Turns changes in a job's troubles into notices: one for each cause, and one when all is well again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
-    Name, Problem, RunId,
+    Name,
     check::is_hidden,
-    job::{Notify, Topic},
+    job::{Job, Notify, Topic},
     text::shorten,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::trouble::Trouble;
+use crate::{
+    Host, Trouble,
+    outbox::{Kind, Outbox},
+};
 
-/// Beyond this, the oldest unsent notice is dropped.
-const OUTBOX_MAX: usize = 100;
 /// With the hint and the link, a notice fits in the shortest chat message.
 const MESSAGE_CHARS_MAX: usize = 700;
 const HINT_CHARS_MAX: usize = 450;
@@ -26,21 +27,8 @@ pub struct Notices {
     known: BTreeMap<String, bool>,
     /// The headlines of the alarms that were sent since the last recovery.
     raised: BTreeSet<String>,
-    pub outbox: Vec<Notice>,
-    pub retry_at: Option<DateTime<Utc>>,
-    /// Why the last notice did not get through.
-    pub undelivered: Option<Problem>,
-    /// How many there have ever been, so that no two share a key.
-    count: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
-    pub number: u64,
-    pub at: DateTime<Utc>,
-    pub run: Option<RunId>,
-    pub title: String,
-    pub body: String,
+    #[serde(flatten)]
+    pub outbox: Outbox,
 }
 
 /// Who is told about a job, and how they reach it.
@@ -51,38 +39,53 @@ pub struct Audience<'a> {
     pub now: DateTime<Utc>,
 }
 
+impl<'a> Audience<'a> {
+    /// `contact` is the version of the job that says whom to tell. With none, `handoff.toml` does.
+    pub fn of(host: &'a dyn Host, job: &'a Name, contact: Option<&'a Job>) -> Self {
+        let shared = host.shared();
+        let notify = contact.map_or(&shared.notify, |job| &job.notify).as_ref();
+        Self { job, notify, review_url: shared.review_url.as_deref(), now: host.now() }
+    }
+
+    pub fn wants(&self, topic: Topic) -> bool {
+        self.notify.is_some_and(|notify| notify.wants(topic))
+    }
+}
+
 impl Notices {
     /// Takes in one trouble. Returns whether its cause is new.
     pub fn raise(&mut self, trouble: &Trouble, audience: &Audience<'_>) -> bool {
         let known = self.known.get(&trouble.cause).copied();
-        let is_wanted = audience.notify.is_some_and(|notify| notify.wants(trouble.topic));
+        let is_wanted = audience.wants(trouble.topic);
         if is_wanted && known != Some(true) {
-            self.queue(audience, trouble.run, &trouble.headline, body(trouble, audience));
-            self.raised.extend(trouble.is_alarm.then(|| trouble.headline.clone()));
+            let kind = if trouble.is_alarm { Kind::Alarm } else { Kind::News };
+            self.outbox.add(audience, kind, trouble.run, &trouble.headline, body(trouble, audience));
+        }
+        if is_wanted && trouble.is_alarm {
+            self.raised.insert(trouble.headline.clone());
         }
         self.known.insert(trouble.cause.clone(), is_wanted || known == Some(true));
         known.is_none()
     }
 
+    /// Takes in an alarm that was sent without the outbox, so that its end is told too.
+    pub fn note_told(&mut self, headline: String) {
+        self.raised.insert(headline);
+    }
+
     /// Forgets the causes that have ended. While a run is deferred, it is too early to call that a recovery.
     pub fn settle(&mut self, troubles: &[Trouble], is_deferred: bool, audience: &Audience<'_>) {
-        self.known.retain(|cause, _| troubles.iter().any(|trouble| trouble.cause == *cause));
+        let present: HashSet<_> = troubles.iter().map(|trouble| &trouble.cause).collect();
+        self.known.retain(|cause, _| present.contains(cause));
         if !self.raised.is_empty() && !is_deferred && !troubles.iter().any(|trouble| trouble.is_alarm) {
             let ended = std::mem::take(&mut self.raised).into_iter().collect::<Vec<_>>().join("; ");
             let body = format!("`{}` has recovered. What had gone wrong: {ended}.", audience.job);
-            self.queue(audience, None, "recovered", body);
+            self.outbox.add(audience, Kind::Recovery, None, "recovered", body);
         }
-    }
-
-    fn queue(&mut self, audience: &Audience<'_>, run: Option<RunId>, headline: &str, body: String) {
-        self.count += 1;
-        let title = format!("{}: {headline}", audience.job);
-        self.outbox.push(Notice { number: self.count, at: audience.now, run, title, body });
-        self.outbox.drain(..self.outbox.len().saturating_sub(OUTBOX_MAX));
     }
 }
 
-fn body(trouble: &Trouble, audience: &Audience<'_>) -> String {
+pub fn body(trouble: &Trouble, audience: &Audience<'_>) -> String {
     let subject =
         trouble.run.map_or_else(|| audience.job.to_string(), |run| format!("{}/{run}", audience.job));
     let mut label = trouble.topic.to_string();

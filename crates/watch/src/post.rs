@@ -1,14 +1,12 @@
 //! Sends a job's notices, in order, and records them in `ledger/JOB/notices/`.
 //!
-//! Unlike an effect, a notice is worse lost than repeated. So one that may have arrived is sent again,
-//! twice at most, with the same key. The records are files even when the ledger is a database, whose outage
-//! must be told too.
+//! Unlike an effect, a notice is worse lost than repeated. So one that may have arrived is sent again, with
+//! the same key, until it is answered. The records are files even when the ledger is a database, whose
+//! outage must be told too.
 
 use chrono::{DateTime, Utc};
-use handoff_destinations::{Delivery, Search};
-use handoff_disk::RealDisk;
-use handoff_home::Home;
-use handoff_ledger::{Ledger, OpenIntent};
+use handoff_destinations::{Delivery, Parcel, Search};
+use handoff_ledger::{DurableIntent, Ledger, OpenIntent};
 use handoff_schemas::{
     Code, Digest, Name, Problem, RunId, Slot,
     job::{Destination, Job},
@@ -17,60 +15,98 @@ use handoff_schemas::{
 };
 
 use crate::{
-    notices::{Notice, Notices},
+    Host,
+    notices::Audience,
+    outbox::{Notice, Outbox},
     tick::back_off,
 };
 
-const DOUBTFUL_SENDS_MAX: usize = 3;
-
 pub struct Post<'a> {
-    pub home: &'a Home,
-    pub name: &'a Name,
-    pub job: Option<&'a Job>,
-    pub to: &'a Name,
+    host: &'a dyn Host,
+    name: &'a Name,
+    job: Option<&'a Job>,
+    to: &'a Name,
     pub destination: &'a Destination,
 }
 
-struct Unsent {
-    problem: Problem,
-    /// `None` when trying again would not help.
-    retry_at: Option<DateTime<Utc>>,
-}
+impl<'a> Post<'a> {
+    /// `None` if nobody is to be told.
+    pub fn of(host: &'a dyn Host, audience: &Audience<'a>, job: Option<&'a Job>) -> Option<Self> {
+        let to = &audience.notify?.to;
+        let destination = job.map_or(&host.shared().destinations, |job| &job.destinations).get(to)?;
+        Some(Self { host, name: audience.job, job, to, destination })
+    }
 
-impl Post<'_> {
-    pub fn deliver(&self, notices: &mut Notices) {
-        notices.retry_at = None;
-        while notices.retry_at.is_none()
-            && let Some(notice) = notices.outbox.first()
-        {
-            let unsent = self.send(notice).err();
-            notices.retry_at = unsent.as_ref().and_then(|unsent| unsent.retry_at);
-            let subject = format!("a notice about `{}` did not reach `{}`", self.name, self.to);
-            notices.undelivered = unsent.map(|unsent| unsent.problem.about(subject));
-            if notices.retry_at.is_none() {
-                notices.outbox.remove(0);
+    pub fn deliver(&self, outbox: &mut Outbox) {
+        let mut unsent = None;
+        let mut asked_for = None;
+        let mut is_down = false;
+        for mut notice in std::mem::take(&mut outbox.waiting) {
+            if !is_down {
+                match self.send(&notice) {
+                    Outcome::Done { .. } => continue,
+                    // It may be this text alone that is refused, so the others still go.
+                    Outcome::Failed { problem } => {
+                        self.shorten(&mut notice, outbox);
+                        unsent = Some(problem);
+                    }
+                    Outcome::NotSent { problem, retry_at } => {
+                        (unsent, asked_for, is_down) = (Some(problem), retry_at, true);
+                    }
+                    Outcome::MaybeSent { cause, retry_at } => {
+                        let hint = "try the destination with `executor check`";
+                        (unsent, asked_for, is_down) =
+                            (Some(Problem::new(Code::Unavailable, cause, hint)), retry_at, true);
+                    }
+                }
             }
+            outbox.waiting.push(notice);
+        }
+        outbox.tries = if unsent.is_some() { outbox.tries.saturating_add(1) } else { 0 };
+        let later: DateTime<Utc> = self.host.now() + back_off(outbox.tries);
+        outbox.retry_at = unsent.as_ref().and(asked_for.max(Some(later)));
+        let subject = format!("a notice about `{}` did not reach `{}`", self.name, self.to);
+        outbox.undelivered = unsent.map(|problem| problem.about(subject));
+    }
+
+    /// After a day of refusals, leaves only the title and a pointer, which no receiver has cause to refuse.
+    fn shorten(&self, notice: &mut Notice, outbox: &mut Outbox) {
+        let short = format!("{}. See `executor status {}`.", notice.title, self.name);
+        if notice.body != short && self.host.now() - notice.at >= chrono::TimeDelta::days(1) {
+            notice.body = short;
+            notice.number = outbox.next_number();
         }
     }
 
-    fn send(&self, notice: &Notice) -> Result<(), Unsent> {
-        let (now, slot, step) = (self.home.now(), Slot::at(notice.at), format!("notice[{}]", notice.number));
-        let unrecorded = |problem| Unsent { problem, retry_at: Some(now) };
-        let folder: Name = "notices".parse().expect("it is a name");
-        let ledger = Ledger::new(&RealDisk, &self.home.ledger().join(&**self.name), &folder);
-        let mut slot_lock = ledger.lock(slot).map_err(unrecorded)?;
+    /// For when no disk takes a write.
+    pub fn send_unrecorded(&self, notice: &Notice) -> Outcome {
+        let (parcel, ..) = self.wrap(notice);
+        parcel.send(DurableIntent::for_unrecorded_notice())
+    }
 
-        let (run, key) = (notice.run.unwrap_or(RunId::first(slot)), effect_key(self.name, slot, &step));
-        let (title, body, trace) =
-            (notice.title.clone(), notice.body.clone(), ledger.folder().join(".command"));
-        let delivery = Delivery::notice(self.name.clone(), run, step.clone(), key, title, body, trace);
-        let parcel = handoff_destinations::wrap(self.home, self.job, self.destination, delivery);
-        let record = slot_lock.state().step(&step);
-        if record.is_done() || (record.is_in_doubt() && matches!(parcel.search(), Search::Present { .. })) {
-            return Ok(());
+    fn send(&self, notice: &Notice) -> Outcome {
+        self.send_recorded(notice).unwrap_or_else(|problem| match problem.code {
+            Code::Locked => Outcome::not_sent(problem),
+            // A record that is damaged, or cannot be written, is no reason to keep silent.
+            _ => self.send_unrecorded(notice),
+        })
+    }
+
+    /// After an error, nothing was sent.
+    fn send_recorded(&self, notice: &Notice) -> Result<Outcome, Problem> {
+        let ledger = self.ledger();
+        let mut slot = ledger.lock(Slot::at(notice.at))?;
+        let (parcel, step, run, key) = self.wrap(notice);
+        let record = slot.state().step(&step);
+        let content = Digest::of(&notice.body);
+        // Numbers start again when the ticks' own file is lost, so the record may be another notice's.
+        let is_ours = record.intent.as_ref().is_some_and(|intent| intent.content == content);
+        let has_arrived =
+            record.is_done() || (record.is_in_doubt() && matches!(parcel.search(), Search::Present { .. }));
+        if is_ours && has_arrived {
+            return Ok(Outcome::Done { url: None });
         }
 
-        let (tries, content) = (record.attempts + 1, Digest::of(&notice.body));
         let intent = Intent {
             by: Sealed { run, seal: content },
             key,
@@ -79,22 +115,27 @@ impl Post<'_> {
             content,
             sent: Digest::of(parcel.envelope().payload),
         };
-        let begun = slot_lock.begin(&step, intent, self.destination.timing().timeout, now);
-        let outcome = parcel.send(begun.and_then(OpenIntent::start).map_err(unrecorded)?);
+        let now = self.host.now();
+        let begun = slot.begin(&step, intent, self.destination.timing().timeout, now);
+        let outcome = parcel.send(begun.and_then(OpenIntent::start)?);
         // It has left, or not, whatever becomes of this line.
-        let _ = slot_lock.append(Event::Outcome { step: step.clone(), outcome: outcome.clone() }, now);
-        let is_doubtful = |event: &&Event| matches!(event, Event::Outcome { step: of, outcome: Outcome::MaybeSent { .. } } if *of == step);
-        let doubtful =
-            slot_lock.lines().records().iter().map(|record| &record.event).filter(is_doubtful).count();
-        let later = |asked: Option<DateTime<Utc>>| asked.max(Some(now + back_off(tries)));
-        match outcome {
-            Outcome::Done { .. } => Ok(()),
-            Outcome::NotSent { problem, retry_at } => Err(Unsent { problem, retry_at: later(retry_at) }),
-            Outcome::Failed { problem } => Err(Unsent { problem, retry_at: None }),
-            Outcome::MaybeSent { cause, retry_at } => Err(Unsent {
-                problem: Problem::new(Code::Unavailable, cause, "try the destination with `executor check`"),
-                retry_at: later(retry_at).filter(|_| doubtful < DOUBTFUL_SENDS_MAX),
-            }),
-        }
+        let _ = slot.append(Event::Outcome { step, outcome: outcome.clone() }, now);
+        Ok(outcome)
+    }
+
+    fn wrap(&self, notice: &Notice) -> (Box<dyn Parcel + 'a>, String, RunId, Digest) {
+        let slot = Slot::at(notice.at);
+        let step = format!("notice[{}]", notice.number);
+        let run = notice.run.unwrap_or(RunId::first(slot));
+        let key = effect_key(self.name, slot, &step);
+        let trace = self.ledger().folder().join(".command");
+        let Notice { title, body, .. } = notice.clone();
+        let delivery = Delivery::notice(self.name.clone(), run, step.clone(), key, title, body, trace);
+        (self.host.wrap_notice(self.job, self.destination, delivery), step, run, key)
+    }
+
+    fn ledger(&self) -> Ledger<'a> {
+        let folder: Name = "notices".parse().expect("it is a name");
+        Ledger::new(self.host.disk(), &self.host.ledger_folder().join(&**self.name), &folder)
     }
 }

@@ -1,75 +1,116 @@
-//! `executor prune`: removes the folders of finished runs. The ledger is never touched.
+//! `executor prune`: removes the folders of finished runs. No record of the ledger is ever removed.
 //!
 //! A slot's runs go together, oldest first: without its repair, a run would look free to act again.
 
 use chrono::{DateTime, Utc};
-use handoff_disk::{Disk, RealDisk};
-use handoff_execution::{RealWorld, World, listed};
-use handoff_home::Home;
+use handoff_execution::{JobReader, Observation, RunState, World};
 use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, result::Line};
-use handoff_store::{Fate, JobRuns, Past, Summary, unavailable};
-
-use crate::{standing::plan_in, watch::run_folder};
+use handoff_store::{Fate, JobRuns, Past, Stop, Summary, unavailable, unverified_plan};
 
 /// Removes what is older than `cutoff`, with a line for each. Returns how many old runs had to stay.
 pub fn prune(
-    home: &Home,
+    world: &dyn World,
     job: &Name,
     cutoff: DateTime<Utc>,
     is_dry_run: bool,
     report: &dyn Fn(&Line),
 ) -> Result<usize, Problem> {
-    let folder = home.runs().join(&**job);
-    if !folder.is_dir() {
+    let (disk, now) = (world.disk(), world.now());
+    let folder = world.runs().join(&**job);
+    if !disk.exists(&folder).map_err(|error| unavailable(&folder, &error))? {
         return Ok(0);
     }
-    let world = RealWorld::quiet(home);
-    let ledger = world.ledger(job);
-    let lock_both = || Ok::<_, Problem>((JobRuns::lock(&RealDisk, &home.runs(), job)?, ledger.lock_job()?));
-    let locks = (!is_dry_run).then(lock_both).transpose()?;
-
-    let past = Past::of(&RealDisk, &home.runs(), job, home.now());
-    let mut names: Vec<_> = RealDisk.list(&folder).map_err(|error| unavailable(&folder, &error))?;
-    names.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let runs = (!is_dry_run).then(|| JobRuns::lock(disk, &world.runs(), job)).transpose()?;
+    let names = disk.list(&folder).map_err(|error| unavailable(&folder, &error))?;
     let mut ids: Vec<RunId> = names.iter().filter_map(|(name, _)| name.parse().ok()).collect();
+    // A slot that is still in the future is as old as its seal. Runs between the two are not opened.
+    ids.retain(|run| run.slot.time() < cutoff || run.slot.time() > now);
     ids.sort();
-    // A slot that was sealed ahead of its time is as old as its seal.
+
+    let reader = JobReader::new(world, job);
+    let past = Past::of(disk, &world.runs(), job, now);
     let is_old = |run: &RunId| {
-        run.slot.time() < cutoff
-            || plan_in(&run_folder(home, job, *run)).is_some_and(|plan| plan.created_at < cutoff)
+        // One whose plan cannot be read is kept.
+        let plan = || unverified_plan(disk, &reader.folder(*run)).ok().flatten();
+        run.slot.time() < cutoff || plan().is_some_and(|plan| plan.created_at < cutoff)
     };
-    let (mut going, mut kept) = (Vec::new(), 0);
+    let mut going = Vec::new();
+    let mut kept = 0;
     for slot in ids.chunk_by(|a, b| a.slot == b.slot).filter(|slot| slot.iter().all(is_old)) {
-        match slot.iter().map(|run| finished(&world, job, &past, *run)).collect::<Option<Vec<_>>>() {
-            Some(summaries) => going.extend(summaries),
-            None => kept += slot.len(),
+        let finished: Option<Vec<_>> = slot.iter().map(|run| finished(&reader, &past, *run, now)).collect();
+        let Some(finished) = finished else {
+            kept += slot.len();
+            continue;
+        };
+        for (summary, closing) in finished {
+            if let Some(seen) = closing.filter(|_| !is_dry_run) {
+                reader.record_refusal(&seen)?;
+            }
+            going.push(summary);
         }
     }
-    let slot_of_attempt = |name: &str| Some(name.split_once(".failed-")?.0.parse::<RunId>().ok()?.slot);
-    let attempts = names.into_iter().map(|(name, _)| name);
-    let attempts = attempts.filter(|name| slot_of_attempt(name).is_some_and(|slot| slot < Slot::at(cutoff)));
 
-    if locks.is_some() && !going.is_empty() {
+    let slot_of_attempt = |name: &str| Some(name.split_once(".failed-")?.0.parse::<RunId>().ok()?.slot);
+    let mut attempts: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
+    attempts.retain(|name| slot_of_attempt(name).is_some_and(|slot| slot < Slot::at(cutoff)));
+    attempts.sort();
+
+    if runs.is_some() && !going.is_empty() {
         past.note_pruned(&going)?;
     }
     for name in going.iter().map(|summary| summary.run.to_string()).chain(attempts) {
-        locks.iter().try_for_each(|(runs, _)| runs.remove(&name))?;
+        runs.iter().try_for_each(|runs| runs.remove(&name))?;
         report(&Line::new(&folder.join(name), Status::Finished));
     }
     Ok(kept)
 }
 
-/// What must be remembered of a run, if nothing more can come of it. Any doubt keeps it.
-fn finished(world: &dyn World, job: &Name, past: &Past<'_>, run: RunId) -> Option<Summary> {
-    let line = listed(world, format!("{job}/{run}")).line;
-    let summary = past.summary(run).ok()??;
-    let is_over = match line.error.map(|problem| problem.code) {
-        // The folder must know it too, or its items would be forgotten.
-        None if line.status == Status::Published => summary.fate == Fate::Published,
-        None => line.status == Status::Skipped,
-        Some(Code::JobChanged | Code::ViolatesPlan) => summary.fate == Fate::Dropped,
-        Some(code) => code.ends_a_run(),
+/// What must be remembered of a run, if nothing more can come of it. With it comes the refusal that the
+/// ledger must hold, where only the folders that are about to go keep a copy of the run from being sent.
+fn finished(
+    reader: &JobReader<'_>,
+    past: &Past<'_>,
+    run: RunId,
+    now: DateTime<Utc>,
+) -> Option<(Summary, Option<Observation>)> {
+    let seen = reader.observe(run);
+    let is_expired = seen.life.as_ref()?.expires_at <= now;
+    let needs_refusal = match seen.state {
+        RunState::Published | RunState::Skipped | RunState::Failed(_) => false,
+        RunState::Overtaken
+        | RunState::Outdated
+        | RunState::Expired
+        | RunState::AlreadySent
+        | RunState::Rejected
+        | RunState::Replaced => true,
+        // Putting the job back would only let it be refused as expired.
+        RunState::Blocked(Code::JobChanged | Code::ViolatesPlan) if is_expired => true,
+        RunState::Ready
+        | RunState::Sending
+        | RunState::Waiting
+        | RunState::Paused
+        | RunState::Deferred(_)
+        | RunState::Settling(_)
+        | RunState::InDoubt
+        | RunState::Blocked(_)
+        | RunState::LedgerFault(_)
+        | RunState::Unfinished
+        | RunState::Unknown(_) => return None,
     };
-    let fate = if summary.fate == Fate::Holding { Fate::Dropped } else { summary.fate };
-    is_over.then_some(Summary { fate, ..summary })
+    // A run whose folder cannot be read is kept.
+    let mut summary = past.summary(run).ok()??;
+    // The ledger knows what is out, though the folder may never have been told.
+    summary.fate = match Fate::of(seen.state, seen.has_done_step) {
+        Fate::Holding => Fate::Dropped,
+        fate @ (Fate::Published | Fate::PartlyPublished | Fate::Skipped | Fate::Dropped) => fate,
+    };
+    if summary.fate == Fate::Dropped {
+        summary.items.clear();
+        summary.titles.clear();
+        summary.reason.clear();
+    }
+    let problem = seen.line.error.clone().filter(|_| seen.state.is_failure());
+    let at = seen.recorded_at.unwrap_or(run.slot.time());
+    summary.stop = problem.map(|problem| Stop { at, problem });
+    Some((summary, needs_refusal.then_some(seen)))
 }

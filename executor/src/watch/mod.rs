@@ -1,4 +1,4 @@
-//! `executor tick`, `status`, `pause`, `unpause` and `prune`.
+//! `executor tick`, `status`, `pause`, `unpause`, `prune` and `retire`.
 
 mod pausing;
 mod prometheus;
@@ -6,6 +6,7 @@ mod status;
 
 use std::{path::PathBuf, time::Duration};
 
+use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_schemas::{Name, Problem, Slot, Status, job::Period, result::Line};
 use handoff_terminal::{Terminal, print_json, tell};
@@ -23,7 +24,7 @@ pub enum Command {
         #[arg(long, value_name = "PERIOD", conflicts_with = "job")]
         linger: Option<Period>,
     },
-    /// Show each job's last result, next slot, trouble and tokens. Exits 1 if one is overdue, failing or in doubt
+    /// Show each job's last result, next slot, trouble and tokens. Exits 1 if one is overdue, unknown, failing or in doubt
     Status {
         /// Only this job
         job: Option<String>,
@@ -65,6 +66,11 @@ pub enum Command {
         #[command(flatten)]
         clock: Clock,
     },
+    /// Stop watching a job whose file you have removed. Its runs and its ledger are kept
+    Retire {
+        /// The name that the job had
+        job: Name,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -82,15 +88,30 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
             tick(
                 terminal,
                 job.as_deref(),
-                &Tick { home: &terminal.home, now: clock.now.map(Slot::time), linger },
+                &Tick { home: &terminal.home, now: clock.now.map(Slot::time), linger, jobs: status::watched },
             )
         }
         Command::Status { job, json, prometheus, out, clock } => {
-            let shown =
-                open(clock).and_then(|home| status::of(&home, job.as_deref())).and_then(|jobs| match out {
-                    Some(file) => prometheus::write(&jobs, file),
-                    None => Ok(status::print(&jobs, *json, *prometheus)),
-                });
+            let jobs = open(clock).and_then(|home| status::of(&home, job.as_deref()));
+            let shown = match (jobs, out) {
+                (Ok(jobs), Some(file)) => prometheus::write(&jobs, file),
+                (Ok(jobs), None) => Ok(status::print(&jobs, *json, *prometheus)),
+                // Metrics that were left as they are would go on saying that all is well.
+                (Err(problem), Some(file)) => {
+                    let jobs = status::of_broken_home(&terminal.home, job.as_deref(), &problem);
+                    prometheus::write(&jobs, file).and(Err(problem))
+                }
+                (Err(problem), None) => {
+                    if *prometheus {
+                        status::print(
+                            &status::of_broken_home(&terminal.home, job.as_deref(), &problem),
+                            false,
+                            true,
+                        );
+                    }
+                    Err(problem)
+                }
+            };
             match shown {
                 Err(problem) if !json => Ok(terminal.explain(&problem)),
                 shown => shown,
@@ -98,6 +119,11 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
         }
         Command::Pause { job, reason } => pausing::pause(terminal, job.as_ref(), reason),
         Command::Unpause { job } => pausing::unpause(terminal, job.as_ref()),
+        Command::Retire { job } => Home::open(&terminal.home).and_then(|home| {
+            handoff_watch::retire(&RealWorld::quiet(&home), job)?;
+            terminal.note(&format!("`{job}` is retired. It is watched again if its file comes back"));
+            Ok(pausing::finished(terminal))
+        }),
         Command::Prune { job, older_than, dry_run, clock } => {
             open(clock).and_then(|home| prune(terminal, &home, job.as_ref(), *older_than, *dry_run))
         }
@@ -109,7 +135,15 @@ fn tick(terminal: &Terminal, job: Option<&str>, tick: &Tick<'_>) -> Result<Statu
     let print_line = |line: &Line| {
         terminal.report(line);
     };
-    tick.run(job, handoff_watch::due, handoff_watch::tick, &News::new(&print_line, &tell))
+    let due = |home: &Home, name: &str| handoff_watch::due(&RealWorld::quiet(home), name);
+    let work =
+        |home: &Home, name: &str, news: &News<'_>| handoff_watch::tick(&RealWorld::quiet(home), name, news);
+    let ticked = tick.run(job, due, work, &News::new(&print_line, &tell));
+    // With a job named, the error may only be a mistyped name.
+    if let (Err(problem), None) = (&ticked, job) {
+        handoff_watch::tell_of_broken_home(tick.home, tick.now, problem, &tell);
+    }
+    ticked
 }
 
 fn prune(
@@ -125,8 +159,9 @@ fn prune(
         removed.update(|count| count + 1);
         print_json(line);
     };
+    let world = RealWorld::quiet(home);
     for job in names.iter().filter_map(|name| name.parse().ok()) {
-        match handoff_watch::prune(home, &job, home.now() - age.duration(), is_dry_run, &report) {
+        match handoff_watch::prune(&world, &job, home.now() - age.duration(), is_dry_run, &report) {
             Ok(count) => kept += count,
             Err(problem) => worst = terminal.report(&Line::stopped(None, problem)),
         }

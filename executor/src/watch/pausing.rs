@@ -45,6 +45,6 @@ pub fn unpause(terminal: &Terminal, job: Option<&Name>) -> Result<Status, Proble
     Ok(finished(terminal))
 }
 
-fn finished(terminal: &Terminal) -> Status {
+pub fn finished(terminal: &Terminal) -> Status {
     terminal.report(&Line { run: None, status: Status::Finished, url: None, error: None })
 }

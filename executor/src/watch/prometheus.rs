@@ -10,7 +10,7 @@ use handoff_watch::{JobStatus, State};
 type Reading = fn(&JobStatus) -> Option<u64>;
 
 const METRICS: [(&str, &str, Reading); 8] = [
-    ("job_healthy", "0 if the job is overdue, failing or in doubt.", |job| {
+    ("job_healthy", "0 if the job is overdue, unknown, failing or in doubt.", |job| {
         Some(job.state.is_healthy().into())
     }),
     ("runs_waiting", "Runs that wait for review.", |job| Some(runs(job, Topic::Waiting))),

@@ -155,13 +155,25 @@ fn an_expired_run_stays_expired_and_cannot_extend_itself() {
 fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    home.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
-    home.run().is("refused stale").says("2027-01-11T070000Z");
+    let run = |day: &str| home.executor(&["run", &format!("digest/2026-01-{day}T070000Z")]);
+    home.seal_draft("2026-01-04T07:00:00Z").is("sealed");
+    home.seal_draft("2026-01-11T07:00:00Z").is("sealed");
+    run("11").is("published");
+    run("04").is("refused stale").says("2026-01-11T070000Z");
 
     home.edit(JOB, "prompt =", "catch_up = \"all\"\nprompt =");
-    home.run().is("published");
+    run("04").is("published");
     assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_slot_in_the_future_is_accepted_and_overtakes_nothing() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    home.seal_draft("2099-01-11T07:00:00Z").is("sealed");
+    home.executor(&["run", "digest/2099-01-11T070000Z"]).is("published");
+    home.seal_draft("2026-01-04T07:00:00Z").is("sealed");
+    home.executor(&["run", "digest/2026-01-04T070000Z"]).is("published");
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn with_catch_up_all_a_deferred_run_holds_back_later_ones() {
     let (url, _closed) = closed_port_url();
     let home = home(&[HOURLY, &hook(&url), "catch_up = \"all\""]);
     home.plans("4 07:00");
-    home.ticks("4 08:00").tells(&["deferred unavailable"], 0);
+    home.ticks("4 08:00").tells(&["deferred unavailable"], 1).says("a run cannot be sent");
     assert_eq!(home.names("ledger/digest").len(), 1);
 }
 

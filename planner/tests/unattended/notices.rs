@@ -191,12 +191,12 @@ fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
 }
 
 #[test]
-fn a_notice_whose_replies_are_lost_is_sent_three_times_with_one_key() {
+fn a_notice_whose_replies_are_lost_is_sent_again_with_one_key() {
     let ops = Ops(Server::replying([Reply::text(500, "")]));
     let home = home(&["schedule = \"@hourly\"", EFFECT, &ops.keys()]);
     for time in ["4 07:00", "4 07:10", "4 07:20", "4 07:40"] {
         home.ticks(time);
     }
     let keys = ops.field("key");
-    assert_eq!(keys, [&*keys[0]; 3]);
+    assert_eq!(keys, [&*keys[0]; 4]);
 }

@@ -73,6 +73,8 @@ pub(crate) struct JobFile {
     expires_after: Option<Period>,
     #[serde(default)]
     catch_up: CatchUp,
+    /// The job's earlier names. Their slots stay closed, and their items stay seen.
+    formerly: Option<OneOrMany<Name>>,
     /// One model, or fallbacks in order. By default: those of handoff.toml, else the embedded one.
     model: Option<OneOrMany<Model>>,
     #[serde(default)]
@@ -171,6 +173,7 @@ pub struct Job {
     pub actions: Vec<Action>,
     pub expires_after: Period,
     pub catch_up: CatchUp,
+    pub formerly: Vec<Name>,
     pub models: Vec<Model>,
     pub inputs: IndexMap<Name, Input>,
     /// The artifacts that are written.
@@ -224,6 +227,7 @@ impl Job {
             actions: written.actions.unwrap_or_else(|| vec![Action::Act, Action::Skip, Action::GiveUp]),
             expires_after: written.expires_after.unwrap_or(Period::seconds(7 * 24 * 3600)),
             catch_up: written.catch_up,
+            formerly: written.formerly.map(|names| names.0).unwrap_or_default(),
             models: written.model.map_or_else(|| shared.models(), |models| models.0),
             inputs: written.inputs,
             artifacts: artifacts
@@ -244,6 +248,11 @@ impl Job {
     /// runs which such a job has already sealed can still be finished and settled.
     pub fn plannable(self) -> Result<Self, Problem> {
         self.dropped_param.clone().map_or(Ok(self), Err)
+    }
+
+    /// Its name, and then its earlier names.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        std::iter::once(&self.name).chain(&self.formerly)
     }
 
     pub fn step(&self, id: &str) -> Option<&Step> {

@@ -1,9 +1,14 @@
 //! What `plan.json` says of each input.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
+
+/// The ids of items, under the name of the `unseen` input that showed them.
+pub type Items = BTreeMap<Name, Vec<String>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

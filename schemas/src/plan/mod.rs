@@ -4,7 +4,7 @@ mod input;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use indexmap::IndexMap;
-pub use input::PlannedInput;
+pub use input::{Items, PlannedInput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -193,6 +193,12 @@ impl Plan {
     /// The earlier of the plan's own expiry and the one that today's job gives it.
     pub fn expiry_under(&self, job: &Job) -> DateTime<Utc> {
         self.expires_at.min(expiry(self.created_at, job))
+    }
+
+    /// The `unseen` items that the run was shown.
+    pub fn items(&self) -> Items {
+        let shown = self.inputs.iter().filter(|input| !input.item_ids.is_empty());
+        shown.map(|input| (input.name.clone(), input.item_ids.clone())).collect()
     }
 
     /// The run as it is named on a command line.

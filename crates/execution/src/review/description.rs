@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use handoff_protocol::SlotState;
+use handoff_protocol::{RunState, SlotState};
 use handoff_review::{Tally, Verdict};
 use handoff_schemas::{
     Code, Digest, Name, Problem, RunId, Status,
@@ -33,6 +33,8 @@ pub struct Description {
     /// The slot, in the job's zone.
     pub slot: String,
     pub expires_at: DateTime<Utc>,
+    #[serde(serialize_with = "super::state_name")]
+    pub state: RunState,
     /// Such as `waiting for approval, expires in 2 days`.
     pub standing: String,
     pub is_being_sent: bool,
@@ -81,6 +83,7 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         title: material::title(run),
         slot: zone.describe(plan.run.slot.time()),
         expires_at: subject.expiry(),
+        state: standing.state,
         standing: standing.in_words(&subject, &review),
         is_being_sent: standing.is_being_sent,
         is_copy: subject.case().is_none(),

@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
-use handoff_schemas::{Problem, Status, result::Line, text};
+use handoff_protocol::RunState;
+use handoff_schemas::{Problem, text};
 
 use super::{effects, material, span, standing::Standing, subject::Subject};
-use crate::World;
+use crate::{World, observe};
 
 const GIST_CHARS_MAX: usize = 240;
 
 pub struct Glance {
-    pub line: Line,
+    pub state: RunState,
+    /// `state`, unless that is unknown. Then it is what the folder alone shows.
+    pub apparent: RunState,
     pub title: String,
     /// What it will do or, if it has stopped, why.
     pub gist: String,
@@ -22,24 +25,29 @@ pub fn glance(world: &dyn World, folder: &Path) -> Glance {
     let attempt = || {
         let subject = Subject::open(world, folder)?;
         let (plan, tally) = (subject.run().plan(), subject.tally()?);
-        let line = Standing::of(&subject, &tally)?.line;
-        let is_waiting = line.status == Status::Waiting;
+        let Standing { state, apparent, line, .. } = Standing::of(&subject, &tally)?;
+        let is_waiting = apparent == RunState::Waiting;
         let mut gist = line.error.as_ref().filter(|_| !is_waiting).map_or_else(|| effects::gist(plan), why);
         if is_waiting && tally.approvals_needed > 1 {
             gist += &format!(" ({} of {} approvals)", tally.approvals, tally.approvals_needed);
         }
         Ok(Glance {
-            line,
+            state,
+            apparent,
             title: material::title(subject.run()),
             gist,
             time_left: is_waiting.then(|| span(subject.expiry() - world.now())),
         })
     };
-    attempt().unwrap_or_else(|problem| Glance {
-        gist: why(&problem),
-        line: Line::stopped(Some(folder), problem),
-        title: "A run that cannot be opened".into(),
-        time_left: None,
+    attempt().unwrap_or_else(|problem: Problem| {
+        let seen = observe(world, folder);
+        Glance {
+            state: seen.state,
+            apparent: seen.state,
+            gist: why(seen.line.error.as_ref().unwrap_or(&problem)),
+            title: "A run that cannot be opened".into(),
+            time_left: None,
+        }
     })
 }
 

@@ -28,3 +28,10 @@ const EXCERPT_CHARS_MAX: usize = 20_000;
 fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+pub(crate) fn state_name<S: serde::Serializer>(
+    state: &crate::RunState,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(state.name())
+}

@@ -1,17 +1,26 @@
-//! Where a run stands, by the best record in sight: the ledger, or else the run's own folder.
+//! Where a run stands, for a reviewer. Where that is unknown, its folder still says if a verdict is wanted.
 
 use handoff_ledger::Lines;
+use handoff_protocol::{RunFacts, RunState};
 use handoff_review::Tally;
 use handoff_schemas::{
-    Code, Problem, Status,
+    Code, Problem,
     journal::{JOURNAL_FILE, Record},
-    result::{Line, RunResult, StepResult},
+    result::{Line, StepResult},
 };
+use handoff_store::FolderRecords;
 
 use super::{span, subject::Subject};
-use crate::{admission, case::Case};
+use crate::{
+    Observation, admission,
+    observation::{Gap, unopened},
+};
 
 pub(super) struct Standing {
+    pub state: RunState,
+    /// `state`, unless that is unknown. Then it is what the folder alone shows.
+    pub apparent: RunState,
+    /// That of `apparent`.
     pub line: Line,
     pub steps: Vec<StepResult>,
     pub records: Vec<Record>,
@@ -21,46 +30,72 @@ pub(super) struct Standing {
 
 impl Standing {
     pub fn of(subject: &Subject<'_>, tally: &Tally) -> Result<Self, Problem> {
-        match subject.case().map(Self::by_ledger) {
-            Some(Ok(standing)) => Ok(standing),
-            // A ledger that is closed to this user is no fault of the run's. One that is damaged or behind is.
-            Some(Err(fault)) if fault.code.status() != Status::Deferred => {
-                let line = Line::stopped(Some(subject.run().folder()), fault);
-                Ok(Self { line, ..Self::by_folder(subject, tally)? })
-            }
-            _ => Self::by_folder(subject, tally),
-        }
-    }
-
-    fn by_ledger(case: &Case<'_>) -> Result<Self, Problem> {
-        let (lines, state) = case.read_ledger()?;
-        let mut result = case.present_result(&state)?;
-        let (records, is_being_sent) = (lines.records().to_vec(), case.is_being_sent(&lines));
-        let steps = std::mem::take(&mut result.steps);
-        let line =
-            if is_being_sent { Line::new(case.run.folder(), Status::Sealed) } else { case.line(result) };
-        Ok(Self { line, steps, records, is_from_ledger: true, is_being_sent })
-    }
-
-    fn by_folder(subject: &Subject<'_>, tally: &Tally) -> Result<Self, Problem> {
-        let (run, disk) = (subject.run(), subject.world.disk());
-        let result =
-            handoff_store::stored_result(disk, run.folder())?.filter(|result| result.seal == run.id().seal);
-        let line = match result.as_ref().filter(|result| is_past_review(result)) {
-            Some(RunResult { status, url, error, .. }) => {
-                Line { url: url.clone(), error: error.clone(), ..Line::new(run.folder(), *status) }
-            }
-            None if run.plan().result.is_empty() => Line::new(run.folder(), Status::Skipped),
-            None => match stop_in_sight(subject, tally) {
-                Some(stop) => Line::stopped(Some(run.folder()), stop),
-                None => Line::new(run.folder(), Status::Sealed),
+        let folder = subject.run().folder();
+        let seen = match subject.case_or_cause() {
+            Ok(case) => match case.look() {
+                Ok((lines, mut present)) => {
+                    return Ok(Self {
+                        state: present.state,
+                        apparent: present.state,
+                        steps: std::mem::take(&mut present.result.steps),
+                        line: case.line(present.result),
+                        records: lines.records().to_vec(),
+                        is_from_ledger: true,
+                        is_being_sent: present.state == RunState::Sending,
+                    });
+                }
+                Err(problem) => Observation::unread(folder, problem),
             },
+            Err(no_job) => unopened(subject.world, folder, Gap::Job(no_job.clone())),
+        };
+        let by_folder = Self::by_folder(subject, tally, seen.state)?;
+        if let RunState::Unknown(_) = seen.state {
+            return Ok(by_folder);
+        }
+        Ok(Self { apparent: seen.state, line: seen.line, ..by_folder })
+    }
+
+    fn by_folder(subject: &Subject<'_>, tally: &Tally, state: RunState) -> Result<Self, Problem> {
+        let (run, disk, now) = (subject.run(), subject.world.disk(), subject.world.now());
+        let mut records = FolderRecords::read(disk, run.folder(), run.plan(), now)?;
+        records.facts = RunFacts {
+            is_repaired: subject.repair().is_some(),
+            is_expired: now >= subject.expiry(),
+            is_rejected: tally.rejection().is_some(),
+            awaits_review: subject.needs_review() && tally.approvals_missing() > 0,
+            ..records.facts
+        };
+        let invalid = subject.case().and_then(|case| case.checked.as_ref().err());
+        let apparent = records.state(invalid.map(|problem| problem.code), now);
+
+        let result = records.result.filter(|result| result.seal == run.id().seal);
+        let name = subject.name();
+        let in_doubt = Problem::new(
+            Code::InDoubt,
+            "its journal shows an attempt with no clear answer",
+            "look at it where the ledger can be read",
+        );
+        let wordings = [
+            admission::rejected(&name, tally),
+            Some(admission::waiting(&name, tally, subject.expiry())),
+            result.as_ref().and_then(|result| result.error.clone()),
+            records.slot.refusal(run.id()).cloned(),
+            subject.replaced(),
+            invalid.cloned(),
+            Some(admission::expired(&name, subject.expiry())),
+            Some(in_doubt),
+        ];
+        let line = Line {
+            url: result.as_ref().and_then(|result| result.url.clone()),
+            error: wordings.into_iter().flatten().find(|problem| Some(problem.code) == apparent.code()),
+            ..Line::new(run.folder(), apparent.status())
         };
         let (journal, _) = Lines::parse(run.read_report(disk, JOURNAL_FILE)?.unwrap_or_default());
-        let steps = result.map(|result| result.steps).unwrap_or_default();
         Ok(Self {
+            state,
+            apparent,
             line,
-            steps,
+            steps: result.map(|result| result.steps).unwrap_or_default(),
             records: journal.records().to_vec(),
             is_from_ledger: false,
             is_being_sent: false,
@@ -72,37 +107,40 @@ impl Standing {
     }
 
     pub fn in_words(&self, subject: &Subject<'_>, tally: &Tally) -> String {
+        let state = self.apparent;
         let expiry = format!("expires in {}", span(subject.expiry() - subject.world.now()));
-        match (self.line.status, self.code()) {
-            _ if self.is_being_sent => "being sent now".into(),
-            (Status::Waiting, _) if tally.approvals_needed > 1 => {
+        let words = match state {
+            RunState::Sending => "being sent now".into(),
+            RunState::Waiting if tally.approvals_needed > 1 => {
                 format!("waiting for approval ({} of {}), {expiry}", tally.approvals, tally.approvals_needed)
             }
-            (Status::Waiting, _) => format!("waiting for approval, {expiry}"),
-            (Status::Sealed, _) if subject.needs_review() => format!("approved and not yet sent, {expiry}"),
-            (Status::Sealed, _) => format!("not yet sent, and needs no approval; {expiry}"),
-            (Status::Skipped, _) => "skipped, with nothing to send".into(),
-            (Status::InDoubt, _) => "in doubt, and a person must look".into(),
-            (_, Some(code @ (Code::Rejected | Code::Expired | Code::Replaced))) => code.to_string(),
-            (status, Some(code)) => format!("{status} ({code})"),
-            (status, None) => status.to_string(),
+            RunState::Waiting => format!("waiting for approval, {expiry}"),
+            RunState::Ready if subject.needs_review() => format!("approved and not yet sent, {expiry}"),
+            RunState::Ready => format!("not yet sent, and needs no approval; {expiry}"),
+            RunState::Skipped => "skipped, with nothing to send".into(),
+            RunState::InDoubt => "in doubt, and a person must look".into(),
+            RunState::Published | RunState::Rejected | RunState::Expired | RunState::Replaced => {
+                state.name().into()
+            }
+            RunState::Paused
+            | RunState::Deferred(_)
+            | RunState::Settling(_)
+            | RunState::Blocked(_)
+            | RunState::LedgerFault(_)
+            | RunState::Unfinished
+            | RunState::Unknown(_)
+            | RunState::Failed(_)
+            | RunState::Overtaken
+            | RunState::Outdated
+            | RunState::AlreadySent => {
+                let code = state.code().map(|code| format!(" ({code})")).unwrap_or_default();
+                format!("{}{code}", state.status())
+            }
+        };
+        if self.state == self.apparent {
+            return words;
         }
+        let unseen = if subject.case().is_some() { "the ledger" } else { "its job" };
+        format!("unknown, since {unseen} cannot be read here. By its folder: {words}")
     }
-}
-
-/// Whether a result says something that the job, the verdicts and the clock cannot.
-fn is_past_review(result: &RunResult) -> bool {
-    matches!(result.status, Status::Published | Status::InDoubt)
-        || result.error.as_ref().is_some_and(|problem| problem.code.ends_a_run())
-}
-
-/// What would stop the run, as far as can be told without the ledger.
-fn stop_in_sight(subject: &Subject<'_>, tally: &Tally) -> Option<Problem> {
-    let (name, expiry) = (subject.name(), subject.expiry());
-    let is_waiting = subject.needs_review() && tally.approvals_missing() > 0;
-    admission::rejected(&name, tally)
-        .or_else(|| subject.replaced())
-        .or_else(|| subject.case()?.checked.as_ref().err().cloned())
-        .or_else(|| (subject.world.now() >= expiry).then(|| admission::expired(&name, expiry)))
-        .or_else(|| is_waiting.then(|| admission::waiting(&name, tally, expiry)))
 }

@@ -41,9 +41,14 @@ impl<'w> Subject<'w> {
     }
 
     pub fn case(&self) -> Option<&Case<'w>> {
+        self.case_or_cause().ok()
+    }
+
+    /// The error says why today's job is out of sight.
+    pub fn case_or_cause(&self) -> Result<&Case<'w>, &Problem> {
         match &self.place {
-            Place::Home(case) => Some(case),
-            Place::Copy { .. } => None,
+            Place::Home(case) => Ok(case),
+            Place::Copy { no_job, .. } => Err(no_job),
         }
     }
 

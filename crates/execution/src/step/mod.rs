@@ -11,11 +11,13 @@ use handoff_protocol::{Attempted, Class, Facts, Finding, Next, SlotState, StepRe
 use handoff_schemas::{
     Code, Digest, Problem,
     decision::Effect,
-    journal::{Event, Intent, JOURNAL_FILE, Outcome, Witness},
+    journal::{Event, Intent, Outcome, Witness},
 };
 use handoff_store::SealedRun;
 
 use crate::case::Case;
+
+const REPEAT_REFUSED: &str = "the destination refused the repeat, which says nothing of the first request";
 
 /// A step that stopped the run.
 pub(crate) struct Stopped {
@@ -88,6 +90,22 @@ impl<'a> Step<'a> {
 
     pub fn parcel(&self) -> &dyn Parcel {
         &*self.parcel
+    }
+
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    /// Leaves a keyed doubt to a person. See `may_repeat_unasked`.
+    pub fn forbid_repeat(&mut self, is_overtaken: bool) {
+        if let Class::Keyed { .. } = self.class {
+            self.class = Class::Blind;
+            self.blind_because = if is_overtaken {
+                "a newer slot has acted since. `executor run` repeats it all the same, with the same key"
+            } else {
+                REPEAT_REFUSED
+            };
+        }
     }
 
     /// Goes on until the step is no longer in doubt. It sends only to repeat a keyed request.
@@ -178,7 +196,7 @@ impl<'a> Step<'a> {
     fn dispatch(&self, dispatch: Dispatch<'_>, intent: OpenIntent<'_>) -> Outcome {
         let Self { case, name, .. } = self;
         // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
-        let copied = case.run.write_report(case.world.disk(), JOURNAL_FILE, intent.lines().bytes());
+        let copied = case.copy_journal(intent.lines());
         match copied.and_then(|()| intent.start()) {
             Err(problem) => Outcome::not_sent(problem),
             Ok(intent) => {

@@ -8,7 +8,7 @@ use handoff_schemas::{
     text::{self, shell_word},
 };
 
-use super::{Step, Stopped};
+use super::{REPEAT_REFUSED, Step, Stopped};
 use crate::case::Case;
 
 impl Step<'_> {
@@ -80,9 +80,7 @@ impl Step<'_> {
     pub(super) fn in_doubt(&self, record: &StepRecord, facts: Facts, found: Option<&Search>) -> Problem {
         let because = match (found, self.class) {
             (Some(Search::Unclear(cause)), _) => cause,
-            (_, Class::Keyed { .. }) if facts.attempted == Some(Attempted::Refused) => {
-                "the destination refused the repeat, which says nothing of the first request"
-            }
+            (_, Class::Keyed { .. }) if facts.attempted == Some(Attempted::Refused) => REPEAT_REFUSED,
             (_, Class::Keyed { .. }) => "the destination may no longer remember its key",
             _ => self.blind_because,
         };

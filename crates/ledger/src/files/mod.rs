@@ -1,6 +1,8 @@
 //! The ledger in files: `JOB/SLOT.jsonl`, under a lock that lasts as long as its process.
 
+mod items;
 mod newest;
+mod unsettled;
 
 use std::{
     io,
@@ -8,11 +10,11 @@ use std::{
 };
 
 use handoff_disk::{Disk, Lock};
-use handoff_schemas::{Code, Name, Problem, Slot, result::Scope};
+use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, result::Scope};
 
 use crate::{
     Lines, SLOT_BYTES_MAX, Senders,
-    store::{Addition, Claim, Store, Wanted, locked},
+    store::{Addition, Claim, Slots, Store, Wanted, locked},
 };
 
 /// In the ledger's root, from the moment that an import starts.
@@ -55,6 +57,12 @@ impl<'a> Files<'a> {
         Ok(slots)
     }
 
+    /// A slot's lines, up to any damage.
+    fn good_lines(&self, slot: Slot) -> io::Result<Lines> {
+        let bytes = self.disk.read_if_present(&self.path(slot), SLOT_BYTES_MAX)?;
+        Ok(Lines::parse(bytes.unwrap_or_default()).0)
+    }
+
     /// An executor that went on with these files would be a second ledger, and so a second effect.
     fn require_not_moved(&self) -> Result<(), Problem> {
         let marker = self.folder.with_file_name(MOVED_FILE);
@@ -88,8 +96,20 @@ impl Store for Files<'_> {
         }
     }
 
-    fn find_after(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
-        self.find_newer(slot, is_wanted)
+    fn all_slots(&self) -> Result<Vec<Slot>, Problem> {
+        self.slots().map_err(|error| unavailable(&self.folder, &error))
+    }
+
+    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+        self.search_back(range, is_wanted)
+    }
+
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem> {
+        self.unsettled_slots().map_err(|error| unavailable(&self.folder, &error))
+    }
+
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem> {
+        self.slots_naming(items).map_err(|error| unavailable(&self.folder, &error))
     }
 
     fn claim(&self, _: Senders) -> Result<Box<dyn Claim + '_>, Problem> {
@@ -116,7 +136,14 @@ struct LockedFiles<'a> {
 impl LockedFiles<'_> {
     fn write(&self, path: &Path, addition: &Addition<'_>) -> io::Result<()> {
         let (disk, length) = (self.files.disk, addition.after.bytes().len());
-        let has_new_name = self.files.note_slot(addition.slot, addition.may_act)? || length == 0;
+        let mut has_new_name = length == 0;
+        has_new_name |= self.files.note_slot(addition.slot, addition.may_act)?;
+        if addition.may_act {
+            has_new_name |= self.files.note_unsettled(addition.slot)?;
+        }
+        for items in addition.items {
+            self.files.note_items(addition.slot, items)?;
+        }
         // Writing at `length` also drops a torn last line.
         let written = disk.append_at(path, length, addition.text.as_bytes()).and_then(|()| disk.sync(path));
         let durable =

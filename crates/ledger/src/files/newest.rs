@@ -4,22 +4,26 @@
 //! folder is listed. It is made anew rather than rewritten, and the sync of the folder that follows makes
 //! that durable, so a crash can leave it unreadable but never behind a slot that has gone on to act.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    ops::{Bound, RangeBounds},
+    path::PathBuf,
+};
 
 use handoff_schemas::{Problem, Slot};
 
 use super::{Files, unavailable};
-use crate::store::Wanted;
+use crate::store::{Slots, Wanted};
 
 impl Files<'_> {
-    pub(super) fn find_newer(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+    pub(super) fn search_back(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
         match self.noted() {
-            Some(newest) if newest <= slot => return Ok(None),
-            Some(newest) if is_wanted(newest)? => return Ok(Some(newest)),
+            Some(newest) if !(range.0, Bound::Unbounded).contains(&newest) => return Ok(None),
+            Some(newest) if range.contains(&newest) && is_wanted(newest)? => return Ok(Some(newest)),
             _ => {}
         }
         let slots = self.slots().map_err(|error| unavailable(&self.folder, &error))?;
-        for newer in slots.into_iter().rev().take_while(|newer| *newer > slot) {
+        for newer in slots.into_iter().rev().filter(|slot| range.contains(slot)) {
             if is_wanted(newer)? {
                 return Ok(Some(newer));
             }

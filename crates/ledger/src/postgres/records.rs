@@ -1,13 +1,18 @@
 //! One job's rows, to read. Reading makes no table: a database that has none is an empty ledger.
 
-use handoff_schemas::{Code, Problem, Slot, result::Scope};
-use tokio_postgres::{config::SslMode, types::Type};
+use std::ops::Bound;
+
+use handoff_schemas::{Code, Problem, Slot, json, plan::Items, result::Scope};
+use tokio_postgres::{
+    config::SslMode,
+    types::{ToSql, Type},
+};
 
 use super::{Database, claim, locks, pooler, schema, session::Session, tls::Trust};
 use crate::{
     Lines, Senders,
     files::{Files, unavailable},
-    store::{Claim, Store, Wanted},
+    store::{Claim, Slots, Store, Wanted},
 };
 
 pub(super) struct Records<'a, 'h> {
@@ -30,17 +35,37 @@ impl Records<'_, '_> {
         Err(Problem::new(Code::LedgerBehind, message, "run `executor ledger import`"))
     }
 
-    fn newest_between(&self, after: Slot, before: Option<Slot>) -> Result<Option<Slot>, Problem> {
-        let statement = "SELECT max(slot) FROM handoff_records WHERE job = $1 AND slot > $2 AND slot < $3";
-        // `~` sorts after every slot.
-        let (after, before) = (after.to_string(), before.map_or("~".into(), |slot| slot.to_string()));
-        let values =
-            [(&&*self.local.job as _, Type::TEXT), (&after as _, Type::TEXT), (&before as _, Type::TEXT)];
+    /// The slots that a query gives. Its `$1` is the job.
+    fn select_slots(
+        &self,
+        statement: &str,
+        values: &[(&(dyn ToSql + Sync), Type)],
+    ) -> Result<Vec<Slot>, Problem> {
+        let job = &*self.local.job;
+        let values = [&[(&job as _, Type::TEXT)], values].concat();
         self.database.ask(|session| {
-            let newest: Option<String> =
-                if session.version.get() == 0 { None } else { session.row(statement, &values)?.get(0) };
-            Ok(newest.and_then(|slot| slot.parse().ok()))
+            let rows =
+                if session.version.get() == 0 { Vec::new() } else { session.rows(statement, &values)? };
+            Ok(rows.iter().filter_map(|row| row.get::<_, &str>(0).parse().ok()).collect())
         })
+    }
+
+    fn newest_in(&self, (start, end): Slots) -> Result<Option<Slot>, Problem> {
+        let statement = "
+            SELECT slot FROM handoff_records WHERE job = $1 AND slot >= $2 AND slot < $3
+            ORDER BY slot DESC LIMIT 1";
+        // `~` sorts after every slot, and so a slot with `~` added sorts just after that slot.
+        let from = match start {
+            Bound::Included(slot) => slot.to_string(),
+            Bound::Excluded(slot) => format!("{slot}~"),
+            Bound::Unbounded => String::new(),
+        };
+        let before = match end {
+            Bound::Included(slot) => format!("{slot}~"),
+            Bound::Excluded(slot) => slot.to_string(),
+            Bound::Unbounded => "~".into(),
+        };
+        Ok(self.select_slots(statement, &[(&from, Type::TEXT), (&before, Type::TEXT)])?.pop())
     }
 }
 
@@ -60,14 +85,39 @@ impl Store for Records<'_, '_> {
         })
     }
 
-    fn find_after(&self, slot: Slot, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
-        let mut newer = self.newest_between(slot, None)?;
-        while let Some(found) = newer
+    fn all_slots(&self) -> Result<Vec<Slot>, Problem> {
+        self.select_slots("SELECT DISTINCT slot FROM handoff_records WHERE job = $1 ORDER BY slot", &[])
+    }
+
+    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+        let mut newest = self.newest_in(range)?;
+        while let Some(found) = newest
             && !is_wanted(found)?
         {
-            newer = self.newest_between(slot, newer)?;
+            newest = self.newest_in((range.0, Bound::Excluded(found)))?;
         }
-        Ok(newer)
+        Ok(newest)
+    }
+
+    /// A doubt is an intent with no outcome, or a `maybe_sent`. Inside a text, these quotes would be escaped.
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem> {
+        let statement = r#"
+            SELECT slot FROM handoff_records WHERE job = $1 GROUP BY slot
+            HAVING count(*) FILTER (WHERE strpos(line, '"type":"intent"') > 0)
+                    > count(*) FILTER (WHERE strpos(line, '"type":"outcome"') > 0)
+                OR bool_or(strpos(line, '"status":"maybe_sent"') > 0)"#;
+        self.select_slots(statement, &[])
+    }
+
+    /// The lines are not cast to JSON, since one damaged line would then fail the query.
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem> {
+        let statement = r#"
+            SELECT DISTINCT slot
+            FROM handoff_records, unnest(string_to_array(split_part(line, ',"items":', 2), '"')) AS word
+            WHERE job = $1 AND word IN (SELECT unnest($2)) ORDER BY slot"#;
+        let as_stored = |id| json::to_value(id).to_string().split('"').nth(1).map(str::to_owned);
+        let ids: Vec<_> = items.values().flatten().filter_map(as_stored).collect();
+        self.select_slots(statement, &[(&ids, Type::TEXT_ARRAY)])
     }
 
     fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem> {

@@ -91,7 +91,12 @@ impl Move<'_> {
             Admission::Replaced | Admission::AlreadyRefused | Admission::ChangesFinished { .. } => {
                 Progress::Ends(Ending::Refused)
             }
-            other @ (Admission::Invalid | Admission::NothingToDo | Admission::Stale | Admission::Waiting) => {
+            other @ (Admission::Invalid
+            | Admission::NothingToDo
+            | Admission::Stale
+            | Admission::Waiting
+            | Admission::Failed
+            | Admission::AlreadySent) => {
                 unreachable!("no fact in the model leads to {other:?}")
             }
         }
@@ -109,6 +114,8 @@ impl Move<'_> {
             is_overtaken: false,
             is_rejected: folder == Folder::Original && self.state.is_rejected,
             awaits_review: false,
+            has_failed: false,
+            repeats_items: false,
         }
     }
 

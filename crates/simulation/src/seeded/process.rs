@@ -13,7 +13,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, Parcel};
 use handoff_disk::{Disk, Kind, Lock};
-use handoff_execution::World;
+use handoff_execution::{Stamp, World};
 use handoff_ledger::Ledger;
 use handoff_schemas::{
     Name, Problem,
@@ -222,6 +222,14 @@ impl World for Process<'_> {
 
     fn ledger(&self, job: &Name) -> Ledger<'_> {
         Ledger::new(self, LEDGER.as_ref(), job)
+    }
+
+    fn ledger_folder(&self) -> PathBuf {
+        LEDGER.into()
+    }
+
+    fn stamp(&self, _: &Path) -> Option<Stamp> {
+        None
     }
 
     fn job(&self, _: &Name) -> Result<Job, Problem> {

@@ -1,100 +1,121 @@
-//! Which of a job's runs a tick runs, and when it comes back to each.
-
-use std::collections::BTreeSet;
+//! Which of a job's runs a tick runs, in which order, and when it comes back to each.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_execution::{RealWorld, index::Stamp, listed};
+use handoff_execution::{JobReader, Observation, RunState};
 use handoff_schemas::{
-    Code, Problem, RunId, Status,
+    Code, RunId,
     job::{CatchUp, Job},
-    result::Line,
 };
 
 use super::{Round, back_off};
-use crate::{
-    standing::{Standing, stored_line},
-    watch::{Tracked, approvals_stamp, run_folder},
-};
+use crate::watch::{Tracked, approvals_stamp};
 
 impl Round<'_> {
-    pub(super) fn run_what_is_ready(&mut self, job: &Job) -> Result<(), Problem> {
-        let mut open: Vec<_> = self.index.open().collect();
-        let in_order = job.catch_up == CatchUp::All;
+    pub(super) fn run_what_is_ready(&mut self, job: &Job) {
+        let mut queue: Vec<_> = self.watch.tracked.keys().copied().collect();
+        let sends_all = job.catch_up == CatchUp::All;
         // Otherwise only the newest is wanted, and once it has acted the others are stale.
-        if !in_order {
-            open.reverse();
+        if !sends_all {
+            queue.reverse();
         }
-        let world = RealWorld::quiet(self.home);
-        for run in open {
-            self.look_at(&world, job, run);
-            if in_order && self.watch.runs.get(&run).is_some_and(|t| t.standing.status == Status::Deferred) {
-                break;
-            }
-        }
-        self.index.refresh(self.home, self.name)?;
-
-        let last_stop = self.index.last_stop();
-        let kept: BTreeSet<_> = self.index.open().chain(last_stop).collect();
-        self.watch.runs.retain(|run, _| kept.contains(run));
-        // It may have failed under somebody's own `executor run`.
-        if let Some(run) = last_stop
-            && let Some(line) = stored_line(&run_folder(self.home, self.name, run))
-        {
-            self.track(job, run, &line, approvals_stamp(self.home, self.name, run));
-        }
-        Ok(())
-    }
-
-    fn look_at(&mut self, world: &RealWorld<'_>, job: &Job, run: RunId) {
-        let (folder, approvals) =
-            (run_folder(self.home, self.name, run), approvals_stamp(self.home, self.name, run));
-        let known = self.watch.runs.get(&run).cloned();
-        let is_retry_due = |known: &&Tracked| {
-            known.standing.status == Status::Deferred
-                && known.look_at.is_none_or(|time| time <= self.home.now())
-        };
-        if let Some(known) = known.as_ref().filter(|known| !is_retry_due(known)) {
-            let line = listed(world, format!("{}/{run}", self.name)).line;
-            if known.standing.agrees_with(&line) {
-                let standing = Standing::new(job, run, &folder, &line, known.standing.since);
-                let look_at = known.look_at.filter(|_| line.status == Status::Deferred);
-                let look_at = look_at.or_else(|| next_look(&standing, known.tries, self.home.now()));
-                self.watch.runs.insert(run, Tracked { standing, look_at, approvals, ..known.clone() });
-                return;
-            }
-        }
-        let line = handoff_execution::run(world, &folder);
-        let standing = self.track(job, run, &line, approvals);
-        let is_news = known.is_none_or(|known| !known.standing.agrees_with(&line));
-        if is_news && standing.code() != Some(Code::Locked) {
-            self.report(&standing, &line);
+        let mut reader = JobReader::new(self.host, self.name);
+        let mut is_held = false;
+        for run in queue {
+            let state = self.look_at(&mut reader, run, is_held);
+            // No run passes one that is only put off. A slot that is still in the future holds nothing back.
+            is_held |= state.is_on_its_way() && (sends_all || run.slot.time() <= self.host.now());
         }
     }
 
-    fn track(&mut self, job: &Job, run: RunId, line: &Line, approvals: Option<Stamp>) -> Standing {
-        let now = self.home.now();
-        let so_far = self.watch.runs.get(&run).filter(|known| known.standing.status == line.status);
-        let (since, tries) =
-            so_far.map_or((now, 1), |known| (known.standing.since, known.tries.saturating_add(1)));
-        let standing = Standing::new(job, run, &run_folder(self.home, self.name, run), line, since);
-        let look_at = next_look(&standing, tries, now);
-        self.watch
-            .runs
-            .insert(run, Tracked { standing: standing.clone(), tries, look_at, approvals, result: None });
-        standing
+    /// Runs it if anything could come of that. Returns the state that it is left in.
+    fn look_at(&mut self, reader: &mut JobReader<'_>, run: RunId, is_held: bool) -> RunState {
+        let now = self.host.now();
+        // Taken before the verdicts are read, so that a later one is the next tick's.
+        let approvals = approvals_stamp(self.host, self.name, run);
+        let known = Tracked { approvals, ..self.watch.tracked.remove(&run).unwrap_or_default() };
+        let recorded = self.index.entry(run).map(|entry| entry.state);
+        let is_new = known.state.is_none() && recorded.is_some_and(|state| !state.is_over());
+
+        if is_held || !is_new {
+            let seen = reader.observe(run);
+            let is_retry_due = known.retry_at.is_some_and(|time| time <= now);
+            let has_ended =
+                seen.state.is_over() && (known.is_over() || recorded.is_none_or(RunState::is_over));
+            let is_wanted = match seen.state {
+                // Its folder is gone, and only the ledger knows of it.
+                _ if recorded.is_none() => false,
+                state if is_held && state.is_on_its_way() => false,
+                // Its pin may hold after all, or it may have been stale for a cause that has gone.
+                RunState::Outdated => is_retry_due && !is_held,
+                _ if has_ended => false,
+                state => is_retry_due || known.state != Some(state) || state == RunState::Ready,
+            };
+            if !is_wanted {
+                if has_ended && !known.is_over() {
+                    self.tell_of_ending(run, &seen);
+                }
+                // A run that is held back has no time of its own: it goes in the round that frees it.
+                let is_waiting_its_turn = is_held && seen.state.is_on_its_way();
+                let state = Some(seen.state).filter(|_| !is_waiting_its_turn);
+                let retry_at = known.retry_at.filter(|time| *time > now && !is_waiting_its_turn);
+                self.watch.tracked.insert(run, Tracked { state, retry_at, ..known });
+                return seen.state;
+            }
+        }
+
+        let line = reader.run_for_tick(run);
+        let seen = Observation::of_success(&line).unwrap_or_else(|| reader.observe(run));
+        let printed = Some((line.status, line.error.as_ref().map(|problem| problem.code)));
+        let is_locked = line.error.as_ref().is_some_and(|problem| problem.code == Code::Locked);
+        let is_still_stale = known.is_over() && seen.state == RunState::Outdated;
+        if known.printed != printed && !is_locked && !is_still_stale {
+            self.report(&seen, &line);
+        }
+        if known.state != Some(seen.state) && !is_still_stale {
+            self.tell_of_ending(run, &seen);
+        }
+        let is_same_status = known.printed.is_some_and(|(status, _)| status == line.status);
+        let tries = if is_same_status { known.tries.saturating_add(1) } else { 1 };
+        // What stopped the attempt may have left no trace, as a held lock does. So it sets the next try too.
+        let stop = line.error.as_ref().map(|problem| RunState::stopped_by(problem.code));
+        let retry_at = [Some(seen.state), stop]
+            .into_iter()
+            .flatten()
+            .filter_map(|state| next_try(state, tries, now))
+            .min();
+        let printed = if is_locked { known.printed } else { printed };
+        // Until its result says so too, the run is not over for a tick.
+        let state = Some(seen.state).filter(|state| !state.is_over() || retry_at.is_none());
+        self.watch.tracked.insert(run, Tracked { state, printed, tries, retry_at, ..known });
+        seen.state
     }
 }
 
-/// When a run should be looked at again, if nothing that it depends on is seen to change.
-fn next_look(standing: &Standing, tries: u32, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-    let wait = match (standing.status, standing.code()?) {
+/// When a run should be run again, if nothing that it depends on is seen to change.
+fn next_try(state: RunState, tries: u32, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    let wait = match state {
         // These add nothing to the ledger, and trouble no service.
-        (_, Code::Condition | Code::Locked | Code::Paused) => TimeDelta::zero(),
-        (Status::Deferred, _) => back_off(tries),
+        RunState::Deferred(Code::Condition | Code::Locked)
+        | RunState::Settling(Code::Locked | Code::Paused)
+        | RunState::Ready
+        | RunState::Sending
+        | RunState::Paused => TimeDelta::zero(),
+        RunState::Deferred(_) | RunState::Settling(_) | RunState::Unknown(_) => back_off(tries),
         // The list of approvers may have changed.
-        (Status::Waiting, _) => TimeDelta::minutes(5),
-        (_, code) if code.ends_a_run() => return None,
-        _ => TimeDelta::hours(1),
+        RunState::Waiting => TimeDelta::minutes(5),
+        // A `check` may pass now, a search may be clear, or a folder may have been restored.
+        RunState::InDoubt | RunState::Blocked(_) | RunState::LedgerFault(_) | RunState::Unfinished => {
+            TimeDelta::hours(1)
+        }
+        RunState::Published
+        | RunState::Skipped
+        | RunState::Failed(_)
+        | RunState::Overtaken
+        | RunState::Outdated
+        | RunState::Expired
+        | RunState::AlreadySent
+        | RunState::Rejected
+        | RunState::Replaced => return None,
     };
     Some(now + wait)
 }

@@ -2,78 +2,102 @@
 
 use std::mem;
 
-use handoff_schemas::{Code, Problem, Status, job::Topic, result::Line};
+use handoff_execution::{Observation, RunState};
+use handoff_schemas::{Problem, RunId, Status, job::Topic, result::Line};
+use handoff_ticks::Agenda;
 
 use super::Round;
 use crate::{
+    State, Trouble,
+    emergency::Note,
+    health::PATIENCE,
     heartbeat::{Beat, ping},
     notices::Audience,
     post::Post,
-    standing::Standing,
-    trouble::Trouble,
-    watch::Watch,
+    survey::Survey,
 };
 
 impl<'a> Round<'a> {
     /// Passes on a failure that left no run. A slot that was given up is told even if the next one worked.
-    pub(super) fn hear_planner(&mut self) {
-        let Some(failure) = self.agenda.failure.clone() else { return };
+    pub(super) fn hear_planner(&mut self) -> Result<(), Problem> {
+        let agenda = Agenda::load(self.host.disk(), &self.host.runs(), self.name)?;
+        let Some(failure) = agenda.failure else { return Ok(()) };
         let is_final = failure.retry_at.is_none();
         let heard = Some((failure.slot, failure.attempt, is_final));
         if mem::replace(&mut self.watch.heard, heard) != heard {
-            let beat = if is_final && !failure.is_over { Beat::Failure } else { Beat::Log };
+            let beat = if failure.is_over { Beat::Log } else { Beat::Failure };
             self.ping(beat, &Line::stopped(None, failure.told(self.name)));
             if is_final {
                 self.raise(&Trouble::of_planning(self.name, &failure));
             }
         }
+        Ok(())
     }
 
-    pub(super) fn report(&mut self, standing: &Standing, line: &Line) {
+    pub(super) fn end_emergency(&mut self, note: Note) {
+        self.watch.is_down = true;
+        if self.audience().wants(Topic::Failed) {
+            self.watch.notices.note_told(note.headline);
+        }
+    }
+
+    /// Prints and pings the line of a run that this tick has changed.
+    pub(super) fn report(&mut self, seen: &Observation, line: &Line) {
         self.news.line(line);
-        let is_overtaken = standing.code() == Some(Code::Stale) && {
-            if !self.index.has_success_after(standing.run) {
-                let _ = self.index.refresh(self.home, self.name);
+        match Beat::of(seen.state) {
+            Beat::Success => self.successes.push(line.clone()),
+            Beat::Log => self.ping(Beat::Log, line),
+            Beat::Failure => {
+                self.news.note_wrong();
+                self.ping(Beat::Failure, line);
             }
-            self.index.has_success_after(standing.run)
-        };
-        self.ping(if is_overtaken { Beat::Log } else { Beat::of(line) }, line);
-        let stop = Trouble::of_stop(standing).filter(|_| !is_overtaken);
-        if stop.is_some() || line.status == Status::InDoubt {
-            self.news.note_wrong();
-        }
-        let published = (line.status == Status::Published)
-            .then(|| Trouble::of_publishing(standing.run, line.url.as_deref()));
-        // Raised now, since a later run of this same round may succeed and hide it.
-        if let Some(trouble) = stop.or(published) {
-            self.raise(&trouble);
         }
     }
 
-    pub(super) fn tell_changes(&mut self) {
-        let troubles = self.view().troubles();
-        for trouble in &troubles {
-            let is_new = self.raise(trouble);
-            match (trouble.topic, self.job) {
-                _ if !is_new => {}
-                (Topic::Failed, Err(problem)) if trouble.cause == "job" => {
-                    self.news.failure(problem.clone());
-                    self.ping(Beat::Failure, &Line::stopped(None, problem.clone()));
-                }
-                // The others have had their line, from this tick or from the planner's.
-                (Topic::Overdue | Topic::Deferred, _) => {
-                    let Trouble { headline, message, hint, .. } = trouble;
-                    self.news.remark(&format!("{}: {headline}: {message}\n\nhint: {hint}", self.name));
-                    if trouble.is_alarm {
-                        self.news.note_wrong();
-                    }
-                }
-                _ => {}
+    /// Raised at once, since a later run of this same round may succeed and make the job healthy.
+    pub(super) fn tell_of_ending(&mut self, run: RunId, seen: &Observation) {
+        if seen.state == RunState::Published {
+            self.raise(&Trouble::of_publishing(run, seen.line.url.as_deref()));
+        } else if let Some(problem) = seen.line.error.as_ref().filter(|_| seen.state.is_failure()) {
+            self.raise(&Trouble::of_stop(run, problem));
+        }
+    }
+
+    /// Returns the troubles that have been told.
+    pub(super) fn tell_changes(&mut self, troubles: &[Trouble], survey: &Survey) -> Vec<Trouble> {
+        let now = self.host.now();
+        let is_unknown = |trouble: &Trouble| trouble.state == State::Unknown;
+        let since = self.watch.unknown_since.unwrap_or(now);
+        self.watch.unknown_since = troubles.iter().any(is_unknown).then_some(since);
+        // A database that restarts is out of sight for a moment, and that wakes nobody.
+        let is_passing = self.watch.unknown_since.is_some() && now < since + PATIENCE;
+        let told: Vec<_> =
+            troubles.iter().filter(|trouble| !(is_passing && is_unknown(trouble))).cloned().collect();
+
+        for trouble in &told {
+            if self.raise(trouble) {
+                self.print(trouble);
             }
         }
-        let is_deferred = self.watch.runs.values().any(|tracked| tracked.standing.status == Status::Deferred);
-        let audience = self.audience();
-        self.watch.notices.settle(&troubles, is_deferred, &audience);
+        // With something out of sight, a trouble that is not seen may not have ended.
+        if self.watch.unknown_since.is_none() {
+            let audience = self.audience();
+            self.watch.notices.settle(&told, is_put_off(survey), &audience);
+        }
+        told
+    }
+
+    /// Prints a new trouble, unless it has had its line, from this tick or from the planner's.
+    fn print(&self, trouble: &Trouble) {
+        let Trouble { cause, topic, headline, message, hint, .. } = trouble;
+        if cause == "job" && self.file.usable().is_none() {
+            self.news.line(&trouble.line());
+        } else if matches!(topic, Topic::Overdue | Topic::Deferred) || cause.starts_with("input ") {
+            self.news.remark(&format!("{}: {headline}: {message}\n\nhint: {hint}", self.name));
+        } else {
+            return;
+        }
+        self.news.note_wrong();
     }
 
     fn raise(&mut self, trouble: &Trouble) -> bool {
@@ -82,36 +106,77 @@ impl<'a> Round<'a> {
     }
 
     pub(super) fn deliver(&mut self) -> Result<(), Problem> {
-        let (home, name, job) = (self.home, self.name, self.contact);
-        let notices = &self.watch.notices;
-        if notices.outbox.is_empty() || notices.retry_at.is_some_and(|time| home.now() < time) {
+        let audience = self.audience();
+        let outbox = &mut self.watch.notices.outbox;
+        outbox.summarise(&audience);
+        if outbox.waiting.is_empty() {
+            (outbox.retry_at, outbox.undelivered) = (None, None);
             return Ok(());
         }
-        let Some(to) = self.audience().notify.map(|notify| &notify.to) else {
-            self.watch.notices.outbox.clear();
+        let Some(post) = Post::of(self.host, &audience, self.contact) else {
+            // The operator has taken `notify` out. While the job cannot be read, that cannot be told.
+            if self.contact.is_some() {
+                outbox.waiting.clear();
+                outbox.undelivered = None;
+            }
+            outbox.retry_at = None;
             return Ok(());
         };
-        // Saved as a round that did not finish, so that after a crash the same notices go with the same keys.
-        Watch { look_at: Some(home.now()), ..self.watch.clone() }.save(home, name)?;
-        let destination = &job.map_or(&home.shared().destinations, |job| &job.destinations)[to];
-        let was_failing = notices.undelivered.is_some();
-        Post { home, name, job, to, destination }.deliver(&mut self.watch.notices);
-        if let (Some(problem), false) = (&self.watch.notices.undelivered, was_failing) {
+        if outbox.retry_at.is_some_and(|time| audience.now < time) {
+            return Ok(());
+        }
+        let was_failing = outbox.undelivered.is_some();
+        // After a crash, the same notices then go with the same keys.
+        self.save_unfinished()?;
+        post.deliver(&mut self.watch.notices.outbox);
+        if let (Some(problem), false) = (&self.watch.notices.outbox.undelivered, was_failing) {
             self.news.remark(&format!("error[{}]: {problem}\n\nhint: {}", problem.code, problem.hint));
             self.news.note_wrong();
         }
         Ok(())
     }
 
-    fn ping(&self, beat: Beat, line: &Line) {
-        if let Some(job) = self.contact {
-            ping(self.home, job, beat, line, &|text| self.news.remark(text));
+    /// Leaves the heartbeat saying what `status` says.
+    pub(super) fn ping_health(&mut self, troubles: &[Trouble], survey: &Survey) {
+        let unheard = self.watch.notices.outbox.trouble();
+        let worst =
+            troubles.iter().chain(&unheard).filter(|trouble| trouble.is_alarm).max_by_key(|one| one.state);
+        let is_well = worst.is_none() && self.watch.unknown_since.is_none();
+        let successes = mem::take(&mut self.successes);
+        for line in &successes {
+            self.ping(if is_well { Beat::Success } else { Beat::Log }, line);
+        }
+        match worst {
+            // A success that another process pinged may have come since our last failure did.
+            Some(trouble) if !self.watch.is_down || !successes.is_empty() => {
+                self.ping(Beat::Failure, &trouble.line())
+            }
+            None if is_well && self.watch.is_down && !is_put_off(survey) => {
+                self.ping(
+                    Beat::Success,
+                    &Line { run: None, status: Status::Finished, url: None, error: None },
+                );
+            }
+            Some(_) | None => {}
+        }
+    }
+
+    fn ping(&mut self, beat: Beat, line: &Line) {
+        let Some(job) = self.contact else { return };
+        let is_heard = ping(self.host, job, beat, line, &|text| self.news.remark(text));
+        match beat {
+            Beat::Log => {}
+            // One that was not heard is sent again in the next round.
+            Beat::Failure => self.watch.is_down = is_heard,
+            Beat::Success => self.watch.is_down &= !is_heard,
         }
     }
 
     fn audience(&self) -> Audience<'a> {
-        let shared = self.home.shared();
-        let notify = self.contact.map_or(&shared.notify, |job| &job.notify).as_ref();
-        Audience { job: self.name, notify, review_url: shared.review_url.as_deref(), now: self.home.now() }
+        Audience::of(self.host, self.name, self.contact)
     }
+}
+
+fn is_put_off(survey: &Survey) -> bool {
+    survey.has(|state| matches!(state, RunState::Deferred(_) | RunState::Settling(_)))
 }

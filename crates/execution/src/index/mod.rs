@@ -1,0 +1,166 @@
+//! Which of a job's runs may still need something, found without opening the others.
+//!
+//! It is a cache of the folders' own results. Deleting it costs one reading of each.
+
+mod ledger_check;
+mod listing;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use chrono::{DateTime, Utc};
+use handoff_protocol::RunState;
+use handoff_schemas::{Name, Problem, RunId};
+use handoff_store::{Stop, state};
+use listing::Stretch;
+use serde::{Deserialize, Serialize};
+
+use crate::{Stamp, World};
+
+const RECENT_MAX: usize = 30;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    /// Of the job's folder, when it was last listed.
+    stamp: Option<Stamp>,
+    /// What was listed then.
+    stretches: BTreeMap<i64, Stretch>,
+    /// The newest runs, the newest successes and every run that is no success. Oldest first.
+    runs: Vec<Entry>,
+    /// The successes among those, so that they are found without passing every failure.
+    #[serde(skip)]
+    successes: Vec<Entry>,
+    last_published: Option<RunId>,
+    /// The newest failed attempts at a slot that has no run, with their numbers. Oldest first.
+    failed_attempts: Vec<(RunId, u32)>,
+    pruned: Pruned,
+    /// Runs that are over by their folders, in slots that the ledger has lost or cannot read.
+    ledger_faults: BTreeSet<RunId>,
+    /// More runs have come in than are held against the ledger each time.
+    has_unchecked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: RunId,
+    /// As its result says; `Ready` until it has one.
+    pub state: RunState,
+    /// When that result was written.
+    pub at: Option<DateTime<Utc>>,
+}
+
+/// What a job's health needs to know of the runs that were pruned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pruned {
+    /// The newest few, since one may be for a slot in the future. Oldest first.
+    pub newest: Vec<RunId>,
+    pub last_success: Option<RunId>,
+    pub last_stop: Option<(RunId, Stop)>,
+}
+
+impl Entry {
+    fn read(world: &dyn World, job_folder: &Path, id: RunId) -> Self {
+        // A folder that cannot be read stays open, and looking at it says why.
+        let result =
+            handoff_store::stored_result(world.disk(), &job_folder.join(id.to_string())).ok().flatten();
+        let state = result.as_ref().map_or(RunState::Ready, RunState::recorded);
+        Self { id, state, at: result.map(|result| result.written_at) }
+    }
+
+    fn if_published(&self) -> Option<RunId> {
+        (self.state == RunState::Published).then_some(self.id)
+    }
+}
+
+impl Index {
+    /// As the last tick left it, or empty. It needs [`Index::refresh`].
+    pub fn load(world: &dyn World, job: &Name) -> Self {
+        // One that cannot be read is made again.
+        let mut index: Self = state::load(world.disk(), &path(world, job)).ok().flatten().unwrap_or_default();
+        index.forget_old_successes();
+        index
+    }
+
+    pub fn save(&self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+        state::save(world.disk(), &path(world, job), self)
+    }
+
+    /// Takes in new runs and new results. It writes nothing.
+    pub fn refresh(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+        let folder = world.runs().join(&**job);
+        let first_recent = self.runs.len().saturating_sub(RECENT_MAX);
+        for (place, entry) in self.runs.iter_mut().enumerate() {
+            // A person may reopen a run that is over, and most likely a recent one.
+            if !entry.state.is_over() || (place >= first_recent && !entry.state.is_success()) {
+                *entry = Entry::read(world, &folder, entry.id);
+                self.last_published = self.last_published.max(entry.if_published());
+            }
+        }
+        let stamp = world.stamp(&folder);
+        if stamp.is_none() || stamp != self.stamp {
+            self.list(world, job)?;
+            self.stamp = stamp;
+        }
+        self.forget_old_successes();
+        Ok(())
+    }
+
+    fn forget_old_successes(&mut self) {
+        let successes = self.runs.iter().rev().filter(|entry| entry.state.is_success());
+        let oldest_kept = successes.take(RECENT_MAX).last().map(|entry| entry.id);
+        self.runs.retain(|entry| !entry.state.is_success() || Some(entry.id) >= oldest_kept);
+        self.successes = self.runs.iter().filter(|entry| entry.state.is_success()).copied().collect();
+    }
+
+    /// The runs that are not over, by their results.
+    pub fn open(&self) -> impl Iterator<Item = RunId> {
+        self.runs.iter().filter(|entry| !entry.state.is_over()).map(|entry| entry.id)
+    }
+
+    /// The newest runs, oldest first.
+    pub fn recent(&self) -> &[Entry] {
+        &self.runs[self.runs.len().saturating_sub(RECENT_MAX)..]
+    }
+
+    /// Whether [`Index::recent`] has left older runs out, or may have.
+    pub fn is_recent_full(&self) -> bool {
+        self.runs.len() >= RECENT_MAX
+    }
+
+    /// The newest runs, the newest successes and every run that is no success. Oldest first.
+    pub fn entries(&self) -> &[Entry] {
+        &self.runs
+    }
+
+    /// The newest runs that were published or skipped.
+    pub fn successes(&self) -> &[Entry] {
+        &self.successes
+    }
+
+    pub fn entry(&self, run: RunId) -> Option<&Entry> {
+        self.runs.binary_search_by_key(&run, |entry| entry.id).ok().map(|place| &self.runs[place])
+    }
+
+    pub fn last_published(&self) -> Option<RunId> {
+        self.last_published
+    }
+
+    pub fn failed_attempts(&self) -> &[(RunId, u32)] {
+        &self.failed_attempts
+    }
+
+    pub fn pruned(&self) -> &Pruned {
+        &self.pruned
+    }
+
+    /// As of the last [`Index::check_ledger`].
+    pub fn ledger_faults(&self) -> impl Iterator<Item = RunId> {
+        self.ledger_faults.iter().copied()
+    }
+}
+
+fn path(world: &dyn World, job: &Name) -> PathBuf {
+    world.ledger_folder().join(&**job).join(".index.json")
+}

@@ -1,0 +1,89 @@
+//! Keeps a job's slots in order, unless it has `catch_up = "all"`.
+//!
+//! A newer slot overtakes an older one by acting, so an older doubt that can settle itself does so first.
+//! Afterwards its repeat would arrive out of order.
+
+use std::ops::Bound::{Excluded, Included};
+
+use handoff_protocol::{RunState, SlotState};
+use handoff_schemas::{Code, Problem, Slot, Status, job::CatchUp, text};
+use handoff_store::{SealedRun, unavailable};
+
+use crate::case::{Case, Lookups};
+
+impl<'w> Case<'w> {
+    /// The newest later slot that has acted. One that is still in the future overtakes nothing.
+    pub fn overtaking_slot(&self) -> Result<Option<Slot>, Problem> {
+        let own = self.plan().run.slot;
+        let now = Slot::at(self.world.now());
+        if self.job.catch_up == CatchUp::All || own >= now {
+            return Ok(None);
+        }
+        let Some(known) = &self.lookups.newest_acted else {
+            return self.ledger.newest_that_acted((Excluded(own), Included(now)));
+        };
+        let newest = match known.get() {
+            Some(newest) => *newest,
+            None => {
+                let newest = self.ledger.newest_that_acted(..=now)?;
+                *known.get_or_init(|| newest)
+            }
+        };
+        Ok(newest.filter(|newest| *newest > own))
+    }
+
+    /// The run before this one whose doubt a tick could still settle. The caller holds the job's lock.
+    pub fn older_doubt(&self) -> Result<Option<Case<'w>>, Problem> {
+        if self.job.catch_up == CatchUp::All {
+            return Ok(None);
+        }
+        // Any doubt before that slot has been overtaken by it, and no tick will send for it again.
+        let Some(slot) = self.ledger.newest_that_acted(..self.plan().run.slot)? else { return Ok(None) };
+        let state = SlotState::of(self.ledger.read(slot)?.records());
+        let Some(intent) = state.first_doubt().and_then(|step| state.step(step).intent.as_ref()) else {
+            return Ok(None);
+        };
+        for folder in self.places_of(intent.by.run) {
+            if !self.world.disk().exists(&folder).map_err(|error| unavailable(&folder, &error))? {
+                continue;
+            }
+            let settling = SealedRun::open(self.world.disk(), &folder).and_then(|run| {
+                let older = Case::new(self.world, run, self.job.clone(), Lookups::default());
+                let (_, state) = older.read_ledger()?;
+                let can_settle = matches!(older.present(&state, false)?.state, RunState::Settling(_));
+                Ok((can_settle && older.overtaking_slot()?.is_none()).then_some(older))
+            });
+            match settling {
+                // A folder that is tampered with, or ahead of the ledger, needs a person, and blocks nothing.
+                Err(problem) if problem.code.status() != Status::Deferred => {}
+                found => return found,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Why this run waits for an older one.
+    pub fn held_by(&self, older: &Case<'_>, cause: &Problem) -> Problem {
+        let code = if cause.code.status() == Status::Deferred { cause.code } else { Code::Unavailable };
+        let message = format!(
+            "the older run {} must be settled first, so that the two arrive in order: {}",
+            older.plan().run,
+            cause.message.lines().next().unwrap_or_default().trim_end_matches('.')
+        );
+        let hint = format!(
+            "mend that cause, then run `executor run {}`. Or answer the doubt yourself: executor show {}",
+            self.name(),
+            older.name()
+        );
+        Problem::new(code, message, hint)
+    }
+
+    pub fn unfinished(&self, newer: Option<Slot>) -> Problem {
+        let message = format!(
+            "this run had begun when a newer slot, {}, acted, so no tick will finish it",
+            text::list(newer)
+        );
+        let hint = format!("if its other steps may arrive after that slot's: executor run {}", self.name());
+        Problem::new(Code::Unfinished, message, hint)
+    }
+}

@@ -1,0 +1,146 @@
+//! What each state of a run means for its job.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use handoff_execution::{Life, Observation, RunState, index::Index};
+use handoff_schemas::{Code, RunId, job::Topic, text};
+
+use super::{Health, JobFile, PATIENCE, Trouble};
+
+const WARNING_MAX: TimeDelta = TimeDelta::days(1);
+
+impl Health<'_> {
+    pub(super) fn of_runs(&self) -> Vec<Trouble> {
+        let unseen_ledger = self.survey.unseen_ledger.as_ref();
+        let mut troubles = Vec::from_iter(unseen_ledger.map(|problem| Trouble::of_unseen("ledger", problem)));
+        if let JobFile::Missing { .. } = self.file {
+            // Nothing more comes of a job that is gone, so only a doubt still matters.
+            let doubts = self.survey.runs.iter().filter(|(_, seen)| seen.state == RunState::InDoubt);
+            troubles.extend(doubts.filter_map(|(run, seen)| self.of_run(*run, seen, false)));
+            return troubles;
+        }
+        let is_one_put_off =
+            self.survey.has(|state| matches!(state, RunState::Deferred(_) | RunState::Settling(_)));
+        for (run, seen) in &self.survey.runs {
+            troubles.extend(
+                self.of_run(*run, seen, is_one_put_off).map(|one| Trouble { run: Some(*run), ..one }),
+            );
+        }
+        if let Some((run, stop)) = &self.index.pruned().last_stop
+            && !is_made_good(self.index, *run, Some(stop.at), self.now)
+        {
+            troubles.push(Trouble::of_stop(*run, &stop.problem));
+        }
+        troubles
+    }
+
+    fn of_run(&self, run: RunId, seen: &Observation, is_one_put_off: bool) -> Option<Trouble> {
+        let problem = seen.line.error.as_ref();
+        let about = |topic, cause: String, headline| {
+            let mut trouble = Trouble::of(topic, cause, headline, problem?);
+            trouble
+                .message
+                .insert_str(0, &seen.title.iter().map(|title| text::quote(title) + ": ").collect::<String>());
+            Some(Trouble { run: Some(run), ..trouble })
+        };
+        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life));
+        let is_late = ready_since.is_none_or(|since| self.now >= since + PATIENCE);
+        match seen.state {
+            RunState::InDoubt => about(Topic::InDoubt, format!("in_doubt {run}"), "a step is in doubt"),
+            RunState::Waiting if seen.life.as_ref().is_some_and(|life| self.now >= reminder_time(life)) => {
+                about(Topic::Waiting, format!("expiring {run}"), "a run is still waiting, and expires soon")
+            }
+            RunState::Waiting => {
+                about(Topic::Waiting, format!("waiting {run}"), "a run is waiting for review")
+            }
+            // A missing secret will not mend itself.
+            RunState::Deferred(code) | RunState::Settling(code) if is_late || code == Code::Auth => {
+                about(Topic::Deferred, format!("deferred {code}"), "a run cannot be sent")
+            }
+            // Behind a run that is put off, it only waits its turn, and that run is the one to tell of.
+            RunState::Ready if is_late && !is_one_put_off => {
+                let since =
+                    ready_since.map(|time| format!(" since {}", text::time(time))).unwrap_or_default();
+                let hint = format!("check the executor's timer, or run `executor run {}/{run}`", self.name);
+                let message = format!("it has been ready{since}");
+                Some(Trouble::new(
+                    Topic::Overdue,
+                    "executor",
+                    "no executor has taken up a run",
+                    message,
+                    &hint,
+                ))
+            }
+            RunState::Deferred(_) | RunState::Settling(_) | RunState::Ready => None,
+            // A broken job, or a ledger that is away, is told once for all of the runs.
+            RunState::Unknown(_) if self.file.usable().is_none() || self.survey.unseen_ledger.is_some() => {
+                None
+            }
+            RunState::Unknown(_) => Some(Trouble::of_unseen("run", problem?)),
+            // A later success says nothing of a ledger that has lost this slot.
+            RunState::LedgerFault(_) => Some(Trouble::of_stop(run, problem?)),
+            RunState::Blocked(_)
+            | RunState::Unfinished
+            | RunState::Failed(_)
+            | RunState::Outdated
+            | RunState::Expired
+            | RunState::AlreadySent => {
+                let stopped_at = match (seen.state, seen.recorded_at) {
+                    // The run that overtook it may have succeeded in the same second.
+                    (RunState::Unfinished, Some(at)) => Some(at + TimeDelta::seconds(1)),
+                    // No result is written into a folder that cannot be opened.
+                    (_, None) if seen.life.is_none() => Some(run.slot.time()),
+                    (_, recorded_at) => recorded_at,
+                };
+                (!is_made_good(self.index, run, stopped_at, self.now))
+                    .then_some(Trouble::of_stop(run, problem?))
+            }
+            RunState::Sending | RunState::Paused | RunState::Published | RunState::Skipped => None,
+            // A newer slot, a reviewer's no and a repair are nobody's failure.
+            RunState::Overtaken | RunState::Rejected | RunState::Replaced => None,
+        }
+    }
+
+    /// Since when the run could have gone. `None` if it was sealed by a clock that was far ahead.
+    fn ready_since(&self, life: &Life) -> Option<DateTime<Utc>> {
+        let slot = Some(life.id.run.slot.time()).filter(|slot| *slot <= self.now);
+        let sealed = Some(life.created_at).filter(|time| self.is_believable(*time)).max(slot)?;
+        let later = life.released_at.iter().copied().chain([self.resumed_at]);
+        later.filter(|time| self.is_believable(*time)).chain([sealed]).max()
+    }
+
+    pub(super) fn run_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
+        let open = self.survey.runs.values().filter(|seen| !seen.state.is_over());
+        let of_open = open.filter_map(|seen| seen.life.as_ref()).flat_map(|life| {
+            let late_at = self.ready_since(life).map(|since| since + PATIENCE);
+            [reminder_time(life), life.expires_at].into_iter().chain(late_at)
+        });
+        // A slot that was sent ahead of its time overtakes the others when that time comes.
+        of_open.chain(self.index.recent().iter().map(|entry| entry.id.slot.time()))
+    }
+}
+
+/// When a reviewer who has not answered is reminded.
+fn reminder_time(life: &Life) -> DateTime<Utc> {
+    life.expires_at - ((life.expires_at - life.created_at) / 4).min(WARNING_MAX)
+}
+
+/// Whether a later run has succeeded since `run` stopped. A stop that no executor has recorded yet is new.
+pub(crate) fn is_made_good(
+    index: &Index,
+    run: RunId,
+    stopped_at: Option<DateTime<Utc>>,
+    now: DateTime<Utc>,
+) -> bool {
+    let Some(stopped_at) = stopped_at else { return false };
+    let present = index.successes().iter().map(|entry| (entry.id, entry.at.unwrap_or_default()));
+    let pruned = index.pruned().last_success.map(|id| (id, id.slot.time()));
+    present.chain(pruned).any(|(success, written_at)| {
+        if run.slot.time() > now {
+            // No slot follows a mistyped year for a long time, so any success since then will do.
+            return success > run || written_at > stopped_at;
+        }
+        // A success in a slot that is still to come, or by a clock that has since come back, proves nothing.
+        let succeeded_at = written_at.max(success.slot.time());
+        success > run && succeeded_at <= now && (succeeded_at >= stopped_at || stopped_at > now)
+    })
+}

@@ -1,0 +1,72 @@
+//! Jobs whose file is gone. One stays in sight until it is retired, since a file can be lost by mistake.
+
+use handoff_execution::jobs_with_records;
+use handoff_schemas::{
+    Code, Name, Problem,
+    job::{FILE_BYTES_MAX, Job},
+};
+use handoff_store::state;
+use handoff_ticks::folder_name;
+
+use crate::{Host, health::JobFile, watch::file};
+
+/// The job as it last could be read, so that a broken edit is still told to the right people.
+pub(crate) const LAST_GOOD_JOB: &str = ".job.toml";
+pub(crate) const RETIRED: &str = ".retired";
+
+/// The job files, and then the jobs whose file is gone and that have not been retired.
+pub fn watched_jobs(host: &dyn Host) -> Vec<String> {
+    let mut names = host.job_files();
+    let present: std::collections::HashSet<_> = names.iter().map(|name| folder_name(name)).collect();
+    // If `runs/` cannot be listed, each job that has a file says so.
+    let others = jobs_with_records(host).unwrap_or_default().into_iter().filter(|job| !present.contains(job));
+    let is_retired = |job: &Name| host.disk().exists(&file(host, job, RETIRED)).unwrap_or(false);
+    names.extend(others.filter(|job| !is_retired(job)).map(|job| job.to_string()));
+    names
+}
+
+pub(crate) fn job_file(host: &dyn Host, name: &str) -> JobFile {
+    match host.read_job(name) {
+        Ok(job) => JobFile::Usable(job.into()),
+        Err(problem) if host.has_job_file(name) => JobFile::Broken(problem),
+        Err(_) => {
+            let name = folder_name(name);
+            let had_schedule = last_good(host, &name).is_some_and(|job| job.schedule.is_some());
+            let takes_its_place =
+                |other: &String| host.read_job(other).is_ok_and(|job| job.formerly.contains(&name));
+            JobFile::Missing { is_missed: had_schedule && !host.job_files().iter().any(takes_its_place) }
+        }
+    }
+}
+
+/// `None` if no tick has read the job, or if today's `handoff.toml` no longer fits that version.
+pub(crate) fn last_good(host: &dyn Host, name: &Name) -> Option<Job> {
+    let source = host.disk().read(&file(host, name, LAST_GOOD_JOB), FILE_BYTES_MAX).ok()?;
+    Job::parse(name.clone(), LAST_GOOD_JOB, &source, host.shared()).ok()
+}
+
+/// `executor retire`: stops watching a job whose file is gone. Its runs and its ledger stay.
+pub fn retire(host: &dyn Host, job: &Name) -> Result<(), Problem> {
+    if host.has_job_file(job) {
+        let hint =
+            format!("remove jobs/{job}.toml first. To stop it for a while, use `executor pause {job}`");
+        return Err(Problem::new(Code::Usage, format!("`{job}` still has its file"), hint));
+    }
+    if !jobs_with_records(host)?.contains(job) {
+        let hint = "`executor status` lists the jobs whose file is missing";
+        return Err(Problem::new(Code::Usage, format!("there has been no job `{job}` in this home"), hint));
+    }
+    if let Some(run) = host.ledger(job).runs_in_doubt()?.first() {
+        let message = format!("{job}/{run} has a step in doubt, which nothing would show any longer");
+        return Err(Problem::new(
+            Code::InDoubt,
+            message,
+            format!("settle it first: see `executor status {job}`"),
+        ));
+    }
+    mark_retired(host, job)
+}
+
+pub(crate) fn mark_retired(host: &dyn Host, job: &Name) -> Result<(), Problem> {
+    state::replace(host.disk(), &file(host, job, RETIRED), b"")
+}

@@ -1,0 +1,103 @@
+//! Reads all that a job's health depends on. It writes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use handoff_execution::{JobReader, Observation, RunState, index::Index};
+use handoff_schemas::{
+    Name, Problem, RunId, Slot, json,
+    result::{FAILURE_FILE, Failure},
+};
+use handoff_store::{DeadInputs, Pause, read_report};
+use handoff_ticks::Agenda;
+
+use crate::{Host, health::is_made_good};
+
+pub struct Survey {
+    /// Every run that is open or in doubt, the failures that no success has followed, and the newest run.
+    pub runs: BTreeMap<RunId, Observation>,
+    /// Why the ledger cannot be read.
+    pub unseen_ledger: Option<Problem>,
+    pub agenda: Agenda,
+    /// The newest attempt at planning that left no run, whoever started it.
+    pub failed_attempt: Option<Failure>,
+    pub dead_inputs: DeadInputs,
+    pub pause: Option<Pause>,
+}
+
+impl Survey {
+    /// `also` names runs to look at, whatever their results say.
+    pub fn take(
+        host: &dyn Host,
+        job: &Name,
+        index: &mut Index,
+        also: impl IntoIterator<Item = RunId>,
+    ) -> Result<Self, Problem> {
+        index.refresh(host, job)?;
+        let mut ids: BTreeSet<_> = index.open().collect();
+        ids.extend(also.into_iter().filter(|run| index.entry(*run).is_some()));
+        ids.extend(index.entries().last().map(|entry| entry.id));
+        ids.extend(latest_failures(host, index));
+        let unseen_ledger = known_to_ledger(host, job, index).map(|more| ids.extend(more)).err();
+
+        let reader = JobReader::new(host, job);
+        let (disk, runs) = (host.disk(), host.runs());
+        Ok(Self {
+            runs: ids.into_iter().map(|run| (run, reader.observe(run))).collect(),
+            unseen_ledger,
+            agenda: Agenda::load(disk, &runs, job)?,
+            failed_attempt: failed_attempt(host, job, index)?,
+            dead_inputs: DeadInputs::read(disk, &runs.join(&**job))?,
+            pause: Pause::on(disk, &runs, job)?,
+        })
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(RunState) -> bool) -> bool {
+        self.runs.values().any(|seen| is_wanted(seen.state))
+    }
+}
+
+/// The newest run for each way of failing, so that a month of the same failure is read once.
+fn latest_failures(host: &dyn Host, index: &Index) -> Vec<RunId> {
+    let now = host.now();
+    let mut found: Vec<(RunState, RunId)> = Vec::new();
+    for entry in
+        index.entries().iter().rev().filter(|entry| entry.state.is_over() && entry.state.is_failure())
+    {
+        let is_repaired = || entry.id.next().is_some_and(|next| index.entry(next).is_some());
+        if found.iter().all(|(state, _)| *state != entry.state)
+            && !is_repaired()
+            && !is_made_good(index, entry.id, entry.at, now)
+        {
+            found.push((entry.state, entry.id));
+        }
+    }
+    found.into_iter().map(|(_, run)| run).collect()
+}
+
+/// The runs whose trouble their folders do not show, since one of the two was restored or lost.
+fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec<RunId>, Problem> {
+    let ledger = host.ledger(job);
+    let mut runs = ledger.runs_in_doubt()?;
+    index.check_ledger(host, job)?;
+    runs.extend(index.ledger_faults());
+
+    let now = Slot::at(host.now());
+    let known = index.entries().iter().map(|entry| entry.id).chain(index.pruned().newest.iter().copied());
+    let newest_known = known.map(|run| run.slot).filter(|slot| *slot <= now).max();
+    let after = newest_known.map_or(std::ops::Bound::Unbounded, std::ops::Bound::Excluded);
+    if let Some(lost) = ledger.newest_that_tried((after, std::ops::Bound::Included(now)))?
+        && runs.iter().all(|run| run.slot != lost)
+    {
+        runs.push(RunId::first(lost));
+    }
+    Ok(runs)
+}
+
+fn failed_attempt(host: &dyn Host, job: &Name, index: &Index) -> Result<Option<Failure>, Problem> {
+    let attempts = index.failed_attempts();
+    let newest_due = attempts.iter().rev().find(|(run, _)| run.slot.time() <= host.now());
+    let Some((run, number)) = newest_due.or(attempts.last()) else { return Ok(None) };
+    let folder = host.runs().join(&**job).join(format!("{run}.failed-{number}"));
+    // A torn record says nothing that could be told.
+    Ok(read_report(host.disk(), &folder, FAILURE_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
+}
