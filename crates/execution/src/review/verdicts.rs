@@ -246,5 +246,5 @@ fn make_last_without_lock(case: &Case<'_>) -> Result<Line, Problem> {
     if !matches!(case.verdict(slot.state())?, admission::Verdict::Conclude) {
         case.record_rejection(&mut slot)?;
     }
-    Ok(case.line(case.present_result(slot.state())?))
+    Ok(case.line(case.standing(slot.state())))
 }
