@@ -120,8 +120,8 @@ impl Parent {
             return Ok(());
         }
         let found = file.metadata()?;
-        // Only its owner can mend a file, and one with a second name may be anything on the disk.
-        if found.uid() != geteuid().as_raw() || (!found.is_dir() && found.nlink() != 1) {
+        // Another user's file is theirs to mend, and one with a second name may be anything on the disk.
+        if ![0, found.uid()].contains(&geteuid().as_raw()) || (!found.is_dir() && found.nlink() != 1) {
             return Ok(());
         }
         let bits = self.passed_on & if found.is_dir() { EVERYONE } else { READ_AND_WRITE };
