@@ -91,7 +91,10 @@ impl<'a> Crew<'a> {
     }
 
     fn command(&self, job: &str) -> std::io::Result<Command> {
-        let mut command = Command::new(env::current_exe()?);
+        // Once an upgrade has replaced this program, Linux adds these words to its path.
+        let own = env::current_exe()?;
+        let upgraded = own.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+        let mut command = upgraded.map_or_else(|| Command::new(&own), Command::new);
         command.arg("tick").arg("--home").arg(self.tick.home).stdin(Stdio::null());
         command.args(self.tick.now.map(|now| format!("--now={}", now.to_rfc3339()))).args(["--", job]);
         Ok(command)
