@@ -1,6 +1,7 @@
 #!/bin/sh
 # Gives the planner and the executor a user each, and only what each needs. Run it as root; again is harmless.
 set -eu
+umask 022
 home=/srv/handoff
 runs=/srv/handoff/runs
 ledger=/srv/handoff/ledger
@@ -31,13 +32,18 @@ only_for() {
 install -d -m 755 "$secrets" "$secrets/planner" "$secrets/executor"
 only_for "$planner" "$secrets/planner"
 only_for "$executor" "$secrets/executor"
-[ -e /srv/handoff/public ] || install -d -o "$executor" /srv/handoff/public
-
 
 can_start() {
-  runuser -u "$1" -- ls "$home/jobs" "$runs" >/dev/null && runuser -u "$1" -- "$2" --version >/dev/null && return
-  echo "$1 cannot reach $home or run $2. Move them out of any private folder." >&2
-  exit 1
+  if ! runuser -u "$1" -- ls "$home/jobs" "$runs" >/dev/null || ! runuser -u "$1" -- "$2" --version >/dev/null; then
+    echo "$1 cannot reach $home or run $2. Move them out of any private folder." >&2
+    exit 1
+  fi
+  for path in "$home"/jobs/*.toml "$home/handoff.toml"; do
+    if [ -e "$path" ] && ! runuser -u "$1" -- test -r "$path"; then
+      echo "$1 cannot read $path. Allow that, and run this again." >&2
+      exit 1
+    fi
+  done
 }
 can_start "$planner" /usr/local/bin/planner
 can_start "$executor" /usr/local/bin/executor
@@ -51,3 +57,15 @@ if runuser -u "$planner" -- test -x "$secrets/executor"; then
   echo "$planner can read the executor's secrets. Give the two users different primary groups." >&2
   exit 1
 fi
+
+# In a setgid folder, whoever may read the folder may read each post, whatever the sender's umask.
+publishes_in() {
+  [ -e "$1" ] || install -d -m 2755 -o "$executor" -g "$(id -gn "$executor")" "$1"
+  if ! runuser -u "$executor" -- test -w "$1"; then
+    echo "$executor cannot write $1, where a job publishes. Allow that, as with: chown $executor '$1'" >&2
+    unwritable=1
+  fi
+}
+unwritable=0
+publishes_in /srv/handoff/public
+[ "$unwritable" = 0 ]

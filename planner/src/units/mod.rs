@@ -81,11 +81,11 @@ fn setup(site: &Site) -> String {
         let own = role.secret_files.difference(&other.secret_files);
         particulars.extend(own.map(|file| format!("only_for \"${variable}\" {}\n", shell_word(file))));
     }
-    particulars.extend(
-        site.published_folders
-            .iter()
-            .map(|folder| format!("[ -e {0} ] || install -d -o \"$executor\" {0}\n", shell_word(folder))),
-    );
+    let published = site
+        .published_folders
+        .iter()
+        .map(|folder| format!("publishes_in {}\n", shell_word(folder)))
+        .collect();
     let words = [
         ("home", &site.home),
         ("runs", &site.runs),
@@ -100,7 +100,7 @@ fn setup(site: &Site) -> String {
     let values = words.map(|(name, word)| (name, shell_word(word)));
     fill(
         include_str!("../../templates/units/setup.txt"),
-        values.into_iter().chain([("particulars", particulars)]),
+        values.into_iter().chain([("particulars", particulars), ("published", published)]),
     )
 }
 

@@ -52,8 +52,8 @@ fn service(site: &Site, role: &Role, purpose: &str, writable: &[String]) -> Stri
         secrets
             .extend([format!("LoadCredential={name}:{folder}/{name}"), format!(r"SetCredential={name}:\n")]);
     }
-    let needed =
-        || writable.iter().map(|path| path.trim_start_matches('-')).chain([&*site.home, &*role.program]);
+    let read = || role.secret_files.iter().chain([&site.home, &role.program]);
+    let needed = || writable.iter().chain(read()).map(|path| path.trim_start_matches('-'));
     let needs = |places: &[&str]| needed().any(|path| places.iter().any(|place| path.starts_with(place)));
     let writable: Vec<_> = writable.iter().map(|path| format!("ReadWritePaths={}", word(path))).collect();
     let values = [
