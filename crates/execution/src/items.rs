@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use handoff_protocol::SlotState;
-use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, text};
-use handoff_store::{Fate, Past};
+use handoff_schemas::{Code, Name, Problem, RunId, Slot, journal::Record, plan::Items, text};
+use handoff_store::{Fate, Past, read_journal};
 
 use crate::case::Case;
 
@@ -19,7 +19,7 @@ pub(crate) struct ItemsInRuns(HashMap<(Name, String), Vec<Shown>>);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Shown {
     job: Name,
-    slot: Slot,
+    run: RunId,
     /// Its folder says that a step is out.
     is_out: bool,
 }
@@ -44,9 +44,9 @@ impl Case<'_> {
             found.extend(self.world.ledger(name).acted_on(&items, own)?);
         }
         for (shown, items) in self.items_in_runs()?.by_run(&items) {
-            let is_own = shown.job == self.job.name && shown.slot == own_slot;
-            if !is_own && (shown.is_out || self.acted_in_format_1(&shown)?) {
-                found.push((shown.slot, items));
+            let is_own = shown.job == self.job.name && shown.run.slot == own_slot;
+            if !is_own && (shown.is_out || self.has_acted_unnamed(&shown)?) {
+                found.push((shown.run.slot, items));
             }
         }
 
@@ -62,17 +62,17 @@ impl Case<'_> {
         Ok(repeats)
     }
 
-    /// Whether a slot has acted with no word of its items. One that names them has been counted by those.
-    fn acted_in_format_1(&self, shown: &Shown) -> Result<bool, Problem> {
-        let lines = self.world.ledger(&shown.job).read(shown.slot)?;
-        let mut state = SlotState::of(lines.records());
-        if lines.records().is_empty() {
-            // The ledger may have been restored from before this slot's doubt.
-            let folder = self.world.runs().join(&*shown.job).join(shown.slot.to_string());
-            let journal = handoff_store::read_journal(self.world.disk(), &folder)?;
-            journal.into_iter().for_each(|entry| state.apply(&entry.into()));
+    /// Whether a run's slot has acted, and the ledger does not name its items: the intent is of format 1,
+    /// or the ledger was restored from before it.
+    fn has_acted_unnamed(&self, shown: &Shown) -> Result<bool, Problem> {
+        let lines = self.world.ledger(&shown.job).read(shown.run.slot)?;
+        if SlotState::of(lines.records()).has_acted() {
+            return Ok(lines.named_items().next().is_none());
         }
-        Ok(state.has_acted() && lines.named_items().next().is_none())
+        let folder = self.world.runs().join(&*shown.job).join(shown.run.to_string());
+        let journal: Vec<Record> =
+            read_journal(self.world.disk(), &folder)?.into_iter().map(Record::from).collect();
+        Ok(journal.len() > lines.records().len() && SlotState::of(&journal).has_acted())
     }
 
     fn items_in_runs(&self) -> Result<&ItemsInRuns, Problem> {
@@ -85,7 +85,7 @@ impl Case<'_> {
                 Past::of(self.world.disk(), &self.world.runs(), job, self.world.now()).summaries()?
             {
                 let is_out = matches!(summary.fate, Fate::Published | Fate::PartlyPublished);
-                let shown = Shown { job: job.clone(), slot: summary.run.slot, is_out };
+                let shown = Shown { job: job.clone(), run: summary.run, is_out };
                 for (input, ids) in summary.items {
                     ids.into_iter()
                         .for_each(|id| by_item.entry((input.clone(), id)).or_default().push(shown.clone()));

@@ -3,7 +3,7 @@
 //! A newer slot overtakes an older one by acting, so an older doubt that can settle itself does so first.
 //! Afterwards its repeat would arrive out of order.
 
-use std::ops::Bound::{Excluded, Included};
+use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use handoff_protocol::{RunState, SlotState};
 use handoff_schemas::{Code, Problem, Slot, Status, job::CatchUp, text};
@@ -16,9 +16,25 @@ impl<'w> Case<'w> {
     pub fn overtaking_slot(&self) -> Result<Option<Slot>, Problem> {
         let own = self.plan().run.slot;
         let now = Slot::at(self.world.now());
-        if self.job.catch_up == CatchUp::All || own >= now {
+        if self.job.catch_up == CatchUp::All {
             return Ok(None);
         }
+        let due = if own < now { self.due_slot_that_acted(own, now)? } else { None };
+        if due.is_some() || !self.was_passed_over()? {
+            return Ok(due);
+        }
+        // The slot that overtook it is in the future again, since the clock was set back. It still went first.
+        self.ledger.newest_that_acted((Excluded(own), Unbounded))
+    }
+
+    /// Whether its result may have told that a newer slot had acted.
+    fn was_passed_over(&self) -> Result<bool, Problem> {
+        let code = self.earlier_result()?.and_then(|result| result.error).map(|problem| problem.code);
+        let has_pins = self.job.inputs.values().any(|input| input.pin);
+        Ok(matches!(code, Some(Code::Unfinished | Code::InDoubt)) || (code == Some(Code::Stale) && !has_pins))
+    }
+
+    fn due_slot_that_acted(&self, own: Slot, now: Slot) -> Result<Option<Slot>, Problem> {
         let Some(known) = &self.lookups.newest_acted else {
             return self.ledger.newest_that_acted((Excluded(own), Included(now)));
         };

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::Path};
 
 use askama::Template;
 use handoff_execution::{
-    World,
+    RunState, World,
     review::{self, Answer, Description, Mark, Verdict},
 };
 use handoff_schemas::{Code, Problem, Status, plan::ArtifactKind, text, transcript::Role};

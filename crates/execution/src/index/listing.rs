@@ -84,7 +84,7 @@ impl Index {
         self.failed_attempts = attempts.split_off(attempts.len().saturating_sub(RECENT_MAX));
 
         self.last_published = self.last_published.max(runs.iter().filter_map(Entry::if_published).max());
-        self.has_unchecked |= read_count > RECENT_MAX;
+        self.has_unchecked |= read_count >= RECENT_MAX;
         self.ledger_faults.retain(|id| ids.binary_search(id).is_ok());
         self.runs = runs;
         self.stretches = stretches;

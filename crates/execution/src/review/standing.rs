@@ -141,6 +141,6 @@ impl Standing {
             return words;
         }
         let unseen = if subject.case().is_some() { "the ledger" } else { "its job" };
-        format!("unknown, since {unseen} cannot be read here. By its folder: {words}")
+        format!("unknown, since {unseen} cannot be read here; by its folder: {words}")
     }
 }

@@ -141,6 +141,6 @@ pub(crate) fn is_made_good(
         }
         // A success in a slot that is still to come, or by a clock that has since come back, proves nothing.
         let succeeded_at = written_at.max(success.slot.time());
-        success > run && succeeded_at <= now && (succeeded_at >= stopped_at || stopped_at > now)
+        success > run && succeeded_at <= now && (succeeded_at >= stopped_at || stopped_at > now + PATIENCE)
     })
 }

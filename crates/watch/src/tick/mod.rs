@@ -81,7 +81,6 @@ impl Round<'_> {
             self.end_emergency(note);
         }
         self.save_unfinished()?;
-        Note::clear(host, name).map_err(|error| unavailable(&file(host, name, LOCK_FILE), &error))?;
 
         let running = self.file.usable().filter(|_| !self.watch.sight.is_paused);
         if let Some(job) = running {
@@ -102,9 +101,11 @@ impl Round<'_> {
         self.watch.look_at = retries.chain(deadlines.into_iter().flatten()).chain([now + RECHECK]).min();
         self.watch.looked_at = now;
         if self.index != stored_index {
-            self.index.save(host, name)?;
+            // It is a cache, so on a disk that is nearly full the next round is only slower.
+            let _ = self.index.save(host, name);
         }
         self.watch.save(host, name)?;
+        Note::clear(host, name).map_err(|error| unavailable(&file(host, name, LOCK_FILE), &error))?;
 
         let has_nothing_to_tell = troubles.is_empty() && self.watch.notices.outbox.waiting.is_empty();
         if matches!(self.file, JobFile::Missing { .. }) && has_nothing_to_tell {
@@ -138,8 +139,8 @@ impl Round<'_> {
             watch.notices.outbox.retry_at = None;
         }
         let Some(job) = self.file.usable() else { return Ok(()) };
-        // `catch_up` may be another now, and the slot that overtook a run may be in the future again.
-        if (is_edited && before.job.is_some()) || is_set_back {
+        // The hint of a stale run says to change `catch_up`.
+        if is_edited && before.job.is_some() {
             for entry in self.index.entries().iter().filter(|entry| entry.state == RunState::Outdated) {
                 let stale = Tracked { state: Some(RunState::Overtaken), ..Tracked::default() };
                 watch.tracked.entry(entry.id).or_insert(stale).retry_at = Some(now);
