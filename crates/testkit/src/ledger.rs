@@ -31,7 +31,13 @@ impl TestHome {
     }
 
     pub fn replace_ledger(&self, run: &str, text: &str) {
-        let Some(database) = &self.database else { return self.write(&file_of(run), text) };
+        let Some(database) = &self.database else {
+            self.write(&file_of(run), text);
+            if text.is_empty() {
+                fs::remove_file(self.path(file_of(run))).expect("it has just been written");
+            }
+            return;
+        };
         let (job, slot) = slot_of(run);
         let insert = |(line, seq)| {
             format!("INSERT INTO handoff_records VALUES ('{job}', '{slot}', {seq}, $line${line}$line$);")
