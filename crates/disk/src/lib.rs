@@ -56,6 +56,11 @@ pub trait Disk {
     /// `None` when someone else holds the lock.
     fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>>;
 
+    /// Whether someone holds the lock. Asking takes it for an instant.
+    fn is_locked(&self, path: &Path) -> bool {
+        matches!(self.try_lock(path), Ok(None))
+    }
+
     /// As [`Disk::read`], with `None` for a file that is absent.
     fn read_if_present(&self, path: &Path, bytes_max: usize) -> io::Result<Option<Vec<u8>>> {
         match self.read(path, bytes_max) {

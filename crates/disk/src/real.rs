@@ -106,6 +106,14 @@ impl Disk for RealDisk {
             Err(error) => Err(error),
         }
     }
+
+    /// A reader that may not write the ledger can ask too, and two that ask at once do not see each other.
+    fn is_locked(&self, path: &Path) -> bool {
+        // With no file to open, there is no sign of a holder.
+        let Ok(file) = options().read(true).open(path).map(FileLock) else { return false };
+        let refused = fs2::FileExt::try_lock_shared(&file.0).err();
+        refused.is_some_and(|error| error.raw_os_error() == fs2::lock_contended_error().raw_os_error())
+    }
 }
 
 struct FileLock(File);

@@ -118,9 +118,8 @@ impl Store for Files<'_> {
         Ok(Box::new(LockedFiles { files: self, _lock: lock }))
     }
 
-    /// Asking takes the lock for an instant.
     fn is_claimed(&self) -> bool {
-        matches!(self.disk.try_lock(&self.lock_path()), Ok(None))
+        self.disk.is_locked(&self.lock_path())
     }
 
     fn check(&self) -> Result<Scope, Problem> {
