@@ -24,7 +24,7 @@ RATIO_MAX = 12
 START = datetime(2026, 1, 5, 8, tzinfo=UTC)
 PROBLEMS = 10
 JOB = """
-schedule = "* * * * *"
+schedule = "@hourly"
 catch_up = "all"
 expires_after = "90y"
 notify.to = "hook"
@@ -49,8 +49,8 @@ def seconds_of(argv: list[str], lines: int | None = None) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def minute(number: int) -> datetime:
-    return START + timedelta(minutes=number)
+def hour(number: int) -> datetime:
+    return START + timedelta(hours=number)
 
 
 class Home:
@@ -61,7 +61,7 @@ class Home:
         (path / "jobs/digest.toml").write_text(JOB.format(url=url, keys=keys))
 
     def cost(self, binary: str, *arguments: str, at: int | None = None, lines: int | None = None) -> float:
-        now = [] if at is None else ["--now", minute(at).isoformat()]
+        now = [] if at is None else ["--now", hour(at).isoformat()]
         return seconds_of([str(self.binaries / binary), "--home", str(self.path), *arguments, *now], lines)
 
 
@@ -98,11 +98,11 @@ def waiting(make: Make, size: int) -> Costs:
     home = make(UNSEEN)
     home.cost("planner", "tick", at=0)
     home.cost("planner", "tick", at=size - 1)
-    return {
-        "waiting runs: the first executor tick": home.cost("executor", "tick", at=size - 1, lines=size),
-        "waiting runs: a later one": home.cost("executor", "tick", at=size + 5, lines=0),
-        "waiting runs: status": home.cost("executor", "status", at=size + 5),
-    }
+    costs = {"waiting runs: the first executor tick": home.cost("executor", "tick", at=size - 1, lines=size)}
+    home.cost("planner", "tick", at=size, lines=1)
+    costs["waiting runs: the next"] = home.cost("executor", "tick", at=size, lines=1)
+    costs["waiting runs: status"] = home.cost("executor", "status", at=size)
+    return costs
 
 
 def sha256(text: str) -> str:
@@ -113,12 +113,12 @@ def effect_key(run: str) -> str:
     return sha256(json.dumps(["digest", run, "send"], separators=(",", ":")))
 
 
-def copy_published_run(home: Path, minutes: range) -> None:
+def copy_published_run(home: Path, hours: range) -> None:
     """Gives earlier slots the first run's files and ledger, with their own names, seals and checksums."""
     first = run_id(START)
     files = {file.name: file.read_text() for file in (home / "runs/digest" / first).iterdir()}
     records = [json.loads(line)["record"] for line in files["journal.jsonl"].splitlines()]
-    for run in (run_id(minute(number)) for number in minutes):
+    for run in (run_id(hour(number)) for number in hours):
         plan = files["plan.json"].replace(first, run)
         sums = files["SHA256SUMS"].replace(sha256(files["plan.json"]), sha256(plan))
         changes = {first: run, sha256(files["SHA256SUMS"]): sha256(sums), effect_key(first): effect_key(run)}
@@ -143,7 +143,7 @@ def past(make: Make, size: int) -> Costs:
     home.cost("planner", "tick", at=PROBLEMS, lines=PROBLEMS)
 
     def prune(count: int, before: int) -> float:
-        age = f"{size - 1 - before - count}m"
+        age = f"{size - 1 - before - count}h"
         return home.cost("executor", "prune", "--older-than", age, at=PROBLEMS, lines=count)
 
     return {

@@ -48,6 +48,8 @@ impl Round<'_> {
                 // Its pin may hold after all, or it may have been stale for a cause that has gone.
                 RunState::Outdated => is_retry_due && !is_held,
                 _ if has_ended => false,
+                // Looking was all that its retry was for.
+                RunState::Waiting => known.state != Some(RunState::Waiting),
                 state => is_retry_due || known.state != Some(state) || state == RunState::Ready,
             };
             if !is_wanted {
@@ -57,7 +59,10 @@ impl Round<'_> {
                 // A run that is held back has no time of its own: it goes in the round that frees it.
                 let is_waiting_its_turn = is_held && seen.state.is_on_its_way();
                 let state = Some(seen.state).filter(|_| !is_waiting_its_turn);
-                let retry_at = known.retry_at.filter(|time| *time > now && !is_waiting_its_turn);
+                let mut retry_at = known.retry_at.filter(|time| *time > now && !is_waiting_its_turn);
+                if seen.state == RunState::Waiting {
+                    retry_at = next_try(seen.state, known.tries, now);
+                }
                 self.watch.tracked.insert(run, Tracked { state, retry_at, ..known });
                 return seen.state;
             }
