@@ -213,7 +213,7 @@ def setup_mends_closed_runs() -> None:
         attempt("sudo systemctl start handoff-executor")
     assert "journal.jsonl: Permission denied" in journal("handoff-executor")
     late = attempt("sudo -u handoff-executor executor status old --json --now $(date -uIs -d '+20 min')")
-    assert late.returncode == 1 and '"state":"ok"' not in late.stdout, late.stdout
+    assert late.returncode == 1 and "journal.jsonl: Permission denied" in late.stdout, late.stdout
     enter(manual.line("schedules.md", "units --setup"))
 
     def is_sent() -> bool:

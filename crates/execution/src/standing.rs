@@ -28,7 +28,16 @@ pub(crate) struct Present {
 
 impl Case<'_> {
     pub fn present(&self, slot: &SlotState, is_being_sent: bool) -> Result<Present, Problem> {
-        self.present_after(slot, self.earlier_result()?, is_being_sent)
+        let stored = self.earlier_result()?.filter(|result| is_current(result, self.run.id(), slot));
+        self.present_after(slot, stored.or_else(|| self.unwritten_result(slot)), is_being_sent)
+    }
+
+    /// The result of an attempt that was put off and could not say so in its folder, as the ledger has it.
+    fn unwritten_result(&self, slot: &SlotState) -> Option<RunResult> {
+        let (effect, name) = self.progress(slot).next.filter(|(_, name)| slot.step(name).attempts > 0)?;
+        let problem = Step::new(self, &self.run, effect, name, slot)?.last_delay(slot)?;
+        let ending = Ending { stopped: Some(problem.into()), stopped_at: Some(name.into()), ..Ending::new(self) };
+        Some(self.result(slot, ending))
     }
 
     /// The result after the ledger was changed without an attempt. The next attempt starts afresh.

@@ -18,7 +18,7 @@ use handoff_store::state;
 use serde::{Deserialize, Serialize};
 
 /// A slot that is older than this was missed.
-const ON_TIME: TimeDelta = TimeDelta::minutes(5);
+pub const ON_TIME: TimeDelta = TimeDelta::minutes(5);
 const FIRST_WAIT: TimeDelta = TimeDelta::minutes(5);
 const WAIT_MAX: TimeDelta = TimeDelta::hours(6);
 const MISSES_COUNTED_MAX: usize = 100_000;

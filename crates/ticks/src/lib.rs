@@ -10,7 +10,7 @@ mod deadline;
 mod news;
 mod tick;
 
-pub use agenda::{Agenda, Failure, Missed};
+pub use agenda::{Agenda, Failure, Missed, ON_TIME};
 pub use deadline::within;
 use handoff_schemas::{Digest, Name};
 pub use news::News;

@@ -258,3 +258,23 @@ fn a_repair_that_cannot_be_looked_at_defers_its_run_and_does_not_close_it() {
     scene.sh(&format!("rm {repair}"));
     scene.executor(&["run", &run(0)]).is("published");
 }
+
+#[test]
+fn a_planner_that_has_never_worked_is_overdue_from_the_first_slot() {
+    let scene = Scene::new(&[DAILY]);
+    scene.acts(1);
+    assert_eq!(scene.status(14), "ok");
+    assert_eq!(scene.status(15), "overdue");
+}
+
+#[test]
+fn a_run_that_was_put_off_says_why_though_its_result_could_not_be_written() {
+    let scene = Scene::new(&[DAILY]);
+    scene.plans(0);
+    let folder = format!("runs/{}", run(0));
+    scene.answer("/hook", 429);
+    scene.acts(0);
+    // What an executor that may not write the folder leaves there.
+    scene.sh(&format!("rm {folder}/journal.jsonl {folder}/publish-result.json"));
+    assert_eq!(scene.status(15), "failing, deferred rate_limited");
+}

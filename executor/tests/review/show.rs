@@ -128,3 +128,14 @@ fn a_tampered_run_is_not_shown() {
     assert_eq!((ran.code, &*ran.stdout), (Some(3), ""));
     home.executor(&["show", RUN, "--json"]).is("refused tampered");
 }
+
+#[test]
+fn tags_that_a_destination_has_no_place_for_are_said_not_to_be_sent() {
+    let home = reviewed(&format!("{SITE}\ndestinations.chat = {{ kind = \"slack\", url = {{ env = \"CHAT\" }} }}"));
+    home.edit(JOB, r#"language = "en""#, r#"language = "en", tags.max = 2"#);
+    let content = json!({ "article": { "title": "This week", "tags": ["search"] } });
+    home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);
+    home.seal_draft(SLOT).is("sealed");
+    let shown = shows(&home, RUN, &["its tags are not sent to chat", "tags: search"]);
+    assert!(!shown.contains("not sent to site"), "{shown}");
+}

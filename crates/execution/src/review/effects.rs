@@ -79,6 +79,8 @@ pub(super) fn outlooks(
         let to = subject.case().and_then(|case| case.job.destinations.get(&effect.to));
         let drops_params = !effect.params.is_empty() && to.is_some_and(|to| !to.takes_params());
         notes.extend(drops_params.then(|| format!("its parameters are not sent to {}", effect.to)));
+        let drops_tags = step.as_ref().is_some_and(Step::drops_tags);
+        notes.extend(drops_tags.then(|| format!("its tags are not sent to {}", effect.to)));
         notes.extend((is_blind && is_ahead).then(|| "not retried if interrupted".into()));
         Outlook {
             step: expected.step.clone(),

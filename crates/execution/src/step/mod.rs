@@ -96,6 +96,26 @@ impl<'a> Step<'a> {
         self.class
     }
 
+    /// Whether the artifact has tags, and the envelope would be the same without them.
+    pub fn drops_tags(&self) -> bool {
+        if self.delivery.tags.is_empty() {
+            return false;
+        }
+        let Case { world, job, .. } = self.case;
+        let untagged = Delivery { tags: Vec::new(), ..self.delivery.clone() };
+        let without = world.wrap(job, &job.destinations[&self.intent.to], untagged).envelope();
+        let with = self.parcel.envelope();
+        with.fields == without.fields && with.payload == without.payload
+    }
+
+    /// Why the step's last attempt was put off, if it was.
+    pub fn last_delay(&self, state: &SlotState) -> Option<Problem> {
+        let record = state.step(self.name);
+        let is_ours = record.intent.as_ref().is_some_and(|intent| intent.by == self.intent.by);
+        let was_put_off = matches!(record.outcome, Some(Outcome::NotSent { .. })) && !record.is_in_doubt();
+        (is_ours && was_put_off).then(|| self.deferred(record, None))
+    }
+
     /// Leaves a keyed doubt to a person. See `may_repeat_unasked`.
     pub fn forbid_repeat(&mut self, is_overtaken: bool) {
         if let Class::Keyed { .. } = self.class {

@@ -6,6 +6,7 @@ use handoff_schemas::{
     job::{Job, Topic},
     text,
 };
+use handoff_ticks::ON_TIME;
 
 use super::{Health, PATIENCE, State, Trouble};
 
@@ -63,7 +64,8 @@ impl Health<'_> {
         let by_agenda = if agenda.knows(job) {
             agenda.next_work(job)?
         } else {
-            job.schedule.as_ref()?.next_after(self.scheduled_since)?
+            // A planner would have taken up a slot that had only just passed.
+            job.schedule.as_ref()?.next_after(self.scheduled_since - ON_TIME)?
         };
         // Runs may also be planned by hand, or by a crontab line of the operator's own.
         let due = match self.slots().filter(|slot| (by_agenda..=self.now).contains(slot)).max() {
