@@ -9,7 +9,7 @@ mod lease;
 mod lines;
 mod locked;
 mod postgres;
-mod store;
+pub mod store;
 
 use std::{
     ops::RangeBounds,
@@ -20,6 +20,7 @@ use files::Files;
 use handoff_disk::Disk;
 use handoff_protocol::SlotState;
 use handoff_schemas::{Name, Problem, RunId, Slot, Status, plan::Items, result::Scope};
+pub use lease::{Lease, LeaseClock};
 pub use lines::{Damage, Lines};
 pub use locked::{DurableIntent, LockedSlot, OpenIntent};
 pub use postgres::{Database, Moved};
@@ -40,6 +41,11 @@ impl<'a> Ledger<'a> {
     pub fn new(disk: &'a dyn Disk, root: &Path, job: &Name) -> Self {
         let files = Files::new(disk, root, job);
         Self { folder: files.folder.clone(), store: Box::new(files) }
+    }
+
+    /// The same ledger behind another store, such as a simulation's stand-in for a database.
+    pub fn behind<S: Store + 'a>(self, wrap: impl FnOnce(Box<dyn Store + 'a>) -> S, folder: PathBuf) -> Self {
+        Self { store: Box::new(wrap(self.store)), folder }
     }
 
     /// Where this host keeps its own notes on the job, wherever the records are.

@@ -1,6 +1,6 @@
 //! A slot under its job's claim, and the proof that a send may start.
 
-use std::{marker::PhantomData, time::Duration};
+use std::{any::Any, marker::PhantomData, time::Duration};
 
 use chrono::{DateTime, Utc};
 use handoff_protocol::SlotState;
@@ -9,7 +9,6 @@ use handoff_schemas::{
     journal::{Entry, Event, Intent},
     plan::Items,
 };
-use nix::sys::timer::Timer;
 
 use crate::{
     Lines, SLOT_BYTES_MAX,
@@ -36,7 +35,7 @@ pub struct OpenIntent<'lock> {
 /// Proof that an intent is durable and its claim still good. A destination cannot send without one, nor
 /// twice with the same one, nor after the lock is gone. It is kept until the send has ended.
 pub struct DurableIntent<'lock> {
-    _lease_end: Option<Timer>,
+    _lease_end: Option<Box<dyn Any>>,
     _lock: PhantomData<&'lock Lines>,
 }
 
@@ -89,7 +88,8 @@ impl<'a> LockedSlot<'a> {
         timeout: Duration,
         now: DateTime<Utc>,
     ) -> Result<OpenIntent<'_>, Problem> {
-        let lease = self.claim.can_be_lost().then(|| Lease::begin(timeout)).transpose()?;
+        let lease =
+            self.claim.can_be_lost().then(|| Lease::begin(self.claim.lease_clock(), timeout)).transpose()?;
         self.add_naming_items([(Event::Intent { step: step.to_owned(), intent }, now)], lease.as_ref())?;
         Ok(OpenIntent { lines: &self.lines, lease })
     }

@@ -1,16 +1,18 @@
 //! What files and PostgreSQL each provide. Everything above this is the same for both.
+//!
+//! It is public only so that a simulation can stand in for a database.
 
-use std::ops::Bound;
+use std::{ops::Bound, rc::Rc};
 
 use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, result::Scope};
 
-use crate::{Lines, lease::Lease};
+use crate::{Lease, LeaseClock, Lines, lease::KernelClock};
 
 pub type Slots = (Bound<Slot>, Bound<Slot>);
-pub(crate) type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
+pub type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
 
 /// One job's records.
-pub(crate) trait Store {
+pub trait Store {
     fn place(&self) -> String;
 
     fn read(&self, slot: Slot) -> Result<Lines, Problem>;
@@ -45,7 +47,7 @@ pub(crate) trait Store {
 }
 
 /// The right to append to a job's slots, until it is dropped.
-pub(crate) trait Claim {
+pub trait Claim {
     /// Every line that it gives is durable.
     fn read(&self, slot: Slot) -> Result<Lines, Problem>;
 
@@ -54,6 +56,11 @@ pub(crate) trait Claim {
 
     /// Whether it can pass to another executor while this one lives, so that a send needs a [`Lease`].
     fn can_be_lost(&self) -> bool;
+
+    /// What times that lease.
+    fn lease_clock(&self) -> Rc<dyn LeaseClock> {
+        Rc::new(KernelClock)
+    }
 }
 
 /// What a claim does about a send that another host began and has not answered for.
@@ -66,7 +73,7 @@ pub enum Senders {
 }
 
 /// Lines that belong directly after those that were read.
-pub(crate) struct Addition<'a> {
+pub struct Addition<'a> {
     pub slot: Slot,
     pub after: &'a Lines,
     pub text: &'a str,
