@@ -39,12 +39,20 @@ impl Round<'_> {
         if is_held || !is_new {
             let seen = reader.observe(run);
             let is_retry_due = known.retry_at.is_some_and(|time| time <= now);
+            // A power cut can lose a result, and a passing error can leave one that tells of something else.
+            // The result of a run that was replaced is left to say why it had to be.
+            let lacks_result = recorded.is_some()
+                && seen.life.is_some()
+                && seen.recorded_at.is_none()
+                && !seen.state.is_on_its_way()
+                && seen.state != RunState::Replaced;
             let has_ended =
                 seen.state.is_over() && (known.is_over() || recorded.is_none_or(RunState::is_over));
             let is_wanted = match seen.state {
                 // Its folder is gone, and only the ledger knows of it.
                 _ if recorded.is_none() => false,
                 state if is_held && state.is_on_its_way() => false,
+                _ if lacks_result => true,
                 // Its pin may hold after all, or it may have been stale for a cause that has gone.
                 RunState::Outdated => is_retry_due && !is_held,
                 _ if has_ended => false,
