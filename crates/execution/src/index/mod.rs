@@ -7,13 +7,14 @@ mod listing;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
 use chrono::{DateTime, Utc};
 use handoff_protocol::RunState;
-use handoff_schemas::{Name, Problem, RunId};
-use handoff_store::{Stop, state};
+use handoff_schemas::{Name, Problem, RunId, journal::JOURNAL_FILE, result::RESULT_FILE};
+use handoff_store::{Stop, state, unavailable};
 use listing::Stretch;
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +85,26 @@ impl Index {
     }
 
     pub fn save(&self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+        self.sync_new_endings(world, job)?;
         state::save(world.disk(), &path(world, job), self)
+    }
+
+    /// Results are not synced as they are written, and one that the index calls over may never be read again.
+    /// Those before the newest few have had time to reach the disk.
+    fn sync_new_endings(&self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+        let stored = Self::load(world, job);
+        let is_new_ending = |entry: &&Entry| entry.state.is_over() && stored.entry(entry.id) != Some(entry);
+        for entry in self.recent().iter().filter(is_new_ending) {
+            let folder = world.runs().join(&**job).join(entry.id.to_string());
+            for path in [folder.join(JOURNAL_FILE), folder.join(RESULT_FILE), folder] {
+                match world.disk().sync(&path) {
+                    // A skip has no journal, and a run may have been pruned meanwhile.
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    synced => synced.map_err(|error| unavailable(&path, &error))?,
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Takes in new runs and new results. It writes nothing.
