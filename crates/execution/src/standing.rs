@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use handoff_protocol::{Class, Evidence, RunState, SlotState, is_current, may_repeat_unasked, run_state};
 use handoff_review::Verdict::Approve;
 use handoff_schemas::{
-    Code, FORMAT, Problem,
+    Code, FORMAT, Problem, Status,
     journal::{Event, Record},
     result::RunResult,
 };
@@ -55,8 +55,10 @@ impl Case<'_> {
         last: Option<RunResult>,
         is_being_sent: bool,
     ) -> Result<Present, Problem> {
-        let findings = self.findings(slot)?;
+        let mut findings = self.findings(slot)?;
         let last = last.filter(|last| is_current(last, self.run.id(), slot));
+        // A result that says `published` is never replaced, so no edit of the job may take that back.
+        findings.facts.is_valid |= last.as_ref().is_some_and(|last| last.status == Status::Published);
         let last_code = last.as_ref().and_then(|last| RunState::recorded(last).code());
         let last_stop = last_code.filter(|code| self.only_an_attempt_finds(*code, slot));
         let pause = Pause::on(self.world.disk(), &self.world.runs(), &self.job.name)?;
