@@ -4,13 +4,15 @@ use std::{path::Path, time::Duration};
 
 use handoff_execution::{RunState, index::Index};
 use handoff_home::Home;
-use handoff_schemas::{job::Job, json, result::Line};
-use handoff_store::stored_result;
+use handoff_schemas::{Name, Problem, job::Job, json, result::Line};
+use handoff_store::{state, stored_result};
 use reqwest::{Method, header::CONTENT_TYPE};
+use serde::{Deserialize, Serialize};
 
-use crate::{Host, status_with};
+use crate::{Host, status_with, watch::file};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+const SHOWN_FILE: &str = ".heartbeat.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Beat {
@@ -79,10 +81,49 @@ fn is_healthy(host: &dyn Host, job: &Job) -> bool {
     status.state.is_healthy()
 }
 
+/// What a heartbeat shows, by the last success or failure that any process on this host sent it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Shown {
+    Up,
+    Down,
+    /// A ping that would change it may or may not have been heard.
+    Unsure,
+}
+
+impl Shown {
+    pub fn read(host: &dyn Host, job: &Name) -> Self {
+        let noted = state::load(host.disk(), &file(host, job, SHOWN_FILE));
+        noted.map_or(Self::Unsure, |shown| shown.unwrap_or(Self::Up))
+    }
+
+    pub fn note(self, host: &dyn Host, job: &Name) -> Result<(), Problem> {
+        state::save(host.disk(), &file(host, job, SHOWN_FILE), &self)
+    }
+}
+
 /// Returns whether the ping was heard.
 pub(crate) fn ping(host: &dyn Host, job: &Job, beat: Beat, line: &Line, warn: &dyn Fn(&str)) -> bool {
-    let heard = host.ping(job, beat, line);
-    heard.inspect_err(|cause| warn(&format!("{}: its heartbeat was not heard: {cause}", job.name))).is_ok()
+    if job.heartbeat.is_none() {
+        return true;
+    }
+    let shows = match beat {
+        Beat::Success => Some(Shown::Up),
+        Beat::Failure => Some(Shown::Down),
+        Beat::Log => None,
+    };
+    let change = shows.filter(|shows| *shows != Shown::read(host, &job.name));
+    // A disk that takes no note is no reason to keep silent, and the tick tells of that disk.
+    let note = |shown: Shown| drop(shown.note(host, &job.name));
+    if change.is_some() {
+        note(Shown::Unsure);
+    }
+    if let Err(cause) = host.ping(job, beat, line) {
+        warn(&format!("{}: its heartbeat was not heard: {cause}", job.name));
+        return false;
+    }
+    change.into_iter().for_each(note);
+    true
 }
 
 pub(crate) fn send(home: &Home, job: &Job, beat: Beat, line: &Line) -> Result<(), String> {

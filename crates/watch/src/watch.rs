@@ -36,8 +36,6 @@ pub struct Watch {
     pub heard: Option<(DateTime<Utc>, u32, bool)>,
     /// Since when something that the job's state rests on has been out of sight.
     pub unknown_since: Option<DateTime<Utc>>,
-    /// The heartbeat's last word was a failure.
-    pub is_down: bool,
     pub notices: Notices,
 }
 

@@ -78,7 +78,7 @@ impl Round<'_> {
         self.track_new_runs();
         self.hear_planner()?;
         if let Some(note) = Note::read(host, name) {
-            self.end_emergency(note);
+            self.end_emergency(note)?;
         }
         self.save_unfinished()?;
 

@@ -11,7 +11,7 @@ use crate::{
     State, Trouble,
     emergency::Note,
     health::PATIENCE,
-    heartbeat::{Beat, ping},
+    heartbeat::{Beat, Shown, ping},
     notices::Audience,
     post::Post,
     survey::Survey,
@@ -34,11 +34,12 @@ impl<'a> Round<'a> {
         Ok(())
     }
 
-    pub(super) fn end_emergency(&mut self, note: Note) {
-        self.watch.is_down = true;
+    pub(super) fn end_emergency(&mut self, note: Note) -> Result<(), Problem> {
         if self.audience().wants(Topic::Failed) {
             self.watch.notices.note_told(note.headline);
         }
+        // Its ping may have found no room for a note.
+        Shown::Unsure.note(self.host, self.name)
     }
 
     /// Prints and pings the line of a run that this tick has changed.
@@ -146,12 +147,17 @@ impl<'a> Round<'a> {
         for line in &successes {
             self.ping(if is_well { Beat::Success } else { Beat::Log }, line);
         }
+        if self.contact.is_none_or(|job| job.heartbeat.is_none()) {
+            return;
+        }
+        // A ping that was not heard, or whose sender was killed, is sent again here.
+        let shown = Shown::read(self.host, self.name);
         match worst {
-            // A success that another process pinged may have come since our last failure did.
-            Some(trouble) if !self.watch.is_down || !successes.is_empty() => {
+            // A success that another host pinged may have come since our last failure did.
+            Some(trouble) if shown != Shown::Down || !successes.is_empty() => {
                 self.ping(Beat::Failure, &trouble.line())
             }
-            None if is_well && self.watch.is_down && !is_put_off(survey) => {
+            None if is_well && shown != Shown::Up && !is_put_off(survey) => {
                 self.ping(
                     Beat::Success,
                     &Line { run: None, status: Status::Finished, url: None, error: None },
@@ -161,14 +167,9 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn ping(&mut self, beat: Beat, line: &Line) {
-        let Some(job) = self.contact else { return };
-        let is_heard = ping(self.host, job, beat, line, &|text| self.news.remark(text));
-        match beat {
-            Beat::Log => {}
-            // One that was not heard is sent again in the next round.
-            Beat::Failure => self.watch.is_down = is_heard,
-            Beat::Success => self.watch.is_down &= !is_heard,
+    fn ping(&self, beat: Beat, line: &Line) {
+        if let Some(job) = self.contact {
+            ping(self.host, job, beat, line, &|text| self.news.remark(text));
         }
     }
 
