@@ -63,7 +63,10 @@ impl Note {
             let kept = host.disk().read(path, NOTE_BYTES_MAX).map_or(0, |old| old.len().min(1));
             host.disk().append_at(path, kept, format!("\n{}", json::line(self)).as_bytes()).is_ok()
         };
-        places(host, job).find(write);
+        if let Some(path) = places(host, job).find(write) {
+            // Should that fail, a power cut costs only the notice of the recovery.
+            let _ = host.disk().sync(&path).and_then(|()| host.disk().sync(path.parent().unwrap_or(&path)));
+        }
     }
 
     /// Ends any emergency, and keeps the block for the next.
@@ -121,6 +124,14 @@ impl Emergency<'_> {
             return;
         }
         let at = earlier.filter(|note| note.told.is_none()).map_or(host.now(), |note| note.at);
+        let short = Problem::new(
+            problem.code,
+            shorten(&problem.message, NOTE_CHARS_MAX),
+            shorten(&problem.hint, NOTE_CHARS_MAX),
+        );
+        // Before anyone is told, so that the end is told too, whatever becomes of this process.
+        let note = Note { headline: headline.into(), problem: short, told: None, at };
+        note.write(host, &job);
         let mut is_told = contact.is_none_or(|job| ping(host, job, Beat::Failure, &trouble.line(), warn));
         let audience = Audience::of(host, &job, contact);
         let is_wanted = others.iter().chain([&trouble]).any(|trouble| audience.wants(trouble.topic));
@@ -131,12 +142,9 @@ impl Emergency<'_> {
             let notice = Notice { number: 0, at, run: None, title, body: text, kind: Kind::Alarm };
             is_told = matches!(post.send_unrecorded(&notice), Outcome::Done { .. });
         }
-        let problem = Problem::new(
-            problem.code,
-            shorten(&problem.message, NOTE_CHARS_MAX),
-            shorten(&problem.hint, NOTE_CHARS_MAX),
-        );
-        Note { headline: headline.into(), problem, told: is_told.then_some(digest), at }.write(host, &job);
+        if is_told {
+            Note { told: Some(digest), ..note }.write(host, &job);
+        }
     }
 }
 
