@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
-    Code, FORMAT,
+    Code, FORMAT, Status,
     journal::{Event, Outcome, Record, Sealed},
     result::{RunResult, StepResult, StepStatus},
 };
@@ -119,6 +119,11 @@ pub fn may_repeat_unasked(record: &StepRecord, is_overtaken: bool) -> bool {
 pub fn is_current(result: &RunResult, run: Sealed, slot: &SlotState) -> bool {
     let agrees = |step: &StepResult| {
         let record = slot.step(&step.step);
+        // A refused run's result leaves out what another run sent with other content.
+        let is_anothers = record.is_done() && record.intent.as_ref().is_some_and(|intent| intent.by != run);
+        if is_anothers && result.status == Status::Refused && step.status == StepStatus::NotStarted {
+            return true;
+        }
         let is_as_told = match step.status {
             StepStatus::Published => record.is_done(),
             StepStatus::InDoubt => record.is_in_doubt(),
