@@ -200,6 +200,10 @@ impl Round<'_> {
             if tracked.approvals.is_none() || self.watch.sight.is_paused || self.file.usable().is_none() {
                 tracked.approvals = approvals_stamp(host, name, *run);
             }
+            // A run that was sent after this one was looked at may have changed its state.
+            if tracked.state.is_some_and(|state| state != seen.state) {
+                tracked.retry_at = Some(now);
+            }
             tracked.result = result_stamp(host, name, *run);
             self.watch.tracked.insert(*run, tracked);
         }
