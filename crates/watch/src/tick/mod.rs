@@ -41,6 +41,11 @@ pub fn tick(host: &dyn Host, name: &str, news: &News<'_>) -> Result<(), Problem>
             made.and_then(|()| host.disk().try_lock(&lock)).map_err(|error| unavailable(&lock, &error))?;
         let Some(_lock) = locked else { return Ok(()) };
         let watch = Watch::load(host, &folder)?;
+        if watch.sight.job.is_none() {
+            // The folder may be new, and a power cut would take it with every notice that waits in it.
+            let notes = host.ledger_folder().join(&*folder);
+            host.disk().sync_ancestors(&notes).map_err(|error| unavailable(&notes, &error))?;
+        }
         let index = Index::load(host, &folder);
         Round { host, news, name: &folder, file: &file, contact, watch, index, successes: Vec::new() }
             .go(sight)
