@@ -8,6 +8,14 @@ use super::{Health, JobFile, PATIENCE, Trouble};
 
 const WARNING_MAX: TimeDelta = TimeDelta::days(1);
 
+/// What a job's other runs are doing.
+#[derive(Clone, Copy, Default)]
+struct Queue {
+    is_one_put_off: bool,
+    /// One is ready and late, so whichever is put off ahead of it is holding up late work.
+    is_one_kept_late: bool,
+}
+
 impl Health<'_> {
     pub(super) fn of_runs(&self) -> Vec<Trouble> {
         let unseen_ledger = self.survey.unseen_ledger.as_ref();
@@ -15,15 +23,16 @@ impl Health<'_> {
         if let JobFile::Missing { .. } = self.file {
             // Nothing more comes of a job that is gone, so only a doubt still matters.
             let doubts = self.survey.runs.iter().filter(|(_, seen)| seen.state == RunState::InDoubt);
-            troubles.extend(doubts.filter_map(|(run, seen)| self.of_run(*run, seen, false)));
+            troubles.extend(doubts.filter_map(|(run, seen)| self.of_run(*run, seen, Queue::default())));
             return troubles;
         }
         let is_one_put_off =
             self.survey.has(|state| matches!(state, RunState::Deferred(_) | RunState::Settling(_)));
+        let is_one_kept_late =
+            self.survey.runs.values().any(|seen| seen.state == RunState::Ready && self.is_late(seen));
+        let queue = Queue { is_one_put_off, is_one_kept_late };
         for (run, seen) in &self.survey.runs {
-            troubles.extend(
-                self.of_run(*run, seen, is_one_put_off).map(|one| Trouble { run: Some(*run), ..one }),
-            );
+            troubles.extend(self.of_run(*run, seen, queue).map(|one| Trouble { run: Some(*run), ..one }));
         }
         if let Some((run, stop)) = &self.index.pruned().last_stop
             && !is_made_good(self.index, *run, Some(stop.at), self.now)
@@ -33,7 +42,7 @@ impl Health<'_> {
         troubles
     }
 
-    fn of_run(&self, run: RunId, seen: &Observation, is_one_put_off: bool) -> Option<Trouble> {
+    fn of_run(&self, run: RunId, seen: &Observation, queue: Queue) -> Option<Trouble> {
         let problem = seen.line.error.as_ref();
         let about = |topic, cause: String, headline| {
             let mut trouble = Trouble::of(topic, cause, headline, problem?);
@@ -43,7 +52,7 @@ impl Health<'_> {
             Some(Trouble { run: Some(run), ..trouble })
         };
         let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life));
-        let is_late = ready_since.is_none_or(|since| self.now >= since + PATIENCE);
+        let is_late = self.is_late(seen);
         match seen.state {
             RunState::InDoubt => about(Topic::InDoubt, format!("in_doubt {run}"), "a step is in doubt"),
             RunState::Waiting if seen.life.as_ref().is_some_and(|life| self.now >= reminder_time(life)) => {
@@ -53,11 +62,13 @@ impl Health<'_> {
                 about(Topic::Waiting, format!("waiting {run}"), "a run is waiting for review")
             }
             // A missing secret will not mend itself.
-            RunState::Deferred(code) | RunState::Settling(code) if is_late || code == Code::Auth => {
+            RunState::Deferred(code) | RunState::Settling(code)
+                if is_late || queue.is_one_kept_late || code == Code::Auth =>
+            {
                 about(Topic::Deferred, format!("deferred {code}"), "a run cannot be sent")
             }
             // Behind a run that is put off, it only waits its turn, and that run is the one to tell of.
-            RunState::Ready if is_late && !is_one_put_off => {
+            RunState::Ready if is_late && !queue.is_one_put_off => {
                 let since =
                     ready_since.map(|time| format!(" since {}", text::time(time))).unwrap_or_default();
                 let hint = format!("check the executor's timer, or run `executor run {}/{run}`", self.name);
@@ -98,6 +109,11 @@ impl Health<'_> {
             // A newer slot, a reviewer's no and a repair are nobody's failure.
             RunState::Overtaken | RunState::Rejected | RunState::Replaced => None,
         }
+    }
+
+    fn is_late(&self, seen: &Observation) -> bool {
+        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life));
+        ready_since.is_none_or(|since| self.now >= since + PATIENCE)
     }
 
     /// Since when the run could have gone. `None` if it was sealed by a clock that was far ahead.
