@@ -26,7 +26,7 @@ impl Machine {
     fn run_every_folder(&self) {
         let was_in_doubt = self.ledger_state().first_doubt().is_some();
         let mut folders = self.folders();
-        self.shuffle(&mut folders);
+        self.dice.shuffle(&mut folders);
         let mut is_published = false;
         for folder in &folders {
             is_published |= self.run_calmly(folder).status == Status::Published;

@@ -1,11 +1,8 @@
 //! Everything that outlives a process: the disk, the clock, the receiver and the dice.
-//!
-//! All chance comes from the one seeded generator, so a seed replays exactly.
 
 use std::{
     cell::{Cell, Ref, RefCell},
     collections::BTreeMap,
-    ops::RangeBounds,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -18,12 +15,13 @@ use handoff_schemas::{RunId, job::Job};
 
 use super::{
     Case, Promise, Tally,
-    clock::Clock,
     planner::{self, JOB, Step, first_run},
-    receiver::{Receiver, Request},
-    volume::Volume,
 };
-use crate::{Flaw, classes::CLASSES};
+use crate::{
+    Flaw,
+    classes::CLASSES,
+    parts::{Clock, Dice, Receiver, Request, Volume},
+};
 
 pub const LEDGER: &str = "/home/ledger";
 pub const HOME_RUNS: &str = "/home/runs";
@@ -40,7 +38,6 @@ pub struct Machine {
     pub clock: Clock,
     /// How much longer than it claims a keyed destination remembers a key.
     pub key_margin: Duration,
-    pub is_stormy: Cell<bool>,
     pub power_cuts: Cell<u32>,
     /// The last edition written.
     pub edition: Cell<u32>,
@@ -50,7 +47,7 @@ pub struct Machine {
     pub history: RefCell<Vec<String>>,
     pub broken: RefCell<BTreeMap<Promise, String>>,
     receiver: RefCell<Receiver>,
-    dice: RefCell<Rng>,
+    pub dice: Dice,
 }
 
 impl Machine {
@@ -78,7 +75,6 @@ impl Machine {
             volume: Volume::default(),
             clock: Clock::new(setback_max),
             key_margin: Duration::ZERO,
-            is_stormy: Cell::default(),
             power_cuts: Cell::default(),
             edition: Cell::default(),
             witness: RefCell::default(),
@@ -86,29 +82,8 @@ impl Machine {
             history: RefCell::default(),
             broken: RefCell::default(),
             receiver: RefCell::default(),
-            dice: RefCell::new(dice),
+            dice: Dice::new(dice),
         }
-    }
-
-    pub fn roll(&self, range: impl RangeBounds<u32>) -> u32 {
-        self.dice.borrow_mut().u32(range)
-    }
-
-    pub fn one_in(&self, times: u32) -> bool {
-        self.roll(..times) == 0
-    }
-
-    /// As [`Self::one_in`], but never once faults have stopped.
-    pub fn fault_one_in(&self, times: u32) -> bool {
-        self.is_stormy.get() && self.one_in(times)
-    }
-
-    pub fn pick<T: Clone>(&self, choices: &[T]) -> Option<T> {
-        self.dice.borrow_mut().choice(choices).cloned()
-    }
-
-    pub fn shuffle<T>(&self, items: &mut [T]) {
-        self.dice.borrow_mut().shuffle(items);
     }
 
     pub fn count(&self, case: Case) {
@@ -135,7 +110,7 @@ impl Machine {
         self.count(Case::PowerCut);
         self.power_cuts.update(|cuts| cuts + 1);
         self.witness.take();
-        self.volume.cut_power(&mut self.dice.borrow_mut());
+        self.volume.cut_power(&mut self.dice.generator.borrow_mut());
         let file = format!("{LEDGER}/{JOB}/{}.jsonl", first_run().slot);
         let bytes = self.volume.read(file.as_ref(), usize::MAX).unwrap_or_default();
         if bytes.last().is_some_and(|last| *last != b'\n') {

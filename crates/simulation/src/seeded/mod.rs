@@ -16,43 +16,28 @@
 //!
 //! A rival command runs whole between two operations of another; the model covers finer interleavings.
 //! Not simulated: real destinations, commands that outlive their executor, review, and several slots.
+//! [`crate::unattended`] has the last two.
 
 mod calm;
-mod clock;
+mod cases;
 mod commands;
 mod machine;
 mod network;
 mod planner;
 mod process;
 mod promises;
-mod receiver;
 #[cfg(test)]
 mod scenes;
 mod storm;
-mod tally;
-mod volume;
 
-use std::fmt;
-
+pub use cases::Case;
 use machine::Machine;
 pub use promises::Promise;
-pub use tally::{Case, Tally};
 
-use crate::Flaw;
+use crate::{Flaw, violation::NameSeedOnPanic};
 
-pub struct Violation {
-    pub seed: u64,
-    pub promise: Promise,
-    detail: String,
-    history: Vec<String>,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { seed, promise, detail, history } = self;
-        write!(f, "{}\nseed {seed} broke {promise:?}: {detail}", history.join("\n"))
-    }
-}
+pub type Tally = crate::Tally<Case>;
+pub type Violation = crate::Violation<Promise>;
 
 /// Plays one seed. The same seed always gives the same story.
 pub fn simulate(seed: u64, flaw: Option<Flaw>) -> Result<Tally, Violation> {
@@ -65,15 +50,5 @@ pub fn simulate(seed: u64, flaw: Option<Flaw>) -> Result<Tally, Violation> {
     match machine.broken.take().pop_first() {
         None => Ok(tally),
         Some((promise, detail)) => Err(Violation { seed, promise, detail, history: machine.history.take() }),
-    }
-}
-
-struct NameSeedOnPanic(u64);
-
-impl Drop for NameSeedOnPanic {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("seed {} panicked", self.0);
-        }
     }
 }

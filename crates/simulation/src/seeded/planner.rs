@@ -14,7 +14,8 @@ use handoff_schemas::{
 };
 use handoff_store::JobRuns;
 
-use super::{clock::START, machine::Machine};
+use super::machine::Machine;
+use crate::parts::START;
 
 pub const JOB: &str = "news";
 

@@ -25,9 +25,9 @@ use handoff_schemas::{
 use super::{
     Case,
     machine::{HOME_RUNS, LEDGER, Machine},
-    network::{Fate, Post},
+    network::Post,
 };
-use crate::Flaw;
+use crate::{Flaw, parts::Fate};
 
 /// A little more than the operations of a run with three steps.
 const OPERATIONS_MAX: u32 = 60;
@@ -62,7 +62,7 @@ impl<'m> Process<'m> {
             folder: None,
             is_mid_attempt: Cell::default(),
             operations: Cell::default(),
-            dies_at: Cell::new(machine.fault_one_in(3).then(|| machine.roll(..OPERATIONS_MAX))),
+            dies_at: Cell::new(machine.dice.fault_one_in(3).then(|| machine.dice.roll(..OPERATIONS_MAX))),
             rival: None,
             power_cuts_at_start: machine.power_cuts.get(),
             is_killed: Cell::default(),
@@ -77,8 +77,8 @@ impl<'m> Process<'m> {
 
     /// Aims a crash at the next few operations, where a uniform one would seldom fall.
     pub fn risk_crash(&self, one_in: u32, operations: u32) {
-        if self.machine.fault_one_in(one_in) {
-            self.dies_at.set(Some(self.operations.get() + self.machine.roll(..operations)));
+        if self.machine.dice.fault_one_in(one_in) {
+            self.dies_at.set(Some(self.operations.get() + self.machine.dice.roll(..operations)));
         }
     }
 
@@ -107,7 +107,7 @@ impl<'m> Process<'m> {
         }
         self.is_killed.set(true);
         self.locks.take().iter().for_each(|path| machine.volume.unlock(path));
-        if machine.one_in(2) {
+        if machine.dice.one_in(2) {
             machine.cut_power();
         }
     }
@@ -129,7 +129,7 @@ impl<'m> Process<'m> {
 impl Disk for Process<'_> {
     fn read(&self, path: &Path, bytes_max: usize) -> io::Result<Vec<u8>> {
         self.proceed()?;
-        if self.unreadable.as_deref() == Some(path) || self.machine.fault_one_in(300) {
+        if self.unreadable.as_deref() == Some(path) || self.machine.dice.fault_one_in(300) {
             return Err(self.fail(Case::FailedRead));
         }
         self.machine.volume.read(path, bytes_max)
@@ -170,8 +170,8 @@ impl Disk for Process<'_> {
             return Ok(());
         }
         // A sync that fails may have done its work all the same.
-        let fails = self.machine.fault_one_in(50);
-        if !fails || self.machine.one_in(2) {
+        let fails = self.machine.dice.fault_one_in(50);
+        if !fails || self.machine.dice.one_in(2) {
             self.machine.volume.sync(path)?;
         }
         if fails { Err(self.fail(Case::FailedSync)) } else { Ok(()) }
@@ -237,7 +237,7 @@ impl World for Process<'_> {
     }
 
     fn now(&self) -> DateTime<Utc> {
-        if self.machine.fault_one_in(100) {
+        if self.machine.dice.fault_one_in(100) {
             self.machine.jump_clock();
         }
         self.machine.clock.now()

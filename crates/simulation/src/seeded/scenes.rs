@@ -15,11 +15,13 @@ use handoff_schemas::{
 
 use super::{
     machine::{HOME_RUNS, LEDGER, Machine, folder},
-    network::Fate,
     planner::first_run,
     process::Process,
 };
-use crate::classes::{KEYED_FOR_AN_HOUR, KEYED_FOR_EVER, LANDS, SEARCHABLE};
+use crate::{
+    classes::{KEYED_FOR_AN_HOUR, KEYED_FOR_EVER, LANDS, SEARCHABLE},
+    parts::Fate,
+};
 
 /// A job of one step, and its first run.
 fn sealed(class: Class) -> (Machine, PathBuf) {

@@ -10,8 +10,8 @@ use super::{
     machine::{HOME_RUNS, LEDGER, Machine, ROOTS},
     planner::{JOB, first_run},
     process::Process,
-    volume::Node,
 };
+use crate::parts::Node;
 
 const EVENTS_MAX: u32 = 24;
 /// Few enough that the disk fills up within one command.
@@ -21,11 +21,13 @@ const RIVAL_DELAY_MAX: u32 = 30;
 
 impl Machine {
     pub fn storm(&self) {
-        self.is_stormy.set(true);
+        self.dice.is_stormy.set(true);
         let mut ledger_backups = vec![None];
-        for _ in 0..self.roll(EVENTS_MAX / 4..=EVENTS_MAX) {
-            self.volume.room_bytes.set(self.one_in(12).then(|| self.roll(..ROOM_BYTES_MAX) as usize));
-            match (self.pick_folder(), self.roll(..24)) {
+        for _ in 0..self.dice.roll(EVENTS_MAX / 4..=EVENTS_MAX) {
+            self.volume
+                .room_bytes
+                .set(self.dice.one_in(12).then(|| self.dice.roll(..ROOM_BYTES_MAX) as usize));
+            match (self.pick_folder(), self.dice.roll(..24)) {
                 (None, _) => Process::start(self).plan(HOME_RUNS, first_run(), &self.new_bodies()),
                 (Some(folder), 0..=10) => self.run_with_rival(&folder),
                 (Some(folder), 11) => self.run_under_edited_job(&folder),
@@ -36,18 +38,18 @@ impl Machine {
                 (_, 19) => self.cut_power(),
                 (_, 20) => self.jump_clock(),
                 (_, 21) => self.clock.pass(self.some_time()),
-                (_, _) => self.lose_ledger(self.pick(&ledger_backups).flatten()),
+                (_, _) => self.lose_ledger(self.dice.pick(&ledger_backups).flatten()),
             }
             ledger_backups.push(self.volume.back_up(LEDGER.as_ref()));
             self.check_no_duplicate();
         }
         self.volume.room_bytes.set(None);
-        self.is_stormy.set(false);
+        self.dice.is_stormy.set(false);
     }
 
     pub fn jump_clock(&self) {
         let before = self.clock.now();
-        match self.roll(..12) {
+        match self.dice.roll(..12) {
             0 => self.clock.jump_forward(Duration::from_hours(8 * 24)),
             1..=5 => self.clock.jump_forward(self.some_time()),
             _ => self.clock.jump_back(self.some_time()),
@@ -58,7 +60,8 @@ impl Machine {
 
     /// Around a request's time to land, a limited key's life, or the longest setback.
     fn some_time(&self) -> Duration {
-        let seconds = self.pick(&[1..60, 3500..3700, 60..15_000]).map_or(0, |range| self.roll(range));
+        let seconds =
+            self.dice.pick(&[1..60, 3500..3700, 60..15_000]).map_or(0, |range| self.dice.roll(range));
         Duration::from_secs(seconds.into())
     }
 
@@ -66,17 +69,17 @@ impl Machine {
     fn pick_folder(&self) -> Option<PathBuf> {
         let folders = self.folders();
         let newest = folders.iter().rfind(|folder| folder.starts_with(HOME_RUNS)).cloned();
-        newest.filter(|_| self.one_in(2)).or_else(|| self.pick(&folders))
+        newest.filter(|_| self.dice.one_in(2)).or_else(|| self.dice.pick(&folders))
     }
 
     fn run_with_rival(&self, folder: &Path) {
-        let rival = || match self.pick_folder().filter(|_| !self.one_in(4)) {
+        let rival = || match self.pick_folder().filter(|_| !self.dice.one_in(4)) {
             Some(folder) => drop(Process::start(self).run(&folder)),
             None => self.repair(),
         };
         let mut process = Process::start(self);
-        if self.one_in(4) {
-            process.interrupt_with(self.roll(..RIVAL_DELAY_MAX), &rival);
+        if self.dice.one_in(4) {
+            process.interrupt_with(self.dice.roll(..RIVAL_DELAY_MAX), &rival);
         }
         process.run(folder);
     }
@@ -96,7 +99,7 @@ impl Machine {
 
     /// A copy over a folder of the same name is a restore from a backup.
     fn copy_or_delete(&self, folder: &Path) {
-        let root = self.pick(&ROOTS).unwrap_or(HOME_RUNS);
+        let root = self.dice.pick(&ROOTS).unwrap_or(HOME_RUNS);
         let target = Path::new(root).join(JOB).join(folder.file_name().unwrap_or_default());
         let copy = self.volume.back_up(folder).filter(|_| target != folder);
         if copy.is_some() {
@@ -120,7 +123,7 @@ impl Machine {
     /// Now and then, a careless one that rewrites finished steps too.
     fn repair(&self) {
         self.count(Case::Repair);
-        let bodies = if self.one_in(5) { self.new_bodies() } else { self.repaired_bodies() };
+        let bodies = if self.dice.one_in(5) { self.new_bodies() } else { self.repaired_bodies() };
         Process::start(self).plan(HOME_RUNS, self.next_repair(), &bodies);
     }
 
@@ -138,15 +141,15 @@ impl Machine {
 
         self.volume.room_bytes.set(None);
         let mut folders = self.folders();
-        self.shuffle(&mut folders);
+        self.dice.shuffle(&mut folders);
         for folder in &folders {
             Process::start(self).adopt(folder);
         }
         // Any of those may have been cut short.
-        self.is_stormy.set(false);
+        self.dice.is_stormy.set(false);
         for folder in &folders {
             Process::start(self).adopt(folder);
         }
-        self.is_stormy.set(true);
+        self.dice.is_stormy.set(true);
     }
 }

@@ -12,40 +12,18 @@ macro_rules! cases {
         }
     };
 }
+pub(crate) use cases;
 
-cases![
-    Command,
-    Crash,
-    CrashBetweenIntentAndOutcome,
-    CrashWhileSealing,
-    PowerCut,
-    TornLedgerLine,
-    FullDisk,
-    FailedSync,
-    FailedRead,
-    LockedOut,
-    ClockSetBack,
-    LateRequest,
-    RepeatDropped,
-    KeyTooOld,
-    FoundBySearch,
-    AbsentWhileInFlight,
-    CopiedFolder,
-    SecondPlan,
-    Repair,
-    ResolvedDone,
-    ResolvedNotDone,
-    LedgerLost,
-    LedgerRestored,
-    LedgerBehind,
-    WorseResultWithheld,
-    FinishedUnaided,
-];
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tally<Case>(BTreeMap<Case, u64>);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tally(BTreeMap<Case, u64>);
+impl<Case> Default for Tally<Case> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
 
-impl Tally {
+impl<Case: Ord> Tally<Case> {
     pub fn count(&self, case: Case) -> u64 {
         self.0.get(&case).copied().unwrap_or_default()
     }
@@ -54,7 +32,7 @@ impl Tally {
         other.0.into_iter().for_each(|(case, times)| self.add(case, times));
     }
 
-    pub(super) fn add(&mut self, case: Case, times: u64) {
+    pub(crate) fn add(&mut self, case: Case, times: u64) {
         *self.0.entry(case).or_default() += times;
     }
 }

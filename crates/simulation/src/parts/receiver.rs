@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use handoff_schemas::Digest;
+use handoff_schemas::{Digest, Slot};
 
 #[derive(Clone)]
 pub struct Request {
+    pub slot: Slot,
     pub step: String,
     pub key: Digest,
     pub body: String,
@@ -39,6 +40,11 @@ impl Receiver {
                 self.effects.push(request);
             }
         }
+    }
+
+    /// In the order in which they landed.
+    pub fn effects(&self) -> &[Request] {
+        &self.effects
     }
 
     /// The body of each effect that a step has had.

@@ -14,114 +14,31 @@ use std::{
 use fastrand::Rng;
 use handoff_disk::{Disk, Kind, Lock};
 
+use super::node::{File, Folder, Node, apply};
+
 #[derive(Default)]
 pub struct Volume {
     root: Rc<RefCell<Folder>>,
     /// How many more bytes fit, while the disk is nearly full.
     pub room_bytes: Cell<Option<usize>>,
     locks: RefCell<BTreeMap<PathBuf, Weak<()>>>,
-}
-
-#[derive(Clone)]
-pub enum Node {
-    File(Rc<RefCell<File>>),
-    Folder(Rc<RefCell<Folder>>),
-}
-
-#[derive(Default)]
-pub struct File {
-    bytes: Vec<u8>,
-    synced: Vec<u8>,
-}
-
-#[derive(Default)]
-pub struct Folder {
-    names: BTreeMap<String, Node>,
-    synced: BTreeMap<String, Node>,
-    unsynced: Vec<Change>,
-}
-
-/// Names that are set or removed together.
-type Change = Vec<(String, Option<Node>)>;
-
-fn apply(change: &Change, names: &mut BTreeMap<String, Node>) {
-    for (name, node) in change {
-        match node {
-            Some(node) => names.insert(name.clone(), node.clone()),
-            None => names.remove(name),
-        };
-    }
-}
-
-impl Folder {
-    fn change(&mut self, change: Change) {
-        apply(&change, &mut self.names);
-        self.unsynced.push(change);
-    }
-
-    fn cut_power(&mut self, dice: &mut Rng) {
-        for change in self.unsynced.drain(..).filter(|_| dice.bool()) {
-            apply(&change, &mut self.synced);
-        }
-        self.names = self.synced.clone();
-        for node in self.names.values() {
-            match node {
-                Node::File(file) => file.borrow_mut().cut_power(dice),
-                Node::Folder(folder) => folder.borrow_mut().cut_power(dice),
-            }
-        }
-    }
-}
-
-impl File {
-    fn cut_power(&mut self, dice: &mut Rng) {
-        if self.bytes == self.synced {
-            return;
-        }
-        let shared = self.bytes.iter().zip(&self.synced).take_while(|(new, old)| new == old).count();
-        let tear = dice.usize(shared..=self.bytes.len());
-        match dice.u8(..4) {
-            0 => self.bytes.clone_from(&self.synced),
-            1 => self.bytes.truncate(tear),
-            // The length reached the disk before the data did.
-            2 => self.bytes[tear..].fill(0),
-            _ => {}
-        }
-        self.synced.clone_from(&self.bytes);
-    }
-}
-
-impl Node {
-    /// A copy that shares nothing with this one, and is durable throughout.
-    fn durable_copy(&self) -> Self {
-        match self {
-            Self::File(file) => {
-                let bytes = file.borrow().bytes.clone();
-                Self::File(Rc::new(RefCell::new(File { synced: bytes.clone(), bytes })))
-            }
-            Self::Folder(folder) => {
-                let copy = |(name, node): (&String, &Self)| (name.clone(), node.durable_copy());
-                let names: BTreeMap<_, _> = folder.borrow().names.iter().map(copy).collect();
-                let folder = Folder { synced: names.clone(), names, unsynced: Vec::new() };
-                Self::Folder(Rc::new(RefCell::new(folder)))
-            }
-        }
-    }
+    /// How many changes there have been. Each file and folder has the number of its last, as it has a `ctime`.
+    changes: Cell<i64>,
 }
 
 impl Volume {
     pub fn cut_power(&self, dice: &mut Rng) {
-        self.root.borrow_mut().cut_power(dice);
+        self.root.borrow_mut().cut_power(dice, self.next_stamp());
     }
 
     pub fn back_up(&self, path: &Path) -> Option<Node> {
-        self.node(path).ok().map(|node| node.durable_copy())
+        self.node(path).ok().map(|node| node.durable_copy(self.next_stamp()))
     }
 
     /// Puts a backup, or nothing, in the place of whatever is at `path`, durably.
     pub fn restore(&self, path: &Path, backup: Option<&Node>) {
         (self.create_folders(path.parent().unwrap_or(path)))
-            .and_then(|()| self.set(path, backup.map(Node::durable_copy)))
+            .and_then(|()| self.set(path, backup.map(|node| node.durable_copy(self.next_stamp()))))
             .and_then(|()| self.sync_ancestors(path))
             .expect("only folders lie above a backup");
     }
@@ -129,6 +46,33 @@ impl Volume {
     /// What the kernel does when a lock's holder dies.
     pub fn unlock(&self, path: &Path) {
         self.locks.borrow_mut().remove(path);
+    }
+
+    /// The number of the last change to a file, or to a folder's names. `None` if it is absent.
+    pub fn stamp(&self, path: &Path) -> Option<i64> {
+        self.node(path).ok().map(|node| match node {
+            Node::File(file) => file.borrow().stamp,
+            Node::Folder(folder) => folder.borrow().stamp,
+        })
+    }
+
+    /// What the kernel does by itself, given half a minute.
+    pub fn sync_tree(&self, path: &Path) {
+        for (name, _) in self.list(path).unwrap_or_default() {
+            self.sync_tree(&path.join(name));
+        }
+        // What is absent needs no sync.
+        let _ = self.sync(path);
+    }
+
+    /// A file's bytes, or none if it is absent.
+    pub fn bytes(&self, path: &Path) -> Vec<u8> {
+        self.read(path, usize::MAX).unwrap_or_default()
+    }
+
+    fn next_stamp(&self) -> i64 {
+        self.changes.update(|changes| changes + 1);
+        self.changes.get()
     }
 
     fn node(&self, path: &Path) -> io::Result<Node> {
@@ -159,7 +103,7 @@ impl Volume {
     }
 
     fn set(&self, path: &Path, node: Option<Node>) -> io::Result<()> {
-        self.parent(path)?.borrow_mut().change(vec![(last_name(path), node)]);
+        self.parent(path)?.borrow_mut().change(vec![(last_name(path), node)], self.next_stamp());
         Ok(())
     }
 
@@ -202,7 +146,8 @@ impl Disk for Volume {
             return Ok(());
         }
         self.create_folders(path.parent().ok_or(ErrorKind::InvalidInput)?)?;
-        self.set(path, Some(Node::Folder(Rc::default())))
+        let folder = Folder { stamp: self.next_stamp(), ..Folder::default() };
+        self.set(path, Some(Node::Folder(Rc::new(RefCell::new(folder)))))
     }
 
     fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -217,6 +162,7 @@ impl Disk for Volume {
         let fits = self.room_bytes.get().map_or(bytes.len(), |room| room.min(bytes.len()));
         self.room_bytes.update(|room| room.map(|room| room - fits));
         let file = self.file(path)?;
+        file.borrow_mut().stamp = self.next_stamp();
         let contents = &mut file.borrow_mut().bytes;
         contents.resize(length, 0);
         contents.extend_from_slice(&bytes[..fits]);
@@ -243,7 +189,7 @@ impl Disk for Volume {
             return Err(ErrorKind::DirectoryNotEmpty.into());
         }
         let change = vec![(last_name(from), None), (last_name(to), Some(self.node(from)?))];
-        self.parent(to)?.borrow_mut().change(change);
+        self.parent(to)?.borrow_mut().change(change, self.next_stamp());
         Ok(())
     }
 

@@ -1,0 +1,66 @@
+//! One hourly job, left to its timers for many slots, on the disk, clock and network of [`crate::seeded`].
+//!
+//! A seed makes a job, a storm of mishaps and commands, then a calm. Every [`Promise`] must hold.
+//!
+//! | the real code | a stand-in |
+//! | --- | --- |
+//! | `due`, `tick`, `status`, `prune`, notices and pings | the timers, which fire at the story's moments and not each minute |
+//! | `run`, `resolve`, `adopt`, `list`, `show`, the reading of verdicts | the person, who writes unsigned verdicts as plain files |
+//! | `Agenda`, `Past`, `Pause`, sealing | the planner's tick, its feed and its model |
+//! | the ledger in files | every destination, the receiver of notices, the heartbeat |
+//! | `LockedSlot::begin`, `OpenIntent::start`, the lease's length and its check of age | PostgreSQL, with its lock and its wait for a lease, and the kernel's timer |
+//!
+//! What is expected is worked out from the receivers, from the bytes on disk and from what the story did.
+//! It rests on the assumptions of [`crate::seeded`] about the disk, network, clock and operator, and on these:
+//!
+//! - **Clock.** It jumps only between commands. Work is not late while the clock reads within 15 minutes of
+//!   when it was sealed, approved or answered, or of the first tick after a pause, a setback or a restore.
+//! - **Restores.** The ledger is restored only if a folder's journal has all that is lost. Until that is
+//!   adopted, `runs/` is not restored, though ticks and commands go on. Notices that were waiting in a
+//!   restored ledger's folder are lost with it. A planner whose agenda is lost owes no earlier slot.
+//! - **Lag.** A change that no folder shows, such as a ledger that is away, or a ping that was not heard,
+//!   may take a tick an hour to tell. `status` has no such grace.
+//! - **Hosts.** Both share `runs/`, one clock and one power supply. Only the first is listened to.
+//!
+//! A rival command runs whole between two operations of a tick. Not simulated: several jobs, renames, pins,
+//! `when`, `check`, optional inputs, signatures, a broken `handoff.toml`, the metrics and the pages.
+
+mod calm;
+mod cases;
+mod database;
+mod flaw;
+mod host;
+mod job_file;
+mod machine;
+mod mishaps;
+mod network;
+mod operator;
+mod planner;
+mod process;
+mod promises;
+mod storm;
+mod timers;
+
+pub use cases::Case;
+pub use flaw::Flaw;
+use machine::Machine;
+pub use promises::Promise;
+
+use crate::violation::NameSeedOnPanic;
+
+pub type Tally = crate::Tally<Case>;
+pub type Violation = crate::Violation<Promise>;
+
+/// Plays one seed. The same seed always gives the same story.
+pub fn simulate(seed: u64, flaw: Option<Flaw>) -> Result<Tally, Violation> {
+    let _named = NameSeedOnPanic(seed);
+    // The store names its scratch files by this thread's generator, and a power cut meets them in that order.
+    fastrand::seed(seed);
+    let machine = Machine::from_seed(seed, flaw);
+    machine.storm();
+    machine.calm();
+    match machine.broken.take().pop_first() {
+        None => Ok(machine.tally.take()),
+        Some((promise, detail)) => Err(Violation { seed, promise, detail, history: machine.history.take() }),
+    }
+}

@@ -1,0 +1,100 @@
+//! Once, items once, and slots in order: judged by what reaches the receiver.
+
+use std::collections::BTreeMap;
+
+use handoff_schemas::{Slot, job::CatchUp};
+
+use super::Promise;
+use crate::{
+    classes::{KEYED_FOR_EVER, SEARCHABLE},
+    parts::Fate,
+    unattended::{
+        machine::Machine,
+        planner::items_in,
+        process::{Process, Role},
+    },
+};
+
+impl Machine {
+    pub fn check_effects(&self) {
+        let receiver = self.receiver();
+        let mut bodies = BTreeMap::new();
+        let mut slots = BTreeMap::new();
+        for effect in receiver.effects() {
+            let step = &effect.step;
+            if let Some(first) = bodies.insert((effect.slot, step), &effect.body) {
+                let detail = format_args!("{step} of {}: {first} Then: {}", effect.slot, effect.body);
+                self.break_promise(Promise::NoDuplicate, detail);
+            }
+            for item in items_in(&effect.body) {
+                if let Some(first) =
+                    slots.insert((item, step), effect.slot).filter(|first| *first != effect.slot)
+                {
+                    let detail = format_args!("{step} sent {item} for {first} and for {}", effect.slot);
+                    self.break_promise(Promise::ItemsOnce, detail);
+                }
+            }
+        }
+    }
+
+    /// The newest slot before this one that has acted, if it holds a doubt that surely needs no person.
+    fn doubt_that_can_settle_before(&self, slot: Slot) -> Option<Slot> {
+        let mut others = self
+            .slots_in_ledger()
+            .into_iter()
+            .filter(|other| *other != slot && other.time() <= self.clock.now());
+        let older = others.rfind(|other| self.records(*other).has_acted()).filter(|older| *older < slot)?;
+        let records = self.records(older);
+        let (step, attempts) = records.doubt()?;
+        let sender =
+            self.newest_runs().into_iter().find(|known| known.id == attempts.by && !known.is_pruned)?;
+        let can_settle = [KEYED_FOR_EVER, SEARCHABLE].contains(&self.settings().class_of(step))
+            && !attempts.is_refused
+            && sender.sealing.is_moved == self.settings().is_moved
+            && !self.diary.borrow().has_restored;
+        can_settle.then_some(older)
+    }
+}
+
+impl Process<'_> {
+    /// Judges a request as it leaves.
+    pub fn check_order(&self, slot: Slot, step: &str, fate: Fate) {
+        let machine = self.machine;
+        let sends_all = machine.settings().catch_up == CatchUp::All;
+        let is_due = |slot: Slot| slot.time() <= self.began.wall;
+        let breaks = |detail: String| {
+            machine.break_promise(Promise::SlotsInOrder, format_args!("{step} of {slot} left {detail}"))
+        };
+        // Its own intent is in the ledger by now.
+        let records = machine.records(slot);
+        let is_repeat = records.steps.get(step).is_some_and(|attempts| attempts.unanswered > 1);
+        let has_begun = is_repeat || records.steps.values().any(|attempts| attempts.is_done);
+
+        if self.role == Role::Tick && !sends_all {
+            let newer = machine
+                .receiver()
+                .effects()
+                .iter()
+                .map(|effect| effect.slot)
+                .find(|other| *other > slot && is_due(*other));
+            newer.into_iter().for_each(|newer| breaks(format!("after {newer} had acted")));
+        }
+        if !sends_all && !has_begun && is_due(slot) {
+            let older = machine.doubt_that_can_settle_before(slot);
+            older.into_iter().for_each(|older| breaks(format!("before the doubt of {older} was settled")));
+        }
+        let mut put_off = self.put_off.borrow_mut();
+        put_off.retain(|other| *other != slot);
+        if self.role == Role::Tick && !is_repeat {
+            let goes_first =
+                |other: &&Slot| if sends_all { **other < slot } else { **other > slot && is_due(**other) };
+            put_off
+                .iter()
+                .filter(goes_first)
+                .for_each(|other| breaks(format!("while {other} was only put off")));
+        }
+        if matches!(fate, Fate::ConnectionRefused | Fate::RateLimited) && !is_repeat {
+            put_off.push(slot);
+        }
+    }
+}
