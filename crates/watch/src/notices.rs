@@ -57,7 +57,9 @@ impl Notices {
     pub fn raise(&mut self, trouble: &Trouble, audience: &Audience<'_>) -> bool {
         let known = self.known.get(&trouble.cause).copied();
         let is_wanted = audience.wants(trouble.topic);
-        if is_wanted && known != Some(true) {
+        // A cause that outlasted a recovery as news, as missed slots do, can turn into an alarm again.
+        let is_new_alarm = trouble.is_alarm && !self.raised.contains(&trouble.headline);
+        if is_wanted && (known != Some(true) || is_new_alarm) {
             let kind = if trouble.is_alarm { Kind::Alarm } else { Kind::News };
             self.outbox.add(audience, kind, trouble.run, &trouble.headline, body(trouble, audience));
         }
