@@ -145,11 +145,12 @@ impl Machine {
         has_failed
     }
 
+    /// A slot that was due once has gone first, even if the clock has been set back since.
     fn has_newer_slot_acted(&self, slot: Slot) -> bool {
         let mut newer = self
             .slots_in_ledger()
             .into_iter()
-            .filter(|other| *other > slot && other.time() <= self.clock.now());
+            .filter(|other| *other > slot && other.time() <= self.note_time());
         newer.any(|other| self.records(other).has_acted())
     }
 

@@ -39,8 +39,9 @@ impl Machine {
         if self.may_tick_lag() || self.is_out(Outage::FullDisk) {
             return;
         }
-        // With no job, or in a pause, a tick writes no result.
-        if self.settings().condition == Condition::Usable && !self.is_paused() {
+        // With no job, in a pause, or while another host has the job, a tick writes no result.
+        let is_leased = self.slots_in_ledger().into_iter().any(|slot| self.is_leased(slot));
+        if !is_leased && self.settings().condition == Condition::Usable && !self.is_paused() {
             all.iter().for_each(|run| self.check_result(run));
         }
         self.check_heartbeat_and_notices(&all, status);
