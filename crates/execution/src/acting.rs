@@ -6,7 +6,7 @@ use handoff_ledger::LockedSlot;
 use handoff_protocol::{RunState, SlotState, may_repeat_unasked};
 use handoff_schemas::{
     Code, Problem, Status,
-    journal::Event,
+    journal::{Event, Sealed},
     result::{Line, StepStatus},
 };
 use handoff_store::{Pause, SealedRun};
@@ -34,11 +34,11 @@ pub fn run(world: &dyn World, folder: &Path) -> Line {
 
 impl<'w> Case<'w> {
     pub(crate) fn run_as(&self, caller: Caller) -> Result<Line, Problem> {
-        let mut last_settled = None;
+        let mut left_to_person = None;
         loop {
             let mut slot = self.lock()?;
             let mut ending = Ending::new(self);
-            let older = match self.act(&mut slot, &mut ending, caller) {
+            let older = match self.act(&mut slot, &mut ending, caller, left_to_person) {
                 Ok(Some(older)) => older,
                 acted => {
                     ending.stopped = acted.err();
@@ -47,13 +47,15 @@ impl<'w> Case<'w> {
             };
             // One lock covers all of the job's slots.
             drop(slot);
-            let cause = older.settle_doubts().err();
-            let is_second_try = last_settled.replace(older.run.id()) == Some(older.run.id());
-            // A doubt that has turned out to need a person blocks nothing.
-            if let Some(cause) = cause.filter(|cause| cause.code != Code::InDoubt || is_second_try) {
-                let slot = self.lock()?;
-                ending.stopped = Some(self.held_by(&older, &cause).into());
-                return Ok(self.conclude(&slot, ending));
+            match older.settle_doubts() {
+                Ok(()) => {}
+                // A doubt that has turned out to need a person blocks nothing.
+                Err(cause) if cause.code == Code::InDoubt => left_to_person = Some(older.run.id()),
+                Err(cause) => {
+                    let slot = self.lock()?;
+                    ending.stopped = Some(self.held_by(&older, &cause).into());
+                    return Ok(self.conclude(&slot, ending));
+                }
             }
         }
     }
@@ -64,6 +66,7 @@ impl<'w> Case<'w> {
         slot: &mut LockedSlot<'_>,
         ending: &mut Ending,
         caller: Caller,
+        left_to_person: Option<Sealed>,
     ) -> Result<Option<Case<'w>>, Stopped> {
         loop {
             let findings = self.findings(slot.state())?;
@@ -90,7 +93,9 @@ impl<'w> Case<'w> {
                 }
                 Verdict::Act => {
                     self.require_no_pause()?;
-                    if let Some(older) = self.older_doubt()? {
+                    if let Some(older) =
+                        self.older_doubt()?.filter(|older| Some(older.run.id()) != left_to_person)
+                    {
                         return Ok(Some(older));
                     }
                     ending.scope = self.check_fully()?;

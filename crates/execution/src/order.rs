@@ -66,7 +66,9 @@ impl<'w> Case<'w> {
             let settling = SealedRun::open(self.world.disk(), &folder).and_then(|run| {
                 let older = Case::new(self.world, run, self.job.clone(), Lookups::default());
                 let (_, state) = older.read_ledger()?;
-                let can_settle = matches!(older.present(&state, false)?.state, RunState::Settling(_));
+                // Whatever its result says: that is `in_doubt` too when an outcome could not be recorded.
+                let can_settle =
+                    matches!(older.present_after(&state, None, false)?.state, RunState::Settling(_));
                 Ok((can_settle && older.overtaking_slot()?.is_none()).then_some(older))
             });
             match settling {
