@@ -75,6 +75,8 @@ impl Note {
         let lock = file(host, job, LOCK_FILE);
         if disk.read_if_present(&lock, NOTE_BYTES_MAX)?.as_deref() != Some(b"\n") {
             disk.append_at(&lock, 0, b"\n")?;
+            disk.sync(&lock)?;
+            disk.sync(lock.parent().unwrap_or(&lock))?;
         }
         // One that is another user's cannot be removed, and is not ours to worry about.
         places(host, job).skip(1).for_each(|spare| drop(disk.remove(&spare)));
