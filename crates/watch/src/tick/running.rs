@@ -100,7 +100,8 @@ impl Round<'_> {
         // Until its result says so too, the run is not over for a tick.
         let state = Some(seen.state).filter(|state| !state.is_over() || retry_at.is_none());
         self.watch.tracked.insert(run, Tracked { state, printed, tries, retry_at, ..known });
-        seen.state
+        // An approval that cannot be read just now must not let another run pass one that was put off.
+        stop.filter(|stop| seen.state == RunState::Waiting && stop.is_on_its_way()).unwrap_or(seen.state)
     }
 }
 
