@@ -38,6 +38,9 @@ impl<'a> Round<'a> {
         if self.audience().wants(Topic::Failed) {
             self.watch.notices.note_told(note.headline);
         }
+        if self.contact.is_none_or(|job| job.heartbeat.is_none()) {
+            return Ok(());
+        }
         // Its ping may have found no room for a note.
         Shown::Unsure.note(self.host, self.name)
     }
