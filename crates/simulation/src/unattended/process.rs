@@ -49,6 +49,8 @@ pub struct Process<'m> {
     pub has_lost_claim: Cell<bool>,
     /// It has made a request, and has not yet written what came of it.
     pub is_mid_attempt: Cell<bool>,
+    /// The slots for which it has made a request.
+    pub tried: RefCell<Vec<Slot>>,
     /// The slots whose last request from this process was put off.
     pub put_off: RefCell<Vec<Slot>>,
     operations: Cell<u32>,
@@ -71,6 +73,7 @@ impl<'m> Process<'m> {
             lease_end: Rc::default(),
             has_lost_claim: Cell::default(),
             is_mid_attempt: Cell::default(),
+            tried: RefCell::default(),
             put_off: RefCell::default(),
             operations: Cell::default(),
             dies_at: Cell::new(dice.fault_one_in(5).then(|| dice.roll(..operations))),

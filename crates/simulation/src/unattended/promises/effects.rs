@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use handoff_schemas::{Slot, job::CatchUp};
+use handoff_schemas::{Slot, Status, job::CatchUp};
 
 use super::Promise;
 use crate::{
@@ -35,6 +35,11 @@ impl Machine {
                 }
             }
         }
+    }
+
+    fn says_in_doubt(&self, slot: Slot) -> bool {
+        let runs = self.runs().into_iter().filter(|run| run.slot == slot);
+        runs.filter_map(|run| self.result(run)).any(|result| result.status == Status::InDoubt)
     }
 
     /// The newest slot before this one that has acted, if it holds a doubt that surely needs no person.
@@ -80,9 +85,14 @@ impl Process<'_> {
             newer.into_iter().for_each(|newer| breaks(format!("after {newer} had acted")));
         }
         if !sends_all && !has_begun && is_due(slot) {
-            let older = machine.doubt_that_can_settle_before(slot);
+            // This very command may have tried, and been unable to record what came of it.
+            let is_untried = |older: &Slot| !self.tried.borrow().contains(older);
+            let older = machine
+                .doubt_that_can_settle_before(slot)
+                .filter(|older| is_untried(older) || !machine.says_in_doubt(*older));
             older.into_iter().for_each(|older| breaks(format!("before the doubt of {older} was settled")));
         }
+        self.tried.borrow_mut().push(slot);
         let mut put_off = self.put_off.borrow_mut();
         put_off.retain(|other| *other != slot);
         if self.role == Role::Tick && !is_repeat {

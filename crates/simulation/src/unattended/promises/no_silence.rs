@@ -71,7 +71,8 @@ impl Machine {
         let is_raised = standing(&told).iter().any(Notice::may_be_alarm);
         // With no room to note a notice, a tick can only try it again each time.
         if self.is_out(Outage::FullDisk) {
-            if !is_raised && !self.is_out(Outage::Notices) {
+            let is_sent = standing(&self.diary.borrow().notices).iter().any(Notice::may_be_alarm);
+            if !is_raised && !is_sent && !self.is_out(Outage::Notices) {
                 breaks("the full disk".into());
             }
             return;
