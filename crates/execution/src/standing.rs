@@ -36,7 +36,8 @@ impl Case<'_> {
     fn unwritten_result(&self, slot: &SlotState) -> Option<RunResult> {
         let (effect, name) = self.progress(slot).next.filter(|(_, name)| slot.step(name).attempts > 0)?;
         let problem = Step::new(self, &self.run, effect, name, slot)?.last_delay(slot)?;
-        let ending = Ending { stopped: Some(problem.into()), stopped_at: Some(name.into()), ..Ending::new(self) };
+        let ending =
+            Ending { stopped: Some(problem.into()), stopped_at: Some(name.into()), ..Ending::new(self) };
         Some(self.result(slot, ending))
     }
 

@@ -17,7 +17,7 @@ use handoff_schemas::{
 use crate::{
     Host,
     notices::Audience,
-    outbox::{Notice, Outbox},
+    outbox::{Kind, Notice, Outbox},
     tick::back_off,
 };
 
@@ -42,8 +42,14 @@ impl<'a> Post<'a> {
         let mut asked_for = None;
         let mut is_down = false;
         for mut notice in std::mem::take(&mut outbox.waiting) {
-            if !is_down {
+            // A recovery passes no notice, and no alarm is followed by an older recovery: the last word counts.
+            let is_early = notice.kind == Kind::Recovery && !outbox.waiting.is_empty();
+            if !is_down && !is_early {
                 match self.send(&notice) {
+                    Outcome::Done { .. } if notice.kind == Kind::Alarm => {
+                        outbox.waiting.retain(|earlier| earlier.kind != Kind::Recovery);
+                        continue;
+                    }
                     Outcome::Done { .. } => continue,
                     // It may be this text alone that is refused, so the others still go.
                     Outcome::Failed { problem } => {
@@ -62,6 +68,7 @@ impl<'a> Post<'a> {
             }
             outbox.waiting.push(notice);
         }
+        let unsent = unsent.filter(|_| !outbox.waiting.is_empty());
         outbox.tries = if unsent.is_some() { outbox.tries.saturating_add(1) } else { 0 };
         let later: DateTime<Utc> = self.host.now() + back_off(outbox.tries);
         outbox.retry_at = unsent.as_ref().and(asked_for.max(Some(later)));
