@@ -59,6 +59,10 @@ impl Index {
             for &id in stretch {
                 let is_known = Some(id) <= known_up_to;
                 match self.entry(id).filter(|_| is_known) {
+                    // A restore can put back the same names with older results.
+                    Some(entry) if entry.state.is_success() && Some(id) >= first_recent => {
+                        runs.push(Entry::read(world, &folder, id));
+                    }
                     Some(entry) => runs.push(*entry),
                     // An old success, which was dropped from the index.
                     None if is_known && Some(id) < first_recent => {}
