@@ -3,12 +3,14 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_execution::{JobReader, Observation, RunState};
 use handoff_schemas::{
-    Code, RunId,
+    Code, RunId, Slot,
     job::{CatchUp, Job},
 };
 
 use super::{Round, back_off};
 use crate::watch::{Tracked, approvals_stamp};
+
+const BEHIND: RunState = RunState::LedgerFault(Code::LedgerBehind);
 
 impl Round<'_> {
     pub(super) fn run_what_is_ready(&mut self, job: &Job) {
@@ -19,12 +21,33 @@ impl Round<'_> {
             queue.reverse();
         }
         let mut reader = JobReader::new(self.host, self.name);
+        let lost = if sends_all { None } else { self.newest_lost_slot(&reader) };
         let mut is_held = false;
         for run in queue {
+            is_held |= Some(run.slot) < lost;
             let state = self.look_at(&mut reader, run, is_held);
             // No run passes one that is only put off. A slot that is still in the future holds nothing back.
             is_held |= state.is_on_its_way() && (sends_all || run.slot.time() <= self.host.now());
+            // That slot may have acted, and only `executor adopt` can tell the ledger so.
+            is_held |= state == BEHIND && !sends_all && run.slot.time() <= self.host.now();
         }
+    }
+
+    /// The newest due slot that is over by its folder, and whose records a restore has taken from the ledger.
+    fn newest_lost_slot(&mut self, reader: &JobReader<'_>) -> Option<Slot> {
+        let newest = self.index.entries().last()?.id.slot;
+        // It matters only to an older run that may still be sent.
+        self.watch
+            .tracked
+            .iter()
+            .find(|(run, tracked)| run.slot < newest && (!tracked.is_over() || tracked.retry_at.is_some()))?;
+        if self.index.check_ledger(self.host, self.name).is_err() {
+            // Any of them may be lost. The survey tells why that cannot be seen.
+            return Some(newest);
+        }
+        let due = self.index.ledger_faults().filter(|run| run.slot.time() <= self.host.now());
+        let is_lost = |run: &RunId| matches!(reader.observe(*run).state, BEHIND | RunState::Unknown(_));
+        due.filter(is_lost).map(|run| run.slot).max()
     }
 
     /// Runs it if anything could come of that. Returns the state that it is left in.
