@@ -131,7 +131,8 @@ fn a_tampered_run_is_not_shown() {
 
 #[test]
 fn tags_that_a_destination_has_no_place_for_are_said_not_to_be_sent() {
-    let home = reviewed(&format!("{SITE}\ndestinations.chat = {{ kind = \"slack\", url = {{ env = \"CHAT\" }} }}"));
+    let home =
+        reviewed(&format!("{SITE}\ndestinations.chat = {{ kind = \"slack\", url = {{ env = \"CHAT\" }} }}"));
     home.edit(JOB, r#"language = "en""#, r#"language = "en", tags.max = 2"#);
     let content = json!({ "article": { "title": "This week", "tags": ["search"] } });
     home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);

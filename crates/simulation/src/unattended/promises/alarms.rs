@@ -65,6 +65,8 @@ impl Machine {
                 Progress::Stopped => {
                     (self.is_late(id.slot) && !self.is_made_good(run)).then_some(Alarm::Stopped(id))
                 }
+                // For all that this host can tell, it is being sent now.
+                Progress::Open if self.is_leased(id.slot) => None,
                 Progress::Open => (self.is_late(id.slot) && !self.is_paused()).then_some(Alarm::LateRun(id)),
                 Progress::Closed | Progress::Waiting => None,
             });
