@@ -12,7 +12,7 @@ use super::{
 };
 use crate::classes::LANDS;
 
-/// One for what was put off, one for the doubts that this leaves, and one to succeed after them.
+/// One for what was put off, one for the doubts that this leaves, one to succeed, and one that was sent early.
 const SLOTS_MAX: u32 = 4;
 
 impl Machine {

@@ -18,16 +18,21 @@
 //! - **Restores.** The ledger is restored only if a folder's journal has all that is lost. Until that is
 //!   adopted, `runs/` is not restored, though ticks and commands go on. Notices that were waiting in a
 //!   restored ledger's folder are lost with it. A planner whose agenda is lost owes no earlier slot.
-//! - **Lag.** A change that no folder shows, such as a ledger that is away, or a ping that was not heard,
-//!   may take a tick an hour to tell. `status` has no such grace.
+//! - **Lag.** After what no folder shows (a ledger or a read that failed, a disk that filled, an unheard
+//!   ping, the other host's tick), results, pings and notices may lag by an hour, or until a tick has been
+//!   through. `status` and `list` have no such grace.
+//! - **Results** may be older than `list` for a run that waits its turn, was replaced, or was rejected after
+//!   it had ended. While a run is put off, a recovery need not have been told.
 //! - **Hosts.** Both share `runs/`, one clock and one power supply. Only the first is listened to.
 //!
 //! A rival command runs whole between two operations of a tick. Not simulated: several jobs, renames, pins,
-//! `when`, `check`, optional inputs, signatures, a broken `handoff.toml`, the metrics and the pages.
+//! `when`, `check`, optional inputs, signatures, a broken `handoff.toml`, the metrics and the pages. A story
+//! is too short for a flood of notices, or for more runs than the index keeps as recent.
 
 mod calm;
 mod cases;
 mod database;
+mod disk;
 mod flaw;
 mod host;
 mod job_file;

@@ -132,7 +132,6 @@ impl Machine {
     }
 
     pub fn adopt_what_was_lost(&self) {
-        // The longest journal first, as `ledger_behind` would lead a person to.
         for run in self.runs().into_iter().rev().filter(|run| self.is_ahead_of_ledger(*run)) {
             self.meet(Case::Adopted, run);
             self.note_hidden_change();

@@ -37,6 +37,7 @@ pub enum Progress {
     Failed,
     /// It cannot go on, for another reason.
     Stopped,
+    /// For a person.
     Waiting,
     Open,
 }
@@ -125,11 +126,13 @@ impl Machine {
             || is_overtaken
             || self.clock.now() >= run.sealing.expires_at
             || run.sealing.is_moved != settings.is_moved
-            || (run.id.run.previous().is_some() && records.has_acted())
         {
             Progress::Stopped
         } else if settings.needs_review && !run.is_approved {
             Progress::Waiting
+        } else if run.id.run.previous().is_some() && records.has_acted() {
+            // A repair that changes what is out is refused, and one that keeps it is open.
+            if self.is_paused() { Progress::Waiting } else { Progress::Stopped }
         } else {
             Progress::Open
         }

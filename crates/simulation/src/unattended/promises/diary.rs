@@ -96,8 +96,7 @@ impl Machine {
     }
 
     pub fn note_restart(&self) {
-        let mut diary = self.diary.borrow_mut();
-        diary.is_restart_unseen = true;
+        self.diary.borrow_mut().is_restart_unseen = true;
     }
 
     pub fn note_hidden_change(&self) {
@@ -151,7 +150,6 @@ impl Machine {
     /// The tick's notes are older than what it has told, so it cannot be held to that.
     pub fn note_lost_notes(&self) {
         self.note_restart();
-        let mut diary = self.diary.borrow_mut();
-        diary.has_lost_notes = true;
+        self.diary.borrow_mut().has_lost_notes = true;
     }
 }
