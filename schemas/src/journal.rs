@@ -30,7 +30,7 @@ pub struct Entry {
     pub seq: u32,
     pub at: DateTime<Utc>,
     pub event: Event,
-    /// On an intent or an answer, the `unseen` items that the slot acts on, less those of earlier lines.
+    /// On a run's first intent, or the answer for a step that was done by hand, the run's `unseen` items.
     /// On a refusal as `already_sent`, those that another slot had acted on.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub items: Items,

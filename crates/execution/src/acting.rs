@@ -16,7 +16,7 @@ use crate::{
     admission::Verdict,
     case::Case,
     report::Ending,
-    step::{Step, Stopped},
+    step::{AS_IT_WAS, Step, Stopped},
 };
 
 /// A person may finish a run that a newer slot has overtaken. A tick may not.
@@ -77,6 +77,11 @@ impl<'w> Case<'w> {
                     return Ok(None);
                 }
                 Verdict::Stop(problem) => return Err(problem.into()),
+                Verdict::Record(Event::Refused { problem, .. })
+                    if problem.code == Code::Expired && is_overtaken && caller == Caller::Tick =>
+                {
+                    return Err(self.unfinished(&findings).into());
+                }
                 Verdict::Record(event) => slot.append(event, self.world.now())?,
                 Verdict::RefuseRepeats(repeats) => {
                     let event =
@@ -89,7 +94,7 @@ impl<'w> Case<'w> {
                     return Ok(None);
                 }
                 Verdict::Act if is_overtaken && caller == Caller::Tick => {
-                    return Err(self.unfinished(findings.newer_slot).into());
+                    return Err(self.unfinished(&findings).into());
                 }
                 Verdict::Act => {
                     self.require_no_pause()?;
@@ -102,7 +107,9 @@ impl<'w> Case<'w> {
                     if !slot.state().has_acted() {
                         self.require_pins(&mut ending.scope)?;
                     }
-                    slot.act_on(&self.plan().items());
+                    if !slot.lines().has_items_of(self.run.id()) {
+                        slot.act_on(self.plan().items());
+                    }
                     return self.send_steps(slot, ending).map(|()| None);
                 }
             }
@@ -189,7 +196,7 @@ impl<'w> Case<'w> {
     }
 
     pub(crate) fn require_no_pause(&self) -> Result<(), Problem> {
-        Pause::require_none(self.world.disk(), &self.world.runs(), &self.job.name)
+        Pause::require_none(self.world.disk(), &self.world.runs(), &self.job)
     }
 
     /// The step in doubt, as the run that attempted it sent it.
@@ -211,7 +218,7 @@ impl<'w> Case<'w> {
         });
         step.ok_or_else(|| {
             let because = "the run that sent it, or its destination, is gone";
-            self.in_doubt(name, record, because, "look for it at the destination that the job had then")
+            self.in_doubt(name, record, because, AS_IT_WAS)
         })
     }
 }

@@ -121,6 +121,11 @@ impl Case<'_> {
                     "correct what is out at its destination; `planner repair {name}` keeps finished steps as they were"
                 ),
             )),
+            Admission::Stale if findings.newer_slot == Some(id.run.slot) => Verdict::Stop(Problem::new(
+                Code::Stale,
+                "this slot has already acted, under a name in `formerly`",
+                "nothing needs doing",
+            )),
             Admission::Stale => Verdict::Stop(Problem::new(
                 Code::Stale,
                 format!("a newer slot of this job, {}, has already acted", text::list(findings.newer_slot)),

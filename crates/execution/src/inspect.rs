@@ -55,7 +55,8 @@ pub fn dry_run(world: &dyn World, folder: &Path) -> DryRun {
         // A run tries afresh, whatever stopped the last one, and a person may finish an overtaken run.
         let present = case.present_after(&state, None, false)?;
         let mut line = case.line(present.result);
-        if present.state == RunState::Unfinished {
+        let is_expired = world.now() >= case.plan().expiry_under(&case.job);
+        if present.state == RunState::Unfinished && !is_expired {
             case.require_no_pause()?;
             line = Line { url: line.url, ..Line::new(folder, Status::Sealed) };
         }

@@ -67,7 +67,7 @@ impl Case<'_> {
     fn has_acted_unnamed(&self, shown: &Shown) -> Result<bool, Problem> {
         let lines = self.world.ledger(&shown.job).read(shown.run.slot)?;
         if SlotState::of(lines.records()).has_acted() {
-            return Ok(lines.named_items().next().is_none());
+            return Ok(lines.acted_items().is_empty());
         }
         let folder = self.world.runs().join(&*shown.job).join(shown.run.to_string());
         let journal: Vec<Record> =

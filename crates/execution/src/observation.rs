@@ -8,7 +8,7 @@ use handoff_protocol::{RunState, SlotState};
 use handoff_schemas::{
     Code, Name, Problem, RunId, Status,
     job::Job,
-    journal::{Event, JOURNAL_FILE, Sealed, Witness},
+    journal::{Event, JOURNAL_FILE, Record, Sealed, Witness},
     result::Line,
     text::{self, shell_word},
 };
@@ -31,6 +31,8 @@ pub struct Observation {
     /// Since when its result, or the ledger, has told of this state. `None` until an executor has looked.
     pub recorded_at: Option<DateTime<Utc>>,
     pub has_done_step: bool,
+    /// A step that another plan for this slot tried and has not done. That plan's folder may be lost.
+    pub left_by_twin: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,15 @@ pub struct Life {
     pub expires_at: DateTime<Utc>,
     /// When people approved it, or answered its doubts. It could not go before.
     pub released_at: Vec<DateTime<Utc>>,
+    /// For a run that is being sent.
+    pub attempt: Option<Attempt>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Attempt {
+    pub is_retry: bool,
+    /// When its destination's `timeout` runs out.
+    pub times_out_at: DateTime<Utc>,
 }
 
 pub fn observe(world: &dyn World, folder: &Path) -> Observation {
@@ -83,23 +94,34 @@ impl Case<'_> {
         }
     }
 
+    fn attempt(&self, last: &Record, slot: &SlotState) -> Option<Attempt> {
+        let Event::Intent { step, intent } = &last.event else { return None };
+        let timeout = self.job.destinations.get(&intent.to).map(|to| to.timing().timeout).unwrap_or_default();
+        Some(Attempt { is_retry: slot.step(step).attempts > 1, times_out_at: last.at + timeout })
+    }
+
     fn observation(&self, lines: &Lines, present: Present) -> Observation {
         let answers = lines.records().iter().filter_map(|record| {
             matches!(record.event, Event::Settled { by: Witness::Operator, .. }).then_some(record.at)
         });
+        let slot = SlotState::of(lines.records());
         let life = Life {
+            attempt: lines.records().last().and_then(|last| self.attempt(last, &slot)),
             id: self.run.id(),
             created_at: self.plan().created_at,
             expires_at: self.plan().expiry_under(&self.job),
             released_at: answers.chain(present.approved_at).collect(),
         };
+        let has_twin = slot.holder().is_some_and(|holder| holder.run == life.id.run && holder != life.id);
+        let undone = slot.steps().find(|(_, step)| has_twin && !step.is_done());
         Observation {
+            left_by_twin: undone.map(|(name, _)| name.to_owned()),
             state: present.state,
             line: self.line(present.result),
             title: None,
             life: Some(life),
             recorded_at: present.recorded_at,
-            has_done_step: SlotState::of(lines.records()).steps().any(|(_, step)| step.is_done()),
+            has_done_step: slot.steps().any(|(_, step)| step.is_done()),
         }
     }
 }
@@ -123,7 +145,15 @@ impl Observation {
     }
 
     fn bare(state: RunState, line: Line) -> Self {
-        Self { state, line, title: None, life: None, recorded_at: None, has_done_step: false }
+        Self {
+            state,
+            line,
+            title: None,
+            life: None,
+            recorded_at: None,
+            has_done_step: false,
+            left_by_twin: None,
+        }
     }
 }
 
@@ -170,7 +200,7 @@ fn by_ledger(
 
     if let Some(step) = slot.first_doubt() {
         let is_open = lines.records().last().is_some_and(|last| matches!(last.event, Event::Intent { .. }));
-        if is_open && ledger.is_locked() {
+        if is_open && ledger.is_sending(run.slot) {
             return Ok(Some(Observation::bare(RunState::Sending, Line::new(folder, Status::Sealed))));
         }
         let to = text::list(slot.step(step).intent.iter().map(|intent| &intent.to));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use handoff_ledger::{Lines, LockedSlot, Senders};
-use handoff_protocol::{SlotState, StepState};
+use handoff_protocol::{RunState, SlotState, StepState};
 use handoff_schemas::{
     Code, Name, Problem, RunId, Status,
     journal::{Event, JOURNAL_FILE, Outcome, Witness},
@@ -16,6 +16,7 @@ use handoff_schemas::{
 use crate::{
     World,
     case::{Case, trace_file},
+    index::Index,
     observe,
 };
 
@@ -61,7 +62,7 @@ pub fn resolve(
         };
         // A step that was done by hand has no intent to name its items.
         if !slot.state().has_acted() {
-            slot.act_on(&case.plan().items());
+            slot.act_on(case.plan().items());
         }
         slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())
     })
@@ -146,12 +147,9 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
     line
 }
 
-/// Gives the first adopted intent or answer the items that the journal names, and each refusal its own.
+/// Gives the first adopted intent or answer the items that the journal has acted on, and each refusal its own.
 fn with_items(events: Vec<(Event, DateTime<Utc>)>, journal: &Lines) -> Vec<(Event, DateTime<Utc>, Items)> {
-    let mut named = Items::new();
-    for (input, ids) in journal.named_items().flatten() {
-        named.entry(input.clone()).or_default().extend(ids.iter().cloned());
-    }
+    let mut named = journal.acted_items();
     let add_items = |(event, at)| {
         let items = match &event {
             Event::Intent { .. } | Event::Settled { .. } => std::mem::take(&mut named),
@@ -211,7 +209,14 @@ fn amend(
         let case = Case::open(world, folder)?;
         let mut slot = case.ledger.lock_with(case.plan().run.slot, senders)?;
         change(&case, &mut slot)?;
-        let line = case.report(&slot, case.standing(slot.state()));
+        let was_over = case.earlier_result()?.is_some_and(|result| RunState::recorded(&result).is_over());
+        let result = case.standing(slot.state());
+        let is_reopened = was_over && !RunState::recorded(&result).is_over();
+        let line = case.report(&slot, result);
+        if is_reopened {
+            // Without it, ticks find the run only if it is among the newest. `executor run` always does.
+            let _ = Index::note_reopened(world, &case.job.name);
+        }
         if line.status == Status::Sealed {
             world.note(&format!("recorded. Nothing was sent; to go on: executor run {}", case.name()));
         }

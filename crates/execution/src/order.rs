@@ -3,19 +3,28 @@
 //! A newer slot overtakes an older one by acting, so an older doubt that can settle itself does so first.
 //! Afterwards its repeat would arrive out of order.
 
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use handoff_protocol::{RunState, SlotState};
-use handoff_schemas::{Code, Problem, Slot, Status, job::CatchUp, text};
-use handoff_store::{SealedRun, unavailable};
+use handoff_schemas::{Code, Problem, Slot, Status, job::CatchUp, journal::Record, text};
+use handoff_store::{Past, SealedRun, read_journal, unavailable};
 
-use crate::case::{Case, Lookups};
+use crate::{
+    admission::Findings,
+    case::{Case, Lookups},
+};
 
 impl<'w> Case<'w> {
-    /// The newest later slot that has acted. One that is still in the future overtakes nothing.
+    /// The newest later slot that has acted, or this one if it has under an earlier name. One that is still in the future overtakes nothing.
     pub fn overtaking_slot(&self) -> Result<Option<Slot>, Problem> {
         let own = self.plan().run.slot;
         let now = Slot::at(self.world.now());
+        // The planner keeps an earlier name's slots closed, but only as far as `runs/` shows them.
+        for name in &self.job.formerly {
+            if SlotState::of(self.world.ledger(name).read(own)?.records()).has_acted() {
+                return Ok(Some(own));
+            }
+        }
         if self.job.catch_up == CatchUp::All {
             return Ok(None);
         }
@@ -23,8 +32,36 @@ impl<'w> Case<'w> {
         if due.is_some() || !self.was_passed_over()? {
             return Ok(due);
         }
-        // The slot that overtook it is in the future again, since the clock was set back. It still went first.
-        self.ledger.newest_that_acted((Excluded(own), Unbounded))
+        // The clock was set back, or the ledger was restored. The slot that overtook it still went first.
+        match self.newest_that_acted((Excluded(own), Unbounded))? {
+            Some(newer) => Ok(Some(newer)),
+            None => self.newer_slot_in_runs(own),
+        }
+    }
+
+    /// Under any of the job's names.
+    fn newest_that_acted(&self, range: (Bound<Slot>, Bound<Slot>)) -> Result<Option<Slot>, Problem> {
+        let mut newest = self.ledger.newest_that_acted(range)?;
+        for name in &self.job.formerly {
+            newest = newest.max(self.world.ledger(name).newest_that_acted(range)?);
+        }
+        Ok(newest)
+    }
+
+    /// The first later slot that has acted by its folder, where the ledger has lost that.
+    fn newer_slot_in_runs(&self, own: Slot) -> Result<Option<Slot>, Problem> {
+        let disk = self.world.disk();
+        let runs = Past::of(disk, &self.world.runs(), &self.job.name, self.world.now()).runs()?;
+        for run in runs.into_iter().filter(|run| run.slot > own) {
+            let [folder, _] = self.places_of(run);
+            let journal: Vec<Record> = read_journal(disk, &folder)?.into_iter().map(Record::from).collect();
+            if SlotState::of(&journal).has_acted()
+                && self.ledger.read(run.slot)?.records().len() < journal.len()
+            {
+                return Ok(Some(run.slot));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether its result may have told that a newer slot had acted.
@@ -36,12 +73,12 @@ impl<'w> Case<'w> {
 
     fn due_slot_that_acted(&self, own: Slot, now: Slot) -> Result<Option<Slot>, Problem> {
         let Some(known) = &self.lookups.newest_acted else {
-            return self.ledger.newest_that_acted((Excluded(own), Included(now)));
+            return self.newest_that_acted((Excluded(own), Included(now)));
         };
         let newest = match known.get() {
             Some(newest) => *newest,
             None => {
-                let newest = self.ledger.newest_that_acted(..=now)?;
+                let newest = self.newest_that_acted((Unbounded, Included(now)))?;
                 *known.get_or_init(|| newest)
             }
         };
@@ -96,12 +133,19 @@ impl<'w> Case<'w> {
         Problem::new(code, message, hint)
     }
 
-    pub fn unfinished(&self, newer: Option<Slot>) -> Problem {
+    pub fn unfinished(&self, findings: &Findings<'_>) -> Problem {
+        let name = self.name();
         let message = format!(
             "this run had begun when a newer slot, {}, acted, so no tick will finish it",
-            text::list(newer)
+            text::list(findings.newer_slot)
         );
-        let hint = format!("if its other steps may arrive after that slot's: executor run {}", self.name());
+        let renewal = format!("planner repair {name} --keep | executor run -");
+        let finish = if findings.facts.is_expired { renewal } else { format!("executor run {name}") };
+        let hint = format!(
+            "the next slot that succeeds clears this. To decide it yourself, run one of:\n  \
+             {finish}    (its other steps arrive late)\n  \
+             executor reject {name} --reason TEXT    (they are never sent)"
+        );
         Problem::new(Code::Unfinished, message, hint)
     }
 }

@@ -51,7 +51,7 @@ impl Case<'_> {
     /// In the records alone, a step that is being sent looks just like one whose executor was killed.
     pub fn is_being_sent(&self, lines: &Lines) -> bool {
         let is_ours = |record: &Record| matches!(&record.event, Event::Intent { intent, .. } if intent.by == self.run.id());
-        lines.records().last().is_some_and(is_ours) && self.ledger.is_locked()
+        lines.records().last().is_some_and(is_ours) && self.ledger.is_sending(self.plan().run.slot)
     }
 
     /// Refuses a ledger that lacks what this folder, or a run that it repairs, has seen.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::SubsecRound;
 use handoff_ledger::{Lines, LockedSlot};
-use handoff_protocol::{SlotState, StepRecord, StepState};
+use handoff_protocol::{RunState, SlotState, StepRecord, StepState};
 use handoff_schemas::{
     Code, FORMAT, Problem, Status,
     decision::Effect,
@@ -199,8 +199,10 @@ impl Case<'_> {
         let stored = StoredResult::new(result.clone(), slot.lines().already_sent(self.run.id()));
         let stays = self.earlier_result()?.is_some_and(|earlier| match earlier.status {
             Status::Published => result.status != Status::Published || earlier.steps == result.steps,
-            // Its message names the newest slot that has acted, and each later one would make the failure new.
-            _ if is_unfinished(&earlier) && is_unfinished(result) => earlier.steps == result.steps,
+            // A failure keeps its first words. With a new time it would count as a new failure.
+            _ if RunState::recorded(&earlier).is_failure() => {
+                RunState::recorded(&earlier) == RunState::recorded(result) && earlier.steps == result.steps
+            }
             // So `written_at` says since when the run has stood as it does.
             _ => RunResult { written_at: result.written_at, ..earlier } == stored.result,
         });
@@ -222,10 +224,6 @@ impl Case<'_> {
         self.journal_length.set(Some(bytes.len()));
         Ok(())
     }
-}
-
-fn is_unfinished(result: &RunResult) -> bool {
-    result.error.as_ref().is_some_and(|problem| problem.code == Code::Unfinished)
 }
 
 /// The sentence that tells an operator what is out there.

@@ -62,7 +62,7 @@ impl Case<'_> {
         findings.facts.is_valid |= last.as_ref().is_some_and(|last| last.status == Status::Published);
         let last_code = last.as_ref().and_then(|last| RunState::recorded(last).code());
         let last_stop = last_code.filter(|code| self.only_an_attempt_finds(*code, slot));
-        let pause = Pause::on(self.world.disk(), &self.world.runs(), &self.job.name)?;
+        let pause = Pause::on_job(self.world.disk(), &self.world.runs(), &self.job)?;
         let mut doubt = slot.first_doubt().map(|name| self.step_in_doubt(name, slot));
         let state = run_state(&Evidence {
             slot,
@@ -96,7 +96,7 @@ impl Case<'_> {
                 Some(Err(problem)) => Some(problem),
                 None => self.next_step_stop(slot, &findings),
             },
-            RunState::Unfinished => Some(self.unfinished(findings.newer_slot)),
+            RunState::Unfinished => Some(self.unfinished(&findings)),
             RunState::Waiting
             | RunState::Blocked(_)
             | RunState::LedgerFault(_)

@@ -152,7 +152,14 @@ impl Home {
             }
             _ => unreadable(&path, &error),
         })?;
-        Job::parse(name, &path.display().to_string(), &bytes, &self.shared)
+        let job = Job::parse(name, &path.display().to_string(), &bytes, &self.shared)?;
+        // Each of the two would serve every slot.
+        if let Some(old) = job.formerly.iter().map(|old| self.job_path(old)).find(|old| old.exists()) {
+            let message =
+                format!("{}: `formerly` names a job that is still there, {}", path.display(), old.display());
+            return Err(Problem::new(Code::BadJob, message, "remove the old file, or take `formerly` out"));
+        }
+        Ok(job)
     }
 
     /// Finds a run that is named by its folder's path, or as `JOB/ID`.

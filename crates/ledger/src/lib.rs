@@ -12,6 +12,7 @@ mod postgres;
 pub mod store;
 
 use std::{
+    collections::HashSet,
     ops::RangeBounds,
     path::{Path, PathBuf},
 };
@@ -91,12 +92,17 @@ impl<'a> Ledger<'a> {
 
     /// Each slot, other than `own`, that has acted on some of these items, with those items.
     pub fn acted_on(&self, items: &Items, own: Option<Slot>) -> Result<Vec<(Slot, Items)>, Problem> {
+        let pairs = items.iter().flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)));
+        let wanted: HashSet<_> = pairs.collect();
         let mut found = Vec::new();
         for slot in self.store.item_candidates(items)?.into_iter().filter(|slot| Some(*slot) != own) {
             // A damaged slot is an error here: it began to send one of the items, and may have finished.
-            let lines = self.read(slot)?;
-            let (shared, _) = lines.split_by_named(items);
-            if !shared.is_empty() && SlotState::of(lines.records()).has_acted() {
+            let mut shared = self.read(slot)?.acted_items();
+            shared.retain(|input, ids| {
+                ids.retain(|id| wanted.contains(&(input, id)));
+                !ids.is_empty()
+            });
+            if !shared.is_empty() {
                 found.push((slot, shared));
             }
         }
@@ -145,9 +151,9 @@ impl<'a> Ledger<'a> {
         self.store.claim(Senders::AwaitThem)
     }
 
-    /// Whether an executor is at work on the job, or may be.
-    pub fn is_locked(&self) -> bool {
-        self.store.is_claimed()
+    /// Whether the executor that appended the slot's last intent is still at work, or may be.
+    pub fn is_sending(&self, slot: Slot) -> bool {
+        self.store.is_sending(slot)
     }
 
     /// Tries what an append will need, and appends nothing.

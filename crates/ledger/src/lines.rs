@@ -6,8 +6,9 @@
 //! | such a line anywhere else, or two lines run together | damage |
 //! | a good checksum over a wrong number or an unknown record | damage, since no tear makes one |
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use handoff_protocol::{SlotState, acted_items};
 use handoff_schemas::{
     Code, Digest, Problem,
     journal::{Entry, Event, FORMAT, Record, Sealed},
@@ -116,21 +117,18 @@ impl Lines {
         self.items.get(&record.seq).cloned().unwrap_or_default()
     }
 
-    /// Those of `items` that the slot's intents and answers name, and the rest.
-    pub fn split_by_named(&self, items: &Items) -> (Items, Items) {
-        let named: HashSet<_> = (self.named_items().flatten())
-            .flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)))
-            .collect();
-        let (mut known, mut others) = (Items::new(), Items::new());
-        for (input, id) in items.iter().flat_map(|(input, ids)| ids.iter().map(move |id| (input, id))) {
-            let side = if named.contains(&(input, id)) { &mut known } else { &mut others };
-            side.entry(input.clone()).or_default().push(id.clone());
-        }
-        (known, others)
+    /// The `unseen` items that the slot has acted on, or may have. Intents of format 1 name none.
+    pub fn acted_items(&self) -> Items {
+        acted_items(&SlotState::of(&self.records), self.with_items())
     }
 
-    /// The items that the slot's intents and answers name.
-    pub fn named_items(&self) -> impl Iterator<Item = &Items> {
+    /// Whether an intent of this run has named its items, so that its later ones need not.
+    pub fn has_items_of(&self, run: Sealed) -> bool {
+        self.with_items().any(|(event, _)| matches!(event, Event::Intent { intent, .. } if intent.by == run))
+    }
+
+    /// The items that the slot's intents and answers name, whatever came of them.
+    pub(crate) fn named_items(&self) -> impl Iterator<Item = &Items> {
         let named = self.with_items().filter(|(event, _)| !matches!(event, Event::Refused { .. }));
         named.map(|(_, items)| items)
     }

@@ -76,8 +76,8 @@ impl<'a> LockedSlot<'a> {
     }
 
     /// Says which `unseen` items the slot is about to act on. The next intent or answer records them.
-    pub fn act_on(&mut self, items: &Items) {
-        self.unnamed = self.lines.split_by_named(items).1;
+    pub fn act_on(&mut self, items: Items) {
+        self.unnamed = items;
     }
 
     /// `timeout` is the destination's.

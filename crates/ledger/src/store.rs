@@ -41,7 +41,8 @@ pub trait Store {
         self.claim(Senders::AwaitThem)
     }
 
-    fn is_claimed(&self) -> bool;
+    /// Whether the executor that appended the slot's last intent is still at work, or may be.
+    fn is_sending(&self, slot: Slot) -> bool;
 
     fn check(&self) -> Result<Scope, Problem>;
 }

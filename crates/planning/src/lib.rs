@@ -97,7 +97,7 @@ impl Planner<'_> {
     }
 
     fn first_run(&self, job: &Job, slot: Option<Slot>, author: &mut dyn Author) -> Result<PathBuf, Problem> {
-        Pause::require_none(&RealDisk, &self.home.runs(), &job.name)?;
+        Pause::require_none(&RealDisk, &self.home.runs(), job)?;
         let runs = JobRuns::lock(&RealDisk, &self.home.runs(), &job.name)?;
         let mut id = RunId::first(slot.unwrap_or_else(|| Slot::at(Utc::now())));
         if let Some(name) = self.closed_slots(job)?.get(&id.slot) {

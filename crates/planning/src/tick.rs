@@ -29,7 +29,7 @@ pub fn due(home: &Home, name: &str) -> Due {
     let is_changed = job.as_ref().err() != agenda.unusable.as_ref();
     let has_work = |job: &Job| {
         let is_time = agenda.next_work(job).is_some_and(|time| time <= home.now());
-        let is_paused = || matches!(Pause::on(&RealDisk, &home.runs(), &job.name), Ok(Some(_)));
+        let is_paused = || matches!(Pause::on_job(&RealDisk, &home.runs(), job), Ok(Some(_)));
         (is_time || !agenda.knows(job) || agenda.under_way().is_some()) && !is_paused()
     };
     (is_changed || job.as_ref().is_ok_and(has_work)).then(|| format!("{agenda:?}"))
@@ -69,6 +69,16 @@ impl Planner<'_> {
         let closed = self.closed_slots(job)?;
         let has_run =
             |slot| runs.holds(RunId::first(slot)).map(|is_held| is_held || closed.contains_key(&slot));
+        // A job that was renamed owes what it owed under its last name.
+        if *agenda == Agenda::default() {
+            for name in &job.formerly {
+                let earlier = Agenda::load(&RealDisk, &self.home.runs(), name)?;
+                if earlier.through() > agenda.through() {
+                    *agenda = earlier;
+                    agenda.unusable = None;
+                }
+            }
+        }
         // We hold the lock, so the planner that began this attempt is gone.
         match agenda.under_way() {
             Some(slot) if has_run(Slot::at(slot))? => agenda.served(slot),
@@ -79,7 +89,7 @@ impl Planner<'_> {
         let now = Slot::at(self.home.now()).time();
         let is_new_job = *agenda == Agenda::default();
         let mut memory = None;
-        while Pause::on(&RealDisk, &self.home.runs(), &job.name)?.is_none() {
+        while Pause::on_job(&RealDisk, &self.home.runs(), job)?.is_none() {
             let missed_before = agenda.missed_total;
             let slot = agenda.advance(job, now);
             if let Some(missed) = agenda.missed.filter(|_| agenda.missed_total > missed_before) {

@@ -53,6 +53,8 @@ pub fn run_state(evidence: &Evidence<'_>) -> RunState {
         Admission::Invalid | Admission::Expired if is_outdated => RunState::Outdated,
         Admission::Invalid => RunState::Blocked(evidence.invalid.unwrap_or(Code::JobChanged)),
         Admission::ChangesFinished { .. } => RunState::Blocked(Code::ViolatesPlan),
+        // It has been told as a failure once, and its expiry is no second one.
+        Admission::Expired if run.is_overtaken => RunState::Unfinished,
         Admission::Expired => RunState::Expired,
         Admission::AlreadySent => RunState::AlreadySent,
         Admission::Waiting => RunState::Waiting,

@@ -7,11 +7,13 @@
 mod admit;
 mod decide;
 mod evidence;
+mod items;
 mod run_state;
 mod state;
 
 pub use admit::{Admission, RunFacts, admit};
 pub use decide::{Attempted, Class, Facts, Finding, Next, RETRY_WAIT_MAX, decide};
 pub use evidence::{Evidence, is_current, may_repeat_unasked, run_state};
+pub use items::acted_items;
 pub use run_state::RunState;
 pub use state::{Doubt, SlotState, StepRecord, StepState};

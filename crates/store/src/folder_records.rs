@@ -6,7 +6,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use handoff_disk::Disk;
-use handoff_protocol::{Class, Evidence, RunFacts, RunState, SlotState, is_current, run_state};
+use handoff_protocol::{Class, Evidence, RunFacts, RunState, SlotState, acted_items, is_current, run_state};
 use handoff_schemas::{
     Code, Digest, Problem,
     journal::{Entry, Event, JOURNAL_FILE, Record, Sealed, StoredEntry},
@@ -23,8 +23,10 @@ pub struct FolderRecords {
     pub slot: SlotState,
     pub result: Option<RunResult>,
     pub already_sent: Items,
-    /// The items that the journal's intents name.
-    pub named_items: Items,
+    /// The items that the journal shows its slot to have acted on.
+    pub acted_items: Items,
+    /// When a doubt was last found not to have happened.
+    pub cleared_at: Option<DateTime<Utc>>,
 }
 
 impl FolderRecords {
@@ -44,16 +46,13 @@ impl FolderRecords {
         let stored = read_result(disk, folder)?;
         let already_sent = stored.as_ref().map(|stored| stored.already_sent.clone()).unwrap_or_default();
 
+        let journal = read_journal(disk, folder)?;
         let mut slot = SlotState::default();
-        let mut named_items = Items::new();
-        for entry in read_journal(disk, folder)? {
-            if !matches!(entry.event, Event::Refused { .. }) {
-                for (input, ids) in &entry.items {
-                    named_items.entry(input.clone()).or_default().extend(ids.iter().cloned());
-                }
-            }
-            slot.apply(&Record::from(entry));
-        }
+        journal.iter().for_each(|entry| slot.apply(&Record::from(entry.clone())));
+        let acted_items = acted_items(&slot, journal.iter().map(|entry| (&entry.event, &entry.items)));
+        let clearing =
+            journal.iter().rfind(|entry| matches!(entry.event, Event::Settled { done: false, .. }));
+        let cleared_at = clearing.map(|entry| entry.at);
         let facts = RunFacts {
             id,
             steps: steps.collect(),
@@ -66,7 +65,14 @@ impl FolderRecords {
             has_failed: false,
             repeats_items: false,
         };
-        Ok(Self { facts, slot, result: stored.map(|stored| stored.result), already_sent, named_items })
+        Ok(Self {
+            facts,
+            slot,
+            result: stored.map(|stored| stored.result),
+            already_sent,
+            acted_items,
+            cleared_at,
+        })
     }
 
     /// `invalid` is why the plan does not pass today's job, for a reader that knows.

@@ -39,6 +39,12 @@ pub struct Summary {
     /// Those for which the executor refused the run, since another slot had acted on them.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub already_sent: Items,
+    /// When its result was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<DateTime<Utc>>,
+    /// When a doubt of its slot was last found not to have happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cleared_at: Option<DateTime<Utc>>,
     /// The failure that a pruned run ended in, so that pruning does not make its job look well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stop: Option<Stop>,
@@ -61,6 +67,8 @@ impl Summary {
             reason: if is_skip { String::new() } else { plan.decision.reason.clone() },
             items: if is_skip { Items::new() } else { plan.items() },
             already_sent: Items::new(),
+            ended_at: None,
+            cleared_at: None,
             stop: None,
         }
     }
@@ -137,7 +145,7 @@ impl<'a> Past<'a> {
 
     /// Every run, pruned or not. It writes nothing.
     pub fn summaries(&self) -> Result<Vec<Summary>, Problem> {
-        self.known_and_fresh().map(|(known, fresh)| [known, fresh].concat())
+        self.known_and_fresh().map(|(known, fresh)| without_cleared_doubts([known, fresh].concat()))
     }
 
     /// The same, and it keeps what will not change for the next time. The caller holds the job's lock.
@@ -146,7 +154,7 @@ impl<'a> Past<'a> {
         let lasting = fresh.iter().filter(|summary| matches!(summary.fate, Fate::Published | Fate::Skipped));
         // Without it, the next run is only slower.
         let _ = self.append(CACHE_FILE, lasting);
-        Ok([known, fresh].concat())
+        Ok(without_cleared_doubts([known, fresh].concat()))
     }
 
     fn known_and_fresh(&self) -> Result<(Vec<Summary>, Vec<Summary>), Problem> {
@@ -188,10 +196,18 @@ impl<'a> Past<'a> {
         let Some(plan) = unverified_plan(self.disk, &folder)? else { return Ok(None) };
         let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
         let fate = Fate::of(records.state(None, self.now), records.has_done_step());
-        let mut summary = Summary { run, already_sent: records.already_sent, ..Summary::new(&plan, fate) };
-        // A slot that was planned again after `runs/` was lost had acted on the first plan's items.
-        if records.slot.has_acted() && !records.named_items.is_empty() {
-            summary.items = records.named_items;
+        let mut summary = Summary {
+            run,
+            already_sent: records.already_sent,
+            ended_at: records.result.map(|result| result.written_at),
+            cleared_at: records.cleared_at,
+            ..Summary::new(&plan, fate)
+        };
+        // A slot that was planned again after `runs/` was lost has acted on the first plan's items, not these.
+        let has_twin =
+            records.slot.holder().is_some_and(|holder| holder.run == run && holder != records.facts.id);
+        if !records.acted_items.is_empty() || (has_twin && records.slot.has_acted()) {
+            summary.items = records.acted_items;
         }
         Ok(Some(summary))
     }
@@ -229,4 +245,22 @@ impl<'a> Past<'a> {
         let whole = self.bytes(file)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         self.disk.append_at(&path, whole, lines.as_bytes()).map_err(|error| unavailable(&path, &error))
     }
+}
+
+/// An item that was refused as `already_sent` because of a doubt is free again once that doubt is cleared.
+fn without_cleared_doubts(mut summaries: Vec<Summary>) -> Vec<Summary> {
+    let mut cleared = BTreeMap::new();
+    for summary in summaries.iter().filter(|summary| summary.cleared_at.is_some()) {
+        for id in summary.items.values().flatten() {
+            let at = cleared.entry(id.clone()).or_insert(summary.cleared_at);
+            *at = summary.cleared_at.max(*at);
+        }
+    }
+    for summary in &mut summaries {
+        let refused_at = summary.ended_at;
+        for ids in summary.already_sent.values_mut() {
+            ids.retain(|id| cleared.get(id).is_none_or(|at| *at < refused_at));
+        }
+    }
+    summaries
 }

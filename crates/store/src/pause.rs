@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use handoff_disk::Disk;
-use handoff_schemas::{Code, Name, Problem, text};
+use handoff_schemas::{Code, Name, Problem, job::Job, text};
 use serde::{Deserialize, Serialize};
 
 use crate::{state, unavailable};
@@ -34,8 +34,14 @@ impl Pause {
         Ok(Some(Self { job: job.cloned(), ..pause }))
     }
 
-    pub fn require_none(disk: &dyn Disk, runs: &Path, job: &Name) -> Result<(), Problem> {
-        Self::on(disk, runs, job)?.map_or(Ok(()), |pause| Err(pause.problem()))
+    /// The same for a job that may have been renamed during its pause.
+    pub fn on_job(disk: &dyn Disk, runs: &Path, job: &Job) -> Result<Option<Self>, Problem> {
+        let of_old_name = job.formerly.iter().find_map(|name| Self::read(disk, runs, Some(name)).transpose());
+        of_old_name.transpose()?.map_or_else(|| Self::on(disk, runs, &job.name), |pause| Ok(Some(pause)))
+    }
+
+    pub fn require_none(disk: &dyn Disk, runs: &Path, job: &Job) -> Result<(), Problem> {
+        Self::on_job(disk, runs, job)?.map_or(Ok(()), |pause| Err(pause.problem()))
     }
 
     pub fn begin(&self, disk: &dyn Disk, runs: &Path) -> Result<(), Problem> {

@@ -75,10 +75,17 @@ impl Notices {
         self.raised.insert(headline);
     }
 
-    /// Forgets the causes that have ended. While a run is deferred, it is too early to call that a recovery.
-    pub fn settle(&mut self, troubles: &[Trouble], is_deferred: bool, audience: &Audience<'_>) {
+    /// Forgets the causes that have ended, so that each is told again if it comes back.
+    /// While a run is put off, its doubt or an earlier code may only be out of sight between two tries.
+    pub fn forget_ended(&mut self, troubles: &[Trouble], is_put_off: bool) {
         let present: HashSet<_> = troubles.iter().map(|trouble| &trouble.cause).collect();
-        self.known.retain(|cause, _| present.contains(cause));
+        let may_return =
+            |cause: &str| is_put_off && (cause.starts_with("deferred ") || cause.starts_with("in_doubt "));
+        self.known.retain(|cause, _| present.contains(cause) || may_return(cause));
+    }
+
+    /// Tells that all is well again. While a run is deferred, it is too early to say so.
+    pub fn settle(&mut self, troubles: &[Trouble], is_deferred: bool, audience: &Audience<'_>) {
         if !self.raised.is_empty() && !is_deferred && !troubles.iter().any(|trouble| trouble.is_alarm) {
             let ended = std::mem::take(&mut self.raised).into_iter().collect::<Vec<_>>().join("; ");
             let body = format!("`{}` has recovered. What had gone wrong: {ended}.", audience.job);

@@ -60,7 +60,7 @@ impl<'a> Post<'a> {
                         (unsent, asked_for, is_down) = (Some(problem), retry_at, true);
                     }
                     Outcome::MaybeSent { cause, retry_at } => {
-                        let hint = "try the destination with `executor check`";
+                        let hint = "check that the destination is up. Each tick tries again";
                         (unsent, asked_for, is_down) =
                             (Some(Problem::new(Code::Unavailable, cause, hint)), retry_at, true);
                     }

@@ -4,8 +4,11 @@
 
 use chrono::{DateTime, Utc};
 use handoff_execution::{JobReader, Observation, RunState, World};
-use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, result::Line};
-use handoff_store::{Fate, JobRuns, Past, Stop, Summary, unavailable, unverified_plan};
+use handoff_schemas::{
+    Code, Name, Problem, RunId, Status, json,
+    result::{FAILURE_FILE, Failure, Line},
+};
+use handoff_store::{Fate, JobRuns, Past, Stop, Summary, read_report, unavailable, unverified_plan};
 
 /// Removes what is older than `cutoff`, with a line for each. Returns how many old runs had to stay.
 pub fn prune(
@@ -23,6 +26,7 @@ pub fn prune(
     let runs = (!is_dry_run).then(|| JobRuns::lock(disk, &world.runs(), job)).transpose()?;
     let names = disk.list(&folder).map_err(|error| unavailable(&folder, &error))?;
     let mut ids: Vec<RunId> = names.iter().filter_map(|(name, _)| name.parse().ok()).collect();
+    let newest_due = ids.iter().map(|run| run.slot).filter(|slot| slot.time() <= now).max();
     // A slot that is still in the future is as old as its seal. Runs between the two are not opened.
     ids.retain(|run| run.slot.time() < cutoff || run.slot.time() > now);
     ids.sort();
@@ -52,8 +56,23 @@ pub fn prune(
 
     let slot_of_attempt = |name: &str| Some(name.split_once(".failed-")?.0.parse::<RunId>().ok()?.slot);
     let mut attempts: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
-    attempts.retain(|name| slot_of_attempt(name).is_some_and(|slot| slot < Slot::at(cutoff)));
+    let was_made_before_cutoff = |name: &str| {
+        // One whose record cannot be read is kept.
+        let bytes = read_report(disk, &folder.join(name), FAILURE_FILE).ok().flatten().unwrap_or_default();
+        json::read::<Failure>(&bytes).is_ok_and(|failure| failure.at < cutoff)
+    };
+    attempts.retain(|name| {
+        slot_of_attempt(name)
+            .is_some_and(|slot| slot.time() < cutoff || (slot.time() > now && was_made_before_cutoff(name)))
+    });
     attempts.sort();
+    // With no later run, the last attempt is all that shows that planning has failed.
+    let is_unanswered = |name: &String| {
+        slot_of_attempt(name).is_some_and(|slot| Some(slot) > newest_due && slot.time() <= now)
+    };
+    if attempts.last().is_some_and(is_unanswered) {
+        attempts.pop();
+    }
 
     if runs.is_some() && !going.is_empty() {
         past.note_pruned(&going)?;
@@ -85,6 +104,7 @@ fn finished(
         | RunState::Replaced => true,
         // Putting the job back would only let it be refused as expired.
         RunState::Blocked(Code::JobChanged | Code::ViolatesPlan) if is_expired => true,
+        RunState::Unfinished if is_expired => true,
         RunState::Ready
         | RunState::Sending
         | RunState::Waiting
@@ -105,12 +125,14 @@ fn finished(
         fate @ (Fate::Published | Fate::PartlyPublished | Fate::Skipped | Fate::Dropped) => fate,
     };
     if summary.fate == Fate::Dropped {
-        summary.items.clear();
+        summary.items.retain(|_, _| summary.cleared_at.is_some());
         summary.titles.clear();
         summary.reason.clear();
     }
     let problem = seen.line.error.clone().filter(|_| seen.state.is_failure());
     let at = seen.recorded_at.unwrap_or(run.slot.time());
-    summary.stop = problem.map(|problem| Stop { at, problem });
+    let hint =
+        "its folder has been pruned, so it cannot be repaired. The next slot that succeeds clears this";
+    summary.stop = problem.map(|problem| Stop { at, problem: Problem { hint: hint.into(), ..problem } });
     Some((summary, needs_refusal.then_some(seen)))
 }

@@ -1,6 +1,6 @@
 //! Jobs whose file is gone. One stays in sight until it is retired, since a file can be lost by mistake.
 
-use handoff_execution::jobs_with_records;
+use handoff_execution::{index::Index, jobs_with_records};
 use handoff_schemas::{
     Code, Name, Problem,
     job::{FILE_BYTES_MAX, Job},
@@ -8,7 +8,11 @@ use handoff_schemas::{
 use handoff_store::state;
 use handoff_ticks::folder_name;
 
-use crate::{Host, health::JobFile, watch::file};
+use crate::{
+    Host,
+    health::JobFile,
+    watch::{Watch, file},
+};
 
 /// The job as it last could be read, so that a broken edit is still told to the right people.
 pub(crate) const LAST_GOOD_JOB: &str = ".job.toml";
@@ -32,11 +36,19 @@ pub(crate) fn job_file(host: &dyn Host, name: &str) -> JobFile {
         Err(_) => {
             let name = folder_name(name);
             let had_schedule = last_good(host, &name).is_some_and(|job| job.schedule.is_some());
-            let takes_its_place =
-                |other: &String| host.read_job(other).is_ok_and(|job| job.formerly.contains(&name));
-            JobFile::Missing { is_missed: had_schedule && !host.job_files().iter().any(takes_its_place) }
+            let mut jobs = host.job_files().into_iter().filter_map(|other| host.read_job(&other).ok());
+            let renamed = jobs.find(|job| job.formerly.contains(&name));
+            let awaits_success = renamed.as_ref().is_some_and(|job| !has_succeeded(host, &job.name));
+            JobFile::Missing { is_missed: had_schedule && renamed.is_none(), awaits_success }
         }
     }
+}
+
+fn has_succeeded(host: &dyn Host, job: &Name) -> bool {
+    let mut index = Index::load(host, job);
+    // That job's own status says if its folder cannot be read.
+    index.refresh(host, job).is_ok()
+        && (!index.successes().is_empty() || index.pruned().last_success.is_some())
 }
 
 /// `None` if no tick has read the job, or if today's `handoff.toml` no longer fits that version.
@@ -46,7 +58,8 @@ pub(crate) fn last_good(host: &dyn Host, name: &Name) -> Option<Job> {
 }
 
 /// `executor retire`: stops watching a job whose file is gone. Its runs and its ledger stay.
-pub fn retire(host: &dyn Host, job: &Name) -> Result<(), Problem> {
+/// Returns the text of each notice that no tick will send now, for the operator to read instead.
+pub fn retire(host: &dyn Host, job: &Name) -> Result<Vec<String>, Problem> {
     if host.has_job_file(job) {
         let hint =
             format!("remove jobs/{job}.toml first. To stop it for a while, use `executor pause {job}`");
@@ -64,7 +77,9 @@ pub fn retire(host: &dyn Host, job: &Name) -> Result<(), Problem> {
             format!("settle it first: see `executor status {job}`"),
         ));
     }
-    mark_retired(host, job)
+    let unsent = Watch::load(host, job)?.notices.outbox.waiting;
+    mark_retired(host, job)?;
+    Ok(unsent.into_iter().map(|notice| format!("{}\n{}", notice.title, notice.body)).collect())
 }
 
 pub(crate) fn mark_retired(host: &dyn Host, job: &Name) -> Result<(), Problem> {

@@ -57,7 +57,7 @@ fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus,
     let now = host.now();
     let file = job_file(host, job_name);
     let watch = Watch::load(host, &name)?;
-    let survey = Survey::take(host, &name, index, watch.open_runs())?;
+    let survey = Survey::take(host, &name, &file, index, watch.open_runs())?;
 
     let schedule = file.usable().and_then(|job| job.schedule.as_ref());
     let scheduled_since = if watch.schedule == schedule.map(ToString::to_string) {
@@ -80,13 +80,13 @@ fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus,
     let states =
         troubles.iter().map(|trouble| trouble.state).chain(survey.pause.iter().map(|_| State::Paused));
 
-    let last_run = index.entries().last().map(|entry| entry.id);
+    let last_run = index.last_run(now);
     Ok(JobStatus {
         job: job_name.to_owned(),
         state: states.max().unwrap_or(State::Ok),
         last_run,
         last_result: last_run.and_then(|run| survey.runs.get(&run)).map(|seen| seen.line.clone()),
-        last_published_slot: index.last_published().map(|run| run.slot.time()),
+        last_published_slot: index.last_published(now).map(|run| run.slot.time()),
         next_slot: schedule.and_then(|schedule| schedule.next_after(now.max(survey.agenda.through()))),
         troubles,
         missed_slots: survey.agenda.missed_total,

@@ -1,6 +1,9 @@
 //! Reads all that a job's health depends on. It writes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+};
 
 use handoff_execution::{JobReader, Observation, RunState, index::Index};
 use handoff_schemas::{
@@ -10,7 +13,10 @@ use handoff_schemas::{
 use handoff_store::{DeadInputs, Pause, read_report};
 use handoff_ticks::Agenda;
 
-use crate::{Host, health::is_made_good};
+use crate::{
+    Host,
+    health::{JobFile, is_made_good},
+};
 
 pub struct Survey {
     /// Every run that is open or in doubt, the failures that no success has followed, and the newest run.
@@ -29,13 +35,14 @@ impl Survey {
     pub fn take(
         host: &dyn Host,
         job: &Name,
+        file: &JobFile,
         index: &mut Index,
         also: impl IntoIterator<Item = RunId>,
     ) -> Result<Self, Problem> {
         index.refresh(host, job)?;
         let mut ids: BTreeSet<_> = index.open().collect();
         ids.extend(also.into_iter().filter(|run| index.entry(*run).is_some()));
-        ids.extend(index.entries().last().map(|entry| entry.id));
+        ids.extend(index.last_run(host.now()));
         ids.extend(latest_failures(host, index));
         let unseen_ledger = known_to_ledger(host, job, index).map(|more| ids.extend(more)).err();
 
@@ -47,7 +54,9 @@ impl Survey {
             agenda: Agenda::load(disk, &runs, job)?,
             failed_attempt: failed_attempt(host, job, index)?,
             dead_inputs: DeadInputs::read(disk, &runs.join(&**job))?,
-            pause: Pause::on(disk, &runs, job)?,
+            pause: file
+                .usable()
+                .map_or_else(|| Pause::on(disk, &runs, job), |job| Pause::on_job(disk, &runs, job))?,
         })
     }
 
@@ -82,13 +91,15 @@ fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec
     runs.extend(index.ledger_faults());
 
     let now = Slot::at(host.now());
-    let known = index.entries().iter().map(|entry| entry.id).chain(index.pruned().newest.iter().copied());
-    let newest_known = known.map(|run| run.slot).filter(|slot| *slot <= now).max();
-    let after = newest_known.map_or(std::ops::Bound::Unbounded, std::ops::Bound::Excluded);
-    if let Some(lost) = ledger.newest_that_tried((after, std::ops::Bound::Included(now)))?
-        && runs.iter().all(|run| run.slot != lost)
+    let pruned = index.pruned();
+    let successes = index.successes().iter().map(|entry| entry.id).chain(pruned.newest.iter().copied());
+    let last_settled = successes.map(|run| run.slot).filter(|slot| *slot <= now).max();
+    let after = last_settled.map_or(Bound::Unbounded, Bound::Excluded);
+    if let Some(tried) = ledger.newest_that_tried((after, Bound::Included(now)))?
+        && index.entry(RunId::first(tried)).is_none()
+        && runs.iter().all(|run| run.slot != tried)
     {
-        runs.push(RunId::first(lost));
+        runs.push(RunId::first(tried));
     }
     Ok(runs)
 }

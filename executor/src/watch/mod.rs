@@ -120,7 +120,9 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
         Command::Pause { job, reason } => pausing::pause(terminal, job.as_ref(), reason),
         Command::Unpause { job } => pausing::unpause(terminal, job.as_ref()),
         Command::Retire { job } => Home::open(&terminal.home).and_then(|home| {
-            handoff_watch::retire(&RealWorld::quiet(&home), job)?;
+            for notice in handoff_watch::retire(&RealWorld::quiet(&home), job)? {
+                tell(&format!("this notice was never delivered: {notice}\n"));
+            }
             terminal.note(&format!("`{job}` is retired. It is watched again if its file comes back"));
             Ok(pausing::finished(terminal))
         }),

@@ -212,3 +212,40 @@ fn a_backlog_shows_each_item_to_one_slot() {
         [vec![1], vec![2], vec![3], vec![]]
     );
 }
+
+#[test]
+fn an_item_that_was_only_tried_is_not_lost_when_its_slot_is_planned_again() {
+    let scene = Scene::new(&[HOURLY, ITEMS]);
+    scene.answer("/hook", 429);
+    scene.ticks(0);
+    scene.answer("/hook", 200);
+    scene.sh("rm -r runs");
+    scene.write("items", r#"[{"n": 2}]"#);
+    scene.ticks(1).is("published");
+    scene.write("items", r#"[{"n": 1}, {"n": 2}]"#);
+    scene.ticks(60).is("published");
+    assert_eq!(scene.shown(&run(60)), [1]);
+}
+
+#[test]
+fn an_item_that_was_refused_for_a_doubt_is_offered_again_once_that_is_cleared() {
+    let scene = Scene::new(&[HOURLY, ITEMS]);
+    scene.answer("/hook", 500);
+    scene.ticks(0);
+    scene.answer("/hook", 200);
+    plan_with_an_old_view(&scene, 60);
+    assert_eq!(scene.acts(60).verdict(), "refused already_sent");
+    scene.executor(&["resolve", &run(0), "--step", "send", "--not-done"]);
+    scene.executor(&["reject", &run(0), "--reason", "Too late."]);
+    scene.ticks(120).is("published");
+    assert_eq!(scene.shown(&run(120)), [1]);
+}
+
+#[test]
+fn the_executor_keeps_an_earlier_names_slot_closed_when_runs_has_lost_it() {
+    let scene = Scene::new(&[HOURLY, ALL, "formerly = \"digest\""]);
+    scene.ticks(0).is("published");
+    scene.sh("mv jobs/digest.toml jobs/news.toml && rm -r runs");
+    scene.ticks(1).says("under a name in `formerly`");
+    assert_eq!(scene.sent("/hook"), [id(0)]);
+}

@@ -67,6 +67,7 @@ fn no_kill_comes_between_a_failure_and_its_notice() {
             other => panic!("{point}: the run is {other}"),
         };
         assert!(scene.notices()[told_before..].contains(&headline.into()), "{point}");
+        assert_eq!(scene.heartbeat() == "up", scene.status(121) == "ok", "{point}");
     }
 }
 
@@ -93,4 +94,45 @@ fn notices_that_the_first_release_left_unsent_are_delivered() {
     scene.write("ledger/digest/.watch.json", format!(r#"{{"runs":{{}},"heard":null,"notices":{notices}}}"#));
     scene.acts(0);
     assert_eq!(scene.notices(), ["a run failed"]);
+}
+
+#[test]
+fn a_cause_is_not_told_again_because_the_job_was_broken_for_a_while() {
+    let scene = Scene::new(&[DAILY]);
+    scene.edit(JOB, "review = \"none\"", "");
+    scene.ticks(0);
+    scene.add_key("broken");
+    scene.ticks(1);
+    scene.edit(JOB, "broken", "");
+    scene.ticks(2);
+    assert_eq!(scene.notices(), ["a run is waiting for review", "its file cannot be used", "recovered"]);
+}
+
+#[test]
+fn retiring_a_job_prints_the_notices_that_were_still_waiting() {
+    let scene = Scene::new(&[DAILY]);
+    scene.answer("/hook", 422);
+    scene.answer("/ops", 503);
+    scene.ticks(0);
+    scene.sh(&format!("rm {JOB}"));
+    scene.executor(&["retire", "digest"]).is("finished").says("never delivered: digest: a run failed");
+}
+
+#[test]
+fn one_outage_is_neither_a_flood_nor_recovered_by_a_pause() {
+    let scene = Scene::new(&[DAILY, KEYED]);
+    for (turn, minutes) in (0..120).step_by(16).enumerate() {
+        scene.answer("/hook", [429, 503][turn % 2]);
+        scene.ticks(minutes);
+    }
+    scene.executor(&["pause", "--reason", "Looking"]);
+    scene.ticks(121);
+    scene.executor(&["unpause"]);
+    scene.ticks(122);
+    assert!(
+        scene.notices().len() <= 3 && !scene.notices().contains(&"recovered".into()),
+        "{:?}",
+        scene.notices()
+    );
+    assert!(scene.status(122).starts_with("failing") && scene.heartbeat() == "down");
 }

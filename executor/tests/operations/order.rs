@@ -82,7 +82,10 @@ fn a_run_that_had_begun_is_told_as_a_failure_and_only_a_person_finishes_it() {
     assert_eq!((scene.status(61), scene.heartbeat()), ("failing, run unfinished".into(), "down"));
     assert_eq!(scene.notices(), ["a run failed"]);
     scene.ticks(120);
+    scene.add_key("history = 1");
+    scene.ticks(150);
     assert_eq!(scene.sent("/other"), [id(0), id(60), id(120)]);
+    assert_eq!(scene.notices(), ["a run failed", "recovered"], "it is told once");
 
     scene.executor(&["run", &run(0), "--dry-run"]).is("sealed");
     scene.executor(&["run", &run(0)]).is("published");
@@ -117,4 +120,69 @@ fn a_clock_that_is_set_back_revives_no_run_that_was_overtaken() {
     scene.add_key("history = 1");
     scene.ticks(59);
     assert_eq!(scene.sent("/hook"), [id(60)]);
+}
+
+#[test]
+fn an_unfinished_run_is_no_second_failure_when_it_expires() {
+    let scene = Scene::new(&[HOURLY]);
+    scene.edit(JOB, "90y", "150m");
+    scene.append_to_job(SECOND_STEP);
+    scene.answer("/other", 429);
+    scene.ticks(0);
+    scene.answer("/other", 200);
+    for minutes in [60, 120, 150, 170] {
+        scene.ticks(minutes);
+    }
+    assert_eq!(scene.notices(), ["a run failed", "recovered"]);
+    assert_eq!(scene.executor(&["prune", "--older-than", "2h", "--now", &at(170)]).verdicts(), ["finished"]);
+}
+
+#[test]
+fn a_ledger_that_is_restored_revives_no_run_that_was_overtaken() {
+    for has_tick_seen_it in [true, false] {
+        let scene = Scene::new(&[HOURLY]);
+        scene.plans(0);
+        scene.plans(60);
+        scene.executor(&["run", &run(60)]).is("published");
+        if has_tick_seen_it {
+            scene.acts(60);
+        }
+        scene.lose_ledger();
+        scene.acts(61);
+        scene.acts(62);
+        scene.executor(&["adopt", &run(60)]).is("published");
+        scene.acts(63);
+        assert_eq!((scene.sent("/hook"), scene.status(63)), (vec![id(60)], "ok".into()));
+    }
+}
+
+#[test]
+fn a_rename_keeps_the_order_of_slots_a_pause_and_a_failure() {
+    let scene = Scene::new(&[HOURLY]);
+    scene.ticks(0);
+    scene.answer("/hook", 422);
+    scene.ticks(60);
+    scene.answer("/hook", 200);
+    scene.executor(&["pause", "digest", "--reason", "A freeze"]);
+    scene.add_key("formerly = \"digest\"");
+    assert_eq!(scene.planner(&["check"]).code, Some(0));
+    scene.sh("cp jobs/digest.toml jobs/news.toml");
+    scene.planner(&["plan", "news"]).is("error bad_job").says("still there");
+    scene.sh("rm jobs/digest.toml");
+
+    scene.ticks(120);
+    assert_eq!((scene.sent("/hook").len(), scene.status(120)), (2, "failing, run send_failed".into()));
+    scene.executor(&["unpause", "digest"]).is("finished");
+    scene.shell(&format!("planner plan news --slot {} | executor run -", at(-60))).is("refused stale");
+    scene.ticks(150).is("published");
+    assert_eq!(scene.executor(&["status", "--json", "--now", &at(150)]).line()["state"], "ok");
+}
+
+#[test]
+fn an_executor_whose_clock_is_a_little_slow_still_ends_on_the_newest_slot() {
+    let scene = Scene::new(&[HOURLY]);
+    scene.plans(0);
+    scene.plans(60);
+    scene.acts(59);
+    assert_eq!(scene.sent("/hook"), [id(0), id(60)]);
 }

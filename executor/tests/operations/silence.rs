@@ -1,5 +1,7 @@
 //! Nothing hides a stop or a doubt.
 
+use handoff_testkit::{Reply, wait_until};
+
 use crate::scene::*;
 
 const YEAR: i64 = 60 * 24 * 365;
@@ -11,12 +13,14 @@ fn a_slot_sent_far_ahead_stops_no_other_and_clears_no_failure() {
     scene.planner(&["plan", "digest", "--slot", &at(YEAR)]).is("sealed");
     scene.ticks(0);
     scene.ticks(60);
-    assert_eq!(scene.sent("/hook"), [id(YEAR), id(0), id(60)]);
+    assert_eq!(scene.sent("/hook"), [id(0), id(YEAR), id(60)]);
 
     scene.answer("/hook", 422);
     scene.ticks(120);
     assert_eq!(scene.status(121), "failing, run send_failed");
     assert_eq!(scene.notices(), ["a run failed"]);
+    let status = scene.executor(&["status", "--json", "--now", &at(121)]).line();
+    assert_eq!((text(&status["last_run"]), text(&status["last_published_slot"])), (id(120), at(60)));
 }
 
 #[test]
@@ -277,4 +281,74 @@ fn a_run_that_was_put_off_says_why_though_its_result_could_not_be_written() {
     // What an executor that may not write the folder leaves there.
     scene.sh(&format!("rm {folder}/journal.jsonl {folder}/publish-result.json"));
     assert_eq!(scene.status(15), "failing, deferred rate_limited");
+}
+
+#[test]
+fn a_second_plan_for_a_slot_does_not_hide_that_the_first_stopped_halfway() {
+    let scene = Scene::new(&[DAILY]);
+    scene.append_to_job(SECOND_STEP);
+    scene.answer("/other", 422);
+    scene.ticks(0);
+    scene.answer("/other", 200);
+    scene.sh("rm -r runs");
+    assert_eq!(scene.ticks(1).verdict(), "refused replaced");
+    assert_eq!(scene.status(1), "failing, run unfinished");
+    scene.shell(&format!("planner repair {} --keep | executor run -", run(0))).is("published");
+    assert_eq!(scene.status(2), "ok");
+}
+
+#[test]
+fn a_doubt_is_not_looked_for_where_the_job_points_now() {
+    let scene = Scene::new(&[DAILY]);
+    scene.lose_replies("/hook");
+    scene.ticks(0).says("/hook, then run one of");
+    scene.edit(JOB, "/hook\"", "/moved\"");
+    let hint = text(&scene.listed(&[])[0]["error"]["hint"]);
+    assert!(hint.contains("that the job had then") && !hint.contains("/moved"), "{hint}");
+}
+
+#[test]
+fn a_send_hides_no_other_slots_doubt_and_is_not_ok_for_ever() {
+    let scene = Scene::new(&[DAILY]);
+    scene.plans(0);
+    scene.kill_tick_while_sending(0);
+    scene.planner(&["plan", "digest", "--slot", &at(1)]).is("sealed");
+    scene.answer_with("/hook", |_| Reply::Hang);
+    let mut sender = scene.command("executor").args(["tick", "digest", "--now", &at(1)]).spawn().unwrap();
+    wait_until("the request arrives", || scene.sent("/hook").len() == 2);
+    let states: Vec<_> = scene.listed(&[]).iter().map(|line| text(&line["state"])).collect();
+    let causes = [2, 20].map(|minutes| scene.status(minutes));
+    sender.kill().and_then(|()| sender.wait()).unwrap();
+
+    assert_eq!(states, ["in_doubt", "sending"]);
+    let doubt = format!("in_doubt, in_doubt {}", id(0));
+    assert_eq!(causes, [doubt.clone(), doubt + ", deferred unavailable"]);
+}
+
+#[test]
+fn pruning_neither_revives_a_failure_nor_clears_one() {
+    let scene = Scene::new(&[HOURLY, ALL, "inputs.notes.file = \"items\""]);
+    scene.plans(0);
+    scene.answer_with("/hook", |request| {
+        Reply::text(if request.json()["run"] == id(0) { 422 } else { 200 }, "")
+    });
+    scene.ticks(90);
+    let prune =
+        |minutes| scene.executor(&["prune", "--older-than", "1m", "--now", &at(minutes)]).verdicts().len();
+    assert_eq!((prune(91), scene.status(91)), (2, "ok".into()));
+
+    scene.sh("rm items");
+    scene.planner(&["plan", "digest", "--slot", &at(92)]).is("failed input_failed");
+    assert_eq!((prune(99), scene.status(99)), (0, "failing, planning input_failed".into()));
+}
+
+#[test]
+fn an_old_run_that_a_person_reopens_is_sent_by_the_next_tick() {
+    let scene = Scene::new(&[HOURLY, ALL]);
+    scene.answer("/hook", 422);
+    scene.ticks(0);
+    scene.answer("/hook", 200);
+    scene.ticks(35 * 60);
+    scene.executor(&["resolve", &run(0), "--step", "send", "--not-done"]).is("sealed");
+    scene.acts(35 * 60 + 1).is("published");
 }

@@ -210,6 +210,9 @@ impl Job {
         let mut destinations = shared.destinations.clone();
         destinations.extend(written.destinations);
         let artifacts = written.artifacts.iter();
+        let mut formerly = written.formerly.map(|names| names.0).unwrap_or_default();
+        // The key is added just before the file is renamed.
+        formerly.retain(|earlier| *earlier != name);
 
         let mut job = Self {
             name,
@@ -227,7 +230,7 @@ impl Job {
             actions: written.actions.unwrap_or_else(|| vec![Action::Act, Action::Skip, Action::GiveUp]),
             expires_after: written.expires_after.unwrap_or(Period::seconds(7 * 24 * 3600)),
             catch_up: written.catch_up,
-            formerly: written.formerly.map(|names| names.0).unwrap_or_default(),
+            formerly,
             models: written.model.map_or_else(|| shared.models(), |models| models.0),
             inputs: written.inputs,
             artifacts: artifacts

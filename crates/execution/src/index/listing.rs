@@ -96,17 +96,21 @@ impl Index {
     }
 
     fn read_pruned(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
-        let mut pruned = Past::of(world.disk(), &world.runs(), job, world.now()).pruned()?;
+        let now = world.now();
+        let mut pruned = Past::of(world.disk(), &world.runs(), job, now).pruned()?;
         pruned.sort_by_key(|summary| summary.run);
         let newest_with =
             |fate| pruned.iter().rev().find(|summary| summary.fate == fate).map(|summary| summary.run);
         self.last_published = self.last_published.max(newest_with(Fate::Published));
+        let successes =
+            pruned.iter().filter(|summary| matches!(summary.fate, Fate::Published | Fate::Skipped));
+        let last_success = successes.max_by_key(|summary| (summary.run.slot.time() <= now, summary.run));
         self.pruned = Pruned {
             newest: pruned[pruned.len().saturating_sub(RECENT_MAX)..]
                 .iter()
                 .map(|summary| summary.run)
                 .collect(),
-            last_success: newest_with(Fate::Published).max(newest_with(Fate::Skipped)),
+            last_success: last_success.map(|summary| (summary.run, summary.ended_at.unwrap_or_default())),
             last_stop: pruned.iter().rev().find_map(|summary| Some((summary.run, summary.stop.clone()?))),
         };
         Ok(())

@@ -26,6 +26,8 @@ const RECENT_MAX: usize = 30;
 pub struct Index {
     /// Of the job's folder, when it was last listed.
     stamp: Option<Stamp>,
+    /// Of the file that [`Index::note_reopened`] writes.
+    reopened: Option<Stamp>,
     /// What was listed then.
     stretches: BTreeMap<i64, Stretch>,
     /// The newest runs, the newest successes and every run that is no success. Oldest first.
@@ -57,7 +59,8 @@ pub struct Entry {
 pub struct Pruned {
     /// The newest few, since one may be for a slot in the future. Oldest first.
     pub newest: Vec<RunId>,
-    pub last_success: Option<RunId>,
+    /// With the time of its result.
+    pub last_success: Option<(RunId, DateTime<Utc>)>,
     pub last_stop: Option<(RunId, Stop)>,
 }
 
@@ -80,7 +83,7 @@ impl Index {
     pub fn load(world: &dyn World, job: &Name) -> Self {
         // One that cannot be read is made again.
         let mut index: Self = state::load(world.disk(), &path(world, job)).ok().flatten().unwrap_or_default();
-        index.forget_old_successes();
+        index.forget_old_successes(world.now());
         index
     }
 
@@ -107,13 +110,22 @@ impl Index {
         Ok(())
     }
 
+    /// Has every index of the job read its failed runs again, wherever it is kept.
+    pub(crate) fn note_reopened(world: &dyn World, job: &Name) -> Result<(), Problem> {
+        state::replace(world.disk(), &reopened_path(world, job), b"")
+    }
+
     /// Takes in new runs and new results. It writes nothing.
     pub fn refresh(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
         let folder = world.runs().join(&**job);
+        let reopened = world.stamp(&reopened_path(world, job));
+        let is_any_reopened = reopened.is_none() || reopened != self.reopened;
+        self.reopened = reopened;
         let first_recent = self.runs.len().saturating_sub(RECENT_MAX);
         for (place, entry) in self.runs.iter_mut().enumerate() {
-            // A person may reopen a run that is over, and most likely a recent one.
-            if !entry.state.is_over() || (place >= first_recent && !entry.state.is_success()) {
+            // A run that is over changes only by a person's hand or a restore, and then most likely a recent one.
+            let may_be_reopened = is_any_reopened && !entry.state.is_success();
+            if !entry.state.is_over() || place >= first_recent || may_be_reopened {
                 *entry = Entry::read(world, &folder, entry.id);
                 self.last_published = self.last_published.max(entry.if_published());
             }
@@ -123,12 +135,14 @@ impl Index {
             self.list(world, job)?;
             self.stamp = stamp;
         }
-        self.forget_old_successes();
+        self.forget_old_successes(world.now());
         Ok(())
     }
 
-    fn forget_old_successes(&mut self) {
-        let successes = self.runs.iter().rev().filter(|entry| entry.state.is_success());
+    fn forget_old_successes(&mut self, now: DateTime<Utc>) {
+        // Those in the future prove nothing, so they do not count towards the ones that are kept.
+        let is_due_success = |entry: &&Entry| entry.state.is_success() && entry.id.slot.time() <= now;
+        let successes = self.runs.iter().rev().filter(is_due_success);
         let oldest_kept = successes.take(RECENT_MAX).last().map(|entry| entry.id);
         self.runs.retain(|entry| !entry.state.is_success() || Some(entry.id) >= oldest_kept);
         self.successes = self.runs.iter().filter(|entry| entry.state.is_success()).copied().collect();
@@ -163,8 +177,16 @@ impl Index {
         self.runs.binary_search_by_key(&run, |entry| entry.id).ok().map(|place| &self.runs[place])
     }
 
-    pub fn last_published(&self) -> Option<RunId> {
-        self.last_published
+    /// The newest run that is due or, with none, the newest. A mistyped year must not hide the real ones.
+    pub fn last_run(&self, now: DateTime<Utc>) -> Option<RunId> {
+        let mut newest_first = self.runs.iter().rev().map(|entry| entry.id);
+        newest_first.clone().find(|run| run.slot.time() <= now).or(newest_first.next())
+    }
+
+    /// The same, of those that were published.
+    pub fn last_published(&self, now: DateTime<Utc>) -> Option<RunId> {
+        let published = self.successes.iter().filter_map(Entry::if_published).chain(self.last_published);
+        published.filter(|run| run.slot.time() <= now).max().or(self.last_published)
     }
 
     pub fn failed_attempts(&self) -> &[(RunId, u32)] {
@@ -183,4 +205,9 @@ impl Index {
 
 fn path(world: &dyn World, job: &Name) -> PathBuf {
     world.ledger_folder().join(&**job).join(".index.json")
+}
+
+/// Beside the runs, so that a tick sees their folder change.
+fn reopened_path(world: &dyn World, job: &Name) -> PathBuf {
+    world.runs().join(&**job).join(".reopened")
 }

@@ -15,6 +15,8 @@ use handoff_schemas::{
 };
 use handoff_store::SealedRun;
 
+pub(crate) use stops::AS_IT_WAS;
+
 use crate::case::Case;
 
 const REPEAT_REFUSED: &str = "the destination refused the repeat, which says nothing of the first request";

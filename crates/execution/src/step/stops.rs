@@ -11,6 +11,9 @@ use handoff_schemas::{
 use super::{REPEAT_REFUSED, Step, Stopped};
 use crate::case::Case;
 
+pub(crate) const AS_IT_WAS: &str =
+    "look for it at the destination that the job had then, which `executor show` names";
+
 impl Step<'_> {
     pub(super) fn not_sent(&self, problem: Problem) -> Problem {
         let hint = format!("{}\n  to resume: executor run {}", problem.hint, self.case.name());
@@ -84,7 +87,9 @@ impl Step<'_> {
             (_, Class::Keyed { .. }) => "the destination may no longer remember its key",
             _ => self.blind_because,
         };
-        self.case.in_doubt(self.name, record, because, &self.parcel.where_to_look())
+        let has_moved = record.intent.as_ref().is_some_and(|sent| sent.identity != self.intent.identity);
+        let where_to_look = if has_moved { AS_IT_WAS.into() } else { self.parcel.where_to_look() };
+        self.case.in_doubt(self.name, record, because, &where_to_look)
     }
 }
 

@@ -115,11 +115,11 @@ impl Store for Files<'_> {
     fn claim(&self, _: Senders) -> Result<Box<dyn Claim + '_>, Problem> {
         let lock = self.lock()?;
         self.require_not_moved()?;
-        Ok(Box::new(LockedFiles { files: self, _lock: lock }))
+        Ok(Box::new(LockedFiles { files: self, sending: None, _lock: lock }))
     }
 
-    fn is_claimed(&self) -> bool {
-        self.disk.is_locked(&self.lock_path())
+    fn is_sending(&self, slot: Slot) -> bool {
+        self.disk.is_locked(&self.path(slot))
     }
 
     fn check(&self) -> Result<Scope, Problem> {
@@ -129,6 +129,8 @@ impl Store for Files<'_> {
 
 struct LockedFiles<'a> {
     files: &'a Files<'a>,
+    /// A lock on the slot's own file. The job's would not tell a reader which slot is being sent.
+    sending: Option<Lock>,
     _lock: Lock,
 }
 
@@ -165,6 +167,10 @@ impl Claim for LockedFiles<'_> {
 
     fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem> {
         let path = self.files.path(addition.slot);
+        if addition.may_act && self.sending.is_none() {
+            // Without it, readers only take the send for a doubt until it ends.
+            self.sending = self.files.disk.try_lock(&path).ok().flatten();
+        }
         self.write(&path, addition).map_err(|error| unavailable(&path, &error))
     }
 

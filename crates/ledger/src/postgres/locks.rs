@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::MetadataExt, thread, time::Duration};
 
-use handoff_schemas::{Code, Digest, Problem};
+use handoff_schemas::{Code, Digest, Problem, Slot};
 use tokio_postgres::types::Type;
 
 use super::{
@@ -14,16 +14,18 @@ use crate::files::Files;
 /// Before each try. The server takes a moment to notice that a lock's holder was killed.
 const LOCK_PAUSES_MS: [u64; 3] = [0, 20, 80];
 
-/// Whether the job is locked, or leased to another host. It takes no lock.
-pub(super) fn is_taken(session: &Session<'_>, local: &Files<'_>) -> Result<bool, Problem> {
-    if session.version.get() == 0 {
-        return Ok(false);
-    }
+/// Whether the claim behind a slot's last row still has its session, or a lease on another host. It takes no lock.
+pub(super) fn is_sending(session: &Session<'_>, local: &Files<'_>, slot: Slot) -> Result<bool, Problem> {
     let statement = "
-        SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database AND datname = current_database()
-        WHERE (locktype, classid, objid, objsubid) = ('advisory', 'handoff_records'::regclass::oid, $1::oid, 2)";
-    let holders = session.rows(statement, &[(&lock_number(&local.job), Type::INT4)])?;
-    Ok(!holders.is_empty() || lease_elsewhere(session, local)?.is_some())
+        SELECT FROM (SELECT * FROM handoff_records WHERE job = $1 AND slot = $2 ORDER BY seq DESC LIMIT 1) AS last
+        WHERE (lease_end > now() AND sender <> $3) OR EXISTS (SELECT FROM pg_locks
+            WHERE (locktype, objsubid, classid::bigint << 32 | objid::bigint) = ('advisory', 1, last.claim))";
+    let values = [
+        (&&*local.job as _, Type::TEXT),
+        (&slot.to_string() as _, Type::TEXT),
+        (&sender(local) as _, Type::TEXT),
+    ];
+    Ok(!session.rows(statement, &values)?.is_empty())
 }
 
 pub(super) fn try_lock(session: &Session<'_>, job: &str) -> Result<bool, Problem> {

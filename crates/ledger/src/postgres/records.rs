@@ -132,9 +132,9 @@ impl Store for Records<'_, '_> {
         Ok(Box::new(claim::JobClaim::to_refuse(self)?))
     }
 
-    fn is_claimed(&self) -> bool {
-        self.local.is_claimed()
-            || self.database.ask(|session| locks::is_taken(session, &self.local)).unwrap_or(false)
+    /// If the database cannot say, the intent counts as a doubt.
+    fn is_sending(&self, slot: Slot) -> bool {
+        self.database.ask(|session| locks::is_sending(session, &self.local, slot)).unwrap_or(false)
     }
 
     fn check(&self) -> Result<Scope, Problem> {

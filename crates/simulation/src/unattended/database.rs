@@ -102,8 +102,9 @@ impl Store for Connection<'_> {
         true
     }
 
-    fn is_claimed(&self) -> bool {
-        self.reach().is_ok_and(|rows| rows.is_claimed() || self.is_leased_elsewhere())
+    fn is_sending(&self, slot: Slot) -> bool {
+        let is_leased = self.process.machine.leases.running.borrow().contains_key(&slot);
+        self.reach().is_ok_and(|rows| rows.is_sending(slot) || (is_leased && self.is_leased_elsewhere()))
     }
 
     fn check(&self) -> Result<Scope, Problem> {

@@ -22,6 +22,8 @@ pub enum JobFile {
     /// It is gone. If the job had a schedule and no other job has taken its place, that may be a mistake.
     Missing {
         is_missed: bool,
+        /// It was renamed, and nothing has succeeded under the new name. So its failures still stand.
+        awaits_success: bool,
     },
 }
 
@@ -64,7 +66,7 @@ impl Health<'_> {
         match self.file {
             JobFile::Usable(_) => self.survey.agenda.unusable.as_ref().map(Trouble::of_job_file),
             JobFile::Broken(problem) => Some(Trouble::of_job_file(problem)),
-            JobFile::Missing { is_missed } => {
+            JobFile::Missing { is_missed, .. } => {
                 let has_open_runs = self.survey.has(|state| !state.is_over());
                 (*is_missed || has_open_runs).then(|| Trouble::of_missing_job(self.name, has_open_runs))
             }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_schemas::{
     Code, Problem,
-    job::{Job, Topic},
+    job::{CatchUp, Job, Topic},
     text,
 };
 use handoff_ticks::ON_TIME;
@@ -90,11 +90,11 @@ impl Health<'_> {
         let is_alarm = job.schedule.is_some() && !self.is_paused() && !self.has_run_since(missed.last);
         let is_being_planned = self.survey.agenda.under_way().is_some();
         let state = if is_alarm && !is_being_planned { State::Overdue } else { State::Ok };
-        let hint = format!(
-            "to plan one all the same: planner plan {} --slot {}",
-            self.name,
-            text::time(missed.last)
-        );
+        let hint = if self.has_run_since(missed.last) && job.catch_up != CatchUp::All {
+            r#"nothing needs doing. To have every slot planned after an outage, set catch_up = "all""#.into()
+        } else {
+            format!("to plan one all the same: planner plan {} --slot {}", self.name, text::time(missed.last))
+        };
         let trouble = Trouble::new(
             Topic::Missed,
             "missed",

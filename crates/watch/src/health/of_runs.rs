@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_execution::{Life, Observation, RunState, index::Index};
-use handoff_schemas::{Code, RunId, job::Topic, text};
+use handoff_schemas::{Code, Problem, RunId, job::Topic, text};
 
 use super::{Health, JobFile, PATIENCE, Trouble};
 
@@ -20,7 +20,7 @@ impl Health<'_> {
     pub(super) fn of_runs(&self) -> Vec<Trouble> {
         let unseen_ledger = self.survey.unseen_ledger.as_ref();
         let mut troubles = Vec::from_iter(unseen_ledger.map(|problem| Trouble::of_unseen("ledger", problem)));
-        if let JobFile::Missing { .. } = self.file {
+        if let JobFile::Missing { awaits_success: false, .. } = self.file {
             // Nothing more comes of a job that is gone, so only a doubt still matters.
             let doubts = self.survey.runs.iter().filter(|(_, seen)| seen.state == RunState::InDoubt);
             troubles.extend(doubts.filter_map(|(run, seen)| self.of_run(*run, seen, Queue::default())));
@@ -51,7 +51,7 @@ impl Health<'_> {
                 .insert_str(0, &seen.title.iter().map(|title| text::quote(title) + ": ").collect::<String>());
             Some(Trouble { run: Some(run), ..trouble })
         };
-        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life));
+        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life, seen.state));
         let is_late = self.is_late(seen);
         match seen.state {
             RunState::InDoubt => about(Topic::InDoubt, format!("in_doubt {run}"), "a step is in doubt"),
@@ -81,6 +81,28 @@ impl Health<'_> {
                     &hint,
                 ))
             }
+            RunState::Sending => {
+                let attempt = seen.life.as_ref()?.attempt?;
+                let is_stuck = self.now >= attempt.times_out_at + PATIENCE;
+                let message = match (is_stuck, attempt.is_retry && is_late) {
+                    (true, _) => {
+                        "its executor has outlasted the step's `timeout`, and may be stopped or frozen"
+                    }
+                    (false, true) => "it is late, and is being tried again now",
+                    (false, false) => return None,
+                };
+                let hint = format!(
+                    "if this lasts, end that executor. `executor show {}/{run}` has its attempts",
+                    self.name
+                );
+                let problem = Problem::new(Code::Unavailable, message, hint);
+                Some(Trouble::of(
+                    Topic::Deferred,
+                    format!("deferred {}", problem.code),
+                    "a run cannot be sent",
+                    &problem,
+                ))
+            }
             RunState::Deferred(_) | RunState::Settling(_) | RunState::Ready => None,
             // A broken job, or a ledger that is away, is told once for all of the runs.
             RunState::Unknown(_) if self.file.usable().is_none() || self.survey.unseen_ledger.is_some() => {
@@ -105,31 +127,44 @@ impl Health<'_> {
                 (!is_made_good(self.index, run, stopped_at, self.now))
                     .then_some(Trouble::of_stop(run, problem?))
             }
-            RunState::Sending | RunState::Paused | RunState::Published | RunState::Skipped => None,
+            RunState::Replaced if let Some(step) = &seen.left_by_twin => {
+                let message =
+                    format!("another plan for this slot had begun, and its step `{step}` is not done");
+                let hint =
+                    format!("restore that plan's folder, or run `planner repair {}/{run} --keep`", self.name);
+                let is_repaired = run.next().is_some_and(|next| self.index.entry(next).is_some());
+                let is_over = is_repaired || is_made_good(self.index, run, Some(run.slot.time()), self.now);
+                (!is_over).then(|| Trouble::of_stop(run, &Problem::new(Code::Unfinished, message, hint)))
+            }
+            RunState::Paused | RunState::Published | RunState::Skipped => None,
             // A newer slot, a reviewer's no and a repair are nobody's failure.
             RunState::Overtaken | RunState::Rejected | RunState::Replaced => None,
         }
     }
 
     fn is_late(&self, seen: &Observation) -> bool {
-        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life));
+        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life, seen.state));
         ready_since.is_none_or(|since| self.now >= since + PATIENCE)
     }
 
     /// Since when the run could have gone. `None` if it was sealed by a clock that was far ahead.
-    fn ready_since(&self, life: &Life) -> Option<DateTime<Utc>> {
+    fn ready_since(&self, life: &Life, state: RunState) -> Option<DateTime<Utc>> {
         let slot = Some(life.id.run.slot.time()).filter(|slot| *slot <= self.now);
         let sealed = Some(life.created_at).filter(|time| self.is_believable(*time)).max(slot)?;
-        let later = life.released_at.iter().copied().chain([self.resumed_at]);
+        // A pause excuses the executor that has not come yet, and not a destination that is still down.
+        let resumed_at = Some(self.resumed_at).filter(|_| state == RunState::Ready);
+        let later = life.released_at.iter().copied().chain(resumed_at);
         later.filter(|time| self.is_believable(*time)).chain([sealed]).max()
     }
 
     pub(super) fn run_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
         let open = self.survey.runs.values().filter(|seen| !seen.state.is_over());
-        let of_open = open.filter_map(|seen| seen.life.as_ref()).flat_map(|life| {
-            let late_at = self.ready_since(life).map(|since| since + PATIENCE);
-            [reminder_time(life), life.expires_at].into_iter().chain(late_at)
-        });
+        let of_open =
+            open.filter_map(|seen| Some((seen.life.as_ref()?, seen.state))).flat_map(|(life, state)| {
+                let late =
+                    self.ready_since(life, state).into_iter().chain(life.attempt.map(|one| one.times_out_at));
+                late.map(|time| time + PATIENCE).chain([reminder_time(life), life.expires_at])
+            });
         // A slot that was sent ahead of its time overtakes the others when that time comes.
         of_open.chain(self.index.recent().iter().map(|entry| entry.id.slot.time()))
     }
@@ -149,7 +184,7 @@ pub(crate) fn is_made_good(
 ) -> bool {
     let Some(stopped_at) = stopped_at else { return false };
     let present = index.successes().iter().map(|entry| (entry.id, entry.at.unwrap_or_default()));
-    let pruned = index.pruned().last_success.map(|id| (id, id.slot.time()));
+    let pruned = index.pruned().last_success;
     present.chain(pruned).any(|(success, written_at)| {
         if run.slot.time() > now {
             // No slot follows a mistyped year for a long time, so any success since then will do.

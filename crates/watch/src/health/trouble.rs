@@ -88,8 +88,8 @@ impl Trouble {
         let loss =
             if has_open_runs { "its open runs will not be sent" } else { "it will not be planned again" };
         let hint = format!(
-            "put it back. If the job was renamed, add `formerly = \"{job}\"` to the new file. \
-             If it is no longer wanted: executor retire {job}"
+            "put it back, or stop watching it with `executor retire {job}`. If the job was renamed, its new \
+             file needs `formerly = \"{job}\"`, and its open runs need the old name until they are over"
         );
         let problem = Problem::new(Code::BadJob, format!("jobs/{job}.toml is gone, so {loss}"), hint);
         Self::of(Topic::Failed, "job", "its file is missing", &problem)

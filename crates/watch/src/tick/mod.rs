@@ -91,7 +91,7 @@ impl Round<'_> {
         if let Some(job) = running {
             self.run_what_is_ready(job);
         }
-        let survey = Survey::take(host, name, &mut self.index, self.watch.open_runs())?;
+        let survey = Survey::take(host, name, self.file, &mut self.index, self.watch.open_runs())?;
         self.track(&survey);
         let troubles = self.health(&survey).troubles();
         let told = self.tell_changes(&troubles, &survey);
@@ -144,8 +144,8 @@ impl Round<'_> {
             watch.notices.outbox.retry_at = None;
         }
         let Some(job) = self.file.usable() else { return Ok(()) };
-        // The hint of a stale run says to change `catch_up`.
-        if is_edited && before.job.is_some() {
+        // The hint of a stale run says to change `catch_up`. That may have been done before any tick kept track.
+        if is_edited || watch.recent.is_none() {
             for entry in self.index.entries().iter().filter(|entry| entry.state == RunState::Outdated) {
                 let stale = Tracked { state: Some(RunState::Overtaken), ..Tracked::default() };
                 watch.tracked.entry(entry.id).or_insert(stale).retry_at = Some(now);
@@ -184,6 +184,15 @@ impl Round<'_> {
                 before.as_ref().is_some_and(|known| !known.contains(&entry.id) && Some(entry.id) > oldest);
             if is_new || !entry.state.is_over() {
                 self.watch.tracked.entry(entry.id).or_default();
+            }
+        }
+        // An open run may have been overtaken by one that is over, and that a restored ledger has lost.
+        let newest = self.index.entries().last().map(|entry| entry.id);
+        let may_be_overtaken = self.index.open().any(|run| Some(run) < newest);
+        // If the ledger cannot be read, nothing is sent, and the survey tells of that.
+        if may_be_overtaken && self.index.check_ledger(self.host, self.name).is_ok() {
+            for run in self.index.ledger_faults() {
+                self.watch.tracked.entry(run).or_default();
             }
         }
         self.watch.recent = Some(self.index.recent().iter().map(|entry| entry.id).collect());

@@ -18,18 +18,29 @@ impl Round<'_> {
         let sends_all = job.catch_up == CatchUp::All;
         // Otherwise only the newest is wanted, and once it has acted the others are stale.
         if !sends_all {
-            queue.reverse();
+            // Slots in the future overtake nothing, so they go last, or an older run would follow them.
+            let due_count = queue.partition_point(|run| run.slot.time() <= self.host.now());
+            queue[..due_count].reverse();
         }
         let mut reader = JobReader::new(self.host, self.name);
         let lost = if sends_all { None } else { self.newest_lost_slot(&reader) };
         let mut is_held = false;
         for run in queue {
+<<<<<<< HEAD
             is_held |= Some(run.slot) < lost;
             let state = self.look_at(&mut reader, run, is_held);
             // No run passes one that is only put off. A slot that is still in the future holds nothing back.
             is_held |= state.is_on_its_way() && (sends_all || run.slot.time() <= self.host.now());
             // That slot may have acted, and only `executor adopt` can tell the ledger so.
             is_held |= state == BEHIND && !sends_all && run.slot.time() <= self.host.now();
+=======
+            let is_due = run.slot.time() <= self.host.now();
+            let state = self.look_at(&mut reader, run, is_held && (sends_all || is_due));
+            // No run passes one that is only put off. A slot that is still in the future holds nothing back.
+            is_held |= state.is_on_its_way() && (sends_all || is_due);
+            // It may have acted, and the ledger cannot overtake the older runs until it is adopted.
+            is_held |= state == RunState::LedgerFault(Code::LedgerBehind) && !sends_all && is_due;
+>>>>>>> 255879d (Mend the faults where states meet renames, restores, pauses and prunes)
         }
     }
 
@@ -68,7 +79,7 @@ impl Round<'_> {
                 && seen.life.is_some()
                 && seen.recorded_at.is_none()
                 && !seen.state.is_on_its_way()
-                && seen.state != RunState::Replaced;
+                && (seen.state != RunState::Replaced || recorded == Some(RunState::Ready));
             let has_ended =
                 seen.state.is_over() && (known.is_over() || recorded.is_none_or(RunState::is_over));
             let is_wanted = match seen.state {
@@ -141,10 +152,9 @@ fn next_try(state: RunState, tries: u32, now: DateTime<Utc>) -> Option<DateTime<
         // The list of approvers may have changed.
         RunState::Waiting => TimeDelta::minutes(5),
         // A `check` may pass now, a search may be clear, or a folder may have been restored.
-        RunState::InDoubt | RunState::Blocked(_) | RunState::LedgerFault(_) | RunState::Unfinished => {
-            TimeDelta::hours(1)
-        }
-        RunState::Published
+        RunState::InDoubt | RunState::Blocked(_) | RunState::LedgerFault(_) => TimeDelta::hours(1),
+        RunState::Unfinished
+        | RunState::Published
         | RunState::Skipped
         | RunState::Failed(_)
         | RunState::Overtaken

@@ -85,6 +85,9 @@ impl<'a> Round<'a> {
         }
         // With something out of sight, a trouble that is not seen may not have ended.
         if self.watch.unknown_since.is_none() {
+            if self.file.usable().is_some() {
+                self.watch.notices.forget_ended(&told, is_put_off(survey));
+            }
             let audience = self.audience();
             self.watch.notices.settle(&told, is_put_off(survey), &audience);
         }
@@ -181,6 +184,9 @@ impl<'a> Round<'a> {
     }
 }
 
+/// Whether it is too early to call the absence of an alarm a recovery.
 fn is_put_off(survey: &Survey) -> bool {
-    survey.has(|state| matches!(state, RunState::Deferred(_) | RunState::Settling(_)))
+    survey.pause.is_some()
+        || survey
+            .has(|state| matches!(state, RunState::Deferred(_) | RunState::Settling(_) | RunState::Sending))
 }

@@ -47,13 +47,6 @@ pub(super) fn job(job: &Job) -> Linted {
     require(job.history <= HISTORY_MAX, "history", too_many(HISTORY_MAX), "try 5")?;
     require(job.attempts <= ATTEMPTS_MAX, "attempts", too_many(ATTEMPTS_MAX), "try 3")?;
     require(job.attempts > 0, "attempts", "no slot would ever be planned", "try 3")?;
-    let is_own_name = job.formerly.contains(&job.name);
-    require(
-        !is_own_name,
-        "formerly",
-        "this is the job's present name",
-        "give the name that its file had before",
-    )?;
     if let Some(Setting::Plain(url)) = &job.heartbeat {
         address("heartbeat", url)?;
     }

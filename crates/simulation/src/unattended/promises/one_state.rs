@@ -98,7 +98,8 @@ impl Machine {
         if !is_agreed {
             self.disagree(format_args!("status is {}, which list does not bear out", status.state));
         }
-        let newest = self.runs().pop();
+        let due = self.runs().into_iter().rfind(|run| run.slot.time() <= self.clock.now());
+        let newest = due.or(self.runs().pop());
         let listed = all.iter().find(|run| Some(run_of(&run.id)) == newest).map(|run| gist(&run.line));
         let last = status.last_result.as_ref().map(gist);
         if status.last_run != newest || last != listed {
@@ -168,8 +169,8 @@ impl Machine {
         let diary = self.diary.borrow();
         let is_down = diary.is_heartbeat_down;
         if status.state.is_healthy() {
-            // While a run is put off, it is too early to call that a recovery.
-            let is_early = all.iter().any(is_put_off) || diary.has_lost_notes;
+            // While a run is put off, or the job is paused, it is too early to call that a recovery.
+            let is_early = all.iter().any(is_put_off) || self.is_paused() || diary.has_lost_notes;
             let is_raised = standing(&told).iter().any(Notice::is_alarm);
             if !is_early && (is_down || is_raised) {
                 self.disagree(format_args!(
