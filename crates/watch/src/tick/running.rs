@@ -26,21 +26,12 @@ impl Round<'_> {
         let lost = if sends_all { None } else { self.newest_lost_slot(&reader) };
         let mut is_held = false;
         for run in queue {
-<<<<<<< HEAD
-            is_held |= Some(run.slot) < lost;
-            let state = self.look_at(&mut reader, run, is_held);
-            // No run passes one that is only put off. A slot that is still in the future holds nothing back.
-            is_held |= state.is_on_its_way() && (sends_all || run.slot.time() <= self.host.now());
-            // That slot may have acted, and only `executor adopt` can tell the ledger so.
-            is_held |= state == BEHIND && !sends_all && run.slot.time() <= self.host.now();
-=======
             let is_due = run.slot.time() <= self.host.now();
             let state = self.look_at(&mut reader, run, is_held && (sends_all || is_due));
             // No run passes one that is only put off. A slot that is still in the future holds nothing back.
             is_held |= state.is_on_its_way() && (sends_all || is_due);
             // It may have acted, and the ledger cannot overtake the older runs until it is adopted.
             is_held |= state == RunState::LedgerFault(Code::LedgerBehind) && !sends_all && is_due;
->>>>>>> 255879d (Mend the faults where states meet renames, restores, pauses and prunes)
         }
     }
 
