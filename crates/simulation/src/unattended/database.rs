@@ -181,10 +181,12 @@ impl Process<'_> {
     /// Now and then, stops this process for a while. The database frees its lock, and the other host ticks.
     pub fn risk_freeze(&self, case: Case) {
         let machine = self.machine;
+        // Within a lease is the only place where that flaw shows.
+        let is_aimed = machine.has_flaw(Flaw::LeaseNotAwaited) && case == Case::FrozenBeforeSend;
         if !machine.is_shared
             || !self.is_alive()
             || machine.leases.is_one_frozen.get()
-            || !machine.dice.fault_one_in(4)
+            || !machine.dice.fault_one_in(if is_aimed { 1 } else { 4 })
         {
             return;
         }

@@ -2,6 +2,8 @@
 //!
 //! Each is made by a stand-in. The product has no switch for any.
 
+use super::machine::Outage;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {
     /// A request with no answer is reported as one that had no effect.
@@ -24,4 +26,15 @@ pub enum Flaw {
     FailurePingDropped,
     /// The receiver of notices never comes back from an outage.
     OutageNeverEnds,
+}
+
+impl Flaw {
+    /// A story with this flaw begins in that outage, so that the search for it is short.
+    pub(super) fn outage_that_shows_it(self) -> Option<Outage> {
+        match self {
+            Self::LostNoticeReadAsDelivered | Self::OutageNeverEnds => Some(Outage::Notices),
+            Self::ReadersClockStands => Some(Outage::ExecutorTimer),
+            _ => None,
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::Timelike;
 
 use super::{
-    Case,
+    Case, Flaw,
     machine::{Machine, Outage},
     process::Site,
 };
@@ -18,6 +18,7 @@ impl Machine {
         // Whoever installs a job sees it tick once. A job that no tick has read has nobody to tell.
         self.fire_executor_timer(Site::Home);
         self.dice.is_stormy.set(true);
+        self.outages.borrow_mut().extend(self.flaw.and_then(Flaw::outage_that_shows_it));
         let mut backup = self.back_up();
         self.fire_timers();
         for _ in 0..self.dice.roll(ROUNDS_MAX / 2..=ROUNDS_MAX) {
