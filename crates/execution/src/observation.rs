@@ -223,7 +223,10 @@ fn by_ledger(
         }
         Gap::Folder(_) if !is_gone => Ok(None),
         Gap::Folder(_) => {
-            let refusal = slot.holder().and_then(|holder| slot.refusal(holder));
+            // A run that never tried to send is named by its refusal alone.
+            let mut named = lines.records().iter().rev().filter_map(|record| record.event.run());
+            let own = slot.holder().or(named.find(|sealed| sealed.run == run));
+            let refusal = own.and_then(|sealed| slot.refusal(sealed));
             let unsent = slot.steps().find(|(_, record)| !record.is_done());
             Ok(match (refusal, unsent) {
                 (Some(refusal), _) => Some(stopped(refusal.clone())),

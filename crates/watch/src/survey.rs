@@ -90,6 +90,12 @@ fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec
     index.check_ledger(host, job)?;
     runs.extend(index.ledger_faults());
 
+    if let Some(lost) = index.lost_refusal().filter(|lost| !is_made_good(index, lost.id, lost.at, host.now()))
+        && !ledger.read(lost.id.slot)?.records().is_empty()
+    {
+        runs.push(lost.id);
+    }
+
     let now = Slot::at(host.now());
     let pruned = index.pruned();
     let successes = index.successes().iter().map(|entry| entry.id).chain(pruned.newest.iter().copied());

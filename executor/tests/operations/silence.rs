@@ -352,3 +352,16 @@ fn an_old_run_that_a_person_reopens_is_sent_by_the_next_tick() {
     scene.executor(&["resolve", &run(0), "--step", "send", "--not-done"]).is("sealed");
     scene.acts(35 * 60 + 1).is("published");
 }
+
+#[test]
+fn an_expiry_outlives_its_folder() {
+    let scene = Scene::new(&[DAILY]);
+    scene.edit(JOB, "90y", "1m");
+    scene.plans(0);
+    scene.acts(5);
+    scene.sh(&format!("rm -r runs/{}", run(0)));
+    scene.ticks(6);
+    assert_eq!(scene.status(6), "failing, run expired");
+    scene.ticks(DAY);
+    assert_eq!(scene.notices(), ["a run was refused", "recovered"]);
+}

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, io::ErrorKind};
 
+use handoff_protocol::RunState;
 use handoff_schemas::{Name, Problem, RunId};
 use handoff_store::{Fate, Past, unavailable};
 use serde::{Deserialize, Serialize};
@@ -90,6 +91,14 @@ impl Index {
         self.last_published = self.last_published.max(runs.iter().filter_map(Entry::if_published).max());
         self.has_unchecked |= read_count >= RECENT_MAX;
         self.ledger_faults.retain(|id| ids.binary_search(id).is_ok());
+        let is_gone = |id: RunId| ids.binary_search(&id).is_err();
+        let ended = |entry: &&Entry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
+        let last_refused = self.runs.iter().rfind(ended).copied().filter(|entry| is_gone(entry.id));
+        // One that was pruned has left its failure in `pruned.jsonl`.
+        let is_lost = |entry: &Entry| {
+            is_gone(entry.id) && self.pruned.last_stop.as_ref().is_none_or(|stop| stop.0 < entry.id)
+        };
+        self.lost_refusal = last_refused.or(self.lost_refusal).filter(is_lost);
         self.runs = runs;
         self.stretches = stretches;
         Ok(())

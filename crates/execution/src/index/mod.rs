@@ -39,6 +39,9 @@ pub struct Index {
     /// The newest failed attempts at a slot that has no run, with their numbers. Oldest first.
     failed_attempts: Vec<(RunId, u32)>,
     pruned: Pruned,
+    /// The last run that was refused for good and whose folder was then lost. It never tried to send, so
+    /// nothing else would lead to its slot in the ledger.
+    lost_refusal: Option<Entry>,
     /// Runs that are over by their folders, in slots that the ledger has lost or cannot read.
     ledger_faults: BTreeSet<RunId>,
     /// More runs have come in than are held against the ledger each time.
@@ -123,9 +126,9 @@ impl Index {
         self.reopened = reopened;
         let first_recent = self.runs.len().saturating_sub(RECENT_MAX);
         for (place, entry) in self.runs.iter_mut().enumerate() {
-            // A run that is over changes only by a person's hand or a restore, and then most likely a recent one.
-            let may_be_reopened = is_any_reopened && !entry.state.is_success();
-            if !entry.state.is_over() || place >= first_recent || may_be_reopened {
+            // A run that has ended badly changes only when a person reopens it, or runs a recent one again.
+            let may_have_changed = !entry.state.is_success() && (is_any_reopened || place >= first_recent);
+            if !entry.state.is_over() || may_have_changed {
                 *entry = Entry::read(world, &folder, entry.id);
                 self.last_published = self.last_published.max(entry.if_published());
             }
@@ -195,6 +198,10 @@ impl Index {
 
     pub fn pruned(&self) -> &Pruned {
         &self.pruned
+    }
+
+    pub fn lost_refusal(&self) -> Option<&Entry> {
+        self.lost_refusal.as_ref()
     }
 
     /// As of the last [`Index::check_ledger`].

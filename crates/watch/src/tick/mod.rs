@@ -186,15 +186,6 @@ impl Round<'_> {
                 self.watch.tracked.entry(entry.id).or_default();
             }
         }
-        // An open run may have been overtaken by one that is over, and that a restored ledger has lost.
-        let newest = self.index.entries().last().map(|entry| entry.id);
-        let may_be_overtaken = self.index.open().any(|run| Some(run) < newest);
-        // If the ledger cannot be read, nothing is sent, and the survey tells of that.
-        if may_be_overtaken && self.index.check_ledger(self.host, self.name).is_ok() {
-            for run in self.index.ledger_faults() {
-                self.watch.tracked.entry(run).or_default();
-            }
-        }
         self.watch.recent = Some(self.index.recent().iter().map(|entry| entry.id).collect());
     }
 

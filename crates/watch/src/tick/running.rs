@@ -27,11 +27,12 @@ impl Round<'_> {
         let mut is_held = false;
         for run in queue {
             let is_due = run.slot.time() <= self.host.now();
+            is_held |= Some(run.slot) < lost;
             let state = self.look_at(&mut reader, run, is_held && (sends_all || is_due));
             // No run passes one that is only put off. A slot that is still in the future holds nothing back.
             is_held |= state.is_on_its_way() && (sends_all || is_due);
             // It may have acted, and the ledger cannot overtake the older runs until it is adopted.
-            is_held |= state == RunState::LedgerFault(Code::LedgerBehind) && !sends_all && is_due;
+            is_held |= state == BEHIND && !sends_all && is_due;
         }
     }
 
