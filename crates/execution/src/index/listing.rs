@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, io::ErrorKind};
 
-use handoff_protocol::RunState;
 use handoff_schemas::{Name, Problem, RunId};
 use handoff_store::{Fate, Past, unavailable};
 use serde::{Deserialize, Serialize};
@@ -36,7 +35,13 @@ impl Stretch {
 }
 
 impl Index {
-    pub(super) fn list(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+    /// `last_refused` is the newest run that was refused for good, when the index was last fresh.
+    pub(super) fn list(
+        &mut self,
+        world: &dyn World,
+        job: &Name,
+        last_refused: Option<Entry>,
+    ) -> Result<(), Problem> {
         let folder = world.runs().join(&**job);
         let names = match world.disk().list(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
@@ -92,13 +97,12 @@ impl Index {
         self.has_unchecked |= read_count >= RECENT_MAX;
         self.ledger_faults.retain(|id| ids.binary_search(id).is_ok());
         let is_gone = |id: RunId| ids.binary_search(&id).is_err();
-        let ended = |entry: &&Entry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
-        let last_refused = self.runs.iter().rfind(ended).copied().filter(|entry| is_gone(entry.id));
         // One that was pruned has left its failure in `pruned.jsonl`.
         let is_lost = |entry: &Entry| {
             is_gone(entry.id) && self.pruned.last_stop.as_ref().is_none_or(|stop| stop.0 < entry.id)
         };
-        self.lost_refusal = last_refused.or(self.lost_refusal).filter(is_lost);
+        self.lost_refusal =
+            last_refused.filter(|entry| is_gone(entry.id)).or(self.lost_refusal).filter(is_lost);
         self.runs = runs;
         self.stretches = stretches;
         Ok(())

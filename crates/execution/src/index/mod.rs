@@ -121,6 +121,8 @@ impl Index {
     /// Takes in new runs and new results. It writes nothing.
     pub fn refresh(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
         let folder = world.runs().join(&**job);
+        let is_refused = |entry: &&Entry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
+        let last_refused = self.runs.iter().rfind(is_refused).copied();
         let reopened = world.stamp(&reopened_path(world, job));
         let is_any_reopened = reopened.is_none() || reopened != self.reopened;
         self.reopened = reopened;
@@ -135,7 +137,7 @@ impl Index {
         }
         let stamp = world.stamp(&folder);
         if stamp.is_none() || stamp != self.stamp {
-            self.list(world, job)?;
+            self.list(world, job, last_refused)?;
             self.stamp = stamp;
         }
         self.forget_old_successes(world.now());
