@@ -126,7 +126,12 @@ def copy_published_run(home: Path, hours: range) -> None:
         for old, new in changes.items():
             texts = [text.replace(old, new) for text in texts]
         journal = "".join(f'{{"sha256":"{sha256(text)}","record":{text}}}\n' for text in texts[1:])
-        own = {"plan.json": plan, "SHA256SUMS": sums, "publish-result.json": texts[0], "journal.jsonl": journal}
+        own = {
+            "plan.json": plan,
+            "SHA256SUMS": sums,
+            "publish-result.json": texts[0],
+            "journal.jsonl": journal,
+        }
         folder = home / "runs/digest" / run
         folder.mkdir()
         for name, text in (files | own).items():
