@@ -23,6 +23,7 @@ pub mod review;
 mod stamp;
 mod standing;
 mod step;
+mod unopened;
 mod world;
 
 pub use acting::run;
@@ -31,7 +32,7 @@ pub use handoff_protocol::RunState;
 pub use inspect::*;
 pub use job_reader::JobReader;
 pub use list::{Listed, jobs_with_records, list};
-pub use observation::{Life, Observation, observe};
+pub use observation::{Attempt, Life, Observation, observe};
 pub use operator::{Resolution, adopt, resolve, resolve_lost};
 pub use stamp::Stamp;
 pub use world::{RealWorld, World};

@@ -12,6 +12,7 @@ mod pause;
 mod sealed;
 mod spent;
 pub mod state;
+mod summary;
 mod sums;
 
 use std::{io, path::Path};
@@ -22,10 +23,11 @@ pub use folder_records::{FolderRecords, read_journal, stored_result, unverified_
 use handoff_disk::Disk;
 use handoff_schemas::{Problem, RunId};
 pub use job_runs::JobRuns;
-pub use past::{Fate, Past, Stop, Summary};
+pub use past::Past;
 pub use pause::Pause;
 pub use sealed::{SealedRun, read_report};
 pub use spent::Spent;
+pub use summary::{Fate, Stop, Summary};
 
 pub const SEAL_FILE: &str = "SHA256SUMS";
 

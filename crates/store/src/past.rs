@@ -11,104 +11,19 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_disk::Disk;
 use handoff_protocol::RunState;
-use handoff_schemas::{
-    Name, Problem, RunId, Slot, json,
-    plan::{Items, Plan},
-};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use handoff_schemas::{Name, Problem, RunId, Slot, json};
+use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{FolderRecords, run_ids, stored_result, unavailable, unverified_plan};
+use crate::{
+    Fate, FolderRecords, Summary, run_ids, stored_result, summary::without_cleared_doubts, unavailable,
+    unverified_plan,
+};
 
 /// A line for each run that was pruned. It is no cache: it keeps their slots closed and their items seen.
 const PRUNED_FILE: &str = "pruned.jsonl";
 /// A line for each run whose fate cannot change, so that its folder is read once. It may be deleted.
 const CACHE_FILE: &str = ".past.jsonl";
 const LINES_BYTES_MAX: usize = 1 << 30;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Summary {
-    pub run: RunId,
-    pub fate: Fate,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub titles: Vec<String>,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub reason: String,
-    /// The ids of the items that each `unseen` input showed.
-    #[serde(default, skip_serializing_if = "Items::is_empty")]
-    pub items: Items,
-    /// Those for which the executor refused the run, since another slot had acted on them.
-    #[serde(default, skip_serializing_if = "Items::is_empty")]
-    pub already_sent: Items,
-    /// When its result was written.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ended_at: Option<DateTime<Utc>>,
-    /// When a doubt of its slot was last found not to have happened.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cleared_at: Option<DateTime<Utc>>,
-    /// The failure that a pruned run ended in, so that pruning does not make its job look well.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stop: Option<Stop>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stop {
-    pub at: DateTime<Utc>,
-    pub problem: Problem,
-}
-
-impl Summary {
-    pub fn new(plan: &Plan, fate: Fate) -> Self {
-        let titles = plan.decision.content.values().filter_map(|content| content.title.clone());
-        let is_skip = fate == Fate::Skipped;
-        Self {
-            run: plan.run,
-            fate,
-            titles: titles.collect(),
-            reason: if is_skip { String::new() } else { plan.decision.reason.clone() },
-            items: if is_skip { Items::new() } else { plan.items() },
-            already_sent: Items::new(),
-            ended_at: None,
-            cleared_at: None,
-            stop: None,
-        }
-    }
-
-    /// The items that no other slot may be shown, each with the name of its input.
-    pub fn reserved_items(&self) -> impl Iterator<Item = (&Name, &String)> {
-        let own = match self.fate {
-            Fate::Published | Fate::PartlyPublished | Fate::Holding => Some(&self.items),
-            Fate::Skipped | Fate::Dropped => None,
-        };
-        let all = own.into_iter().chain([&self.already_sent]).flatten();
-        all.flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    Published,
-    /// Some steps are out. Offering its items again would send those twice.
-    PartlyPublished,
-    /// It may still be published.
-    Holding,
-    Skipped,
-    /// It failed, was refused or expired, with nothing out.
-    Dropped,
-}
-
-impl Fate {
-    /// `has_done_step` is true of a slot with any step out, whichever of its runs sent it.
-    pub fn of(state: RunState, has_done_step: bool) -> Self {
-        match state {
-            RunState::Published => Self::Published,
-            RunState::Skipped => Self::Skipped,
-            _ if has_done_step => Self::PartlyPublished,
-            _ if state.is_over() => Self::Dropped,
-            _ => Self::Holding,
-        }
-    }
-}
 
 pub struct Past<'a> {
     disk: &'a dyn Disk,
@@ -245,22 +160,4 @@ impl<'a> Past<'a> {
         let whole = self.bytes(file)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         self.disk.append_at(&path, whole, lines.as_bytes()).map_err(|error| unavailable(&path, &error))
     }
-}
-
-/// An item that was refused as `already_sent` because of a doubt is free again once that doubt is cleared.
-fn without_cleared_doubts(mut summaries: Vec<Summary>) -> Vec<Summary> {
-    let mut cleared = BTreeMap::new();
-    for summary in summaries.iter().filter(|summary| summary.cleared_at.is_some()) {
-        for id in summary.items.values().flatten() {
-            let at = cleared.entry(id.clone()).or_insert(summary.cleared_at);
-            *at = summary.cleared_at.max(*at);
-        }
-    }
-    for summary in &mut summaries {
-        let refused_at = summary.ended_at;
-        for ids in summary.already_sent.values_mut() {
-            ids.retain(|id| cleared.get(id).is_none_or(|at| *at < refused_at));
-        }
-    }
-    summaries
 }

@@ -13,7 +13,7 @@ use handoff_store::FolderRecords;
 use super::{span, subject::Subject};
 use crate::{
     Observation, admission,
-    observation::{Gap, unopened},
+    unopened::{Gap, unopened},
 };
 
 pub(super) struct Standing {
