@@ -91,6 +91,10 @@ impl Round<'_> {
         if let Some(job) = running {
             self.run_what_is_ready(job);
         }
+        // Taken before the survey, so that a result which a person writes meanwhile is the next tick's.
+        for (run, tracked) in &mut self.watch.tracked {
+            tracked.result = result_stamp(host, name, *run);
+        }
         let survey = Survey::take(host, name, self.file, &mut self.index, self.watch.open_runs())?;
         self.track(&survey);
         let troubles = self.health(&survey).troubles();
@@ -209,7 +213,7 @@ impl Round<'_> {
             if tracked.state.is_some_and(|state| state != seen.state) {
                 tracked.retry_at = Some(now);
             }
-            tracked.result = result_stamp(host, name, *run);
+            tracked.result = tracked.result.or_else(|| result_stamp(host, name, *run));
             self.watch.tracked.insert(*run, tracked);
         }
     }
