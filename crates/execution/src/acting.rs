@@ -24,6 +24,8 @@ use crate::{
 pub(crate) enum Caller {
     Person,
     Tick,
+    /// A tick that has put off a run which goes first. It records where this one stands, and begins no step.
+    HeldTick,
 }
 
 /// Runs a sealed folder, or resumes it.
@@ -78,7 +80,7 @@ impl<'w> Case<'w> {
                 }
                 Verdict::Stop(problem) => return Err(problem.into()),
                 Verdict::Record(Event::Refused { problem, .. })
-                    if problem.code == Code::Expired && is_overtaken && caller == Caller::Tick =>
+                    if problem.code == Code::Expired && is_overtaken && caller != Caller::Person =>
                 {
                     return Err(self.unfinished(&findings).into());
                 }
@@ -93,8 +95,14 @@ impl<'w> Case<'w> {
                     ending.unsendable = findings.progress.unsendable;
                     return Ok(None);
                 }
-                Verdict::Act if is_overtaken && caller == Caller::Tick => {
+                Verdict::Act if is_overtaken && caller != Caller::Person => {
                     return Err(self.unfinished(&findings).into());
+                }
+                Verdict::Act if caller == Caller::HeldTick => {
+                    let message = "another run of this job goes first, and has been put off";
+                    return Err(
+                        Problem::new(Code::Locked, message, "a tick sends this one in its turn").into()
+                    );
                 }
                 Verdict::Act => {
                     self.require_no_pause()?;
@@ -125,7 +133,7 @@ impl<'w> Case<'w> {
     ) -> Result<(), Stopped> {
         self.require_no_command(name)?;
         let mut step = self.step_in_doubt(name, slot.state())?;
-        if caller == Caller::Tick && !may_repeat_unasked(slot.state().step(name), is_overtaken) {
+        if caller != Caller::Person && !may_repeat_unasked(slot.state().step(name), is_overtaken) {
             step.forbid_repeat(is_overtaken);
         }
         // A doubt that needs a person is told through a pause too.

@@ -36,14 +36,16 @@ impl<'w> JobReader<'w> {
         observe_with(self.world, &self.folder(run), &job, &self.lookups)
     }
 
-    /// As `executor run`, but it sends nothing for a run that a newer slot has overtaken.
-    pub fn run_for_tick(&mut self, run: RunId) -> Line {
+    /// As `executor run`, but it sends nothing for a run that a newer slot has overtaken, nor for one that
+    /// `is_held` behind another.
+    pub fn run_for_tick(&mut self, run: RunId, is_held: bool) -> Line {
+        let caller = if is_held { Caller::HeldTick } else { Caller::Tick };
         let folder = self.folder(run);
         let line = SealedRun::open(self.world.disk(), &folder).and_then(|run| {
             // Read again for each run, so that an edit of the job stops a long backlog.
             let job = Rc::new(self.world.job(&run.plan().job)?);
             let lookups = Lookups { newest_acted: None, ..self.lookups.clone() };
-            Case::new(self.world, run, job, lookups).run_as(Caller::Tick)
+            Case::new(self.world, run, job, lookups).run_as(caller)
         });
         self.lookups.newest_acted = Some(Rc::default());
         line.unwrap_or_else(|problem| Line::stopped(Some(&folder), problem))

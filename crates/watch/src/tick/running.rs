@@ -102,7 +102,7 @@ impl Round<'_> {
             }
         }
 
-        let line = reader.run_for_tick(run);
+        let line = reader.run_for_tick(run, is_held);
         let seen = Observation::of_success(&line).unwrap_or_else(|| reader.observe(run));
         let printed = Some((line.status, line.error.as_ref().map(|problem| problem.code)));
         let is_locked = line.error.as_ref().is_some_and(|problem| problem.code == Code::Locked);
