@@ -20,7 +20,7 @@ fn gist(line: &Line) -> (Status, Option<handoff_schemas::Code>) {
 }
 
 fn is_put_off(run: &Listed) -> bool {
-    matches!(run.state, RunState::Deferred(_) | RunState::Settling(_))
+    matches!(run.state, RunState::Deferred(_) | RunState::Settling(_) | RunState::Sending)
 }
 
 impl Machine {
