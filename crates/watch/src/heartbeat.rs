@@ -120,6 +120,10 @@ pub(crate) fn ping(host: &dyn Host, job: &Job, beat: Beat, line: &Line, warn: &d
     }
     if let Err(cause) = host.ping(job, beat, line) {
         warn(&format!("{}: its heartbeat was not heard: {cause}", job.name));
+        // A note that was restored may say `Down` of a heartbeat that is up, so this one is tried again too.
+        if beat == Beat::Failure && change.is_none() {
+            note(Shown::Unsure);
+        }
         return false;
     }
     change.into_iter().for_each(note);
