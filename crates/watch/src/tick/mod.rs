@@ -187,7 +187,11 @@ impl Round<'_> {
             let is_new =
                 before.as_ref().is_some_and(|known| !known.contains(&entry.id) && Some(entry.id) > oldest);
             if is_new || !entry.state.is_over() {
-                self.watch.tracked.entry(entry.id).or_default();
+                let tracked = self.watch.tracked.entry(entry.id).or_default();
+                // After a restore, the name of a run that was over may be another's, whose ending is still to tell.
+                if entry.state == RunState::Ready && tracked.is_over() {
+                    tracked.state = None;
+                }
             }
         }
         self.watch.recent = Some(self.index.recent().iter().map(|entry| entry.id).collect());
