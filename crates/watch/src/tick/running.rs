@@ -117,10 +117,13 @@ impl Round<'_> {
         let tries = if is_same_status { known.tries.saturating_add(1) } else { 1 };
         // What stopped the attempt may have left no trace, as a held lock does. So it sets the next try too.
         let stop = line.error.as_ref().map(|problem| RunState::stopped_by(problem.code));
+        // If a person changed the run just after the attempt, its result is already out of date.
+        let is_outrun = tries == 1 && stop.and_then(RunState::code) != seen.state.code();
         let retry_at = [Some(seen.state), stop]
             .into_iter()
             .flatten()
             .filter_map(|state| next_try(state, tries, now))
+            .chain(is_outrun.then_some(now))
             .min();
         let printed = if is_locked { known.printed } else { printed };
         // Until its result says so too, the run is not over for a tick.
