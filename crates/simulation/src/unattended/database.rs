@@ -2,7 +2,8 @@
 //!
 //! It stands in for PostgreSQL by that store's rules: lines are appended only after those that were read,
 //! a lapsed claim may append only an outcome, and no other host gets the job while an intent has a lease
-//! and no outcome. Each request is atomic. The lease itself is the real one, on the simulated clock.
+//! and no outcome. A claim also holds a lock on its own host, which a freeze does not free.
+//! Each request is atomic. The lease itself is the real one, on the simulated clock.
 
 use std::{
     any::Any,
@@ -12,6 +13,8 @@ use std::{
     time::Duration,
 };
 
+use handoff_disk::{Disk, Lock};
+use handoff_execution::World;
 use handoff_ledger::{
     LeaseClock, Lines, Senders,
     store::{Addition, Claim, Slots, Store, Wanted},
@@ -20,6 +23,7 @@ use handoff_schemas::{Code, Problem, Slot, plan::Items, result::Scope};
 
 use super::{
     Case, Flaw,
+    job_file::JOB,
     machine::{Machine, Outage},
     process::{Process, Site},
 };
@@ -49,6 +53,14 @@ impl Connection<'_> {
             return Err(Problem::new(Code::Unavailable, "the database does not answer", "try again"));
         }
         Ok(&*self.rows)
+    }
+
+    /// It lasts as long as its process, which is why a host need not wait for its own lease.
+    fn lock_on_this_host(&self) -> Result<Lock, Problem> {
+        let volume = &self.process.machine.volume;
+        let folder = self.process.ledger_folder().join(JOB);
+        let taken = volume.create_folders(&folder).and_then(|()| volume.try_lock(&folder.join(".lock")));
+        taken.expect("the volume itself never fails").ok_or_else(|| locked("this host is working on the job"))
     }
 
     fn is_leased_elsewhere(&self) -> bool {
@@ -89,13 +101,15 @@ impl Store for Connection<'_> {
     }
 
     fn claim(&self, senders: Senders) -> Result<Box<dyn Claim + '_>, Problem> {
-        let lock = self.reach()?.claim(senders)?;
+        let rows = self.reach()?;
+        let local_lock = self.lock_on_this_host()?;
+        let lock = rows.claim(senders)?;
         if self.is_leased_elsewhere() {
             self.process.machine.meet(Case::KeptOffByLease, format_args!("{:?}", self.process.site));
             return Err(locked("another host may still be sending"));
         }
         self.process.has_lost_claim.set(false);
-        Ok(Box::new(LosableClaim { connection: self, lock }))
+        Ok(Box::new(LosableClaim { connection: self, lock, _local_lock: local_lock }))
     }
 
     fn is_shared(&self) -> bool {
@@ -115,6 +129,7 @@ impl Store for Connection<'_> {
 struct LosableClaim<'a> {
     connection: &'a Connection<'a>,
     lock: Box<dyn Claim + 'a>,
+    _local_lock: Lock,
 }
 
 impl Claim for LosableClaim<'_> {
