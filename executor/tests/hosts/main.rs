@@ -49,9 +49,13 @@ struct Running(Option<Child>);
 
 impl Running {
     fn start(home: &TestHome, variables: &[(&str, &str)]) -> Self {
+        Self::start_run(home, RUN, variables)
+    }
+
+    fn start_run(home: &TestHome, run: &str, variables: &[(&str, &str)]) -> Self {
         let mut command = home.command("executor");
         command
-            .args(["run", RUN])
+            .args(["run", run])
             .envs(variables.iter().copied())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -60,7 +64,11 @@ impl Running {
 
     /// Returns once it stands still at one of its crash points.
     fn frozen_at(home: &TestHome, point: &str) -> Self {
-        let running = Self::start(home, &[("HANDOFF_FREEZE_AT", point)]);
+        Self::run_frozen_at(home, RUN, point)
+    }
+
+    fn run_frozen_at(home: &TestHome, run: &str, point: &str) -> Self {
+        let running = Self::start_run(home, run, &[("HANDOFF_FREEZE_AT", point)]);
         let stat = format!("/proc/{}/stat", running.id());
         wait_until(point, || fs::read_to_string(&stat).is_ok_and(|stat| stat.contains(") T ")));
         running

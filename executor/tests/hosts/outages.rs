@@ -129,6 +129,6 @@ fn an_outage_is_told_and_so_is_its_end() {
         home.shell(&format!("DATABASE_URL='{url}' executor tick --now {}", minutes_on(minutes)));
     }
     let titles: Vec<_> = ops.requests().iter().map(|notice| notice.json()["title"].clone()).collect();
-    assert_eq!(titles, ["digest: a run cannot be sent", "digest: recovered"]);
+    assert_eq!(titles, ["digest: its ledger cannot be read", "digest: recovered"]);
     assert_eq!(server.requests().len(), 1);
 }

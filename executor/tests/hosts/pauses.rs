@@ -62,13 +62,16 @@ fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
     let (database, server) = (Database::create(), receiver());
     let first = host(&database, &hook(&server));
     let second = host(&database, &hook(&server));
-    let frozen = Running::frozen_at(&first, BEFORE_THE_INTENT);
+    // Both slots are due: one in the future would overtake nothing.
+    let older = "digest/2026-01-04T070000Z";
+    first.seal_draft("2026-01-04T07:00:00Z").is("sealed");
+    let frozen = Running::run_frozen_at(&first, older, "before commit 2026-01-04T070000Z #1");
     cut_off_the_holder(&database);
-    second.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    second.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
+    second.seal_draft("2026-01-11T07:00:00Z").is("sealed");
+    second.executor(&["run", "digest/2026-01-11T070000Z"]).is("published");
 
     frozen.wake().is("deferred locked");
-    first.run().is("refused stale");
+    first.executor(&["run", older]).is("refused stale");
     assert_eq!(server.requests().len(), 1);
 }
 
