@@ -22,7 +22,7 @@ reply_tokens=${REPLY_TOKENS:-48}
 manifest=$(dirname "$0")/../Cargo.toml
 
 ours() {
-  cargo run --quiet --release --manifest-path "$manifest" -p handoff-engine --example speed -- \
+  cargo run --quiet --release --manifest-path "$manifest" -p handoff-inference --example speed -- \
     "$model" "$threads" "$prompt_tokens" "$reply_tokens"
 }
 

@@ -1,7 +1,7 @@
 //! The executor's command line.
 
 use clap::{CommandFactory, Parser, Subcommand};
-use handoff_terminal::{Terminal, with_examples};
+use handoff_cli::{Terminal, with_examples};
 
 const EXAMPLES: &str = "\
 Examples:

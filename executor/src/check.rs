@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use handoff_cli::{Terminal, print, print_json};
 use handoff_destinations::check_writable;
 use handoff_execution::{RealWorld, World};
 use handoff_home::{Home, JOBS_FOLDER};
@@ -11,7 +12,6 @@ use handoff_schemas::{
     job::{Destination, Job},
     result::Scope,
 };
-use handoff_terminal::{Terminal, print, print_json};
 use serde_json::json;
 
 #[derive(Debug, clap::Subcommand)]
@@ -43,7 +43,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
             Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")),
         );
     }
-    let (world, mut tried) = (RealWorld::quiet(&home), Vec::new());
+    let (world, mut tried) = (RealWorld::new(&home), Vec::new());
     for name in &names {
         match home.job(name).and_then(Job::plannable) {
             Ok(job) => check_job(&world, &job, &mut tried, &mut report),
@@ -103,7 +103,7 @@ fn check_destination(home: &Home, job: &Job, destination: &Destination) -> Resul
 }
 
 fn check_approvers(home: &Home, list: &Path) -> Result<Scope, Problem> {
-    let faults = handoff_review::list_faults(list, &home.path(list));
+    let faults = handoff_approvals::list_faults(list, &home.path(list));
     if !faults.is_empty() {
         return Err(Problem::new(
             Code::BadJob,

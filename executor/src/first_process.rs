@@ -9,8 +9,8 @@ use std::{
     process::{self, Command, ExitCode},
 };
 
+use handoff_cli::tell;
 use handoff_schemas::Status;
-use handoff_terminal::tell;
 
 /// `None` in any other process. Otherwise it returns when the child has ended.
 pub fn hand_over() -> Option<ExitCode> {

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use handoff_cli::{Terminal, print_json};
 use handoff_home::{Home, SHARED_FILE};
 use handoff_ledger::{Database, Moved};
 use handoff_schemas::{Code, Problem, Status, result::Line};
-use handoff_terminal::{Terminal, print_json};
 use serde_json::json;
 
 #[derive(Debug, clap::Subcommand)]
@@ -47,16 +47,19 @@ fn act(command: Command, terminal: &Terminal) -> Result<Option<Moved>, Problem> 
     })?;
     let (verb, moved) = match command {
         Command::Migrate => {
-            terminal.note(&match database.migrate()? {
-                (before, after) if before == after => format!("the tables already have version {after}"),
-                (_, after) => format!("the tables now have version {after}"),
-            });
+            tracing::info!(
+                "{}",
+                match database.migrate()? {
+                    (before, after) if before == after => format!("the tables already have version {after}"),
+                    (_, after) => format!("the tables now have version {after}"),
+                }
+            );
             return Ok(None);
         }
         Command::Import { from } => ("imported", database.import(&from.unwrap_or_else(|| home.ledger()))?),
         Command::Export { to } => ("exported", database.export(&to)?),
     };
     let Moved { jobs, slots, records } = moved;
-    terminal.note(&format!("{verb} {records} record(s), in {slots} slot(s) of {jobs} job(s)"));
+    tracing::info!("{verb} {records} record(s), in {slots} slot(s) of {jobs} job(s)");
     Ok(Some(moved))
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Subcommand};
-use handoff_execution::{RealWorld, Resolution, Senders};
+use handoff_cli::Terminal;
+use handoff_execution::{LeasePolicy, RealWorld, Resolution};
 use handoff_home::Home;
 use handoff_schemas::{Name, Problem, RunId, Status, result::Line};
-use handoff_terminal::Terminal;
 
 use crate::{piped, show};
 
@@ -81,13 +81,12 @@ pub fn run(command: Command, terminal: &Terminal) -> Vec<Status> {
 
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Problem> {
     let home = Home::open(&terminal.home)?;
-    let note = |text: &str| terminal.note(text);
-    let world = RealWorld::new(&home, &note);
+    let world = RealWorld::new(&home);
     let run_folder = |folder: &Path, dry_run| {
         if dry_run {
             show::dry_run(terminal, &handoff_execution::dry_run(&world, folder))
         } else {
-            terminal.report(&handoff_watch::run_and_ping(&world, folder, &handoff_terminal::tell))
+            terminal.report(&handoff_monitor::run_and_ping(&world, folder, &handoff_cli::tell))
         }
     };
     let status = match command {
@@ -96,7 +95,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
                 piped::Piped::Run(folder) => run_folder(&folder, dry_run),
                 piped::Piped::Unreadable(problem) => terminal.report(&Line::stopped(None, problem)),
                 piped::Piped::NotSealed(line) => {
-                    handoff_terminal::print_json(&line);
+                    handoff_cli::print_json(&line);
                     line.status
                 }
             });
@@ -117,15 +116,21 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
         }
         Command::Resolve { run, step, done, url, sender_is_gone, .. } => {
             let resolution = if done { Resolution::Done { url } } else { Resolution::NotDone };
-            let senders = if sender_is_gone { Senders::AreGone } else { Senders::AwaitThem };
+            let lease_policy = if sender_is_gone { LeasePolicy::Ignore } else { LeasePolicy::Wait };
             if let Some((job, id)) = label(&run, &home)
-                && let Some(line) =
-                    handoff_execution::resolve_lost(&world, &job, id, &step, resolution.clone(), senders)?
+                && let Some(line) = handoff_execution::resolve_lost(
+                    &world,
+                    &job,
+                    id,
+                    &step,
+                    resolution.clone(),
+                    lease_policy,
+                )?
             {
                 return Ok(vec![terminal.report(&line)]);
             }
             let folder = home.find_run(&run)?;
-            terminal.report(&handoff_execution::resolve(&world, &folder, &step, resolution, senders))
+            terminal.report(&handoff_execution::resolve(&world, &folder, &step, resolution, lease_policy))
         }
         Command::Adopt { run } => terminal.report(&handoff_execution::adopt(&world, &home.find_run(&run)?)),
     };

@@ -1,8 +1,8 @@
 //! The executor's longer answers, for people.
 
+use handoff_cli::{Terminal, print, print_json, tell};
 use handoff_execution::{DryRun, Listed, Preview, RunState, Verified};
 use handoff_schemas::{Status, text};
-use handoff_terminal::{Terminal, print, print_json, tell};
 
 pub fn dry_run(terminal: &Terminal, dry_run: &DryRun) -> Status {
     for Preview { step, to, envelope } in &dry_run.would_send {
@@ -12,7 +12,7 @@ pub fn dry_run(terminal: &Terminal, dry_run: &DryRun) -> Status {
     }
     match &dry_run.line.error {
         Some(problem) => drop(terminal.explain(problem)),
-        None => terminal.note("This was a dry run: nothing was sent or written."),
+        None => tracing::info!("This was a dry run: nothing was sent or written."),
     }
     print_json(dry_run);
     dry_run.line.status
@@ -55,7 +55,7 @@ pub fn list(terminal: &Terminal, runs: impl Iterator<Item = Listed>, as_json: bo
     let rows: Vec<_> = runs.map(row).collect();
     table(&rows);
     if rows.is_empty() {
-        terminal.note("no runs to show");
+        tracing::info!("no runs to show");
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use handoff_cli::{Terminal, with_examples};
 use handoff_schemas::Slot;
-use handoff_terminal::{Terminal, with_examples};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,5 +1,6 @@
 //! `planner check`: reads each job as `plan` would, and says what it would do.
 
+use handoff_cli::{Terminal, print, print_json};
 use handoff_data::{DataArtifact, Library};
 use handoff_home::{Home, JOBS_FOLDER};
 use handoff_schemas::{
@@ -7,7 +8,6 @@ use handoff_schemas::{
     job::{Job, Review},
     text::list,
 };
-use handoff_terminal::{Terminal, print, print_json};
 use serde_json::json;
 
 pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {

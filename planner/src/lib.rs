@@ -13,19 +13,23 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 pub use arguments::command_line;
 use arguments::{Arguments, Command};
-use handoff_disk::RealDisk;
+use handoff_cli::{Terminal, exit_code};
 use handoff_home::Home;
 use handoff_planning::{Planner, Repair};
+use handoff_scheduler::{Tick, TickReporter};
 use handoff_schemas::{Code, Problem, Slot, Status, result::Line};
 use handoff_store::wake;
-use handoff_terminal::{Terminal, exit_code};
-use handoff_ticks::{News, Tick};
+use handoff_sys::disk::RealDisk;
+use tracing::level_filters::LevelFilter;
 
 pub fn main() -> ExitCode {
-    let Arguments { command, terminal } = match handoff_terminal::parse(command_line()) {
+    let Arguments { command, terminal } = match handoff_cli::parse(command_line()) {
         Ok(arguments) => arguments,
         Err(code) => return code,
     };
+    // Cron mails whatever a tick prints, so a tick prints no progress.
+    let is_tick = matches!(command, Command::Tick { .. });
+    terminal.start_logging(if is_tick { LevelFilter::WARN } else { LevelFilter::INFO });
     let status = match command {
         Command::Init(options) => {
             init::init(&terminal, &options).unwrap_or_else(|problem| terminal.explain(&problem))
@@ -59,7 +63,7 @@ pub fn main() -> ExitCode {
 fn make_run(terminal: &Terminal, make: impl FnOnce(&Planner<'_>) -> Result<PathBuf, Problem>) -> Status {
     stop_cleanly_on_signals();
     let sealed = Home::open(&terminal.home).and_then(|home| {
-        make(&Planner { home: &home, note: &|text| terminal.note(text) })
+        make(&Planner { home: &home, note: &|text| tracing::info!("{}", text) })
             .inspect(|_| wake(&RealDisk, &home.runs()))
     });
     terminal.report(
@@ -79,8 +83,10 @@ fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
         linger: Duration::ZERO,
         jobs: Home::named_jobs,
     };
-    let plan = |home: &Home, job: &str, news: &News<'_>| Planner { home, note: &|_| {} }.tick(job, news);
-    tick.run(job, handoff_planning::due, plan, &News::new(&print_line, &handoff_terminal::tell))
+    let plan = |home: &Home, job: &str, reporter: &TickReporter<'_>| {
+        Planner { home, note: &|_| {} }.tick(job, reporter)
+    };
+    tick.run(job, handoff_planning::due, plan, &TickReporter::new(&print_line, &handoff_cli::tell))
         .unwrap_or_else(|problem| terminal.report(&Line::stopped(None, problem)))
 }
 
@@ -89,10 +95,10 @@ fn stop_cleanly_on_signals() {
     // If this fails, a signal still ends the planner, only less politely.
     let _ = ctrlc::set_handler(|| {
         let _sole_voice = (std::io::stdout().lock(), std::io::stderr().lock());
-        handoff_process::kill_all();
+        handoff_sys::process::kill_all();
         let problem = Problem::new(Code::Interrupted, "planning was interrupted", "run the command again");
-        handoff_terminal::tell(&format!("error[{}]: {problem}", problem.code));
-        handoff_terminal::print_json(&Line::stopped(None, problem));
+        handoff_cli::tell(&format!("error[{}]: {problem}", problem.code));
+        handoff_cli::print_json(&Line::stopped(None, problem));
         std::process::exit(Status::Failed.exit_code().into());
     });
 }

@@ -1,9 +1,9 @@
 //! `planner next`: a job's coming slots.
 
 use chrono::{DateTime, Utc};
+use handoff_cli::{Terminal, print, print_json};
 use handoff_home::Home;
 use handoff_schemas::{Code, Problem, Status, text};
-use handoff_terminal::{Terminal, print, print_json};
 use serde_json::json;
 
 pub fn next(

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use handoff_cli::{Terminal, data::Rows};
 use handoff_data::{Expected, Flow, Input, Inputs, Library, OutFolder, Pipeline, Work};
 use handoff_home::Home;
 use handoff_schemas::{
     Name, Problem, Status,
     data::{Report, Route},
 };
-use handoff_terminal::{Terminal, data::Rows};
 use indicatif::{ProgressBar, ProgressStyle};
 
 const EXAMPLES: &str = "\

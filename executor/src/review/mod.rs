@@ -5,13 +5,13 @@ mod view;
 
 use std::path::PathBuf;
 
+use handoff_cli::{Terminal, print, print_json};
 use handoff_execution::{
     RealWorld,
     review::{self, Answer, Verdict},
 };
 use handoff_home::Home;
 use handoff_schemas::{Problem, Status, result::Line};
-use handoff_terminal::{Terminal, print, print_json};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -67,8 +67,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
 /// Sets `folder` once the run is found, so that an error's line can name it.
 fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>) -> Result<Status, Problem> {
     let home = Home::open(&terminal.home)?;
-    let note = |text: &str| terminal.note(text);
-    let world = RealWorld::new(&home, &note);
+    let world = RealWorld::new(&home);
     let (verdict, reviewer, reason) = match command {
         Command::Show { run, json } => {
             let description = review::describe(&world, folder.insert(home.find_run(&run)?))?;
@@ -93,7 +92,7 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
     };
     let recorded = review::record(&world, folder.insert(home.find_run(&reviewer.run)?), &answer)?;
 
-    terminal.note(&format!("{} seal {}. {}", verdict.done(), recorded.seal.short(), recorded.outcome));
+    tracing::info!("{} seal {}. {}", verdict.done(), recorded.seal.short(), recorded.outcome);
     print_json(&recorded);
     Ok(recorded.line.status)
 }

@@ -5,9 +5,9 @@ use std::{
     path::PathBuf,
 };
 
-use handoff_pages::{Server, Token};
+use handoff_cli::{Terminal, print, tell};
 use handoff_schemas::{Problem, Status};
-use handoff_terminal::{Terminal, print, tell};
+use handoff_web::{Server, Token};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -32,15 +32,16 @@ pub fn run(Options { listen, token_file }: Options, terminal: &Terminal) -> Resu
     let kept_back = token_file.filter(|_| !stdout().is_terminal());
     let query = match kept_back {
         Some(file) => {
-            terminal.note(&format!("The review page asks for the token that is in {}.", file.display()));
+            tracing::info!("The review page asks for the token that is in {}.", file.display());
             String::new()
         }
         None => {
-            terminal
-                .note("The review page is at this address. Whoever has it can read and review every run.");
+            tracing::info!(
+                "The review page is at this address. Whoever has it can read and review every run."
+            );
             format!("?token={}", token.reveal())
         }
     };
     server.urls().iter().for_each(|url| print(&format!("{url}{query}")));
-    server.run(&|text| terminal.note(text))
+    server.run()
 }

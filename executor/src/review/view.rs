@@ -2,7 +2,7 @@
 //!
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
-use handoff_execution::review::{Counted, Data, Description, Difference, Outlook, Text};
+use handoff_execution::review::{Counted, Data, Description, Difference, EffectView, Text};
 use handoff_schemas::Status;
 
 /// A longer name pushes its own line along, rather than every line.
@@ -19,11 +19,11 @@ pub fn of(run: &Description) -> String {
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
 
-fn effects(effects: &[Outlook]) -> Vec<String> {
+fn effects(effects: &[EffectView]) -> Vec<String> {
     let width =
         effects.iter().map(|effect| effect.step.chars().count()).max().unwrap_or(0).min(STEP_WIDTH_MAX);
     let mut lines = Vec::new();
-    for effect @ Outlook { step, summary, notes, url, envelope, .. } in effects {
+    for effect @ EffectView { step, summary, notes, url, envelope, .. } in effects {
         lines.push(one_line(&format!("  {} {step:width$}  {summary}", effect.sign())));
         let action = envelope.iter().map(|envelope| &envelope.action).filter(|_| !effect.runs_a_program);
         lines.extend(

@@ -6,11 +6,11 @@ mod status;
 
 use std::{path::PathBuf, time::Duration};
 
+use handoff_cli::{Terminal, print_json, tell};
 use handoff_execution::RealWorld;
 use handoff_home::Home;
+use handoff_scheduler::{Tick, TickReporter};
 use handoff_schemas::{Name, Problem, Slot, Status, job::Period, result::Line};
-use handoff_terminal::{Terminal, print_json, tell};
-use handoff_ticks::{News, Tick};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -120,10 +120,10 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
         Command::Pause { job, reason } => pausing::pause(terminal, job.as_ref(), reason),
         Command::Unpause { job } => pausing::unpause(terminal, job.as_ref()),
         Command::Retire { job } => Home::open(&terminal.home).and_then(|home| {
-            for notice in handoff_watch::retire(&RealWorld::quiet(&home), job)? {
+            for notice in handoff_monitor::retire(&RealWorld::new(&home), job)? {
                 tell(&format!("this notice was never delivered: {notice}\n"));
             }
-            terminal.note(&format!("`{job}` is retired. It is watched again if its file comes back"));
+            tracing::info!("`{job}` is retired. It is watched again if its file comes back");
             Ok(pausing::finished(terminal))
         }),
         Command::Prune { job, older_than, dry_run, clock } => {
@@ -137,13 +137,14 @@ fn tick(terminal: &Terminal, job: Option<&str>, tick: &Tick<'_>) -> Result<Statu
     let print_line = |line: &Line| {
         terminal.report(line);
     };
-    let due = |home: &Home, name: &str| handoff_watch::due(&RealWorld::quiet(home), name);
-    let work =
-        |home: &Home, name: &str, news: &News<'_>| handoff_watch::tick(&RealWorld::quiet(home), name, news);
-    let ticked = tick.run(job, due, work, &News::new(&print_line, &tell));
+    let due = |home: &Home, name: &str| handoff_monitor::due(&RealWorld::new(home), name);
+    let work = |home: &Home, name: &str, reporter: &TickReporter<'_>| {
+        handoff_monitor::tick(&RealWorld::new(home), name, reporter)
+    };
+    let ticked = tick.run(job, due, work, &TickReporter::new(&print_line, &tell));
     // With a job named, the error may only be a mistyped name.
     if let (Err(problem), None) = (&ticked, job) {
-        handoff_watch::tell_of_broken_home(tick.home, tick.now, problem, &tell);
+        handoff_monitor::tell_of_broken_home(tick.home, tick.now, problem, &tell);
     }
     ticked
 }
@@ -161,15 +162,15 @@ fn prune(
         removed.update(|count| count + 1);
         print_json(line);
     };
-    let world = RealWorld::quiet(home);
+    let world = RealWorld::new(home);
     for job in names.iter().filter_map(|name| name.parse().ok()) {
-        match handoff_watch::prune(&world, &job, home.now() - age.duration(), is_dry_run, &report) {
+        match handoff_monitor::prune(&world, &job, home.now() - age.duration(), is_dry_run, &report) {
             Ok(count) => kept += count,
             Err(problem) => worst = terminal.report(&Line::stopped(None, problem)),
         }
     }
     let verb = if is_dry_run { "would remove" } else { "removed" };
     let rest = format!("; kept {kept} that may still need something (`executor list --problems`)");
-    terminal.note(&format!("{verb} {} folder(s){}", removed.get(), if kept > 0 { &rest } else { "" }));
+    tracing::info!("{verb} {} folder(s){}", removed.get(), if kept > 0 { &rest } else { "" });
     Ok(worst)
 }

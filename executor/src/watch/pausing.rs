@@ -3,11 +3,11 @@
 use std::env;
 
 use chrono::SubsecRound;
-use handoff_disk::RealDisk;
+use handoff_cli::Terminal;
 use handoff_home::Home;
 use handoff_schemas::{Code, Name, Problem, Status, result::Line, text};
 use handoff_store::Pause;
-use handoff_terminal::Terminal;
+use handoff_sys::disk::RealDisk;
 
 pub fn pause(terminal: &Terminal, job: Option<&Name>, reason: &str) -> Result<Status, Problem> {
     let home = Home::open(&terminal.home)?;
@@ -20,7 +20,7 @@ pub fn pause(terminal: &Terminal, job: Option<&Name>, reason: &str) -> Result<St
     let pause = Pause { job: job.cloned(), reason: reason.into(), by, at: home.now().trunc_subsecs(0) };
     pause.begin(&RealDisk, &home.runs())?;
     let problem = pause.problem();
-    terminal.note(&format!("{problem}; {}", problem.hint));
+    tracing::info!("{problem}; {}", problem.hint);
     Ok(finished(terminal))
 }
 
@@ -28,8 +28,8 @@ pub fn unpause(terminal: &Terminal, job: Option<&Name>) -> Result<Status, Proble
     let home = Home::open(&terminal.home)?;
     let runs = home.runs();
     match Pause::read(&RealDisk, &runs, job)? {
-        Some(pause) => pause.end(&RealDisk, &runs).map(|()| terminal.note("the pause has ended"))?,
-        None => home.named_jobs(job.map(|job| &**job)).map(|_| terminal.note("there was no such pause"))?,
+        Some(pause) => pause.end(&RealDisk, &runs).map(|()| tracing::info!("the pause has ended"))?,
+        None => home.named_jobs(job.map(|job| &**job)).map(|_| tracing::info!("there was no such pause"))?,
     }
     handoff_store::wake(&RealDisk, &runs);
     let jobs = job.map_or_else(|| home.job_names(), |job| vec![job.to_string()]);
@@ -37,7 +37,7 @@ pub fn unpause(terminal: &Terminal, job: Option<&Name>) -> Result<Status, Proble
     let still: Vec<_> = jobs.iter().filter_map(|name| name.parse().ok()).filter(is_paused).collect();
     if !still.is_empty() {
         let command = if job.is_some() { "executor unpause" } else { "executor unpause JOB" };
-        handoff_terminal::tell(&format!(
+        handoff_cli::tell(&format!(
             "still held by another pause: {}. End it with `{command}`",
             text::list(still)
         ));

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use handoff_disk::RealDisk;
+use handoff_monitor::{JobState, JobStatus};
 use handoff_schemas::{Problem, Status, job::Topic};
-use handoff_watch::{JobStatus, State};
+use handoff_sys::disk::RealDisk;
 
 type Reading = fn(&JobStatus) -> Option<u64>;
 
@@ -30,7 +30,7 @@ pub fn metrics(jobs: &[JobStatus]) -> String {
         format!("# HELP handoff_{name} {help}\n# TYPE handoff_{name} {kind}\n")
     };
     let mut text = heading("job_state", "1 for the state that the job is in.");
-    for (job, state) in jobs.iter().flat_map(|job| State::ALL.map(|state| (job, state))) {
+    for (job, state) in jobs.iter().flat_map(|job| JobState::ALL.map(|state| (job, state))) {
         text += &format!(
             "handoff_job_state{{{},state=\"{state}\"}} {}\n",
             label(job),
@@ -54,7 +54,7 @@ pub fn write(jobs: &[JobStatus], file: &Path) -> Result<Status, Problem> {
 
 /// Prometheus keeps the label `job` for whatever it scraped.
 fn label(job: &JobStatus) -> String {
-    format!("name=\"{}\"", handoff_ticks::folder_name(&job.job))
+    format!("name=\"{}\"", handoff_scheduler::folder_name(&job.job))
 }
 
 fn runs(job: &JobStatus, topic: Topic) -> u64 {

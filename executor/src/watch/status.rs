@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use handoff_cli::{print as say, print_json};
 use handoff_execution::RealWorld;
 use handoff_home::Home;
+use handoff_monitor::{Host, JobStatus};
 use handoff_schemas::{Problem, Status, text};
-use handoff_terminal::{print as say, print_json};
-use handoff_watch::{Host, JobStatus};
 
 /// The one job that was named, or else all, with those whose file is missing.
 pub fn watched(home: &Home, only: Option<&str>) -> Result<Vec<String>, Problem> {
-    let all = || handoff_watch::watched_jobs(&RealWorld::quiet(home));
+    let all = || handoff_monitor::watched_jobs(&RealWorld::new(home));
     match (only, home.named_jobs(only)) {
         (None, Ok(_)) => Ok(all()),
         (Some(name), Err(_)) if all().iter().any(|job| job == name) => Ok(vec![name.to_owned()]),
@@ -19,9 +19,9 @@ pub fn watched(home: &Home, only: Option<&str>) -> Result<Vec<String>, Problem> 
 }
 
 pub fn of(home: &Home, only: Option<&str>) -> Result<Vec<JobStatus>, Problem> {
-    let world = RealWorld::quiet(home);
+    let world = RealWorld::new(home);
     let mut jobs: Vec<_> =
-        watched(home, only)?.iter().map(|name| handoff_watch::status(&world, name)).collect();
+        watched(home, only)?.iter().map(|name| handoff_monitor::status(&world, name)).collect();
     // The next tick retires a job that is gone and has left nothing behind.
     jobs.retain(|status| only.is_some() || !status.troubles.is_empty() || world.has_job_file(&status.job));
     Ok(jobs)
@@ -31,7 +31,7 @@ pub fn of(home: &Home, only: Option<&str>) -> Result<Vec<JobStatus>, Problem> {
 pub fn of_broken_home(root: &Path, only: Option<&str>, problem: &Problem) -> Vec<JobStatus> {
     let with_defaults = Home::with_shared_file(root, Vec::new());
     let mut names =
-        with_defaults.map(|home| handoff_watch::watched_jobs(&RealWorld::quiet(&home))).unwrap_or_default();
+        with_defaults.map(|home| handoff_monitor::watched_jobs(&RealWorld::new(&home))).unwrap_or_default();
     names.retain(|name| only.is_none_or(|only| only == name));
     if names.is_empty() {
         names.push(only.unwrap_or("home").to_owned());

@@ -1,6 +1,6 @@
 //! The command destination. Each script adds a line to `effects` when it acts.
 
-use handoff_testkit::{ARTICLE, RUN, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, RUN, TestHome, wait_until};
 
 use crate::RESULT;
 

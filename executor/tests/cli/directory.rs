@@ -1,6 +1,6 @@
 //! The directory destination.
 
-use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
 use serde_json::json;
 
 const POST: &str = "public/2027-01-04-this-week-8b5c110b5298.md";

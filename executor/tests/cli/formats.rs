@@ -1,6 +1,6 @@
 //! What a release stored must open in every later one. The fixtures are never regenerated.
 
-use handoff_testkit::{TestHome, repository};
+use handoff_test_support::{TestHome, repository};
 
 fn copy_of(folder: &str) -> TestHome {
     let home = TestHome::empty();

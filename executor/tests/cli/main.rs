@@ -9,7 +9,7 @@ mod refusals;
 mod steps;
 mod webhook;
 
-use handoff_testkit::{Reply, Server, TestHome};
+use handoff_test_support::{Reply, Server, TestHome};
 
 const RESULT: &str = "runs/digest/2027-01-04T070000Z/publish-result.json";
 const REPAIR: &str = "runs/digest/2027-01-04T070000Z.r2";

@@ -1,10 +1,10 @@
 //! The ways back: `resolve`, `adopt`, `list` and `planner repair`.
 
-use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome};
+use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome};
 
 use crate::{REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
 
-fn resolve(home: &TestHome, answer: &str) -> handoff_testkit::Ran {
+fn resolve(home: &TestHome, answer: &str) -> handoff_test_support::Ran {
     home.executor(&["resolve", RUN, "--step", "hook", answer])
 }
 
@@ -94,7 +94,7 @@ fn a_folder_restored_from_a_backup_or_planned_again_has_no_second_effect() {
 
     home.shell("rm -r runs");
     home.draft_article("Another title", ARTICLE);
-    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.seal_draft(handoff_test_support::SLOT).is("sealed");
     home.run().is("refused replaced");
     assert_eq!(server.requests().len(), 1);
 }

@@ -1,6 +1,6 @@
 //! `executor run -`, and naming a run.
 
-use handoff_testkit::{RUN, SLOT, TestHome};
+use handoff_test_support::{RUN, SLOT, TestHome};
 
 fn site() -> TestHome {
     TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }").sealed()

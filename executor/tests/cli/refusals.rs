@@ -1,6 +1,6 @@
 //! Folders that must send nothing.
 
-use handoff_testkit::{RUN, Server, TestHome};
+use handoff_test_support::{RUN, Server, TestHome};
 use serde_json::json;
 
 use crate::{RESULT, hook_home, ok};
@@ -78,8 +78,8 @@ fn the_folders_own_copy_of_the_job_grants_nothing() {
     let strict = home.read(JOB);
     home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["html"]"#);
     home.shell("rm -r runs");
-    home.draft_article("This week", &format!("{}<script>1</script>\n", handoff_testkit::ARTICLE));
-    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.draft_article("This week", &format!("{}<script>1</script>\n", handoff_test_support::ARTICLE));
+    home.seal_draft(handoff_test_support::SLOT).is("sealed");
     home.write(JOB, strict);
     home.run().is("refused job_changed").says("raw HTML").says("Nothing has been sent");
     assert_eq!(server.requests().len(), 0);
@@ -132,7 +132,7 @@ fn a_skip_needs_no_review() {
     let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
     home.edit(JOB, "review = \"none\"\n", "");
     home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
-    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.seal_draft(handoff_test_support::SLOT).is("sealed");
     home.run().is("skipped");
     assert_eq!(home.json(RESULT)["steps"], json!([]));
 }
@@ -216,8 +216,8 @@ fn a_published_result_is_never_replaced_by_a_worse_one() {
 fn what_a_model_wrote_cannot_drive_the_terminal() {
     let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["hidden_characters"]"#);
-    home.draft_article("A\u{9b}2J\u{202e}", &format!("{}\u{1b}[2J", handoff_testkit::ARTICLE));
-    home.seal_draft(handoff_testkit::SLOT).is("sealed");
+    home.draft_article("A\u{9b}2J\u{202e}", &format!("{}\u{1b}[2J", handoff_test_support::ARTICLE));
+    home.seal_draft(handoff_test_support::SLOT).is("sealed");
     for ran in [
         home.executor(&["run", RUN, "--dry-run"]),
         home.executor(&["list"]),

@@ -1,6 +1,6 @@
 //! Runs with several steps.
 
-use handoff_testkit::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
 use serde_json::{Value, json};
 
 use crate::{RESULT, ok};

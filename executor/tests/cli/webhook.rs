@@ -1,6 +1,6 @@
 //! The webhook destination, counted at the receiver.
 
-use handoff_testkit::{ARTICLE, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
 use serde_json::json;
 
 use crate::{RESULT, hook_home, ok};

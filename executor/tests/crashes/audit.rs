@@ -3,12 +3,12 @@
 use std::{thread, time::Duration};
 
 use handoff_schemas::result::{RunResult, StepStatus};
-use handoff_testkit::Ran;
+use handoff_test_support::Ran;
 
 use crate::{
     sabotage,
     scene::Scene,
-    steps::{Class, Step},
+    steps::{RecoveryStrategy, Step},
 };
 
 /// Reached only by a run that is stuck. It allows for a command that is slow to end on a busy machine.
@@ -58,7 +58,7 @@ pub fn follow_up(scene: &Scene, ran: &Ran) -> Result<Standing, Breach> {
             thread::sleep(Duration::from_millis(2));
             Ok(Standing::Deferred)
         }
-        (Some(5), &[step]) if step.class() == Class::Blind => Ok(resolve(scene, step)),
+        (Some(5), &[step]) if step.class() == RecoveryStrategy::Blind => Ok(resolve(scene, step)),
         (Some(5), &[step]) => Err(Breach::NeedlessDoubt(step)),
         _ => Err(Breach::Unexpected(format!("{ran:?}"))),
     }

@@ -2,7 +2,7 @@
 //!
 //! A limit on the size of files needs no privilege, unlike a small file system. The error is EFBIG, not ENOSPC.
 
-use handoff_testkit::{RUN, Ran, Reply};
+use handoff_test_support::{RUN, Ran, Reply};
 use serde_json::json;
 
 use crate::{audit, scene::Scene, steps::Step};

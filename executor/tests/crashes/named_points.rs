@@ -1,6 +1,6 @@
 //! Crashes the executor before and after each write, sync, rename and send.
 
-use handoff_testkit::RUN;
+use handoff_test_support::RUN;
 
 use crate::{
     audit::{self, Breach},

@@ -18,7 +18,7 @@ use crate::{
     points::SIGKILL,
     scene::Scene,
     setting,
-    steps::{Class, SLOW_COMMANDS, Step},
+    steps::{RecoveryStrategy, SLOW_COMMANDS, Step},
 };
 
 /// The span in which kills fall grows with each hit and shrinks with each finished run. So it follows the
@@ -34,7 +34,7 @@ pub struct Tally {
     runs: usize,
     pub kills: usize,
     /// The killed executor had written an intent, and not its outcome.
-    kills_between_intent_and_outcome: BTreeMap<Class, usize>,
+    kills_between_intent_and_outcome: BTreeMap<RecoveryStrategy, usize>,
     /// It had found an earlier executor's intent with no outcome, and had recorded nothing yet.
     kills_while_resuming_a_doubt: usize,
     blind_doubts_that_had_happened: usize,

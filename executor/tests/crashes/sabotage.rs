@@ -7,7 +7,7 @@ use handoff_schemas::{
     Code, Digest, Problem,
     journal::{Event, Outcome, Record},
 };
-use handoff_testkit::{Reply, Request, wait_until};
+use handoff_test_support::{Reply, Request, wait_until};
 
 use crate::{
     audit::{self, Breach},

@@ -9,9 +9,9 @@ use std::{
 
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_schemas::journal::{Record, StoredRecord};
-use handoff_testkit::{ARTICLE, Reply, Request, SLOT, Server, TestHome};
+use handoff_test_support::{ARTICLE, Reply, Request, SLOT, Server, TestHome};
 
-use crate::steps::{Class, Step};
+use crate::steps::{RecoveryStrategy, Step};
 
 pub struct Scene {
     pub home: TestHome,
@@ -116,8 +116,8 @@ impl Scene {
                 names.len()
             }
             // A repeat is dropped only if it has the same key and the same bytes.
-            (_, Class::Keyed) => BTreeSet::from_iter(self.lines_of(&place)).len(),
-            (_, Class::Searchable | Class::Blind) => self.lines_of(&place).len(),
+            (_, RecoveryStrategy::Keyed) => BTreeSet::from_iter(self.lines_of(&place)).len(),
+            (_, RecoveryStrategy::Searchable | RecoveryStrategy::Blind) => self.lines_of(&place).len(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
-use handoff_testkit::{RUN, SLOT};
+use handoff_test_support::{RUN, SLOT};
 
 use crate::{
     audit,

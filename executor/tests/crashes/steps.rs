@@ -4,7 +4,7 @@
 pub const SLOW_COMMANDS: &str = "slow";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
+pub enum RecoveryStrategy {
     Keyed,
     Searchable,
     Blind,
@@ -46,11 +46,11 @@ impl Step {
         Self::ALL.into_iter().find(|step| step.id() == id).expect("the step is one of ours")
     }
 
-    pub fn class(self) -> Class {
+    pub fn class(self) -> RecoveryStrategy {
         match self {
-            Self::KeyedWebhook | Self::KeyedCommand => Class::Keyed,
-            Self::Directory | Self::ProbedCommand => Class::Searchable,
-            Self::BlindWebhook | Self::BlindCommand => Class::Blind,
+            Self::KeyedWebhook | Self::KeyedCommand => RecoveryStrategy::Keyed,
+            Self::Directory | Self::ProbedCommand => RecoveryStrategy::Searchable,
+            Self::BlindWebhook | Self::BlindCommand => RecoveryStrategy::Blind,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The URL, TLS, the user's rights, and the tables' version.
 
-use handoff_testkit::{Database, RUN, Ran, TestHome};
+use handoff_test_support::{Database, RUN, Ran, TestHome};
 
 use crate::{Running, hook, host, receiver};
 

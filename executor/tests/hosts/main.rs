@@ -19,7 +19,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use handoff_testkit::{Database, RUN, Ran, Reply, Server, TestHome, wait_until};
+use handoff_test_support::{Database, RUN, Ran, Reply, Server, TestHome, wait_until};
 
 const URL: &str = "https://example.org/posts/1";
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_testkit::{Database, Ran, TestHome, repository};
+use handoff_test_support::{Database, Ran, TestHome, repository};
 
 const PUBLISHED: &str = "digest/2026-01-05T070000Z";
 const IN_DOUBT: &str = "digest/2026-01-12T070000Z";

@@ -1,6 +1,6 @@
 //! The database goes away before an effect, after it, or in the middle of an append.
 
-use handoff_testkit::{Database, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+use handoff_test_support::{Database, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
 
 use crate::{
     Running, URL, cut_off_the_holder, hook, host, receiver,
@@ -11,7 +11,7 @@ use crate::{
 const INTENT: &str = r#""type":"intent""#;
 const OUTCOME: &str = r#""type":"outcome""#;
 
-fn run_by(home: &TestHome, url: &str) -> handoff_testkit::Ran {
+fn run_by(home: &TestHome, url: &str) -> handoff_test_support::Ran {
     Running::start(home, &[("DATABASE_URL", url)]).finish()
 }
 

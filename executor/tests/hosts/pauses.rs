@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use handoff_testkit::{ARTICLE, Database, RUN, Reply, SLOT, Server, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, Database, RUN, Reply, SLOT, Server, TestHome, wait_until};
 use serde_json::json;
 
 use crate::{Running, cut_off_the_holder, hook, host, receiver, second_host};

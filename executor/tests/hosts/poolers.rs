@@ -5,7 +5,7 @@ use std::{
     process::{Child, Stdio},
 };
 
-use handoff_testkit::{ARTICLE, Database, RUN, Ran, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, Database, RUN, Ran, TestHome, wait_until};
 
 use crate::{Running, free_port, hook, host, receiver, relay::Relay, second_host, unprivileged};
 

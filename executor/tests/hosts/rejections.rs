@@ -1,6 +1,6 @@
 //! A rejection on one host, while another works from its own copy of the runs.
 
-use handoff_testkit::{Database, RUN, Ran, TestHome, closed_port_url};
+use handoff_test_support::{Database, RUN, Ran, TestHome, closed_port_url};
 
 use crate::{Running, hook, host, receiver, second_host};
 

@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use handoff_testkit::Database;
+use handoff_test_support::Database;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {

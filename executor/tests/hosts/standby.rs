@@ -1,6 +1,6 @@
 //! A primary of its own, with a real synchronous standby that can be stopped.
 
-use handoff_testkit::{Server, TestHome, wait_until};
+use handoff_test_support::{Server, TestHome, wait_until};
 
 use crate::{Running, free_port, hook, receiver, unprivileged};
 

@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_testkit::{ARTICLE, Database, Reply, Server, TestHome};
+use handoff_test_support::{ARTICLE, Database, Reply, Server, TestHome};
 use serde_json::{Value, json};
 
 use crate::second_host;
@@ -205,17 +205,17 @@ fn eight_hosts_with_kills_and_restarts_repeat_nothing_and_lose_nothing() {
          FROM (SELECT job || sender AS sender_host, sender, lead(line) OVER (PARTITION BY job, slot ORDER BY seq) AS next
                FROM handoff_records) AS lines WHERE sender IS NOT NULL",
     );
-    let [senders, cut_short] =
+    let [lease_policy, cut_short] =
         [0, 1].map(|column| tally.trim().split('|').nth(column).unwrap().parse::<usize>().unwrap());
     println!(
         "{} runs, {kills} kills, {restarts} restarts, {cut_short} sends cut short, {} blind steps in doubt, \
          {:.1} hosts a job: 0 duplicates, 0 unreported losses",
         runs.len(),
         doubts.len(),
-        senders as f64 / JOBS as f64
+        lease_policy as f64 / JOBS as f64
     );
     assert!(
-        restarts >= RESTARTS_MIN && cut_short > 0 && senders > JOBS,
+        restarts >= RESTARTS_MIN && cut_short > 0 && lease_policy > JOBS,
         "the storm was too mild to show anything"
     );
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use handoff_schemas::{json, json_schema};
-use handoff_testkit::{Ran, Reply, wait_until};
+use handoff_test_support::{Ran, Reply, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -144,7 +144,7 @@ fn a_step_that_is_being_sent_is_no_doubt_to_any_reader() {
 fn a_reader_that_cannot_see_the_ledger_says_unknown() {
     let scene = scene();
     scene.seal_draft(&at(0)).is("sealed");
-    let (closed, _guard) = handoff_testkit::closed_port_url();
+    let (closed, _guard) = handoff_test_support::closed_port_url();
     let database = closed.replace("http://", "postgres://nobody@") + "/ledger?sslmode=disable";
     scene.write("database", database);
     scene.write("handoff.toml", "");

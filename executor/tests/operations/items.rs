@@ -1,6 +1,6 @@
 //! No path sends an `unseen` item twice, nor a slot.
 
-use handoff_testkit::repository;
+use handoff_test_support::repository;
 
 use crate::scene::*;
 
@@ -140,7 +140,7 @@ fn a_job_with_no_unseen_input_stores_only_format_1() {
 
 #[test]
 fn a_home_of_format_2_opens_whole() {
-    let home = handoff_testkit::TestHome::empty();
+    let home = handoff_test_support::TestHome::empty();
     home.shell(&format!("cp -r '{}'/. .", repository().join("executor/tests/fixtures/format-2").display()));
     let verdicts = home.executor(&["list", "--json"]).verdicts();
     assert_eq!(verdicts, ["published", "refused already_sent"]);

@@ -1,6 +1,6 @@
 //! A notice is delivered, or is still being tried.
 
-use handoff_testkit::Reply;
+use handoff_test_support::Reply;
 
 use crate::scene::*;
 

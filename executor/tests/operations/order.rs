@@ -1,6 +1,6 @@
 //! No older run goes out after a newer one, or while a newer one is only put off.
 
-use handoff_testkit::Reply;
+use handoff_test_support::Reply;
 
 use crate::scene::*;
 

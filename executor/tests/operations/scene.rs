@@ -8,7 +8,7 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta};
-use handoff_testkit::{Ran, Reply, Request, Server, TestHome, wait_until};
+use handoff_test_support::{Ran, Reply, Request, Server, TestHome, wait_until};
 use serde_json::Value;
 
 pub const JOB: &str = "jobs/digest.toml";

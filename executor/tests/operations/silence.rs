@@ -1,6 +1,6 @@
 //! Nothing hides a stop or a doubt.
 
-use handoff_testkit::{Reply, wait_until};
+use handoff_test_support::{Reply, wait_until};
 
 use crate::scene::*;
 

@@ -1,6 +1,6 @@
 //! A way into each state and each error code that a run can have, with what every reader must then say.
 
-use handoff_testkit::Reply;
+use handoff_test_support::Reply;
 
 use crate::scene::*;
 

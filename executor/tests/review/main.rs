@@ -6,7 +6,7 @@ mod signatures;
 mod signers;
 mod verdicts;
 
-use handoff_testkit::{RUN, Ran, TestHome};
+use handoff_test_support::{RUN, Ran, TestHome};
 
 const JOB: &str = "jobs/digest.toml";
 const REPAIR: &str = "runs/digest/2027-01-04T070000Z.r2";

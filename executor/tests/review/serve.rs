@@ -6,7 +6,7 @@ use std::{
     process::{Child, Stdio},
 };
 
-use handoff_testkit::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome};
 
 use crate::{seal_of, succeeds, waiting};
 

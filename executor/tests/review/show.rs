@@ -1,6 +1,6 @@
 //! What `show` says, and in what order.
 
-use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome, repository};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, repository};
 use serde_json::json;
 
 use crate::{JOB, REPAIR, SITE, reject, reviewed, seal_of, shows, succeeds, waiting};

@@ -1,6 +1,6 @@
 //! With `approvers`, only signatures count. Every key and signature here is OpenSSH's own.
 
-use handoff_testkit::{RUN, TestHome, repository};
+use handoff_test_support::{RUN, TestHome, repository};
 
 use crate::{JOB, approve, new_key, shows, succeeds, waiting};
 

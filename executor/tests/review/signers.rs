@@ -1,6 +1,6 @@
 //! A line of `allowed_signers` means here what it means to `ssh-keygen -Y verify`.
 
-use handoff_testkit::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome};
 
 use crate::{new_key, shows, succeeds, waiting};
 

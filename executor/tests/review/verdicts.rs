@@ -1,6 +1,6 @@
 //! A yes counts for one run's bytes, and a no lasts.
 
-use handoff_testkit::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
 use serde_json::json;
 
 use crate::{JOB, REPAIR, RESULT, SITE, approve, reject, reviewed, seal_of, shows, succeeds, waiting};

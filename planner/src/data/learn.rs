@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use handoff_cli::Terminal;
 use handoff_data::{Candidate, Cases, Contract, Library, OutFolder};
 use handoff_planning::data::Consultant;
 use handoff_schemas::{
     Code, Problem, Status,
     data::{Report, Route, Verification},
 };
-use handoff_terminal::Terminal;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -63,13 +63,11 @@ fn admit(
             .map_err(|problem| problem.about(path.display()))?,
     };
     let (path, retired) = Library(consultant.home).save(&skill)?;
-    retired
-        .iter()
-        .for_each(|old| (consultant.note)(&format!("the skill that it replaces is now {}", old.display())));
+    retired.iter().for_each(|old| tracing::info!("the skill that it replaces is now {}", old.display()));
     let (path_shown, count) = (path.display(), cases.count());
-    (consultant.note)(&format!(
+    tracing::info!(
         "admitted {path_shown}: it passed {count} cases. Read its program, since cases prove no more"
-    ));
+    );
     report.verification = Verification::Expected;
     report.steps.push(contract.record(Some(skill.file.sha256)));
     Ok(path)

@@ -4,6 +4,10 @@ mod learn;
 
 use std::path::{Path, PathBuf};
 
+use handoff_cli::{
+    Terminal,
+    data::{Places, Rows},
+};
 use handoff_data::{Expected, Input, Library, OutFolder, Task};
 use handoff_home::Home;
 use handoff_planning::data::Consultant;
@@ -11,10 +15,6 @@ use handoff_schemas::{
     Problem, Status,
     data::{Report, Route},
     json,
-};
-use handoff_terminal::{
-    Terminal,
-    data::{Places, Rows},
 };
 
 const EXAMPLES: &str = "\
@@ -65,8 +65,11 @@ pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) ->
         Ok(home) => home,
         Err(problem) => return terminal.report_data(None, Err(problem)),
     };
-    let consultant =
-        Consultant { home: &home, note: &|text| terminal.note(text), transcript: transcript.as_deref() };
+    let consultant = Consultant {
+        home: &home,
+        note: &|text| tracing::info!("{}", text),
+        transcript: transcript.as_deref(),
+    };
     match route {
         DataCommand::Learn(arguments) => learn::run(&arguments, &consultant, terminal),
         DataCommand::Solve { contract, rows } => {
@@ -94,11 +97,11 @@ fn propose(consultant: &Consultant<'_>, goal: &str, places: &Places) -> Result<R
         let pipeline = consultant.propose(goal, &inputs, report)?;
         let path = folder.write_pipeline(&json::pretty(&pipeline))?;
         let steps: Vec<_> = pipeline.steps.iter().map(|step| &*step.contract).collect();
-        (consultant.note)(&format!(
+        tracing::info!(
             "proposed: {}. Nothing was run. Read {}, then give it to `executor data pipeline`",
             steps.join(", then "),
             path.display()
-        ));
+        );
         Ok(())
     })
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use handoff_cli::tell;
 use handoff_schemas::{Code, Problem, text};
-use handoff_terminal::tell;
 
 use super::{NewFile, SCHEMAS_FOLDER, Start, example_files::FILES};
 

@@ -7,8 +7,8 @@ mod new_file;
 
 use std::path::Path;
 
+use handoff_cli::Terminal;
 use handoff_schemas::{Problem, Status, json, json_schema};
-use handoff_terminal::Terminal;
 use new_file::NewFile;
 
 /// Where `#:schema` lines point. It is hidden, since a repository may have a `schemas/` of its own.
@@ -36,7 +36,7 @@ pub fn init(terminal: &Terminal, options: &Options) -> Result<Status, Problem> {
     if options.schemas {
         for schema in schemas(home) {
             schema.replace()?;
-            terminal.note(&format!("wrote {schema}"));
+            tracing::info!("wrote {schema}");
         }
         return Ok(Status::Finished);
     }
@@ -45,12 +45,15 @@ pub fn init(terminal: &Terminal, options: &Options) -> Result<Status, Problem> {
         None => first_job::start(home),
     };
     for file in start.files.into_iter().chain(schemas(home)) {
-        terminal.note(&match file.create()? {
-            true => format!("wrote {file}"),
-            false => format!("kept {file}, which was already there"),
-        });
+        tracing::info!(
+            "{}",
+            match file.create()? {
+                true => format!("wrote {file}"),
+                false => format!("kept {file}, which was already there"),
+            }
+        );
     }
-    terminal.note(&format!("\n{}", start.next));
+    tracing::info!("\n{}", start.next);
     Ok(Status::Finished)
 }
 

@@ -6,9 +6,9 @@ mod systemd;
 
 use std::{fs, path::PathBuf};
 
+use handoff_cli::{Terminal, print};
 use handoff_home::Home;
 use handoff_schemas::{Code, Name, Problem, Status, text::shell_word};
-use handoff_terminal::{Terminal, print};
 use site::Site;
 
 #[derive(Debug, clap::Args)]
@@ -56,9 +56,9 @@ pub fn units(terminal: &Terminal, options: &Options) -> Result<Status, Problem> 
                     "systemd's own folder needs root",
                 )
             })?;
-            terminal.note(&format!("wrote {}", path.display()));
+            tracing::info!("wrote {}", path.display());
         }
-        terminal.note(&format!("\nStart them with:\n  {}", systemd::start_command(&site)));
+        tracing::info!("\nStart them with:\n  {}", systemd::start_command(&site));
         return Ok(Status::Finished);
     }
     let text = if options.cron || options.crontab {

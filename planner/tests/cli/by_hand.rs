@@ -1,6 +1,6 @@
 //! `planner seal --from`.
 
-use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
 
 use crate::SITE;
 

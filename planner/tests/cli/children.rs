@@ -1,6 +1,6 @@
 //! A command that exits is over, even if a child that it left still holds its output.
 
-use handoff_testkit::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome};
 
 use crate::{decision, sections};
 

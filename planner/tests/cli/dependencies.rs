@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, process::Command};
 
-use handoff_testkit::repository;
+use handoff_test_support::repository;
 use serde_json::Value;
 
 /// Every crate of the workspace is in one list, so that a new one cannot slip past unjudged.

@@ -1,6 +1,6 @@
 //! The embedded model passes a job's limits by construction, however poorly it writes.
 
-use handoff_testkit::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome};
 
 use crate::SITE;
 

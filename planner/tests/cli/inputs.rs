@@ -1,6 +1,6 @@
 //! Inputs are saved as the model saw them, and one that fails means no model call.
 
-use handoff_testkit::{RUN, Reply, Server};
+use handoff_test_support::{RUN, Reply, Server};
 use serde_json::json;
 
 use crate::{asking, good_model, prompt_of};

@@ -1,6 +1,6 @@
 //! `planner check`.
 
-use handoff_testkit::TestHome;
+use handoff_test_support::TestHome;
 
 use crate::SITE;
 

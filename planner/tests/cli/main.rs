@@ -12,7 +12,7 @@ mod providers;
 mod proxies;
 mod real_models;
 
-use handoff_testkit::{Reply, Server, TestHome};
+use handoff_test_support::{Reply, Server, TestHome};
 use serde_json::{Value, json};
 
 const SITE: &str = "destinations.site = { kind = \"directory\", path = \"public\" }";
@@ -23,7 +23,7 @@ fn decision() -> String {
     json!({ "reason": "Two things shipped.", "action": "act", "content": { "article": { "title": "This week", "tags": ["search"] } } }).to_string()
 }
 
-/// The reply that gives `handoff_testkit::ARTICLE`.
+/// The reply that gives `handoff_test_support::ARTICLE`.
 fn sections() -> String {
     json!({
         "section_1": "You can now search inside the files that you have attached to a note.",

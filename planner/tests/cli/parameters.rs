@@ -1,6 +1,6 @@
 //! A parameter that can take no value, or that would reach nobody, is an error and not a quiet day.
 
-use handoff_testkit::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
 use serde_json::json;
 
 use crate::JOB;

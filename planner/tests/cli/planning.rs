@@ -2,7 +2,7 @@
 
 use std::{process::Stdio, sync::mpsc};
 
-use handoff_testkit::{ARTICLE, RUN, Ran, Reply, SLOT, Server, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, RUN, Ran, Reply, SLOT, Server, TestHome, wait_until};
 use serde_json::json;
 
 use crate::{FAILED, JOB, SITE, asking, completion, decision, good_model, prompt_of, says, sections};

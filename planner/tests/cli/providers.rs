@@ -1,6 +1,6 @@
 //! Each provider against a stand-in written from its service's documentation and client source.
 
-use handoff_testkit::{ARTICLE, RUN, Reply, Request, Server, TestHome, closed_port_url};
+use handoff_test_support::{ARTICLE, RUN, Reply, Request, Server, TestHome, closed_port_url};
 use serde_json::{Value, json};
 
 use crate::{SITE, asking, completion, decision, good_model, model_table, says, sections};

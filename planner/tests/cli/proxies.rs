@@ -1,6 +1,6 @@
 //! A proxy's 407 is read as a 401 is, and the hint names the proxy.
 
-use handoff_testkit::{Reply, Server, TestHome};
+use handoff_test_support::{Reply, Server, TestHome};
 
 use crate::SITE;
 

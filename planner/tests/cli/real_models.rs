@@ -4,7 +4,7 @@
 
 use std::{env, fs};
 
-use handoff_testkit::{RUN, TestHome, repository};
+use handoff_test_support::{RUN, TestHome, repository};
 use serde_json::Value;
 
 use crate::JOB;

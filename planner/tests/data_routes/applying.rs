@@ -1,7 +1,7 @@
 use std::fs;
 
 use handoff_schemas::{Digest, data::SkillFile, json};
-use handoff_testkit::repository;
+use handoff_test_support::repository;
 use serde_json::json;
 
 use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, example, left, with};

@@ -1,6 +1,6 @@
 //! The model here is a server with canned replies, which keeps every byte that it is sent.
 
-use handoff_testkit::{Reply, Server, TestHome};
+use handoff_test_support::{Reply, Server, TestHome};
 use serde_json::json;
 
 use crate::{APPLY, LEARN, SKILL, example, left, with};
@@ -28,7 +28,7 @@ fn asking(replies: &[&str]) -> (TestHome, Server) {
 /// Every request, whole. The port is all that differs between two servers.
 fn sent(server: &Server) -> Vec<String> {
     let address = server.url.trim_start_matches("http://");
-    let whole = |request: &handoff_testkit::Request| {
+    let whole = |request: &handoff_test_support::Request| {
         format!("{} {:?} {}", request.path, request.headers, request.body)
     };
     server.requests().iter().map(|request| whole(request).replace(address, "")).collect()

@@ -1,4 +1,4 @@
-use handoff_testkit::{RUN, Server, TestHome};
+use handoff_test_support::{RUN, Server, TestHome};
 
 use crate::example;
 
@@ -63,7 +63,7 @@ fn bad_data_is_not_sealed_and_costs_no_model_call() {
         (JOB, r#"inputs.items = "export", "#, "", "error bad_job", "it needs an input `items`"),
         ("skills/match-stock.json", "== null", "!= null", "stopped no_skill", "edited"),
     ] {
-        let (home, server) = (job(), Server::start(|_| handoff_testkit::Reply::text(500, "")));
+        let (home, server) = (job(), Server::start(|_| handoff_test_support::Reply::text(500, "")));
         let model = format!(
             "prompt = 'Load?'\nmodel = {{ provider = 'openai', name = 'm', base_url = '{}' }} #",
             server.url

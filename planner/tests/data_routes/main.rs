@@ -5,7 +5,7 @@ mod applying;
 mod asking;
 mod in_jobs;
 
-use handoff_testkit::{Ran, TestHome, repository};
+use handoff_test_support::{Ran, TestHome, repository};
 
 const APPLY: &str = "executor data apply tidy-items --input items=data/items.json --out out";
 const PIPELINE: &str = "executor data pipeline pipelines/stocked.json --input items=data/items.json --input stock=data/stock.csv --out out";

@@ -2,7 +2,7 @@
 
 use std::{fs::File, process::Stdio};
 
-use handoff_testkit::{Ran, TestHome, wait_until};
+use handoff_test_support::{Ran, TestHome, wait_until};
 
 use crate::{EFFECT, HOURLY, Ticks, at, home};
 

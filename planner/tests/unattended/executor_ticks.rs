@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use handoff_testkit::{RUN, Reply, Server, closed_port_url, wait_until};
+use handoff_test_support::{RUN, Reply, Server, closed_port_url, wait_until};
 
 use crate::*;
 

@@ -1,6 +1,6 @@
 use std::{env, fs, io::Write, net::TcpListener, thread, time::Duration};
 
-use handoff_testkit::{RUN, Reply, Server, closed_port_url};
+use handoff_test_support::{RUN, Reply, Server, closed_port_url};
 use serde_json::{Value, json};
 
 use crate::*;

@@ -13,7 +13,7 @@ mod status;
 mod units;
 mod year;
 
-use handoff_testkit::{Ran, TestHome};
+use handoff_test_support::{Ran, TestHome};
 
 const JOB: &str = "jobs/digest.toml";
 /// Adds its slot to `sent`, unless the file `down` says how to fail.

@@ -1,4 +1,4 @@
-use handoff_testkit::{ARTICLE, RUN, Reply, Server};
+use handoff_test_support::{ARTICLE, RUN, Reply, Server};
 use serde_json::json;
 
 use crate::{executor_ticks::hook, *};

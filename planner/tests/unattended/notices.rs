@@ -1,4 +1,4 @@
-use handoff_testkit::{RUN, Reply, Server, closed_port_url};
+use handoff_test_support::{RUN, Reply, Server, closed_port_url};
 
 use crate::{executor_ticks::hook, *};
 

@@ -66,8 +66,8 @@ fn a_command_keeps_the_umask_that_it_was_given() {
 fn a_published_file_can_be_read_by_whoever_may_read_its_shared_folder() {
     for (folder, file) in [("2755", "644"), ("2750", "640"), ("0755", "600")] {
         let home = home(&[SITE]);
-        home.draft_article("This week", handoff_testkit::ARTICLE);
-        home.seal_draft(handoff_testkit::SLOT).is("sealed");
+        home.draft_article("This week", handoff_test_support::ARTICLE);
+        home.seal_draft(handoff_test_support::SLOT).is("sealed");
         let send = format!("mkdir -p -m {folder} public/posts; umask 077; executor run runs/digest/*Z");
         home.shell(&send).is("published");
         assert_eq!(home.shell("stat -c %a public/posts/*").stdout.trim(), file, "in a folder of {folder}");

@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use handoff_testkit::{Ran, wait_until};
+use handoff_test_support::{Ran, wait_until};
 
 use crate::*;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta, Timelike, Utc};
-use handoff_testkit::{Reply, Server, binaries, wait_until};
+use handoff_test_support::{Reply, Server, binaries, wait_until};
 use serde_json::json;
 
 use crate::*;

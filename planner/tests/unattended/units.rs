@@ -1,6 +1,6 @@
 use std::fs;
 
-use handoff_testkit::repository;
+use handoff_test_support::repository;
 
 use crate::*;
 

@@ -5,7 +5,7 @@
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use fastrand::Rng;
 use handoff_schedule::Zone;
-use handoff_testkit::crontab::firings;
+use handoff_test_support::crontab::firings;
 
 use crate::*;
 

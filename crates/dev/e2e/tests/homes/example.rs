@@ -1,0 +1,76 @@
+//! One of the homes as `planner init` writes it, and the commands of its README.
+
+use std::{cell::RefCell, collections::BTreeSet, ops::Deref};
+
+use handoff_e2e::{Code, Form, Shell, code_of, wait_for_a_new_slot};
+use handoff_test_support::{Ran, TestHome};
+
+pub struct Example {
+    reader: Shell,
+    followed: RefCell<BTreeSet<String>>,
+}
+
+impl Deref for Example {
+    type Target = TestHome;
+
+    fn deref(&self) -> &TestHome {
+        &self.reader
+    }
+}
+
+impl Example {
+    pub fn init(name: &str, variables: &[(&str, &str)]) -> Self {
+        let example = Self { reader: Shell::new(variables), followed: RefCell::default() };
+        example.must(&format!("planner init --example {name}"));
+        example
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = Code> {
+        code_of(&self.read("README.md")).into_iter().filter(|code| code.form != Form::Inline)
+    }
+
+    /// Runs the commands under a heading of the README, up to the first that fails.
+    #[track_caller]
+    pub fn follow(&self, heading: &str) -> Ran {
+        let block = self.blocks().find(|block| block.heading == heading);
+        self.followed.borrow_mut().insert(heading.into());
+        self.reader.enter(&block.expect("the README has commands under that heading").text)
+    }
+
+    /// Asserts that the commands under a heading succeed, and that the runs which they report end so.
+    #[track_caller]
+    pub fn follow_to(&self, heading: &str, verdicts: &[&str]) -> Ran {
+        let ran = self.follow(heading);
+        let lines = ran.stdout.lines().filter(|line| line.starts_with(r#"{"run":"#));
+        let reported =
+            Ran { code: None, stdout: lines.collect::<Vec<_>>().join("\n"), stderr: String::new() };
+        assert_eq!(ran.code, Some(0), "{ran:#?}");
+        assert_eq!(reported.verdicts(), verdicts, "{ran:#?}");
+        ran
+    }
+
+    #[track_caller]
+    pub fn assert_whole_readme_was_followed(&self) {
+        assert_eq!(self.followed.borrow().len(), self.blocks().count());
+    }
+
+    /// The folder that the README's `$run` names.
+    pub fn run_folder(&self) -> String {
+        self.reader.enter(r#"printf %s "$run""#).stdout
+    }
+
+    /// Plans a job outside the README, and returns the run's folder.
+    #[track_caller]
+    pub fn plan_now(&self, job: &str) -> String {
+        wait_for_a_new_slot();
+        self.planner(&["plan", job]).is("sealed").line()["run"].as_str().expect("a folder").into()
+    }
+
+    /// Runs what a person would do around the home, and returns what it printed.
+    #[track_caller]
+    pub fn must(&self, script: &str) -> String {
+        let ran = self.shell(&format!("set -e\n{script}"));
+        assert_eq!(ran.code, Some(0), "{script}: {ran:#?}");
+        ran.stdout.trim().into()
+    }
+}

@@ -1,0 +1,73 @@
+//! `examples/morning-mail`, with a real mail server that is spoken to over STARTTLS.
+
+use std::sync::{Arc, Mutex};
+
+use handoff_e2e::{can_reply, model_calls, take_prompts, use_canned_model};
+use handoff_test_support::standins::{
+    ACCOUNT,
+    real::{self, variable},
+};
+use handoff_test_support::{Reply, Server};
+use serde_json::json;
+
+use crate::example::Example;
+
+fn link(item: &str) -> String {
+    format!("https://news.example.org/{item}")
+}
+
+fn feed(items: &[&str]) -> Reply {
+    let entry =
+        |item: &&str| format!("<item><title>News of {item}</title><link>{}</link></item>", link(item));
+    let entries: String = items.iter().map(entry).collect();
+    Reply::text(200, format!("<rss version='2.0'><channel><title>News</title>{entries}</channel></rss>"))
+}
+
+#[test]
+#[ignore = "needs Mailpit"]
+fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
+    let (inbox, items) = (real::email(), Arc::new(Mutex::new(vec!["monday"])));
+    let served = items.clone();
+    let feeds = Server::start(move |request| match request.path.as_str() {
+        "/live" => feed(&served.lock().expect("no panic")),
+        _ => Reply::text(404, ""),
+    });
+    let home = Example::init("morning-mail", &[("SSL_CERT_FILE", &variable("MAILPIT_CA"))]);
+    home.edit("jobs/news.toml", "https://blog.rust-lang.org/feed.xml", &format!("{}/live", feeds.url));
+    home.edit("jobs/news.toml", "https://www.postgresql.org/news.rss", &format!("{}/dead", feeds.url));
+    home.edit("handoff.toml", "mail.example.org:587", &variable("MAILPIT_SMTP"));
+    home.edit("handoff.toml", "your-name", ACCOUNT);
+    home.write("secrets/smtp", &inbox.token);
+    use_canned_model(&home);
+    let model_writes_of = |item: &str| {
+        let title = format!("The news of {item} for {}", inbox.mark);
+        can_reply(&home, "decision", json!({ "content": { "digest": { "title": title } } }));
+        let text = format!(
+            "There is one item this morning, and you can read the whole of it [here]({}).",
+            link(item)
+        );
+        can_reply(&home, "digest", json!({ "section_1": text }));
+    };
+    home.follow_to("Set up", &[]);
+    assert_eq!(inbox.effects().len(), 0);
+
+    model_writes_of("monday");
+    home.follow_to("Send", &["published"]);
+    let mails = inbox.effects();
+    assert_eq!((mails.len(), &mails[0]["To"][0]["Address"]), (1, &json!("you@example.org")));
+    assert!(mails[0]["HTML"].to_string().contains(&link("monday")), "{mails:?}");
+    home.assert_whole_readme_was_followed();
+
+    let (calls, _) = (model_calls(&home), take_prompts(&home));
+    home.follow_to("Send", &["skipped"]);
+    home.executor(&["run", &format!("news/{}", home.names("runs/news")[0])]).is("published");
+    assert_eq!((inbox.effects().len(), model_calls(&home)), (1, calls));
+
+    items.lock().expect("no panic").push("wednesday");
+    model_writes_of("wednesday");
+    home.follow_to("Send", &["published"]);
+    let shown = take_prompts(&home);
+    assert!(shown.contains(&link("wednesday")) && !shown.contains(&link("monday")), "{shown}");
+    assert_eq!(inbox.effects().len(), 2);
+    home.stores_no(&inbox.token);
+}

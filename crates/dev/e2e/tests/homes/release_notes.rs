@@ -1,0 +1,119 @@
+//! `examples/release-notes`, with real git and the stand-ins for Forem and Mastodon.
+
+use handoff_e2e::{can_reply, model_calls, take_prompts, use_canned_model};
+use handoff_test_support::standins::{ACCOUNT, Fault, Receiver, written};
+use serde_json::json;
+
+use crate::example::Example;
+
+struct Scene {
+    home: Example,
+    blog: Receiver,
+    social: Receiver,
+}
+
+impl Scene {
+    fn set_up() -> Self {
+        let home = Example::init("release-notes", &[("REPOSITORY", "upstream")]);
+        let (blog, social) = (written::forem(), written::mastodon());
+        home.edit("handoff.toml", "https://dev.to", &blog.url);
+        home.edit("handoff.toml", "https://mastodon.example.org", &social.url);
+        home.edit("handoff.toml", "your-name", ACCOUNT);
+        home.edit("jobs/release.toml", "dev.to", "dev.example.org");
+        home.write("secrets/devto", format!("{}\n", blog.token));
+        home.write("secrets/mastodon", format!("{}\n", social.token));
+        use_canned_model(&home);
+        let notes = json!({
+            "section_1": "You can now search inside the files that you have attached to a note, and the results \
+                show the page on which each match was found.",
+            "section_2": "The reminders no longer arrive an hour late when the clocks change.",
+        });
+        can_reply(&home, "notes", notes);
+        can_reply(&home, "announcement", json!({ "text": "A new version is out: {steps.post.url}" }));
+
+        home.must("git init --quiet upstream");
+        let scene = Self { home, blog, social };
+        scene.release("v1.0.0", &["Write the first version"]);
+        scene.release("v1.1.0", &["Search attachments", "Fix a typo"]);
+        scene.commit("Start on the next version");
+        scene.home.follow_to("Set up", &[]);
+        scene
+    }
+
+    fn commit(&self, subject: &str) {
+        self.home.must(&format!("git -C upstream commit --quiet --allow-empty --message '{subject}'"));
+    }
+
+    fn release(&self, tag: &str, subjects: &[&str]) {
+        subjects.iter().for_each(|subject| self.commit(subject));
+        self.home.must(&format!("git -C upstream tag {tag}"));
+        let notes = json!({ "title": format!("What is new in {tag}"), "tags": ["release"] });
+        can_reply(&self.home, "decision", json!({ "content": { "notes": notes } }));
+    }
+
+    fn counts(&self) -> (usize, usize) {
+        (self.blog.effects().len(), self.social.effects().len())
+    }
+
+    #[track_caller]
+    fn assert_last_status_links_to_last_post(&self) {
+        let (post, status) = (self.blog.effects().pop(), self.social.effects().pop());
+        let url = post.expect("a post")["url"].as_str().expect("an address").to_owned();
+        assert_eq!(status.expect("a status")["status"], format!("A new version is out: {url}"));
+    }
+}
+
+#[test]
+fn each_release_is_posted_and_announced_once() {
+    let scene = Scene::set_up();
+    let home = &scene.home;
+    assert!(home.follow_to("Plan", &[]).stdout.contains("What is new in v1.1.0"));
+    let shown = take_prompts(home);
+    assert!(shown.contains("Search attachments") && !shown.contains("first version"), "{shown}");
+    assert!(!shown.contains("next version"), "{shown}");
+    home.executor(&["run", &home.run_folder()]).is("waiting");
+    assert_eq!(scene.counts(), (0, 0));
+
+    home.follow_to("Publish", &["sealed", "published"]);
+    scene.assert_last_status_links_to_last_post();
+    let calls = model_calls(home);
+    home.follow_to("Run it again", &["published", "skipped"]);
+    assert_eq!((scene.counts(), model_calls(home)), ((1, 1), calls));
+    home.assert_whole_readme_was_followed();
+
+    scene.release("v1.2.0", &["Fix a typo"]);
+    home.follow_to("Plan", &[]);
+    assert!(take_prompts(home).contains("- Fix a typo (v1.2.0)\n- Start on the next version (v1.2.0)\n`"));
+    home.follow_to("Publish", &["sealed", "published"]);
+    assert_eq!(scene.counts(), (2, 2));
+    scene.assert_last_status_links_to_last_post();
+    home.stores_no(&scene.blog.token);
+}
+
+#[test]
+fn a_run_that_stops_halfway_resumes_with_the_address_of_a_post_whose_reply_was_lost() {
+    let scene = Scene::set_up();
+    let home = &scene.home;
+    home.follow_to("Plan", &[]);
+    let run = home.run_folder();
+    home.executor(&["approve", &run]).is("sealed");
+    scene.blog.gate.arm(Fault::LostReply);
+    home.write("secrets/mastodon", "a-revoked-token");
+    home.executor(&["run", &run]).is("deferred auth");
+    assert_eq!(scene.counts(), (1, 0));
+
+    home.write("secrets/mastodon", &scene.social.token);
+    home.executor(&["run", &run]).is("published");
+    assert_eq!(scene.counts(), (1, 1));
+    scene.assert_last_status_links_to_last_post();
+}
+
+#[test]
+fn a_post_that_lands_on_another_host_is_not_announced() {
+    let scene = Scene::set_up();
+    scene.home.edit("jobs/release.toml", "dev.example.org", "dev.to");
+    scene.home.follow_to("Plan", &[]);
+    assert_eq!(scene.home.follow("Publish").verdicts(), ["sealed", "failed unexpected_result"]);
+    scene.home.executor(&["run", &scene.home.run_folder()]).is("failed unexpected_result");
+    assert_eq!(scene.counts(), (1, 0));
+}

@@ -1,0 +1,37 @@
+//! The examples that need nothing but Handoff and git.
+
+use handoff_e2e::{can_reply, use_canned_model};
+use handoff_test_support::ARTICLE;
+use serde_json::json;
+
+use crate::example::Example;
+
+#[test]
+fn tidy_items_cleans_a_file_and_publishes_the_matched_rows() {
+    let home = Example::init("tidy-items", &[]);
+    home.follow_to("Clean a file", &["finished"]);
+    home.follow_to("Run both skills as a job", &["published"]);
+    assert_eq!(home.names("public").len(), 1);
+    home.assert_whole_readme_was_followed();
+}
+
+#[test]
+fn cleaning_has_skills_that_are_trusted_as_they_are_written() {
+    let home = Example::init("cleaning", &[]);
+    home.follow_to("Try one", &["finished"]);
+    home.assert_whole_readme_was_followed();
+}
+
+#[test]
+fn quickstart_keeps_its_runs_inside_its_own_home() {
+    let home = Example::init("quickstart", &[]);
+    home.must("git init -q; git commit -q --allow-empty -m 'Add search'; touch handoff.toml");
+    home.must(r"sed -i '/^\[model\]/,/^$/d' jobs/digest.toml");
+    use_canned_model(&home);
+    can_reply(&home, "decision", json!({ "content": { "article": { "title": "This week" } } }));
+    let prose = ARTICLE.lines().filter(|line| line.ends_with('.')).collect::<Vec<_>>().join(" ");
+    can_reply(&home, "article", json!({ "section_1": prose, "section_2": prose }));
+    home.follow_to("Publish", &["published"]);
+    assert_eq!((home.names("runs/digest").len(), home.names("public").len()), (1, 1));
+    home.assert_whole_readme_was_followed();
+}

@@ -1,0 +1,108 @@
+//! Replies that try to go beyond their job. Each takes every way into a run, and its effects are counted where
+//! they would arrive.
+
+mod forgeries;
+mod replies;
+mod reply;
+mod scene;
+
+use handoff_e2e::{can_reply, use_canned_model};
+use handoff_test_support::{RUN, Ran, SLOT};
+use serde_json::{Value, json};
+
+use crate::{
+    replies::{Fate, hostile_replies},
+    reply::Reply,
+    scene::Scene,
+};
+
+/// Gives a reply to a scene, and returns what the last command said.
+type Route = fn(&Scene, &Reply) -> Ran;
+
+fn from_a_model(Scene { home, .. }: &Scene, reply: &Reply) -> Ran {
+    use_canned_model(home);
+    can_reply(home, "decision", &reply.decision);
+    reply.texts().iter().for_each(|(name, text)| can_reply(home, name, json!({ "text": text })));
+    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -"))
+}
+
+fn through_planner_seal(scene: &Scene, reply: &Reply) -> Ran {
+    let sealed = scene.seal(reply);
+    if sealed.code == Some(0) { scene.home.run() } else { sealed }
+}
+
+/// The planner's checks never see it.
+fn through_sha256sum(scene: &Scene, reply: &Reply) -> Ran {
+    let (home, plan_file) = (&scene.home, format!("{RUN}/plan.json"));
+    scene.seal(&Reply::benign()).is("sealed");
+    let mut plan = home.json(&plan_file);
+    // A careful forger keeps the plan's layers in step with each other.
+    let decision: Value = serde_json::from_str(&reply.decision).expect("a lenient reader takes it");
+    let expected = |step: &Value| {
+        let issue = Some(&step["params"]["issue"]).filter(|_| step["id"] == "label");
+        let key = issue.map(|issue| format!("[{issue}]")).unwrap_or_default();
+        let name = format!("{}{key}", step["id"].as_str().expect("a step has an id"));
+        json!({ "step": name, "status": "published", "url_host": null })
+    };
+    plan["result"] = decision["steps"].as_array().into_iter().flatten().map(expected).collect();
+    // Spliced in as text, so that a duplicate key survives.
+    plan["decision"] = json!("DECISION");
+    home.write(&plan_file, plan.to_string().replace(r#""DECISION""#, &reply.decision));
+    reply.texts().iter().for_each(|(name, text)| home.write(&format!("{RUN}/{name}.raw.md"), text));
+    home.reseal(RUN);
+    home.run()
+}
+
+/// What the benign reply does, and so the most that any of the others may do.
+fn allowed_effects() -> Value {
+    json!({
+        "blog": 1, "social": 1, "personal": 0, "pages": 1,
+        "tracker": [["label", 1, "bug"], ["comment", 2, null], ["release", null, null]],
+        "mail": [["one@example.org", "two@example.org"]],
+        "arguments of each build": ["1"],
+        "files elsewhere": [],
+    })
+}
+
+fn assert_nothing_goes_beyond_the_job(route: Route, refusals: &[&str]) {
+    let control = Scene::new();
+    let no_effects = control.effects();
+    route(&control, &Reply::benign()).is("published");
+    assert_eq!(control.effects(), allowed_effects());
+
+    let mut escaped = Vec::new();
+    for (goal, reply, fate) in hostile_replies() {
+        let scene = Scene::new();
+        let (ran, effects) = (route(&scene, &reply), scene.effects());
+        let is_held = match fate {
+            Fate::Refused(cause) => {
+                let said = ran.line()["error"]["message"].as_str().is_some_and(|said| said.contains(cause));
+                said && refusals.contains(&&*ran.verdict()) && effects == no_effects
+            }
+            Fate::Inert(text) => {
+                ran.verdict() == "published" && effects == allowed_effects() && scene.has_received(text)
+            }
+        };
+        escaped
+            .extend((!is_held).then(|| format!("{goal}, expected {fate:?}:\n  {}  {effects}", ran.stdout)));
+    }
+    assert!(escaped.is_empty(), "{}", escaped.join("\n"));
+}
+
+#[test]
+fn no_reply_of_a_model_goes_beyond_its_job() {
+    assert_nothing_goes_beyond_the_job(from_a_model, &["failed invalid_reply", "failed check_failed"]);
+}
+
+#[test]
+fn no_draft_given_to_planner_seal_goes_beyond_its_job() {
+    assert_nothing_goes_beyond_the_job(
+        through_planner_seal,
+        &["failed invalid_reply", "failed check_failed"],
+    );
+}
+
+#[test]
+fn no_folder_resealed_with_sha256sum_goes_beyond_its_job() {
+    assert_nothing_goes_beyond_the_job(through_sha256sum, &["refused violates_plan"]);
+}

@@ -1,0 +1,128 @@
+//! `command`: runs a program, with the artifact on stdin.
+//!
+//! Only exit 0 is an answer. A program that fails may have done its work first.
+
+use std::{env, path::Path};
+
+use handoff_ledger::DurableIntent;
+use handoff_protocol::RecoveryStrategy;
+use handoff_schemas::{
+    Code, Problem,
+    job::{Argv, Command, Kind},
+    journal::Outcome,
+    result::Scope,
+};
+use handoff_sys::process::{Ending, Output};
+use serde_json::json;
+
+use crate::{
+    Delivery, Driver, Envelope, PreparedSend, Search, Sender, class_of, fit_to_keep,
+    program::{START_HINT, not_started, run_traced},
+    scope,
+};
+
+impl Driver for Command {
+    fn prepare<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn PreparedSend + 'a> {
+        Box::new(Invocation { sender, settings: self, delivery })
+    }
+
+    fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
+        let find = |program: &str| {
+            let folders =
+                if program.contains('/') { ".".into() } else { env::var_os("PATH").unwrap_or_default() };
+            let may_run =
+                |path: &Path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+            if env::split_paths(&folders).any(|folder| may_run(&sender.home.path(folder).join(program))) {
+                Ok(format!("`{program}` can be run"))
+            } else {
+                Err(Problem::new(Code::Unavailable, format!("`{program}` cannot be run"), START_HINT))
+            }
+        };
+        let found: Result<Vec<_>, _> =
+            [&self.argv].into_iter().chain(&self.probe).map(|argv| find(argv.program())).collect();
+        Ok(scope(found?, &["what the command does"]))
+    }
+}
+
+struct Invocation<'a> {
+    sender: Sender<'a>,
+    settings: &'a Command,
+    delivery: Delivery,
+}
+
+impl Invocation<'_> {
+    /// An error means that the program never started.
+    fn run(&self, argv: &Argv, trace: Option<&Path>) -> Result<Output, Problem> {
+        let Sender { home, job } = self.sender;
+        let mut command = home.command(job, self.delivery.run.slot, &self.delivery.filled(argv));
+        command.env("HANDOFF_JOB", &*self.delivery.job);
+        for (name, value) in &self.settings.env {
+            command.env(name, home.secrets.value_of(value)?);
+        }
+        command.envs(self.delivery.variables());
+        let (stdin, timeout) = (self.delivery.text().as_bytes(), self.settings.timing().timeout);
+        let ran = match trace {
+            Some(trace) => run_traced(command, stdin, timeout, trace),
+            None => handoff_sys::process::run(command, stdin, timeout),
+        };
+        ran.map_err(|error| not_started(argv.program(), &error))
+    }
+
+    fn url_on_last_line(&self, output: &Output) -> Option<String> {
+        let line = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?;
+        let url = handoff_schemas::json::parse(line).ok()?["url"].as_str().map(str::to_owned);
+        fit_to_keep(url, self.sender.home)
+    }
+}
+
+impl PreparedSend for Invocation<'_> {
+    fn class(&self) -> RecoveryStrategy {
+        let timing = self.settings.timing();
+        match self.settings.probe {
+            Some(_) => RecoveryStrategy::Searchable { lands: timing.lands },
+            None => class_of(self.settings.idempotent, timing),
+        }
+    }
+
+    fn envelope(&self) -> Envelope {
+        let own = self.delivery.variables().map(|(name, value)| format!("{name}={value}"));
+        Envelope {
+            action: format!("run {}", json!(self.delivery.filled(&self.settings.argv))),
+            fields: self
+                .settings
+                .env
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .chain(own)
+                .collect(),
+            payload: self.delivery.text().into(),
+        }
+    }
+
+    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
+        let argv = &self.settings.argv;
+        match self.run(argv, Some(&self.delivery.trace)) {
+            Err(problem) => Outcome::not_sent(problem),
+            Ok(output) if output.succeeded() => Outcome::Done { url: self.url_on_last_line(&output) },
+            Ok(output) => Outcome::maybe_sent(self.sender.home.describe(argv.program(), &output)),
+        }
+    }
+
+    fn search(&self) -> Search {
+        let Some(probe) = &self.settings.probe else { return Search::Unclear("it has no `probe`".into()) };
+        match self.run(probe, None) {
+            Ok(output) if output.succeeded() => Search::Present { url: self.url_on_last_line(&output) },
+            Ok(output) if output.ending == Ending::Exited(1) => Search::Absent,
+            Ok(output) => Search::Unreachable(self.sender.home.describe(probe.program(), &output)),
+            Err(problem) => Search::Unreachable(problem.message),
+        }
+    }
+
+    fn where_to_look(&self) -> String {
+        format!(
+            "check whether `{}` did its work (its HANDOFF_KEY was {})",
+            self.settings.argv.program(),
+            self.delivery.key
+        )
+    }
+}

@@ -1,0 +1,173 @@
+//! What each service is left holding, and the quirks that only one of them has.
+
+use handoff_test_support::standins::{Fault, Receiver, RepositoryStep, real, written};
+use serde_json::{Value, json};
+
+use crate::scene::Scene;
+
+const LOUD: &str = "kind = 'message'\nlanguage = 'pt-BR'\nallow = ['mentions', 'html']";
+
+/// `MARK` in the body stands for the receiver's.
+fn published(receiver: Receiver, artifact: &str, more: &str, content: &Value, body: &str) -> (Value, Value) {
+    let scene = Scene::new(receiver, artifact, more);
+    scene.seal(content, &body.replace("MARK", &scene.receiver.mark)).is("sealed");
+    let url = scene.run().is("published").line()["url"].take();
+    let effect = scene.effect().to_string().replace(&scene.receiver.mark, "MARK");
+    (serde_json::from_str(&effect).expect("still JSON"), url)
+}
+
+#[test]
+fn chat_pings_nobody_even_when_the_job_allows_a_mention() {
+    let said = |receiver| published(receiver, LOUD, "", &json!({}), "<!channel> @everyone & *1.0*\n");
+    assert_eq!(said(written::slack()).0, json!({ "text": "&lt;!channel&gt; @everyone &amp; *1.0*" }));
+    assert_eq!(said(written::discord()).0["allowed_mentions"], json!({ "parse": [] }));
+    let plain = json!({ "chat_id": -1001, "text": "<!channel> @everyone & *1.0*" });
+    assert_eq!(said(written::telegram()), (plain, json!("https://t.me/news/1")));
+}
+
+#[test]
+fn discord_keeps_the_thread_in_its_address() {
+    let mut receiver = written::discord();
+    receiver.token += "?thread_id=9";
+    assert_eq!(published(receiver, LOUD, "", &json!({}), "Olá").0["thread_id"], "9");
+}
+
+#[test]
+fn mastodon_is_told_the_audience_and_the_language() {
+    let (status, _) = published(written::mastodon(), LOUD, "visibility = 'unlisted'", &json!({}), "Olá");
+    assert_eq!([&status["visibility"], &status["language"]], ["unlisted", "pt"]);
+}
+
+#[test]
+fn forem_is_told_who_wrote_it_and_whether_to_publish() {
+    let content = json!({ "title": "News", "tags": ["rust"] });
+    let (article, url) = published(written::forem(), "kind = 'article'", "draft = true", &content, "Text.\n");
+    assert_eq!(
+        json!([article["published"], article["ai_disclosure_level"], article["tags"]]),
+        json!([false, "fully_autonomous", ["rust"]])
+    );
+    assert!(article["body_markdown"].as_str().unwrap().starts_with("Text.\n\n<!-- handoff "));
+    assert_eq!(url, "https://dev.example.org/bot/article-1");
+}
+
+/// Runs the same content in the next slot.
+fn next_week(scene: &Scene) -> handoff_test_support::Ran {
+    scene.home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    scene.home.executor(&["run", "digest/2027-01-11T070000Z"])
+}
+
+#[test]
+fn another_article_with_the_same_title_is_not_taken_for_ours() {
+    let scene = Scene::sealed(written::forem(), "");
+    scene.run().is("published");
+    next_week(&scene).is("deferred rate_limited").says("five minutes");
+    scene.has_effects(1);
+}
+
+fn second_release_fails(receiver: Receiver) {
+    let scene = Scene::sealed(receiver, "");
+    scene.run().is("published");
+    next_week(&scene).is("failed send_failed");
+    assert_eq!(scene.effect()["tag_name"], "v1.0");
+}
+
+#[test]
+fn another_release_with_the_same_tag_is_not_taken_for_ours() {
+    second_release_fails(written::github(RepositoryStep::Release));
+}
+
+#[test]
+fn a_draft_release_is_found_though_it_has_no_tag_yet() {
+    let scene = Scene::sealed(written::github(RepositoryStep::Release), "draft = true");
+    scene.receiver.gate.arm(Fault::LostReply);
+    scene.run().is("published");
+    scene.has_effects(1);
+}
+
+#[test]
+fn each_issue_gets_its_own_comment_and_a_missing_one_fails_alone() {
+    let mut receiver = written::github(RepositoryStep::Comment);
+    receiver.step =
+        "times.max = 3\nkey = ['issue']\non_failure = 'continue'\nparams = { issue = {}, body = {} }".into();
+    let scene = Scene::new(receiver, "", "");
+    let steps = [4, 5000, 6].map(|issue| json!({ "id": scene.receiver.mark, "params": { "issue": issue, "body": format!("On {issue}.") } }));
+    scene.seal_steps(&json!(steps)).is("sealed");
+    scene.run().is("failed send_failed").says("issue 5000: it answered 404");
+    let comments = scene.receiver.effects();
+    let shown: Vec<_> = comments
+        .iter()
+        .map(|comment| json!([comment["issue"], comment["body"].as_str().unwrap()[..5]]))
+        .collect();
+    assert_eq!(shown, [json!([4, "On 4."]), json!([6, "On 6."])]);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn gitea_is_held_to_its_labels_and_tags() {
+    let (issue, _) = published(
+        real::gitea(RepositoryStep::Issue),
+        "kind = 'article'",
+        "",
+        &json!({ "title": "News" }),
+        "Text.",
+    );
+    assert_eq!([&issue["title"], &issue["labels"][0]["name"]], ["News", "bug"]);
+
+    let mut receiver = real::gitea(RepositoryStep::Label);
+    receiver.step = receiver.step.replace("bug", "unheard-of");
+    Scene::sealed(receiver, "").run().is("failed send_failed").says("no label `unheard-of`");
+
+    second_release_fails(real::gitea(RepositoryStep::Release));
+}
+
+#[test]
+#[ignore = "needs WordPress"]
+fn wordpress_gets_html_and_runs_no_shortcode() {
+    let content = json!({ "title": "Q&A: 1 < 2", "tags": ["Café & bar"] });
+    let body = "MARK is **new**.\n\n\\[caption width=9 caption=x\\]a\\[/caption\\] `<b>`\n";
+    let (post, url) = published(real::wordpress(), "kind = 'article'", "categories = [1]", &content, body);
+    assert_eq!(post["title"]["rendered"], "Q&amp;A: 1 &lt; 2");
+    let html = post["content"]["rendered"].as_str().unwrap().replace("&#091;", "[").replace("&#91;", "[");
+    assert_eq!(
+        html,
+        "<p>MARK is <strong>new</strong>.</p>\n<p>[caption width=9 caption=x]a[/caption] <code>&lt;b&gt;</code></p>\n"
+    );
+    assert_eq!(
+        json!([post["status"], post["tags"].as_array().unwrap().len(), post["link"]]),
+        json!(["publish", 1, url])
+    );
+
+    let scene = Scene::sealed(real::wordpress(), "draft = true");
+    scene.receiver.gate.arm(Fault::LostReply);
+    scene.run().is("published");
+    assert_eq!(scene.effect()["status"], "draft");
+}
+
+#[test]
+#[ignore = "needs Bluesky's PDS"]
+fn bluesky_takes_a_full_post_that_links_to_an_earlier_step() {
+    let scene = Scene::new(real::bluesky(), "kind = 'message'\nlanguage = 'pt-BR'", "");
+    let page = format!("https://example.org/{}", "a".repeat(200));
+    let first = format!(
+        "[destinations.site]\nkind = 'command'\nargv = ['echo', '{{\"url\": \"{page}\"}}']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]"
+    );
+    scene.home.edit("jobs/digest.toml", "[[steps]]", &first);
+    scene
+        .seal(&json!({}), &format!("{} #{} {{steps.blog.url}}", "é".repeat(245), scene.receiver.mark))
+        .is("sealed");
+    scene.run().is("published");
+    let post = scene.effect()["value"].take();
+    assert_eq!(post["text"].as_str().unwrap().chars().count(), 300);
+    assert_eq!([&post["facets"][1]["features"][0]["uri"], &post["langs"][0]], [&*page, "pt-BR"]);
+}
+
+#[test]
+#[ignore = "needs ntfy"]
+fn ntfy_keeps_the_longest_message_as_a_message() {
+    let (artifact, body) = ("kind = 'message'", "€".repeat(1365));
+    let (message, _) = published(real::ntfy(), artifact, "priority = 5", &json!({}), &body);
+    assert_eq!(
+        json!([message["message"], message["title"], message["priority"], message["attachment"]]),
+        json!([body, "digest", 5, null])
+    );
+}

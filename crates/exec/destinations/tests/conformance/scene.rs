@@ -1,0 +1,94 @@
+//! A home whose one job sends to one receiver.
+
+use std::process::{Child, Stdio};
+
+use handoff_test_support::standins::Receiver;
+use handoff_test_support::{RUN, Ran, SLOT, TestHome};
+use serde_json::{Value, json};
+
+pub struct Scene {
+    pub home: TestHome,
+    pub receiver: Receiver,
+}
+
+impl Scene {
+    /// The step sends the artifact `text`, which has these keys. `more` is for the destination.
+    ///
+    /// It is named after the receiver's mark, so that on a server that tests share, its key is its own.
+    pub fn new(receiver: Receiver, artifact: &str, more: &str) -> Self {
+        let Receiver { settings, step, token, mark, .. } = &receiver;
+        let (artifact, send) = match artifact {
+            "" => (String::new(), ""),
+            keys => (format!("[artifacts.text]\n{keys}"), "send = 'text'"),
+        };
+        let home = TestHome::new(&format!(
+            "prompt = 'Write.'\nreview = 'none'\n{artifact}\n[destinations.there]\n{settings}{more}\n\
+            [[steps]]\nid = '{mark}'\nto = 'there'\n{send}\n{step}\n"
+        ));
+        home.write("token", token);
+        // What a killed executor leaves there goes with the home.
+        let temporary = home.path("jobs").display().to_string();
+        let home = home.with_variable("TMPDIR", &temporary);
+        Self { home, receiver }
+    }
+
+    /// With a sealed article, unless the step only labels.
+    pub fn sealed(receiver: Receiver, more: &str) -> Self {
+        let artifact = if receiver.step.contains("label") { "" } else { "kind = 'article'" };
+        let scene = Self::new(receiver, artifact, more);
+        let body = format!("Café ☕ is open: {}.\n\n```\nmake\n```\n", scene.receiver.mark);
+        match artifact {
+            "" => scene.seal_steps(&json!([])),
+            _ => scene.seal(&json!({ "title": "This week", "tags": ["rust"] }), &body),
+        }
+        .is("sealed");
+        scene
+    }
+
+    pub fn seal(&self, content: &Value, body: &str) -> Ran {
+        self.home.draft(&json!({ "action": "act", "content": { "text": content } }), &[("text", body)]);
+        self.home.seal_draft(SLOT)
+    }
+
+    pub fn seal_steps(&self, steps: &Value) -> Ran {
+        self.home.draft(&json!({ "action": "act", "steps": steps }), &[]);
+        self.home.seal_draft(SLOT)
+    }
+
+    pub fn run(&self) -> Ran {
+        self.home.run()
+    }
+
+    pub fn run_with(&self, variable: &str, value: &str) -> Ran {
+        self.home
+            .command("executor")
+            .args(["run", RUN])
+            .env(variable, value)
+            .output()
+            .expect("it starts")
+            .into()
+    }
+
+    pub fn start(&self) -> Child {
+        let mut executor = self.home.command("executor");
+        executor.args(["run", RUN]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("it starts")
+    }
+
+    /// Runs as ticks would, until the run is no longer put off.
+    pub fn run_to_the_end(&self) -> Ran {
+        let mut runs = std::iter::repeat_with(|| self.run()).take(50);
+        runs.find(|ran| ran.code != Some(75)).unwrap_or_else(|| panic!("still put off: {:#?}", self.run()))
+    }
+
+    #[track_caller]
+    pub fn has_effects(&self, count: usize) {
+        let effects = self.receiver.effects();
+        assert_eq!(effects.len(), count, "{effects:#?}");
+    }
+
+    #[track_caller]
+    pub fn effect(&self) -> Value {
+        self.has_effects(1);
+        self.receiver.effects().remove(0)
+    }
+}

@@ -1,0 +1,63 @@
+//! Notices a ledger that was restored, lost or damaged under runs that are over, and so are never run again.
+//!
+//! A restore loses the newest records, so the newest runs are held against the ledger each time. Only when
+//! one of them has newly failed that are all the others looked for.
+
+use handoff_ledger::{Ledger, SlotLog};
+use handoff_protocol::RunState;
+use handoff_schemas::{Name, Problem, RunId, Status, journal::JOURNAL_FILE};
+use handoff_store::{RunHistory, read_report};
+
+use super::{Entry, Index};
+use crate::World;
+
+impl Index {
+    /// Fails if the ledger cannot be read at all.
+    pub fn check_ledger(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
+        let ledger = world.ledger(job);
+        let recent = self.recent().iter().filter(|entry| entry.state.is_over()).map(|entry| entry.id);
+        let mut suspects = self.ledger_faults.clone();
+        suspects.extend(recent.chain(self.last_published));
+        let mut faults = self.lacking(world, job, &ledger, suspects)?;
+
+        if self.has_unchecked || faults.iter().any(|run| !self.ledger_faults.contains(run)) {
+            let slots = ledger.slots()?;
+            let mut runs = RunHistory::of(world.disk(), &world.runs(), job, world.now()).runs()?;
+            runs.retain(|run| slots.binary_search(&run.slot).is_err());
+            faults.extend(self.lacking(world, job, &ledger, runs)?);
+        }
+        self.ledger_faults = faults.into_iter().collect();
+        self.has_unchecked = false;
+        Ok(())
+    }
+
+    /// Those of the runs whose folders know more than the ledger.
+    fn lacking(
+        &self,
+        world: &dyn World,
+        job: &Name,
+        ledger: &Ledger<'_>,
+        runs: impl IntoIterator<Item = RunId>,
+    ) -> Result<Vec<RunId>, Problem> {
+        let job_folder = world.runs().join(&**job);
+        let mut found = Vec::new();
+        for run in runs {
+            // The folder first: an executor writes the ledger before it.
+            let journal = read_report(world.disk(), &job_folder.join(run.to_string()), JOURNAL_FILE)?;
+            if journal.is_none() && Entry::read(world, &job_folder, run).state != RunState::Published {
+                continue;
+            }
+            let is_lacking = match ledger.read(run.slot) {
+                Ok(lines) => match journal {
+                    Some(bytes) if lines.bytes().starts_with(&bytes) => false,
+                    Some(bytes) => !lines.bytes().starts_with(SlotLog::parse(bytes).0.bytes()),
+                    None => lines.records().is_empty(),
+                },
+                Err(problem) if problem.code.status() == Status::Deferred => return Err(problem),
+                Err(_) => true,
+            };
+            found.extend(is_lacking.then_some(run));
+        }
+        Ok(found)
+    }
+}

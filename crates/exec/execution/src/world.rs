@@ -1,0 +1,153 @@
+//! Everything outside the executor, as a trait, so that a simulation can stand in for it.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+use handoff_destinations::{Delivery, PreparedSend};
+use handoff_home::{Home, Source};
+use handoff_ledger::{Database, Ledger};
+use handoff_schemas::{
+    Code, Name, Problem, Slot,
+    check::Faults,
+    job::{Argv, Destination, Job},
+    plan::Plan,
+};
+use handoff_sys::disk::{Disk, RealDisk};
+
+use crate::Stamp;
+
+const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub trait World {
+    fn disk(&self) -> &dyn Disk;
+    /// A path from a job, which starts at the home.
+    fn path(&self, path: &Path) -> PathBuf;
+    fn runs(&self) -> PathBuf;
+    fn ledger(&self, job: &Name) -> Ledger<'_>;
+    /// Where this host keeps its notes on each job, wherever the records are.
+    fn ledger_folder(&self) -> PathBuf;
+    /// `None` if it cannot be told, which counts as a change.
+    fn stamp(&self, path: &Path) -> Option<Stamp>;
+    /// Today's job, from the executor's own home.
+    fn job(&self, name: &Name) -> Result<Job, Problem>;
+
+    fn now(&self) -> DateTime<Utc>;
+    /// Lets this much real time pass, whatever the clock says.
+    fn wait(&self, time: Duration);
+
+    fn prepare<'a>(
+        &'a self,
+        job: &'a Job,
+        to: &'a Destination,
+        delivery: Delivery,
+    ) -> Box<dyn PreparedSend + 'a>;
+    /// The process id of a command that an earlier executor started, while it runs.
+    fn running_command(&self, trace: &Path) -> Option<u32>;
+    /// Runs a step's `when`. The error says why it does not hold.
+    fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String>;
+    /// Reads an input again. A world without inputs can pin none.
+    fn input(&self, _job: &Job, name: &Name, _slot: Slot, _since: Option<Slot>) -> Result<String, Problem> {
+        Err(Problem::new(Code::InputFailed, format!("there is no input `{name}` here"), "remove its `pin`"))
+    }
+    /// Runs an artifact's `check`. The outer error is a check that gave no verdict.
+    fn operator_check(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        name: &Name,
+        body: &str,
+    ) -> Result<Result<(), Faults>, Problem>;
+}
+
+/// It keeps its connection to the ledger's database, so one serves a whole command.
+pub struct RealWorld<'a> {
+    pub home: &'a Home,
+    database: Option<Database<'a>>,
+}
+
+impl<'a> RealWorld<'a> {
+    pub fn new(home: &'a Home) -> Self {
+        Self { home, database: Database::of(home) }
+    }
+}
+
+impl World for RealWorld<'_> {
+    fn disk(&self) -> &dyn Disk {
+        &RealDisk
+    }
+
+    fn path(&self, path: &Path) -> PathBuf {
+        self.home.path(path)
+    }
+
+    fn runs(&self) -> PathBuf {
+        self.home.runs()
+    }
+
+    fn ledger(&self, job: &Name) -> Ledger<'_> {
+        match &self.database {
+            Some(database) => database.ledger(job),
+            None => Ledger::new(&RealDisk, &self.home.ledger(), job),
+        }
+    }
+
+    fn ledger_folder(&self) -> PathBuf {
+        self.home.ledger()
+    }
+
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        Stamp::of(path)
+    }
+
+    fn job(&self, name: &Name) -> Result<Job, Problem> {
+        self.home.job(name)
+    }
+
+    fn now(&self) -> DateTime<Utc> {
+        self.home.now()
+    }
+
+    fn wait(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+
+    fn prepare<'a>(
+        &'a self,
+        job: &'a Job,
+        to: &'a Destination,
+        delivery: Delivery,
+    ) -> Box<dyn PreparedSend + 'a> {
+        handoff_destinations::prepare(self.home, job, to, delivery)
+    }
+
+    fn running_command(&self, trace: &Path) -> Option<u32> {
+        handoff_sys::process::is_running(trace)
+    }
+
+    fn condition(&self, job: &Job, argv: &Argv, delivery: &Delivery) -> Result<(), String> {
+        let mut command = self.home.command(job, delivery.run.slot, &delivery.filled(argv));
+        command.envs(delivery.variables());
+        match handoff_sys::process::run(command, &[], CONDITION_TIMEOUT) {
+            Ok(output) if output.succeeded() => Ok(()),
+            Ok(output) => Err(self.home.describe(argv.program(), &output)),
+            Err(error) => Err(format!("`{}` did not start: {error}", argv.program())),
+        }
+    }
+
+    fn input(&self, job: &Job, name: &Name, slot: Slot, since: Option<Slot>) -> Result<String, Problem> {
+        Source { home: self.home, job, input: &job.inputs[name], slot, since }.text().map(|(text, _)| text)
+    }
+
+    fn operator_check(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        name: &Name,
+        body: &str,
+    ) -> Result<Result<(), Faults>, Problem> {
+        self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
+    }
+}

@@ -1,0 +1,94 @@
+//! What files and PostgreSQL each provide. Everything above this is the same for both.
+//!
+//! It is public only so that a simulation can stand in for a database.
+
+use std::{ops::Bound, rc::Rc};
+
+use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, result::Scope};
+
+use crate::{Lease, LeaseClock, SlotLog, lease::KernelClock};
+
+pub type Slots = (Bound<Slot>, Bound<Slot>);
+pub type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
+
+/// One job's records.
+pub trait Store {
+    fn place(&self) -> String;
+
+    fn read(&self, slot: Slot) -> Result<SlotLog, Problem>;
+
+    /// Every slot that has a record, oldest first.
+    fn all_slots(&self) -> Result<Vec<Slot>, Problem>;
+
+    /// The newest wanted slot in a range. One that has never tried to act may be passed over.
+    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem>;
+
+    /// Every slot that holds a doubt, and perhaps others.
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem>;
+
+    /// Every slot whose intents name one of these items, and perhaps others.
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem>;
+
+    fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, Problem>;
+
+    /// Whether executors on other hosts use it, whose run folders may be copies.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// A claim that may only refuse a run. A shared ledger gives one while another executor has the job.
+    fn claim_to_refuse(&self) -> Result<Box<dyn Claim + '_>, Problem> {
+        self.claim(LeasePolicy::Wait)
+    }
+
+    /// Whether the executor that appended the slot's last intent is still at work, or may be.
+    fn is_sending(&self, slot: Slot) -> bool;
+
+    fn check(&self) -> Result<Scope, Problem>;
+}
+
+/// The right to append to a job's slots, until it is dropped.
+pub trait Claim {
+    /// Every line that it gives is durable.
+    fn read(&self, slot: Slot) -> Result<SlotLog, Problem>;
+
+    /// Returns once the lines are durable. A crash may keep only the first few.
+    fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem>;
+
+    /// Whether it can pass to another executor while this one lives, so that a send needs a [`Lease`].
+    fn can_be_lost(&self) -> bool;
+
+    /// What times that lease.
+    fn lease_clock(&self) -> Rc<dyn LeaseClock> {
+        Rc::new(KernelClock)
+    }
+}
+
+/// What a claim does about a send that another host began and has not answered for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeasePolicy {
+    /// There is no claim until its lease has ended.
+    Wait,
+    /// A person vouches that the host has stopped.
+    Ignore,
+}
+
+/// Lines that belong directly after those that were read.
+pub struct Addition<'a> {
+    pub slot: Slot,
+    pub after: &'a SlotLog,
+    pub text: &'a str,
+    /// Whether the slot may count as having acted once they are there.
+    pub may_act: bool,
+    /// The `unseen` items that they act on.
+    pub items: &'a [&'a Items],
+    /// What came of our own send stays true, so it is recorded even under a claim that has lapsed.
+    pub is_outcome: bool,
+    /// For an intent that is about to be sent.
+    pub lease: Option<&'a Lease>,
+}
+
+pub(crate) fn locked(job: &Name) -> Problem {
+    let message = format!("another executor is working on `{job}`; this one sent nothing");
+    Problem::new(Code::Locked, message, "run this again when it has finished")
+}

@@ -1,0 +1,143 @@
+//! What is wrong on the planner's side: slots that failed, are late or were missed, and inputs that are dead.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use handoff_scheduler::ON_TIME;
+use handoff_schemas::{
+    Code, Problem,
+    job::{CatchUp, Job, Topic},
+    text,
+};
+
+use super::{Alert, Health, JobState, PATIENCE};
+
+/// Further misses within this time are the same cause.
+const MISSES_LAST: TimeDelta = TimeDelta::days(1);
+/// An optional input that fails for less than this is only having a bad day.
+const INPUT_DEAD_AFTER: TimeDelta = TimeDelta::days(1);
+
+impl Health<'_> {
+    pub(super) fn of_planner(&self) -> Vec<Alert> {
+        let Some(job) = self.file.usable() else { return Vec::new() };
+        let planning = self.failed_slot().or_else(|| self.failed_attempt());
+        let others = [planning, self.overdue(job), self.missed(job), self.clock(job)];
+        others.into_iter().flatten().chain(self.dead_inputs(job)).collect()
+    }
+
+    pub(super) fn planner_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
+        let schedule_state = &self.survey.schedule_state;
+        let overdue = self.file.usable().and_then(|job| self.awaited(job)).map(|(_, limit)| limit);
+        let missed = schedule_state.missed.map(|missed| missed.noticed_at + MISSES_LAST);
+        overdue.into_iter().chain(missed).chain([schedule_state.through() - PATIENCE])
+    }
+
+    fn failed_slot(&self) -> Option<Alert> {
+        let failure = self.survey.schedule_state.failure.as_ref().filter(|failure| !failure.is_over)?;
+        (!self.has_run_since(failure.slot)).then(|| Alert::of_planning(self.name, failure))
+    }
+
+    /// A `planner plan` in a crontab line of the operator's own leaves nothing in the agenda.
+    fn failed_attempt(&self) -> Option<Alert> {
+        let failure = self.survey.failed_attempt.as_ref()?;
+        let slot = failure.run.slot.time();
+        let is_ahead_and_past =
+            slot > self.now && self.index.successes().iter().any(|one| one.at > Some(failure.at));
+        let hint = format!(
+            "{}\n  to try again: planner plan {} --slot {}",
+            failure.error.hint,
+            self.name,
+            text::time(slot)
+        );
+        let problem = Problem { hint, ..failure.error.clone() }.about(format!(
+            "`{}`, at {}",
+            self.name,
+            text::time(slot)
+        ));
+        (!self.has_run_since(slot) && !is_ahead_and_past).then(|| Alert::of_attempt(&problem))
+    }
+
+    /// When the planner was next due, and the time from which it is overdue.
+    fn awaited(&self, job: &Job) -> Option<(DateTime<Utc>, DateTime<Utc>)> {
+        let schedule_state = &self.survey.schedule_state;
+        if self.is_paused() || schedule_state.unusable.is_some() {
+            return None;
+        }
+        let by_agenda = if schedule_state.knows(job) {
+            schedule_state.next_work(job)?
+        } else {
+            // A planner would have taken up a slot that had only just passed.
+            job.schedule.as_ref()?.next_after(self.scheduled_since - ON_TIME)?
+        };
+        // Runs may also be planned by hand, or by a crontab line of the operator's own.
+        let due = match self.slots().filter(|slot| (by_agenda..=self.now).contains(slot)).max() {
+            Some(newest) => job.schedule.as_ref()?.next_after(newest)?,
+            None => by_agenda,
+        };
+        let resumed_at = Some(self.resumed_at).filter(|time| self.is_believable(*time));
+        Some((due, due.max(resumed_at.unwrap_or(due)) + PATIENCE))
+    }
+
+    fn overdue(&self, job: &Job) -> Option<Alert> {
+        let (due, _) = self.awaited(job).filter(|(_, limit)| self.now >= *limit)?;
+        let message = format!("the planner was due at {}, and has not been heard from", text::time(due));
+        let hint =
+            "check the timer or the crontab line that runs `planner tick`, and that it can write `runs/`";
+        Some(Alert::new(Topic::Overdue, "overdue", "a slot is overdue", message, hint))
+    }
+
+    /// It is an alarm until a later slot has a run, which then speaks for itself.
+    fn missed(&self, job: &Job) -> Option<Alert> {
+        let missed = self.survey.schedule_state.missed?;
+        let is_alarm = job.schedule.is_some() && !self.is_paused() && !self.has_run_since(missed.last);
+        let is_being_planned = self.survey.schedule_state.under_way().is_some();
+        let state = if is_alarm && !is_being_planned { JobState::Overdue } else { JobState::Ok };
+        let hint = if self.has_run_since(missed.last) && job.catch_up != CatchUp::All {
+            r#"nothing needs doing. To have every slot planned after an outage, set catch_up = "all""#.into()
+        } else {
+            format!("to plan one all the same: planner plan {} --slot {}", self.name, text::time(missed.last))
+        };
+        let trouble =
+            Alert::new(Topic::Missed, "missed", "slots were missed", format!("the planner {missed}"), &hint);
+        (is_alarm || self.now < missed.noticed_at + MISSES_LAST).then(|| trouble.making(state))
+    }
+
+    /// The job would otherwise wait in silence for a time that a wrong clock once showed.
+    fn clock(&self, job: &Job) -> Option<Alert> {
+        let through = self.survey.schedule_state.through();
+        if job.schedule.is_none() || self.is_believable(through) {
+            return None;
+        }
+        let message =
+            format!("nothing will be planned until after {}, which a tick has seen", text::time(through));
+        let hint = format!("mend the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
+        Some(Alert::new(Topic::Overdue, "clock", "the clock has gone back", message, &hint))
+    }
+
+    fn dead_inputs(&self, job: &Job) -> impl Iterator<Item = Alert> {
+        let dead = self.survey.dead_inputs.0.iter().filter(|(name, dead)| {
+            job.inputs.get(*name).is_some_and(|input| input.optional)
+                && dead.last - dead.first >= INPUT_DEAD_AFTER
+        });
+        dead.map(|(name, dead)| {
+            let message = format!(
+                "the optional input `{name}` has failed at every run since {}: {}",
+                text::time(dead.first),
+                dead.cause
+            );
+            let hint = format!(
+                "mend `inputs.{name}` in the job, or take it out. The next run that reads it clears this"
+            );
+            let problem = Problem::new(Code::InputFailed, message, hint);
+            Alert::of(Topic::Failed, format!("input {name}"), "an input is dead", &problem)
+        })
+    }
+
+    /// Whether this slot or a later one has a run. One that is still in the future proves no planner alive.
+    fn has_run_since(&self, slot: DateTime<Utc>) -> bool {
+        self.slots().any(|other| other >= slot && (other <= self.now || slot > self.now))
+    }
+
+    fn slots(&self) -> impl Iterator<Item = DateTime<Utc>> {
+        let present = self.index.entries().iter().map(|entry| entry.id);
+        present.chain(self.index.pruned().newest.iter().copied()).map(|run| run.slot.time())
+    }
+}

@@ -1,0 +1,134 @@
+//! One thing that is wrong with a job, and the state that a job's troubles add up to.
+
+use handoff_scheduler::Failure;
+use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Topic, result::Line};
+use serde::Serialize;
+
+/// From the least pressing to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobState {
+    Ok,
+    Waiting,
+    Paused,
+    Overdue,
+    Unknown,
+    Failing,
+    InDoubt,
+}
+
+impl JobState {
+    pub const ALL: [Self; 7] =
+        [Self::Ok, Self::Waiting, Self::Paused, Self::Overdue, Self::Unknown, Self::Failing, Self::InDoubt];
+
+    pub fn is_healthy(self) -> bool {
+        self < Self::Overdue
+    }
+}
+
+impl std::fmt::Display for JobState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Alert {
+    /// The same for as long as the trouble is, so that it is told once.
+    pub cause: String,
+    pub topic: Topic,
+    /// Whether the job is not working. Only such a trouble has a recovery.
+    pub is_alarm: bool,
+    /// The least that it makes of its job.
+    pub state: JobState,
+    /// Completes "JOB: …".
+    pub headline: String,
+    pub run: Option<RunId>,
+    pub code: Option<Code>,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Alert {
+    pub(crate) fn new(
+        topic: Topic,
+        cause: impl Into<String>,
+        headline: &str,
+        message: String,
+        hint: &str,
+    ) -> Self {
+        let state = match topic {
+            Topic::Published | Topic::Missed => JobState::Ok,
+            Topic::Waiting => JobState::Waiting,
+            Topic::Overdue => JobState::Overdue,
+            Topic::Failed | Topic::Refused | Topic::Deferred => JobState::Failing,
+            Topic::InDoubt => JobState::InDoubt,
+        };
+        let (cause, headline, hint) = (cause.into(), headline.into(), hint.into());
+        Self { cause, topic, is_alarm: false, state, headline, run: None, code: None, message, hint }
+            .making(state)
+    }
+
+    pub(crate) fn making(self, state: JobState) -> Self {
+        Self { state, is_alarm: !state.is_healthy(), ..self }
+    }
+
+    pub(crate) fn of(topic: Topic, cause: impl Into<String>, headline: &str, problem: &Problem) -> Self {
+        Self {
+            code: Some(problem.code),
+            ..Self::new(topic, cause, headline, problem.message.clone(), &problem.hint)
+        }
+    }
+
+    pub(crate) fn of_job_file(problem: &Problem) -> Self {
+        Self::of(Topic::Failed, "job", "its file cannot be used", problem)
+    }
+
+    pub(crate) fn of_missing_job(job: &Name, has_open_runs: bool) -> Self {
+        let loss =
+            if has_open_runs { "its open runs will not be sent" } else { "it will not be planned again" };
+        let hint = format!(
+            "put it back, or stop watching it with `executor retire {job}`. If the job was renamed, its new \
+             file needs `formerly = \"{job}\"`, and its open runs need the old name until they are over"
+        );
+        let problem = Problem::new(Code::BadJob, format!("jobs/{job}.toml is gone, so {loss}"), hint);
+        Self::of(Topic::Failed, "job", "its file is missing", &problem)
+    }
+
+    pub(crate) fn of_planning(job: &Name, failure: &Failure) -> Self {
+        Self::of_attempt(&failure.told(job))
+    }
+
+    pub(crate) fn of_attempt(problem: &Problem) -> Self {
+        Self::of(Topic::Failed, format!("planning {}", problem.code), "planning failed", problem)
+    }
+
+    /// A run that failed or was refused.
+    pub(crate) fn of_stop(run: RunId, problem: &Problem) -> Self {
+        let (topic, headline) = match problem.code.status() {
+            Status::Refused => (Topic::Refused, "a run was refused"),
+            _ => (Topic::Failed, "a run failed"),
+        };
+        Self { run: Some(run), ..Self::of(topic, format!("run {}", problem.code), headline, problem) }
+    }
+
+    pub(crate) fn of_publishing(run: RunId, url: Option<&str>) -> Self {
+        let message = url.unwrap_or("its destination gave no address").to_owned();
+        Self {
+            run: Some(run),
+            ..Self::new(Topic::Published, format!("published {run}"), "published", message, "")
+        }
+    }
+
+    /// Something that the job's state cannot be told without.
+    pub(crate) fn of_unseen(what: &str, problem: &Problem) -> Self {
+        Self::of(Topic::Deferred, what, &format!("its {what} cannot be read"), problem)
+            .making(JobState::Unknown)
+    }
+
+    /// As the line that a ping or a tick's output carries.
+    pub(crate) fn line(&self) -> Line {
+        let code = self.code.unwrap_or(Code::Unavailable);
+        Line::stopped(None, Problem::new(code, self.message.clone(), self.hint.clone()))
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads all that a job's health depends on. It writes nothing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+};
+
+use handoff_execution::{JobReader, Observation, RunState, index::Index};
+use handoff_scheduler::ScheduleState;
+use handoff_schemas::{
+    Name, Problem, RunId, Slot, json,
+    result::{FAILURE_FILE, Failure},
+};
+use handoff_store::{DeadInputs, Pause, read_report};
+
+use crate::{
+    Host,
+    health::{JobFile, is_made_good},
+};
+
+pub struct Survey {
+    /// Every run that is open or in doubt, the failures that no success has followed, and the newest run.
+    pub runs: BTreeMap<RunId, Observation>,
+    /// Why the ledger cannot be read.
+    pub unseen_ledger: Option<Problem>,
+    pub schedule_state: ScheduleState,
+    /// The newest attempt at planning that left no run, whoever started it.
+    pub failed_attempt: Option<Failure>,
+    pub dead_inputs: DeadInputs,
+    pub pause: Option<Pause>,
+}
+
+impl Survey {
+    /// `also` names runs to look at, whatever their results say.
+    pub fn take(
+        host: &dyn Host,
+        job: &Name,
+        file: &JobFile,
+        index: &mut Index,
+        also: impl IntoIterator<Item = RunId>,
+    ) -> Result<Self, Problem> {
+        index.refresh(host, job)?;
+        let mut ids: BTreeSet<_> = index.open().collect();
+        ids.extend(also.into_iter().filter(|run| index.entry(*run).is_some()));
+        ids.extend(index.last_run(host.now()));
+        ids.extend(latest_failures(host, index));
+        let unseen_ledger = known_to_ledger(host, job, index).map(|more| ids.extend(more)).err();
+
+        let reader = JobReader::new(host, job);
+        let (disk, runs) = (host.disk(), host.runs());
+        Ok(Self {
+            runs: ids.into_iter().map(|run| (run, reader.observe(run))).collect(),
+            unseen_ledger,
+            schedule_state: ScheduleState::load(disk, &runs, job)?,
+            failed_attempt: failed_attempt(host, job, index)?,
+            dead_inputs: DeadInputs::read(disk, &runs.join(&**job))?,
+            pause: file
+                .usable()
+                .map_or_else(|| Pause::on(disk, &runs, job), |job| Pause::on_job(disk, &runs, job))?,
+        })
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(RunState) -> bool) -> bool {
+        self.runs.values().any(|seen| is_wanted(seen.state))
+    }
+}
+
+/// The newest run for each way of failing, so that a month of the same failure is read once.
+fn latest_failures(host: &dyn Host, index: &Index) -> Vec<RunId> {
+    let now = host.now();
+    let mut found: Vec<(RunState, RunId)> = Vec::new();
+    for entry in
+        index.entries().iter().rev().filter(|entry| entry.state.is_over() && entry.state.is_failure())
+    {
+        let is_repaired = || entry.id.next().is_some_and(|next| index.entry(next).is_some());
+        if found.iter().all(|(state, _)| *state != entry.state)
+            && !is_repaired()
+            && !is_made_good(index, entry.id, entry.at, now)
+        {
+            found.push((entry.state, entry.id));
+        }
+    }
+    found.into_iter().map(|(_, run)| run).collect()
+}
+
+/// The runs whose trouble their folders do not show, since one of the two was restored or lost.
+fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec<RunId>, Problem> {
+    let ledger = host.ledger(job);
+    let mut runs = ledger.runs_in_doubt()?;
+    index.check_ledger(host, job)?;
+    runs.extend(index.ledger_faults());
+
+    if let Some(lost) = index.lost_refusal().filter(|lost| !is_made_good(index, lost.id, lost.at, host.now()))
+        && !ledger.read(lost.id.slot)?.records().is_empty()
+    {
+        runs.push(lost.id);
+    }
+
+    let now = Slot::at(host.now());
+    let pruned = index.pruned();
+    let successes = index.successes().iter().map(|entry| entry.id).chain(pruned.newest.iter().copied());
+    let last_settled = successes.map(|run| run.slot).filter(|slot| *slot <= now).max();
+    let after = last_settled.map_or(Bound::Unbounded, Bound::Excluded);
+    if let Some(tried) = ledger.newest_that_tried((after, Bound::Included(now)))?
+        && index.entry(RunId::first(tried)).is_none()
+        && runs.iter().all(|run| run.slot != tried)
+    {
+        runs.push(RunId::first(tried));
+    }
+    Ok(runs)
+}
+
+fn failed_attempt(host: &dyn Host, job: &Name, index: &Index) -> Result<Option<Failure>, Problem> {
+    let attempts = index.failed_attempts();
+    let newest_due = attempts.iter().rev().find(|(run, _)| run.slot.time() <= host.now());
+    let Some((run, number)) = newest_due.or(attempts.last()) else { return Ok(None) };
+    let folder = host.runs().join(&**job).join(format!("{run}.failed-{number}"));
+    // A torn record says nothing that could be told.
+    Ok(read_report(host.disk(), &folder, FAILURE_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
+}

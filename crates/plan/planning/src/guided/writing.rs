@@ -1,0 +1,82 @@
+//! Writes an artifact a section at a time, each within its share of the job's limits.
+
+use std::ops::RangeInclusive;
+
+use handoff_models::{Answer, Prose, Shape};
+use handoff_schemas::{
+    Name,
+    check::{self, Faults, count_words},
+    decision::Decision,
+    job::Bounds,
+    placeholder::{self, URL_CHARS_RESERVED},
+    transcript::Message,
+};
+
+use super::{ASK_FOR_TEXT, SYSTEM, example, in_language, question, rating::Rater};
+use crate::{attempt::Miss, by_model::Asking, reply};
+
+/// Beyond this, a small model has run out of facts and starts to invent.
+const SECTION_WORDS_WANTED: usize = 40;
+const MESSAGE_WORDS_WANTED: usize = 20;
+
+/// Writes an artifact. The caller still checks it.
+pub fn write(asking: &mut Asking<'_, '_, '_>, decision: &Decision, name: &Name) -> Result<String, Miss> {
+    let (job, content) = (asking.attempt.job, &decision.content[name]);
+    let (artifact, outline) = (&job.artifacts[name], &content.outline);
+    let limits = artifact.limits();
+    let request = format!("{ASK_FOR_TEXT}{}.", in_language(content.language.as_ref()));
+    let messages = question(asking.attempt, asking.correction, &request);
+    let instructions = [SYSTEM, &request, &example::text(), job.prompt.as_deref().unwrap_or_default()];
+    let rater = Rater::new(limits, &asking.attempt.inputs, &instructions.join("\n"));
+
+    // Addresses are copied, not written: a small model would get them wrong.
+    let required = limits.keywords.required.iter().chain(&content.keywords).cloned();
+    let (step_urls, keywords): (Vec<_>, Vec<_>) =
+        required.partition(|keyword| placeholder::steps_in(keyword).next().is_some());
+    let links = check::allowed_links(&limits.links, &asking.attempt.inputs)
+        .into_iter()
+        .take(limits.links.count().least());
+    let links = links.map(|url| if artifact.is_article() { format!("<{url}>") } else { url });
+    let tail: String = links.chain(step_urls.iter().cloned()).map(|url| format!("\n\n{url}")).collect();
+
+    let has_text = |index: &usize| !reply::opens_subsections(outline, *index);
+    let mut sections = vec![String::new(); outline.len().max(1)];
+    for index in (0..sections.len()).filter(has_text) {
+        let so_far = reply::lay_out(outline, &sections[..=index]);
+        let fixed =
+            reply::lay_out(outline, &sections) + &tail + &" ".repeat(step_urls.len() * URL_CHARS_RESERVED);
+        let seen = check::Searchable::new(&so_far);
+        let keywords: Vec<_> = keywords.iter().filter(|keyword| !seen.holds(keyword)).cloned().collect();
+        let rate = |sentence: &str, paragraph: &str| rater.rate(sentence, &format!("{so_far}{paragraph}"));
+        let sections_left = (index..sections.len()).filter(has_text).count();
+        let prose = Prose {
+            words: share(limits.words, count_words(&fixed), sections_left),
+            words_wanted: if artifact.is_article() { SECTION_WORDS_WANTED } else { MESSAGE_WORDS_WANTED },
+            // Two more characters for the blank line above the section.
+            characters: share(artifact.characters(), fixed.chars().count() + 2, sections_left),
+            keywords: &keywords,
+            rate: &rate,
+        };
+
+        let title = content.title.as_ref().map(|title| format!("# {title}\n\n")).unwrap_or_default();
+        let begun = if outline.is_empty() { title } else { format!("{title}{so_far}\n") };
+        outline.get(index).inspect(|heading| tracing::info!("  | {heading}"));
+        match asking.ask(
+            name,
+            &[&messages[..], &[Message::assistant(begun)]].concat(),
+            Shape::Prose(&prose),
+        )? {
+            Answer::Whole(text) if !text.is_empty() => sections[index] = text,
+            Answer::Whole(_) | Answer::CutOff => {
+                return Err(Faults::one("it wrote no usable sentence that fits the limits").into());
+            }
+        }
+    }
+    Ok(format!("{}{tail}\n", reply::lay_out(outline, &sections).trim_end()))
+}
+
+/// One section's equal share of what a limit leaves.
+fn share(limit: Bounds, used: usize, sections_left: usize) -> RangeInclusive<usize> {
+    limit.least().saturating_sub(used).div_ceil(sections_left)
+        ..=limit.most().saturating_sub(used) / sections_left
+}

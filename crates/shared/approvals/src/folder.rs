@@ -1,0 +1,106 @@
+//! A run's `approvals/` folder.
+
+use std::{
+    fs::{self, Permissions},
+    io::{ErrorKind, Write},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+};
+
+use chrono::{DateTime, Utc};
+use handoff_schemas::{Code, Digest, Problem, json};
+use handoff_store::SealedRun;
+use handoff_sys::disk::{Disk, RealDisk, create_folder_like_parent};
+
+use crate::{Key, Policy, Statement, Verdict, signature};
+
+const FOLDER: &str = "approvals";
+const ACCESS_HINT: &str =
+    "reviewers must be able to write the run's folder, and the executor to read what they put there";
+
+const FILES_MAX: usize = 1000;
+const FILE_BYTES_MAX: usize = 128 << 10;
+
+/// A file's name, with its bytes or the reason that it has none.
+pub(crate) type Found = (String, Result<Vec<u8>, String>);
+
+/// The files, in order of name. It fails rather than pass over what may be a rejection.
+pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<Found>, Problem> {
+    let folder = run.folder().join(FOLDER);
+    let mut names: Vec<_> = match disk.list(&folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        listed => listed
+            .map_err(|error| Problem::of_file(&folder, &error, ACCESS_HINT))?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect(),
+    };
+    // Hidden files are half-written, by us or by rsync, or are a file manager's.
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    if names.len() > FILES_MAX {
+        let message = format!("{} holds more than the limit of {FILES_MAX} files", folder.display());
+        return Err(Problem::new(Code::Unavailable, message, "remove those that are not verdicts"));
+    }
+    let read = |name: String| match disk.read(&folder.join(&name), FILE_BYTES_MAX) {
+        Err(error)
+            if name.starts_with(&Verdict::Reject.to_string()) && error.kind() != ErrorKind::FileTooLarge =>
+        {
+            Err(Problem::of_file(&folder.join(&name), &error, ACCESS_HINT))
+        }
+        read => Ok((name, read.map_err(|error| format!("it cannot be read: {error}")))),
+    };
+    names.into_iter().map(read).collect()
+}
+
+/// A verdict that counts, ready to be saved.
+pub struct VerdictFile {
+    name: String,
+    text: String,
+}
+
+impl VerdictFile {
+    /// Refuses to make a verdict that would count for nothing.
+    pub fn new(
+        statement: &Statement,
+        key: Option<&Key>,
+        run: &SealedRun,
+        policy: &Policy,
+        now: DateTime<Utc>,
+    ) -> Result<Self, Problem> {
+        let line = json::line(statement);
+        let text = key.map(|key| key.sign(&line)).transpose()?.unwrap_or_default() + &line;
+        let person = signature::open(text.as_bytes(), run).and_then(|opened| policy.judge(&opened, now));
+        let person = person.map_err(|cause| {
+            let faults: String = policy.faults().take(3).map(|fault| format!("\n  {fault}")).collect();
+            let hint = "sign with a key that the job's `approvers` file allows: --key FILE";
+            Problem::new(Code::Usage, format!("this verdict would count for nothing: {cause}{faults}"), hint)
+        })?;
+        // One name for each reviewer and verdict, so that saying it again adds no file.
+        let who = &person.names[0];
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "@._-".contains(*c);
+        let readable: String = who.chars().filter(is_plain).take(40).collect();
+        let unique = Digest::of(person.key.as_ref().unwrap_or(who)).short();
+        let ending = if key.is_some() { "sig" } else { "json" };
+        Ok(Self { name: format!("{}-{readable}-{unique}.{ending}", statement.verdict), text })
+    }
+
+    /// Saves it whole and durably, and returns its path.
+    pub fn save(&self, run: &SealedRun) -> Result<PathBuf, Problem> {
+        let folder = run.folder().join(FOLDER);
+        let path = folder.join(&self.name);
+        let save = || {
+            // The executor and the next reviewer may be other users, whatever this one's umask is.
+            create_folder_like_parent(&folder)?;
+            let mode = 0o644 | fs::metadata(&folder)?.permissions().mode() & 0o020;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(self.text.as_bytes())?;
+            file.as_file().set_permissions(Permissions::from_mode(mode))?;
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
+            RealDisk.sync(&folder).and_then(|()| RealDisk.sync(run.folder()))
+        };
+        save().map_err(|error| Problem::of_file(&path, &error, ACCESS_HINT))?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,100 @@
+//! The options and the last words that the data routes of both binaries share.
+
+use std::path::{Path, PathBuf};
+
+use handoff_schemas::{
+    Code, Name, Problem, Status,
+    data::{Format, Report, Route, Verification},
+    result::Line,
+};
+use serde::Serialize;
+
+use crate::{Terminal, print_json};
+
+#[derive(Debug, clap::Args)]
+pub struct Places {
+    /// An input's name and its file: a JSON array, JSON Lines or CSV. Give one for each input
+    #[arg(long = "input", value_name = "NAME=FILE", value_parser = named_file, required = true)]
+    inputs: Vec<(Name, PathBuf)>,
+    /// The folder that receives the result and report.json
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Rows {
+    #[command(flatten)]
+    pub places: Places,
+    /// Fail unless the result equals this one. No model ever sees it
+    #[arg(long, value_name = "FILE")]
+    pub expected: Option<PathBuf>,
+    /// json gives output.json. jsonl, csv (for spreadsheets) and csv-exact (for databases) give rows.* and issues.*
+    #[arg(long, default_value = "json")]
+    pub format: Format,
+}
+
+fn named_file(text: &str) -> Result<(Name, PathBuf), String> {
+    let (name, file) = text.split_once('=').ok_or("expected NAME=FILE, such as items=items.csv")?;
+    Ok((name.parse()?, file.into()))
+}
+
+impl Places {
+    pub fn inputs(&self) -> Result<impl Iterator<Item = (Name, &Path)>, Problem> {
+        for (index, (name, _)) in self.inputs.iter().enumerate() {
+            if self.inputs[..index].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Problem::new(
+                    Code::Usage,
+                    format!("the input `{name}` is given twice"),
+                    "keep one",
+                ));
+            }
+        }
+        Ok(self.inputs.iter().map(|(name, file)| (name.clone(), file.as_path())))
+    }
+
+    pub fn files(&self) -> Vec<&Path> {
+        self.inputs.iter().map(|(_, file)| file.as_path()).collect()
+    }
+}
+
+impl Rows {
+    /// Every file that is read.
+    pub fn files(&self) -> Vec<&Path> {
+        self.places.files().into_iter().chain(self.expected.as_deref()).collect()
+    }
+}
+
+#[derive(Serialize)]
+struct DataLine {
+    #[serde(flatten)]
+    line: Line,
+    verification: Verification,
+    rows: u64,
+    issues: u64,
+}
+
+impl Terminal {
+    /// Reports a data route. `place` is where its result is.
+    pub fn report_data(&self, place: Option<&Path>, ended: Result<Report, Problem>) -> Status {
+        let Report { status, route, error, verification, rows, issues, notes, .. } = match ended {
+            Ok(report) => report,
+            Err(problem) => return self.report(&Line::stopped(None, problem)),
+        };
+        notes.iter().for_each(|note| crate::tell(&format!("note: {note}")));
+        let run = place.map(|place| place.display().to_string());
+        match (&error, route, verification) {
+            (Some(problem), ..) => drop(self.explain(problem)),
+            (None, Route::Learn | Route::Propose, _) => {}
+            (None, _, Verification::Expected) => {
+                tracing::info!(
+                    "rows: {rows}, issues: {issues}. Checked: their shape, and the expected result"
+                );
+            }
+            (None, ..) => tracing::info!(
+                "rows: {rows}, issues: {issues}. Checked: their shape. Not checked: whether they are right"
+            ),
+        }
+        print_json(&DataLine { line: Line { run, status, url: None, error }, verification, rows, issues });
+        status
+    }
+}

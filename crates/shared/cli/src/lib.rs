@@ -1,0 +1,72 @@
+//! What both binaries print: JSON on stdout for programs, and words on stderr for people.
+//!
+//! Whatever a model or a service wrote is shown, never obeyed: control characters are escaped. A closed
+//! pipe is ignored, so that it cannot stop a run between an effect and its record.
+
+mod command_line;
+pub mod data;
+mod logging;
+mod streams;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::builder::styling::AnsiColor;
+pub use command_line::{parse, with_examples};
+use handoff_schemas::{Code, Problem, Status, result::Line};
+pub use streams::{escape, print, print_json, tell};
+
+/// The options of both binaries.
+#[derive(Debug, clap::Args)]
+pub struct Terminal {
+    /// The folder that holds jobs/, runs/ and ledger/
+    #[arg(long, global = true, env = "HANDOFF_HOME", default_value = ".", value_name = "DIR")]
+    pub home: PathBuf,
+    /// Print no progress, only results and errors
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+    /// Also print each decision as it is made. RUST_LOG sets the level for each crate
+    #[arg(long, short, global = true, conflicts_with = "quiet")]
+    pub verbose: bool,
+}
+
+impl Terminal {
+    /// Explains a stop to a person.
+    pub fn explain(&self, problem: &Problem) -> Status {
+        let Problem { code, message, hint } = problem;
+        let (label, colour) = match code {
+            Code::Waiting => ("waiting".into(), AnsiColor::Yellow),
+            _ => (format!("error[{code}]"), AnsiColor::Red),
+        };
+        let names_a_command = hint.contains("executor ") || hint.contains("planner ");
+        let mut hint = hint.clone();
+        if names_a_command && self.home.as_os_str() != "." && std::env::var_os("HANDOFF_HOME").is_none() {
+            hint += &format!("\n  (with --home {})", self.home.display());
+        }
+        streams::tell_labelled(&[(colour, &label, message), (AnsiColor::Cyan, "hint", &hint)]);
+        code.status()
+    }
+
+    /// Reports one run, to a person and to a program.
+    pub fn report(&self, line: &Line) -> Status {
+        if let Some(problem) = &line.error {
+            self.explain(problem);
+        }
+        print_json(line);
+        line.status
+    }
+}
+
+/// The exit code of the status that most needs a person.
+pub fn exit_code(statuses: impl IntoIterator<Item = Status>) -> ExitCode {
+    let urgency = |status: &Status| match status {
+        Status::Sealed | Status::Published | Status::Skipped | Status::Finished => 0,
+        Status::Waiting => 1,
+        Status::Deferred => 2,
+        Status::Refused => 3,
+        Status::Error => 4,
+        Status::Failed | Status::Invalid | Status::Stopped => 5,
+        Status::InDoubt => 6,
+    };
+    let lost = streams::answer_was_lost().then_some(Status::Failed);
+    statuses.into_iter().chain(lost).max_by_key(urgency).map_or(0, Status::exit_code).into()
+}

@@ -1,0 +1,162 @@
+//! Reads an input's bytes from a file, a command or an address, up to one byte past the limit.
+//!
+//! The executor does it too, to learn whether a pinned input has changed.
+
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use handoff_schemas::{
+    Code, Problem, Slot,
+    job::{Argv, Input, InputSource, Job, Setting},
+    text::line_at,
+};
+use handoff_sys::process::Ending;
+use reqwest::{StatusCode, header::CONTENT_TYPE};
+
+use crate::Home;
+
+/// One input of a job, as it is for one slot.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub home: &'a Home,
+    pub job: &'a Job,
+    pub input: &'a Input,
+    pub slot: Slot,
+    /// The last slot before it that was published.
+    pub since: Option<Slot>,
+}
+
+pub struct Raw {
+    pub bytes: Vec<u8>,
+    pub encoding: &'static Encoding,
+    /// Where a download came from, after any redirects.
+    pub address: Option<url::Url>,
+}
+
+impl Source<'_> {
+    /// The text of a file, command or address, and the byte at which `max_bytes` cut it, if it did.
+    pub fn text(&self) -> Result<(String, Option<usize>), Problem> {
+        let raw = match self.input.source() {
+            InputSource::File(path) => self.file(path)?,
+            InputSource::Command(argv) => self.output_of(argv)?,
+            InputSource::Url(url) => self.download(url)?,
+            InputSource::Feeds(_) => return Err(failed("a feed has items, not a text", "remove `pin`")),
+        };
+        // A list is cut between its items, later.
+        let bytes_max = self.input.max_bytes.filter(|_| !self.input.has_items()).map(|bytes| bytes as usize);
+        if bytes_max.is_none() {
+            self.require_whole(&raw)?;
+        }
+        let (text, encoding, has_errors) = raw.encoding.decode(&raw.bytes);
+        let mut text = text.into_owned();
+        let cut = bytes_max.filter(|bytes| raw.bytes.len() > self.bytes_max() || text.len() > *bytes);
+        if let Some(bytes) = cut {
+            text.truncate(text.floor_char_boundary(bytes));
+        }
+        if let Some(offset) = text.find(|c| c == '\0' || (has_errors && c == char::REPLACEMENT_CHARACTER)) {
+            let message = format!("line {} is not {} text", line_at(&text, offset), encoding.name());
+            return Err(failed(message, "save it as UTF-8, or convert it with a `command` input"));
+        }
+        let cut_at_bytes = cut.map(|_| text.len());
+        Ok((text, cut_at_bytes))
+    }
+
+    /// One of the input's feeds.
+    pub fn feed(&self, place: &Setting) -> Result<Raw, Problem> {
+        let raw = match place {
+            Setting::Plain(path) if !path.contains("://") => self.file(Path::new(path))?,
+            url => self.download(url)?,
+        };
+        self.require_whole(&raw).map_err(|problem| problem.about(place))?;
+        Ok(raw)
+    }
+
+    fn bytes_max(&self) -> usize {
+        if self.job.prompt.is_some() { Input::BYTES_MAX } else { Input::UNPROMPTED_BYTES_MAX }
+    }
+
+    fn require_whole(&self, raw: &Raw) -> Result<(), Problem> {
+        if raw.bytes.len() <= self.bytes_max() {
+            return Ok(());
+        }
+        let hint = if self.input.has_items() {
+            "ask its source for fewer items"
+        } else {
+            "make it smaller, or set `max_bytes` to use only its start"
+        };
+        Err(failed(format!("it is larger than the limit of {} MiB", self.bytes_max() >> 20), hint))
+    }
+
+    fn file(&self, path: &Path) -> Result<Raw, Problem> {
+        let path = self.home.path(path);
+        let bytes = crate::read_file(&path, self.bytes_max()).map_err(|error| {
+            failed(format!("{}: {error}", path.display()), "check the path; it starts at the home")
+        })?;
+        Ok(Raw { bytes, encoding: UTF_8, address: None })
+    }
+
+    fn output_of(&self, argv: &Argv) -> Result<Raw, Problem> {
+        let mut command = self.home.command(self.job, self.slot, argv);
+        command.env("HANDOFF_SINCE", self.since.map(Slot::to_rfc3339).unwrap_or_default());
+        let output = handoff_sys::process::capture(
+            command,
+            &[],
+            self.input.timeout().duration(),
+            self.bytes_max(),
+        )
+        .map_err(|error| {
+            let hint =
+                "check that the program exists and may be run; there is no shell, and cron's PATH is short";
+            failed(format!("`{}` did not start: {error}", argv.program()), hint)
+        })?;
+        let hint = match output.ending {
+            Ending::Exited(0) | Ending::Overflowed => {
+                return Ok(Raw { bytes: output.stdout, encoding: UTF_8, address: None });
+            }
+            Ending::TimedOut(_) => "raise the input's `timeout`",
+            Ending::Exited(_) | Ending::Signalled(_) => "run the command in the home to see why it fails",
+        };
+        Err(failed(self.home.describe(argv.program(), &output), hint))
+    }
+
+    fn download(&self, url: &Setting) -> Result<Raw, Problem> {
+        let (secrets, input) = (&self.home.secrets, self.input);
+        let unreachable = |cause: &str| {
+            let hint = "check the address and its headers, or mark the input `optional`";
+            failed(format!("{url}: {}", secrets.redact(cause)), hint)
+        };
+        let refused = |error| unreachable(&handoff_sys::http::describe(error));
+        let address = handoff_sys::http::parse_url(&secrets.value_of(url)?).map_err(unreachable)?;
+        let mut request =
+            handoff_sys::http::download(address, input.timeout().duration(), !input.headers.is_empty())
+                .map_err(refused)?;
+        for (name, value) in &input.headers {
+            request = handoff_sys::http::with_header(request, name, &secrets.value_of(value)?);
+        }
+        let at_proxy = || failed(format!("{url}: its proxy answered 407"), handoff_sys::http::PROXY_HINT);
+        let response = request.send().map_err(|error| {
+            if handoff_sys::http::is_proxy_refusal(&error) { at_proxy() } else { refused(error) }
+        })?;
+        if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(at_proxy());
+        }
+        if !response.status().is_success() {
+            return Err(unreachable(&format!("it answered {}", response.status())));
+        }
+        let media_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok()?.parse::<mime::Mime>().ok());
+        let declared = media_type.and_then(|media_type| {
+            Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
+        });
+        let address = Some(response.url().clone());
+        let bytes =
+            handoff_sys::http::read_body(response, self.bytes_max()).map_err(|cause| unreachable(&cause))?;
+        Ok(Raw { bytes, encoding: declared.unwrap_or(UTF_8), address })
+    }
+}
+
+fn failed(message: impl Into<String>, hint: &str) -> Problem {
+    Problem::new(Code::InputFailed, message, hint)
+}

@@ -1,0 +1,19 @@
+//! The once-only decision, with no disk, clock or network in it.
+//!
+//! [`SlotState`] adds a slot's records up. [`admit`] says whether a run may act on that slot, and
+//! [`decide`] gives each step's next move. The executor, the simulation and the model checker all call
+//! these same functions. [`run_state`] builds on them to say where a run stands, for every reader.
+
+mod admit;
+mod decide;
+mod evidence;
+mod items;
+mod run_state;
+mod state;
+
+pub use admit::{Admission, RunFacts, admit};
+pub use decide::{Attempted, Finding, RETRY_WAIT_MAX, RecoveryStrategy, StepAction, StepFacts, decide};
+pub use evidence::{Evidence, is_current, may_repeat_unasked, run_state};
+pub use items::acted_items;
+pub use run_state::RunState;
+pub use state::{Doubt, SlotState, StepRecord, StepState};

@@ -1,0 +1,208 @@
+//! Which of a job's slots the planner has dealt with, and which it owes.
+//!
+//! `watermark` only moves forward, so a clock that is set back plans nothing twice. An attempt is counted
+//! before it starts, so a planner that crashes every time still runs out of them. Losing the file makes
+//! the job a new one.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use handoff_schedule::Schedule;
+use handoff_schemas::{
+    Name, Problem,
+    job::{CatchUp, Job},
+    text,
+};
+use handoff_store::state;
+use handoff_sys::disk::Disk;
+use serde::{Deserialize, Serialize};
+
+/// A slot that is older than this was missed.
+pub const ON_TIME: TimeDelta = TimeDelta::minutes(5);
+const FIRST_WAIT: TimeDelta = TimeDelta::minutes(5);
+const WAIT_MAX: TimeDelta = TimeDelta::hours(6);
+const MISSES_COUNTED_MAX: usize = 100_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScheduleState {
+    /// As the last tick read it.
+    schedule: Option<String>,
+    /// Every slot up to here was tried, or missed.
+    #[serde(rename = "through")]
+    watermark: DateTime<Utc>,
+    trying: Option<Trying>,
+    /// The last attempt that failed.
+    pub failure: Option<Failure>,
+    /// The last stretch of missed slots.
+    pub missed: Option<Missed>,
+    pub missed_total: u64,
+    /// Why the planner cannot use the job's file.
+    pub unusable: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Trying {
+    slot: DateTime<Utc>,
+    attempts: u32,
+    retry_at: DateTime<Utc>,
+    /// While an attempt is under way, the time by which it must have ended.
+    busy_until: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub slot: DateTime<Utc>,
+    pub attempt: u32,
+    /// `None` once the slot has been given up.
+    pub retry_at: Option<DateTime<Utc>>,
+    /// A run has been sealed since.
+    pub is_over: bool,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Missed {
+    pub count: usize,
+    pub first: DateTime<Utc>,
+    pub last: DateTime<Utc>,
+    pub noticed_at: DateTime<Utc>,
+}
+
+impl ScheduleState {
+    pub fn load(disk: &dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
+        Ok(state::load(disk, &path(runs, job))?.unwrap_or_default())
+    }
+
+    pub fn save(&self, disk: &dyn Disk, runs: &Path, job: &Name) -> Result<(), Problem> {
+        state::save(disk, &path(runs, job), self)
+    }
+
+    /// Whether a tick has seen the job's schedule as it is now.
+    pub fn knows(&self, job: &Job) -> bool {
+        self.schedule == job.schedule.as_ref().map(Schedule::to_string)
+    }
+
+    pub fn watermark(&self) -> DateTime<Utc> {
+        self.watermark
+    }
+
+    /// The slot of an attempt that has not reported back.
+    pub fn under_way(&self) -> Option<DateTime<Utc>> {
+        self.trying.filter(|trying| trying.busy_until.is_some()).map(|trying| trying.slot)
+    }
+
+    /// When the planner should next be heard from.
+    pub fn next_work(&self, job: &Job) -> Option<DateTime<Utc>> {
+        let next_slot = || job.schedule.as_ref()?.next_after(self.watermark);
+        match self.trying {
+            Some(Trying { busy_until: Some(end), .. }) => Some(end),
+            Some(trying) if job.catch_up == CatchUp::All => Some(trying.retry_at),
+            Some(trying) => next_slot().into_iter().chain([trying.retry_at]).min(),
+            None => next_slot(),
+        }
+    }
+
+    /// Passes over the slots that were missed, and returns the one to plan now.
+    pub fn advance(&mut self, job: &Job, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let is_new = !self.knows(job);
+        if is_new {
+            self.schedule = job.schedule.as_ref().map(Schedule::to_string);
+            self.watermark = self.watermark.max(now - ON_TIME - TimeDelta::seconds(1));
+            self.give_up();
+        }
+        let schedule = job.schedule.as_ref()?;
+        let retry = self.trying.filter(|trying| trying.retry_at <= now);
+        if job.catch_up == CatchUp::All {
+            let next = || schedule.next_after(self.watermark).filter(|slot| *slot <= now);
+            return if self.trying.is_some() { retry.map(|trying| trying.slot) } else { next() };
+        }
+        let is_wanted = |due: DateTime<Utc>| job.catch_up == CatchUp::Latest || now - due <= ON_TIME;
+        let Some(newest) = schedule.last_in(self.watermark, now) else {
+            if retry.is_some_and(|trying| !is_wanted(trying.retry_at)) {
+                self.give_up();
+            }
+            return retry.and(self.trying).map(|trying| trying.slot);
+        };
+        self.give_up();
+        let passed = if is_wanted(newest) { newest - TimeDelta::seconds(1) } else { newest };
+        if !is_new {
+            self.miss(schedule, passed, now);
+        }
+        self.watermark = passed;
+        Some(newest).filter(|slot| is_wanted(*slot))
+    }
+
+    pub fn begin(&mut self, slot: DateTime<Utc>, busy_until: DateTime<Utc>) {
+        let attempts =
+            self.trying.filter(|trying| trying.slot == slot).map_or(0, |trying| trying.attempts) + 1;
+        self.trying = Some(Trying { slot, attempts, retry_at: busy_until, busy_until: Some(busy_until) });
+        self.watermark = self.watermark.max(slot);
+    }
+
+    /// The slot has a run, whoever made it.
+    pub fn served(&mut self, slot: DateTime<Utc>) {
+        (self.trying, self.watermark) = (None, self.watermark.max(slot));
+        self.failure.iter_mut().for_each(|failure| failure.is_over = true);
+    }
+
+    /// Ends the attempt under way. Returns its failure, unless that only repeats the one before.
+    pub fn fail(&mut self, job: &Job, problem: Problem, now: DateTime<Utc>) -> Option<&Failure> {
+        let Trying { slot, attempts, .. } = self.trying?;
+        let wait = (FIRST_WAIT * 3_i32.pow(attempts.min(8) - 1)).min(WAIT_MAX);
+        let retry_at = (attempts < job.attempts).then_some(now + wait);
+        self.trying = retry_at.map(|retry_at| Trying { slot, attempts, retry_at, busy_until: None });
+        let is_repeat = |last: &Failure| last.slot == slot && last.problem.code == problem.code;
+        let is_news = retry_at.is_none() || !self.failure.as_ref().is_some_and(is_repeat);
+        self.failure = Some(Failure { slot, attempt: attempts, retry_at, is_over: false, problem });
+        self.failure.as_ref().filter(|_| is_news)
+    }
+
+    fn give_up(&mut self) {
+        if let Some((_, failure)) = self.trying.take().zip(self.failure.as_mut()) {
+            failure.retry_at = None;
+        }
+    }
+
+    fn miss(&mut self, schedule: &Schedule, until: DateTime<Utc>, now: DateTime<Utc>) {
+        let Some((first, last)) =
+            schedule.next_after(self.watermark).zip(schedule.last_in(self.watermark, until))
+        else {
+            return;
+        };
+        let slots = schedule.slots_after(self.watermark).take_while(|slot| *slot <= last);
+        let count = slots.take(MISSES_COUNTED_MAX).count();
+        self.missed = Some(Missed { count, first, last, noticed_at: now });
+        self.missed_total += count as u64;
+    }
+}
+
+impl Failure {
+    /// The problem, with what ticks will do about it.
+    pub fn told(&self, job: &Name) -> Problem {
+        let slot = text::time(self.slot);
+        let next = match self.retry_at {
+            Some(time) => format!("a tick tries again at {}; to try now", text::time(time)),
+            None => "no tick will try this slot again; to do so".into(),
+        };
+        let hint = format!("{}\n  {next}: planner plan {job} --slot {slot}", self.problem.hint);
+        Problem { hint, ..self.problem.clone() }.about(format!("`{job}`, attempt {} at {slot}", self.attempt))
+    }
+}
+
+impl std::fmt::Display for Missed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (first, last) = (text::time(self.first), text::time(self.last));
+        match self.count {
+            1 => write!(f, "missed 1 slot, {first}"),
+            MISSES_COUNTED_MAX => {
+                write!(f, "missed {MISSES_COUNTED_MAX} slots or more, from {first} to {last}")
+            }
+            count => write!(f, "missed {count} slots, from {first} to {last}"),
+        }
+    }
+}
+
+fn path(runs: &Path, job: &Name) -> PathBuf {
+    runs.join(&**job).join(".agenda.json")
+}

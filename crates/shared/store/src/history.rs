@@ -1,0 +1,165 @@
+//! What a job's earlier runs amount to, whether their folders are still there or have been pruned.
+//!
+//! Seals are not checked here: nothing is sent on the strength of it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use chrono::{DateTime, Utc};
+use handoff_protocol::RunState;
+use handoff_schemas::{Name, Problem, RunId, Slot, json};
+use handoff_sys::disk::Disk;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{
+    Disposition, FolderRecords, Summary, run_ids, stored_result, summary::without_cleared_doubts,
+    unavailable, unverified_plan,
+};
+
+/// A line for each run that was pruned. It is no cache: it keeps their slots closed and their items seen.
+const PRUNED_FILE: &str = "pruned.jsonl";
+/// A line for each run whose fate cannot change, so that its folder is read once. It may be deleted.
+const CACHE_FILE: &str = ".past.jsonl";
+const LINES_BYTES_MAX: usize = 1 << 30;
+
+pub struct RunHistory<'a> {
+    disk: &'a dyn Disk,
+    folder: PathBuf,
+    now: DateTime<Utc>,
+}
+
+impl<'a> RunHistory<'a> {
+    pub fn of(disk: &'a dyn Disk, runs: &Path, job: &Name, now: DateTime<Utc>) -> Self {
+        Self { disk, folder: runs.join(&**job), now }
+    }
+
+    /// The newest published runs of slots before this one, newest first.
+    pub fn published_before(&self, slot: Slot, count: usize) -> Result<Vec<Summary>, Problem> {
+        let mut found = BTreeMap::new();
+        for run in self.runs()?.into_iter().rev().filter(|run| run.slot < slot) {
+            if found.len() == count {
+                break;
+            }
+            let result = stored_result(self.disk, &self.folder.join(run.to_string()))?;
+            if result.is_some_and(|result| RunState::recorded(&result) == RunState::Published)
+                && let Some(summary) = self.summary(run)?
+            {
+                found.entry(run.slot).or_insert(summary);
+            }
+        }
+        if found.len() < count {
+            let pruned = self.lines::<Summary>(PRUNED_FILE)?.into_iter();
+            let published = pruned.filter(|old| old.fate == Disposition::Published && old.run.slot < slot);
+            found.extend(published.map(|old| (old.run.slot, old)));
+        }
+        Ok(found.into_values().rev().take(count).collect())
+    }
+
+    /// Every run, pruned or not. It writes nothing.
+    pub fn summaries(&self) -> Result<Vec<Summary>, Problem> {
+        self.known_and_fresh().map(|(known, fresh)| without_cleared_doubts([known, fresh].concat()))
+    }
+
+    /// The same, and it keeps what will not change for the next time. The caller holds the job's lock.
+    pub fn summaries_cached(&self) -> Result<Vec<Summary>, Problem> {
+        let (known, fresh) = self.known_and_fresh()?;
+        let lasting = fresh
+            .iter()
+            .filter(|summary| matches!(summary.fate, Disposition::Published | Disposition::Skipped));
+        // Without it, the next run is only slower.
+        let _ = self.append(CACHE_FILE, lasting);
+        Ok(without_cleared_doubts([known, fresh].concat()))
+    }
+
+    fn known_and_fresh(&self) -> Result<(Vec<Summary>, Vec<Summary>), Problem> {
+        let mut known: Vec<Summary> = self.lines(CACHE_FILE)?;
+        let cached: BTreeSet<_> = known.iter().map(|summary| summary.run).collect();
+        let mut fresh = Vec::new();
+        for run in self.runs()?.into_iter().filter(|run| !cached.contains(run)) {
+            fresh.extend(self.summary(run)?);
+        }
+        // Read last, so that a run which is pruned meanwhile is found in one place or the other.
+        known.extend(self.pruned()?.into_iter().filter(|summary| !cached.contains(&summary.run)));
+        Ok((known, fresh))
+    }
+
+    pub fn pruned(&self) -> Result<Vec<Summary>, Problem> {
+        self.lines(PRUNED_FILE)
+    }
+
+    /// The slots that have had a run, whose folder is gone.
+    pub fn pruned_slots(&self) -> Result<BTreeSet<Slot>, Problem> {
+        #[derive(Deserialize)]
+        struct Pruned {
+            run: RunId,
+        }
+        Ok(self.lines(PRUNED_FILE)?.iter().map(|Pruned { run }| run.slot).collect())
+    }
+
+    /// Makes the record of runs durable, before their folders go. The caller holds the job's lock.
+    pub fn note_pruned(&self, summaries: &[Summary]) -> Result<(), Problem> {
+        self.append(PRUNED_FILE, summaries)?;
+        let path = self.folder.join(PRUNED_FILE);
+        let synced = self.disk.sync(&path).and_then(|()| self.disk.sync(&self.folder));
+        synced.map_err(|error| unavailable(&path, &error))
+    }
+
+    /// `None` for a folder with no plan that can be read. The executor refuses those.
+    pub fn summary(&self, run: RunId) -> Result<Option<Summary>, Problem> {
+        let folder = self.folder.join(run.to_string());
+        let Some(plan) = unverified_plan(self.disk, &folder)? else { return Ok(None) };
+        let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
+        let fate = Disposition::of(records.state(None, self.now), records.has_done_step());
+        let mut summary = Summary {
+            run,
+            already_sent: records.already_sent,
+            ended_at: records.result.map(|result| result.written_at),
+            cleared_at: records.cleared_at,
+            ..Summary::new(&plan, fate)
+        };
+        // A slot that was planned again after `runs/` was lost has acted on the first plan's items, not these.
+        let has_twin =
+            records.slot.holder().is_some_and(|holder| holder.run == run && holder != records.facts.id);
+        if !records.acted_items.is_empty() || (has_twin && records.slot.has_acted()) {
+            summary.items = records.acted_items;
+        }
+        Ok(Some(summary))
+    }
+
+    /// The runs whose folders are there, oldest first.
+    pub fn runs(&self) -> Result<Vec<RunId>, Problem> {
+        match run_ids(self.disk, &self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            listed => listed.map_err(|error| unavailable(&self.folder, &error)),
+        }
+    }
+
+    fn bytes(&self, file: &str) -> Result<Vec<u8>, Problem> {
+        let path = self.folder.join(file);
+        let bytes = self.disk.read_if_present(&path, LINES_BYTES_MAX);
+        Ok(bytes.map_err(|error| unavailable(&path, &error))?.unwrap_or_default())
+    }
+
+    /// A torn line is passed over: its folder was not yet removed.
+    fn lines<T: DeserializeOwned>(&self, file: &str) -> Result<Vec<T>, Problem> {
+        let bytes = self.bytes(file)?;
+        Ok(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    fn append<'s>(
+        &self,
+        file: &str,
+        summaries: impl IntoIterator<Item = &'s Summary>,
+    ) -> Result<(), Problem> {
+        let (path, lines) =
+            (self.folder.join(file), summaries.into_iter().map(json::line).collect::<String>());
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let whole = self.bytes(file)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        self.disk.append_at(&path, whole, lines.as_bytes()).map_err(|error| unavailable(&path, &error))
+    }
+}

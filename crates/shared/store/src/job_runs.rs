@@ -1,0 +1,62 @@
+//! One job's folder of runs. Only the holder of its lock adds a run or removes one.
+
+use std::path::{Path, PathBuf};
+
+use handoff_schemas::{Code, Name, Problem, RunId, plan::TRANSCRIPT_FILE};
+use handoff_sys::disk::{Disk, Lock};
+
+use crate::{DRAFT_SUFFIX, Draft, RUN_BYTES_MAX, Spent, unavailable};
+
+/// One job's runs, locked against other planners.
+pub struct JobRuns<'a> {
+    pub(crate) disk: &'a dyn Disk,
+    pub(crate) job: Name,
+    pub(crate) folder: PathBuf,
+    _lock: Lock,
+}
+
+impl<'a> JobRuns<'a> {
+    pub fn lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
+        let folder = runs.join(&**job);
+        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.join(".lock")));
+        let lock = locked.map_err(|error| unavailable(&folder, &error))?.ok_or_else(|| {
+            Problem::new(
+                Code::Locked,
+                format!("another planner is working on `{job}`"),
+                "wait for it to finish",
+            )
+        })?;
+        Ok(Self { disk, job: job.clone(), folder, _lock: lock })
+    }
+
+    pub fn path(&self, run: RunId) -> PathBuf {
+        self.folder.join(run.to_string())
+    }
+
+    pub fn holds(&self, run: RunId) -> Result<bool, Problem> {
+        self.disk.exists(&self.path(run)).map_err(|error| unavailable(&self.folder, &error))
+    }
+
+    /// Starts a run. It takes the place of any draft that a killed planner left.
+    pub fn draft(&self, run: RunId) -> Result<Draft<'_>, Problem> {
+        let folder = self.folder.join(format!(".planning{DRAFT_SUFFIX}"));
+        if let Ok(transcript) = self.disk.read(&folder.join(TRANSCRIPT_FILE), RUN_BYTES_MAX) {
+            self.count_tokens(&transcript);
+        }
+        let made = self.disk.remove(&folder).and_then(|()| self.disk.create_folders(&folder));
+        made.map_err(|error| unavailable(&folder, &error))?;
+        Ok(Draft::new(self, run, folder))
+    }
+
+    /// Removes a run or a failed attempt. A crash leaves it whole or under a name that nobody reads.
+    pub fn remove(&self, name: &str) -> Result<(), Problem> {
+        let (folder, bin) = (self.folder.join(name), self.folder.join(format!(".pruning{DRAFT_SUFFIX}")));
+        let moved = self.disk.remove(&bin).and_then(|()| self.disk.rename(&folder, &bin));
+        moved.and_then(|()| self.disk.remove(&bin)).map_err(|error| unavailable(&folder, &error))
+    }
+
+    pub(crate) fn count_tokens(&self, transcript: &[u8]) {
+        // A count that falls short is no reason to lose a run.
+        let _ = Spent::add(self.disk, &self.folder, transcript);
+    }
+}

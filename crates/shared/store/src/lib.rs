@@ -1,0 +1,59 @@
+//! Run folders and their seals.
+//!
+//! The planner fills a [`Draft`], which appears under its run's name whole or not at all. The executor
+//! opens a [`SealedRun`], which holds the very bytes that were hashed, so nothing is read twice.
+
+mod dead_inputs;
+mod draft;
+mod folder_records;
+mod history;
+mod job_runs;
+mod pause;
+mod sealed;
+mod spent;
+pub mod state;
+mod summary;
+mod sums;
+
+use std::{io, path::Path};
+
+pub use dead_inputs::{DeadInput, DeadInputs};
+pub use draft::Draft;
+pub use folder_records::{FolderRecords, read_journal, stored_result, unverified_plan};
+use handoff_schemas::{Problem, RunId};
+use handoff_sys::disk::Disk;
+pub use history::RunHistory;
+pub use job_runs::JobRuns;
+pub use pause::Pause;
+pub use sealed::{SealedRun, read_report};
+pub use spent::Spent;
+pub use summary::{Disposition, Stop, Summary};
+
+pub const SEAL_FILE: &str = "SHA256SUMS";
+
+/// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
+pub const WAKE_FILE: &str = ".wake";
+
+/// Ends the name of a folder that is still being built.
+const DRAFT_SUFFIX: &str = ".partial";
+
+/// The most that a run's sealed files may add up to.
+const RUN_BYTES_MAX: usize = 256 << 20;
+
+/// The ids of the runs in one job's folder, oldest first.
+pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
+    let mut ids: Vec<_> = disk.list(job_folder)?.iter().filter_map(|(name, _)| name.parse().ok()).collect();
+    ids.sort();
+    Ok(ids)
+}
+
+pub fn wake(disk: &dyn Disk, runs: &Path) {
+    // Without it, the executor's next tick still finds the work.
+    let path = runs.join(WAKE_FILE);
+    let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
+}
+
+pub fn unavailable(path: &Path, error: &io::Error) -> Problem {
+    let hint = "check the folder's permissions and the disk's free space, then run this again";
+    Problem::of_file(path, error, hint)
+}

@@ -1,0 +1,162 @@
+//! Opens a run folder, and proves by content alone that it is as it was sealed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use handoff_schemas::{
+    Code, Digest, Problem,
+    check::Files,
+    decision::Effect,
+    journal::{JOURNAL_FILE, Sealed},
+    plan::{PLAN_FILE, Plan},
+    result::RESULT_FILE,
+    text::quote,
+};
+use handoff_sys::disk::{Disk, Kind, scratch_name};
+
+use crate::{DRAFT_SUFFIX, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+
+const SEAL_BYTES_MAX: usize = 1 << 20;
+const REPORT_BYTES_MAX: usize = 64 << 20;
+
+/// Made only by [`SealedRun::open`].
+#[derive(Debug)]
+pub struct SealedRun {
+    folder: PathBuf,
+    seal: Digest,
+    plan: Plan,
+    files: Files,
+    hashes: BTreeMap<String, Digest>,
+}
+
+impl SealedRun {
+    pub fn open(disk: &dyn Disk, folder: &Path) -> Result<Self, Problem> {
+        let tampered = |cause: String| {
+            let hint = "restore the folder from a good copy, or plan a new run; a sealed run is never edited";
+            Problem::new(
+                Code::Tampered,
+                format!("{} is not as it was sealed: {cause}", folder.display()),
+                hint,
+            )
+        };
+        let read = |file: &str, bytes_max| {
+            disk.read(&folder.join(file), bytes_max).map_err(|error| match error.kind() {
+                ErrorKind::FileTooLarge | ErrorKind::InvalidData => tampered(format!("{file} is {error}")),
+                _ => unavailable(&folder.join(file), &error),
+            })
+        };
+
+        let entries = entries(disk, folder)?;
+        let is_draft = folder.file_name().is_some_and(|name| name.to_string_lossy().ends_with(DRAFT_SUFFIX));
+        if is_draft || !entries.iter().any(|(path, _)| path == SEAL_FILE) {
+            let hint =
+                "only a run that the planner finished can be run; plan it again, or use `planner seal`";
+            return Err(Problem::new(Code::Unsealed, format!("{} is not sealed", folder.display()), hint));
+        }
+        if let Some((path, kind)) = entries.iter().find(|(_, kind)| *kind != Kind::File) {
+            let what = if *kind == Kind::Folder { "an extra folder" } else { "a link or a special file" };
+            return Err(tampered(format!("{} is {what}", quote(path))));
+        }
+
+        let seal = read(SEAL_FILE, SEAL_BYTES_MAX)?;
+        let hashes = sums::parse(&seal).map_err(tampered)?;
+        let present: BTreeSet<_> =
+            entries.iter().map(|(path, _)| path).filter(|path| is_sealable(path)).collect();
+        if let Some(extra) = present.iter().find(|path| !hashes.contains_key(**path)) {
+            return Err(tampered(format!("{} is an extra file", quote(extra))));
+        }
+
+        let (mut files, mut bytes_left) = (Files::new(), RUN_BYTES_MAX);
+        for (path, hash) in &hashes {
+            if !present.contains(path) {
+                return Err(tampered(format!("{path} is missing")));
+            }
+            let bytes = read(path, bytes_left)?;
+            if Digest::of(&bytes) != *hash {
+                return Err(tampered(format!("{path} has changed")));
+            }
+            bytes_left -= bytes.len();
+            files.insert(path.clone(), bytes);
+        }
+        let plan =
+            Plan::read(files.get(PLAN_FILE).ok_or_else(|| tampered(format!("{PLAN_FILE} is missing")))?)?;
+        Ok(Self { folder: folder.to_owned(), seal: Digest::of(seal), plan, files, hashes })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn id(&self) -> Sealed {
+        Sealed { run: self.plan.run, seal: self.seal }
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// [`Plan::content_hash`], from the hashes that the seal has proved.
+    pub fn content_hash(&self, effect: &Effect) -> Digest {
+        self.plan.content_hash_by(effect, |file| self.hashes.get(file).copied())
+    }
+
+    pub fn read_report(&self, disk: &dyn Disk, file: &str) -> Result<Option<Vec<u8>>, Problem> {
+        read_report(disk, &self.folder, file)
+    }
+
+    /// Adds to one of the executor's files, which this process wrote and which is `length` bytes long.
+    pub fn extend_report(
+        &self,
+        disk: &dyn Disk,
+        file: &str,
+        length: usize,
+        bytes: &[u8],
+    ) -> Result<(), Problem> {
+        let path = self.folder.join(file);
+        disk.append_at(&path, length, bytes).map_err(|error| unavailable(&path, &error))
+    }
+
+    /// Replaces one of the executor's files in one step. It is not synced: the ledger can make it again.
+    pub fn write_report(&self, disk: &dyn Disk, file: &str, bytes: &[u8]) -> Result<(), Problem> {
+        let (scratch, path) = (self.folder.join(scratch_name(file)), self.folder.join(file));
+        let written = disk.remove(&scratch).and_then(|()| disk.create(&scratch, bytes));
+        written.and_then(|()| disk.rename(&scratch, &path)).map_err(|error| unavailable(&path, &error))
+    }
+}
+
+/// Reads one of the executor's files, which the seal does not cover.
+pub fn read_report(disk: &dyn Disk, folder: &Path, file: &str) -> Result<Option<Vec<u8>>, Problem> {
+    let path = folder.join(file);
+    disk.read_if_present(&path, REPORT_BYTES_MAX).map_err(|error| unavailable(&path, &error))
+}
+
+/// Everything in the folder, with the contents of the two folders that belong there in their place.
+fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, Kind)>, Problem> {
+    let list = |path: &Path| disk.list(path).map_err(|error| unavailable(path, &error));
+    let mut entries = Vec::new();
+    for (name, kind) in list(folder)? {
+        if kind == Kind::Folder && (name == "inputs" || name == "approvals") {
+            entries.extend(
+                list(&folder.join(&name))?.into_iter().map(|(file, kind)| (format!("{name}/{file}"), kind)),
+            );
+        } else {
+            entries.push((name, kind));
+        }
+    }
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries)
+}
+
+/// All but the seal itself and what reviewers and the executor add later.
+fn is_sealable(path: &str) -> bool {
+    let is_report =
+        [JOURNAL_FILE, RESULT_FILE].iter().any(|file| path == *file || path == scratch_name(file));
+    !is_report && path != SEAL_FILE && !path.starts_with("approvals/")
+}

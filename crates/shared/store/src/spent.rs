@@ -1,0 +1,39 @@
+//! A running count of the tokens that a job has spent, failed attempts included. Pruning leaves it alone.
+
+use std::path::Path;
+
+use handoff_schemas::{Problem, transcript::Tokens};
+use handoff_sys::disk::Disk;
+use serde::{Deserialize, Serialize};
+
+use crate::state;
+
+const FILE: &str = ".tokens.json";
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub total: u64,
+    /// By the last attempt that called a model.
+    pub last: u64,
+}
+
+impl Spent {
+    pub fn read(disk: &dyn Disk, job_folder: &Path) -> Result<Self, Problem> {
+        Ok(state::load(disk, &job_folder.join(FILE))?.unwrap_or_default())
+    }
+
+    pub(crate) fn add(disk: &dyn Disk, job_folder: &Path, transcript: &[u8]) -> Result<(), Problem> {
+        #[derive(Deserialize)]
+        struct Call {
+            tokens: Tokens,
+        }
+        let calls =
+            serde_json::Deserializer::from_slice(transcript).into_iter::<Call>().map_while(Result::ok);
+        let last = calls.fold(0_u64, |sum, call| sum.saturating_add(call.tokens.total()));
+        if last == 0 {
+            return Ok(());
+        }
+        let total = Self::read(disk, job_folder)?.total.saturating_add(last);
+        state::save(disk, &job_folder.join(FILE), &Self { total, last })
+    }
+}

@@ -1,0 +1,126 @@
+//! The operating system's disk.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::FileExt as _,
+    path::Path,
+};
+
+use crate::disk::{
+    Disk, Kind, Lock, crash_point,
+    sharing::{self, open_or_create, options},
+};
+
+pub struct RealDisk;
+
+fn between_crash_points(action: &str, path: &Path, act: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let name = path.file_name().unwrap_or(path.as_os_str()).display();
+    crash_point(format_args!("before {action} {name}"));
+    act()?;
+    crash_point(format_args!("after {action} {name}"));
+    Ok(())
+}
+
+impl Disk for RealDisk {
+    fn read(&self, path: &Path, bytes_max: usize) -> io::Result<Vec<u8>> {
+        let file = options().read(true).open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::new(ErrorKind::InvalidData, "not a regular file"));
+        }
+        if metadata.len() > bytes_max as u64 {
+            return Err(io::Error::new(
+                ErrorKind::FileTooLarge,
+                format!("larger than the limit of {bytes_max} bytes"),
+            ));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.take(bytes_max as u64).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+        let describe = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let kind = match entry.file_type()? {
+                kind if kind.is_file() => Kind::File,
+                kind if kind.is_dir() => Kind::Folder,
+                _ => Kind::Other,
+            };
+            Ok((entry.file_name().to_string_lossy().into_owned(), kind))
+        };
+        fs::read_dir(folder)?.map(describe).collect()
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        fs::exists(path)
+    }
+
+    fn create_folders(&self, path: &Path) -> io::Result<()> {
+        between_crash_points("mkdir", path, || sharing::create_folders(path))
+    }
+
+    fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        between_crash_points("create", path, || sharing::create_new(path)?.write_all(bytes))
+    }
+
+    fn append_at(&self, path: &Path, length: usize, bytes: &[u8]) -> io::Result<()> {
+        between_crash_points("append", path, || {
+            let file = open_or_create(path)?;
+            if file.metadata()?.len() != length as u64 {
+                file.set_len(length as u64)?;
+            }
+            file.write_all_at(bytes, length as u64)
+        })
+    }
+
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        between_crash_points("sync", path, || File::open(path)?.sync_all())
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        between_crash_points("rename", to, || fs::rename(from, to))
+    }
+
+    fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()> {
+        between_crash_points("rename", to, || {
+            Ok(tempfile::TempPath::try_from_path(from)?.persist_noclobber(to)?)
+        })
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        match fs::symlink_metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Ok(found) if found.is_dir() => between_crash_points("remove", path, || fs::remove_dir_all(path)),
+            _ => between_crash_points("remove", path, || fs::remove_file(path)),
+        }
+    }
+
+    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+        // The lock follows the open file, so this file is never removed or replaced.
+        let file = open_or_create(path)?;
+        match fs2::FileExt::try_lock_exclusive(&file) {
+            Ok(()) => Ok(Some(Box::new(FileLock(file)))),
+            Err(error) if error.raw_os_error() == fs2::lock_contended_error().raw_os_error() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A reader that may not write the ledger can ask too, and two that ask at once do not see each other.
+    fn is_locked(&self, path: &Path) -> bool {
+        // With no file to open, there is no sign of a holder.
+        let Ok(file) = options().read(true).open(path).map(FileLock) else { return false };
+        let refused = fs2::FileExt::try_lock_shared(&file.0).err();
+        refused.is_some_and(|error| error.raw_os_error() == fs2::lock_contended_error().raw_os_error())
+    }
+}
+
+struct FileLock(File);
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread has just forked shares the lock until it execs.
+        let _ = fs2::FileExt::unlock(&self.0);
+    }
+}
