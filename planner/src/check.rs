@@ -2,7 +2,7 @@
 
 use handoff_cli::{Terminal, print, print_json};
 use handoff_data::{DataArtifact, Library};
-use handoff_home::{Home, JOBS_FOLDER};
+use handoff_home::Home;
 use handoff_schemas::{
     Code, Problem, Status,
     job::{Job, Review},
@@ -25,7 +25,7 @@ pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
     };
     let names = if named.is_empty() { home.job_names() } else { named.to_vec() };
     if names.is_empty() {
-        let message = format!("there are no jobs in {}", home.path(JOBS_FOLDER).display());
+        let message = format!("there are no jobs in {}", home.paths().jobs().display());
         return report(None, Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")));
     }
     let with_its_data = |job: Job| DataArtifact::open_all(&job, Library(&home)).map(drop).map(|()| job);

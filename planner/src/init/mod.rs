@@ -8,11 +8,10 @@ mod new_file;
 use std::path::Path;
 
 use handoff_cli::Terminal;
+use handoff_home::{HomePaths, SCHEMAS_FOLDER};
 use handoff_schemas::{Problem, Status, json, json_schema};
 use new_file::NewFile;
 
-/// Where `#:schema` lines point. It is hidden, since a repository may have a `schemas/` of its own.
-const SCHEMAS_FOLDER: &str = ".handoff";
 const SCHEMAS: [&str; 2] = ["job.schema.json", "handoff.schema.json"];
 
 #[derive(Debug, clap::Args)]
@@ -59,5 +58,6 @@ pub fn init(terminal: &Terminal, options: &Options) -> Result<Status, Problem> {
 
 fn schemas(home: &Path) -> impl Iterator<Item = NewFile> {
     let wanted = json_schema::all().into_iter().filter(|(name, _)| SCHEMAS.contains(name));
-    wanted.map(|(name, schema)| NewFile::new(&home.join(SCHEMAS_FOLDER), name, json::pretty(&schema)))
+    let folder = HomePaths::new(home).schemas();
+    wanted.map(move |(name, schema)| NewFile::new(&folder, name, json::pretty(&schema)))
 }

@@ -1,7 +1,7 @@
 //! A service and a timer for each binary, and a path unit that joins the two.
 
+use handoff_home::RunsFolder;
 use handoff_schemas::text::shell_word;
-use handoff_store::WAKE_FILE;
 
 use super::{
     fill,
@@ -20,7 +20,7 @@ pub fn units(site: &Site) -> [(String, String); 5] {
     let timer = |purpose: &str| fill(TIMER, [("purpose", purpose.to_owned())]);
     let published = site.published_folders.iter().map(|folder| format!("-{folder}"));
     let of_executor: Vec<_> = [site.runs.clone(), site.ledger.clone()].into_iter().chain(published).collect();
-    let wake = format!("{}/{WAKE_FILE}", site.runs.replace('%', "%%"));
+    let wake = RunsFolder::new(&site.runs).wake_file().to_string_lossy().replace('%', "%%");
     [
         (
             format!("{}.service", planner.unit),

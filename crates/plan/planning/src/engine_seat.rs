@@ -63,7 +63,7 @@ impl<'a> EngineSeat<'a> {
 
     fn try_lock(&self) -> Result<Option<Lock>, Problem> {
         let try_seat = |number| {
-            let path = self.home.runs().join(format!(".engine-{number}"));
+            let path = self.home.paths().runs().inference_seat(number);
             RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error)).transpose()
         };
         (1..=ENGINES_MAX).find_map(try_seat).transpose()

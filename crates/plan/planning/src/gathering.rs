@@ -18,7 +18,7 @@ impl Attempt<'_> {
             return Ok(());
         }
         let home = self.planner.home;
-        DeadInputs::note(&RealDisk, &home.runs().join(&*self.job.name), &self.input_records, home.now())
+        DeadInputs::note(&RealDisk, &home.paths().runs().job(&self.job.name), &self.input_records, home.now())
     }
 
     fn gather(&mut self, name: &Name, earlier: Option<&Earlier>) -> Result<(), Problem> {

@@ -121,7 +121,8 @@ impl Planner<'_> {
         // If the folder cannot be listed, the attempt that follows fails and says so.
         let mut names = RealDisk.list(&runs).ok()?.into_iter().map(|(name, _)| name);
         names.find(|name| {
-            runs.join(name).join(Slot::at(slot).to_string()).exists() && !self.home.job_path(name).exists()
+            self.home.paths().runs().run(name, RunId::first(Slot::at(slot))).exists()
+                && !self.home.job_path(name).exists()
         })
     }
 

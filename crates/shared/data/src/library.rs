@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_home::Home;
+use handoff_home::{Home, LibraryFolder};
 use handoff_schemas::{
     Code, Name, Problem,
     data::{Program, SkillFile},
@@ -15,11 +15,6 @@ use handoff_schemas::{
 
 use crate::{Contract, Pipeline, Skill, write::unwritable};
 
-const CONTRACTS: &str = "contracts";
-const PIPELINES: &str = "pipelines";
-const SKILLS: &str = "skills";
-/// Under `skills/`, where no skill is looked for.
-const RETIRED: &str = "retired";
 /// The largest contract, pipeline or program.
 const FILE_BYTES_MAX: usize = 1 << 20;
 
@@ -29,7 +24,7 @@ pub struct Library<'h>(pub &'h Home);
 impl Library<'_> {
     /// By its name, or by the path of its file.
     pub fn contract(self, named: &str) -> Result<Contract, Problem> {
-        let path = self.find(CONTRACTS, named, Code::BadContract)?;
+        let path = self.find(LibraryFolder::Contracts, named, Code::BadContract)?;
         let name = stem(&path).parse().map_err(|cause: String| {
             Problem::new(Code::BadContract, cause, "a contract is named after its file; rename that")
         })?;
@@ -37,12 +32,12 @@ impl Library<'_> {
     }
 
     pub fn contract_names(self) -> Vec<Name> {
-        self.files(CONTRACTS).iter().filter_map(|path| stem(path).parse().ok()).collect()
+        self.files(LibraryFolder::Contracts).iter().filter_map(|path| stem(path).parse().ok()).collect()
     }
 
     /// By its name, or by the path of its file.
     pub fn pipeline(self, named: &str) -> Result<Pipeline, Problem> {
-        let path = self.find(PIPELINES, named, Code::BadPipeline)?;
+        let path = self.find(LibraryFolder::Pipelines, named, Code::BadPipeline)?;
         let refuse = |cause: String| {
             let hint = "mend it; docs/data.md describes pipelines";
             Problem::new(Code::BadPipeline, format!("{}: {cause}", path.display()), hint)
@@ -62,7 +57,7 @@ impl Library<'_> {
     /// The one skill that is trusted for exactly this contract.
     pub fn skill(self, contract: &Contract) -> Result<Skill, Problem> {
         let (mut trusted, mut reasons) = (Vec::new(), String::new());
-        for path in self.files(SKILLS) {
+        for path in self.files(LibraryFolder::Skills) {
             let verdict = match read_skill(&path) {
                 Ok(file) if file.contract == contract.name => Skill::verify(file, contract),
                 Err(cause) if stem(&path) == *contract.name => Err(cause),
@@ -90,21 +85,23 @@ impl Library<'_> {
 
     /// Makes this the contract's one skill. Returns its path, and the new paths of those that it replaces.
     pub fn save(self, skill: &Skill) -> Result<(PathBuf, Vec<PathBuf>), Problem> {
-        let (folder, name) = (self.0.path(SKILLS), &skill.file.contract);
-        let (path, text) = (folder.join(format!("{name}.json")), json::pretty(&skill.file));
+        let paths = self.0.paths();
+        let name = &skill.file.contract;
+        let path = paths.library_file(LibraryFolder::Skills, name);
+        let text = json::pretty(&skill.file);
         let save = || -> io::Result<_> {
-            fs::create_dir_all(&folder)?;
-            let draft = folder.join(format!(".{name}.{}.tmp", std::process::id()));
+            fs::create_dir_all(paths.library(LibraryFolder::Skills))?;
+            let draft = paths.skill_draft(name, std::process::id());
             fs::write(&draft, &text).and_then(|()| fs::File::open(&draft)?.sync_all())?;
             let mut retired = Vec::new();
-            for old in self.files(SKILLS) {
+            for old in self.files(LibraryFolder::Skills) {
                 let is_replaced = old == path || read_skill(&old).is_ok_and(|file| file.contract == *name);
                 let bytes = if is_replaced { fs::read(&old)? } else { continue };
                 if old != path || bytes != text.as_bytes() {
-                    let id = handoff_schemas::Digest::of(bytes).short();
-                    let place = folder.join(RETIRED).join(format!("{}-{id}.json", stem(&old)));
-                    fs::create_dir_all(folder.join(RETIRED)).and_then(|()| fs::rename(&old, &place))?;
-                    retired.push(place);
+                    let new_path = paths.retired_skill(&stem(&old), handoff_schemas::Digest::of(bytes));
+                    fs::create_dir_all(paths.retired_skills())?;
+                    fs::rename(&old, &new_path)?;
+                    retired.push(new_path);
                 }
             }
             fs::rename(draft, &path).map(|()| retired)
@@ -113,9 +110,12 @@ impl Library<'_> {
         Ok((path, retired))
     }
 
-    fn files(self, folder: &str) -> Vec<PathBuf> {
-        let paths =
-            fs::read_dir(self.0.path(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
+    fn files(self, folder: LibraryFolder) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self.0.paths().library(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let is_ours = |path: &PathBuf| {
             path.extension().is_some_and(|end| end == "json") && !stem(path).starts_with('.')
         };
@@ -124,15 +124,15 @@ impl Library<'_> {
         paths
     }
 
-    fn find(self, folder: &str, named: &str, code: Code) -> Result<PathBuf, Problem> {
+    fn find(self, folder: LibraryFolder, named: &str, code: Code) -> Result<PathBuf, Problem> {
         let places = match named.parse::<Name>() {
-            Ok(name) => vec![self.0.path(folder).join(format!("{name}.json"))],
-            Err(_) => vec![named.into(), self.0.path(named), self.0.path(folder).join(named)],
+            Ok(name) => vec![self.0.paths().library_file(folder, &name)],
+            Err(_) => vec![named.into(), self.0.path(named), self.0.paths().library(folder).join(named)],
         };
         places.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
             let known: Vec<_> = self.files(folder).iter().map(|path| stem(path)).collect();
             let hint = match known.as_slice() {
-                [] => format!("this home has no {folder}; check --home"),
+                [] => format!("this home has no {}; check --home", folder.name()),
                 known => suggest(&stem(Path::new(named)), known.iter().map(String::as_str)),
             };
             Problem::new(code, format!("{} does not exist", places[0].display()), hint)

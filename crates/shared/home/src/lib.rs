@@ -1,6 +1,7 @@
 //! A user's home: its jobs, the places for runs and the ledger, its secrets and its commands.
 
 mod commands;
+mod paths;
 mod secrets;
 mod sources;
 
@@ -16,16 +17,15 @@ use handoff_schemas::{
     job::{FILE_BYTES_MAX, Job, Shared},
     text,
 };
+pub use paths::{
+    DRAFT_SUFFIX, HomePaths, JOBS_FOLDER, JobFolder, JobLedgerFolder, LEDGER_FOLDER, LedgerFolder,
+    LibraryFolder, RunsFolder, SCHEMAS_FOLDER, SHARED_FILE,
+};
 pub use secrets::Secrets;
 pub use sources::{Raw, Source};
 
-pub const SHARED_FILE: &str = "handoff.toml";
-pub const JOBS_FOLDER: &str = "jobs";
-/// Unless `handoff.toml` names another.
-pub const LEDGER_FOLDER: &str = "ledger";
-
 pub struct Home {
-    root: PathBuf,
+    paths: HomePaths,
     shared: Shared,
     shared_source: Vec<u8>,
     shared_hash: Digest,
@@ -44,7 +44,7 @@ impl Home {
                 "check --home and HANDOFF_HOME, or run `planner init`",
             ));
         }
-        let path = tidy(root).join(SHARED_FILE);
+        let path = HomePaths::new(tidy(root)).shared_file();
         let bytes = match read_file(&path, FILE_BYTES_MAX) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| unreadable(&path, &error))?,
@@ -55,14 +55,15 @@ impl Home {
     /// The home as it would be if `handoff.toml` held these bytes.
     pub fn with_shared_file(root: &Path, bytes: Vec<u8>) -> Result<Self, Problem> {
         let root = tidy(root);
-        let path = root.join(SHARED_FILE);
+        let paths = HomePaths::new(&root);
+        let shared = Shared::parse(&paths.shared_file().display().to_string(), &bytes)?;
         Ok(Self {
-            secrets: Secrets::new(root.clone()),
-            shared: Shared::parse(&path.display().to_string(), &bytes)?,
+            secrets: Secrets::new(root),
+            paths: paths.configured(&shared),
+            shared,
             shared_hash: Digest::of(&bytes),
             shared_source: bytes,
             pretended_time: None,
-            root,
         })
     }
 
@@ -74,6 +75,10 @@ impl Home {
 
     pub fn now(&self) -> DateTime<Utc> {
         self.pretended_time.unwrap_or_else(Utc::now)
+    }
+
+    pub fn paths(&self) -> &HomePaths {
+        &self.paths
     }
 
     pub fn shared(&self) -> &Shared {
@@ -92,25 +97,25 @@ impl Home {
     }
 
     pub fn job_path(&self, name: &str) -> PathBuf {
-        self.path(JOBS_FOLDER).join(format!("{name}.toml"))
+        self.paths.job_file(name)
     }
 
     /// A path from a job, which starts at the home unless it is absolute.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root.join(path)
+        self.paths.resolve(path)
     }
 
     pub fn runs(&self) -> PathBuf {
-        self.path(self.shared.runs.as_deref().unwrap_or(Path::new("runs")))
+        self.paths.runs().to_path_buf()
     }
 
     pub fn ledger(&self) -> PathBuf {
-        self.path(self.shared.ledger_folder().unwrap_or(Path::new(LEDGER_FOLDER)))
+        self.paths.ledger().to_path_buf()
     }
 
     /// The names of the job files, sorted. Some may not be valid names.
     pub fn job_names(&self) -> Vec<String> {
-        let files = fs::read_dir(self.path(JOBS_FOLDER)).into_iter().flatten().flatten();
+        let files = fs::read_dir(self.paths.jobs()).into_iter().flatten().flatten();
         let mut names: Vec<_> = files
             .filter_map(|entry| Some(entry.file_name().to_string_lossy().strip_suffix(".toml")?.to_owned()))
             .filter(|name| !name.starts_with('.'))
@@ -121,7 +126,7 @@ impl Home {
 
     /// The one job that was named, whether or not its file is any good, or else all of them.
     pub fn named_jobs(&self, only: Option<&str>) -> Result<Vec<String>, Problem> {
-        let folder = self.path(JOBS_FOLDER);
+        let folder = self.paths.jobs();
         match only {
             Some(name) if self.job_path(name).symlink_metadata().is_ok() => Ok(vec![name.to_owned()]),
             Some(name) => self.job(name).map(|job| vec![job.name.to_string()]),

@@ -5,13 +5,12 @@
 use std::{collections::BTreeMap, path::Path};
 
 use chrono::{DateTime, Utc};
+use handoff_home::JobFolder;
 use handoff_schemas::{Name, Problem, plan::PlannedInput};
 use handoff_sys::disk::Disk;
 use serde::{Deserialize, Serialize};
 
 use crate::state;
-
-const FILE: &str = ".dead-inputs.json";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeadInputs(pub BTreeMap<Name, DeadInput>);
@@ -26,7 +25,7 @@ pub struct DeadInput {
 
 impl DeadInputs {
     pub fn read(disk: &dyn Disk, job_folder: &Path) -> Result<Self, Problem> {
-        Ok(state::load(disk, &job_folder.join(FILE))?.unwrap_or_default())
+        Ok(state::load(disk, &JobFolder::new(job_folder).dead_inputs_file())?.unwrap_or_default())
     }
 
     /// Takes in a reading of every input. The caller holds the job's lock.
@@ -43,6 +42,10 @@ impl DeadInputs {
             Some((input.name.clone(), DeadInput { first, last: now, cause }))
         });
         let after = Self(dead.collect());
-        if after == before { Ok(()) } else { state::save(disk, &job_folder.join(FILE), &after) }
+        if after == before {
+            Ok(())
+        } else {
+            state::save(disk, &JobFolder::new(job_folder).dead_inputs_file(), &after)
+        }
     }
 }

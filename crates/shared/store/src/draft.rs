@@ -69,7 +69,7 @@ impl<'a> Draft<'a> {
         let failure = Failure { format: FORMAT, job, run: self.run, at: now, error: problem.clone() };
         self.append(FAILURE_FILE, json::pretty(&failure).as_bytes())?;
         let disk = self.runs.disk;
-        let name = |attempt| self.runs.folder.join(format!("{}.failed-{attempt}", self.run));
+        let name = |attempt| self.runs.folder.failed_attempt(self.run, attempt);
         let free = (1_u32..).map(name).find(|path| !disk.exists(path).unwrap_or(false)).unwrap_or_default();
         disk.rename(&self.folder, &free).map_err(|error| unavailable(&free, &error))?;
         self.count_tokens();

@@ -5,10 +5,11 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::ErrorKind,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use chrono::{DateTime, Utc};
+use handoff_home::{JobFolder, RunsFolder};
 use handoff_protocol::RunState;
 use handoff_schemas::{Name, Problem, RunId, Slot, json};
 use handoff_sys::disk::Disk;
@@ -19,21 +20,17 @@ use crate::{
     unavailable, unverified_plan,
 };
 
-/// A line for each run that was pruned. It is no cache: it keeps their slots closed and their items seen.
-const PRUNED_FILE: &str = "pruned.jsonl";
-/// A line for each run whose fate cannot change, so that its folder is read once. It may be deleted.
-const CACHE_FILE: &str = ".past.jsonl";
 const LINES_BYTES_MAX: usize = 1 << 30;
 
 pub struct RunHistory<'a> {
     disk: &'a dyn Disk,
-    folder: PathBuf,
+    folder: JobFolder,
     now: DateTime<Utc>,
 }
 
 impl<'a> RunHistory<'a> {
     pub fn of(disk: &'a dyn Disk, runs: &Path, job: &Name, now: DateTime<Utc>) -> Self {
-        Self { disk, folder: runs.join(&**job), now }
+        Self { disk, folder: RunsFolder::new(runs).job(job), now }
     }
 
     /// The newest published runs of slots before this one, newest first.
@@ -43,7 +40,7 @@ impl<'a> RunHistory<'a> {
             if found.len() == count {
                 break;
             }
-            let result = stored_result(self.disk, &self.folder.join(run.to_string()))?;
+            let result = stored_result(self.disk, &self.folder.run(run))?;
             if result.is_some_and(|result| RunState::recorded(&result) == RunState::Published)
                 && let Some(summary) = self.summary(run)?
             {
@@ -51,7 +48,7 @@ impl<'a> RunHistory<'a> {
             }
         }
         if found.len() < count {
-            let pruned = self.lines::<Summary>(PRUNED_FILE)?.into_iter();
+            let pruned = self.lines::<Summary>(&self.folder.pruned_file())?.into_iter();
             let published = pruned.filter(|old| old.fate == Disposition::Published && old.run.slot < slot);
             found.extend(published.map(|old| (old.run.slot, old)));
         }
@@ -70,12 +67,12 @@ impl<'a> RunHistory<'a> {
             .iter()
             .filter(|summary| matches!(summary.fate, Disposition::Published | Disposition::Skipped));
         // Without it, the next run is only slower.
-        let _ = self.append(CACHE_FILE, lasting);
+        let _ = self.append(&self.folder.history_cache_file(), lasting);
         Ok(without_cleared_doubts([known, fresh].concat()))
     }
 
     fn known_and_fresh(&self) -> Result<(Vec<Summary>, Vec<Summary>), Problem> {
-        let mut known: Vec<Summary> = self.lines(CACHE_FILE)?;
+        let mut known: Vec<Summary> = self.lines(&self.folder.history_cache_file())?;
         let cached: BTreeSet<_> = known.iter().map(|summary| summary.run).collect();
         let mut fresh = Vec::new();
         for run in self.runs()?.into_iter().filter(|run| !cached.contains(run)) {
@@ -87,7 +84,7 @@ impl<'a> RunHistory<'a> {
     }
 
     pub fn pruned(&self) -> Result<Vec<Summary>, Problem> {
-        self.lines(PRUNED_FILE)
+        self.lines(&self.folder.pruned_file())
     }
 
     /// The slots that have had a run, whose folder is gone.
@@ -96,20 +93,20 @@ impl<'a> RunHistory<'a> {
         struct Pruned {
             run: RunId,
         }
-        Ok(self.lines(PRUNED_FILE)?.iter().map(|Pruned { run }| run.slot).collect())
+        Ok(self.lines(&self.folder.pruned_file())?.iter().map(|Pruned { run }| run.slot).collect())
     }
 
     /// Makes the record of runs durable, before their folders go. The caller holds the job's lock.
     pub fn note_pruned(&self, summaries: &[Summary]) -> Result<(), Problem> {
-        self.append(PRUNED_FILE, summaries)?;
-        let path = self.folder.join(PRUNED_FILE);
+        self.append(&self.folder.pruned_file(), summaries)?;
+        let path = self.folder.pruned_file();
         let synced = self.disk.sync(&path).and_then(|()| self.disk.sync(&self.folder));
         synced.map_err(|error| unavailable(&path, &error))
     }
 
     /// `None` for a folder with no plan that can be read. The executor refuses those.
     pub fn summary(&self, run: RunId) -> Result<Option<Summary>, Problem> {
-        let folder = self.folder.join(run.to_string());
+        let folder = self.folder.run(run);
         let Some(plan) = unverified_plan(self.disk, &folder)? else { return Ok(None) };
         let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
         let fate = Disposition::of(records.state(None, self.now), records.has_done_step());
@@ -137,29 +134,27 @@ impl<'a> RunHistory<'a> {
         }
     }
 
-    fn bytes(&self, file: &str) -> Result<Vec<u8>, Problem> {
-        let path = self.folder.join(file);
-        let bytes = self.disk.read_if_present(&path, LINES_BYTES_MAX);
-        Ok(bytes.map_err(|error| unavailable(&path, &error))?.unwrap_or_default())
+    fn bytes(&self, path: &Path) -> Result<Vec<u8>, Problem> {
+        let bytes = self.disk.read_if_present(path, LINES_BYTES_MAX);
+        Ok(bytes.map_err(|error| unavailable(path, &error))?.unwrap_or_default())
     }
 
     /// A torn line is passed over: its folder was not yet removed.
-    fn lines<T: DeserializeOwned>(&self, file: &str) -> Result<Vec<T>, Problem> {
-        let bytes = self.bytes(file)?;
+    fn lines<T: DeserializeOwned>(&self, path: &Path) -> Result<Vec<T>, Problem> {
+        let bytes = self.bytes(path)?;
         Ok(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     fn append<'s>(
         &self,
-        file: &str,
+        path: &Path,
         summaries: impl IntoIterator<Item = &'s Summary>,
     ) -> Result<(), Problem> {
-        let (path, lines) =
-            (self.folder.join(file), summaries.into_iter().map(json::line).collect::<String>());
+        let lines: String = summaries.into_iter().map(json::line).collect();
         if lines.is_empty() {
             return Ok(());
         }
-        let whole = self.bytes(file)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-        self.disk.append_at(&path, whole, lines.as_bytes()).map_err(|error| unavailable(&path, &error))
+        let whole = self.bytes(path)?.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        self.disk.append_at(path, whole, lines.as_bytes()).map_err(|error| unavailable(path, &error))
     }
 }

@@ -2,23 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use handoff_home::{JobFolder, RunsFolder};
 use handoff_schemas::{Code, Name, Problem, RunId, plan::TRANSCRIPT_FILE};
 use handoff_sys::disk::{Disk, Lock};
 
-use crate::{DRAFT_SUFFIX, Draft, RUN_BYTES_MAX, Spent, unavailable};
+use crate::{Draft, RUN_BYTES_MAX, Spent, unavailable};
 
 /// One job's runs, locked against other planners.
 pub struct JobRuns<'a> {
     pub(crate) disk: &'a dyn Disk,
     pub(crate) job: Name,
-    pub(crate) folder: PathBuf,
+    pub(crate) folder: JobFolder,
     _lock: Lock,
 }
 
 impl<'a> JobRuns<'a> {
     pub fn lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
-        let folder = runs.join(&**job);
-        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.join(".lock")));
+        let folder = RunsFolder::new(runs).job(job);
+        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.lock_file()));
         let lock = locked.map_err(|error| unavailable(&folder, &error))?.ok_or_else(|| {
             Problem::new(
                 Code::Locked,
@@ -30,7 +31,7 @@ impl<'a> JobRuns<'a> {
     }
 
     pub fn path(&self, run: RunId) -> PathBuf {
-        self.folder.join(run.to_string())
+        self.folder.run(run)
     }
 
     pub fn holds(&self, run: RunId) -> Result<bool, Problem> {
@@ -39,7 +40,7 @@ impl<'a> JobRuns<'a> {
 
     /// Starts a run. It takes the place of any draft that a killed planner left.
     pub fn draft(&self, run: RunId) -> Result<Draft<'_>, Problem> {
-        let folder = self.folder.join(format!(".planning{DRAFT_SUFFIX}"));
+        let folder = self.folder.draft();
         if let Ok(transcript) = self.disk.read(&folder.join(TRANSCRIPT_FILE), RUN_BYTES_MAX) {
             self.count_tokens(&transcript);
         }
@@ -50,9 +51,10 @@ impl<'a> JobRuns<'a> {
 
     /// Removes a run or a failed attempt. A crash leaves it whole or under a name that nobody reads.
     pub fn remove(&self, name: &str) -> Result<(), Problem> {
-        let (folder, bin) = (self.folder.join(name), self.folder.join(format!(".pruning{DRAFT_SUFFIX}")));
-        let moved = self.disk.remove(&bin).and_then(|()| self.disk.rename(&folder, &bin));
-        moved.and_then(|()| self.disk.remove(&bin)).map_err(|error| unavailable(&folder, &error))
+        let folder = self.folder.join(name);
+        let trash = self.folder.trash();
+        let moved = self.disk.remove(&trash).and_then(|()| self.disk.rename(&folder, &trash));
+        moved.and_then(|()| self.disk.remove(&trash)).map_err(|error| unavailable(&folder, &error))
     }
 
     pub(crate) fn count_tokens(&self, transcript: &[u8]) {

@@ -20,6 +20,7 @@ use std::{io, path::Path};
 pub use dead_inputs::{DeadInput, DeadInputs};
 pub use draft::Draft;
 pub use folder_records::{FolderRecords, read_journal, stored_result, unverified_plan};
+use handoff_home::RunsFolder;
 use handoff_schemas::{Problem, RunId};
 use handoff_sys::disk::Disk;
 pub use history::RunHistory;
@@ -34,9 +35,6 @@ pub const SEAL_FILE: &str = "SHA256SUMS";
 /// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
 pub const WAKE_FILE: &str = ".wake";
 
-/// Ends the name of a folder that is still being built.
-const DRAFT_SUFFIX: &str = ".partial";
-
 /// The most that a run's sealed files may add up to.
 const RUN_BYTES_MAX: usize = 256 << 20;
 
@@ -49,7 +47,7 @@ pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
 
 pub fn wake(disk: &dyn Disk, runs: &Path) {
     // Without it, the executor's next tick still finds the work.
-    let path = runs.join(WAKE_FILE);
+    let path = RunsFolder::new(runs).wake_file();
     let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
 }
 

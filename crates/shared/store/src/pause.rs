@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
+use handoff_home::RunsFolder;
 use handoff_schemas::{Code, Name, Problem, job::Job, text};
 use handoff_sys::disk::Disk;
 use serde::{Deserialize, Serialize};
@@ -65,5 +66,5 @@ impl Pause {
 }
 
 fn path(runs: &Path, job: Option<&Name>) -> PathBuf {
-    runs.join(job.map_or_else(|| ".paused".into(), |job| format!(".paused-{job}")))
+    RunsFolder::new(runs).pause_file(job)
 }

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use handoff_home::DRAFT_SUFFIX;
 use handoff_schemas::{
     Code, Digest, Problem,
     check::Files,
@@ -17,7 +18,7 @@ use handoff_schemas::{
 };
 use handoff_sys::disk::{Disk, Kind, scratch_name};
 
-use crate::{DRAFT_SUFFIX, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+use crate::{RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
 
 const SEAL_BYTES_MAX: usize = 1 << 20;
 const REPORT_BYTES_MAX: usize = 64 << 20;

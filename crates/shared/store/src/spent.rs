@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
+use handoff_home::JobFolder;
 use handoff_schemas::{Problem, transcript::Tokens};
 use handoff_sys::disk::Disk;
 use serde::{Deserialize, Serialize};
 
 use crate::state;
-
-const FILE: &str = ".tokens.json";
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Spent {
@@ -19,7 +18,7 @@ pub struct Spent {
 
 impl Spent {
     pub fn read(disk: &dyn Disk, job_folder: &Path) -> Result<Self, Problem> {
-        Ok(state::load(disk, &job_folder.join(FILE))?.unwrap_or_default())
+        Ok(state::load(disk, &JobFolder::new(job_folder).tokens_file())?.unwrap_or_default())
     }
 
     pub(crate) fn add(disk: &dyn Disk, job_folder: &Path, transcript: &[u8]) -> Result<(), Problem> {
@@ -34,6 +33,6 @@ impl Spent {
             return Ok(());
         }
         let total = Self::read(disk, job_folder)?.total.saturating_add(last);
-        state::save(disk, &job_folder.join(FILE), &Self { total, last })
+        state::save(disk, &JobFolder::new(job_folder).tokens_file(), &Self { total, last })
     }
 }
