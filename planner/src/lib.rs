@@ -62,10 +62,8 @@ pub fn main() -> ExitCode {
 
 fn make_run(terminal: &Terminal, make: impl FnOnce(&Planner<'_>) -> Result<PathBuf, Problem>) -> Status {
     stop_cleanly_on_signals();
-    let sealed = Home::open(&terminal.home).and_then(|home| {
-        make(&Planner { home: &home, note: &|text| tracing::info!("{}", text) })
-            .inspect(|_| wake(&RealDisk, &home.runs()))
-    });
+    let sealed = Home::open(&terminal.home)
+        .and_then(|home| make(&Planner { home: &home }).inspect(|_| wake(&RealDisk, &home.runs())));
     terminal.report(
         &sealed
             .map_or_else(|problem| Line::stopped(None, problem), |folder| Line::new(&folder, Status::Sealed)),
@@ -83,9 +81,7 @@ fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
         linger: Duration::ZERO,
         jobs: Home::named_jobs,
     };
-    let plan = |home: &Home, job: &str, reporter: &TickReporter<'_>| {
-        Planner { home, note: &|_| {} }.tick(job, reporter)
-    };
+    let plan = |home: &Home, job: &str, reporter: &TickReporter<'_>| Planner { home }.tick(job, reporter);
     tick.run(job, handoff_planning::due, plan, &TickReporter::new(&print_line, &handoff_cli::tell))
         .unwrap_or_else(|problem| terminal.report(&Line::stopped(None, problem)))
 }

@@ -65,11 +65,7 @@ pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) ->
         Ok(home) => home,
         Err(problem) => return terminal.report_data(None, Err(problem)),
     };
-    let consultant = Consultant {
-        home: &home,
-        note: &|text| tracing::info!("{}", text),
-        transcript: transcript.as_deref(),
-    };
+    let consultant = Consultant { home: &home, transcript: transcript.as_deref() };
     match route {
         DataCommand::Learn(arguments) => learn::run(&arguments, &consultant, terminal),
         DataCommand::Solve { contract, rows } => {

@@ -33,7 +33,6 @@ pub struct Model<'a> {
     home: &'a Home,
     settings: &'a job::Model,
     provider: Box<dyn Provider + 'a>,
-    note: &'a dyn Fn(&str),
     tokens_spent: u64,
     time_spent: Duration,
 }
@@ -52,11 +51,10 @@ impl<'a> Model<'a> {
         job: Option<&'a Job>,
         slot: Slot,
         settings: &'a job::Model,
-        note: &'a dyn Fn(&str),
     ) -> Result<Self, Problem> {
         let provider = || -> Result<Box<dyn Provider + 'a>, Problem> {
             Ok(match settings {
-                job::Model::Embedded(model) => Box::new(embedded::InProcess::load(home, model, note)?),
+                job::Model::Embedded(model) => Box::new(embedded::InProcess::load(home, model)?),
                 job::Model::Openai(service) => Box::new(services::OpenAi::new(home, service)?),
                 job::Model::Anthropic(service) => Box::new(services::Anthropic::new(home, service)?),
                 job::Model::Ollama(service) => Box::new(services::Ollama::new(home, service)?),
@@ -64,7 +62,7 @@ impl<'a> Model<'a> {
             })
         };
         let provider = provider().map_err(|problem| problem.about(format!("model {settings}")))?;
-        Ok(Self { home, settings, provider, note, tokens_spent: 0, time_spent: Duration::ZERO })
+        Ok(Self { home, settings, provider, tokens_spent: 0, time_spent: Duration::ZERO })
     }
 
     /// Whether this model takes [`Shape::Prose`] and [`Shape::Grammar`], and needs to be led.

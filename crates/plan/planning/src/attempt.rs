@@ -94,9 +94,8 @@ impl<'a> Attempt<'a> {
 
     /// Seals the run, or keeps what there is of it as a failed attempt.
     pub fn make(mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<PathBuf, Problem> {
-        let note = self.planner.note;
         match self.fill(author, earlier) {
-            Ok(()) => self.draft.seal().inspect(|folder| note(&format!("sealed {}", folder.display()))),
+            Ok(()) => self.draft.seal().inspect(|folder| tracing::info!("sealed {}", folder.display())),
             Err(problem) => {
                 let message =
                     format!("{}. Nothing was sealed", self.planner.home.secrets.redact(&problem.message));

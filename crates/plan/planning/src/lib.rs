@@ -38,8 +38,6 @@ pub use tick::due;
 
 pub struct Planner<'a> {
     pub home: &'a Home,
-    /// Tells a person what is going on.
-    pub note: &'a dyn Fn(&str),
 }
 
 /// Who makes a repair.

@@ -18,15 +18,14 @@ const JSON_TOKENS_MAX: usize = 2048;
 /// A prompt shorter than this is read before anyone would wonder.
 const QUIET_TOKENS_MAX: usize = 256;
 
-pub struct InProcess<'a> {
+pub struct InProcess {
     engine: Engine,
     temperature: f32,
     seeds: fastrand::Rng,
-    note: &'a dyn Fn(&str),
 }
 
-impl<'a> InProcess<'a> {
-    pub fn load(home: &Home, settings: &Embedded, note: &'a dyn Fn(&str)) -> Result<Self, Problem> {
+impl InProcess {
+    pub fn load(home: &Home, settings: &Embedded) -> Result<Self, Problem> {
         let source = match &settings.path {
             Some(path) => Source::Path(home.path(path)),
             None => Source::Hub(settings.name.as_deref().unwrap_or(Embedded::DEFAULT_NAME).into()),
@@ -38,12 +37,11 @@ impl<'a> InProcess<'a> {
             seeds: settings
                 .seed
                 .map_or_else(fastrand::Rng::new, |seed| fastrand::Rng::with_seed(seed.into())),
-            note,
         })
     }
 }
 
-impl Provider for InProcess<'_> {
+impl Provider for InProcess {
     fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>> {
         let mut messages: Vec<_> = request.messages.iter().map(message).collect();
         let begun =
@@ -70,8 +68,8 @@ impl Provider for InProcess<'_> {
 }
 
 /// One turn of the assistant, which may be written in several pieces.
-struct Turn<'t, 'a> {
-    model: &'t mut InProcess<'a>,
+struct Turn<'t> {
+    model: &'t mut InProcess,
     messages: Vec<handoff_inference::Message>,
     /// What the assistant is taken to have written already.
     begun: String,
@@ -82,7 +80,7 @@ struct Turn<'t, 'a> {
     tokens: Tokens,
 }
 
-impl Turn<'_, '_> {
+impl Turn<'_> {
     /// Continues after `so_far`. `boldness` is added to the temperature. Says whether the text is whole.
     fn write(
         &mut self,
@@ -91,7 +89,6 @@ impl Turn<'_, '_> {
         tokens_max: usize,
         boldness: f32,
     ) -> Result<(String, bool), EngineError> {
-        let note = self.model.note;
         let request = handoff_inference::Request {
             messages: &self.messages,
             reply_start: &format!("{}{so_far}", self.begun),
@@ -105,7 +102,7 @@ impl Turn<'_, '_> {
         };
         let reply = self.model.engine.generate(&request, &mut |Progress { done, total }| {
             if total > QUIET_TOKENS_MAX && done > 0 {
-                note(&format!("  read {done} of {total} tokens"));
+                tracing::info!("  read {done} of {total} tokens");
             }
         })?;
         self.tokens.prompt += (reply.prompt_tokens - reply.cached_tokens) as u64;

@@ -26,7 +26,7 @@ const WORD: &str = r"[^\s<>@#*\[\]{}|\\&~.!?。！？]+(\.[a-z0-9][a-z0-9,;:)`]*
 /// The line break lets the model say that a full stop is the end, and not the middle of a name.
 const END: &str = r#"[.!?。！？]["”)]?\n?"#;
 
-pub(super) fn write(turn: &mut Turn<'_, '_>, prose: &Prose<'_>) -> Result<String, EngineError> {
+pub(super) fn write(turn: &mut Turn<'_>, prose: &Prose<'_>) -> Result<String, EngineError> {
     let mut paragraph = String::new();
     loop {
         let (words, written) = (count_words(&paragraph), Searchable::new(&paragraph));
@@ -45,7 +45,7 @@ pub(super) fn write(turn: &mut Turn<'_, '_>, prose: &Prose<'_>) -> Result<String
 
 /// The next sentence, with the space before it.
 fn draw(
-    turn: &mut Turn<'_, '_>,
+    turn: &mut Turn<'_>,
     prose: &Prose<'_>,
     paragraph: &str,
     keyword: Option<&String>,

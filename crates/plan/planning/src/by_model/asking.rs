@@ -32,7 +32,7 @@ impl<'m> Writer<'m> {
         attempt: &Attempt<'_>,
     ) -> Result<Self, Problem> {
         tracing::info!("asking {settings}");
-        let model = Model::open(planner.home, Some(job), attempt.run.slot, settings, planner.note)?;
+        let model = Model::open(planner.home, Some(job), attempt.run.slot, settings)?;
         let leaning = if model.is_small() { guided::leaning(attempt) } else { Leaning::default() };
         Ok(Self { model, leaning })
     }
@@ -113,7 +113,7 @@ impl<'s, 'm, 'a> Asking<'s, 'm, 'a> {
         code: Code,
         mut try_once: impl FnMut(&mut Self) -> Result<T, Miss>,
     ) -> Result<T, Problem> {
-        let Planner { home, note } = self.attempt.planner;
+        let Planner { home } = self.attempt.planner;
         let mut last = Faults::default();
         for _ in 0..REPLIES_MAX {
             match try_once(self) {
@@ -121,7 +121,7 @@ impl<'s, 'm, 'a> Asking<'s, 'm, 'a> {
                 Err(Miss::Stopped(problem)) => return Err(problem),
                 Err(Miss::Refused(faults)) => last = faults,
             }
-            note(&home.secrets.redact(&format!("{purpose} refused: {last}")));
+            tracing::info!("{}", home.secrets.redact(&format!("{purpose} refused: {last}")));
         }
         let message = format!("its {purpose} was refused {REPLIES_MAX} times; the last time: {last}");
         let hint =

@@ -16,8 +16,6 @@ use crate::{by_model::REPLIES_MAX, prompt, reply};
 
 pub struct Consultant<'a> {
     pub home: &'a Home,
-    /// Tells a person what is going on.
-    pub note: &'a dyn Fn(&str),
     /// A file to add each call to.
     pub transcript: Option<&'a Path>,
 }
@@ -81,7 +79,7 @@ impl Consultant<'_> {
         report: &mut Report,
     ) -> Result<E::Result, Problem> {
         let secrets = &self.home.secrets;
-        let mut model = Model::open(self.home, None, Slot::at(self.home.now()), settings, self.note)?;
+        let mut model = Model::open(self.home, None, Slot::at(self.home.now()), settings)?;
         let Question { messages: question, form } = errand.question(model.is_small());
         if question.iter().any(|message| secrets.appear_in(&message.content)) {
             let message = "the question would hold a model's secret, so it was not asked";
