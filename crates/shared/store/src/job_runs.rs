@@ -18,16 +18,21 @@ pub struct JobRuns<'a> {
 
 impl<'a> JobRuns<'a> {
     pub fn lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
-        let folder = RunsFolder::new(runs).job(job);
-        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.lock_file()));
-        let lock = locked.map_err(|error| unavailable(&folder, &error))?.ok_or_else(|| {
+        Self::try_lock(disk, runs, job)?.ok_or_else(|| {
             Problem::new(
                 Code::Locked,
                 format!("another planner is working on `{job}`"),
                 "wait for it to finish",
             )
-        })?;
-        Ok(Self { disk, job: job.clone(), folder, _lock: lock })
+        })
+    }
+
+    /// `None` if another planner holds the lock.
+    pub fn try_lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Option<Self>, Problem> {
+        let folder = RunsFolder::new(runs).job(job);
+        let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.lock_file()));
+        let lock = locked.map_err(|error| unavailable(&folder, &error))?;
+        Ok(lock.map(|lock| Self { disk, job: job.clone(), folder, _lock: lock }))
     }
 
     pub fn path(&self, run: RunId) -> PathBuf {
