@@ -33,7 +33,7 @@ pub struct Arguments {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Start a home with one short job, or with an example. No file of yours is replaced
-    Init(crate::init::Options),
+    Init(crate::init::InitOptions),
     /// Lint jobs. Nothing is run and no model is called
     Check {
         /// By default, every job
@@ -96,7 +96,7 @@ pub enum Command {
         json: bool,
     },
     /// Print systemd units or crontab lines that run both ticks, and the commands that set up their users
-    Units(crate::units::Options),
+    Units(crate::units::UnitsOptions),
     #[command(flatten)]
     Data(crate::data::Command),
 }

@@ -11,28 +11,42 @@ use handoff_schemas::{
 use serde_json::json;
 
 pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
-    let report = |name: Option<&str>, job: Result<Job, Problem>| {
-        if as_json {
-            print_json(&json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() }));
-        } else if let Ok(job) = &job {
-            print(&describe(job));
-        }
-        job.map_or_else(|problem| terminal.explain(&problem), |_| Status::Finished)
-    };
     let home = match Home::open(&terminal.home) {
         Ok(home) => home,
-        Err(problem) => return report(None, Err(problem)),
+        Err(problem) => return report(terminal, None, Err(problem), as_json),
     };
     let names = if named.is_empty() { home.job_names() } else { named.to_vec() };
     if names.is_empty() {
         let message = format!("there are no jobs in {}", home.paths().jobs().display());
-        return report(None, Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")));
+        let problem = Problem::new(Code::Usage, message, "check --home, or run `planner init`");
+        return report(terminal, None, Err(problem), as_json);
     }
-    let with_its_data = |job: Job| DataArtifact::open_all(&job, Library(&home)).map(drop).map(|()| job);
-    let statuses = names
-        .iter()
-        .map(|name| report(Some(name), home.job(name).and_then(Job::plannable).and_then(with_its_data)));
-    statuses.max_by_key(|status| status.exit_code()).unwrap_or(Status::Finished)
+    let mut worst = Status::Finished;
+    for name in &names {
+        let status = report(terminal, Some(name), read_job(&home, name), as_json);
+        if status.exit_code() >= worst.exit_code() {
+            worst = status;
+        }
+    }
+    worst
+}
+
+fn read_job(home: &Home, name: &str) -> Result<Job, Problem> {
+    let job = home.job(name)?.plannable()?;
+    DataArtifact::open_all(&job, Library(home))?;
+    Ok(job)
+}
+
+fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as_json: bool) -> Status {
+    if as_json {
+        print_json(&json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() }));
+    } else if let Ok(job) = &job {
+        print(&describe(job));
+    }
+    match job {
+        Ok(_) => Status::Finished,
+        Err(problem) => terminal.explain(&problem),
+    }
 }
 
 fn describe(job: &Job) -> String {

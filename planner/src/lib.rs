@@ -5,8 +5,10 @@
 mod arguments;
 mod check;
 mod data;
+mod error;
 mod init;
 mod next;
+mod signals;
 mod units;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
@@ -15,9 +17,9 @@ pub use arguments::command_line;
 use arguments::{Arguments, Command};
 use handoff_cli::{Terminal, exit_code};
 use handoff_home::Home;
-use handoff_planning::{Planner, Repair};
+use handoff_planning::Repair;
 use handoff_scheduler::{Tick, TickReporter};
-use handoff_schemas::{Code, Problem, Slot, Status, result::Line};
+use handoff_schemas::{Problem, Slot, Status, result::Line};
 use handoff_store::wake;
 use handoff_sys::disk::RealDisk;
 use tracing::level_filters::LevelFilter;
@@ -30,71 +32,71 @@ pub fn main() -> ExitCode {
     // Cron mails whatever a tick prints, so a tick prints no progress.
     let is_tick = matches!(command, Command::Tick { .. });
     terminal.start_logging(if is_tick { LevelFilter::WARN } else { LevelFilter::INFO });
-    let status = match command {
-        Command::Init(options) => {
-            init::init(&terminal, &options).unwrap_or_else(|problem| terminal.explain(&problem))
+    let status = match run(command, &terminal) {
+        Ok(status) => status,
+        Err(error) => terminal.explain(&error::to_problem(&error)),
+    };
+    exit_code([status])
+}
+
+/// A command that answers in JSON reports its own failure, on both streams, and returns that status.
+fn run(command: Command, terminal: &Terminal) -> anyhow::Result<Status> {
+    match command {
+        Command::Init(options) => init::init(terminal, &options),
+        Command::Check { jobs, json } => Ok(check::check(terminal, &jobs, json)),
+        Command::Plan { job, when } => {
+            Ok(make_run(terminal, |home| handoff_planning::plan(home, &job, when.slot)))
         }
-        Command::Check { jobs, json } => check::check(&terminal, &jobs, json),
-        Command::Plan { job, when } => make_run(&terminal, |planner| planner.plan(&job, when.slot)),
         Command::Seal { job, from, when } => {
-            make_run(&terminal, |planner| planner.seal(&job, when.slot, &from))
+            Ok(make_run(terminal, |home| handoff_planning::seal(home, &job, when.slot, &from)))
         }
-        Command::Repair { run, note, from, keep } => make_run(&terminal, |planner| {
+        Command::Repair { run, note, from, keep } => {
             let how = match &from {
                 Some(folder) => Repair::From(folder),
                 None if keep => Repair::Keep,
                 None => Repair::ByModel { note: note.as_deref() },
             };
-            planner.repair(&planner.home.find_run(&run)?, how)
-        }),
-        Command::Tick { job, now } => tick(&terminal, job.as_deref(), now),
+            Ok(make_run(terminal, |home| handoff_planning::repair(home, &home.find_run(&run)?, how)))
+        }
+        Command::Tick { job, now } => Ok(tick(terminal, job.as_deref(), now)),
         Command::Next { job, after, count, json } => {
-            next::next(&terminal, &job, after.map(Slot::time), count, json)
-                .unwrap_or_else(|problem| terminal.explain(&problem))
+            next::next(terminal, &job, after.map(Slot::time), count, json)
         }
-        Command::Units(options) => {
-            units::units(&terminal, &options).unwrap_or_else(|problem| terminal.explain(&problem))
-        }
-        Command::Data(command) => data::run(command, &terminal),
-    };
-    exit_code([status])
+        Command::Units(options) => units::units(terminal, &options),
+        Command::Data(command) => Ok(data::run(command, terminal)),
+    }
 }
 
-fn make_run(terminal: &Terminal, make: impl FnOnce(&Planner<'_>) -> Result<PathBuf, Problem>) -> Status {
-    stop_cleanly_on_signals();
-    let sealed = Home::open(&terminal.home)
-        .and_then(|home| make(&Planner { home: &home }).inspect(|_| wake(&RealDisk, &home.runs())));
-    terminal.report(
-        &sealed
-            .map_or_else(|problem| Line::stopped(None, problem), |folder| Line::new(&folder, Status::Sealed)),
-    )
+/// `make` returns the folder of the run that it sealed.
+fn make_run(terminal: &Terminal, make: impl FnOnce(&Home) -> Result<PathBuf, Problem>) -> Status {
+    signals::stop_cleanly();
+    let seal_and_wake = || -> Result<PathBuf, Problem> {
+        let home = Home::open(&terminal.home)?;
+        let folder = make(&home)?;
+        wake(&RealDisk, &home.runs());
+        Ok(folder)
+    };
+    let line = match seal_and_wake() {
+        Ok(folder) => Line::new(&folder, Status::Sealed),
+        Err(problem) => Line::stopped(None, problem),
+    };
+    terminal.report(&line)
 }
 
 fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
-    stop_cleanly_on_signals();
+    signals::stop_cleanly();
     let print_line = |line: &Line| {
         terminal.report(line);
     };
+    let reporter = TickReporter::new(&print_line, &handoff_cli::tell);
     let tick = Tick {
         home: &terminal.home,
         now: now.map(Slot::time),
         linger: Duration::ZERO,
         jobs: Home::named_jobs,
     };
-    let plan = |home: &Home, job: &str, reporter: &TickReporter<'_>| Planner { home }.tick(job, reporter);
-    tick.run(job, handoff_planning::due, plan, &TickReporter::new(&print_line, &handoff_cli::tell))
-        .unwrap_or_else(|problem| terminal.report(&Line::stopped(None, problem)))
-}
-
-/// A draft needs no tidying, but our commands would outlive us, and a pipeline would hear nothing.
-fn stop_cleanly_on_signals() {
-    // If this fails, a signal still ends the planner, only less politely.
-    let _ = ctrlc::set_handler(|| {
-        let _sole_voice = (std::io::stdout().lock(), std::io::stderr().lock());
-        handoff_sys::process::kill_all();
-        let problem = Problem::new(Code::Interrupted, "planning was interrupted", "run the command again");
-        handoff_cli::tell(&format!("error[{}]: {problem}", problem.code));
-        handoff_cli::print_json(&Line::stopped(None, problem));
-        std::process::exit(Status::Failed.exit_code().into());
-    });
+    match tick.run(job, handoff_planning::due, handoff_planning::tick, &reporter) {
+        Ok(status) => status,
+        Err(problem) => terminal.report(&Line::stopped(None, problem)),
+    }
 }

@@ -3,8 +3,10 @@
 use chrono::{DateTime, Utc};
 use handoff_cli::{Terminal, print, print_json};
 use handoff_home::Home;
-use handoff_schemas::{Code, Problem, Status, text};
+use handoff_schemas::{Status, text};
 use serde_json::json;
+
+use crate::error::UsageError;
 
 pub fn next(
     terminal: &Terminal,
@@ -12,12 +14,12 @@ pub fn next(
     after: Option<DateTime<Utc>>,
     count: u32,
     as_json: bool,
-) -> Result<Status, Problem> {
+) -> anyhow::Result<Status> {
     let home = Home::open(&terminal.home)?;
     let job = home.job(name)?;
     let schedule = job.schedule.as_ref().ok_or_else(|| {
         let message = format!("{} has no `schedule`", home.job_path(name).display());
-        Problem::new(Code::Usage, message, r#"add one, such as schedule = "0 8 * * MON""#)
+        UsageError::new(message, r#"add one, such as schedule = "0 8 * * MON""#)
     })?;
     for slot in schedule.slots_after(after.unwrap_or(home.now())).take(count as usize) {
         if as_json {

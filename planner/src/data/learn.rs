@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use handoff_cli::Terminal;
 use handoff_data::{Candidate, Cases, Contract, Library, OutFolder};
-use handoff_planning::data::Consultant;
+use handoff_planning::data::DataModels;
 use handoff_schemas::{
     Code, Problem, Status,
     data::{Report, Route, Verification},
 };
 
 #[derive(Debug, clap::Args)]
-pub struct Arguments {
+pub struct LearnArguments {
     /// `tidy-items` for contracts/tidy-items.json
     contract: String,
     /// A folder with a folder for each case, which holds a file for each input, and expected.json
@@ -25,13 +25,14 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments, consultant: &Consultant<'_>, terminal: &Terminal) -> Status {
-    let prepared = Library(consultant.home)
+pub fn run(arguments: &LearnArguments, models: DataModels<'_>, terminal: &Terminal) -> Status {
+    let prepared = Library(models.home)
         .contract(&arguments.contract)
         .and_then(|contract| Ok((Cases::read(&arguments.cases, &contract)?, contract)));
     let mut skill_path = None;
-    let mut learn = |(cases, contract), report: &mut Report| {
-        admit(arguments, consultant, &contract, &cases, report).map(|path| skill_path = Some(path))
+    let mut learn = |(cases, contract), report: &mut Report| -> Result<(), Problem> {
+        skill_path = Some(admit(arguments, models, &contract, &cases, report)?);
+        Ok(())
     };
     let ended = match &arguments.out {
         Some(out) => {
@@ -47,14 +48,14 @@ pub fn run(arguments: &Arguments, consultant: &Consultant<'_>, terminal: &Termin
 
 /// Returns the skill's path.
 fn admit(
-    arguments: &Arguments,
-    consultant: &Consultant<'_>,
+    arguments: &LearnArguments,
+    models: DataModels<'_>,
     contract: &Contract,
     cases: &Cases,
     report: &mut Report,
 ) -> Result<PathBuf, Problem> {
     let skill = match &arguments.program {
-        None => consultant.learn(contract, cases, report)?,
+        None => handoff_planning::data::learn(models, contract, cases, report)?,
         Some(path) => Candidate::new(Library::program(path)?, contract)
             .map_err(|cause| {
                 Problem::new(Code::NotAdmitted, cause, "mend it; docs/skills.md defines the language")
@@ -62,11 +63,14 @@ fn admit(
             .and_then(|candidate| candidate.admit(contract, cases, None))
             .map_err(|problem| problem.about(path.display()))?,
     };
-    let (path, retired) = Library(consultant.home).save(&skill)?;
-    retired.iter().for_each(|old| tracing::info!("the skill that it replaces is now {}", old.display()));
-    let (path_shown, count) = (path.display(), cases.count());
+    let (path, retired) = Library(models.home).save(&skill)?;
+    for old in retired {
+        tracing::info!("the skill that it replaces is now {}", old.display());
+    }
     tracing::info!(
-        "admitted {path_shown}: it passed {count} cases. Read its program, since cases prove no more"
+        "admitted {}: it passed {} cases. Read its program, since cases prove no more",
+        path.display(),
+        cases.count()
     );
     report.verification = Verification::Expected;
     report.steps.push(contract.record(Some(skill.file.sha256)));

@@ -10,7 +10,7 @@ use handoff_cli::{
 };
 use handoff_data::{Expected, Input, Library, OutFolder, Task};
 use handoff_home::Home;
-use handoff_planning::data::Consultant;
+use handoff_planning::data::DataModels;
 use handoff_schemas::{
     Problem, Status,
     data::{Report, Route},
@@ -41,7 +41,7 @@ pub enum Command {
 #[derive(Debug, clap::Subcommand)]
 pub enum DataCommand {
     /// Have a model write a contract's program, and admit it if it passes cases that the model never saw
-    Learn(learn::Arguments),
+    Learn(learn::LearnArguments),
     /// Have a model do this one task. No skill is admitted
     Solve {
         /// `tidy-items` for contracts/tidy-items.json
@@ -60,37 +60,41 @@ pub enum DataCommand {
 }
 
 pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) -> Status {
-    crate::stop_cleanly_on_signals();
+    crate::signals::stop_cleanly();
     let home = match Home::open(&terminal.home) {
         Ok(home) => home,
         Err(problem) => return terminal.report_data(None, Err(problem)),
     };
-    let consultant = Consultant { home: &home, transcript: transcript.as_deref() };
+    let models = DataModels { home: &home, transcript: transcript.as_deref() };
     match route {
-        DataCommand::Learn(arguments) => learn::run(&arguments, &consultant, terminal),
+        DataCommand::Learn(arguments) => learn::run(&arguments, models, terminal),
         DataCommand::Solve { contract, rows } => {
-            terminal.report_data(Some(&rows.places.out), solve(&consultant, &contract, &rows))
+            let result = solve(models, &contract, &rows);
+            terminal.report_data(Some(&rows.places.out), result)
         }
         DataCommand::Propose { goal, places } => {
-            terminal.report_data(Some(&places.out), propose(&consultant, &goal, &places))
+            let result = propose(models, &goal, &places);
+            terminal.report_data(Some(&places.out), result)
         }
     }
 }
 
-fn solve(consultant: &Consultant<'_>, contract: &str, rows: &Rows) -> Result<Report, Problem> {
-    let contract = Library(consultant.home).contract(contract)?;
+fn solve(models: DataModels<'_>, contract: &str, rows: &Rows) -> Result<Report, Problem> {
+    let contract = Library(models.home).contract(contract)?;
     let task = Task::read(&contract, &Input::files(rows.places.inputs()?));
     OutFolder::fill(&rows.places.out, Route::Solve, &rows.files(), task, |task, folder, report| {
         let read = |file: &Path| Expected::read(&Input::file(file), &contract);
         let expected = rows.expected.as_deref().map(read).transpose()?;
-        folder.write_rows(rows.format, |output| consultant.solve(&task, expected.as_ref(), output, report))
+        folder.write_rows(rows.format, |output| {
+            handoff_planning::data::solve(models, &task, expected.as_ref(), output, report)
+        })
     })
 }
 
-fn propose(consultant: &Consultant<'_>, goal: &str, places: &Places) -> Result<Report, Problem> {
+fn propose(models: DataModels<'_>, goal: &str, places: &Places) -> Result<Report, Problem> {
     let inputs = places.inputs().map(Input::files);
     OutFolder::fill(&places.out, Route::Propose, &places.files(), inputs, |inputs, folder, report| {
-        let pipeline = consultant.propose(goal, &inputs, report)?;
+        let pipeline = handoff_planning::data::propose(models, goal, &inputs, report)?;
         let path = folder.write_pipeline(&json::pretty(&pipeline))?;
         let steps: Vec<_> = pipeline.steps.iter().map(|step| &*step.contract).collect();
         tracing::info!(

@@ -5,7 +5,7 @@ use std::{path::Path, process::Command};
 use handoff_home::SHARED_FILE;
 use handoff_schemas::text::shell_word;
 
-use super::{NewFile, Start};
+use super::{Scaffold, ScaffoldFile};
 
 const JOB: &str = include_str!("../../templates/digest.toml");
 const SHARED: &str = include_str!("../../templates/handoff.toml");
@@ -13,22 +13,27 @@ const NOTES: &str = include_str!("../../templates/notes.md");
 const FROM_NOTES: &str = r#"inputs.notes.file = "notes.md""#;
 const GIT_LOG: [&str; 5] = ["git", "log", "-20", "--no-merges", "--format=%s"];
 
-pub fn start(home: &Path) -> Start {
-    let (job, notes) = match has_a_log(home) {
-        true => (JOB.replace(FROM_NOTES, &format!("inputs.commits.command = {GIT_LOG:?}")), None),
-        false => (JOB.to_owned(), Some(NewFile::new(home, "notes.md", NOTES))),
+pub fn scaffold(home: &Path) -> Scaffold {
+    let reads_git_log = has_a_log(home);
+    let job_text = if reads_git_log {
+        JOB.replace(FROM_NOTES, &format!("inputs.commits.command = {GIT_LOG:?}"))
+    } else {
+        JOB.to_owned()
     };
-    let job = NewFile::new(home, "jobs/digest.toml", job);
-    // A job of the user's own has no use for them.
-    let notes = notes.filter(|_| !job.is_taken());
-    let enter = match home == Path::new(".") {
-        true => String::new(),
-        false => format!("cd {}\n  ", shell_word(&home.to_string_lossy())),
+    let job = ScaffoldFile::new(home, "jobs/digest.toml", job_text);
+    // If the user has a job of that name already, nothing would read the sample notes.
+    let needs_notes = !reads_git_log && !job.is_taken();
+    let enter = if home == Path::new(".") {
+        String::new()
+    } else {
+        format!("cd {}\n  ", shell_word(&home.to_string_lossy()))
     };
-    Start {
-        next: format!("Read {job}, then type:\n  {enter}planner plan digest | executor run -"),
-        files: [job, NewFile::new(home, SHARED_FILE, SHARED)].into_iter().chain(notes).collect(),
+    let next = format!("Read {job}, then type:\n  {enter}planner plan digest | executor run -");
+    let mut files = vec![job, ScaffoldFile::new(home, SHARED_FILE, SHARED)];
+    if needs_notes {
+        files.push(ScaffoldFile::new(home, "notes.md", NOTES));
     }
+    Scaffold { files, next }
 }
 
 /// Runs the job's own command, since there are many ways to be in a repository and have no log to read.

@@ -2,18 +2,22 @@
 
 use handoff_schemas::text::shell_word;
 
-use super::site::{Role, Site};
+use super::deployment::{Deployment, ServiceAccount};
 
 const ABOUT: &str = "\
 # Handoff's two ticks. Each job's own schedule is in its file.
 # Cron mails what went wrong. The executor stays for the minute, to start a run as soon as it is sealed.";
 
 /// With `has_users`, the lines are for /etc/cron.d.
-pub fn lines(site: &Site, has_users: bool) -> String {
-    let line = |role: &Role, flags: &str| {
-        let tick =
-            format!("{} --home {} tick{flags} >/dev/null", shell_word(&role.program), shell_word(&site.home));
-        let (user, folder) = (&role.user, &role.secrets);
+pub fn lines(deployment: &Deployment, has_users: bool) -> String {
+    let line = |account: &ServiceAccount, flags: &str| {
+        let tick = format!(
+            "{} --home {} tick{flags} >/dev/null",
+            shell_word(&account.program),
+            shell_word(&deployment.home)
+        );
+        let user = &account.user;
+        let folder = &account.secrets;
         let with_secrets = format!(
             "{user} set -a; CREDENTIALS_DIRECTORY={folder}; [ ! -e {folder}/env ] || . {folder}/env; exec {tick}"
         );
@@ -21,5 +25,9 @@ pub fn lines(site: &Site, has_users: bool) -> String {
         format!("* * * * * {}", if has_users { with_secrets } else { tick }).replace('%', r"\%")
     };
     let settings = if has_users { "\nMAILTO=root\nPATH=/usr/local/bin:/usr/bin:/bin" } else { "" };
-    format!("{ABOUT}{settings}\n{}\n{}\n", line(&site.planner, ""), line(&site.executor, " --linger 59s"))
+    format!(
+        "{ABOUT}{settings}\n{}\n{}\n",
+        line(&deployment.planner, ""),
+        line(&deployment.executor, " --linger 59s")
+    )
 }

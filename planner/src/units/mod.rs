@@ -1,15 +1,18 @@
 //! `planner units`: what systemd or cron needs to run a home's two ticks. It installs nothing.
 
 mod cron;
-mod site;
+mod deployment;
 mod systemd;
 
 use std::{fs, path::PathBuf};
 
+use anyhow::Context;
+use deployment::Deployment;
 use handoff_cli::{Terminal, print};
 use handoff_home::Home;
-use handoff_schemas::{Code, Name, Problem, Status, text::shell_word};
-use site::Site;
+use handoff_schemas::{Name, Status, text::shell_word};
+
+use crate::error::UsageError;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -17,7 +20,7 @@ Examples:
   planner units --setup | sudo sh
   sudo planner units --out /etc/systemd/system
   planner units --cron | sudo tee /etc/cron.d/handoff")]
-pub struct Options {
+pub struct UnitsOptions {
     /// Print a file for /etc/cron.d, with a user for each binary
     #[arg(long, group = "form")]
     cron: bool,
@@ -44,58 +47,57 @@ pub struct Options {
     binaries: Option<PathBuf>,
 }
 
-pub fn units(terminal: &Terminal, options: &Options) -> Result<Status, Problem> {
-    let site = Site::survey(&Home::open(&terminal.home)?, options)?;
+pub fn units(terminal: &Terminal, options: &UnitsOptions) -> anyhow::Result<Status> {
+    let deployment = Deployment::of_home(&Home::open(&terminal.home)?, options)?;
     if let Some(folder) = &options.out {
-        for (name, text) in systemd::units(&site) {
+        for (name, text) in systemd::units(&deployment) {
             let path = folder.join(name);
-            fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).map_err(|error| {
-                Problem::new(
-                    Code::Usage,
-                    format!("{}: {error}", path.display()),
-                    "systemd's own folder needs root",
-                )
-            })?;
+            let context = || UsageError::new(path.display(), "systemd's own folder needs root");
+            fs::create_dir_all(folder).with_context(context)?;
+            fs::write(&path, text).with_context(context)?;
             tracing::info!("wrote {}", path.display());
         }
-        tracing::info!("\nStart them with:\n  {}", systemd::start_command(&site));
+        tracing::info!("\nStart them with:\n  {}", systemd::start_command(&deployment));
         return Ok(Status::Finished);
     }
     let text = if options.cron || options.crontab {
-        cron::lines(&site, options.cron)
+        cron::lines(&deployment, options.cron)
     } else if options.setup {
-        setup(&site)
+        setup(&deployment)
     } else {
-        systemd::units(&site).map(|(name, text)| format!("# /etc/systemd/system/{name}\n{text}")).join("\n")
+        systemd::units(&deployment)
+            .map(|(name, text)| format!("# /etc/systemd/system/{name}\n{text}"))
+            .join("\n")
     };
     print(text.trim_end());
     Ok(Status::Finished)
 }
 
-fn setup(site: &Site) -> String {
+fn setup(deployment: &Deployment) -> String {
     let mut particulars = String::new();
-    for (role, other, variable) in
-        [(&site.planner, &site.executor, "planner"), (&site.executor, &site.planner, "executor")]
-    {
+    for (account, other, variable) in [
+        (&deployment.planner, &deployment.executor, "planner"),
+        (&deployment.executor, &deployment.planner, "executor"),
+    ] {
         // A pinned input's secret is read by both, and stays as the operator has it.
-        let own = role.secret_files.difference(&other.secret_files);
+        let own = account.secret_files.difference(&other.secret_files);
         particulars.extend(own.map(|file| format!("only_for \"${variable}\" {}\n", shell_word(file))));
     }
-    let published = site
+    let published = deployment
         .published_folders
         .iter()
         .map(|folder| format!("publishes_in {}\n", shell_word(folder)))
         .collect();
     let words = [
-        ("home", &site.home),
-        ("runs", &site.runs),
-        ("ledger", &site.ledger),
-        ("secrets", &site.secrets),
-        ("group", &site.name),
-        ("planner", &site.planner.user),
-        ("executor", &site.executor.user),
-        ("planner_program", &site.planner.program),
-        ("executor_program", &site.executor.program),
+        ("home", &deployment.home),
+        ("runs", &deployment.runs),
+        ("ledger", &deployment.ledger),
+        ("secrets", &deployment.secrets),
+        ("group", &deployment.name),
+        ("planner", &deployment.planner.user),
+        ("executor", &deployment.executor.user),
+        ("planner_program", &deployment.planner.program),
+        ("executor_program", &deployment.executor.program),
     ];
     let values = words.map(|(name, word)| (name, shell_word(word)));
     fill(

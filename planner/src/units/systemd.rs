@@ -4,8 +4,8 @@ use handoff_home::RunsFolder;
 use handoff_schemas::text::shell_word;
 
 use super::{
+    deployment::{Deployment, ServiceAccount},
     fill,
-    site::{Role, Site},
 };
 
 const SERVICE: &str = include_str!("../../templates/units/tick.service");
@@ -15,54 +15,57 @@ const PLANS: &str = "plan the slots that are due";
 const ACTS: &str = "run what is ready";
 
 /// Each file's name and text.
-pub fn units(site: &Site) -> [(String, String); 5] {
-    let (planner, executor) = (&site.planner, &site.executor);
+pub fn units(deployment: &Deployment) -> [(String, String); 5] {
+    let planner = &deployment.planner;
+    let executor = &deployment.executor;
     let timer = |purpose: &str| fill(TIMER, [("purpose", purpose.to_owned())]);
-    let published = site.published_folders.iter().map(|folder| format!("-{folder}"));
-    let of_executor: Vec<_> = [site.runs.clone(), site.ledger.clone()].into_iter().chain(published).collect();
-    let wake = RunsFolder::new(&site.runs).wake_file().to_string_lossy().replace('%', "%%");
+    let published = deployment.published_folders.iter().map(|folder| format!("-{folder}"));
+    let of_executor: Vec<_> =
+        [deployment.runs.clone(), deployment.ledger.clone()].into_iter().chain(published).collect();
+    let wake = RunsFolder::new(&deployment.runs).wake_file().to_string_lossy().replace('%', "%%");
     [
         (
             format!("{}.service", planner.unit),
-            service(site, planner, PLANS, std::slice::from_ref(&site.runs)),
+            service(deployment, planner, PLANS, std::slice::from_ref(&deployment.runs)),
         ),
         (format!("{}.timer", planner.unit), timer(PLANS)),
-        (format!("{}.service", executor.unit), service(site, executor, ACTS, &of_executor)),
+        (format!("{}.service", executor.unit), service(deployment, executor, ACTS, &of_executor)),
         (format!("{}.timer", executor.unit), timer(ACTS)),
         (format!("{}.path", executor.unit), fill(PATH, [("wake", wake)])),
     ]
 }
 
-pub fn start_command(site: &Site) -> String {
-    let (planner, executor) = (&site.planner.unit, &site.executor.unit);
+pub fn start_command(deployment: &Deployment) -> String {
+    let planner = &deployment.planner.unit;
+    let executor = &deployment.executor.unit;
     format!(
         "systemctl daemon-reload && systemctl enable --now {planner}.timer {executor}.timer {executor}.path"
     )
 }
 
-fn service(site: &Site, role: &Role, purpose: &str, writable: &[String]) -> String {
-    let folder = &role.secrets;
+fn service(deployment: &Deployment, account: &ServiceAccount, purpose: &str, writable: &[String]) -> String {
+    let folder = &account.secrets;
     let mut secrets = vec![format!("EnvironmentFile=-{folder}/env")];
-    if !role.credentials.is_empty() {
+    if !account.credentials.is_empty() {
         secrets.push(
             "# With a blank default, a missing credential stops its own job and not the whole unit.".into(),
         );
     }
-    for name in &role.credentials {
+    for name in &account.credentials {
         secrets
             .extend([format!("LoadCredential={name}:{folder}/{name}"), format!(r"SetCredential={name}:\n")]);
     }
-    let read = || role.secret_files.iter().chain([&site.home, &role.program]);
+    let read = || account.secret_files.iter().chain([&deployment.home, &account.program]);
     let needed = || writable.iter().chain(read()).map(|path| path.trim_start_matches('-'));
     let needs = |places: &[&str]| needed().any(|path| places.iter().any(|place| path.starts_with(place)));
     let writable: Vec<_> = writable.iter().map(|path| format!("ReadWritePaths={}", word(path))).collect();
     let values = [
         ("purpose", purpose.to_owned()),
-        ("unit", role.unit.clone()),
-        ("user", role.user.clone()),
-        ("group", site.name.clone()),
-        ("program", word(&role.program)),
-        ("home", word(&site.home)),
+        ("unit", account.unit.clone()),
+        ("user", account.user.clone()),
+        ("group", deployment.name.clone()),
+        ("program", word(&account.program)),
+        ("home", word(&deployment.home)),
         ("secrets", secrets.join("\n")),
         ("writable", writable.join("\n")),
         ("protect_home", if needs(&["/home/", "/root/"]) { "read-only" } else { "yes" }.to_owned()),
@@ -76,4 +79,15 @@ fn service(site: &Site, role: &Role, purpose: &str, writable: &[String]) -> Stri
 
 fn word(text: &str) -> String {
     if shell_word(text) == text { text.to_owned() } else { format!("\"{}\"", text.replace('%', "%%")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_quoted_only_if_it_must_be() {
+        assert_eq!(word("/srv/handoff"), "/srv/handoff");
+        assert_eq!(word("/srv/100% sure"), r#""/srv/100%% sure""#);
+    }
 }

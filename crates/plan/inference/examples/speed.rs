@@ -12,23 +12,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_inference::{Engine, Grammar, Leaning, Message, Progress, Request, Role, Source};
+use handoff_inference::{
+    ChatMessage, ChatRole, GenerateRequest, Generator, Grammar, LogitBias, ModelSource, PrefillProgress,
+};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let [model, threads, prompt_tokens, reply_tokens] = arguments.as_slice() else {
         return Err("usage: speed MODEL THREADS PROMPT_TOKENS REPLY_TOKENS".into());
     };
-    let source =
-        if Path::new(model).exists() { Source::Path(model.into()) } else { Source::Hub(model.clone()) };
+    let source = if Path::new(model).exists() {
+        ModelSource::Path(model.into())
+    } else {
+        ModelSource::Hub(model.clone())
+    };
 
     let load_start = Instant::now();
-    let mut engine = Engine::load(&source, Some(threads.parse()?))?;
+    let mut generator = Generator::load(&source, Some(threads.parse()?))?;
     let load_seconds = load_start.elapsed().as_secs_f64();
 
     // The prompt's last token is read as the first step of writing, so it comes on top.
-    let messages = prompt_of(&engine, prompt_tokens.parse::<usize>()? + 1)?;
-    let request = Request {
+    let messages = prompt_of(&generator, prompt_tokens.parse::<usize>()? + 1)?;
+    let request = GenerateRequest {
         messages: &messages,
         reply_start: "",
         // Never matches before the limit, and never forces a token.
@@ -36,14 +41,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         tokens_max: reply_tokens.parse()?,
         temperature: 0.7,
         repeat_penalty: 1.1,
-        leaning: Leaning::NONE,
+        logit_bias: LogitBias::NONE,
         seed: 1,
         deadline: Instant::now() + Duration::from_secs(3600),
     };
     let read_start = Instant::now();
-    let (mut read_end, mut read_tokens) = (read_start, 0);
-    let reply = engine.generate(&request, &mut |Progress { done, .. }| {
-        (read_end, read_tokens) = (Instant::now(), done);
+    let mut read_end = read_start;
+    let mut read_tokens = 0;
+    let reply = generator.generate(&request, &mut |PrefillProgress { done, .. }| {
+        read_end = Instant::now();
+        read_tokens = done;
     })?;
     let writes = reply.reply_tokens as f64 / read_end.elapsed().as_secs_f64();
     let reads = read_tokens as f64 / (read_end - read_start).as_secs_f64();
@@ -53,10 +60,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Each repeated word is one token.
-fn prompt_of(engine: &Engine, tokens: usize) -> Result<[Message; 1], Box<dyn Error>> {
-    let message =
-        |words| [Message { role: Role::User, text: format!("Write a story{}", " now".repeat(words)) }];
-    let bare_tokens = engine.prompt_tokens(&message(0), "")?;
+fn prompt_of(generator: &Generator, tokens: usize) -> Result<[ChatMessage; 1], Box<dyn Error>> {
+    let message = |words| {
+        [ChatMessage { role: ChatRole::User, text: format!("Write a story{}", " now".repeat(words)) }]
+    };
+    let bare_tokens = generator.prompt_tokens(&message(0), "")?;
     Ok(message(
         tokens.checked_sub(bare_tokens).ok_or("the chat template alone is longer than PROMPT_TOKENS")?,
     ))

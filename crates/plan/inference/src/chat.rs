@@ -7,8 +7,8 @@ use std::{cmp::Reverse, path::Path};
 use minijinja::{Environment, ErrorKind, Value, context, syntax::SyntaxConfig};
 
 use crate::{
-    EngineError, Message, Role,
-    vocabulary::{Token, Vocabulary},
+    ChatMessage, ChatRole, InferenceError,
+    vocabulary::{TokenId, Vocabulary},
 };
 
 const TEMPLATE_NAME: &str = "chat template";
@@ -30,8 +30,8 @@ impl ChatTemplate {
         source: &str,
         bos_token: &str,
         eos_token: &str,
-    ) -> Result<Self, EngineError> {
-        let refuse = |cause| EngineError::unsupported(file, format!("this chat template ({cause})"));
+    ) -> Result<Self, InferenceError> {
+        let refuse = |cause| InferenceError::unsupported(file, format!("this chat template ({cause})"));
         let mut environment = Environment::new();
         // Templates are written for the Jinja settings and Python methods of `transformers`.
         let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
@@ -55,14 +55,14 @@ impl ChatTemplate {
     pub(crate) fn prompt(
         &self,
         vocabulary: &Vocabulary,
-        messages: &[Message],
+        messages: &[ChatMessage],
         reply_start: &str,
-    ) -> Result<Vec<Token>, EngineError> {
+    ) -> Result<Vec<TokenId>, InferenceError> {
         let messages = messages
             .iter()
             .map(|message| context! { role => name(message.role), content => escape(&message.text, vocabulary) })
             .collect();
-        let rendered = self.render(messages).map_err(|cause| EngineError::Messages(cause.to_string()))?;
+        let rendered = self.render(messages).map_err(|cause| InferenceError::Messages(cause.to_string()))?;
 
         let mut tokens = Vec::new();
         let mut rest = rendered.as_str();
@@ -80,11 +80,11 @@ impl ChatTemplate {
     }
 }
 
-fn name(role: Role) -> &'static str {
+fn name(role: ChatRole) -> &'static str {
     match role {
-        Role::System => "system",
-        Role::User => "user",
-        Role::Assistant => "assistant",
+        ChatRole::System => "system",
+        ChatRole::User => "user",
+        ChatRole::Assistant => "assistant",
     }
 }
 
@@ -100,7 +100,7 @@ fn unescape(text: &str) -> String {
 }
 
 /// Splits at the first control token, and at the longest if several start there.
-fn split_at_control<'a>(text: &'a str, vocabulary: &Vocabulary) -> Option<(&'a str, Token, &'a str)> {
+fn split_at_control<'a>(text: &'a str, vocabulary: &Vocabulary) -> Option<(&'a str, TokenId, &'a str)> {
     vocabulary
         .controls()
         .filter_map(|(spelling, token)| {

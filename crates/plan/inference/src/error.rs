@@ -1,4 +1,4 @@
-//! Every way in which the engine fails. Each error has a next step, and none holds an access token.
+//! Every way in which inference fails. Each error has a next step, and none holds an access token.
 
 use std::{
     fmt::Display,
@@ -7,7 +7,7 @@ use std::{
 
 /// Why a model did not load or a request was not answered.
 #[derive(Debug, thiserror::Error)]
-pub enum EngineError {
+pub enum InferenceError {
     #[error("cannot download the model `{model}`: {cause}")]
     Download { model: String, cause: String, next_step: &'static str },
     #[error("cannot use the model file {}: {cause}", file.display())]
@@ -28,9 +28,9 @@ pub enum EngineError {
     TimedOut,
 }
 
-impl EngineError {
+impl InferenceError {
     /// What the user can do about it.
-    pub fn hint(&self) -> String {
+    pub fn hint(&self) -> &'static str {
         match self {
             Self::Download { next_step, .. } => next_step,
             Self::BadModel { .. } | Self::NotANumber => {
@@ -48,7 +48,6 @@ impl EngineError {
             Self::Threads(_) => "ask for fewer threads",
             Self::TimedOut => "allow more time, give the model less input, or use a smaller model",
         }
-        .to_owned()
     }
 
     pub(crate) fn bad_model(file: &Path, cause: impl Display) -> Self {
@@ -62,11 +61,11 @@ impl EngineError {
 
 /// Names the model file that a failure is about.
 pub(crate) trait InFile<T> {
-    fn in_file(self, file: &Path) -> Result<T, EngineError>;
+    fn in_file(self, file: &Path) -> Result<T, InferenceError>;
 }
 
 impl<T, E: Display> InFile<T> for Result<T, E> {
-    fn in_file(self, file: &Path) -> Result<T, EngineError> {
-        self.map_err(|cause| EngineError::bad_model(file, cause))
+    fn in_file(self, file: &Path) -> Result<T, InferenceError> {
+        self.map_err(|cause| InferenceError::bad_model(file, cause))
     }
 }

@@ -1,10 +1,10 @@
-//! What a caller asks of the engine and what comes back. Plain data.
+//! What a caller asks of the generator and what comes back. Plain data.
 
 use std::time::Instant;
 
-/// Who said a [`Message`].
+/// Who said a [`ChatMessage`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ChatRole {
     System,
     User,
     Assistant,
@@ -12,8 +12,8 @@ pub enum Role {
 
 /// One turn of a conversation. Its text is never read as control tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
-    pub role: Role,
+pub struct ChatMessage {
+    pub role: ChatRole,
     pub text: String,
 }
 
@@ -29,12 +29,12 @@ pub enum Grammar {
     Lark(String),
 }
 
-/// One call to [`Engine::generate`](crate::Engine::generate).
+/// One call to [`Generator::generate`](crate::Generator::generate).
 #[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
-    pub messages: &'a [Message],
+pub struct GenerateRequest<'a> {
+    pub messages: &'a [ChatMessage],
     /// The already written start of the assistant's turn. It is neither under the grammar nor in
-    /// [`Reply::text`]. End it after a word or a newline: a token carries the space before its word.
+    /// [`Generation::text`]. End it after a word or a newline: a token carries the space before its word.
     pub reply_start: &'a str,
     pub grammar: &'a Grammar,
     /// Counts the tokens that the grammar forces as well as those that the model picks.
@@ -43,7 +43,7 @@ pub struct Request<'a> {
     pub temperature: f32,
     /// Above 1, discourages the tokens of `reply_start` and of the reply so far. 1 is off.
     pub repeat_penalty: f32,
-    pub leaning: &'a Leaning,
+    pub logit_bias: &'a LogitBias,
     pub seed: u64,
     /// Checked between batches of the prompt and between tokens.
     pub deadline: Instant,
@@ -51,27 +51,27 @@ pub struct Request<'a> {
 
 /// Words to steer free text by. A choice among a few fixed values is left alone.
 #[derive(Clone, Debug, Default)]
-pub struct Leaning {
+pub struct LogitBias {
     /// Made likelier, until they have been written.
-    pub towards: Vec<String>,
+    pub favoured: Vec<String>,
     /// All but ruled out, along with any other word that starts with the same token.
-    pub away_from: Vec<String>,
+    pub avoided: Vec<String>,
 }
 
-impl Leaning {
-    pub const NONE: &Self = &Self { towards: Vec::new(), away_from: Vec::new() };
+impl LogitBias {
+    pub const NONE: &Self = &Self { favoured: Vec::new(), avoided: Vec::new() };
 }
 
 /// How many of the prompt's tokens have been read, of those that were not cached. Sent first with `done` at 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct PrefillProgress {
     pub done: usize,
     pub total: usize,
 }
 
 /// The model's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reply {
+pub struct Generation {
     pub text: String,
     /// False when `tokens_max` or the window cut the text off, so that it may not match the grammar.
     pub complete: bool,

@@ -4,33 +4,34 @@ use std::io::Write;
 
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Slot,
+    Slot,
     job::{CommandModel, Job},
     json, text,
     transcript::{Role, Tokens},
 };
 use handoff_sys::process::Ending;
 
-use crate::provider::{Fault, Provider, Reply, Request};
+use crate::error::{CallError, ProviderError};
+use crate::provider::{Completion, CompletionRequest, Provider};
 
 const REPLY_BYTES_MAX: usize = 4 << 20;
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_AGAIN: i32 = 75;
 
-pub struct Program<'a> {
+pub struct CommandProvider<'a> {
     pub home: &'a Home,
     pub job: Option<&'a Job>,
     pub slot: Slot,
     pub settings: &'a CommandModel,
 }
 
-impl Provider for Program<'_> {
-    fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>> {
-        const HINT: &str = "run the model's `argv` in the home, with a prompt on stdin, to see why it fails";
+impl Provider for CommandProvider<'_> {
+    fn complete(&mut self, request: &CompletionRequest<'_>) -> Result<Completion, CallError> {
         let program = self.settings.argv.program();
         let mut command = self.home.command(self.job, self.slot, &self.settings.argv);
         for (name, value) in &self.settings.env {
-            command.env(name, self.home.secrets.value_of(value)?);
+            let value = self.home.secrets.value_of(value).map_err(ProviderError::MissingSecret)?;
+            command.env(name, value);
         }
         let run = || {
             // In a file, because a schema may be larger than a variable can be.
@@ -45,25 +46,23 @@ impl Provider for Program<'_> {
                 REPLY_BYTES_MAX,
             )
         };
-        let output = run().map_err(|error| {
-            Fault::lasting(Code::ModelFailed, format!("`{program}` did not start: {error}"), HINT)
-        })?;
+        let output = run()
+            .map_err(|error| ProviderError::CommandFailed(format!("`{program}` did not start: {error}")))?;
         let cause = || self.home.describe(program, &output);
         match output.ending {
             Ending::Exited(0) => {
-                let text = text::decode(&output.stdout).map_err(|error| {
-                    Fault::lasting(Code::ModelFailed, format!("in its reply, {error}"), HINT)
-                })?;
-                Ok(Reply { tokens: Tokens::estimate(request.messages, &text), text, is_cut_off: false })
+                let text = text::decode(&output.stdout)
+                    .map_err(|error| ProviderError::CommandFailed(format!("in its reply, {error}")))?;
+                Ok(Completion { tokens: Tokens::estimate(request.messages, &text), text, is_cut_off: false })
             }
-            Ending::Exited(TRY_AGAIN) => Err(Fault::passing(Code::Unavailable, cause(), "try again later")),
-            _ => Err(Fault::lasting(Code::ModelFailed, cause(), HINT)),
+            Ending::Exited(TRY_AGAIN) => Err(ProviderError::CommandBusy(cause()).into()),
+            _ => Err(ProviderError::CommandFailed(cause()).into()),
         }
     }
 }
 
 /// The conversation as one text, which is what command-line clients take.
-fn prompt(request: &Request<'_>) -> String {
+fn prompt(request: &CompletionRequest<'_>) -> String {
     let turns = request.messages.iter().map(|message| match message.role {
         Role::System | Role::User => message.content.clone(),
         Role::Assistant => format!("Your earlier reply was:\n{}", message.content),

@@ -2,28 +2,27 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use handoff_inference::Leaning;
-use handoff_schemas::{
-    Code, Problem,
-    transcript::{Message, Tokens},
-};
+use handoff_inference::LogitBias;
+use handoff_schemas::transcript::{Message, Tokens};
 use serde_json::Value;
 
-pub trait Provider {
+use crate::error::CallError;
+
+pub(crate) trait Provider {
     /// Makes one call, and does not retry it.
-    fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>>;
+    fn complete(&mut self, request: &CompletionRequest<'_>) -> Result<Completion, CallError>;
 }
 
-pub struct Request<'a> {
+pub struct CompletionRequest<'a> {
     pub messages: &'a [Message],
-    pub shape: Shape<'a>,
-    pub leaning: &'a Leaning,
+    pub format: ReplyFormat<'a>,
+    pub logit_bias: &'a LogitBias,
     pub reply_tokens_max: u64,
     pub timeout: Duration,
 }
 
 #[derive(Clone, Copy)]
-pub enum Shape<'a> {
+pub enum ReplyFormat<'a> {
     /// JSON under this schema. A provider enforces what it can of it; the caller checks the rest.
     Json(&'a Value),
     /// A text under these rules, in llguidance's dialect of Lark.
@@ -53,47 +52,17 @@ pub enum Rating {
     Good,
 }
 
-pub struct Reply {
+pub struct Completion {
     pub text: String,
     pub is_cut_off: bool,
     pub tokens: Tokens,
 }
 
-pub struct Fault {
-    pub problem: Problem,
-    /// The same call may work a little later.
-    pub is_passing: bool,
-    pub retry_after: Option<Duration>,
-    pub tokens: Tokens,
-}
-
-impl Fault {
-    pub fn lasting(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Box<Self> {
-        Problem::new(code, message, hint).into()
-    }
-
-    pub fn passing(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Box<Self> {
-        Box::new(Self { is_passing: true, ..*Self::lasting(code, message, hint) })
-    }
-
-    /// A call that failed may still have cost tokens.
-    pub fn costing(mut self: Box<Self>, tokens: Tokens) -> Box<Self> {
-        self.tokens = tokens;
-        self
-    }
-}
-
-impl From<Problem> for Box<Fault> {
-    fn from(problem: Problem) -> Self {
-        Self::new(Fault { problem, is_passing: false, retry_after: None, tokens: Tokens::default() })
-    }
-}
-
-impl Request<'_> {
+impl CompletionRequest<'_> {
     pub fn schema(&self) -> Option<&Value> {
-        match self.shape {
-            Shape::Json(schema) => Some(schema),
-            Shape::Grammar(_) | Shape::Prose(_) => None,
+        match self.format {
+            ReplyFormat::Json(schema) => Some(schema),
+            ReplyFormat::Grammar(_) | ReplyFormat::Prose(_) => None,
         }
     }
 }

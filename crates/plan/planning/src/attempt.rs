@@ -3,198 +3,110 @@
 use std::path::PathBuf;
 
 use handoff_data::{DataArtifact, Library};
+use handoff_home::Home;
 use handoff_schemas::{
-    Code, Name, Problem, RunId,
-    check::{self, Faults, Files, Inputs},
-    decision::{Action, Choice, Decision},
+    Problem, RunId, check,
+    decision::{Action, Decision},
     job::Job,
     json,
-    plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file},
+    plan::{JOB_FILE, PLAN_FILE, Plan, TRANSCRIPT_FILE},
     text,
-    transcript::Call,
 };
 use handoff_store::{Draft, JobRuns};
 
-use crate::{Planner, memory::Memory, repair::Earlier};
+use crate::{
+    artifact::{self, ComputedData},
+    author::Author,
+    context::PlanContext,
+    error::PlanError,
+    inputs,
+    memory::Memory,
+    repair::ReplacedRun,
+};
 
-/// Whoever decides and writes: a model, or a person.
-pub(crate) trait Author {
-    /// Returns a decision that [`Attempt::resolve`] passed.
-    fn decide(&mut self, attempt: &mut Attempt<'_>) -> Result<Decision, Problem>;
-
-    /// Returns a text that [`Attempt::check`] passed.
-    fn write(
-        &mut self,
-        attempt: &mut Attempt<'_>,
-        decision: &Decision,
-        artifact: &Name,
-    ) -> Result<String, Problem>;
-}
-
-/// Why a decision or a text was not taken.
-pub(crate) enum Miss {
-    /// It was refused, and its author may try again.
-    Refused(Faults),
-    /// Something else went wrong, which another try would not mend.
-    Stopped(Problem),
-}
-
-impl From<Faults> for Miss {
-    fn from(faults: Faults) -> Self {
-        Self::Refused(faults)
-    }
-}
-
-impl From<Problem> for Miss {
-    fn from(problem: Problem) -> Self {
-        Self::Stopped(problem)
-    }
-}
-
-pub(crate) struct Attempt<'a> {
-    pub planner: &'a Planner<'a>,
+/// The run that is to be made.
+#[derive(Clone, Copy)]
+pub(crate) struct RunRequest<'a> {
+    pub home: &'a Home,
     pub job: &'a Job,
     pub run: RunId,
-    pub inputs: Inputs,
-    pub input_records: Vec<PlannedInput>,
-    pub draft: Draft<'a>,
     pub memory: &'a Memory,
+    pub replaces: Option<&'a ReplacedRun>,
 }
 
-impl<'a> Attempt<'a> {
-    pub fn start(
-        planner: &'a Planner<'a>,
-        job: &'a Job,
-        runs: &'a JobRuns<'a>,
-        run: RunId,
-        memory: &'a Memory,
-    ) -> Result<Self, Problem> {
-        // Read now, even those that may not be needed, so that each is recognised if it turns up in a text.
+/// Seals the run and returns its folder, or keeps what there is of it as a failed attempt.
+pub(crate) fn make_run(
+    request: RunRequest<'_>,
+    runs: &JobRuns<'_>,
+    author: &mut dyn Author,
+) -> Result<PathBuf, Problem> {
+    let RunRequest { home, job, run, .. } = request;
+    require_no_secret_in_job(home, job)?;
+    tracing::info!("planning {}/{run}", job.name);
+    let mut draft = runs.draft(run)?;
+    if let Err(problem) = fill_draft(request, author, &mut draft) {
+        return Err(keep_as_failed(home, draft, problem));
+    }
+    let folder = draft.seal()?;
+    tracing::info!("sealed {}", folder.display());
+    Ok(folder)
+}
+
+fn fill_draft(
+    request: RunRequest<'_>,
+    author: &mut dyn Author,
+    draft: &mut Draft<'_>,
+) -> Result<(), Problem> {
+    let RunRequest { home, job, run, memory, replaces } = request;
+    draft.append(JOB_FILE, &job.source)?;
+    draft.append(TRANSCRIPT_FILE, &[])?;
+
+    // Data is opened and computed first, so that a missing skill or a bad row costs no model call.
+    let data_artifacts = DataArtifact::open_all(job, Library(home))?;
+    let inputs = inputs::gather_all(request, draft)?;
+    let context = PlanContext { home, job, slot: run.slot, memory, inputs: &inputs };
+    let data = ComputedData::compute(&data_artifacts, context)?;
+
+    let decision = author.decide(context, draft)?;
+    if decision.action == Action::GiveUp {
+        return Err(PlanError::GaveUp { reason: text::shorten(&decision.reason, 500) }.into());
+    }
+    let plan = Plan::new(job, run, home.now(), inputs.records.clone(), decision);
+    draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
+    tracing::info!("{}", summary(&plan.decision));
+
+    artifact::write_all(&plan, context, data, author, draft)?;
+
+    if let Some(replaced) = replaces {
+        replaced.require_done_steps_kept(&plan, draft.files())?;
+    }
+    // Exactly what the executor will do, so that nothing is sealed only to be refused.
+    let plan_as_stored = Plan::read(&draft.files()[PLAN_FILE])?;
+    check::run(job, &plan_as_stored, draft.files())?;
+    Ok(())
+}
+
+fn require_no_secret_in_job(home: &Home, job: &Job) -> Result<(), PlanError> {
+    // Read now, even those that may not be needed, so that each is recognised if it turns up in a text.
+    for secret in job.planner_secrets() {
         // One that is missing is reported by whatever needs it.
-        job.planner_secrets().for_each(|secret| drop(planner.home.secrets.read(secret)));
-        if planner.home.secrets.appear_in(&String::from_utf8_lossy(&job.source)) {
-            let message = format!("jobs/{}.toml holds the value of one of its own secrets", job.name);
-            return Err(Problem::new(
-                Code::BadJob,
-                message,
-                "take it out: the job is copied into every run folder",
-            ));
-        }
-        tracing::info!("planning {}/{run}", job.name);
-        Ok(Self {
-            planner,
-            job,
-            run,
-            inputs: Inputs::new(),
-            input_records: Vec::new(),
-            memory,
-            draft: runs.draft(run)?,
-        })
+        let _ = home.secrets.read(secret);
     }
-
-    /// Seals the run, or keeps what there is of it as a failed attempt.
-    pub fn make(mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<PathBuf, Problem> {
-        match self.fill(author, earlier) {
-            Ok(()) => self.draft.seal().inspect(|folder| tracing::info!("sealed {}", folder.display())),
-            Err(problem) => {
-                let message =
-                    format!("{}. Nothing was sealed", self.planner.home.secrets.redact(&problem.message));
-                let mut problem = Problem { message, ..problem };
-                if let Ok(folder) = self.draft.keep_as_failed(&problem, self.planner.home.now()) {
-                    problem.hint += &format!("\n  the attempt is kept in {}", folder.display());
-                }
-                Err(problem)
-            }
-        }
+    if home.secrets.appear_in(&String::from_utf8_lossy(&job.source)) {
+        return Err(PlanError::SecretInJob { job: job.name.clone() });
     }
+    Ok(())
+}
 
-    fn fill(&mut self, author: &mut dyn Author, earlier: Option<&Earlier>) -> Result<(), Problem> {
-        self.draft.append(JOB_FILE, &self.job.source)?;
-        self.draft.append(TRANSCRIPT_FILE, &[])?;
-        let data = DataArtifact::open_all(self.job, Library(self.planner.home))?;
-        self.gather_inputs(earlier)?;
-        // Computed now, so that bad data costs no model call. An empty input is a skip, and is not bad.
-        let data_files = match self.compute(&data) {
-            Err(problem) if self.empty_input().is_none() => return Err(problem),
-            computed => computed,
-        };
-
-        let decision = author.decide(self)?;
-        if decision.action == Action::GiveUp {
-            let message = format!("the decision was to give up: {:?}", text::shorten(&decision.reason, 500));
-            return Err(Problem::new(Code::GaveUp, message, "mend the prompt or the inputs, and plan again"));
-        }
-        let plan =
-            Plan::new(self.job, self.run, self.planner.home.now(), self.input_records.clone(), decision);
-        self.draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
-        tracing::info!("{}", summary(&plan.decision));
-
-        if !plan.constraints.data.is_empty() {
-            let is_planned = |file: &String| plan.artifacts.iter().any(|artifact| artifact.file == *file);
-            let mut planned = data_files?.into_iter().filter(|(file, _)| is_planned(file));
-            planned.try_for_each(|(file, bytes)| self.draft.append(&file, &bytes))?;
-        }
-        for name in plan.decision.content.keys() {
-            let body = author.write(self, &plan.decision, name)?;
-            self.draft.append(&artifact_file(name), body.as_bytes())?;
-        }
-        earlier.map_or(Ok(()), |earlier| earlier.require_finished_steps(&plan, self.draft.files()))?;
-        // Exactly what the executor will do, so that nothing is sealed only to be refused.
-        check::run(self.job, &Plan::read(&self.draft.files()[PLAN_FILE])?, self.draft.files()).map(drop)
+/// Returns the problem as the user is told it, with the place where the attempt is kept.
+fn keep_as_failed(home: &Home, draft: Draft<'_>, problem: Problem) -> Problem {
+    let message = format!("{}. Nothing was sealed", home.secrets.redact(&problem.message));
+    let mut problem = Problem { message, ..problem };
+    // If the draft cannot be kept, on a full disk for example, the first problem is still the one to report.
+    if let Ok(folder) = draft.keep_as_failed(&problem, home.now()) {
+        problem.hint += &format!("\n  the attempt is kept in {}", folder.display());
     }
-
-    fn compute(&self, artifacts: &[DataArtifact<'_>]) -> Result<Files, Problem> {
-        let mut all = Files::new();
-        for artifact in artifacts {
-            let (files, report) = artifact.compute(&self.inputs, &self.input_records)?;
-            report.notes.iter().for_each(|note| tracing::info!("{}", note));
-            tracing::info!("computed rows: {}, issues: {}", report.rows, report.issues);
-            all.extend(files);
-        }
-        Ok(all)
-    }
-
-    /// The first input that is empty, of those that ask for a skip then.
-    pub fn empty_input(&self) -> Option<&'a Name> {
-        let is_empty =
-            |name: &Name| self.inputs.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
-        self.job
-            .inputs
-            .iter()
-            .find(|(name, input)| input.skip_if_empty && is_empty(name))
-            .map(|(name, _)| name)
-    }
-
-    pub fn record(&mut self, call: &Call) -> Result<(), Problem> {
-        self.draft.append(TRANSCRIPT_FILE, json::line(call).as_bytes())
-    }
-
-    pub fn resolve(&self, choice: Choice) -> Result<Decision, Faults> {
-        let decision = choice.resolve(self.job, &self.inputs)?;
-        self.memory.require_new_title(&decision)?;
-        self.no_secret_in(&json::line(&decision)).map(|()| decision)
-    }
-
-    /// Every check of an artifact, the operator's own last.
-    pub fn check(&self, decision: &Decision, name: &Name, body: &str) -> Result<(), Miss> {
-        self.no_secret_in(body)?;
-        check::artifact(self.job, decision, name, body, &self.inputs)?;
-        Ok(self.planner.home.operator_check(
-            self.job,
-            self.run.slot,
-            name,
-            &decision.content[name],
-            body,
-        )??)
-    }
-
-    fn no_secret_in(&self, text: &str) -> Result<(), Faults> {
-        if self.planner.home.secrets.appear_in(text) {
-            Err(Faults::one("it holds one of the job's secrets"))
-        } else {
-            Ok(())
-        }
-    }
+    problem
 }
 
 fn summary(decision: &Decision) -> String {

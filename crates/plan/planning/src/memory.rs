@@ -10,7 +10,7 @@ use handoff_schemas::{Name, Problem, RunId, Slot, check::Faults, decision::Decis
 use handoff_store::{RunHistory, Summary};
 use handoff_sys::disk::RealDisk;
 
-/// A backlog reads the past again once this many times as long has gone by as the last reading took.
+/// A backlog reads the history again once this many times as long has gone by as the last reading took.
 const REUSE_FACTOR: u32 = 20;
 
 pub(crate) struct Memory {
@@ -19,7 +19,7 @@ pub(crate) struct Memory {
     /// As many published runs as the job's `history` asks for, newest first.
     pub history: Vec<Summary>,
     /// For each `unseen` input, the items that other slots have published or are holding.
-    pub taken: HashMap<Name, HashSet<String>>,
+    pub reserved_items: HashMap<Name, HashSet<String>>,
     /// The next slot that has a run. From there on, this memory would overlook that run.
     next_run: Option<Slot>,
     read_at: Instant,
@@ -29,10 +29,10 @@ pub(crate) struct Memory {
 impl Memory {
     pub fn of(home: &Home, job: &Job, run: RunId) -> Result<Self, Problem> {
         let began = Instant::now();
-        let past_of = |name| RunHistory::of(&RealDisk, &home.runs(), name, home.now());
+        let history_of = |name| RunHistory::of(&RealDisk, &home.runs(), name, home.now());
         let mut history = Vec::new();
         for name in job.names() {
-            history.extend(past_of(name).published_before(run.slot, job.history.max(1) as usize)?);
+            history.extend(history_of(name).published_before(run.slot, job.history.max(1) as usize)?);
         }
         history.sort_by_key(|summary| std::cmp::Reverse(summary.run));
         let since = history.first().map(|last| last.run.slot);
@@ -40,26 +40,29 @@ impl Memory {
 
         let mut summaries = Vec::new();
         if job.inputs.values().any(|input| input.unseen) {
-            summaries = past_of(&job.name).summaries_cached()?;
+            summaries = history_of(&job.name).summaries_cached()?;
             summaries.retain(|summary| summary.run.slot != run.slot);
             for name in &job.formerly {
-                summaries.extend(past_of(name).summaries()?);
+                summaries.extend(history_of(name).summaries()?);
             }
         }
-        let next_run = past_of(&job.name).runs()?.into_iter().map(|id| id.slot).find(|slot| *slot > run.slot);
+        let next_run =
+            history_of(&job.name).runs()?.into_iter().map(|id| id.slot).find(|slot| *slot > run.slot);
         let mut memory = Self {
             since,
             history,
-            taken: HashMap::new(),
+            reserved_items: HashMap::new(),
             next_run,
             read_at: Instant::now(),
             reading_took: began.elapsed(),
         };
-        summaries.iter().for_each(|summary| memory.reserve(summary));
+        for summary in &summaries {
+            memory.reserve(summary);
+        }
         Ok(memory)
     }
 
-    /// Whether it may serve a later slot of a backlog. Reading the past for every slot would make a backlog
+    /// Whether it may serve a later slot of a backlog. Reading the history for every slot would make a backlog
     /// quadratic, and all that a reused memory can miss is what an executor has done meanwhile.
     pub fn serves(&self, slot: Slot) -> bool {
         self.next_run.is_none_or(|next| slot < next)
@@ -68,16 +71,16 @@ impl Memory {
 
     pub fn reserve(&mut self, summary: &Summary) {
         for (input, id) in summary.reserved_items() {
-            self.taken.entry(input.clone()).or_default().insert(id.clone());
+            self.reserved_items.entry(input.clone()).or_default().insert(id.clone());
         }
     }
 
     pub fn require_new_title(&self, decision: &Decision) -> Result<(), Faults> {
         let mut faults = Faults::default();
         for title in decision.content.values().filter_map(|content| content.title.as_deref()) {
-            let has_it = |past: &&Summary| past.titles.iter().any(|used| words(used) == words(title));
-            if let Some(past) = self.history.iter().find(has_it) {
-                let when = past.run.slot.to_rfc3339();
+            let has_it = |summary: &&Summary| summary.titles.iter().any(|used| words(used) == words(title));
+            if let Some(summary) = self.history.iter().find(has_it) {
+                let when = summary.run.slot.to_rfc3339();
                 faults.add(format!(
                     "the title {} was already published for {when}; choose another",
                     quote(title)

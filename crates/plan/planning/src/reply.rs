@@ -72,15 +72,14 @@ pub fn sections_schema(outline: &[String], words_min: usize) -> Value {
 /// Puts each section of a reply under its heading.
 pub fn assemble(outline: &[String], reply: &Value) -> Result<String, Faults> {
     let keys = section_keys(outline);
-    let sections: Option<Vec<_>> = keys.iter().map(|key| reply[key].as_str()).collect();
-    let Some(sections) =
-        sections.filter(|_| reply.as_object().is_some_and(|fields| fields.len() == keys.len()))
-    else {
+    let sections: Vec<_> = keys.iter().filter_map(|key| reply[key].as_str()).collect();
+    let field_count = reply.as_object().map_or(0, |fields| fields.len());
+    if sections.len() != keys.len() || field_count != keys.len() {
         return Err(Faults::one(format!(
             "the reply must hold these strings and nothing else: {}",
             text::list(keys)
         )));
-    };
+    }
     let mut faults = Faults::default();
     for (index, heading) in outline.iter().enumerate() {
         if sections[index].trim().is_empty() && !opens_subsections(outline, index) {
@@ -97,9 +96,44 @@ pub fn opens_subsections(outline: &[String], index: usize) -> bool {
 }
 
 pub fn lay_out(outline: &[String], sections: &[impl AsRef<str>]) -> String {
-    let blocks = sections.iter().enumerate().flat_map(|(index, text)| {
-        let text = text.as_ref().trim_matches(['\r', '\n']).trim_end();
-        outline.get(index).map(String::as_str).into_iter().chain((!text.is_empty()).then_some(text))
-    });
-    blocks.collect::<Vec<_>>().join("\n\n") + "\n"
+    let mut blocks = Vec::new();
+    for (index, section) in sections.iter().enumerate() {
+        if let Some(heading) = outline.get(index) {
+            blocks.push(heading.as_str());
+        }
+        let text = section.as_ref().trim_matches(['\r', '\n']).trim_end();
+        if !text.is_empty() {
+            blocks.push(text);
+        }
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_is_one_object_which_may_be_alone_in_a_fence() {
+        assert_eq!(read("```json\n{\"a\": 1}\n```\n").unwrap(), json!({ "a": 1 }));
+        for reply in ["", "[1]", "Here it is: {}", "```json\n{}\n```\nAnything else?", "```python\n{}\n```"] {
+            assert!(read(reply).is_err(), "{reply}");
+        }
+    }
+
+    #[test]
+    fn only_a_heading_that_opens_subsections_may_have_no_text() {
+        let outline = ["## Changes".to_owned(), "### Fixes".to_owned()];
+        let body = assemble(&outline, &json!({ "section_1": "", "section_2": "\nTwo fixes. \n" }));
+        assert_eq!(body.unwrap(), "## Changes\n\n### Fixes\n\nTwo fixes.\n");
+        assert!(assemble(&outline, &json!({ "section_1": "Some.", "section_2": " " })).is_err());
+    }
+
+    #[test]
+    fn a_missing_or_an_extra_section_is_refused() {
+        assert_eq!(assemble(&[], &json!({ "text": "Hi." })).unwrap(), "Hi.\n");
+        for reply in [json!({}), json!({ "text": 1 }), json!({ "text": "Hi.", "note": "Enjoy!" })] {
+            assert!(assemble(&[], &reply).is_err(), "{reply}");
+        }
+    }
 }

@@ -1,20 +1,24 @@
-//! `planner tick`, for one job: plans what its agenda owes.
+//! `planner tick`, for one job: plans the slots that it owes.
+//!
+//! Every failed attempt is retried at a later tick, whatever went wrong, until the job's `attempts` are used
+//! up. [`ScheduleState::fail`] counts them and sets the time.
 
 use std::{path::PathBuf, time::Duration};
 
 use chrono::{DateTime, Utc};
 use handoff_home::Home;
 use handoff_scheduler::{Due, ScheduleState, TickReporter, folder_name, within};
-use handoff_schemas::{Code, Name, Problem, RunId, Slot, Status, job::Job, result::Line, text};
+use handoff_schemas::{Name, Problem, RunId, Slot, Status, job::Job, result::Line, text};
 use handoff_store::{JobRuns, Pause, RunHistory};
 use handoff_sys::disk::{Disk, RealDisk};
 
 use crate::{
-    Planner,
-    attempt::{Attempt, Author},
-    by_model::{ByModel, require_prompt},
-    engine_seat::EngineSeat,
+    attempt::{self, RunRequest},
+    author::{Author, ModelAuthor, require_prompt},
+    error::PlanError,
     memory::Memory,
+    model_chain::{EmbeddedPermit, ModelChain},
+    slots::closed_slots,
 };
 
 /// Added to a job's own time limits, for a model's download and the job's checks.
@@ -22,187 +26,198 @@ const SPARE_TIME: Duration = Duration::from_secs(3600);
 
 /// Whether a job needs a worker. It takes no lock and writes nothing.
 pub fn due(home: &Home, name: &str) -> Due {
-    let (job, Ok(schedule_state)) =
-        (usable(home, name), ScheduleState::load(&RealDisk, &home.runs(), &folder_name(name)))
-    else {
+    let job = usable_job(home, name);
+    // The worker reads the state again, and reports what is wrong with it.
+    let Ok(state) = ScheduleState::load(&RealDisk, &home.runs(), &folder_name(name)) else {
         return Some("unreadable".into());
     };
-    let is_changed = job.as_ref().err() != schedule_state.unusable.as_ref();
-    let has_work = |job: &Job| {
-        let is_time = schedule_state.next_work(job).is_some_and(|time| time <= home.now());
-        let is_paused = || matches!(Pause::on_job(&RealDisk, &home.runs(), job), Ok(Some(_)));
-        (is_time || !schedule_state.knows(job) || schedule_state.under_way().is_some()) && !is_paused()
-    };
-    (is_changed || job.as_ref().is_ok_and(has_work)).then(|| format!("{schedule_state:?}"))
-}
-
-fn usable(home: &Home, name: &str) -> Result<Job, Problem> {
-    let job = home.job(name)?.plannable()?;
-    job.schedule.as_ref().map_or(Ok(()), |_| require_prompt(&job)).map(|()| job)
-}
-
-impl Planner<'_> {
-    pub fn tick(&self, name: &str, reporter: &TickReporter<'_>) -> Result<(), Problem> {
-        let (home, folder) = (self.home, folder_name(name));
-        let runs = match JobRuns::lock(&RealDisk, &home.runs(), &folder) {
-            Err(problem) if problem.code == Code::Locked => return Ok(()),
-            locked => locked?,
-        };
-        let mut schedule_state = ScheduleState::load(&RealDisk, &home.runs(), &folder)?;
-        let (before, job) = (schedule_state.clone(), usable(home, name));
-        schedule_state.unusable = job.as_ref().err().cloned();
-        match job {
-            Ok(job) => self.catch_up(&job, &runs, &mut schedule_state, reporter)?,
-            Err(problem) if schedule_state != before => reporter.failure(problem),
-            Err(_) => {}
-        }
-        if schedule_state == before { Ok(()) } else { self.publish(&schedule_state, &folder) }
+    let usability_changed = job.as_ref().err() != state.unusable.as_ref();
+    if usability_changed || job.is_ok_and(|job| has_work(home, &job, &state)) {
+        return Some(format!("{state:?}"));
     }
+    None
+}
 
-    fn catch_up(
-        &self,
-        job: &Job,
-        runs: &JobRuns<'_>,
-        schedule_state: &mut ScheduleState,
-        reporter: &TickReporter<'_>,
-    ) -> Result<(), Problem> {
+fn has_work(home: &Home, job: &Job, state: &ScheduleState) -> bool {
+    let is_time = state.next_work(job).is_some_and(|time| time <= home.now());
+    let is_paused = || matches!(Pause::on_job(&RealDisk, &home.runs(), job), Ok(Some(_)));
+    (is_time || !state.knows(job) || state.under_way().is_some()) && !is_paused()
+}
+
+fn usable_job(home: &Home, name: &str) -> Result<Job, Problem> {
+    let job = home.job(name)?.plannable()?;
+    if job.schedule.is_some() {
+        require_prompt(&job)?;
+    }
+    Ok(job)
+}
+
+pub fn tick(home: &Home, name: &str, reporter: &TickReporter<'_>) -> Result<(), Problem> {
+    let folder = folder_name(name);
+    let Some(runs) = JobRuns::try_lock(&RealDisk, &home.runs(), &folder)? else {
+        tracing::debug!(job = name, "another planner has the job, so this tick leaves it");
+        return Ok(());
+    };
+    let before = ScheduleState::load(&RealDisk, &home.runs(), &folder)?;
+    let mut state = before.clone();
+    let job = usable_job(home, name);
+    state.unusable = job.as_ref().err().cloned();
+    match job {
+        Ok(job) => {
+            let mut backlog =
+                Backlog { home, job: &job, runs: &runs, reporter, state: &mut state, memory: None };
+            backlog.catch_up()?;
+        }
+        Err(problem) if state != before => reporter.failure(problem),
+        // An earlier tick has reported this same problem.
+        Err(_) => {}
+    }
+    if state != before {
+        save_and_wake(home, &state, &folder)?;
+    }
+    Ok(())
+}
+
+/// The slots that one job owes, while this planner holds the job's lock.
+struct Backlog<'a, 'r> {
+    home: &'a Home,
+    job: &'a Job,
+    runs: &'a JobRuns<'a>,
+    reporter: &'a TickReporter<'r>,
+    state: &'a mut ScheduleState,
+    /// The memory that served the slot before.
+    memory: Option<Memory>,
+}
+
+impl Backlog<'_, '_> {
+    fn catch_up(&mut self) -> Result<(), Problem> {
+        let Self { home, job, runs, reporter, .. } = *self;
         // Pruning needs the lock too, so this holds for as long as we catch up.
-        let closed = self.closed_slots(job)?;
-        let has_run =
-            |slot| runs.holds(RunId::first(slot)).map(|is_held| is_held || closed.contains_key(&slot));
-        // A job that was renamed owes what it owed under its last name.
-        if *schedule_state == ScheduleState::default() {
-            for name in &job.formerly {
-                let earlier = ScheduleState::load(&RealDisk, &self.home.runs(), name)?;
-                if earlier.watermark() > schedule_state.watermark() {
-                    *schedule_state = earlier;
-                    schedule_state.unusable = None;
-                }
-            }
+        let closed = closed_slots(home, job)?;
+        let has_run = |slot: DateTime<Utc>| -> Result<bool, Problem> {
+            let slot = Slot::at(slot);
+            Ok(runs.holds(RunId::first(slot))? || closed.contains_key(&slot))
+        };
+        if *self.state == ScheduleState::default() {
+            self.inherit_from_former_names()?;
         }
         // We hold the lock, so the planner that began this attempt is gone.
-        match schedule_state.under_way() {
-            Some(slot) if has_run(Slot::at(slot))? => schedule_state.served(slot),
-            Some(_) => self.fail(job, schedule_state, interrupted(), reporter),
+        match self.state.under_way() {
+            Some(slot) if has_run(slot)? => self.state.served(slot),
+            Some(_) => self.record_failure(PlanError::Interrupted.into()),
             None => {}
         }
         // Slots that fall due meanwhile are the next worker's, which reads the job afresh.
-        let now = Slot::at(self.home.now()).time();
-        let is_new_job = *schedule_state == ScheduleState::default();
-        let mut memory = None;
-        while Pause::on_job(&RealDisk, &self.home.runs(), job)?.is_none() {
-            let missed_before = schedule_state.missed_total;
-            let slot = schedule_state.advance(job, now);
-            if let Some(missed) =
-                schedule_state.missed.filter(|_| schedule_state.missed_total > missed_before)
-            {
-                reporter.remark(&format!("{}: {missed}", job.name));
-            }
-            match slot {
-                Some(slot) if has_run(Slot::at(slot))? => schedule_state.served(slot),
-                Some(slot) if is_new_job && let Some(old) = self.served_by_removed_job(slot) => {
-                    reporter.remark(&format!(
-                        "{}: {} is not planned, because `{old}` served it and may be this job's old name",
-                        job.name,
-                        text::time(slot)
-                    ));
-                    schedule_state.served(slot);
-                }
-                Some(slot) => self.attempt(job, runs, schedule_state, slot, &mut memory, reporter)?,
-                None => break,
+        let now = Slot::at(home.now()).time();
+        let is_new_job = *self.state == ScheduleState::default();
+        while Pause::on_job(&RealDisk, &home.runs(), job)?.is_none() {
+            let Some(slot) = self.next_slot(now) else { break };
+            if has_run(slot)? {
+                tracing::debug!(job = %job.name, %slot, "the slot has a run already");
+                self.state.served(slot);
+            } else if is_new_job && let Some(old) = removed_job_that_served(home, slot) {
+                reporter.remark(&format!(
+                    "{}: {} is not planned, because `{old}` served it and may be this job's old name",
+                    job.name,
+                    text::time(slot)
+                ));
+                self.state.served(slot);
+            } else {
+                self.attempt(slot)?;
             }
         }
         Ok(())
     }
 
-    /// A job that is renamed just after a slot looks like a new job that owes that slot.
-    fn served_by_removed_job(&self, slot: DateTime<Utc>) -> Option<String> {
-        let runs = self.home.runs();
-        // If the folder cannot be listed, the attempt that follows fails and says so.
-        let mut names = RealDisk.list(&runs).ok()?.into_iter().map(|(name, _)| name);
-        names.find(|name| {
-            self.home.paths().runs().run(name, RunId::first(Slot::at(slot))).exists()
-                && !self.home.job_path(name).exists()
-        })
-    }
-
-    fn attempt(
-        &self,
-        job: &Job,
-        runs: &JobRuns<'_>,
-        schedule_state: &mut ScheduleState,
-        slot: DateTime<Utc>,
-        memory: &mut Option<Memory>,
-        reporter: &TickReporter<'_>,
-    ) -> Result<(), Problem> {
-        let seat = EngineSeat::for_job(self.home, job)?;
-        let limit = time_limit(job);
-        schedule_state.begin(slot, self.home.now() + limit);
-        schedule_state.save(&RealDisk, &self.home.runs(), &job.name)?;
-        let run = RunId::first(Slot::at(slot));
-        let mut author = ByModel::new(self, job, None).with_seat(seat);
-        match within(limit, || self.plan_remembering(job, runs, run, &mut author, memory)) {
-            Ok(folder) => {
-                schedule_state.served(slot);
-                reporter.line(&Line::new(&folder, Status::Sealed));
+    /// A job that was renamed owes what it owed under its last name.
+    fn inherit_from_former_names(&mut self) -> Result<(), Problem> {
+        for name in &self.job.formerly {
+            let former = ScheduleState::load(&RealDisk, &self.home.runs(), name)?;
+            if former.watermark() > self.state.watermark() {
+                *self.state = former;
+                self.state.unusable = None;
             }
-            Err(problem) => self.fail(job, schedule_state, problem, reporter),
         }
-        self.publish(schedule_state, &job.name)
+        Ok(())
     }
 
-    /// Plans one slot of a backlog. `kept` is the memory that served the slot before.
-    fn plan_remembering(
-        &self,
-        job: &Job,
-        runs: &JobRuns<'_>,
-        run: RunId,
-        author: &mut dyn Author,
-        kept: &mut Option<Memory>,
-    ) -> Result<PathBuf, Problem> {
-        let memory = match kept.take().filter(|memory| memory.serves(run.slot)) {
-            Some(memory) => kept.insert(memory),
-            None => kept.insert(Memory::of(self.home, job, run)?),
+    /// The slot to plan now. Any that were missed on the way to it are reported.
+    fn next_slot(&mut self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let missed_before = self.state.missed_total;
+        let slot = self.state.advance(self.job, now);
+        if self.state.missed_total > missed_before
+            && let Some(missed) = self.state.missed
+        {
+            self.reporter.remark(&format!("{}: {missed}", self.job.name));
+        }
+        slot
+    }
+
+    /// A run that fails is recorded in the state. The error is for a state that cannot be saved.
+    fn attempt(&mut self, slot: DateTime<Utc>) -> Result<(), Problem> {
+        let Self { home, job, .. } = *self;
+        let permit = EmbeddedPermit::for_job(home, job)?;
+        let limit = time_limit(job);
+        // Saved before the work, so that a planner which is killed every time still runs out of attempts.
+        self.state.begin(slot, home.now() + limit);
+        self.state.save(&RealDisk, &home.runs(), &job.name)?;
+
+        let run = RunId::first(Slot::at(slot));
+        let mut author = ModelAuthor::new(ModelChain::for_job(home, job, run.slot).with_permit(permit));
+        let result = within(limit, || self.make_run(run, &mut author));
+        match result {
+            Ok(folder) => {
+                self.state.served(slot);
+                self.reporter.line(&Line::new(&folder, Status::Sealed));
+            }
+            Err(problem) => self.record_failure(problem),
+        }
+        save_and_wake(home, self.state, &job.name)
+    }
+
+    fn make_run(&mut self, run: RunId, author: &mut dyn Author) -> Result<PathBuf, Problem> {
+        let Self { home, job, runs, .. } = *self;
+        let memory = match self.memory.take() {
+            Some(memory) if memory.serves(run.slot) => memory,
+            _ => Memory::of(home, job, run)?,
         };
-        let folder = Attempt::start(self, job, runs, run, memory)?.make(author, None)?;
-        match RunHistory::of(&RealDisk, &self.home.runs(), &job.name, self.home.now()).summary(run) {
+        let memory = self.memory.insert(memory);
+        let request = RunRequest { home, job, run, memory, replaces: None };
+        let folder = attempt::make_run(request, runs, author)?;
+        match RunHistory::of(&RealDisk, &home.runs(), &job.name, home.now()).summary(run) {
             Ok(Some(summary)) => memory.reserve(&summary),
-            // The run is sealed all the same. The next slot reads the past again, and reports what is wrong.
-            Ok(None) | Err(_) => *kept = None,
+            // The run is sealed all the same. The next slot reads the history again, and reports what is wrong.
+            Ok(None) | Err(_) => self.memory = None,
         }
         Ok(folder)
     }
 
-    fn fail(
-        &self,
-        job: &Job,
-        schedule_state: &mut ScheduleState,
-        problem: Problem,
-        reporter: &TickReporter<'_>,
-    ) {
+    fn record_failure(&mut self, problem: Problem) {
         let problem = Problem { message: self.home.secrets.redact(&problem.message), ..problem };
-        if let Some(failure) = schedule_state.fail(job, problem, self.home.now()) {
-            reporter.failure(failure.told(&job.name));
+        if let Some(failure) = self.state.fail(self.job, problem, self.home.now()) {
+            self.reporter.failure(failure.told(&self.job.name));
         }
     }
+}
 
-    /// Saves the agenda, and has the executor look at it and at any new run.
-    fn publish(&self, schedule_state: &ScheduleState, job: &Name) -> Result<(), Problem> {
-        let runs = self.home.runs();
-        schedule_state.save(&RealDisk, &runs, job).inspect(|()| handoff_store::wake(&RealDisk, &runs))
-    }
+/// A job that is renamed just after a slot looks like a new job that owes that slot.
+fn removed_job_that_served(home: &Home, slot: DateTime<Utc>) -> Option<String> {
+    let run = RunId::first(Slot::at(slot));
+    // If the folder cannot be listed, the attempt that follows fails and says so.
+    let mut names = RealDisk.list(&home.runs()).ok()?.into_iter().map(|(name, _)| name);
+    names.find(|name| home.paths().runs().run(name, run).exists() && !home.job_path(name).exists())
+}
+
+/// Saves the state, and has the executor look at it and at any new run.
+fn save_and_wake(home: &Home, state: &ScheduleState, job: &Name) -> Result<(), Problem> {
+    let runs = home.runs();
+    state.save(&RealDisk, &runs, job)?;
+    handoff_store::wake(&RealDisk, &runs);
+    Ok(())
 }
 
 fn time_limit(job: &Job) -> Duration {
     let inputs = job.inputs.values().map(|input| input.timeout());
     let models = job.models.iter().map(|model| model.budget().time);
     inputs.chain(models).map(|period| period.duration()).sum::<Duration>() + SPARE_TIME
-}
-
-fn interrupted() -> Problem {
-    Problem::new(
-        Code::Interrupted,
-        "its planner was ended, or outlasted all its time limits. Nothing was sealed",
-        "look in the system's log for a reboot, a kill or a lack of memory",
-    )
 }

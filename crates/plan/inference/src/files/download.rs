@@ -19,8 +19,8 @@ use reqwest::{
 };
 use sha2::{Digest, Sha256};
 
-use super::{hub::is_plain_name, meter::Meter};
-use crate::EngineError;
+use super::{hub::is_plain_name, progress::DownloadProgress};
+use crate::InferenceError;
 
 const CHUNK_BYTES: usize = 1 << 16;
 const REDIRECTS_MAX: usize = 10;
@@ -28,7 +28,7 @@ const REDIRECTS_MAX: usize = 10;
 const SHA256_DIGITS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum DownloadError {
     #[error("that is not a Hugging Face name")]
     BadName,
     #[error("there is no home folder to hold the cache")]
@@ -49,8 +49,8 @@ pub(super) enum Failure {
     Disk(PathBuf, io::Error),
 }
 
-impl Failure {
-    pub(super) fn about(self, model: &str) -> EngineError {
+impl DownloadError {
+    pub(super) fn about(self, model: &str) -> InferenceError {
         let next_step = match self {
             Self::BadName | Self::NotFound(_) => {
                 "name a model with safetensors weights as OWNER/NAME, such as HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -65,11 +65,11 @@ impl Failure {
                 "check the connection, and HF_ENDPOINT if it is set, then try again: the download will resume"
             }
         };
-        EngineError::Download { model: model.to_owned(), cause: self.to_string(), next_step }
+        InferenceError::Download { model: model.to_owned(), cause: self.to_string(), next_step }
     }
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for DownloadError {
     fn from(error: reqwest::Error) -> Self {
         Self::Network(innermost(&error.without_url()))
     }
@@ -92,7 +92,7 @@ pub(super) struct Downloader {
 }
 
 impl Downloader {
-    pub(super) fn new(token: Option<String>, silence_max: Duration) -> Result<Self, Failure> {
+    pub(super) fn new(token: Option<String>, silence_max: Duration) -> Result<Self, DownloadError> {
         let client = |redirects| {
             // A blocking client's time-out is for each read, and not for the whole body.
             Client::builder().user_agent(USER_AGENT).timeout(silence_max).redirect(redirects).build()
@@ -110,13 +110,13 @@ impl Downloader {
     }
 
     /// `None` if the server has no such file.
-    pub(super) fn describe(&self, url: String) -> Result<Option<RemoteFile>, Failure> {
+    pub(super) fn describe(&self, url: String) -> Result<Option<RemoteFile>, DownloadError> {
         let response = self.request(&self.describer, Method::HEAD, &url).send()?;
         let status = response.status();
         if status == StatusCode::NOT_FOUND {
             return Ok(None);
         } else if !status.is_success() && !status.is_redirection() {
-            return Err(Failure::Status(status));
+            return Err(DownloadError::Status(status));
         }
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let etag = header("x-linked-etag").or(header("etag"));
@@ -124,7 +124,7 @@ impl Downloader {
         let size = header("x-linked-size").or(header("content-length").filter(|_| status.is_success()));
         // Both become names in the cache.
         let file_name = |value: Option<&str>, header| {
-            value.filter(|value| is_plain_name(value)).map(str::to_owned).ok_or(Failure::Header(header))
+            value.filter(|value| is_plain_name(value)).map(str::to_owned).ok_or(DownloadError::Header(header))
         };
         Ok(Some(RemoteFile {
             commit: file_name(header("x-repo-commit"), "X-Repo-Commit")?,
@@ -135,9 +135,14 @@ impl Downloader {
     }
 
     /// The caller must hold the file's lock. `label` names the file to the user.
-    pub(super) fn save(&self, remote: &RemoteFile, destination: &Path, label: &str) -> Result<(), Failure> {
+    pub(super) fn save(
+        &self,
+        remote: &RemoteFile,
+        destination: &Path,
+        label: &str,
+    ) -> Result<(), DownloadError> {
         let partial = destination.with_added_extension("incomplete");
-        let on_disk = |cause| Failure::Disk(partial.clone(), cause);
+        let on_disk = |cause| DownloadError::Disk(partial.clone(), cause);
         let mut file =
             File::options().create(true).read(true).append(true).open(&partial).map_err(on_disk)?;
 
@@ -152,31 +157,35 @@ impl Downloader {
             done_bytes += chunk.len() as u64;
             Ok(())
         })?;
-        let mut meter = Meter::start(label, done_bytes, remote.size_bytes.unwrap_or(0));
-        let broken = |cause| Failure::Network(innermost(&cause));
+        let mut progress = DownloadProgress::start(label, done_bytes, remote.size_bytes.unwrap_or(0));
+        let broken = |cause| DownloadError::Network(innermost(&cause));
         for_each_chunk(&mut response, broken, |chunk| {
             hash.update(chunk);
             done_bytes += chunk.len() as u64;
-            meter.show(done_bytes);
+            progress.show(done_bytes);
             file.write_all(chunk).map_err(on_disk)
         })?;
 
         let wrong_hash = remote.etag.len() == SHA256_DIGITS && remote.etag != hex::encode(hash.finalize());
         if wrong_hash || remote.size_bytes.is_some_and(|size_bytes| size_bytes != done_bytes) {
             fs::remove_file(&partial).map_err(on_disk)?;
-            return Err(Failure::Damaged(label.to_owned()));
+            return Err(DownloadError::Damaged(label.to_owned()));
         }
         file.sync_all().and_then(|()| fs::rename(&partial, destination)).map_err(on_disk)
     }
 
     /// The server may ignore `offset_bytes` and send the whole file.
-    fn get_from(&self, remote: &RemoteFile, offset_bytes: u64) -> Result<Response, Failure> {
+    fn get_from(&self, remote: &RemoteFile, offset_bytes: u64) -> Result<Response, DownloadError> {
         let mut request = self.request(&self.fetcher, Method::GET, &remote.url);
         if (1..remote.size_bytes.unwrap_or(0)).contains(&offset_bytes) {
             request = request.header(RANGE, format!("bytes={offset_bytes}-"));
         }
         let response = request.send()?;
-        if response.status().is_success() { Ok(response) } else { Err(Failure::Status(response.status())) }
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(DownloadError::Status(response.status()))
+        }
     }
 
     fn request(&self, client: &Client, method: Method, url: &str) -> RequestBuilder {
@@ -191,12 +200,12 @@ impl Downloader {
 /// Unlike `io::copy`, keeps a failure to read apart from a failure to write.
 fn for_each_chunk(
     source: &mut impl Read,
-    read_failure: impl Fn(io::Error) -> Failure,
-    mut take: impl FnMut(&[u8]) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    read_error: impl Fn(io::Error) -> DownloadError,
+    mut take: impl FnMut(&[u8]) -> Result<(), DownloadError>,
+) -> Result<(), DownloadError> {
     let mut chunk = vec![0; CHUNK_BYTES];
     loop {
-        match source.read(&mut chunk).map_err(&read_failure)? {
+        match source.read(&mut chunk).map_err(&read_error)? {
             0 => return Ok(()),
             length => take(&chunk[..length])?,
         }

@@ -11,41 +11,41 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ModelFiles, Tensors, hub::Repository, read_json, safetensors};
+use super::{ModelFiles, Tensors, hub::HubRepository, read_json, safetensors};
 use crate::{
-    EngineError,
+    InferenceError,
     chat::ChatTemplate,
     error::InFile,
-    model::{Config, Pairing},
-    vocabulary::{Token, Vocabulary},
+    model::{LlamaConfig, Pairing},
+    vocabulary::{TokenId, Vocabulary},
 };
 
 const WEIGHTS: &str = "model.safetensors";
 const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
 
-pub(super) enum Folder {
+pub(super) enum ModelFolder {
     Local(PathBuf),
-    Hub(Repository),
+    Hub(HubRepository),
 }
 
-impl Folder {
+impl ModelFolder {
     /// The first of `names` that the model has.
-    fn find(&mut self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
+    fn find(&mut self, names: &[&str]) -> Result<Option<PathBuf>, InferenceError> {
         match self {
             Self::Local(folder) => Ok(names.iter().map(|name| folder.join(name)).find(|file| file.exists())),
             Self::Hub(repository) => repository.find(names),
         }
     }
 
-    fn require(&mut self, names: &[&str]) -> Result<PathBuf, EngineError> {
+    fn require(&mut self, names: &[&str]) -> Result<PathBuf, InferenceError> {
         self.find(names)?.ok_or_else(|| match self {
-            Self::Local(folder) => EngineError::bad_model(&folder.join(names[0]), "there is no such file"),
+            Self::Local(folder) => InferenceError::bad_model(&folder.join(names[0]), "there is no such file"),
             Self::Hub(repository) => repository.lacks(names[0]),
         })
     }
 }
 
-pub(super) fn open(mut folder: Folder) -> Result<ModelFiles, EngineError> {
+pub(super) fn open(mut folder: ModelFolder) -> Result<ModelFiles, InferenceError> {
     let config_file = folder.require(&["config.json"])?;
     let settings: Value = read_json(&config_file)?;
     let config = read_config(&config_file, &settings)?;
@@ -86,9 +86,12 @@ struct RopeParameters {
     rope_theta: f32,
 }
 
-fn read_config(file: &Path, settings: &Value) -> Result<Config, EngineError> {
+fn read_config(file: &Path, settings: &Value) -> Result<LlamaConfig, InferenceError> {
     if settings["model_type"] != "llama" {
-        return Err(EngineError::unsupported(file, format!("the architecture {}", settings["model_type"])));
+        return Err(InferenceError::unsupported(
+            file,
+            format!("the architecture {}", settings["model_type"]),
+        ));
     }
     for (pointer, supported) in [
         ("/hidden_act", Value::from("silu")),
@@ -103,11 +106,11 @@ fn read_config(file: &Path, settings: &Value) -> Result<Config, EngineError> {
         if let Some(value) =
             settings.pointer(pointer).filter(|value| !value.is_null() && **value != supported)
         {
-            return Err(EngineError::unsupported(file, format!("`{}` = {value}", &pointer[1..])));
+            return Err(InferenceError::unsupported(file, format!("`{}` = {value}", &pointer[1..])));
         }
     }
     let sizes = Sizes::deserialize(settings).in_file(file)?;
-    Config {
+    LlamaConfig {
         layers: sizes.num_hidden_layers,
         width: sizes.hidden_size,
         feed_forward_width: sizes.intermediate_size,
@@ -124,8 +127,13 @@ fn read_config(file: &Path, settings: &Value) -> Result<Config, EngineError> {
     .checked(file)
 }
 
-fn read_template(folder: &mut Folder, chat_file: &Path, chat: &Value) -> Result<ChatTemplate, EngineError> {
-    let (bos_token, eos_token) = (spelling(&chat["bos_token"]), spelling(&chat["eos_token"]));
+fn read_template(
+    folder: &mut ModelFolder,
+    chat_file: &Path,
+    chat: &Value,
+) -> Result<ChatTemplate, InferenceError> {
+    let bos_token = spelling(&chat["bos_token"]);
+    let eos_token = spelling(&chat["eos_token"]);
     let source = match &chat["chat_template"] {
         Value::Array(named) => {
             named.iter().find(|entry| entry["name"] == "default").and_then(|entry| entry["template"].as_str())
@@ -139,7 +147,7 @@ fn read_template(folder: &mut Folder, chat_file: &Path, chat: &Value) -> Result<
         Some(file) => {
             ChatTemplate::new(&file, &fs::read_to_string(&file).in_file(&file)?, bos_token, eos_token)
         }
-        None => Err(EngineError::unsupported(chat_file, "a model without a chat template")),
+        None => Err(InferenceError::unsupported(chat_file, "a model without a chat template")),
     }
 }
 
@@ -149,18 +157,18 @@ fn spelling(token: &Value) -> &str {
 }
 
 /// A chat model may name its end of turn in either file, and keep its base model's in the other.
-fn turn_ends(settings: &Value, chat: &Value, tokenizer: &Value) -> Vec<Token> {
+fn turn_ends(settings: &Value, chat: &Value, tokenizer: &Value) -> Vec<TokenId> {
     let numbered = &settings["eos_token_id"];
     let numbered = numbered.as_array().map_or(std::slice::from_ref(numbered), Vec::as_slice);
     let added = tokenizer["added_tokens"].as_array().into_iter().flatten();
     let named =
         added.filter(|token| token["content"] == spelling(&chat["eos_token"])).map(|token| &token["id"]);
-    named.chain(numbered).filter_map(|id| Token::deserialize(id).ok()).collect()
+    named.chain(numbered).filter_map(|id| TokenId::deserialize(id).ok()).collect()
 }
 
-fn list_tensors(folder: &mut Folder) -> Result<Tensors, EngineError> {
+fn list_tensors(folder: &mut ModelFolder) -> Result<Tensors, InferenceError> {
     #[derive(Deserialize)]
-    struct Index {
+    struct ShardIndex {
         weight_map: BTreeMap<String, String>,
     }
 
@@ -168,10 +176,10 @@ fn list_tensors(folder: &mut Folder) -> Result<Tensors, EngineError> {
     if listing.ends_with(WEIGHTS) {
         return safetensors::list(&listing, std::slice::from_ref(&listing));
     }
-    let names: BTreeSet<String> = read_json::<Index>(&listing)?.weight_map.into_values().collect();
+    let names: BTreeSet<String> = read_json::<ShardIndex>(&listing)?.weight_map.into_values().collect();
     // A shard's name becomes a path and a URL, and must not lead out of the model's folder.
     if let Some(name) = names.iter().find(|name| !super::hub::is_plain_name(name)) {
-        return Err(EngineError::bad_model(&listing, format!("{name:?} is not a plain file name")));
+        return Err(InferenceError::bad_model(&listing, format!("{name:?} is not a plain file name")));
     }
     let shards: Vec<PathBuf> = names.iter().map(|name| folder.require(&[name])).collect::<Result<_, _>>()?;
     safetensors::list(&listing, &shards)

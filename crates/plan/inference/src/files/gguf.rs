@@ -18,32 +18,32 @@ use serde_json::json;
 
 use super::{
     ModelFiles, read_json,
-    tensors::{LayerPart, Part, Tensor, Tensors},
+    tensors::{LayerTensor, Tensor, TensorRole, Tensors},
 };
 use crate::{
-    EngineError,
+    InferenceError,
     chat::ChatTemplate,
     error::InFile,
-    model::{Config, Pairing},
-    vocabulary::{Token, Vocabulary},
+    model::{LlamaConfig, Pairing},
+    vocabulary::{TokenId, Vocabulary},
 };
 
 // Values of `tokenizer.ggml.token_type`.
 const CONTROL_TOKEN: i32 = 3;
 const USER_DEFINED_TOKEN: i32 = 4;
 
-pub(super) fn open(file: &Path) -> Result<ModelFiles, EngineError> {
+pub(super) fn open(file: &Path) -> Result<ModelFiles, InferenceError> {
     let mut reader = BufReader::new(File::open(file).in_file(file)?);
     // The reader divides by an alignment that the file gives, and does not check it for zero.
     let content = panic::catch_unwind(AssertUnwindSafe(|| Content::read(&mut reader)))
         .unwrap_or_else(|_| candle_core::bail!("impossible alignment"))
         .map_err(|cause| format!("it has no whole GGUF header of a known kind ({})", first_line(&cause)))
         .in_file(file)?;
-    let header = Header { file, content };
+    let header = GgufHeader { file, content };
 
     let architecture = header.require("general.architecture", Value::to_string)?;
     if architecture != "llama" {
-        return Err(EngineError::unsupported(file, format!("the architecture {architecture:?}")));
+        return Err(InferenceError::unsupported(file, format!("the architecture {architecture:?}")));
     }
     let spellings = header.list("tokenizer.ggml.tokens", Value::to_string)?;
     Ok(ModelFiles {
@@ -59,18 +59,19 @@ fn first_line(error: &candle_core::Error) -> String {
     error.to_string().lines().take(1).collect()
 }
 
-struct Header<'a> {
+struct GgufHeader<'a> {
     file: &'a Path,
     content: Content,
 }
 
 type Convert<'a, T> = fn(&'a Value) -> candle_core::Result<T>;
 
-impl Header<'_> {
-    fn config(&self, vocabulary_tokens: usize) -> Result<Config, EngineError> {
-        let size = |key| Ok::<_, EngineError>(self.require(key, Value::to_u64)? as usize);
+impl GgufHeader<'_> {
+    fn config(&self, vocabulary_tokens: usize) -> Result<LlamaConfig, InferenceError> {
+        let size = |key| Ok::<_, InferenceError>(self.require(key, Value::to_u64)? as usize);
         let size_or = |key, default| Ok(self.get(key, Value::to_u64)?.map_or(default, |size| size as usize));
-        let (width, query_heads) = (size("llama.embedding_length")?, size("llama.attention.head_count")?);
+        let width = size("llama.embedding_length")?;
+        let query_heads = size("llama.attention.head_count")?;
         let head_width = size_or("llama.attention.key_length", width / query_heads.max(1))?;
         for (key, supported) in [
             ("llama.rope.dimension_count", head_width),
@@ -79,14 +80,14 @@ impl Header<'_> {
         ] {
             let value = size_or(key, supported)?;
             if value != supported {
-                return Err(EngineError::unsupported(self.file, format!("`{key}` = {value}")));
+                return Err(InferenceError::unsupported(self.file, format!("`{key}` = {value}")));
             }
         }
         if size_or("split.count", 0)? > 1 {
-            return Err(EngineError::unsupported(self.file, "a model split over several GGUF files"));
+            return Err(InferenceError::unsupported(self.file, "a model split over several GGUF files"));
         }
         self.refuse_rope_scaling()?;
-        Config {
+        LlamaConfig {
             layers: size("llama.block_count")?,
             width,
             feed_forward_width: size("llama.feed_forward_length")?,
@@ -98,13 +99,13 @@ impl Header<'_> {
             norm_epsilon: self.require("llama.attention.layer_norm_rms_epsilon", Value::to_f32)?,
             rope_base: self.get("llama.rope.freq_base", Value::to_f32)?.unwrap_or(10_000.0),
             pairing: Pairing::Neighbours,
-            output_is_embedding: !self.content.tensor_infos.contains_key(&name_of(Part::Output)),
+            output_is_embedding: !self.content.tensor_infos.contains_key(&name_of(TensorRole::Output)),
         }
         .checked(self.file)
     }
 
-    fn refuse_rope_scaling(&self) -> Result<(), EngineError> {
-        let refuse = |how: &str| Err(EngineError::unsupported(self.file, format!("rope scaling ({how})")));
+    fn refuse_rope_scaling(&self) -> Result<(), InferenceError> {
+        let refuse = |how: &str| Err(InferenceError::unsupported(self.file, format!("rope scaling ({how})")));
         if let Some(kind) = self.get("llama.rope.scaling.type", Value::to_string)? {
             return if kind == "none" { Ok(()) } else { refuse(kind) };
         }
@@ -118,7 +119,7 @@ impl Header<'_> {
 
     /// GGUF only names the rules by which text is split into words. For rules other than SmolLM's,
     /// the model's `tokenizer.json` has to spell them out.
-    fn vocabulary(&self, spellings: &[&String]) -> Result<Vocabulary, EngineError> {
+    fn vocabulary(&self, spellings: &[&String]) -> Result<Vocabulary, InferenceError> {
         let mut turn_ends = vec![self.require("tokenizer.ggml.eos_token_id", Value::to_u32)?];
         turn_ends.extend(self.get("tokenizer.ggml.eot_token_id", Value::to_u32)?);
         let rules = self.get("tokenizer.ggml.pre", Value::to_string)?.map_or("default", String::as_str);
@@ -134,14 +135,14 @@ impl Header<'_> {
         if !beside.exists() {
             let feature =
                 format!("the tokenizer {rules:?}, without the model's tokenizer.json beside the file,");
-            return Err(EngineError::unsupported(self.file, feature));
+            return Err(InferenceError::unsupported(self.file, feature));
         }
         let description: serde_json::Value = read_json(&beside)?;
         let mut entries = description["model"]["vocab"].as_object().into_iter().flatten();
         if entries
             .any(|(spelling, id)| id.as_u64().and_then(|id| spellings.get(id as usize)) != Some(&spelling))
         {
-            return Err(EngineError::bad_model(
+            return Err(InferenceError::bad_model(
                 &beside,
                 "its tokens are not those of the GGUF file beside it",
             ));
@@ -150,7 +151,7 @@ impl Header<'_> {
     }
 
     /// What `tokenizer.json` would hold.
-    fn smollm_tokenizer(&self, spellings: &[&String]) -> Result<serde_json::Value, EngineError> {
+    fn smollm_tokenizer(&self, spellings: &[&String]) -> Result<serde_json::Value, InferenceError> {
         let kinds = self.list("tokenizer.ggml.token_type", Value::to_i32)?;
         let added_tokens: Vec<_> = (spellings.iter().zip(kinds).enumerate())
             .filter(|(_, (_, kind))| [CONTROL_TOKEN, USER_DEFINED_TOKEN].contains(kind))
@@ -161,7 +162,7 @@ impl Header<'_> {
                 })
             })
             .collect();
-        let ids: BTreeMap<&String, Token> = spellings.iter().copied().zip(0..).collect();
+        let ids: BTreeMap<&String, TokenId> = spellings.iter().copied().zip(0..).collect();
         let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true });
         let digits = json!({ "type": "Digits", "individual_digits": true });
         Ok(json!({
@@ -172,25 +173,26 @@ impl Header<'_> {
         }))
     }
 
-    fn template(&self, spellings: &[&String]) -> Result<ChatTemplate, EngineError> {
+    fn template(&self, spellings: &[&String]) -> Result<ChatTemplate, InferenceError> {
         let spelling = |key| {
             let id = self.get(key, Value::to_u32)?;
             Ok(id.and_then(|id| spellings.get(id as usize)).map_or("", |spelling| spelling.as_str()))
         };
         let Some(source) = self.get("tokenizer.chat_template", Value::to_string)? else {
-            return Err(EngineError::unsupported(self.file, "a model without a chat template"));
+            return Err(InferenceError::unsupported(self.file, "a model without a chat template"));
         };
-        let (bos, eos) = (spelling("tokenizer.ggml.bos_token_id")?, spelling("tokenizer.ggml.eos_token_id")?);
+        let bos = spelling("tokenizer.ggml.bos_token_id")?;
+        let eos = spelling("tokenizer.ggml.eos_token_id")?;
         ChatTemplate::new(self.file, source, bos, eos)
     }
 
-    fn tensors(&self) -> Result<Tensors, EngineError> {
+    fn tensors(&self) -> Result<Tensors, InferenceError> {
         let mut by_name = BTreeMap::new();
         for (name, info) in &self.content.tensor_infos {
             let format = info.ggml_dtype;
             // These two exist for intermediate results, and no tool stores weights in them.
             if matches!(format, GgmlDType::Q8_1 | GgmlDType::Q8K) {
-                return Err(EngineError::unsupported(self.file, format!("the number format {format:?}")));
+                return Err(InferenceError::unsupported(self.file, format!("the number format {format:?}")));
             }
             let offset_bytes = self.content.tensor_data_offset.saturating_add(info.offset);
             let shape = info.shape.dims().to_vec();
@@ -199,41 +201,41 @@ impl Header<'_> {
         Ok(Tensors::new(self.file, name_of, by_name))
     }
 
-    fn get<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Option<T>, EngineError> {
+    fn get<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Option<T>, InferenceError> {
         self.content.metadata.get(key).map(convert).transpose().map_err(|_| self.wrong_type(key))
     }
 
-    fn require<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<T, EngineError> {
+    fn require<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<T, InferenceError> {
         self.get(key, convert)?
-            .ok_or_else(|| EngineError::bad_model(self.file, format!("`{key}` is missing")))
+            .ok_or_else(|| InferenceError::bad_model(self.file, format!("`{key}` is missing")))
     }
 
-    fn list<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Vec<T>, EngineError> {
+    fn list<'a, T>(&'a self, key: &str, convert: Convert<'a, T>) -> Result<Vec<T>, InferenceError> {
         let items = self.require(key, Value::to_vec)?;
         items.iter().map(|item| convert(item).map_err(|_| self.wrong_type(key))).collect()
     }
 
-    fn wrong_type(&self, key: &str) -> EngineError {
-        EngineError::bad_model(self.file, format!("`{key}` has the wrong type"))
+    fn wrong_type(&self, key: &str) -> InferenceError {
+        InferenceError::bad_model(self.file, format!("`{key}` has the wrong type"))
     }
 }
 
-fn name_of(part: Part) -> String {
+fn name_of(part: TensorRole) -> String {
     match part {
-        Part::Embedding => "token_embd.weight".into(),
-        Part::OutputNorm => "output_norm.weight".into(),
-        Part::Output => "output.weight".into(),
-        Part::Layer(index, part) => {
+        TensorRole::Embedding => "token_embd.weight".into(),
+        TensorRole::OutputNorm => "output_norm.weight".into(),
+        TensorRole::Output => "output.weight".into(),
+        TensorRole::Layer(index, part) => {
             let name = match part {
-                LayerPart::AttentionNorm => "attn_norm",
-                LayerPart::Query => "attn_q",
-                LayerPart::Key => "attn_k",
-                LayerPart::Value => "attn_v",
-                LayerPart::AttentionOutput => "attn_output",
-                LayerPart::FeedForwardNorm => "ffn_norm",
-                LayerPart::Gate => "ffn_gate",
-                LayerPart::Up => "ffn_up",
-                LayerPart::Down => "ffn_down",
+                LayerTensor::AttentionNorm => "attn_norm",
+                LayerTensor::Query => "attn_q",
+                LayerTensor::Key => "attn_k",
+                LayerTensor::Value => "attn_v",
+                LayerTensor::AttentionOutput => "attn_output",
+                LayerTensor::FeedForwardNorm => "ffn_norm",
+                LayerTensor::Gate => "ffn_gate",
+                LayerTensor::Up => "ffn_up",
+                LayerTensor::Down => "ffn_down",
             };
             format!("blk.{index}.{name}.weight")
         }

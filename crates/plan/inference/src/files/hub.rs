@@ -13,15 +13,15 @@ use std::{
     time::Duration,
 };
 
-use super::download::{Downloader, Failure, RemoteFile};
-use crate::EngineError;
+use super::download::{DownloadError, Downloader, RemoteFile};
+use crate::InferenceError;
 
 /// The least patience with a silent server. Python's variables can only lengthen it.
 const SILENCE_SECONDS_MIN: u64 = 60;
 const SILENCE_SECONDS_MAX: u64 = 3600;
 
 /// Has no `Debug`, because it holds the token.
-pub(super) struct Settings {
+pub(super) struct HubSettings {
     cache: Option<PathBuf>,
     endpoint: String,
     token: Option<String>,
@@ -29,7 +29,7 @@ pub(super) struct Settings {
     silence_max: Duration,
 }
 
-impl Settings {
+impl HubSettings {
     pub(super) fn from_environment() -> Self {
         Self::from_variables(|name| env::var(name).ok().filter(|value| !value.is_empty()))
     }
@@ -53,45 +53,46 @@ impl Settings {
     }
 }
 
-pub(super) struct Repository {
+pub(super) struct HubRepository {
     name: String,
-    settings: Settings,
+    settings: HubSettings,
     folder: PathBuf,
     locks: PathBuf,
     /// What `main` pointed to when the first file was fetched.
     commit: Option<String>,
 }
 
-impl Repository {
-    pub(super) fn new(name: &str, settings: Settings) -> Result<Self, EngineError> {
+impl HubRepository {
+    pub(super) fn new(name: &str, settings: HubSettings) -> Result<Self, InferenceError> {
         if name.split('/').count() > 2 || !name.split('/').all(is_plain_name) {
-            return Err(Failure::BadName.about(name));
+            return Err(DownloadError::BadName.about(name));
         }
-        let cache = settings.cache.as_ref().ok_or_else(|| Failure::NoHome.about(name))?;
+        let cache = settings.cache.as_ref().ok_or_else(|| DownloadError::NoHome.about(name))?;
         let folder_name = format!("models--{}", name.replace('/', "--"));
-        let (folder, locks) = (cache.join(&folder_name), cache.join(".locks").join(&folder_name));
+        let folder = cache.join(&folder_name);
+        let locks = cache.join(".locks").join(&folder_name);
         let commit = fs::read_to_string(folder.join("refs/main")).ok().map(|text| text.trim().to_owned());
         let commit = commit.filter(|commit| is_plain_name(commit));
         Ok(Self { name: name.to_owned(), settings, folder, locks, commit })
     }
 
     /// The first of `names` that is cached, or else the first that can be downloaded.
-    pub(super) fn find(&mut self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
+    pub(super) fn find(&mut self, names: &[&str]) -> Result<Option<PathBuf>, InferenceError> {
         let snapshot = self.commit.as_ref().map(|commit| self.folder.join("snapshots").join(commit));
         match names.iter().filter_map(|name| Some(snapshot.as_ref()?.join(name))).find(|file| file.exists()) {
             Some(file) => Ok(Some(file)),
-            None => self.fetch_first(names).map_err(|failure| failure.about(&self.name)),
+            None => self.fetch_first(names).map_err(|error| error.about(&self.name)),
         }
     }
 
-    pub(super) fn lacks(&self, file_name: &str) -> EngineError {
-        Failure::NotFound(file_name.to_owned()).about(&self.name)
+    pub(super) fn lacks(&self, file_name: &str) -> InferenceError {
+        DownloadError::NotFound(file_name.to_owned()).about(&self.name)
     }
 
-    fn fetch_first(&mut self, names: &[&str]) -> Result<Option<PathBuf>, Failure> {
-        let Settings { endpoint, token, offline, silence_max, .. } = &self.settings;
+    fn fetch_first(&mut self, names: &[&str]) -> Result<Option<PathBuf>, DownloadError> {
+        let HubSettings { endpoint, token, offline, silence_max, .. } = &self.settings;
         if *offline {
-            return Err(Failure::Offline(names[0].to_owned()));
+            return Err(DownloadError::Offline(names[0].to_owned()));
         }
         let downloader = Downloader::new(token.clone(), *silence_max)?;
         let revision = self.commit.as_deref().unwrap_or("main");
@@ -109,11 +110,12 @@ impl Repository {
         downloader: &Downloader,
         remote: &RemoteFile,
         name: &str,
-    ) -> Result<PathBuf, Failure> {
+    ) -> Result<PathBuf, DownloadError> {
         let commit = self.commit.get_or_insert_with(|| remote.commit.clone());
-        let (blobs, refs) = (self.folder.join("blobs"), self.folder.join("refs"));
+        let blobs = self.folder.join("blobs");
+        let refs = self.folder.join("refs");
         let snapshot = self.folder.join("snapshots").join(&commit);
-        let in_cache = |cause| Failure::Disk(self.folder.clone(), cause);
+        let in_cache = |cause| DownloadError::Disk(self.folder.clone(), cause);
         [&blobs, &refs, &snapshot, &self.locks]
             .into_iter()
             .try_for_each(fs::create_dir_all)
@@ -122,7 +124,8 @@ impl Repository {
         // Python takes the same lock. Whoever comes second waits, then finds the file there.
         let lock = File::create(self.locks.join(format!("{}.lock", remote.etag))).map_err(in_cache)?;
         lock.lock().map_err(in_cache)?;
-        let (blob, file) = (blobs.join(&remote.etag), snapshot.join(name));
+        let blob = blobs.join(&remote.etag);
+        let file = snapshot.join(name);
         if !file.exists() {
             if !blob.exists() {
                 downloader.save(remote, &blob, &format!("{}/{name}", self.name))?;

@@ -6,7 +6,7 @@ mod download;
 mod folder;
 mod gguf;
 mod hub;
-mod meter;
+mod progress;
 mod safetensors;
 mod tensors;
 
@@ -17,16 +17,16 @@ use std::{
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::tensors::{LayerPart, Part, Tensors};
+pub(crate) use self::tensors::{LayerTensor, TensorRole, Tensors};
 use self::{
-    folder::Folder,
-    hub::{Repository, Settings},
+    folder::ModelFolder,
+    hub::{HubRepository, HubSettings},
 };
-use crate::{EngineError, chat::ChatTemplate, error::InFile, model::Config, vocabulary::Vocabulary};
+use crate::{InferenceError, chat::ChatTemplate, error::InFile, model::LlamaConfig, vocabulary::Vocabulary};
 
 /// Where a model comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum ModelSource {
     /// A Hugging Face name, such as `HuggingFaceTB/SmolLM2-360M-Instruct`.
     Hub(String),
     /// A folder in the Hugging Face layout, or a GGUF file.
@@ -34,20 +34,22 @@ pub enum Source {
 }
 
 pub(crate) struct ModelFiles {
-    pub config: Config,
+    pub config: LlamaConfig,
     pub vocabulary: Vocabulary,
     pub template: ChatTemplate,
     pub tensors: Tensors,
 }
 
-pub(crate) fn open(source: &Source) -> Result<ModelFiles, EngineError> {
+pub(crate) fn open(source: &ModelSource) -> Result<ModelFiles, InferenceError> {
     match source {
-        Source::Hub(name) => folder::open(Folder::Hub(Repository::new(name, Settings::from_environment())?)),
-        Source::Path(path) if path.is_dir() => folder::open(Folder::Local(path.clone())),
-        Source::Path(path) => gguf::open(path),
+        ModelSource::Hub(name) => {
+            folder::open(ModelFolder::Hub(HubRepository::new(name, HubSettings::from_environment())?))
+        }
+        ModelSource::Path(path) if path.is_dir() => folder::open(ModelFolder::Local(path.clone())),
+        ModelSource::Path(path) => gguf::open(path),
     }
 }
 
-fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T, EngineError> {
+fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T, InferenceError> {
     serde_json::from_slice(&fs::read(file).in_file(file)?).in_file(file)
 }

@@ -10,11 +10,11 @@ use std::{
 use candle_core::quantized::GgmlDType;
 use safetensors::{Dtype, tensor::Metadata};
 
-use super::tensors::{LayerPart, Part, Tensor, Tensors};
-use crate::{EngineError, error::InFile};
+use super::tensors::{LayerTensor, Tensor, TensorRole, Tensors};
+use crate::{InferenceError, error::InFile};
 
 /// `listing` is the index of the `shards`, or the only one.
-pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, EngineError> {
+pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, InferenceError> {
     let mut by_name = BTreeMap::new();
     for file in shards {
         let (header, data_offset_bytes) = read_header(file)?;
@@ -27,7 +27,7 @@ pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, Engine
                 Dtype::BF16 => GgmlDType::BF16,
                 Dtype::F16 => GgmlDType::F16,
                 Dtype::F32 => GgmlDType::F32,
-                other => return Err(EngineError::unsupported(file, format!("the number format {other}"))),
+                other => return Err(InferenceError::unsupported(file, format!("the number format {other}"))),
             };
             let offset_bytes = data_offset_bytes.saturating_add(info.data_offsets.0 as u64);
             by_name
@@ -37,7 +37,7 @@ pub(super) fn list(listing: &Path, shards: &[PathBuf]) -> Result<Tensors, Engine
     Ok(Tensors::new(listing, name_of, by_name))
 }
 
-fn read_header(file: &Path) -> Result<(Metadata, u64), EngineError> {
+fn read_header(file: &Path) -> Result<(Metadata, u64), InferenceError> {
     let mut reader = BufReader::new(File::open(file).in_file(file)?);
     let no_header = |cause: &dyn std::error::Error| format!("it has no whole safetensors header ({cause})");
     let mut length = [0; 8];
@@ -49,22 +49,22 @@ fn read_header(file: &Path) -> Result<(Metadata, u64), EngineError> {
     Ok((header, header_bytes.saturating_add(length.len() as u64)))
 }
 
-fn name_of(part: Part) -> String {
+fn name_of(part: TensorRole) -> String {
     match part {
-        Part::Embedding => "model.embed_tokens.weight".into(),
-        Part::OutputNorm => "model.norm.weight".into(),
-        Part::Output => "lm_head.weight".into(),
-        Part::Layer(index, part) => {
+        TensorRole::Embedding => "model.embed_tokens.weight".into(),
+        TensorRole::OutputNorm => "model.norm.weight".into(),
+        TensorRole::Output => "lm_head.weight".into(),
+        TensorRole::Layer(index, part) => {
             let name = match part {
-                LayerPart::AttentionNorm => "input_layernorm",
-                LayerPart::Query => "self_attn.q_proj",
-                LayerPart::Key => "self_attn.k_proj",
-                LayerPart::Value => "self_attn.v_proj",
-                LayerPart::AttentionOutput => "self_attn.o_proj",
-                LayerPart::FeedForwardNorm => "post_attention_layernorm",
-                LayerPart::Gate => "mlp.gate_proj",
-                LayerPart::Up => "mlp.up_proj",
-                LayerPart::Down => "mlp.down_proj",
+                LayerTensor::AttentionNorm => "input_layernorm",
+                LayerTensor::Query => "self_attn.q_proj",
+                LayerTensor::Key => "self_attn.k_proj",
+                LayerTensor::Value => "self_attn.v_proj",
+                LayerTensor::AttentionOutput => "self_attn.o_proj",
+                LayerTensor::FeedForwardNorm => "post_attention_layernorm",
+                LayerTensor::Gate => "mlp.gate_proj",
+                LayerTensor::Up => "mlp.up_proj",
+                LayerTensor::Down => "mlp.down_proj",
             };
             format!("model.layers.{index}.{name}.weight")
         }

@@ -13,19 +13,19 @@ use std::{
 
 use candle_core::quantized::GgmlDType;
 
-use crate::{EngineError, error::InFile};
+use crate::{InferenceError, error::InFile};
 
 /// A tensor's role in the network.
 #[derive(Clone, Copy)]
-pub(crate) enum Part {
+pub(crate) enum TensorRole {
     Embedding,
-    Layer(usize, LayerPart),
+    Layer(usize, LayerTensor),
     OutputNorm,
     Output,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum LayerPart {
+pub(crate) enum LayerTensor {
     AttentionNorm,
     Query,
     Key,
@@ -40,56 +40,57 @@ pub(crate) enum LayerPart {
 pub(crate) struct Tensors {
     /// The file to blame for a tensor that is missing.
     listing: PathBuf,
-    name_of: fn(Part) -> String,
+    name_of: fn(TensorRole) -> String,
     by_name: BTreeMap<String, Tensor>,
 }
 
 impl Tensors {
     pub(super) fn new(
         listing: &Path,
-        name_of: fn(Part) -> String,
+        name_of: fn(TensorRole) -> String,
         by_name: BTreeMap<String, Tensor>,
     ) -> Self {
         Self { listing: listing.to_owned(), name_of, by_name }
     }
 
     /// A bias, a table of scaled frequencies or an extra layer would be ignored, and the model run wrongly.
-    pub(crate) fn refuse_unknown(&self, layers: usize) -> Result<(), EngineError> {
-        use LayerPart::*;
+    pub(crate) fn refuse_unknown(&self, layers: usize) -> Result<(), InferenceError> {
+        use LayerTensor::*;
         let layer_parts =
             [AttentionNorm, Query, Key, Value, AttentionOutput, FeedForwardNorm, Gate, Up, Down];
         let known: Vec<String> = (0..layers.min(self.by_name.len()))
-            .flat_map(|layer| layer_parts.map(|part| Part::Layer(layer, part)))
-            .chain([Part::Embedding, Part::OutputNorm, Part::Output])
+            .flat_map(|layer| layer_parts.map(|part| TensorRole::Layer(layer, part)))
+            .chain([TensorRole::Embedding, TensorRole::OutputNorm, TensorRole::Output])
             .map(self.name_of)
             .collect();
         match self.by_name.iter().find(|(name, _)| !known.contains(name)) {
             Some((name, tensor)) => {
-                Err(EngineError::unsupported(&tensor.file, format!("the tensor `{name}`")))
+                Err(InferenceError::unsupported(&tensor.file, format!("the tensor `{name}`")))
             }
             None => Ok(()),
         }
     }
 
-    pub(crate) fn find(&self, part: Part, shape: &[usize]) -> Result<&Tensor, EngineError> {
+    pub(crate) fn find(&self, part: TensorRole, shape: &[usize]) -> Result<&Tensor, InferenceError> {
         let name = (self.name_of)(part);
         let Some(tensor) = self.by_name.get(&name) else {
-            return Err(EngineError::bad_model(&self.listing, format!("the tensor `{name}` is missing")));
+            return Err(InferenceError::bad_model(&self.listing, format!("the tensor `{name}` is missing")));
         };
-        let fault = |cause| Err(EngineError::bad_model(&tensor.file, format!("the tensor `{name}` {cause}")));
+        let bad_tensor =
+            |cause| Err(InferenceError::bad_model(&tensor.file, format!("the tensor `{name}` {cause}")));
         if tensor.shape != shape {
-            return fault(format!(
+            return bad_tensor(format!(
                 "has the shape {:?}, but the model's sizes call for {shape:?}",
                 tensor.shape
             ));
         }
         let numbers: usize = shape.iter().product();
         if shape.last().is_some_and(|columns| !columns.is_multiple_of(tensor.format.block_size())) {
-            return fault(format!("has rows that are not whole {:?} blocks", tensor.format));
+            return bad_tensor(format!("has rows that are not whole {:?} blocks", tensor.format));
         }
         let file_bytes = fs::metadata(&tensor.file).in_file(&tensor.file)?.len();
         if tensor.offset_bytes.saturating_add(tensor.bytes_of(numbers) as u64) > file_bytes {
-            return fault(format!("is cut short: the file ends after {file_bytes} bytes"));
+            return bad_tensor(format!("is cut short: the file ends after {file_bytes} bytes"));
         }
         Ok(tensor)
     }
@@ -104,7 +105,7 @@ pub(crate) struct Tensor {
 
 impl Tensor {
     /// `numbers` must start and end on the format's block boundaries.
-    pub(crate) fn read(&self, numbers: Range<usize>) -> Result<Vec<f32>, EngineError> {
+    pub(crate) fn read(&self, numbers: Range<usize>) -> Result<Vec<f32>, InferenceError> {
         self.read_and_widen(numbers).in_file(&self.file)
     }
 

@@ -11,7 +11,7 @@ use rten_tensor::NdTensorView;
 use rten_vecmath::{Exp, MaxNum, Sum};
 
 use super::{
-    Config,
+    LlamaConfig,
     cache::{HeadCache, PAGE_TOKENS},
 };
 
@@ -19,7 +19,7 @@ const TASK_TOKENS_MAX: usize = 64;
 
 /// Returns the blended values, laid out as `queries` are: every head of one token, then the next.
 pub(super) fn attend(
-    config: &Config,
+    config: &LlamaConfig,
     queries: &[f32],
     heads: &[HeadCache],
     first_position: usize,
@@ -50,7 +50,7 @@ pub(super) fn attend(
 }
 
 /// `queries` has a row for each of the group's heads in each token.
-fn attend_group(config: &Config, queries: &[f32], head: &HeadCache, first_position: usize) -> Vec<f32> {
+fn attend_group(config: &LlamaConfig, queries: &[f32], head: &HeadCache, first_position: usize) -> Vec<f32> {
     let width = config.head_width;
     let rows = queries.len() / width;
     let rows_per_token = config.query_heads / config.key_value_heads;

@@ -34,7 +34,8 @@ fn hadamard(block: &mut [f32; BLOCK_NUMBERS]) {
         let before = *block;
         let (sums, differences) = block.split_at_mut(BLOCK_NUMBERS / 2);
         for ((sum, difference), [left, right]) in sums.iter_mut().zip(differences).zip(before.as_chunks().0) {
-            (*sum, *difference) = (left + right, left - right);
+            *sum = left + right;
+            *difference = left - right;
         }
     }
     let scale = (BLOCK_NUMBERS as f32).sqrt().recip();

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::{EngineError, error::InFile};
+use crate::{InferenceError, error::InFile};
 
 /// Far above any real model, and low enough that no product of two sizes overflows.
 const SIZE_MAX: usize = 1 << 24;
 
-pub(crate) struct Config {
+pub(crate) struct LlamaConfig {
     pub layers: usize,
     /// The numbers in one token's state.
     pub width: usize,
@@ -30,9 +30,9 @@ pub(crate) enum Pairing {
     Neighbours,
 }
 
-impl Config {
+impl LlamaConfig {
     /// Refuses sizes that the network's code cannot run. `file` is where they were read.
-    pub(crate) fn checked(self, file: &Path) -> Result<Self, EngineError> {
+    pub(crate) fn checked(self, file: &Path) -> Result<Self, InferenceError> {
         self.check_sense().in_file(file)?;
         Ok(self)
     }

@@ -4,34 +4,40 @@ use rayon::prelude::*;
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Silu;
 
-use super::{Config, Matrix, Norm, Rotation, attention::attend, cache::HeadCache};
+use super::{LlamaConfig, Matrix, RmsNorm, Rope, attention::attend, cache::HeadCache};
 use crate::{
-    EngineError,
-    files::{LayerPart, Part, Tensors},
+    InferenceError,
+    files::{LayerTensor, TensorRole, Tensors},
 };
 
 /// Matrices that take the same input are stacked, so that the threads meet less often.
 pub(super) struct Layer {
-    attention_norm: Norm,
+    attention_norm: RmsNorm,
     query_key_value: Matrix,
     attention_output: Matrix,
-    feed_forward_norm: Norm,
+    feed_forward_norm: RmsNorm,
     gate_and_up: Matrix,
     down: Matrix,
 }
 
 impl Layer {
-    pub(super) fn load(config: &Config, tensors: &Tensors, index: usize) -> Result<Self, EngineError> {
-        use LayerPart::*;
-        let part = |part| Part::Layer(index, part);
-        let (width, inner) = (config.width, config.feed_forward_width);
-        let (queries, keys) = (config.query_width(), config.key_width());
+    pub(super) fn load(
+        config: &LlamaConfig,
+        tensors: &Tensors,
+        index: usize,
+    ) -> Result<Self, InferenceError> {
+        use LayerTensor::*;
+        let part = |part| TensorRole::Layer(index, part);
+        let width = config.width;
+        let inner = config.feed_forward_width;
+        let queries = config.query_width();
+        let keys = config.key_width();
         let query_key_value = [(part(Query), queries), (part(Key), keys), (part(Value), keys)];
         Ok(Self {
-            attention_norm: Norm::load(config, tensors, part(AttentionNorm))?,
+            attention_norm: RmsNorm::load(config, tensors, part(AttentionNorm))?,
             query_key_value: Matrix::load(tensors, &query_key_value, width)?,
             attention_output: Matrix::load(tensors, &[(part(AttentionOutput), width)], queries)?,
-            feed_forward_norm: Norm::load(config, tensors, part(FeedForwardNorm))?,
+            feed_forward_norm: RmsNorm::load(config, tensors, part(FeedForwardNorm))?,
             gate_and_up: Matrix::load(tensors, &[(part(Gate), inner), (part(Up), inner)], width)?,
             down: Matrix::load(tensors, &[(part(Down), width)], inner)?,
         })
@@ -40,18 +46,19 @@ impl Layer {
     /// Stores the tokens' keys and values, and returns their queries.
     pub(super) fn remember(
         &self,
-        config: &Config,
+        config: &LlamaConfig,
         states: &[f32],
-        rotation: &Rotation,
+        rope: &Rope,
         heads: &mut [HeadCache],
         first_position: usize,
     ) -> Vec<f32> {
-        let (query_width, key_width) = (config.query_width(), config.key_width());
+        let query_width = config.query_width();
+        let key_width = config.key_width();
         let mut projected = self.query_key_value.apply(&self.attention_norm.apply(states));
         let mut queries = Vec::with_capacity(states.len() / config.width * query_width);
         for (index, token) in projected.chunks_exact_mut(query_width + 2 * key_width).enumerate() {
             let (queries_and_keys, values) = token.split_at_mut(query_width + key_width);
-            rotation.apply(index, queries_and_keys);
+            rope.apply(index, queries_and_keys);
             queries.extend_from_slice(&queries_and_keys[..query_width]);
             let keys = queries_and_keys[query_width..].chunks_exact(config.head_width);
             for ((head, key), value) in heads.iter_mut().zip(keys).zip(values.chunks_exact(config.head_width))
@@ -65,7 +72,7 @@ impl Layer {
     /// Turns `states` into the next layer's input. Their keys and values must be in `heads`.
     pub(super) fn update(
         &self,
-        config: &Config,
+        config: &LlamaConfig,
         states: &mut [f32],
         queries: &[f32],
         heads: &[HeadCache],

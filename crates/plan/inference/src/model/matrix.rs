@@ -10,8 +10,8 @@ use rten_tensor::NdTensorView;
 
 use super::block::{BLOCK_NUMBERS, Block, GgmlType, mixed, unmixed};
 use crate::{
-    EngineError,
-    files::{Part, Tensors},
+    InferenceError,
+    files::{TensorRole, Tensors},
 };
 
 /// From this many tokens on, widening pays for itself.
@@ -29,9 +29,9 @@ impl Matrix {
     /// Stacks the tensors in `parts`, each given with the number of rows that it must have.
     pub(super) fn load(
         tensors: &Tensors,
-        parts: &[(Part, usize)],
+        parts: &[(TensorRole, usize)],
         columns: usize,
-    ) -> Result<Self, EngineError> {
+    ) -> Result<Self, InferenceError> {
         // Found first, so that nothing is allocated for sizes that the files do not bear out.
         let found: Vec<_> = parts
             .iter()

@@ -3,19 +3,23 @@
 use rten_simd::SimdOp;
 use rten_vecmath::SumSquare;
 
-use super::Config;
+use super::LlamaConfig;
 use crate::{
-    EngineError,
-    files::{Part, Tensors},
+    InferenceError,
+    files::{TensorRole, Tensors},
 };
 
-pub(super) struct Norm {
+pub(super) struct RmsNorm {
     weights: Vec<f32>,
     epsilon: f32,
 }
 
-impl Norm {
-    pub(super) fn load(config: &Config, tensors: &Tensors, part: Part) -> Result<Self, EngineError> {
+impl RmsNorm {
+    pub(super) fn load(
+        config: &LlamaConfig,
+        tensors: &Tensors,
+        part: TensorRole,
+    ) -> Result<Self, InferenceError> {
         let weights = tensors.find(part, &[config.width])?.read(0..config.width)?;
         Ok(Self { weights, epsilon: config.norm_epsilon })
     }

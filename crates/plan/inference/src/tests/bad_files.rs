@@ -6,11 +6,11 @@ use candle_core::quantized::{GgmlDType, gguf_file::Value as Gguf};
 use serde_json::{Value, json};
 
 use super::tiny_model::TinyModel;
-use crate::{Engine, Source};
+use crate::{Generator, ModelSource};
 
 #[track_caller]
-fn assert_refused(source: &Source, file: &str, cause: &str) {
-    let Err(error) = Engine::load(source, Some(1)) else { panic!("loaded despite {cause:?} in {file}") };
+fn assert_refused(source: &ModelSource, file: &str, cause: &str) {
+    let Err(error) = Generator::load(source, Some(1)) else { panic!("loaded despite {cause:?} in {file}") };
     let message = error.to_string();
     assert!(message.contains(file) && message.contains(cause), "expected {file} and {cause:?}: {message}");
 }
@@ -35,14 +35,16 @@ fn a_file_that_is_cut_short_or_missing_is_named() {
 #[test]
 fn a_file_of_another_kind_is_not_taken_for_weights() {
     let model = TinyModel::new();
-    assert_refused(&Source::Path(model.file("model.safetensors")), "model.safetensors", "GGUF header");
+    assert_refused(&ModelSource::Path(model.file("model.safetensors")), "model.safetensors", "GGUF header");
     fs::write(model.file("model.safetensors"), "version https://git-lfs.github.com/spec/v1\n").unwrap();
     assert_refused(&model.source(), "model.safetensors", "safetensors header");
 }
 
 #[test]
 fn settings_that_cannot_be_followed_are_named() {
-    let (config, chat, tokenizer) = ("config.json", "tokenizer_config.json", "tokenizer.json");
+    let config = "config.json";
+    let chat = "tokenizer_config.json";
+    let tokenizer = "tokenizer.json";
     for (file, pointer, value, cause) in [
         (config, "/model_type", json!("qwen2"), "the architecture \"qwen2\" is not supported"),
         (config, "/rope_scaling", json!({ "rope_type": "llama3" }), "rope_scaling"),
@@ -103,7 +105,7 @@ fn gguf_settings_that_cannot_be_followed_are_named() {
 fn a_gguf_file_with_other_word_rules_needs_its_own_tokenizer_beside_it() {
     let model = TinyModel::new();
     let gguf = model.gguf(GgmlDType::F16, &[("tokenizer.ggml.pre", Gguf::String("llama-bpe".into()))]);
-    assert!(Engine::load(&gguf, Some(1)).is_ok());
+    assert!(Generator::load(&gguf, Some(1)).is_ok());
     model.set("tokenizer.json", "/model/vocab/ab", json!(5));
     assert_refused(&gguf, "tokenizer.json", "not those of the GGUF file");
     fs::remove_file(model.file("tokenizer.json")).unwrap();

@@ -4,26 +4,26 @@ use candle_core::quantized::GgmlDType;
 
 use super::tiny_model::TinyModel;
 use crate::{
-    Source,
+    ModelSource,
     files::{self, ModelFiles},
-    model::{Cache, Model},
-    vocabulary::Token,
+    model::{KvCache, Llama},
+    vocabulary::TokenId,
 };
 
 /// Rounding to eight bits moves the scores by about 0.02 of their size, and a wrong token by far more.
 const ROUNDING_MAX: f32 = 0.05;
 
-fn load(source: &Source) -> (Model, Cache) {
+fn load(source: &ModelSource) -> (Llama, KvCache) {
     let ModelFiles { config, tensors, .. } = files::open(source).unwrap();
-    let cache = Cache::new(&config);
-    (Model::load(config, &tensors).unwrap(), cache)
+    let cache = KvCache::new(&config);
+    (Llama::load(config, &tensors).unwrap(), cache)
 }
 
-fn tokens(count: Token) -> Vec<Token> {
+fn tokens(count: TokenId) -> Vec<TokenId> {
     (0..count).map(|index| index * 37 % 251).collect()
 }
 
-fn scores(source: &Source, tokens: &[Token], batch_tokens: usize) -> Vec<f32> {
+fn scores(source: &ModelSource, tokens: &[TokenId], batch_tokens: usize) -> Vec<f32> {
     let (model, mut cache) = load(source);
     let mut batches = tokens.chunks(batch_tokens);
     let last = batches.next_back().unwrap();
@@ -51,8 +51,8 @@ fn reading_in_batches_equals_reading_token_by_token() {
 #[test]
 fn the_order_of_earlier_tokens_matters() {
     let model = TinyModel::new();
-    let (forwards, backwards) =
-        (scores(&model.source(), &[5, 6, 7, 8], 4), scores(&model.source(), &[7, 6, 5, 8], 4));
+    let forwards = scores(&model.source(), &[5, 6, 7, 8], 4);
+    let backwards = scores(&model.source(), &[7, 6, 5, 8], 4);
     assert!(relative_distance(&forwards, &backwards) > 4.0 * ROUNDING_MAX);
 }
 

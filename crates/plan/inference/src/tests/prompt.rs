@@ -4,15 +4,15 @@ use candle_core::quantized::GgmlDType;
 
 use super::tiny_model::TinyModel;
 use crate::{
-    Message, Role, Source,
+    ChatMessage, ChatRole, ModelSource,
     files::{self, ModelFiles},
 };
 
 /// The spelling of each token of the prompt.
-fn prompt(source: &Source, text: &str, reply_start: &str) -> Vec<String> {
+fn prompt(source: &ModelSource, text: &str, reply_start: &str) -> Vec<String> {
     let ModelFiles { template, vocabulary, .. } = files::open(source).unwrap();
     let tokens =
-        template.prompt(&vocabulary, &[Message { role: Role::User, text: text.into() }], reply_start);
+        template.prompt(&vocabulary, &[ChatMessage { role: ChatRole::User, text: text.into() }], reply_start);
     tokens.unwrap().iter().map(|&token| vocabulary.decode(&[token]).escape_ascii().to_string()).collect()
 }
 

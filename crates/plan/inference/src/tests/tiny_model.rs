@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use crate::Source;
+use crate::ModelSource;
 
 pub const WINDOW_TOKENS: usize = 160;
 const WIDTH: usize = 64;
@@ -66,8 +66,8 @@ impl TinyModel {
         model
     }
 
-    pub fn source(&self) -> Source {
-        Source::Path(self.0.path().to_owned())
+    pub fn source(&self) -> ModelSource {
+        ModelSource::Path(self.0.path().to_owned())
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -98,7 +98,7 @@ impl TinyModel {
     }
 
     /// Writes `model.gguf`, with `changes` to its metadata.
-    pub fn gguf(&self, format: GgmlDType, changes: &[(&str, Gguf)]) -> Source {
+    pub fn gguf(&self, format: GgmlDType, changes: &[(&str, Gguf)]) -> ModelSource {
         let text = |text: &str| Gguf::String(text.into());
         let spellings = spellings();
         let kinds = (0..spellings.len()).map(|id| Gguf::I32(if id < CONTROLS.len() { 3 } else { 1 }));
@@ -126,7 +126,7 @@ impl TinyModel {
         let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
         let file = self.file("model.gguf");
         gguf_file::write(&mut File::create(&file).unwrap(), &metadata, &tensors).unwrap();
-        Source::Path(file)
+        ModelSource::Path(file)
     }
 
     fn write_json(&self, name: &str, content: &Value) {

@@ -3,13 +3,13 @@
 //! The grammar leaves it no way to write markup, and never cuts it short: a sentence that is too long,
 //! or that the caller rates badly, is thrown away and drawn again.
 
-use handoff_inference::{EngineError, Grammar};
+use handoff_inference::{Grammar, InferenceError};
 use handoff_schemas::{
     check::{Searchable, count_words},
     text::capitalised,
 };
 
-use super::Turn;
+use super::AssistantTurn;
 use crate::provider::{Prose, Rating};
 
 const SENTENCE_TOKENS_MAX: usize = 70;
@@ -26,10 +26,11 @@ const WORD: &str = r"[^\s<>@#*\[\]{}|\\&~.!?。！？]+(\.[a-z0-9][a-z0-9,;:)`]*
 /// The line break lets the model say that a full stop is the end, and not the middle of a name.
 const END: &str = r#"[.!?。！？]["”)]?\n?"#;
 
-pub(super) fn write(turn: &mut Turn<'_>, prose: &Prose<'_>) -> Result<String, EngineError> {
+pub(super) fn write(turn: &mut AssistantTurn<'_>, prose: &Prose<'_>) -> Result<String, InferenceError> {
     let mut paragraph = String::new();
     loop {
-        let (words, written) = (count_words(&paragraph), Searchable::new(&paragraph));
+        let words = count_words(&paragraph);
+        let written = Searchable::new(&paragraph);
         let keyword = prose.keywords.iter().find(|keyword| !written.holds(keyword));
         let is_short = words < *prose.words.start() || paragraph.chars().count() < *prose.characters.start();
         let is_needed = is_short || keyword.is_some() || paragraph.is_empty();
@@ -45,12 +46,12 @@ pub(super) fn write(turn: &mut Turn<'_>, prose: &Prose<'_>) -> Result<String, En
 
 /// The next sentence, with the space before it.
 fn draw(
-    turn: &mut Turn<'_>,
+    turn: &mut AssistantTurn<'_>,
     prose: &Prose<'_>,
     paragraph: &str,
     keyword: Option<&String>,
     is_needed: bool,
-) -> Result<Option<String>, EngineError> {
+) -> Result<Option<String>, InferenceError> {
     let space = if paragraph.is_empty() { "" } else { " " };
     let opening = keyword.map(|keyword| format!("{space}{}", capitalised(keyword)));
     let grammar = Grammar::Regex(match opening {
@@ -59,9 +60,11 @@ fn draw(
     });
     let opening = opening.unwrap_or_default();
 
-    let mut best = (Rating::Unusable, String::new());
-    for drawn in 0..if is_needed { DRAWS_MAX } else { SPARE_DRAWS } {
-        if drawn >= NEEDED_DRAWS && best.0 != Rating::Unusable {
+    let draws_max = if is_needed { DRAWS_MAX } else { SPARE_DRAWS };
+    let mut best_rating = Rating::Unusable;
+    let mut best = None;
+    for drawn in 0..draws_max {
+        if drawn >= NEEDED_DRAWS && best.is_some() {
             break;
         }
         let boldness = BOLDNESS_MAX.min(drawn as f32 * BOLDNESS_PER_DRAW);
@@ -71,12 +74,17 @@ fn draw(
         let longer = format!("{paragraph}{sentence}");
         let fits =
             count_words(&longer) <= *prose.words.end() && longer.chars().count() <= *prose.characters.end();
-        match if is_whole && fits { (prose.rate)(sentence.trim_start(), paragraph) } else { Rating::Unusable }
-        {
+        if !is_whole || !fits {
+            continue;
+        }
+        match (prose.rate)(sentence.trim_start(), paragraph) {
             Rating::Good => return Ok(Some(sentence)),
-            rating if rating > best.0 => best = (rating, sentence),
+            rating if rating > best_rating => {
+                best_rating = rating;
+                best = Some(sentence);
+            }
             _ => {}
         }
     }
-    Ok((is_needed && best.0 != Rating::Unusable).then_some(best.1))
+    Ok(if is_needed { best } else { None })
 }

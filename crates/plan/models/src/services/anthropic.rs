@@ -1,18 +1,19 @@
 //! `anthropic`: the Messages API.
 
 use handoff_home::Home;
-use handoff_schemas::{Code, Problem, job::Service, transcript::Role};
+use handoff_schemas::{job::Service, transcript::Role};
 use serde_json::json;
 
 use super::{
-    Endpoint, Refusal, SizeBounds, TOO_LONG_HINT, declined, not_understood, schema_for, set, tokens,
+    Endpoint, ErrorResponse, SizeBounds, TOO_LONG_HINT, declined, not_understood, schema_for, set, tokens,
 };
-use crate::provider::{Fault, Provider, Reply, Request};
+use crate::error::{CallError, ProviderError};
+use crate::provider::{Completion, CompletionRequest, Provider};
 
 pub struct Anthropic<'a>(Endpoint<'a>);
 
 impl<'a> Anthropic<'a> {
-    pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, Problem> {
+    pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, ProviderError> {
         let mut endpoint =
             Endpoint::new(home, settings, "https://api.anthropic.com", |key| ("x-api-key", key))?;
         endpoint.headers.push(("anthropic-version", "2023-06-01".into()));
@@ -21,7 +22,7 @@ impl<'a> Anthropic<'a> {
 }
 
 impl Provider for Anthropic<'_> {
-    fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>> {
+    fn complete(&mut self, request: &CompletionRequest<'_>) -> Result<Completion, CallError> {
         let settings = self.0.settings;
         let (system, turns): (Vec<_>, Vec<_>) =
             request.messages.iter().partition(|message| message.role == Role::System);
@@ -31,8 +32,7 @@ impl Provider for Anthropic<'_> {
         set(&mut body, "output_config", schema_for(request, SizeBounds::Dropped).map(format));
         set(&mut body, "temperature", settings.temperature);
 
-        let answer =
-            self.0.call(self.0.at_root("v1/messages"), Some(&body), request.timeout, read_refusal)?;
+        let answer = self.0.call(self.0.at_root("v1/messages"), Some(&body), request.timeout, classify)?;
         // The first block may be the model's thinking.
         let blocks =
             answer["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
@@ -41,11 +41,11 @@ impl Provider for Anthropic<'_> {
             tokens(&answer["usage"]["input_tokens"], &answer["usage"]["output_tokens"], request, &text);
         match answer["stop_reason"].as_str() {
             Some(reason @ ("end_turn" | "max_tokens")) => {
-                Ok(Reply { text, is_cut_off: reason == "max_tokens", tokens })
+                Ok(Completion { text, is_cut_off: reason == "max_tokens", tokens })
             }
             Some("model_context_window_exceeded") => {
-                let message = "the prompt left no room for the reply";
-                Err(Fault::lasting(Code::PromptTooLong, message, TOO_LONG_HINT).costing(tokens))
+                let message = "the prompt left no room for the reply".into();
+                Err(ProviderError::PromptTooLong { message, hint: TOO_LONG_HINT }.costing(tokens))
             }
             Some(reason) => Err(declined(reason, tokens)),
             None => Err(not_understood("it has no `stop_reason`")),
@@ -53,16 +53,14 @@ impl Provider for Anthropic<'_> {
     }
 }
 
-fn read_refusal(refusal: &Refusal) -> Box<Fault> {
-    if refusal.body["error"]["details"]["error_code"] == "enforced_spend_limit_reached" {
-        return refusal.out_of_credit();
+fn classify(response: &ErrorResponse) -> CallError {
+    if response.body["error"]["details"]["error_code"] == "enforced_spend_limit_reached" {
+        return response.out_of_credit();
     }
-    if refusal.message.contains("prompt is too long") {
-        return refusal.too_long();
+    // The API has no code for this case, only these words.
+    if response.message.contains("prompt is too long") {
+        return response.too_long();
     }
-    let mut fault = refusal.by_status();
-    if let Some(advice) = refusal.headers.get("x-should-retry") {
-        fault.is_passing = advice == "true";
-    }
-    fault
+    let should_retry = response.headers.get("x-should-retry").map(|advice| advice == "true");
+    CallError { should_retry, ..response.by_status() }
 }

@@ -2,14 +2,14 @@
 
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Problem,
     job::{Service, TokensField},
     transcript::Tokens,
 };
 use serde_json::{Value, json};
 
-use super::{Endpoint, Refusal, SizeBounds, bearer, declined, not_understood, schema_for, set, tokens};
-use crate::provider::{Fault, Provider, Reply, Request};
+use super::{Endpoint, ErrorResponse, SizeBounds, bearer, declined, not_understood, schema_for, set, tokens};
+use crate::error::{CallError, ProviderError};
+use crate::provider::{Completion, CompletionRequest, Provider};
 
 /// These come as 429, and waiting does not cure them.
 const OUT_OF_CREDIT: [&str; 5] = [
@@ -24,7 +24,7 @@ const TOO_LONG: [&str; 2] = ["context_length_exceeded", "exceed_context_size_err
 pub struct OpenAi<'a>(Endpoint<'a>);
 
 impl<'a> OpenAi<'a> {
-    pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, Problem> {
+    pub fn new(home: &'a Home, settings: &'a Service) -> Result<Self, ProviderError> {
         Endpoint::new(home, settings, "https://api.openai.com/v1", bearer).map(Self)
     }
 
@@ -42,11 +42,16 @@ impl<'a> OpenAi<'a> {
     }
 
     /// Through this API, Ollama drops what does not fit its window and still answers 200.
-    fn require_whole_prompt(&self, request: &Request<'_>, counted: Tokens) -> Result<(), Box<Fault>> {
+    fn require_whole_prompt(
+        &self,
+        request: &CompletionRequest<'_>,
+        counted: Tokens,
+    ) -> Result<(), CallError> {
         let name = &self.0.settings.name;
+        // If Ollama does not say what it has loaded, its default window is assumed.
         let loaded = self
             .0
-            .call(self.0.at_root("api/ps"), None, request.timeout, Refusal::by_status)
+            .call(self.0.at_root("api/ps"), None, request.timeout, ErrorResponse::by_status)
             .unwrap_or_default();
         let is_ours = |model: &&Value| model["name"] == *name || model["name"] == format!("{name}:latest");
         let ours = loaded["models"].as_array().into_iter().flatten().find(is_ours);
@@ -61,12 +66,12 @@ impl<'a> OpenAi<'a> {
         );
         let hint =
             r#"use provider = "ollama", which never cuts, or raise OLLAMA_CONTEXT_LENGTH on the server"#;
-        Err(Fault::lasting(Code::PromptTooLong, message, hint).costing(counted))
+        Err(ProviderError::PromptTooLong { message, hint }.costing(counted))
     }
 }
 
 impl Provider for OpenAi<'_> {
-    fn complete(&mut self, request: &Request<'_>) -> Result<Reply, Box<Fault>> {
+    fn complete(&mut self, request: &CompletionRequest<'_>) -> Result<Completion, CallError> {
         let settings = self.0.settings;
         let mut body = json!({ "model": settings.name, "messages": request.messages });
         body[self.tokens_field()] = self.0.reply_tokens_max(request).into();
@@ -77,9 +82,9 @@ impl Provider for OpenAi<'_> {
         set(&mut body, "temperature", settings.temperature);
         set(&mut body, "seed", settings.seed);
 
-        let answer =
-            self.0.call(self.0.below("chat/completions"), Some(&body), request.timeout, read_refusal)?;
-        let (choice, usage) = (&answer["choices"][0], &answer["usage"]);
+        let answer = self.0.call(self.0.below("chat/completions"), Some(&body), request.timeout, classify)?;
+        let choice = &answer["choices"][0];
+        let usage = &answer["usage"];
         let text = choice["message"]["content"].as_str().unwrap_or_default().to_owned();
         let tokens = tokens(&usage["prompt_tokens"], &usage["completion_tokens"], request, &text);
         if answer["system_fingerprint"] == "fp_ollama" {
@@ -89,22 +94,24 @@ impl Provider for OpenAi<'_> {
             return Err(declined(refusal, tokens));
         }
         match choice["finish_reason"].as_str() {
-            Some(reason @ ("stop" | "length")) => Ok(Reply { text, is_cut_off: reason == "length", tokens }),
+            Some(reason @ ("stop" | "length")) => {
+                Ok(Completion { text, is_cut_off: reason == "length", tokens })
+            }
             Some(reason) => Err(declined(reason, tokens)),
             None => Err(not_understood("it has no `finish_reason`")),
         }
     }
 }
 
-fn read_refusal(refusal: &Refusal) -> Box<Fault> {
-    let error = &refusal.body["error"];
+fn classify(response: &ErrorResponse) -> CallError {
+    let error = &response.body["error"];
     let is_one_of =
         |codes: &[&str]| codes.iter().any(|code| error["type"] == *code || error["code"] == *code);
     if is_one_of(&OUT_OF_CREDIT) {
-        refusal.out_of_credit()
+        response.out_of_credit()
     } else if is_one_of(&TOO_LONG) {
-        refusal.too_long()
+        response.too_long()
     } else {
-        refusal.by_status()
+        response.by_status()
     }
 }

@@ -24,8 +24,8 @@ pub fn portable(schema: &Value, bounds: SizeBounds) -> Option<Value> {
 
 fn rewrite(schema: &Value, bounds: SizeBounds, enum_room: &mut usize) -> Option<Value> {
     let schema = schema.as_object()?;
-    if let Some(choices) =
-        schema.get("anyOf").or(schema.get("oneOf")).filter(|_| !schema.contains_key("type"))
+    if !schema.contains_key("type")
+        && let Some(choices) = schema.get("anyOf").or(schema.get("oneOf"))
     {
         let choices: Option<Vec<_>> =
             choices.as_array()?.iter().map(|choice| rewrite(choice, bounds, enum_room)).collect();
@@ -59,9 +59,11 @@ fn rewrite(schema: &Value, bounds: SizeBounds, enum_room: &mut usize) -> Option<
         }
     }
     // Not `maxLength`, which would cut a text in mid-word.
-    for bound in ["minItems", "maxItems", "minLength"].iter().filter(|_| bounds == SizeBounds::Kept) {
-        let size = schema.get(*bound).and_then(Value::as_u64);
-        super::set(&mut kept, bound, size.filter(|size| *size <= SIZE_BOUND_MAX));
+    if bounds == SizeBounds::Kept {
+        for bound in ["minItems", "maxItems", "minLength"] {
+            let size = schema.get(bound).and_then(Value::as_u64);
+            super::set(&mut kept, bound, size.filter(|size| *size <= SIZE_BOUND_MAX));
+        }
     }
     super::set(&mut kept, "description", schema.get("description").cloned());
     Some(kept)

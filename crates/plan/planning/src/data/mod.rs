@@ -3,13 +3,16 @@
 //! No expected result reaches a model. A question is made from the contract and, for `solve`, the inputs. A
 //! refusal is made from those and the model's own reply. Of a case, a model learns only that one failed.
 
-mod asking;
 mod learn;
+mod models;
 mod propose;
 mod solve;
 
-pub use asking::Consultant;
 use handoff_data::{Kind, Shape, field_expression};
+pub use learn::learn;
+pub use models::DataModels;
+pub use propose::propose;
+pub use solve::solve;
 
 /// A row's fields for a prompt, as in `code (text), qty (a number)`.
 fn describe(shape: &Shape) -> String {

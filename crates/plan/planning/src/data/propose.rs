@@ -1,6 +1,7 @@
 //! `propose`: a model chains the home's contracts towards a goal. It sees names and rules, and no row.
 
 use handoff_data::{Contract, Inputs, Library, Pipeline, Shape, field_names};
+use handoff_models::ReplyFormat;
 use handoff_schemas::{
     Code, Problem,
     data::{Issues, Part, PipelineFile, Report, Wire},
@@ -12,7 +13,11 @@ use handoff_schemas::{
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::asking::{Consultant, Errand, Form, Question, Refusal};
+use super::models::{DataModels, ask_for_text};
+use crate::{
+    error::PlanError,
+    model_chain::{Conversation, ModelTask, TaskError, TaskLabels},
+};
 
 const SYSTEM: &str = r#"You chain data contracts into a pipeline that reaches a goal. Use only the contracts that the goal needs, and every input. A step's input is "input.NAME", or an earlier step's "ID.rows" or "ID.issues". The last step's rows are the result. A step's "issues" is "stop", "carry" (to the result) or "drop". If the contracts cannot reach the goal, give no steps. Reply with one JSON object and nothing else."#;
 
@@ -26,7 +31,7 @@ const EXAMPLE: [&str; 2] = [
     r#"{"steps": [{"id": "clean-shops", "contract": "clean-shops", "inputs": {"raw": "input.export"}, "issues": "stop"}, {"id": "add-region", "contract": "add-region", "inputs": {"shops": "clean-shops.rows", "cities": "input.cities"}, "issues": "carry"}]}"#,
 ];
 
-struct Proposing<'a> {
+struct ProposeTask<'a> {
     library: Library<'a>,
     goal: &'a str,
     inputs: &'a Inputs<'a>,
@@ -35,49 +40,53 @@ struct Proposing<'a> {
     contracts: Vec<Contract>,
 }
 
-impl Consultant<'_> {
-    pub fn propose(
-        &self,
-        goal: &str,
-        inputs: &Inputs<'_>,
-        report: &mut Report,
-    ) -> Result<PipelineFile, Problem> {
-        let library = Library(self.home);
-        let contracts: Vec<_> =
-            library.contract_names().iter().map(|name| library.contract(name)).collect::<Result<_, _>>()?;
-        if contracts.is_empty() {
-            let hint = "write contracts/NAME.json first, or check --home";
-            return Err(Problem::new(Code::NoSkill, "this home has no contract to make a step of", hint));
+pub fn propose(
+    models: DataModels<'_>,
+    goal: &str,
+    inputs: &Inputs<'_>,
+    report: &mut Report,
+) -> Result<PipelineFile, Problem> {
+    let library = Library(models.home);
+    let contracts: Vec<_> =
+        library.contract_names().iter().map(|name| library.contract(name)).collect::<Result<_, _>>()?;
+    if contracts.is_empty() {
+        return Err(PlanError::NoContracts.into());
+    }
+    let mut fields = IndexMap::new();
+    for (name, input) in inputs {
+        fields.insert(Wire::Input(name.clone()), field_names(input)?);
+    }
+    let mut task = ProposeTask { library, goal, inputs, fields, contracts };
+    let pipeline = models.run(&mut task, report)?;
+    if pipeline.steps.is_empty() {
+        return Err(PlanError::NoPipelineFound.into());
+    }
+    for contract in &task.contracts {
+        let is_used = pipeline.steps.iter().any(|step| step.contract == contract.name);
+        if is_used && let Err(problem) = library.skill(contract) {
+            report.notes.push(format!("it cannot run yet: {problem}"));
         }
-        let fields = inputs.iter().map(|(name, input)| Ok((Wire::Input(name.clone()), field_names(input)?)));
-        let errand =
-            Proposing { library, goal, inputs, fields: fields.collect::<Result<_, Problem>>()?, contracts };
-        let pipeline = self.ask(&errand, report)?;
-        if pipeline.steps.is_empty() {
-            let message = "the model found no way to the goal with this home's contracts";
-            return Err(Problem::new(
-                Code::GaveUp,
-                message,
-                "add a contract for the missing step, or reword the goal",
-            ));
-        }
-        let used = errand
-            .contracts
-            .iter()
-            .filter(|contract| pipeline.steps.iter().any(|step| step.contract == contract.name));
-        let unready = used.filter_map(|contract| library.skill(contract).err());
-        report.notes.extend(unready.map(|problem| format!("it cannot run yet: {problem}")));
-        Ok(pipeline)
+    }
+    Ok(pipeline)
+}
+
+impl ModelTask for ProposeTask<'_> {
+    type Output = PipelineFile;
+
+    fn labels(&self) -> TaskLabels {
+        let hint = "reword the goal, use a stronger model, or write the pipeline by hand";
+        TaskLabels { purpose: "propose".into(), noun: "reply".into(), code: Code::InvalidReply, hint }
+    }
+
+    fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<PipelineFile, TaskError> {
+        let is_small = conversation.is_small();
+        let reply = ask_for_text(conversation, &self.question(), ReplyFormat::Json(&self.schema(is_small)))?;
+        self.check(&reply)
     }
 }
 
-impl Errand for Proposing<'_> {
-    type Result = PipelineFile;
-    const PURPOSE: &'static str = "propose";
-    const FAILURE: (Code, &'static str) =
-        (Code::InvalidReply, "reword the goal, use a stronger model, or write the pipeline by hand");
-
-    fn question(&self, is_small: bool) -> Question {
+impl ProposeTask<'_> {
+    fn question(&self) -> Vec<Message> {
         let mut text = "Contracts:\n".to_owned();
         for Contract { name, file, inputs, output, .. } in &self.contracts {
             let reads: Vec<_> =
@@ -95,35 +104,36 @@ impl Errand for Proposing<'_> {
         };
         let inputs: Vec<_> = self.inputs.keys().zip(self.fields.values()).map(input).collect();
         text += &format!("Inputs: {}\nGoal: {}", inputs.join(", "), self.goal);
-        let messages = vec![
+        vec![
             Message::system(SYSTEM),
             Message::user(EXAMPLE[0]),
             Message::assistant(EXAMPLE[1]),
             Message::user(text),
-        ];
-        Question { messages, form: Form::Schema(self.schema(is_small)) }
+        ]
     }
 
-    fn judge(&self, reply: &str, _: &str) -> Result<PipelineFile, Refusal> {
-        let file: PipelineFile = json::read(reply.as_bytes()).map_err(|error| error.to_string())?;
+    fn check(&self, reply: &str) -> Result<PipelineFile, TaskError> {
+        let file: PipelineFile = json::read(reply.as_bytes()).map_err(TaskError::refused)?;
         if file.steps.is_empty() {
             return Ok(file);
         }
-        let pipeline = Pipeline::new(file.clone(), self.library).map_err(|problem| problem.message)?;
-        pipeline.require_inputs(self.inputs).map_err(|problem| problem.message)?;
+        let pipeline = Pipeline::new(file.clone(), self.library).map_err(TaskError::refused)?;
+        pipeline.require_inputs(self.inputs).map_err(TaskError::refused)?;
         for (step, contract) in pipeline.steps() {
             for (name, wire) in &step.inputs {
                 let missing = self.lacking(wire, &contract.inputs[name]);
                 if !missing.is_empty() {
-                    return Err(format!("step `{}`: `{wire}` has no field {}", step.id, list(missing)).into());
+                    return Err(TaskError::refused(format!(
+                        "step `{}`: `{wire}` has no field {}",
+                        step.id,
+                        list(missing)
+                    )));
                 }
             }
         }
         Ok(file)
     }
-}
 
-impl Proposing<'_> {
     /// The required fields that one of the inputs does not have. An empty input lacks none.
     fn lacking<'s>(&self, wire: &Wire, shape: &'s Shape) -> Vec<&'s str> {
         self.fields
@@ -138,7 +148,10 @@ impl Proposing<'_> {
         let mut list = json!({ "type": "array", "items": { "anyOf": steps } });
         match steps.len() {
             0 => list = json!({ "type": "array", "maxItems": 0 }),
-            count if is_small => (list["minItems"], list["maxItems"]) = (1.into(), count.into()),
+            count if is_small => {
+                list["minItems"] = 1.into();
+                list["maxItems"] = count.into();
+            }
             _ => {}
         }
         closed_object([("steps", list)])
@@ -157,7 +170,10 @@ impl Proposing<'_> {
             let made =
                 self.contracts.iter().filter(fits).map(|other| Wire::Step(other.name.clone(), Part::Rows));
             let wires: Vec<_> = given.chain(made).collect();
-            (!is_small || !wires.is_empty()).then(|| (name.to_string(), text_or(json!(wires))))
+            if is_small && wires.is_empty() {
+                return None;
+            }
+            Some((name.to_string(), text_or(json!(wires))))
         };
         let inputs: Vec<_> = contract.inputs.iter().map(wires).collect::<Option<_>>()?;
         Some(closed_object([

@@ -14,7 +14,7 @@ use super::{
     ASK_FOR_JSON, ASK_FOR_TITLE, example, in_language, is_in_english, question, rating::input_words,
     spellings,
 };
-use crate::{attempt::Attempt, by_model::Asking, prompt};
+use crate::{context::PlanContext, model_chain::Conversation, prompt};
 
 const TITLE_OPENINGS_MAX: usize = 300;
 /// Patterns of whole words, because a limit on length would cut the last one in two.
@@ -27,13 +27,14 @@ fn phrase(words_min: usize, words_max: usize, punctuation: &str) -> String {
 }
 
 /// A title opens with a word of the input. Left to itself, the model makes one out of the prompt.
-fn title(attempt: &Attempt<'_>, limits: &TextLimits) -> String {
-    let words =
-        input_words(&attempt.inputs).into_iter().filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
+fn title(context: PlanContext<'_>, limits: &TextLimits) -> String {
+    let words = input_words(&context.inputs.texts)
+        .into_iter()
+        .filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
     let distinct: IndexSet<_> = words.map(|word| capitalised(&word)).collect();
     let openings: Vec<_> =
         distinct.into_iter().filter(|word| check::is_plain(word, limits)).take(TITLE_OPENINGS_MAX).collect();
-    if openings.is_empty() || !is_in_english(attempt.job) {
+    if openings.is_empty() || !is_in_english(context.job) {
         return phrase(2, 16, ":");
     }
     format!("({}):? {}", openings.join("|"), phrase(1, 15, ":"))
@@ -41,7 +42,7 @@ fn title(attempt: &Attempt<'_>, limits: &TextLimits) -> String {
 
 /// The question for the decision, and its schema with a pattern on every free text.
 pub fn decision_request(
-    attempt: &Attempt<'_>,
+    context: PlanContext<'_>,
     correction: Option<&str>,
     schema: &Value,
 ) -> (Vec<Message>, Value) {
@@ -53,15 +54,15 @@ pub fn decision_request(
     };
     let text = |pattern: String| json!({ "type": "string", "pattern": format!("^{pattern}$") });
     narrow("/properties/reason", text(format!(r"{}\.", phrase(3, 60, ",:;"))));
-    for (name, artifact) in &attempt.job.artifacts {
+    for (name, artifact) in &context.job.artifacts {
         let at = |field: &str| format!("/properties/content/properties/{name}/properties/{field}");
-        narrow(&at("title"), text(title(attempt, artifact.limits())));
+        narrow(&at("title"), text(title(context, artifact.limits())));
         narrow(&at("language"), json!({ "enum": LANGUAGES }));
         narrow(&at("tags/items"), text("[a-z][a-z0-9-]{1,23}".into()));
         narrow(&at("outline/items"), text(format!("## {}", phrase(1, 8, ":"))));
     }
 
-    let job = attempt.job;
+    let job = context.job;
     let mut request = vec![ASK_FOR_JSON.to_owned()];
     if let Some(article) = job.artifacts.values().find(|artifact| artifact.is_article()) {
         request[0] += &format!(" {ASK_FOR_TITLE}{}.", in_language(article.limits().language.as_ref()));
@@ -69,20 +70,24 @@ pub fn decision_request(
     if job.actions.len() > 1 || job.steps.iter().any(|step| step.leaves_a_choice()) {
         request.extend(prompt::decision_rules(job));
     }
-    (question(attempt, correction, &request.join("\n")), schema)
+    (question(context, correction, &request.join("\n")), schema)
 }
 
 /// Refuses a title, tags or headings that are about the worked example, and steers the next reply away from it.
-pub fn require_own_subject(asking: &mut Asking<'_, '_, '_>, choice: &Choice) -> Result<(), Faults> {
+pub fn require_own_subject(
+    conversation: &mut Conversation<'_, '_>,
+    context: PlanContext<'_>,
+    correction: Option<&str>,
+    choice: &Choice,
+) -> Result<(), Faults> {
     let contents = choice.content.values();
     let chosen =
         contents.flat_map(|content| content.title.iter().chain(&content.tags).chain(&content.outline));
-    let own = prompt::material(asking.attempt, asking.correction)
-        + &String::from_utf8_lossy(&asking.attempt.job.source);
+    let own = prompt::material(context, correction) + &String::from_utf8_lossy(&context.job.source);
     let copied = example::copied_words(&chosen.cloned().collect::<Vec<_>>().join("\n"), &own);
     if copied.is_empty() {
         return Ok(());
     }
-    asking.steer_away_from(copied.iter().flat_map(|word| spellings(word)));
+    conversation.avoid_words(copied.iter().flat_map(|word| spellings(word)));
     Err(Faults::one(format!("it copies {} from the worked example in its prompt", list(copied))))
 }

@@ -39,7 +39,8 @@ pub fn text() -> String {
 
 /// The words that `written` can have only from the example, since the job's `own` texts lack them.
 pub fn copied_words(written: &str, own: &str) -> Vec<&'static str> {
-    let (written, own) = (Searchable::new(written), own.to_lowercase());
+    let written = Searchable::new(written);
+    let own = own.to_lowercase();
     let is_copied = |word: &&str| written.holds(word) && !own.contains(word.trim_end_matches('s'));
     let copied: Vec<_> = SUBJECT.into_iter().filter(is_copied).collect();
     if copied.len() < COPIED_WORDS_MIN { Vec::new() } else { copied }

@@ -10,7 +10,7 @@ mod rating;
 mod writing;
 
 pub use decision::{decision_request, require_own_subject};
-use handoff_models::Leaning;
+use handoff_models::LogitBias;
 use handoff_schemas::{
     job::{Job, Language},
     text::capitalised,
@@ -19,7 +19,7 @@ use handoff_schemas::{
 use rating::input_words;
 pub use writing::write;
 
-use crate::{attempt::Attempt, prompt};
+use crate::{context::PlanContext, prompt};
 
 const SYSTEM: &str =
     "You are a careful writer. You summarise the material that you are given, using only its facts.";
@@ -28,10 +28,10 @@ const ASK_FOR_TITLE: &str = "The title names the main point";
 const ASK_FOR_TEXT: &str = "Report each point in one plain sentence";
 
 /// Both questions of a run start alike, so the inputs are read once.
-fn question(attempt: &Attempt<'_>, correction: Option<&str>, request: &str) -> Vec<Message> {
+fn question(context: PlanContext<'_>, correction: Option<&str>, request: &str) -> Vec<Message> {
     let mut messages = vec![Message::system(SYSTEM)];
     // An example in English would draw the model away from any other language.
-    if is_in_english(attempt.job) {
+    if is_in_english(context.job) {
         messages.extend([
             Message::user(format!("{}\n\n{ASK_FOR_JSON} {ASK_FOR_TITLE}.", example::MATERIAL)),
             Message::assistant(example::DECISION),
@@ -39,7 +39,7 @@ fn question(attempt: &Attempt<'_>, correction: Option<&str>, request: &str) -> V
             Message::assistant(example::ARTICLE),
         ]);
     }
-    messages.push(Message::user(format!("{}\n\n{request}", prompt::material(attempt, correction))));
+    messages.push(Message::user(format!("{}\n\n{request}", prompt::material(context, correction))));
     messages
 }
 
@@ -49,10 +49,10 @@ fn is_in_english(job: &Job) -> bool {
 }
 
 /// Towards the input's own words, which keeps the model on the subject, and away from forbidden ones.
-pub fn leaning(attempt: &Attempt<'_>) -> Leaning {
-    let forbidden = attempt.job.artifacts.values().flat_map(|artifact| &artifact.limits().keywords.forbidden);
-    let away_from = forbidden.flat_map(|word| spellings(word)).collect();
-    Leaning { towards: input_words(&attempt.inputs), away_from }
+pub fn logit_bias(context: PlanContext<'_>) -> LogitBias {
+    let forbidden = context.job.artifacts.values().flat_map(|artifact| &artifact.limits().keywords.forbidden);
+    let avoided = forbidden.flat_map(|word| spellings(word)).collect();
+    LogitBias { favoured: input_words(&context.inputs.texts), avoided }
 }
 
 fn spellings(word: &str) -> [String; 3] {

@@ -39,7 +39,8 @@ impl<'a> Rater<'a> {
     }
 
     pub fn rate(&self, sentence: &str, so_far: &str) -> Rating {
-        let (own, earlier) = (words(sentence), words(so_far));
+        let own = words(sentence);
+        let earlier = words(so_far);
         let is_unusable = own.len() < WORDS_MIN
             || !is_balanced(sentence)
             || is_a_list(sentence)
@@ -51,7 +52,8 @@ impl<'a> Rater<'a> {
         if is_unusable {
             return Rating::Unusable;
         }
-        let (stems, used) = (stems(&own), stems(&earlier));
+        let used = stems(&earlier);
+        let stems = stems(&own);
         let grounded: Vec<_> = stems
             .iter()
             .filter(|stem| self.input_stems.is_empty() || self.input_stems.contains(*stem))

@@ -2,38 +2,48 @@
 
 use std::ops::RangeInclusive;
 
-use handoff_models::{Answer, Prose, Shape};
+use handoff_models::{ModelReply, Prose, ReplyFormat};
 use handoff_schemas::{
-    Name,
-    check::{self, Faults, count_words},
-    decision::Decision,
+    check::{self, count_words},
     job::Bounds,
     placeholder::{self, URL_CHARS_RESERVED},
     transcript::Message,
 };
 
 use super::{ASK_FOR_TEXT, SYSTEM, example, in_language, question, rating::Rater};
-use crate::{attempt::Miss, by_model::Asking, reply};
+use crate::{
+    artifact::TextArtifact,
+    context::PlanContext,
+    model_chain::{Conversation, TaskError},
+    reply,
+};
 
 /// Beyond this, a small model has run out of facts and starts to invent.
 const SECTION_WORDS_WANTED: usize = 40;
 const MESSAGE_WORDS_WANTED: usize = 20;
 
 /// Writes an artifact. The caller still checks it.
-pub fn write(asking: &mut Asking<'_, '_, '_>, decision: &Decision, name: &Name) -> Result<String, Miss> {
-    let (job, content) = (asking.attempt.job, &decision.content[name]);
-    let (artifact, outline) = (&job.artifacts[name], &content.outline);
+pub fn write(
+    conversation: &mut Conversation<'_, '_>,
+    context: PlanContext<'_>,
+    correction: Option<&str>,
+    text: TextArtifact<'_>,
+) -> Result<String, TaskError> {
+    let job = context.job;
+    let content = text.content();
+    let artifact = &job.artifacts[text.name];
+    let outline = &content.outline;
     let limits = artifact.limits();
     let request = format!("{ASK_FOR_TEXT}{}.", in_language(content.language.as_ref()));
-    let messages = question(asking.attempt, asking.correction, &request);
+    let messages = question(context, correction, &request);
     let instructions = [SYSTEM, &request, &example::text(), job.prompt.as_deref().unwrap_or_default()];
-    let rater = Rater::new(limits, &asking.attempt.inputs, &instructions.join("\n"));
+    let rater = Rater::new(limits, &context.inputs.texts, &instructions.join("\n"));
 
     // Addresses are copied, not written: a small model would get them wrong.
     let required = limits.keywords.required.iter().chain(&content.keywords).cloned();
     let (step_urls, keywords): (Vec<_>, Vec<_>) =
         required.partition(|keyword| placeholder::steps_in(keyword).next().is_some());
-    let links = check::allowed_links(&limits.links, &asking.attempt.inputs)
+    let links = check::allowed_links(&limits.links, &context.inputs.texts)
         .into_iter()
         .take(limits.links.count().least());
     let links = links.map(|url| if artifact.is_article() { format!("<{url}>") } else { url });
@@ -60,15 +70,14 @@ pub fn write(asking: &mut Asking<'_, '_, '_>, decision: &Decision, name: &Name) 
 
         let title = content.title.as_ref().map(|title| format!("# {title}\n\n")).unwrap_or_default();
         let begun = if outline.is_empty() { title } else { format!("{title}{so_far}\n") };
-        outline.get(index).inspect(|heading| tracing::info!("  | {heading}"));
-        match asking.ask(
-            name,
-            &[&messages[..], &[Message::assistant(begun)]].concat(),
-            Shape::Prose(&prose),
-        )? {
-            Answer::Whole(text) if !text.is_empty() => sections[index] = text,
-            Answer::Whole(_) | Answer::CutOff => {
-                return Err(Faults::one("it wrote no usable sentence that fits the limits").into());
+        if let Some(heading) = outline.get(index) {
+            tracing::info!("  | {heading}");
+        }
+        let messages = [&messages[..], &[Message::assistant(begun)]].concat();
+        match conversation.ask(&messages, ReplyFormat::Prose(&prose))? {
+            ModelReply::Whole(paragraph) if !paragraph.is_empty() => sections[index] = paragraph,
+            ModelReply::Whole(_) | ModelReply::CutOff => {
+                return Err(TaskError::refused("it wrote no usable sentence that fits the limits"));
             }
         }
     }

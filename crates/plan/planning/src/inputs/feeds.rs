@@ -12,12 +12,12 @@ use feed_rs::{
     parser::{Builder, ParseErrorKind, ParseFeedError},
 };
 use handoff_home::{Raw, Source};
-use handoff_schemas::{Problem, check::is_hidden, job::Setting, json, text::shorten};
+use handoff_schemas::{check::is_hidden, job::Setting, json, text::shorten};
 use serde::Serialize;
 
-use crate::inputs::{
-    failed, html,
-    items::{Item, List, require_few},
+use super::{
+    InputError, html,
+    items::{ItemList, ListItem, require_few},
 };
 
 const TITLE_CHARS_MAX: usize = 300;
@@ -25,7 +25,7 @@ const SUMMARY_CHARS_MAX: usize = 500;
 
 /// An item as the model is shown it.
 #[derive(Serialize)]
-struct Shown {
+struct FeedItem {
     title: String,
     link: Option<String>,
     date: Option<DateTime<Utc>>,
@@ -34,16 +34,19 @@ struct Shown {
 }
 
 /// Feeds are fetched side by side, so a dead one costs only its own time limit.
-pub fn read(source: Source<'_>, places: &[Setting], missing: &mut Vec<String>) -> Result<List, Problem> {
+pub(super) fn read(
+    source: Source<'_>,
+    places: &[Setting],
+    missing: &mut Vec<String>,
+) -> Result<ItemList, InputError> {
     let results: Vec<_> = thread::scope(|scope| {
         let readers: Vec<_> =
             places.iter().map(|place| scope.spawn(move || items_of(source, place))).collect();
-        let broke =
-            |place| failed(format!("{place}: the feed could not be parsed"), "check it with a validator");
+        let panicked = |place: &Setting| InputError::FeedParserPanicked { feed: place.to_string() };
         readers
             .into_iter()
             .zip(places)
-            .map(|(reader, place)| reader.join().unwrap_or_else(|_| Err(broke(place))))
+            .map(|(reader, place)| reader.join().unwrap_or_else(|_| Err(panicked(place))))
             .collect()
     });
     let goes_on = source.input.optional && results.iter().any(Result::is_ok);
@@ -51,27 +54,30 @@ pub fn read(source: Source<'_>, places: &[Setting], missing: &mut Vec<String>) -
     for result in results {
         match result {
             Ok(found) => items.extend(found),
-            Err(problem) if goes_on => missing.push(source.home.secrets.redact(&problem.message)),
-            Err(problem) => return Err(problem),
+            Err(error) if goes_on => missing.push(source.home.secrets.redact(&error.to_string())),
+            Err(error) => return Err(error),
         }
     }
     require_few(items.len())?;
     items.sort_by_key(|(_, shown)| Reverse(shown.date));
     let mut met = HashSet::new();
     items.retain(|(identity, _)| met.insert(identity.clone()));
-    let items = items.iter().map(|(identity, shown)| Item::new(identity, json::line(shown).trim_end()));
-    Ok(List { items: items.collect(), is_array: true })
+    let items = items.iter().map(|(identity, shown)| ListItem::new(identity, json::line(shown).trim_end()));
+    Ok(ItemList { items: items.collect(), is_array: true })
 }
 
 /// Each item, with what tells it from every other.
-fn items_of(source: Source<'_>, place: &Setting) -> Result<Vec<(String, Shown)>, Problem> {
-    let feed = parse(&source.feed(place)?, place).map_err(|problem| problem.about(place))?;
+fn items_of(source: Source<'_>, place: &Setting) -> Result<Vec<(String, FeedItem)>, InputError> {
+    let raw = source.feed(place).map_err(InputError::Unreadable)?;
+    let feed = parse(&raw, place)?;
     let name = feed.title.as_ref().map(title).unwrap_or_default();
     let shown: Vec<_> = feed.entries.iter().map(|entry| shown(entry, &name)).collect();
     let mut uses_of_link = HashMap::<_, usize>::new();
-    shown.iter().for_each(|item| *uses_of_link.entry(item.link.clone()).or_default() += 1);
+    for item in &shown {
+        *uses_of_link.entry(item.link.clone()).or_default() += 1;
+    }
 
-    let identity = |entry: &Entry, item: &Shown| match (entry.id.trim(), &item.link) {
+    let identity = |entry: &Entry, item: &FeedItem| match (entry.id.trim(), &item.link) {
         // A link outlasts an edit of the title.
         ("", Some(link)) if uses_of_link[&item.link] == 1 => link.clone(),
         ("", link) => format!("{} {} {}", link.as_deref().unwrap_or_default(), item.title, item.summary),
@@ -82,7 +88,7 @@ fn items_of(source: Source<'_>, place: &Setting) -> Result<Vec<(String, Shown)>,
     Ok(feed.entries.iter().zip(shown).map(|(entry, item)| (identity(entry, &item), item)).collect())
 }
 
-fn parse(raw: &Raw, place: &Setting) -> Result<Feed, Problem> {
+fn parse(raw: &Raw, place: &Setting) -> Result<Feed, InputError> {
     // A relative link must not pick up the private part of a secret address.
     let base = raw.address.as_ref().map(|url| match place {
         Setting::Plain(_) => url.to_string(),
@@ -90,20 +96,16 @@ fn parse(raw: &Raw, place: &Setting) -> Result<Feed, Problem> {
     });
     // Left to itself, the parser makes up a random id for an item that has none.
     let parser = Builder::new().base_uri(base).id_generator(|_, _, _| String::new()).build();
-    parser.parse(raw.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&raw.bytes)).map_err(|error| {
-        match error {
-            ParseFeedError::ParseError(ParseErrorKind::NoFeedRoot) => {
-                failed("it is not RSS, Atom or JSON Feed", "give the feed's own address, not that of a page")
-            }
-            error => failed(
-                format!("it is not a valid feed ({})", shorten(&error.to_string(), 200)),
-                "check that it is whole, or mark the input `optional` to go on without it",
-            ),
+    let bytes = raw.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&raw.bytes);
+    parser.parse(bytes).map_err(|error| match error {
+        ParseFeedError::ParseError(ParseErrorKind::NoFeedRoot) => {
+            InputError::NotAFeed { feed: place.to_string() }
         }
+        error => InputError::InvalidFeed { feed: place.to_string(), cause: shorten(&error.to_string(), 200) },
     })
 }
 
-fn shown(entry: &Entry, feed: &str) -> Shown {
+fn shown(entry: &Entry, feed: &str) -> FeedItem {
     let described = entry.media.iter().find_map(|media| media.description.as_ref());
     // A summary holds HTML under any label.
     let bodies = [
@@ -121,7 +123,7 @@ fn shown(entry: &Entry, feed: &str) -> Shown {
     let link =
         page.map(|link| link.href.trim()).or(Some(entry.id.trim()).filter(|id| id.starts_with("http")));
     let title = entry.title.as_ref().map(title).filter(|title| !title.is_empty());
-    Shown {
+    FeedItem {
         // A microblog's items have no title.
         title: title.unwrap_or_else(|| shorten(&summary, 80)),
         link: link.filter(|link| !link.is_empty()).map(str::to_owned),

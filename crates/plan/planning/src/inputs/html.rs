@@ -9,7 +9,8 @@ const INLINE: [&str; 15] =
 pub fn text_of(html: &str) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
-    let (mut text, mut is_shown) = (String::new(), true);
+    let mut text = String::new();
+    let mut is_shown = true;
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
         let (name, opens) = match token {
             Token::String(piece) if is_shown => {

@@ -2,67 +2,55 @@
 
 use std::collections::HashSet;
 
-use handoff_schemas::{
-    Digest, Problem,
-    job::Input,
-    json,
-    plan::PlannedInput,
-    text::{line_at, quote},
-};
+use handoff_schemas::{Digest, job::Input, json, plan::PlannedInput, text::line_at};
 use jiter::{Jiter, JiterError};
 use serde_json::Value;
 
-use crate::inputs::failed;
+use super::InputError;
 
-const ITEMS_MAX: usize = 100_000;
+pub(super) const ITEMS_MAX: usize = 100_000;
 /// 96 bits of a hash: two of a job's items will never share one.
 const ID_CHARS: usize = 24;
 
-pub struct Item {
+pub(super) struct ListItem {
     id: String,
     /// As its source wrote it, so that numbers keep their digits.
     text: String,
 }
 
-impl Item {
-    pub fn new(identity: &str, text: impl Into<String>) -> Self {
+impl ListItem {
+    pub(super) fn new(identity: &str, text: impl Into<String>) -> Self {
         Self { id: Digest::of(identity).to_string()[..ID_CHARS].to_owned(), text: text.into() }
     }
 
     /// An item of JSON is known by the value at `pointer`, or else by all of its content.
-    fn of_json(text: &str, pointer: Option<&str>, line: impl Fn() -> usize) -> Result<Self, Problem> {
-        let refuse = |cause: String, hint| failed(format!("the item on line {} {cause}", line()), hint);
-        let value = json::parse(text.as_bytes()).map_err(|error| {
-            refuse(format!("is not JSON: {error}"), "with `id`, an input is a JSON array or JSON Lines")
-        })?;
+    fn of_json(text: &str, pointer: Option<&str>, line: impl Fn() -> usize) -> Result<Self, InputError> {
+        let value = json::parse(text.as_bytes())
+            .map_err(|error| InputError::ItemNotJson { line: line(), cause: error.to_string() })?;
         let Some(pointer) = pointer else { return Ok(Self::new(&Digest::of_json(value).to_string(), text)) };
         match value.pointer(pointer) {
             Some(Value::String(id)) if !id.is_empty() => Ok(Self::new(id, text)),
             Some(Value::Number(id)) => Ok(Self::new(id.to_string().trim_end_matches(".0"), text)),
-            _ => Err(refuse(
-                format!("has no text or number at {}", quote(pointer)),
-                "mend the input's `id`. If the list is inside an object, take it out with a command such as jq",
-            )),
+            _ => Err(InputError::ItemWithoutId { line: line(), pointer: pointer.into() }),
         }
     }
 }
 
-pub struct List {
-    pub items: Vec<Item>,
+pub(super) struct ItemList {
+    pub items: Vec<ListItem>,
     /// Whether it is shown as a JSON array, rather than as lines.
     pub is_array: bool,
 }
 
-impl List {
+impl ItemList {
     /// Reads a JSON array, or else one item a line.
-    pub fn split(text: &str, pointer: Option<&str>) -> Result<Self, Problem> {
+    pub(super) fn split(text: &str, pointer: Option<&str>) -> Result<Self, InputError> {
         let (pieces, is_array) = match elements(text) {
             Ok(elements) => (elements, true),
             // A line of plain text may start with a bracket too.
             Err(error) if text.trim_start().starts_with('[') && pointer.is_some() => {
-                let message =
-                    format!("line {} is not JSON: {}", line_at(text, error.index), error.error_type);
-                return Err(failed(message, "check that its source gave the whole list"));
+                let line = line_at(text, error.index);
+                return Err(InputError::ListNotJson { line, cause: error.error_type.to_string() });
             }
             Err(_) if pointer.is_some() && json::parse(text.as_bytes()).is_ok() => (vec![text.trim()], false),
             Err(_) => (text.lines().filter(|line| !line.trim().is_empty()).collect(), false),
@@ -71,43 +59,45 @@ impl List {
         let item = |piece: &str| {
             let line = || line_at(text, piece.as_ptr().addr() - text.as_ptr().addr());
             if is_array || pointer.is_some() {
-                Item::of_json(piece, pointer, line)
+                ListItem::of_json(piece, pointer, line)
             } else {
-                Ok(Item::new(piece.trim(), piece))
+                Ok(ListItem::new(piece.trim(), piece))
             }
         };
         Ok(Self { items: pieces.into_iter().map(item).collect::<Result<_, _>>()?, is_array })
     }
 
     /// The text of the first items that are new and within the input's limits.
-    pub fn show(
+    pub(super) fn show(
         mut self,
         input: &Input,
-        taken: &HashSet<String>,
+        reserved: &HashSet<String>,
         record: &mut PlannedInput,
-    ) -> Result<String, Problem> {
+    ) -> Result<String, InputError> {
         if input.unseen {
             let mut met = HashSet::new();
-            self.items.retain(|item| !taken.contains(&item.id) && met.insert(item.id.clone()));
+            self.items.retain(|item| !reserved.contains(&item.id) && met.insert(item.id.clone()));
         }
         let (open, between, close) = if self.is_array { ("[\n", ",\n", "\n]\n") } else { ("", "\n", "\n") };
         let bytes_max = input.max_bytes.map_or(Input::BYTES_MAX, |bytes| bytes as usize);
         let mut bytes = open.len() + close.len() - between.len();
-        let fits = |item: &&Item| {
-            bytes += item.text.len() + between.len();
-            bytes <= bytes_max
-        };
         let items_max = input.max_items.map_or(usize::MAX, |count| count as usize);
-        let shown: Vec<_> = self.items.iter().take(items_max).take_while(fits).collect();
+        let mut shown = Vec::new();
+        for item in self.items.iter().take(items_max) {
+            bytes += item.text.len() + between.len();
+            if bytes > bytes_max {
+                break;
+            }
+            shown.push(item);
+        }
 
         record.items_left_out = Some(self.items.len() - shown.len()).filter(|count| *count > 0);
-        record.item_ids = shown.iter().filter(|_| input.unseen).map(|item| item.id.clone()).collect();
+        if input.unseen {
+            record.item_ids = shown.iter().map(|item| item.id.clone()).collect();
+        }
         match (self.items.first(), shown.is_empty()) {
             // Shown as empty, it would make every day a quiet one.
-            (Some(first), true) => Err(failed(
-                format!("its first item, of {} bytes, does not fit in {bytes_max}", first.text.len()),
-                "raise `max_bytes`, or make the items smaller",
-            )),
+            (Some(first), true) => Err(InputError::FirstItemTooLarge { bytes: first.text.len(), bytes_max }),
             (None, _) => Ok(if self.is_array { "[]\n".into() } else { String::new() }),
             (Some(_), false) => {
                 let texts: Vec<_> = shown.iter().map(|item| item.text.as_str()).collect();
@@ -117,16 +107,17 @@ impl List {
     }
 }
 
-pub fn require_few(items: usize) -> Result<(), Problem> {
-    if items <= ITEMS_MAX {
-        return Ok(());
+pub(super) fn require_few(items: usize) -> Result<(), InputError> {
+    if items > ITEMS_MAX {
+        return Err(InputError::TooManyItems { items });
     }
-    Err(failed(format!("it has {items} items, and the limit is {ITEMS_MAX}"), "ask its source for fewer"))
+    Ok(())
 }
 
 /// The text of each element of a JSON array.
 fn elements(text: &str) -> Result<Vec<&str>, JiterError> {
-    let (mut parser, mut elements) = (Jiter::new(text.as_bytes()), Vec::new());
+    let mut parser = Jiter::new(text.as_bytes());
+    let mut elements = Vec::new();
     let mut next = parser.next_array()?;
     while let Some(element) = next {
         let start = parser.current_index();
@@ -134,5 +125,36 @@ fn elements(text: &str) -> Result<Vec<&str>, JiterError> {
         elements.push(&text[start..parser.current_index()]);
         next = parser.array_step()?;
     }
-    parser.finish().map(|()| elements)
+    parser.finish()?;
+    Ok(elements)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids(text: &str, pointer: Option<&str>) -> Vec<String> {
+        ItemList::split(text, pointer).unwrap().items.into_iter().map(|item| item.id).collect()
+    }
+
+    #[test]
+    fn an_item_keeps_its_id_through_an_edit_and_in_either_layout() {
+        let as_array = ids(r#"[{"n": 7, "title": "Old"}, {"n": 8}]"#, Some("/n"));
+        let as_lines = ids("{\"n\": 7, \"title\": \"New\"}\n{\"n\": 8}\n", Some("/n"));
+        assert_eq!(as_array, as_lines);
+        assert_ne!(as_array[0], as_array[1]);
+    }
+
+    #[test]
+    fn a_leading_bracket_is_plain_text_unless_the_input_has_an_id() {
+        let log = "[warn] disk\n[info] done\n";
+        assert_eq!(ids(log, None).len(), 2);
+        assert!(matches!(ItemList::split(log, Some("/n")), Err(InputError::ListNotJson { line: 1, .. })));
+    }
+
+    #[test]
+    fn an_item_with_no_id_is_named_by_its_line() {
+        let split = ItemList::split("[\n{\"n\": 1},\n{\"m\": 2}\n]", Some("/n"));
+        assert!(matches!(split, Err(InputError::ItemWithoutId { line: 3, .. })));
+    }
 }

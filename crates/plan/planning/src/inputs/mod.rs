@@ -1,66 +1,134 @@
 //! Gathers what a model is shown. The text that comes out of here is both saved and put in the prompt,
 //! so the two cannot differ.
 
+mod error;
 mod feeds;
 mod html;
 mod items;
 
 use std::collections::HashSet;
 
+use error::InputError;
 use handoff_home::Source;
 use handoff_schemas::{
-    Code, Name, Problem,
-    job::InputSource,
+    Name, Problem,
+    check::Inputs,
+    job::{InputSource, Job},
     plan::{PlannedInput, input_file},
 };
-use items::List;
+use handoff_store::{DeadInputs, Draft};
+use handoff_sys::disk::RealDisk;
+use items::ItemList;
+
+use crate::{attempt::RunRequest, error::PlanError};
+
+/// All the inputs of one run.
+#[derive(Default)]
+pub(crate) struct RunInputs {
+    /// The text of each input that could be read.
+    pub texts: Inputs,
+    /// What the plan says of each input, read or not.
+    pub records: Vec<PlannedInput>,
+}
+
+impl RunInputs {
+    /// The first input that is empty, of those with `skip_if_empty`.
+    pub fn first_empty<'j>(&self, job: &'j Job) -> Option<&'j Name> {
+        let is_empty = |name: &Name| self.texts.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
+        let (name, _) = job.inputs.iter().find(|(name, input)| input.skip_if_empty && is_empty(name))?;
+        Some(name)
+    }
+}
 
 /// One input, with what the plan says of it.
-#[derive(Clone, Debug)]
-pub struct Gathered {
+pub(crate) struct GatheredInput {
     pub record: PlannedInput,
     /// `None` for an optional input that could not be read.
     pub text: Option<String>,
 }
 
-/// `taken` holds the ids of the items that other runs have published or are holding.
-pub fn gather(source: Source<'_>, name: &Name, taken: &HashSet<String>) -> Result<Gathered, Problem> {
+/// Reads each of the job's inputs, and saves it in the draft. A repair reuses those of the run that it replaces.
+pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Result<RunInputs, Problem> {
+    let RunRequest { home, job, run, memory, replaces } = request;
+    let mut inputs = RunInputs::default();
+    for (name, input) in &job.inputs {
+        let gathered = match replaces.and_then(|replaced| replaced.input(name)) {
+            Some(as_then) => as_then,
+            None => {
+                let source = Source { home, job, input, slot: run.slot, since: memory.since };
+                gather(source, name, memory.reserved_items.get(name).unwrap_or(&HashSet::new()))?
+            }
+        };
+        log_progress(name, &gathered);
+        if let Some(text) = gathered.text {
+            draft.append(&input_file(name), text.as_bytes())?;
+            inputs.texts.insert(name.clone(), text);
+        }
+        inputs.records.push(gathered.record);
+    }
+    // What a repair reuses says nothing of whether an input works today.
+    if replaces.is_none() {
+        DeadInputs::note(&RealDisk, &home.paths().runs().job(&job.name), &inputs.records, home.now())?;
+    }
+    Ok(inputs)
+}
+
+/// `reserved` holds the ids of the items that other runs have published or are holding.
+fn gather(source: Source<'_>, name: &Name, reserved: &HashSet<String>) -> Result<GatheredInput, Problem> {
+    let secrets = &source.home.secrets;
     let mut record = PlannedInput::new(name.clone());
-    record.since = source.since.filter(|_| source.input.pin).map(|slot| slot.time());
-    match read(source, taken, &mut record) {
-        Ok(text) if source.home.secrets.appear_in(&text) => Err(failed(
-            format!(
-                "input `{name}` holds one of the job's secrets. It was not saved, and no model was called"
-            ),
-            "keep the secret out of what the input prints",
-        )),
+    if source.input.pin {
+        record.since = source.since.map(|slot| slot.time());
+    }
+    match read(source, reserved, &mut record) {
+        Ok(text) if secrets.appear_in(&text) => Err(PlanError::SecretInInput { input: name.clone() }.into()),
         Ok(text) => {
-            Ok(Gathered { record: PlannedInput { file: Some(input_file(name)), ..record }, text: Some(text) })
+            record.file = Some(input_file(name));
+            Ok(GatheredInput { record, text: Some(text) })
         }
-        Err(problem) if source.input.optional => {
-            let missing = Some(source.home.secrets.redact(&problem.message));
-            Ok(Gathered { record: PlannedInput { missing, ..PlannedInput::new(name.clone()) }, text: None })
+        Err(error) if source.input.optional => {
+            let missing = Some(secrets.redact(&error.to_string()));
+            Ok(GatheredInput {
+                record: PlannedInput { missing, ..PlannedInput::new(name.clone()) },
+                text: None,
+            })
         }
-        Err(problem) => {
+        Err(error) => {
+            let problem = Problem::from(error);
             Err(Problem { message: format!("input `{name}`: {problem}. No model was called"), ..problem })
         }
     }
 }
 
-fn read(source: Source<'_>, taken: &HashSet<String>, record: &mut PlannedInput) -> Result<String, Problem> {
+fn read(
+    source: Source<'_>,
+    reserved: &HashSet<String>,
+    record: &mut PlannedInput,
+) -> Result<String, InputError> {
     let list = if let InputSource::Feeds(places) = source.input.source() {
         feeds::read(source, places, &mut record.missing_feeds)?
     } else {
-        let (text, cut_at_bytes) = source.text()?;
+        let (text, cut_at_bytes) = source.text().map_err(InputError::Unreadable)?;
         record.cut_at_bytes = cut_at_bytes;
         if !source.input.has_items() {
             return Ok(text);
         }
-        List::split(&text, source.input.id.as_deref())?
+        ItemList::split(&text, source.input.id.as_deref())?
     };
-    list.show(source.input, taken, record)
+    list.show(source.input, reserved, record)
 }
 
-fn failed(message: impl Into<String>, hint: &str) -> Problem {
-    Problem::new(Code::InputFailed, message, hint)
+fn log_progress(name: &Name, GatheredInput { record, text }: &GatheredInput) {
+    for cause in &record.missing_feeds {
+        tracing::info!("a feed is left out: {cause}");
+    }
+    let cut = match (record.cut_at_bytes, record.items_left_out) {
+        (Some(_), _) => ", cut at `max_bytes`".into(),
+        (_, Some(count)) => format!(", with {count} more items left out"),
+        (None, None) => String::new(),
+    };
+    match text {
+        Some(text) => tracing::info!("input {name}: {} bytes{cut}", text.len()),
+        None => tracing::info!("input {name} is left out: {}", record.missing.as_deref().unwrap_or_default()),
+    }
 }

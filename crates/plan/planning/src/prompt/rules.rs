@@ -29,7 +29,8 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
             Outline::Fixed(headings) => format!("the headings {}", json::to_value(headings)),
             chosen => format!("an outline of {} headings", chosen.count()),
         };
-        let (language, tags) = (language.unwrap_or_default(), limits.tags.count());
+        let language = language.unwrap_or_default();
+        let tags = limits.tags.count();
         rules.push(format!(
             "- `{name}` is an article{language}, with a short plain title, {tags} tags and {outline}."
         ));
@@ -51,14 +52,20 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
 }
 
 pub fn text_rules(job: &Job, decision: &Decision, name: &Name) -> Vec<String> {
-    let (artifact, content) = (&job.artifacts[name], &decision.content[name]);
-    let language =
-        content.language.iter().map(|language| format!("Write it in {}.", language.english_name()));
-    let links = decision.steps_with_url_for(name, job).filter(|_| !artifact.is_article());
-    (language.chain(of_artifact(artifact, &content.keywords)))
-        .chain(of_destinations(job, decision.senders_of(name).map(|effect| &effect.to), on_length))
-        .chain(links.map(|id| format!("To link to what step `{id}` publishes, write {{steps.{id}.url}}.")))
-        .collect()
+    let artifact = &job.artifacts[name];
+    let content = &decision.content[name];
+    let mut rules = Vec::new();
+    if let Some(language) = &content.language {
+        rules.push(format!("Write it in {}.", language.english_name()));
+    }
+    rules.extend(of_artifact(artifact, &content.keywords));
+    rules.extend(of_destinations(job, decision.senders_of(name).map(|effect| &effect.to), on_length));
+    if !artifact.is_article() {
+        for id in decision.steps_with_url_for(name, job) {
+            rules.push(format!("To link to what step `{id}` publishes, write {{steps.{id}.url}}."));
+        }
+    }
+    rules
 }
 
 fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> {
@@ -80,7 +87,9 @@ fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> 
             .filter(|(_, items)| !items.is_empty())
             .map(|(rule, items)| format!("{rule}: {}.", json::to_value(items))),
     );
-    rules.extend(limits.links.from.map(|_| "It links only to addresses that are in the inputs.".to_owned()));
+    if limits.links.from.is_some() {
+        rules.push("It links only to addresses that are in the inputs.".to_owned());
+    }
 
     let hazards = [
         (Allowance::Html, "HTML"),
@@ -89,7 +98,9 @@ fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> 
     ];
     let refused: Vec<_> =
         hazards.iter().filter(|(allowance, _)| !limits.allows(*allowance)).map(|(_, what)| *what).collect();
-    rules.extend((!refused.is_empty()).then(|| format!("It has no {}.", refused.join(", no "))));
+    if !refused.is_empty() {
+        rules.push(format!("It has no {}.", refused.join(", no ")));
+    }
     rules
 }
 

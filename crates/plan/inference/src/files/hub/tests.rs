@@ -56,21 +56,22 @@ fn content(body: &str) -> String {
     answer(200, "content-length: 3", body)
 }
 
-fn settings(variables: &[(&str, &str)]) -> Settings {
-    Settings::from_variables(|name| {
+fn settings(variables: &[(&str, &str)]) -> HubSettings {
+    HubSettings::from_variables(|name| {
         variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string())
     })
 }
 
-fn find(home: &TempDir, server: &Server, offline: &str) -> Result<Option<PathBuf>, EngineError> {
+fn find(home: &TempDir, server: &Server, offline: &str) -> Result<Option<PathBuf>, InferenceError> {
     let home = ("HF_HOME", home.path().to_str().unwrap());
     let variables = [home, ("HF_ENDPOINT", &server.url), ("HF_TOKEN", TOKEN), ("HF_HUB_OFFLINE", offline)];
-    Repository::new("owner/model", settings(&variables))?.find(&["weights"])
+    HubRepository::new("owner/model", settings(&variables))?.find(&["weights"])
 }
 
 #[test]
 fn a_file_is_downloaded_once_into_pythons_layout() {
-    let (home, hub) = (TempDir::new().unwrap(), Server::start(vec![description(ETAG), content("abc")]));
+    let home = TempDir::new().unwrap();
+    let hub = Server::start(vec![description(ETAG), content("abc")]);
     let file = find(&home, &hub, "0").unwrap().unwrap();
     let folder = home.path().join("hub/models--owner--model");
     assert_eq!(file, folder.join("snapshots/c0ffee/weights"));
@@ -105,7 +106,8 @@ fn a_broken_download_resumes_or_starts_again_as_the_server_chooses() {
 
 #[test]
 fn a_file_with_the_wrong_hash_is_not_kept() {
-    let (home, hub) = (TempDir::new().unwrap(), Server::start(vec![description(ETAG), content("abd")]));
+    let home = TempDir::new().unwrap();
+    let hub = Server::start(vec![description(ETAG), content("abd")]);
     assert!(find(&home, &hub, "0").unwrap_err().to_string().contains("wrong size or hash"));
     assert_eq!(fs::read_dir(home.path().join("hub/models--owner--model/blobs")).unwrap().count(), 0);
 }
@@ -122,7 +124,8 @@ fn a_refusal_says_what_to_do_and_holds_no_token() {
 
 #[test]
 fn offline_mode_sends_nothing() {
-    let (home, hub) = (TempDir::new().unwrap(), Server::start(vec![description(ETAG)]));
+    let home = TempDir::new().unwrap();
+    let hub = Server::start(vec![description(ETAG)]);
     assert!(find(&home, &hub, "TRUE").unwrap_err().to_string().contains("HF_HUB_OFFLINE"));
     assert!(hub.requests().is_empty());
 }
@@ -130,9 +133,10 @@ fn offline_mode_sends_nothing() {
 #[test]
 fn neither_a_name_nor_a_header_leads_out_of_the_cache() {
     for name in ["", "../model", "a/b/c", "/model", "owner/model?x", "two words"] {
-        assert!(Repository::new(name, settings(&[("HF_HOME", "home")])).is_err(), "{name:?}");
+        assert!(HubRepository::new(name, settings(&[("HF_HOME", "home")])).is_err(), "{name:?}");
     }
-    let (home, hub) = (TempDir::new().unwrap(), Server::start(vec![description("../x")]));
+    let home = TempDir::new().unwrap();
+    let hub = Server::start(vec![description("../x")]);
     assert!(find(&home, &hub, "0").unwrap_err().to_string().contains("ETag"));
 }
 

@@ -38,7 +38,8 @@ pub fn of(contract: &Contract) -> String {
     let mut fields: Vec<_> = main.fields().collect();
     let mut program = literal(&format!(r#"{{"from": "{from}", "steps": ["#));
     for (name, other) in contract.inputs.iter().skip(1) {
-        let (ours, theirs) = (choice(fields.iter().copied()), choice(other.fields()));
+        let ours = choice(fields.iter().copied());
+        let theirs = choice(other.fields());
         let new: Vec<_> =
             other.fields().filter(|field| fields.iter().all(|old| old.name != field.name)).collect();
         let take: Vec<_> = new
@@ -80,7 +81,8 @@ fn ending(Contract { file, output, .. }: &Contract) -> String {
     if file.records == Records::Any {
         let (totals, by): (Vec<_>, Vec<_>) =
             output.fields().partition(|field| Kind::of_field(field) == Kind::Number);
-        let (by, totals) = (object(by.into_iter(), None), object(totals.into_iter(), Some("TOTAL")));
+        let by = object(by.into_iter(), None);
+        let totals = object(totals.into_iter(), Some("TOTAL"));
         ending = format!(
             r#"FILTER? DEDUPE? ({map} | "{{\"group\": {{\"by\": " {by} ", \"totals\": " {totals} "}}}}")"#
         );
@@ -112,9 +114,8 @@ fn choice<'f>(fields: impl Iterator<Item = &'f Field>) -> String {
         let quoted = literal(&field_expression(&field.name));
         literal(&quoted[1..quoted.len() - 1])
     };
-    Some(fields.map(written).collect::<Vec<_>>().join(" | "))
-        .filter(|any| !any.is_empty())
-        .unwrap_or(NOTHING.into())
+    let choices: Vec<_> = fields.map(written).collect();
+    if choices.is_empty() { NOTHING.into() } else { choices.join(" | ") }
 }
 
 fn literal(text: &str) -> String {

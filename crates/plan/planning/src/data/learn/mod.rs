@@ -4,6 +4,7 @@ mod examples;
 mod grammar;
 
 use handoff_data::{Candidate, Cases, Contract, Skill};
+use handoff_models::ReplyFormat;
 use handoff_schemas::{
     Code, Problem,
     data::{Program, Report},
@@ -12,9 +13,10 @@ use handoff_schemas::{
 };
 
 use super::{
-    asking::{Consultant, Errand, Form, Question, Refusal},
     describe,
+    models::{DataModels, ask_for_text},
 };
+use crate::model_chain::{Conversation, ModelTask, TaskError, TaskLabels};
 
 /// A model reads the page that a person reads.
 const LANGUAGE: &str = include_str!("../../../skills.md");
@@ -23,39 +25,56 @@ const REPLY: &str = r#"Reply with one JSON object and nothing else: {"from": ...
 const FAILED_A_CASE: &str =
     "it is a valid program, but it does not do what the rule says. Read the rule again";
 
-struct Learning<'a> {
+struct LearnTask<'a> {
     contract: &'a Contract,
     cases: &'a Cases,
 }
 
-impl Consultant<'_> {
-    pub fn learn(&self, contract: &Contract, cases: &Cases, report: &mut Report) -> Result<Skill, Problem> {
-        self.ask(&Learning { contract, cases }, report)
-    }
+pub fn learn(
+    models: DataModels<'_>,
+    contract: &Contract,
+    cases: &Cases,
+    report: &mut Report,
+) -> Result<Skill, Problem> {
+    models.run(&mut LearnTask { contract, cases }, report)
 }
 
-impl Errand for Learning<'_> {
-    type Result = Skill;
-    const PURPOSE: &'static str = "learn";
-    const FAILURE: (Code, &'static str) = (
-        Code::NotAdmitted,
-        "make the rule say all that the cases expect, use a stronger model, or give --program FILE",
-    );
+impl ModelTask for LearnTask<'_> {
+    type Output = Skill;
 
-    fn question(&self, is_small: bool) -> Question {
-        if is_small { small_question(self.contract) } else { question(self.contract) }
+    fn labels(&self) -> TaskLabels {
+        let hint =
+            "make the rule say all that the cases expect, use a stronger model, or give --program FILE";
+        TaskLabels { purpose: "learn".into(), noun: "reply".into(), code: Code::NotAdmitted, hint }
     }
 
-    fn judge(&self, reply: &str, model: &str) -> Result<Skill, Refusal> {
-        let program: Program = json::read(reply.as_bytes()).map_err(|error| error.to_string())?;
+    fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<Skill, TaskError> {
+        let Self { contract, cases } = *self;
+        let reply = if conversation.is_small() {
+            ask_for_text(
+                conversation,
+                &small_question(contract),
+                ReplyFormat::Grammar(&grammar::of(contract)),
+            )?
+        } else {
+            ask_for_text(
+                conversation,
+                &question(contract),
+                ReplyFormat::Json(&json_schema::program().into()),
+            )?
+        };
+        let program: Program = json::read(reply.as_bytes()).map_err(TaskError::refused)?;
         let shown = json::to_value(&program);
-        Candidate::new(program, self.contract)?.admit(self.contract, self.cases, Some(model.into())).map_err(
-            |problem| Refusal { for_model: FAILED_A_CASE.into(), for_person: format!("{shown}: {problem}") },
-        )
+        let candidate = Candidate::new(program, contract).map_err(TaskError::refused)?;
+        let model = conversation.model().to_string();
+        candidate.admit(contract, cases, Some(model)).map_err(|problem| TaskError::Refused {
+            for_model: FAILED_A_CASE.into(),
+            for_person: format!("{shown}: {problem}"),
+        })
     }
 }
 
-fn question(Contract { file, .. }: &Contract) -> Question {
+fn question(Contract { file, .. }: &Contract) -> Vec<Message> {
     let mut text = format!("Write the program for this contract.\nRule: {}\n", file.rule);
     for (name, schema) in &file.inputs {
         text += &format!("A row of the input `{name}`: {}\n", json::to_value(schema));
@@ -63,15 +82,12 @@ fn question(Contract { file, .. }: &Contract) -> Question {
     text += &format!("A row of the output: {}\n", json::to_value(&file.output));
     text += &format!("records: {}. issues: {}.\n{REPLY}", file.records, json::to_value(&file.issues));
     let system = format!("You write programs in the language that this page defines.\n\n{LANGUAGE}");
-    Question {
-        messages: vec![Message::system(system), Message::user(text)],
-        form: Form::Schema(json_schema::program().into()),
-    }
+    vec![Message::system(system), Message::user(text)]
 }
 
 /// A small model learns more from a few worked examples than from a page, and a grammar keeps it to the
 /// contract's own fields.
-fn small_question(contract: &Contract) -> Question {
+fn small_question(contract: &Contract) -> Vec<Message> {
     let mut messages = vec![Message::system(format!("You turn a rule into a program. {REPLY}"))];
     for (task, program) in examples::like(contract) {
         messages.extend([Message::user(task), Message::assistant(program)]);
@@ -83,5 +99,5 @@ fn small_question(contract: &Contract) -> Question {
         describe(&contract.output),
         contract.file.rule
     )));
-    Question { messages, form: Form::Grammar(grammar::of(contract)) }
+    messages
 }

@@ -5,7 +5,6 @@
 
 use std::iter;
 
-use crate::inputs::Gathered;
 use handoff_approvals::{Policy, Tally};
 use handoff_home::Home;
 use handoff_protocol::SlotState;
@@ -22,11 +21,11 @@ use handoff_schemas::{
 use handoff_store::{JobRuns, SealedRun, read_journal, stored_result};
 use handoff_sys::disk::RealDisk;
 
-use crate::prompt::fenced;
+use crate::{error::PlanError, inputs::GatheredInput, prompt::fenced};
 
-pub(crate) struct Earlier {
+pub(crate) struct ReplacedRun {
     pub run: SealedRun,
-    finished: Vec<Finished>,
+    done_steps: Vec<DoneStep>,
     /// Why the executor last stopped on it.
     stop: Option<Problem>,
     /// Who rejected it or a run before it, and why, oldest first.
@@ -34,25 +33,26 @@ pub(crate) struct Earlier {
 }
 
 /// A step that is done, as it was sent.
-struct Finished {
+struct DoneStep {
     step: String,
     hash: Digest,
     effect: Effect,
     artifact: Option<(Name, Content, String)>,
 }
 
-impl Earlier {
+impl ReplacedRun {
     pub fn read(run: SealedRun, runs: &JobRuns<'_>, home: &Home, job: &Job) -> Result<Self, Problem> {
         let ids = iter::successors(run.plan().run.previous(), |id| id.previous());
+        // A run that cannot be opened is left out: the executor asks the ledger what it sent.
         let before: Vec<_> = ids.filter_map(|id| SealedRun::open(&RealDisk, &runs.path(id)).ok()).collect();
         let chain = || iter::once(&run).chain(&before);
         let journals: Vec<_> = chain().map(journal).collect::<Result<_, _>>()?;
         let state = SlotState::of(journals.iter().max_by_key(|records| records.len()).into_iter().flatten());
 
         let done = state.steps().filter(|(_, record)| record.is_done());
-        let finished: Vec<_> = done
+        let done_steps: Vec<_> = done
             .filter_map(|(step, record)| {
-                let mut versions = chain().filter_map(|run| Finished::in_run(run, step));
+                let mut versions = chain().filter_map(|run| DoneStep::in_run(run, step));
                 versions.find(|version| record.is_done_with(version.hash))
             })
             .collect();
@@ -68,31 +68,31 @@ impl Earlier {
             rejections.retain(|recorded| !rejection.contains(recorded));
             rejections.push(rejection);
         }
-        Ok(Self { run, finished, stop, rejections })
+        Ok(Self { run, done_steps, stop, rejections })
     }
 
     /// An input as the slot first saw it.
-    pub fn input(&self, name: &Name) -> Option<Gathered> {
+    pub fn input(&self, name: &Name) -> Option<GatheredInput> {
         let record = self.run.plan().inputs.iter().find(|input| input.name == *name)?.clone();
         let text = String::from_utf8(self.run.files().get(&input_file(name))?.clone()).ok()?;
-        Some(Gathered { record, text: Some(text) })
+        Some(GatheredInput { record, text: Some(text) })
     }
 
-    /// The text of an artifact that a finished step has sent.
+    /// The text of an artifact that a step has sent.
     pub fn sent_body(&self, name: &Name) -> Option<&str> {
-        let mut sent = self.finished.iter().filter_map(|finished| finished.artifact.as_ref());
+        let mut sent = self.done_steps.iter().filter_map(|done| done.artifact.as_ref());
         sent.find(|(sent, ..)| sent == name).map(|(.., body)| body.as_str())
     }
 
-    /// Puts the finished steps into a model's choice: they are no longer its to choose.
-    pub fn pin(&self, mut choice: Choice, job: &Job) -> Choice {
-        let is_finished = |chosen: &StepChoice| {
+    /// Puts the steps that are done into a model's choice: they are no longer its to choose.
+    pub fn pin_done_steps(&self, mut choice: Choice, job: &Job) -> Choice {
+        let is_done = |chosen: &StepChoice| {
             let instance = job.step(&chosen.id).map(|step| step.instance(&chosen.params));
-            self.finished.iter().any(|finished| Some(&finished.step) == instance.as_ref())
+            self.done_steps.iter().any(|done| Some(&done.step) == instance.as_ref())
         };
-        choice.steps.retain(|chosen| !is_finished(chosen));
-        choice.steps.splice(0..0, self.finished.iter().map(|finished| finished.effect.clone().into()));
-        let sent = self.finished.iter().filter_map(|finished| finished.artifact.clone());
+        choice.steps.retain(|chosen| !is_done(chosen));
+        choice.steps.splice(0..0, self.done_steps.iter().map(|done| done.effect.clone().into()));
+        let sent = self.done_steps.iter().filter_map(|done| done.artifact.clone());
         choice.content.extend(sent.map(|(name, content, _)| (name, content)));
         choice
     }
@@ -106,51 +106,52 @@ impl Earlier {
             let body = self.run.files().get(&artifact_file(name)).map(|bytes| String::from_utf8_lossy(bytes));
             parts.push(format!("Its `{name}` was:\n{}", fenced(&body.unwrap_or_default())));
         }
-        let refusal = self
-            .stop
-            .iter()
-            .filter(|stop| matches!(stop.code, Code::SendFailed | Code::JobChanged | Code::ViolatesPlan));
-        parts.extend(refusal.map(|stop| format!("It was stopped because:\n{}", fenced(&stop.message))));
+        // Of the stored codes, only these say that the content was at fault.
+        if let Some(stop) = &self.stop
+            && matches!(stop.code, Code::SendFailed | Code::JobChanged | Code::ViolatesPlan)
+        {
+            parts.push(format!("It was stopped because:\n{}", fenced(&stop.message)));
+        }
         if !self.rejections.is_empty() {
             parts.push(format!(
                 "Mend what its reviewers objected to:\n{}",
                 fenced(&self.rejections.join("\n"))
             ));
         }
-        if !self.finished.is_empty() {
+        if !self.done_steps.is_empty() {
             parts.push(format!(
                 "These steps are done and stay as they are: {}.",
-                text::list(self.finished.iter().map(|f| &f.step))
+                text::list(self.done_steps.iter().map(|done| &done.step))
             ));
         }
-        parts.extend(note.map(|note| format!("Correct it as the operator asks: {note}")));
+        if let Some(note) = note {
+            parts.push(format!("Correct it as the operator asks: {note}"));
+        }
         parts.join("\n\n")
     }
 
     /// Refuses a repair that changes what is already out, or that has nothing else in it.
-    pub fn require_finished_steps(&self, plan: &Plan, files: &Files) -> Result<(), Problem> {
-        const HINT: &str =
-            "what is out must be corrected at its destination; to send something new, plan a new slot";
-        let is_kept = |finished: &&Finished| {
+    pub fn require_done_steps_kept(&self, plan: &Plan, files: &Files) -> Result<(), PlanError> {
+        // A skip sends nothing, so it cannot contradict what is out.
+        if plan.result.is_empty() {
+            return Ok(());
+        }
+        let is_kept = |done: &DoneStep| {
             plan.effects().any(|(effect, expected)| {
-                expected.step == finished.step && plan.content_hash(effect, files) == finished.hash
+                expected.step == done.step && plan.content_hash(effect, files) == done.hash
             })
         };
-        let message = match self.finished.iter().find(|finished| !is_kept(finished)) {
-            _ if plan.result.is_empty() => return Ok(()),
-            Some(changed) => {
-                format!("step `{}` is already done, and a repair cannot change or drop it", changed.step)
-            }
-            None if self.finished.len() == plan.result.len() && self.stop.is_none() => {
-                "every step of this run is already done".into()
-            }
-            None => return Ok(()),
-        };
-        Err(Problem::new(Code::CheckFailed, message, HINT))
+        if let Some(changed) = self.done_steps.iter().find(|done| !is_kept(done)) {
+            return Err(PlanError::DoneStepChanged { step: changed.step.clone() });
+        }
+        if self.done_steps.len() == plan.result.len() && self.stop.is_none() {
+            return Err(PlanError::NothingToRepair);
+        }
+        Ok(())
     }
 }
 
-impl Finished {
+impl DoneStep {
     fn in_run(run: &SealedRun, step: &str) -> Option<Self> {
         let (effect, _) = run.plan().effects().find(|(_, expected)| expected.step == step)?;
         let artifact = effect.send.as_ref().and_then(|name| {

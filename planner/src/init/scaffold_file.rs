@@ -7,16 +7,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::anyhow;
 use handoff_home::read_file;
-use handoff_schemas::{Code, Problem};
 use tempfile::NamedTempFile;
 
-pub struct NewFile {
+use crate::error::UsageError;
+
+pub struct ScaffoldFile {
     path: PathBuf,
     bytes: Vec<u8>,
 }
 
-impl NewFile {
+impl ScaffoldFile {
     pub fn new(folder: &Path, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         Self { path: folder.join(name), bytes: bytes.into() }
     }
@@ -28,17 +30,19 @@ impl NewFile {
     }
 
     /// False if a file was already there.
-    pub fn create(&self) -> Result<bool, Problem> {
+    pub fn create(&self) -> anyhow::Result<bool> {
         if self.path.is_file() {
             return Ok(false);
         }
-        let created = self.draft().and_then(|draft| Ok(draft.persist_noclobber(&self.path)?));
-        created.map(|_| true).map_err(|error| self.problem(&error))
+        let draft = self.draft().map_err(|error| self.unwritable(&error))?;
+        draft.persist_noclobber(&self.path).map_err(|failed| self.unwritable(&failed.error))?;
+        Ok(true)
     }
 
-    pub fn replace(&self) -> Result<(), Problem> {
-        let replaced = self.draft().and_then(|draft| Ok(draft.persist(&self.path)?));
-        replaced.map(drop).map_err(|error| self.problem(&error))
+    pub fn replace(&self) -> anyhow::Result<()> {
+        let draft = self.draft().map_err(|error| self.unwritable(&error))?;
+        draft.persist(&self.path).map_err(|failed| self.unwritable(&failed.error))?;
+        Ok(())
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {
@@ -52,18 +56,20 @@ impl NewFile {
         Ok(draft)
     }
 
-    fn problem(&self, error: &io::Error) -> Problem {
-        let (cause, hint) = match error.kind() {
+    /// Only the error's kind is shown, because its text may name the temporary file.
+    fn unwritable(&self, error: &io::Error) -> anyhow::Error {
+        let context = |hint: &str| UsageError::new(format!("{self} cannot be written"), hint);
+        match error.kind() {
             io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory => {
-                ("something else has its name, or its folder's".into(), "move that aside, or use --home")
+                anyhow!("something else has its name, or its folder's")
+                    .context(context("move that aside, or use --home"))
             }
-            kind => (kind.to_string(), "choose a folder that you may write to, with --home"),
-        };
-        Problem::new(Code::Usage, format!("{self} cannot be written: {cause}"), hint)
+            kind => anyhow!("{kind}").context(context("choose a folder that you may write to, with --home")),
+        }
     }
 }
 
-impl fmt::Display for NewFile {
+impl fmt::Display for ScaffoldFile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.strip_prefix(".").unwrap_or(&self.path).display().fmt(formatter)
     }

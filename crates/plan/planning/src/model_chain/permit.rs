@@ -1,4 +1,4 @@
-//! Ticks take turns with the embedded model, so that many jobs in one slot do not each hold gigabytes at once.
+//! A semaphore across processes, so that many jobs in one slot do not each load an embedded model at once.
 
 use std::{
     thread,
@@ -7,39 +7,43 @@ use std::{
 
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Problem,
+    Problem,
     job::{Job, Model},
 };
 use handoff_store::unavailable;
 use handoff_sys::disk::{Disk, Lock, RealDisk};
 
+use crate::error::PlanError;
+
 /// Embedded models in memory at once, across all ticks.
-const ENGINES_MAX: usize = 2;
+const PERMITS: usize = 2;
 /// A fallback waits inside its attempt's time limit, which has an hour to spare.
 const FALLBACK_WAIT_MAX: Duration = Duration::from_secs(1800);
 
 /// One attempt's right to have an embedded model in memory.
-pub(crate) struct EngineSeat<'a> {
+pub(crate) struct EmbeddedPermit<'a> {
     home: &'a Home,
     lock: Option<Lock>,
 }
 
-impl<'a> EngineSeat<'a> {
+impl<'a> EmbeddedPermit<'a> {
     /// If the job's first model is embedded, waits for as long as it takes, before the attempt's clock starts.
     pub fn for_job(home: &'a Home, job: &Job) -> Result<Self, Problem> {
-        let mut seat = Self { home, lock: None };
-        if let Some(first) = job.models.first().filter(|_| job.prompt.is_some()) {
-            seat.take_within(first, Duration::MAX)?;
+        let mut permit = Self { home, lock: None };
+        if job.prompt.is_some()
+            && let Some(first) = job.models.first()
+        {
+            permit.acquire_within(first, Duration::MAX)?;
         }
-        Ok(seat)
+        Ok(permit)
     }
 
-    /// Takes the seat or gives it up, as the model that is about to be opened needs.
+    /// Takes the permit or gives it up, as the model that is about to be opened needs.
     pub fn switch_to(&mut self, model: &Model) -> Result<(), Problem> {
-        self.take_within(model, FALLBACK_WAIT_MAX)
+        self.acquire_within(model, FALLBACK_WAIT_MAX)
     }
 
-    fn take_within(&mut self, model: &Model, wait_max: Duration) -> Result<(), Problem> {
+    fn acquire_within(&mut self, model: &Model, wait_max: Duration) -> Result<(), Problem> {
         if !matches!(model, Model::Embedded(_)) {
             self.lock = None;
             return Ok(());
@@ -50,10 +54,12 @@ impl<'a> EngineSeat<'a> {
         let began = Instant::now();
         while self.lock.is_none() {
             if began.elapsed() > wait_max {
-                let minutes = wait_max.as_secs() / 60;
-                let message =
-                    format!("model {model}: {ENGINES_MAX} others were running for {minutes} minutes");
-                return Err(Problem::new(Code::Unavailable, message, "spread the jobs' schedules"));
+                return Err(PlanError::NoPermit {
+                    model: model.to_string(),
+                    running: PERMITS,
+                    waited: wait_max,
+                }
+                .into());
             }
             thread::sleep(Duration::from_millis(200));
             self.lock = self.try_lock()?;
@@ -62,10 +68,13 @@ impl<'a> EngineSeat<'a> {
     }
 
     fn try_lock(&self) -> Result<Option<Lock>, Problem> {
-        let try_seat = |number| {
+        for number in 1..=PERMITS {
             let path = self.home.paths().runs().inference_seat(number);
-            RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error)).transpose()
-        };
-        (1..=ENGINES_MAX).find_map(try_seat).transpose()
+            let lock = RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error))?;
+            if lock.is_some() {
+                return Ok(lock);
+            }
+        }
+        Ok(None)
     }
 }

@@ -8,14 +8,15 @@ use std::{
 
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Name, Problem,
+    Name,
     job::{Destination, Job, Secret},
 };
 
-use super::Options;
+use super::UnitsOptions;
+use crate::error::UsageError;
 
 /// Every path is absolute, and can be quoted in a unit, a crontab and a shell.
-pub struct Site {
+pub struct Deployment {
     pub name: String,
     pub home: String,
     pub runs: String,
@@ -23,11 +24,12 @@ pub struct Site {
     pub secrets: String,
     /// Where `directory` destinations write.
     pub published_folders: BTreeSet<String>,
-    pub planner: Role,
-    pub executor: Role,
+    pub planner: ServiceAccount,
+    pub executor: ServiceAccount,
 }
 
-pub struct Role {
+/// One of the two binaries, with the user that runs it and that user's secrets.
+pub struct ServiceAccount {
     pub unit: String,
     pub user: String,
     pub program: String,
@@ -37,8 +39,8 @@ pub struct Role {
     pub secret_files: BTreeSet<String>,
 }
 
-impl Site {
-    pub fn survey(home: &Home, options: &Options) -> Result<Self, Problem> {
+impl Deployment {
+    pub fn of_home(home: &Home, options: &UnitsOptions) -> anyhow::Result<Self> {
         let jobs: Vec<Job> =
             home.named_jobs(None)?.iter().map(|name| home.job(name)).collect::<Result<_, _>>()?;
         let shared = home.shared().destinations.values();
@@ -46,9 +48,9 @@ impl Site {
         let binaries = options.binaries.clone().unwrap_or_else(beside_us);
         let secrets = format!("/etc/{}", options.name);
 
-        let role = |binary: &str, user: &Option<Name>, needs: Vec<&Secret>| {
+        let account = |binary: &str, user: &Option<Name>, needs: Vec<&Secret>| {
             let unit = format!("{}-{binary}", options.name);
-            let mut role = Role {
+            let mut account = ServiceAccount {
                 user: user.as_ref().map_or(unit.clone(), Name::to_string),
                 program: quotable(&binaries.join(binary))?,
                 secrets: format!("{secrets}/{binary}"),
@@ -58,12 +60,12 @@ impl Site {
             };
             for secret in needs {
                 match secret {
-                    Secret::Credential(name) => role.credentials.insert(name.clone()),
-                    Secret::File(file) => role.secret_files.insert(quotable(&home.path(file))?),
+                    Secret::Credential(name) => account.credentials.insert(name.clone()),
+                    Secret::File(file) => account.secret_files.insert(quotable(&home.path(file))?),
                     Secret::Env(_) => continue,
                 };
             }
-            Ok::<_, Problem>(role)
+            Ok::<_, UsageError>(account)
         };
         let of_home = shared.clone().flat_map(Destination::secrets).chain(home.shared().ledger_secret());
         let of_executor = jobs.iter().flat_map(Job::executor_secrets).chain(of_home);
@@ -78,22 +80,23 @@ impl Site {
             runs: quotable(&home.runs())?,
             ledger: quotable(&home.ledger())?,
             published_folders: folders.collect::<Result<_, _>>()?,
-            planner: role(
+            planner: account(
                 "planner",
                 &options.planner_user,
                 jobs.iter().flat_map(Job::planner_secrets).collect(),
             )?,
-            executor: role("executor", &options.executor_user, of_executor.collect())?,
+            executor: account("executor", &options.executor_user, of_executor.collect())?,
             secrets,
         })
     }
 }
 
-fn quotable(path: &Path) -> Result<String, Problem> {
+fn quotable(path: &Path) -> Result<String, UsageError> {
     // systemd takes no `..` in a path.
     let mut whole = PathBuf::new();
     for part in path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
         if part == path::Component::ParentDir {
+            // After a link, `..` is the parent of its target. A folder that does not exist yet is no link.
             whole = whole.canonicalize().unwrap_or(whole);
             whole.pop();
         } else {
@@ -104,6 +107,23 @@ fn quotable(path: &Path) -> Result<String, Problem> {
     whole.to_str().filter(|text| !text.contains(is_awkward)).map(str::to_owned).ok_or_else(|| {
         let message =
             format!("{whole:?} has a quote, a backslash, `$`, `{{` or a character that is not text");
-        Problem::new(Code::Usage, message, "systemd and cron would misread it; rename the folder")
+        UsageError::new(message, "systemd and cron would misread it; rename the folder")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_loses_its_parent_steps() {
+        assert_eq!(quotable(Path::new("/no-such/old/../my home")).unwrap(), "/no-such/my home");
+    }
+
+    #[test]
+    fn a_path_that_a_unit_or_a_shell_would_misread_is_refused() {
+        for path in ["/a/it's", "/a/$HOME", "/a/two\nlines", "/a/{{home}}", "/a/back\\slash"] {
+            assert!(quotable(Path::new(path)).is_err(), "{path}");
+        }
+    }
 }

@@ -8,44 +8,49 @@ use std::{collections::HashSet, time::Instant};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{
-    EngineError, Leaning, Message, Progress, Reply, Request, Source,
+    ChatMessage, GenerateRequest, Generation, InferenceError, LogitBias, ModelSource, PrefillProgress,
     chat::ChatTemplate,
-    constraint::Compiler,
+    constraint::GrammarCompiler,
     files::{self, ModelFiles},
-    model::{Cache, Model},
+    model::{KvCache, Llama},
     reply_text,
     sampler::Sampler,
-    vocabulary::{Token, Vocabulary},
+    vocabulary::{TokenId, Vocabulary},
 };
 
 /// Larger batches spread the cost of widening the weights; smaller ones notice a deadline sooner.
 const BATCH_TOKENS_MAX: usize = 256;
 
 /// A loaded model, with its memory of the last conversation.
-pub struct Engine {
-    model: Model,
-    cache: Cache,
+pub struct Generator {
+    model: Llama,
+    cache: KvCache,
     vocabulary: Vocabulary,
     template: ChatTemplate,
-    compiler: Compiler,
+    compiler: GrammarCompiler,
     threads: ThreadPool,
 }
 
-impl Engine {
+impl Generator {
     /// Loads a model, downloading it first if need be. `threads` defaults to one for each processor.
-    pub fn load(source: &Source, threads: Option<usize>) -> Result<Self, EngineError> {
+    pub fn load(source: &ModelSource, threads: Option<usize>) -> Result<Self, InferenceError> {
         let threads = ThreadPoolBuilder::new()
             .num_threads(threads.unwrap_or(0))
             .build()
-            .map_err(|error| EngineError::Threads(error.to_string()))?;
+            .map_err(|error| InferenceError::Threads(error.to_string()))?;
         let ModelFiles { config, vocabulary, template, tensors } = files::open(source)?;
-        let cache = Cache::new(&config);
-        let (model, compiler) = threads.join(|| Model::load(config, &tensors), || Compiler::new(&vocabulary));
+        let cache = KvCache::new(&config);
+        let (model, compiler) =
+            threads.join(|| Llama::load(config, &tensors), || GrammarCompiler::new(&vocabulary));
         Ok(Self { model: model?, cache, vocabulary, template, compiler: compiler?, threads })
     }
 
-    /// The length that [`Reply::prompt_tokens`] would have, without running the model.
-    pub fn prompt_tokens(&self, messages: &[Message], reply_start: &str) -> Result<usize, EngineError> {
+    /// The length that [`Generation::prompt_tokens`] would have, without running the model.
+    pub fn prompt_tokens(
+        &self,
+        messages: &[ChatMessage],
+        reply_start: &str,
+    ) -> Result<usize, InferenceError> {
         Ok(self.template.prompt(&self.vocabulary, messages, reply_start)?.len())
     }
 
@@ -53,20 +58,20 @@ impl Engine {
     /// that, or there is no more room.
     pub fn generate(
         &mut self,
-        request: &Request<'_>,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Reply, EngineError> {
+        request: &GenerateRequest<'_>,
+        progress: &mut dyn FnMut(PrefillProgress),
+    ) -> Result<Generation, InferenceError> {
         let prompt = self.template.prompt(&self.vocabulary, request.messages, request.reply_start)?;
         let window = self.model.window_tokens();
         if prompt.len() >= window {
-            return Err(EngineError::PromptTooLong { tokens: prompt.len(), window });
+            return Err(InferenceError::PromptTooLong { tokens: prompt.len(), window });
         }
         let Some((&last, context)) = prompt.split_last() else {
-            return Err(EngineError::Messages("its chat template makes an empty prompt of them".into()));
+            return Err(InferenceError::Messages("its chat template makes an empty prompt of them".into()));
         };
         let mut constraint = self.compiler.compile(request.grammar)?;
-        let Leaning { towards, away_from } = request.leaning;
-        let mut sampler = Sampler::new(request, self.first_tokens(towards)?, self.first_tokens(away_from)?);
+        let LogitBias { favoured, avoided } = request.logit_bias;
+        let mut sampler = Sampler::new(request, self.first_tokens(favoured)?, self.first_tokens(avoided)?);
         sampler.remember(&self.vocabulary.encode(request.reply_start)?);
 
         // The last token is always read afresh, because the cache does not keep a token's scores.
@@ -103,35 +108,35 @@ impl Engine {
             unread.append(&mut next);
         };
         let text = reply_text::of(written, request.grammar);
-        Ok(Reply { text, complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
+        Ok(Generation { text, complete, prompt_tokens: prompt.len(), cached_tokens, reply_tokens })
     }
 
     /// The token that begins each word in mid-sentence. Once it is written, the model copies the rest.
-    fn first_tokens(&self, words: &[String]) -> Result<HashSet<Token>, EngineError> {
+    fn first_tokens(&self, words: &[String]) -> Result<HashSet<TokenId>, InferenceError> {
         let first = |word| self.vocabulary.encode(&format!(" {word}")).map(|tokens| tokens.first().copied());
         words.iter().filter_map(|word| first(word).transpose()).collect()
     }
 
     fn read_context(
         &mut self,
-        tokens: &[Token],
+        tokens: &[TokenId],
         deadline: Instant,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<(), EngineError> {
+        progress: &mut dyn FnMut(PrefillProgress),
+    ) -> Result<(), InferenceError> {
         let total = tokens.len();
         let mut done = 0;
-        progress(Progress { done, total });
+        progress(PrefillProgress { done, total });
         for batch in tokens.chunks(BATCH_TOKENS_MAX) {
             check(deadline)?;
             self.threads.install(|| self.model.read(batch, &mut self.cache));
             done += batch.len();
-            progress(Progress { done, total });
+            progress(PrefillProgress { done, total });
         }
         Ok(())
     }
 
     /// Reads `tokens`, which are at least one, and scores every token as the next.
-    fn scores_after(&mut self, tokens: &[Token], deadline: Instant) -> Result<Vec<f32>, EngineError> {
+    fn scores_after(&mut self, tokens: &[TokenId], deadline: Instant) -> Result<Vec<f32>, InferenceError> {
         let (early, late) = tokens.split_at(tokens.len().saturating_sub(BATCH_TOKENS_MAX));
         self.read_context(early, deadline, &mut |_| {})?;
         check(deadline)?;
@@ -139,6 +144,6 @@ impl Engine {
     }
 }
 
-fn check(deadline: Instant) -> Result<(), EngineError> {
-    if Instant::now() < deadline { Ok(()) } else { Err(EngineError::TimedOut) }
+fn check(deadline: Instant) -> Result<(), InferenceError> {
+    if Instant::now() < deadline { Ok(()) } else { Err(InferenceError::TimedOut) }
 }

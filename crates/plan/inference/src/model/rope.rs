@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
-use super::{Config, Pairing};
+use super::{LlamaConfig, Pairing};
 
-pub(super) struct Rotation {
+pub(super) struct Rope {
     /// The sine and cosine for each pair of each token.
     angles: Vec<(f32, f32)>,
     pairs: usize,
     pairing: Pairing,
 }
 
-impl Rotation {
-    pub(super) fn new(config: &Config, positions: Range<usize>) -> Self {
+impl Rope {
+    pub(super) fn new(config: &LlamaConfig, positions: Range<usize>) -> Self {
         let pairs = config.head_width / 2;
         let frequencies: Vec<f32> =
             (0..pairs).map(|pair| config.rope_base.powf(-(pair as f32) / pairs as f32)).collect();

@@ -8,13 +8,13 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 const PROGRESS_BYTES_MIN: u64 = 10 << 20;
 
 /// Progress on stderr: a bar on a terminal, and otherwise a line for each tenth of the file.
-pub(super) enum Meter<'a> {
+pub(super) enum DownloadProgress<'a> {
     Silent,
     Bar(ProgressBar),
     Lines { label: &'a str, total_bytes: u64, tenths_shown: Option<u64> },
 }
 
-impl<'a> Meter<'a> {
+impl<'a> DownloadProgress<'a> {
     pub(super) fn start(label: &'a str, done_bytes: u64, total_bytes: u64) -> Self {
         if total_bytes < PROGRESS_BYTES_MIN {
             Self::Silent

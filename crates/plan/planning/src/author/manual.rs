@@ -1,0 +1,116 @@
+//! A run's author as a decision and artifacts that already exist: in a person's folder, or in an earlier run.
+
+use std::path::Path;
+
+use handoff_schemas::{
+    Code, Name, Problem,
+    decision::{Choice, Decision},
+    job::{Artifact, Job},
+    json,
+    plan::PLAN_FILE,
+    text,
+};
+use handoff_store::SealedRun;
+
+use super::Author;
+use crate::{
+    artifact::{CheckedFiles, TextArtifact},
+    checks::{CheckError, resolve_choice},
+    context::PlanContext,
+    model_chain::Transcript,
+};
+
+const DECISION_FILE: &str = "decision.json";
+
+pub(crate) struct ManualAuthor<'a> {
+    choice: Choice,
+    source: ContentSource<'a>,
+}
+
+enum ContentSource<'a> {
+    Folder(&'a Path),
+    Run(&'a SealedRun),
+}
+
+impl<'a> ManualAuthor<'a> {
+    pub fn from_folder(folder: &'a Path) -> Result<Self, Problem> {
+        let path = folder.join(DECISION_FILE);
+        let choice = json::read(read_text(&path, json::BYTES_MAX)?.as_bytes()).map_err(|error| {
+            let hint = "mend the file; docs/commands.md shows one";
+            Problem::new(Code::CheckFailed, format!("{}: {error}. Nothing was sealed", path.display()), hint)
+        })?;
+        Ok(Self { choice, source: ContentSource::Folder(folder) })
+    }
+
+    /// Keeps what was chosen. What the job settled then, it settles again.
+    pub fn from_run(run: &'a SealedRun, job: &Job) -> Self {
+        let mut choice = Choice::from(run.plan().decision.clone());
+        let was_open = |id: &Name| {
+            run.plan().constraints.steps.iter().any(|step| step.id == *id && step.leaves_a_choice())
+        };
+        choice.steps.retain(|step| {
+            was_open(&step.id) || job.step(&step.id).is_some_and(|step| step.leaves_a_choice())
+        });
+        Self { choice, source: ContentSource::Run(run) }
+    }
+
+    fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
+        let hint = match self.source {
+            ContentSource::Folder(_) => "mend the file, and run this again",
+            ContentSource::Run(_) => "it does not pass today's job as it is; repair it without --keep",
+        };
+        Problem::new(Code::CheckFailed, format!("{}: {cause}", path.display()), hint)
+    }
+}
+
+impl Author for ManualAuthor<'_> {
+    fn decide(&mut self, context: PlanContext<'_>, _: &mut dyn Transcript) -> Result<Decision, Problem> {
+        let path = match self.source {
+            ContentSource::Folder(folder) => folder.join(DECISION_FILE),
+            ContentSource::Run(run) => run.folder().join(PLAN_FILE),
+        };
+        resolve_choice(context, self.choice.clone()).map_err(|faults| self.refuse(&path, faults))
+    }
+
+    fn write(
+        &mut self,
+        context: PlanContext<'_>,
+        artifact: TextArtifact<'_>,
+        _: &mut dyn Transcript,
+    ) -> Result<CheckedFiles, Problem> {
+        let file = artifact.file();
+        let path = match self.source {
+            ContentSource::Folder(folder) => folder.join(&file),
+            ContentSource::Run(run) => run.folder().join(&file),
+        };
+        let body = match self.source {
+            ContentSource::Folder(_) => read_text(&path, Artifact::BYTES_MAX)?,
+            ContentSource::Run(run) => match run.files().get(&file) {
+                Some(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+                None => return Err(self.refuse(&path, "the run has no such artifact")),
+            },
+        };
+        artifact.check(context, body).map_err(|error| match error {
+            CheckError::Failed(faults) => self.refuse(&path, faults),
+            CheckError::BrokenCommand(problem) => problem,
+        })
+    }
+}
+
+/// Reads a file to the same text whichever editor saved it.
+fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {
+    let bytes = handoff_home::read_file(path, bytes_max).map_err(|error| {
+        let hint = format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md");
+        Problem::new(Code::Usage, format!("{}: {error}", path.display()), hint)
+    })?;
+    let refuse =
+        |cause: String, hint| Problem::new(Code::CheckFailed, format!("{}: {cause}", path.display()), hint);
+    if bytes.len() > bytes_max {
+        return Err(refuse(
+            format!("it is larger than the limit of {} MiB", bytes_max >> 20),
+            "make it smaller",
+        ));
+    }
+    let text = text::decode(&bytes).map_err(|error| refuse(error.to_string(), "save it as UTF-8"))?;
+    Ok(text.replace("\r\n", "\n"))
+}

@@ -1,0 +1,105 @@
+//! A run's author as the job's models. It asks them only for what the job and its inputs leave open.
+
+use handoff_home::Home;
+use handoff_schemas::{
+    Problem,
+    decision::{self, Action, Choice, Decision},
+    job::{Job, Step},
+};
+
+use super::{
+    Author,
+    tasks::{DecisionTask, TextTask},
+};
+use crate::{
+    artifact::{CheckedFiles, TextArtifact},
+    checks::resolve_choice,
+    context::PlanContext,
+    error::PlanError,
+    model_chain::{ModelChain, Transcript},
+    repair::ReplacedRun,
+};
+
+pub(crate) struct ModelAuthor<'a> {
+    models: ModelChain<'a>,
+    replaces: Option<&'a ReplacedRun>,
+    /// What the operator asks of a repair.
+    note: Option<&'a str>,
+}
+
+/// A job may do without a prompt only if it leaves nothing to decide or write.
+pub(crate) fn require_prompt(job: &Job) -> Result<(), PlanError> {
+    let is_settled = job.artifacts.is_empty() && !job.steps.iter().any(Step::always_leaves_a_choice);
+    if job.prompt.is_none() && !is_settled {
+        return Err(PlanError::NoPrompt { job: job.name.clone() });
+    }
+    Ok(())
+}
+
+impl<'a> ModelAuthor<'a> {
+    pub fn new(models: ModelChain<'a>) -> Self {
+        Self { models, replaces: None, note: None }
+    }
+
+    pub fn repairing(models: ModelChain<'a>, replaced: &'a ReplacedRun, note: Option<&'a str>) -> Self {
+        Self { models, replaces: Some(replaced), note }
+    }
+
+    /// What a repair tells the model of the run that it replaces.
+    fn correction(&self, home: &Home) -> Option<String> {
+        let correction = self.replaces?.correction(self.note);
+        Some(home.secrets.redact(&correction))
+    }
+}
+
+impl Author for ModelAuthor<'_> {
+    fn decide(
+        &mut self,
+        context: PlanContext<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Decision, Problem> {
+        let PlanContext { home, job, inputs, .. } = context;
+        if let Some(name) = inputs.first_empty(job) {
+            tracing::debug!(input = %name, "`skip_if_empty` applies, so no model is asked");
+            let why = if inputs.texts.contains_key(name) { "is empty" } else { "could not be read" };
+            return Ok(Decision::without_effect(Action::Skip, format!("The input `{name}` {why}.")));
+        }
+        decision::require_matches(job, &inputs.texts)?;
+        if job.prompt.is_none() {
+            tracing::debug!("the job has no prompt, so no model is asked");
+            return Ok(settled_decision(context)?);
+        }
+        let schema = decision::schema(job, &inputs.texts)
+            .map_err(|cause| PlanError::NothingToChoose { cause: cause.to_string() })?;
+        let correction = self.correction(home);
+        let mut task = DecisionTask {
+            context,
+            correction: correction.as_deref(),
+            schema: &schema,
+            replaces: self.replaces,
+        };
+        self.models.run(&mut task, transcript)
+    }
+
+    fn write(
+        &mut self,
+        context: PlanContext<'_>,
+        artifact: TextArtifact<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<CheckedFiles, Problem> {
+        if let Some(replaced) = self.replaces
+            && let Some(files) = artifact.as_sent_by(replaced)
+        {
+            return Ok(files);
+        }
+        let correction = self.correction(context.home);
+        self.models.run(&mut TextTask::new(context, correction.as_deref(), artifact), transcript)
+    }
+}
+
+/// The one decision that a job with no prompt allows.
+fn settled_decision(context: PlanContext<'_>) -> Result<Decision, PlanError> {
+    let reason = "The job leaves nothing to decide.".into();
+    let choice = Choice { action: Some(Action::Act), reason, ..Choice::default() };
+    resolve_choice(context, choice).map_err(|faults| PlanError::Unsettled { cause: faults.to_string() })
+}

@@ -1,0 +1,16 @@
+//! What prompts and checks are made from.
+
+use handoff_home::Home;
+use handoff_schemas::{Slot, job::Job};
+
+use crate::{inputs::RunInputs, memory::Memory};
+
+/// All that is known of a run once its inputs are gathered. None of it changes after that.
+#[derive(Clone, Copy)]
+pub(crate) struct PlanContext<'a> {
+    pub home: &'a Home,
+    pub job: &'a Job,
+    pub slot: Slot,
+    pub memory: &'a Memory,
+    pub inputs: &'a RunInputs,
+}

@@ -1,0 +1,94 @@
+//! The planner's own reasons to stop, and what a user is told of each.
+
+use std::time::Duration;
+
+use handoff_schemas::{Code, Name, Problem, RunId, Slot};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PlanError {
+    #[error("jobs/{job}.toml: the key `prompt` is missing, and the job leaves something to decide or write")]
+    NoPrompt { job: Name },
+    #[error("jobs/{job}.toml holds the value of one of its own secrets")]
+    SecretInJob { job: Name },
+    #[error("the slot {} has had its run, which was pruned", slot.to_rfc3339())]
+    SlotPruned { slot: Slot },
+    #[error("the slot {} has had its run, as `{former_name}`", slot.to_rfc3339())]
+    SlotServedBeforeRename { slot: Slot, former_name: Name },
+    #[error("input `{input}` holds one of the job's secrets. It was not saved, and no model was called")]
+    SecretInInput { input: Name },
+    /// The inputs show no value that a step's parameter could take.
+    #[error("{cause}. No model was called")]
+    NothingToChoose { cause: String },
+    /// A job with no prompt has inputs that do not settle its decision.
+    #[error("{cause}")]
+    Unsettled { cause: String },
+    #[error("the decision was to give up: {reason:?}")]
+    GaveUp { reason: String },
+    #[error("model {model}: {running} others were running for {} minutes", waited.as_secs() / 60)]
+    NoPermit { model: String, running: usize, waited: Duration },
+    #[error("its planner was ended, or outlasted all its time limits. Nothing was sealed")]
+    Interrupted,
+    #[error("this run has already been repaired, by {newest}")]
+    AlreadyRepaired { job: Name, newest: RunId },
+    #[error("this slot has had all the repairs that it may")]
+    TooManyRepairs,
+    #[error("step `{step}` is already done, and a repair cannot change or drop it")]
+    DoneStepChanged { step: String },
+    #[error("every step of this run is already done")]
+    NothingToRepair,
+    #[error("this home has no contract to make a step of")]
+    NoContracts,
+    #[error("the model found no way to the goal with this home's contracts")]
+    NoPipelineFound,
+}
+
+impl From<PlanError> for Problem {
+    fn from(error: PlanError) -> Self {
+        let problem = |code, hint: &str| Problem::new(code, error.to_string(), hint);
+        match &error {
+            PlanError::NoPrompt { .. } => problem(
+                Code::BadJob,
+                "add a prompt, or supply the content with `planner seal JOB --from DIR`",
+            ),
+            PlanError::SecretInJob { .. } => {
+                problem(Code::BadJob, "take it out: the job is copied into every run folder")
+            }
+            PlanError::SlotPruned { .. } | PlanError::SlotServedBeforeRename { .. } => {
+                problem(Code::Stale, "a slot is served once; plan a new one")
+            }
+            PlanError::SecretInInput { .. } => {
+                problem(Code::InputFailed, "keep the secret out of what the input prints")
+            }
+            PlanError::NothingToChoose { .. } => {
+                problem(Code::InputFailed, "mend the input, or set its `skip_if_empty`")
+            }
+            PlanError::Unsettled { .. } => problem(
+                Code::InputFailed,
+                "with no `prompt`, a parameter's input must show exactly one value that the step can take",
+            ),
+            PlanError::GaveUp { .. } => {
+                problem(Code::GaveUp, "mend the prompt or the inputs, and plan again")
+            }
+            PlanError::NoPermit { .. } => problem(Code::Unavailable, "spread the jobs' schedules"),
+            PlanError::Interrupted => problem(
+                Code::Interrupted,
+                "look in the system's log for a reboot, a kill or a lack of memory",
+            ),
+            PlanError::AlreadyRepaired { job, newest } => problem(
+                Code::Replaced,
+                &format!("run that one, or repair it: `planner repair {job}/{newest}`"),
+            ),
+            PlanError::NoContracts => {
+                problem(Code::NoSkill, "write contracts/NAME.json first, or check --home")
+            }
+            PlanError::NoPipelineFound => {
+                problem(Code::GaveUp, "add a contract for the missing step, or reword the goal")
+            }
+            PlanError::TooManyRepairs => problem(Code::Usage, "plan a new slot"),
+            PlanError::DoneStepChanged { .. } | PlanError::NothingToRepair => problem(
+                Code::CheckFailed,
+                "what is out must be corrected at its destination; to send something new, plan a new slot",
+            ),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The one loop that asks a model, for runs and for the data routes alike.
+//!
+//! | what went wrong | what follows | decided by |
+//! | --- | --- | --- |
+//! | a call failed for now, with a 429 for example | the same call again, after a wait | `handoff_models` |
+//! | a reply was refused | the same model again, which is told why | [`ask_until_accepted`] |
+//! | a model failed, or had three replies refused | the next model | [`TaskError::allows_fallback`] |
+
+mod conversation;
+mod error;
+mod permit;
+mod task;
+#[cfg(test)]
+mod tests;
+mod transcript;
+
+pub(crate) use conversation::Conversation;
+pub(crate) use error::TaskError;
+use handoff_home::Home;
+use handoff_models::{LogitBias, ModelClient};
+use handoff_schemas::{
+    Problem, Slot,
+    job::{Job, Model},
+};
+pub(crate) use permit::EmbeddedPermit;
+pub(crate) use task::{ModelTask, TaskLabels};
+pub(crate) use transcript::Transcript;
+
+/// Replies that one model may give for one task.
+const REPLIES_MAX: usize = 3;
+
+/// A first model and its fallbacks. A model that has failed is not asked again, even for a later task.
+pub(crate) struct ModelChain<'a> {
+    home: &'a Home,
+    /// `None` for a data route, which serves no job.
+    job_and_slot: Option<(&'a Job, Slot)>,
+    /// The model in use, then those that are left to fall back on. It is never empty.
+    models: &'a [Model],
+    /// The model in use. It is opened when it is first needed, so a run that is skipped loads none.
+    open: Option<OpenModel<'a>>,
+    /// Only in a tick. It comes after `open`, so that the model leaves memory before the permit is given up.
+    permit: Option<EmbeddedPermit<'a>>,
+}
+
+struct OpenModel<'a> {
+    client: ModelClient<'a>,
+    /// A task may add to it, and that holds for the tasks that follow.
+    logit_bias: LogitBias,
+}
+
+impl<'a> ModelChain<'a> {
+    pub fn new(home: &'a Home, models: &'a [Model]) -> Self {
+        Self { home, job_and_slot: None, models, open: None, permit: None }
+    }
+
+    pub fn for_job(home: &'a Home, job: &'a Job, slot: Slot) -> Self {
+        Self { job_and_slot: Some((job, slot)), ..Self::new(home, &job.models) }
+    }
+
+    pub fn with_permit(self, permit: EmbeddedPermit<'a>) -> Self {
+        Self { permit: Some(permit), ..self }
+    }
+
+    /// After [`run`](Self::run), this is the model that did the task, or the last that failed it.
+    pub fn current(&self) -> &'a Model {
+        &self.models[0]
+    }
+
+    /// Gives a task to each model in turn, until one does it. If none does, the message has every failure.
+    pub fn run<T: ModelTask>(
+        &mut self,
+        task: &mut T,
+        transcript: &mut dyn Transcript,
+    ) -> Result<T::Output, Problem> {
+        let mut earlier_failures = String::new();
+        loop {
+            let error = match self.run_on_current(task, transcript) {
+                Ok(output) => return Ok(output),
+                Err(error) => error,
+            };
+            let falls_back = error.allows_fallback() && self.models.len() > 1;
+            let problem = error.into_problem(&task.labels(), self.current(), &self.home.secrets);
+            tracing::debug!(code = %problem.code, falls_back, "the model did not do the task");
+            if !falls_back {
+                return Err(Problem { message: earlier_failures + &problem.message, ..problem });
+            }
+            tracing::info!("{problem}; falling back");
+            earlier_failures += &format!("{problem}; then ");
+            self.open = None;
+            self.models = &self.models[1..];
+        }
+    }
+
+    fn run_on_current<T: ModelTask>(
+        &mut self,
+        task: &mut T,
+        transcript: &mut dyn Transcript,
+    ) -> Result<T::Output, TaskError> {
+        let model = match self.open.take() {
+            Some(model) => model,
+            None => self.open_current(task)?,
+        };
+        let model = self.open.insert(model);
+        let mut conversation =
+            Conversation::new(model, &self.home.secrets, transcript, task.labels().purpose);
+        ask_until_accepted(task, &mut conversation)
+    }
+
+    fn open_current(&mut self, task: &impl ModelTask) -> Result<OpenModel<'a>, TaskError> {
+        let settings = self.current();
+        if let Some(permit) = &mut self.permit {
+            permit.switch_to(settings).map_err(TaskError::NoPermit)?;
+        }
+        tracing::info!("asking {settings}");
+        let client = match self.job_and_slot {
+            Some((job, slot)) => ModelClient::open(self.home, Some(job), slot, settings)?,
+            None => ModelClient::open(self.home, None, Slot::at(self.home.now()), settings)?,
+        };
+        let logit_bias = if client.is_small() { task.logit_bias() } else { LogitBias::default() };
+        Ok(OpenModel { client, logit_bias })
+    }
+}
+
+/// Asks one model until a reply is accepted. If none is, the error is the last refusal.
+fn ask_until_accepted<T: ModelTask>(
+    task: &mut T,
+    conversation: &mut Conversation<'_, '_>,
+) -> Result<T::Output, TaskError> {
+    task.start();
+    let mut replies = 0;
+    loop {
+        let result = task.try_once(conversation);
+        let Err(TaskError::Refused { for_model, for_person }) = &result else { return result };
+        let progress = format!("{} refused: {for_person}", task.labels().noun);
+        tracing::info!("{}", conversation.secrets().redact(&progress));
+        replies += 1;
+        if replies == REPLIES_MAX {
+            return result;
+        }
+        conversation.give_feedback(for_model);
+    }
+}
