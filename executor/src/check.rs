@@ -4,7 +4,7 @@ use std::path::Path;
 
 use handoff_cli::{Terminal, print, print_json};
 use handoff_destinations::check_writable;
-use handoff_execution::{RealWorld, World};
+use handoff_execution::RealWorld;
 use handoff_home::{Home, JOBS_FOLDER};
 use handoff_ledger::Ledger;
 use handoff_schemas::{
@@ -12,6 +12,7 @@ use handoff_schemas::{
     job::{Destination, Job},
     result::Scope,
 };
+use handoff_status::World;
 use serde_json::json;
 
 #[derive(Debug, clap::Subcommand)]

@@ -84,7 +84,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
     let world = RealWorld::new(&home);
     let run_folder = |folder: &Path, dry_run| {
         if dry_run {
-            show::dry_run(terminal, &handoff_execution::dry_run(&world, folder))
+            show::dry_run(terminal, &handoff_status::dry_run(&world, folder))
         } else {
             terminal.report(&handoff_monitor::run_and_ping(&world, folder, &handoff_cli::tell))
         }
@@ -103,15 +103,15 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Vec<Status>, Proble
         }
         Command::Run { run, dry_run } => run_folder(&home.find_run(&run)?, dry_run),
         Command::Verify { run, json } => {
-            show::verified(terminal, &handoff_execution::verify(&world, &home.find_run(&run)?), json)
+            show::verified(terminal, &handoff_status::verify(&world, &home.find_run(&run)?), json)
         }
         Command::List { job, problems, json } => {
             if let Some(job) = &job
-                && !handoff_execution::jobs_with_records(&world)?.contains(job)
+                && !handoff_status::jobs_with_records(&world)?.contains(job)
             {
                 home.job(job)?;
             }
-            show::list(terminal, handoff_execution::list(&world, job.as_ref(), problems)?, json);
+            show::list(handoff_status::list(&world, job.as_ref(), problems)?, json);
             Status::Finished
         }
         Command::Resolve { run, step, done, url, sender_is_gone, .. } => {

@@ -1,8 +1,8 @@
 //! The executor's longer answers, for people.
 
 use handoff_cli::{Terminal, print, print_json, tell};
-use handoff_execution::{DryRun, Listed, Preview, RunState, Verified};
 use handoff_schemas::{Status, text};
+use handoff_status::{DryRun, Listed, Preview, RunState, Verified};
 
 pub fn dry_run(terminal: &Terminal, dry_run: &DryRun) -> Status {
     for Preview { step, to, envelope } in &dry_run.would_send {
@@ -39,7 +39,7 @@ pub fn verified(terminal: &Terminal, verified: &Verified, as_json: bool) -> Stat
     verified.line.status
 }
 
-pub fn list(terminal: &Terminal, runs: impl Iterator<Item = Listed>, as_json: bool) {
+pub fn list(runs: impl Iterator<Item = Listed>, as_json: bool) {
     if as_json {
         return runs.for_each(|run| print_json(&run));
     }

@@ -6,12 +6,10 @@ mod view;
 use std::path::PathBuf;
 
 use handoff_cli::{Terminal, print, print_json};
-use handoff_execution::{
-    RealWorld,
-    review::{self, Answer, Verdict},
-};
+use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_schemas::{Problem, Status, result::Line};
+use handoff_status::review::{self, Verdict, VerdictRequest};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -82,7 +80,7 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
         Command::Approve(reviewer) => (Verdict::Approve, reviewer, String::new()),
         Command::Reject { reviewer, reason } => (Verdict::Reject, reviewer, reason),
     };
-    let answer = Answer {
+    let answer = VerdictRequest {
         verdict,
         seal: reviewer.seal.as_deref(),
         by: &reviewer.by.unwrap_or_else(login),
@@ -90,7 +88,8 @@ fn dispatch(command: Command, terminal: &Terminal, folder: &mut Option<PathBuf>)
         key: reviewer.key.as_deref(),
         may_sign: true,
     };
-    let recorded = review::record(&world, folder.insert(home.find_run(&reviewer.run)?), &answer)?;
+    let recorded =
+        handoff_execution::record_verdict(&world, folder.insert(home.find_run(&reviewer.run)?), &answer)?;
 
     tracing::info!("{} seal {}. {}", verdict.done(), recorded.seal.short(), recorded.outcome);
     print_json(&recorded);

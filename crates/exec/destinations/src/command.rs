@@ -16,9 +16,9 @@ use handoff_sys::process::{Ending, Output};
 use serde_json::json;
 
 use crate::{
-    Delivery, Driver, Envelope, PreparedSend, Search, Sender, class_of, fit_to_keep,
+    Delivery, Driver, Envelope, PreparedSend, Search, SendPreview, Sender, fit_to_keep,
     program::{START_HINT, not_started, run_traced},
-    scope,
+    scope, strategy_of,
 };
 
 impl Driver for Command {
@@ -75,12 +75,12 @@ impl Invocation<'_> {
     }
 }
 
-impl PreparedSend for Invocation<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for Invocation<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         let timing = self.settings.timing();
         match self.settings.probe {
             Some(_) => RecoveryStrategy::Searchable { lands: timing.lands },
-            None => class_of(self.settings.idempotent, timing),
+            None => strategy_of(self.settings.idempotent, timing),
         }
     }
 
@@ -99,6 +99,16 @@ impl PreparedSend for Invocation<'_> {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        format!(
+            "check whether `{}` did its work (its HANDOFF_KEY was {})",
+            self.settings.argv.program(),
+            self.delivery.key
+        )
+    }
+}
+
+impl PreparedSend for Invocation<'_> {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
         let argv = &self.settings.argv;
         match self.run(argv, Some(&self.delivery.trace)) {
@@ -116,13 +126,5 @@ impl PreparedSend for Invocation<'_> {
             Ok(output) => Search::Unreachable(self.sender.home.describe(probe.program(), &output)),
             Err(problem) => Search::Unreachable(problem.message),
         }
-    }
-
-    fn where_to_look(&self) -> String {
-        format!(
-            "check whether `{}` did its work (its HANDOFF_KEY was {})",
-            self.settings.argv.program(),
-            self.delivery.key
-        )
     }
 }

@@ -12,7 +12,7 @@ use handoff_schemas::{Code, Problem, job::Directory, journal::Outcome, result::S
 use handoff_sys::disk::{Disk, RealDisk, open_to_readers, scratch_name};
 
 use crate::{
-    Delivery, Driver, Envelope, PreparedSend, Search, Sender,
+    Delivery, Driver, Envelope, PreparedSend, Search, SendPreview, Sender,
     page::{Page, name_is_taken},
     scope,
 };
@@ -85,8 +85,8 @@ impl NewFile {
     }
 }
 
-impl PreparedSend for NewFile {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for NewFile {
+    fn strategy(&self) -> RecoveryStrategy {
         // A process that has ended writes no more.
         RecoveryStrategy::Searchable { lands: Duration::ZERO }
     }
@@ -99,6 +99,12 @@ impl PreparedSend for NewFile {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        format!("look at {}", self.path().display())
+    }
+}
+
+impl PreparedSend for NewFile {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
         let Err(error) = self.place() else {
             return match self.make_name_durable() {
@@ -129,9 +135,5 @@ impl PreparedSend for NewFile {
             Err(error) if error.kind() == ErrorKind::NotFound => Search::Absent,
             Err(error) => Search::Unreachable(self.describe(&error)),
         }
-    }
-
-    fn where_to_look(&self) -> String {
-        format!("look at {}", self.path().display())
     }
 }

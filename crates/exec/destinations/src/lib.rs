@@ -6,42 +6,31 @@
 
 mod api;
 mod command;
-mod delivery;
 mod directory;
 mod email;
 mod error;
 mod git;
 mod html;
+mod markers;
 mod page;
 mod program;
 mod services;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-pub use delivery::Delivery;
 pub use directory::check_writable;
 pub use error::PreSendError;
 use handoff_home::{Home, Secrets};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::RecoveryStrategy;
+pub use handoff_protocol::{Delivery, Envelope, SendPreview};
 use handoff_schemas::{
     Problem,
     job::{Destination, Idempotent, Job, Secret, Timing},
     journal::Outcome,
     result::Scope,
 };
-use serde::Serialize;
 
 const URL_BYTES_MAX: usize = 2048;
-
-/// Exactly what will leave, without secrets. `--dry-run` shows it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Envelope {
-    /// Such as `POST https://example.org/hook`.
-    pub action: String,
-    /// Headers or variables.
-    pub fields: Vec<String>,
-    pub payload: String,
-}
 
 /// What a search for an effect found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,11 +55,7 @@ impl Search {
 pub type Dispatch<'a> = Box<dyn FnOnce(DurableIntent<'_>) -> Outcome + 'a>;
 
 /// A delivery in its envelope, ready for one destination.
-pub trait PreparedSend {
-    fn class(&self) -> RecoveryStrategy;
-
-    fn envelope(&self) -> Envelope;
-
+pub trait PreparedSend: SendPreview {
     /// Not a `Result`, so that a stray `?` cannot turn a time-out into a definite failure.
     fn send(&self, intent: DurableIntent<'_>) -> Outcome;
 
@@ -84,9 +69,6 @@ pub trait PreparedSend {
     fn search(&self) -> Search {
         Search::impossible()
     }
-
-    /// Where a person can see whether the effect happened.
-    fn where_to_look(&self) -> String;
 }
 
 /// [`PreparedSend::send`] for a parcel that has its own [`PreparedSend::connect`].
@@ -144,7 +126,7 @@ pub fn check(home: &Home, job: &Job, to: &Destination) -> Result<Scope, Problem>
 }
 
 /// The class of a receiver that the operator wrote, by what the job says of it.
-fn class_of(idempotent: Idempotent, Timing { timeout, lands }: Timing) -> RecoveryStrategy {
+fn strategy_of(idempotent: Idempotent, Timing { timeout, lands }: Timing) -> RecoveryStrategy {
     idempotent
         .remembers(timeout)
         .map_or(RecoveryStrategy::Blind, |remembers| RecoveryStrategy::Keyed { remembers, lands })

@@ -1,38 +1,26 @@
-//! Verifies a sealed run and acts on it, once. Nothing here can reach a model.
+//! Everything that sends an effect or writes to the ledger. Nothing here can reach a model.
 //!
-//! [`run`] is the whole path: open the seal, read today's job, lock the slot, ask the protocol whether
-//! the run may act, drive each step, write the result. The other commands reuse its parts and send
-//! nothing. Every reader learns where a run stands from [`observe`].
+//! [`run`] is the whole path: open the seal, lock the slot, ask whether the run may act, send each effect
+//! (`send.rs`), and write the result. [`resolve`], [`adopt`] and [`record_verdict`] write to the ledger and send
+//! nothing. What only reads is in `handoff_status`.
 
-mod acting;
-mod admission;
-mod case;
-mod delivery;
-pub mod index;
-mod inspect;
-mod items;
-mod job_reader;
-mod list;
-mod observation;
-mod operator;
-mod order;
+mod adopt;
+mod amend;
+mod lock;
+mod older_doubt;
 mod pins;
-mod reading;
-mod report;
-pub mod review;
-mod stamp;
-mod standing;
-mod step;
-mod unopened;
+mod refusal;
+mod resolve;
+mod result_writer;
+mod run;
+mod send;
+mod verdict;
 mod world;
 
-pub use acting::run;
+pub use adopt::adopt;
 pub use handoff_ledger::LeasePolicy;
-pub use handoff_protocol::RunState;
-pub use inspect::*;
-pub use job_reader::JobReader;
-pub use list::{Listed, jobs_with_records, list};
-pub use observation::{Attempt, Life, Observation, observe};
-pub use operator::{Resolution, adopt, resolve, resolve_lost};
-pub use stamp::Stamp;
-pub use world::{RealWorld, World};
+pub use refusal::record_observed_refusal;
+pub use resolve::{Resolution, resolve, resolve_lost};
+pub use run::{Caller, run, run_for_tick};
+pub use verdict::{RecordedVerdict, record_verdict};
+pub use world::{RealWorld, SendingWorld};

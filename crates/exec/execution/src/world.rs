@@ -1,4 +1,4 @@
-//! Everything outside the executor, as a trait, so that a simulation can stand in for it.
+//! All that a sender can reach outside itself, as a trait, so that a simulation can stand in for it.
 
 use std::{
     path::{Path, PathBuf},
@@ -6,38 +6,24 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_destinations::{Delivery, PreparedSend};
+use handoff_destinations::PreparedSend;
 use handoff_home::{Home, Source};
 use handoff_ledger::{Database, Ledger};
+use handoff_protocol::{Delivery, SendPreview};
 use handoff_schemas::{
     Code, Name, Problem, Slot,
     check::Faults,
     job::{Argv, Destination, Job},
     plan::Plan,
 };
+use handoff_status::{Stamp, World};
 use handoff_sys::disk::{Disk, RealDisk};
-
-use crate::Stamp;
 
 const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub trait World {
-    fn disk(&self) -> &dyn Disk;
-    /// A path from a job, which starts at the home.
-    fn path(&self, path: &Path) -> PathBuf;
-    fn runs(&self) -> PathBuf;
-    fn ledger(&self, job: &Name) -> Ledger<'_>;
-    /// Where this host keeps its notes on each job, wherever the records are.
-    fn ledger_folder(&self) -> PathBuf;
-    /// `None` if it cannot be told, which counts as a change.
-    fn stamp(&self, path: &Path) -> Option<Stamp>;
-    /// Today's job, from the executor's own home.
-    fn job(&self, name: &Name) -> Result<Job, Problem>;
-
-    fn now(&self) -> DateTime<Utc>;
+pub trait SendingWorld: World {
     /// Lets this much real time pass, whatever the clock says.
     fn wait(&self, time: Duration);
-
     fn prepare<'a>(
         &'a self,
         job: &'a Job,
@@ -52,14 +38,6 @@ pub trait World {
     fn input(&self, _job: &Job, name: &Name, _slot: Slot, _since: Option<Slot>) -> Result<String, Problem> {
         Err(Problem::new(Code::InputFailed, format!("there is no input `{name}` here"), "remove its `pin`"))
     }
-    /// Runs an artifact's `check`. The outer error is a check that gave no verdict.
-    fn operator_check(
-        &self,
-        job: &Job,
-        plan: &Plan,
-        name: &Name,
-        body: &str,
-    ) -> Result<Result<(), Faults>, Problem>;
 }
 
 /// It keeps its connection to the ledger's database, so one serves a whole command.
@@ -110,6 +88,27 @@ impl World for RealWorld<'_> {
         self.home.now()
     }
 
+    fn preview<'a>(
+        &'a self,
+        job: &'a Job,
+        to: &'a Destination,
+        delivery: Delivery,
+    ) -> Box<dyn SendPreview + 'a> {
+        self.prepare(job, to, delivery)
+    }
+
+    fn operator_check(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        name: &Name,
+        body: &str,
+    ) -> Result<Result<(), Faults>, Problem> {
+        self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
+    }
+}
+
+impl SendingWorld for RealWorld<'_> {
     fn wait(&self, time: Duration) {
         std::thread::sleep(time);
     }
@@ -139,15 +138,5 @@ impl World for RealWorld<'_> {
 
     fn input(&self, job: &Job, name: &Name, slot: Slot, since: Option<Slot>) -> Result<String, Problem> {
         Source { home: self.home, job, input: &job.inputs[name], slot, since }.text().map(|(text, _)| text)
-    }
-
-    fn operator_check(
-        &self,
-        job: &Job,
-        plan: &Plan,
-        name: &Name,
-        body: &str,
-    ) -> Result<Result<(), Faults>, Problem> {
-        self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
     }
 }

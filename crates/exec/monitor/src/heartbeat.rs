@@ -2,9 +2,9 @@
 
 use std::{path::Path, time::Duration};
 
-use handoff_execution::{RunState, index::Index};
 use handoff_home::Home;
 use handoff_schemas::{Name, Problem, job::Job, json, result::Line};
+use handoff_status::{RunState, index::Index};
 use handoff_store::{state, stored_result};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,7 @@ pub fn run_and_ping(host: &dyn Host, folder: &Path, warn: &dyn Fn(&str)) -> Line
     }
     let job = after.and_then(|(_, job)| host.job(&job).ok());
     if let Some(job) = job.filter(|job| job.heartbeat.is_some()) {
-        let mut beat = Beat::of(handoff_execution::observe(host, folder).state);
+        let mut beat = Beat::of(handoff_status::observe(host, folder).state);
         if beat == Beat::Success && !is_healthy(host, &job) {
             beat = Beat::Failure;
         }

@@ -4,7 +4,8 @@ use std::{env, path::PathBuf};
 
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, PreparedSend};
-use handoff_execution::{RealWorld, World};
+use handoff_execution::RealWorld;
+use handoff_execution::SendingWorld;
 use handoff_schemas::{
     Digest, Problem,
     job::{Destination, Job, Shared},
@@ -13,7 +14,7 @@ use handoff_schemas::{
 
 use crate::heartbeat::{self, Beat};
 
-pub trait Host: World {
+pub trait Host: SendingWorld {
     fn shared(&self) -> &Shared;
     /// `handoff.toml`, byte for byte.
     fn shared_source(&self) -> &[u8];

@@ -3,11 +3,11 @@
 //! A slot's runs go together, oldest first: without its repair, a run would look free to act again.
 
 use chrono::{DateTime, Utc};
-use handoff_execution::{JobReader, Observation, RunState, World};
 use handoff_schemas::{
     Code, Name, Problem, RunId, Status, json,
     result::{FAILURE_FILE, Failure, Line},
 };
+use handoff_status::{JobReader, Observation, RunState, World};
 use handoff_store::{
     Disposition, JobRuns, RunHistory, Stop, Summary, read_report, unavailable, unverified_plan,
 };
@@ -50,7 +50,7 @@ pub fn prune(
         };
         for (summary, closing) in finished {
             if let Some(seen) = closing.filter(|_| !is_dry_run) {
-                reader.record_refusal(&seen)?;
+                handoff_execution::record_observed_refusal(world, job, &seen)?;
             }
             going.push(summary);
         }
@@ -95,7 +95,7 @@ fn finished(
     now: DateTime<Utc>,
 ) -> Option<(Summary, Option<Observation>)> {
     let seen = reader.observe(run);
-    let is_expired = seen.life.as_ref()?.expires_at <= now;
+    let is_expired = seen.times.as_ref()?.expires_at <= now;
     let needs_refusal = match seen.state {
         RunState::Published | RunState::Skipped | RunState::Failed(_) => false,
         RunState::Overtaken

@@ -1,11 +1,11 @@
 //! Jobs whose file is gone. One stays in sight until it is retired, since a file can be lost by mistake.
 
-use handoff_execution::{index::Index, jobs_with_records};
 use handoff_scheduler::folder_name;
 use handoff_schemas::{
     Code, Name, Problem,
     job::{FILE_BYTES_MAX, Job},
 };
+use handoff_status::{index::Index, jobs_with_records};
 use handoff_store::state;
 
 use crate::{

@@ -1,9 +1,9 @@
 //! `executor status`: how each job is doing, from the folders and the ledger as they are now.
 
 use chrono::{DateTime, Utc};
-use handoff_execution::index::Index;
 use handoff_scheduler::folder_name;
 use handoff_schemas::{Problem, RunId, result::Line};
+use handoff_status::index::Index;
 use handoff_store::{Pause, Spent};
 use serde::Serialize;
 
@@ -89,7 +89,7 @@ fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus,
         last_result: last_run.and_then(|run| survey.runs.get(&run)).map(|seen| seen.line.clone()),
         last_published_slot: index.last_published(now).map(|run| run.slot.time()),
         next_slot: schedule
-            .and_then(|schedule| schedule.next_after(now.max(survey.schedule_state.through()))),
+            .and_then(|schedule| schedule.next_after(now.max(survey.schedule_state.watermark()))),
         troubles,
         missed_slots: survey.schedule_state.missed_total,
         tokens: Spent::read(host.disk(), &host.runs().join(&*name))?,

@@ -5,12 +5,12 @@ use std::{
     ops::Bound,
 };
 
-use handoff_execution::{JobReader, Observation, RunState, index::Index};
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{
     Name, Problem, RunId, Slot, json,
     result::{FAILURE_FILE, Failure},
 };
+use handoff_status::{JobReader, Observation, RunState, index::Index};
 use handoff_store::{DeadInputs, Pause, read_report};
 
 use crate::{

@@ -9,9 +9,9 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_execution::{RunState, Stamp};
 use handoff_scheduler::{Due, folder_name};
 use handoff_schemas::{Code, Digest, Name, Problem, RunId, Status, result::RESULT_FILE};
+use handoff_status::{RunState, Stamp};
 use handoff_store::{Pause, state};
 use serde::{Deserialize, Serialize};
 

@@ -6,14 +6,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
 use chrono::{DateTime, Utc};
-use handoff_execution::{
-    RealWorld, RunState, World,
-    index::Entry,
-    review::{self, RunSummary},
-};
+use handoff_execution::RealWorld;
 use handoff_monitor::{Host, JobState, JobStatus, watched_jobs};
 use handoff_scheduler::{ScheduleState, folder_name};
 use handoff_schemas::{Name, RunId, job::Zone, text};
+use handoff_status::{
+    RunState, World,
+    index::Entry,
+    review::{self, RunSummary},
+};
 
 use crate::{badge::Badge, indexes::Indexes, page, routes::run_folder};
 

@@ -8,14 +8,12 @@ use std::{
     time::Duration,
 };
 
-use handoff_execution::{
-    RealWorld,
-    index::{Entry, Index},
-};
+use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_monitor::{JobStatus, status_with};
 use handoff_scheduler::folder_name;
 use handoff_schemas::Name;
+use handoff_status::index::{Entry, Index};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
 

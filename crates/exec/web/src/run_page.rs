@@ -3,11 +3,11 @@
 use std::{collections::HashMap, path::Path};
 
 use askama::Template;
-use handoff_execution::{
-    RunState, World,
-    review::{self, Answer, Description, Mark, Verdict},
-};
 use handoff_schemas::{Code, Problem, Status, plan::ArtifactKind, text, transcript::Role};
+use handoff_status::{
+    RunState, World,
+    review::{self, Description, Mark, Verdict, VerdictRequest},
+};
 use handoff_store::SealedRun;
 use http::StatusCode;
 use url::form_urlencoded;
@@ -57,10 +57,10 @@ pub(crate) fn post(
         verdict.ok_or_else(|| Problem::new(Code::Usage, "the form names no verdict", "use the run's page"));
     let recorded = verdict.and_then(|verdict| {
         let by = if by.is_empty() { "a visitor to the review page" } else { by };
-        review::record(
+        handoff_execution::record_verdict(
             world,
             folder,
-            &Answer { verdict, seal: Some(field("seal")), by, reason, key: None, may_sign: false },
+            &VerdictRequest { verdict, seal: Some(field("seal")), by, reason, key: None, may_sign: false },
         )
     });
     match recorded {

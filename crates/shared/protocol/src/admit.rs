@@ -1,18 +1,43 @@
-//! Whether a run may act on its slot.
+//! Whether a run may act on its slot. The first row that fits gives the answer.
 //!
-//! The order is the point: a doubt is settled before anything else can end the run, since `refused` and
-//! `waiting` both tell the operator that there is nothing to look for.
+//! | | if | then |
+//! | --- | --- | --- |
+//! | 1 | a repair of this run holds the slot, but this run had sent everything and is valid | `Finished` |
+//! | 2 | a repair of this run holds the slot | `Replaced` |
+//! | 3 | a step is in doubt | `Settle` |
+//! | 4 | every step is done, and the run holds the slot or is valid | `Finished` |
+//! | 5 | the ledger has a refusal of this run | `AlreadyRefused` |
+//! | 6 | a repair of this run is sealed | `Replaced` |
+//! | 7 | it holds the slot, has failed, and is not rejected | `Failed` |
+//! | 8 | it does not pass today's job | `Rejected` if it is, else `Stale` if it is, else `Invalid` |
+//! | 9 | it changes or drops a step that is done | `Replaced` for a second plan, else `ChangesFinished` |
+//! | 10 | it is a repair that does not hold the slot yet | `TakeOver` |
+//! | 11 | it has no steps | `NothingToDo` |
+//! | 12 | it is a second plan, and the first has acted | `Replaced` |
+//! | 13 | it is rejected | `Rejected` |
+//! | 14 | it is stale: a newer slot has acted, and this one has not | `Stale` |
+//! | 15 | it has expired | `Expired` |
+//! | 16 | another slot has acted on one of its items | `AlreadySent` |
+//! | 17 | it lacks an approval | `Waiting` |
+//! | 18 | otherwise | `Act` |
+//!
+//! A *second plan* has the same run id as the slot's holder and another seal, as when two hosts plan one slot.
+//!
+//! Row 3 comes before every refusal. If an expired run with a step in doubt were `refused`, its operator would
+//! take that to mean that nothing was sent, and would not look at the destination.
+
+use std::collections::HashSet;
 
 use handoff_schemas::{Digest, journal::Sealed};
 
-use crate::SlotState;
+use crate::{EffectId, SlotState};
 
 /// What is known of a run from outside its slot's ledger.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RunFacts {
     pub id: Sealed,
-    /// Each step's instance, with the hash of its content.
-    pub steps: Vec<(String, Digest)>,
+    /// Each effect, with the hash of its content.
+    pub steps: Vec<(EffectId, Digest)>,
     /// The plan passes today's job.
     pub is_valid: bool,
     /// A sealed repair of this run exists.
@@ -38,14 +63,14 @@ pub enum Admission {
     /// Another run has the slot: a repair of this one, or a second plan that acted first.
     Replaced,
     Settle {
-        step: String,
+        step: EffectId,
     },
     /// It stays a failure when the job is edited, the run expires or a newer slot acts.
     Failed,
     Invalid,
     /// The run is a repair that changes or drops a step that is done.
     ChangesFinished {
-        step: String,
+        step: EffectId,
     },
     /// Record that this repair has the slot, then ask again.
     TakeOver,
@@ -61,27 +86,18 @@ pub enum Admission {
 pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     let holder = slot.holder();
     let is_holder = holder == Some(run.id);
-    let is_done_with = |step: &str, content: &Digest| slot.step(step).is_done_with(*content);
-    let is_all_done =
-        !run.steps.is_empty() && run.steps.iter().all(|(step, content)| is_done_with(step, content));
-    let kept: std::collections::HashSet<_> = run
-        .steps
-        .iter()
-        .filter(|(step, content)| is_done_with(step, content))
-        .map(|(step, _)| step.as_str())
-        .collect();
-    let changed = slot.steps().find(|(step, record)| record.is_done() && !kept.contains(step));
     let is_superseded = holder.is_some_and(|holder| holder.run > run.id.run);
     let is_second_plan = holder.is_some_and(|holder| holder.run == run.id.run) && !is_holder;
     let is_stale = run.is_overtaken && !slot.has_acted();
+    let is_all_done = !run.steps.is_empty() && done_as_planned(slot, run).count() == run.steps.len();
 
     if is_superseded {
         // A repair may have sent the very same content. That does not make this run the one that was published.
-        let mut senders = slot.steps().filter_map(|(_, record)| record.intent.as_ref());
-        let did_it_all = is_all_done && senders.all(|intent| intent.by.run <= run.id.run);
+        let mut intents = slot.steps().filter_map(|(_, record)| record.intent.as_ref());
+        let did_it_all = is_all_done && intents.all(|intent| intent.by.run <= run.id.run);
         if did_it_all && run.is_valid { Admission::Finished } else { Admission::Replaced }
     } else if let Some(step) = slot.first_doubt() {
-        Admission::Settle { step: step.to_owned() }
+        Admission::Settle { step: step.clone() }
     } else if is_all_done && (is_holder || run.is_valid) {
         Admission::Finished
     } else if slot.refusal(run.id).is_some() {
@@ -91,16 +107,13 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     } else if run.has_failed && is_holder && !run.is_rejected {
         Admission::Failed
     } else if !run.is_valid && run.is_rejected {
-        // Otherwise an operator could restore the old job file, and the rejected run would be sent.
+        // Record the rejection before the check of the job. Otherwise an operator could restore the old job
+        // file, and the rejected run would be sent.
         Admission::Rejected
     } else if !run.is_valid {
         if is_stale { Admission::Stale } else { Admission::Invalid }
-    } else if let Some((step, _)) = changed.filter(|_| !run.steps.is_empty()) {
-        if is_second_plan {
-            Admission::Replaced
-        } else {
-            Admission::ChangesFinished { step: step.to_owned() }
-        }
+    } else if let Some(step) = first_changed_step(slot, run) {
+        if is_second_plan { Admission::Replaced } else { Admission::ChangesFinished { step: step.clone() } }
     } else if run.id.run.previous().is_some() && !is_holder && !is_second_plan {
         Admission::TakeOver
     } else if run.steps.is_empty() {
@@ -121,4 +134,18 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
     } else {
         Admission::Act
     }
+}
+
+/// The run's steps that are done, with the content that this run has for them.
+fn done_as_planned<'a>(slot: &SlotState, run: &'a RunFacts) -> impl Iterator<Item = &'a EffectId> {
+    run.steps.iter().filter(|(step, content)| slot.step(step).is_done_with(*content)).map(|(step, _)| step)
+}
+
+/// A step that is done, and that this run lacks or has other content for. A run that skips changes nothing.
+fn first_changed_step<'a>(slot: &'a SlotState, run: &RunFacts) -> Option<&'a EffectId> {
+    if run.steps.is_empty() {
+        return None;
+    }
+    let kept: HashSet<_> = done_as_planned(slot, run).collect();
+    slot.steps().find(|(step, record)| record.is_done() && !kept.contains(step)).map(|(step, _)| step)
 }

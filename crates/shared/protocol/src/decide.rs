@@ -1,4 +1,4 @@
-//! A step's next move.
+//! Decides a step's next move: send, retry, wait, search or stop. Every retry of a send is decided here.
 //!
 //! | state | keyed | searchable | blind |
 //! | --- | --- | --- | --- |
@@ -82,13 +82,18 @@ pub enum StepAction {
     InDoubt,
 }
 
-pub fn decide(state: StepState, class: RecoveryStrategy, facts: StepFacts, now: DateTime<Utc>) -> StepAction {
+pub fn decide(
+    state: StepState,
+    strategy: RecoveryStrategy,
+    facts: StepFacts,
+    now: DateTime<Utc>,
+) -> StepAction {
     // A wait beyond the longest that we record can only come from a clock that was set back.
     let must_hold_off = |retry_at: Option<DateTime<Utc>>| {
         let wait = retry_at.and_then(|at| (at - now).to_std().ok());
         facts.attempted.is_some() || wait.is_some_and(|wait| !wait.is_zero() && wait <= RETRY_WAIT_MAX)
     };
-    match (state, class) {
+    match (state, strategy) {
         (StepState::Done | StepState::Failed, _) => StepAction::Nothing,
         (StepState::NotSent { retry_at }, _) if must_hold_off(retry_at) => StepAction::Defer,
         (StepState::NotSent { .. }, _) => StepAction::Send,

@@ -6,14 +6,16 @@
 
 mod admit;
 mod decide;
-mod evidence;
+mod delivery;
+mod effect_id;
 mod items;
 mod run_state;
 mod state;
 
 pub use admit::{Admission, RunFacts, admit};
 pub use decide::{Attempted, Finding, RETRY_WAIT_MAX, RecoveryStrategy, StepAction, StepFacts, decide};
-pub use evidence::{Evidence, is_current, may_repeat_unasked, run_state};
+pub use delivery::{Delivery, Envelope, SendPreview};
+pub use effect_id::EffectId;
 pub use items::acted_items;
-pub use run_state::RunState;
+pub use run_state::{Evidence, RunState, is_current, may_repeat_unasked, run_state};
 pub use state::{Doubt, SlotState, StepRecord, StepState};

@@ -16,9 +16,11 @@ use handoff_schemas::{
     journal::{Event, Intent, Outcome, Record, Sealed},
 };
 
+use crate::EffectId;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SlotState {
-    steps: BTreeMap<String, StepRecord>,
+    steps: BTreeMap<EffectId, StepRecord>,
     /// The run that acted or took over most recently, among those of the highest revision.
     holder: Option<Sealed>,
     refusals: BTreeMap<Sealed, Problem>,
@@ -138,7 +140,8 @@ impl StepRecord {
             // It was done by hand, so no earlier intent says with what.
             self.intent = None;
         }
-        (self.open, self.doubt) = (None, None);
+        self.open = None;
+        self.doubt = None;
         if done {
             self.done = Some(url.cloned());
         } else {
@@ -152,7 +155,9 @@ impl StepRecord {
 impl SlotState {
     pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let mut state = Self::default();
-        records.into_iter().for_each(|record| state.apply(record));
+        for record in records {
+            state.apply(record);
+        }
         state
     }
 
@@ -184,8 +189,8 @@ impl SlotState {
         self.steps.get(step).unwrap_or(UNTOUCHED)
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = (&str, &StepRecord)> {
-        self.steps.iter().map(|(name, step)| (name.as_str(), step))
+    pub fn steps(&self) -> impl Iterator<Item = (&EffectId, &StepRecord)> {
+        self.steps.iter()
     }
 
     pub fn holder(&self) -> Option<Sealed> {
@@ -196,7 +201,7 @@ impl SlotState {
         self.refusals.get(&run)
     }
 
-    pub fn first_doubt(&self) -> Option<&str> {
+    pub fn first_doubt(&self) -> Option<&EffectId> {
         self.steps().find(|(_, step)| step.is_in_doubt()).map(|(name, _)| name)
     }
 
@@ -206,7 +211,7 @@ impl SlotState {
     }
 
     fn step_mut(&mut self, step: &str) -> &mut StepRecord {
-        self.steps.entry(step.to_owned()).or_default()
+        self.steps.entry(step.into()).or_default()
     }
 
     fn hold(&mut self, by: Sealed) {

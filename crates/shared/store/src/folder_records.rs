@@ -38,7 +38,7 @@ impl FolderRecords {
         let hashes = sums::parse(&seal).unwrap_or_default();
         let id = Sealed { run: plan.run, seal: Digest::of(seal) };
         let steps = plan.effects().map(|(effect, expected)| {
-            (expected.step.clone(), plan.content_hash_by(effect, |file| hashes.get(file).copied()))
+            (expected.step.as_str().into(), plan.content_hash_by(effect, |file| hashes.get(file).copied()))
         });
         let repair = plan.run.next().map(|next| folder.with_file_name(next.to_string()).join(SEAL_FILE));
         let is_repaired = match repair {
@@ -99,7 +99,7 @@ impl FolderRecords {
             invalid,
             failure,
             next_step: None,
-            doubt_class: RecoveryStrategy::Blind,
+            doubt_strategy: RecoveryStrategy::Blind,
             last_stop: code.filter(|code| !matches!(code, Code::Waiting | Code::Paused | Code::JobChanged)),
             is_paused: false,
             is_being_sent: false,

@@ -72,7 +72,8 @@ impl Move<'_> {
     }
 
     fn admit(&mut self) -> Progress {
-        let (folder, view) = (self.executor.folder, self.executor.view.clone());
+        let folder = self.executor.folder;
+        let view = self.executor.view.clone();
         let task = |step, of, is_settling| Task { step, of, is_settling, facts: StepFacts::default() };
         let refusal = |code| Event::Refused { of: folder.id(), problem: problem(code) };
         match admit(&view, &self.run_facts()) {
@@ -80,7 +81,7 @@ impl Move<'_> {
             Admission::Settle { step } => {
                 let sender = view.step(&step).intent.as_ref().map(|intent| intent.by);
                 let of = Folder::ALL.into_iter().find(|folder| Some(folder.id()) == sender);
-                let step = STEPS.iter().position(|name| *name == step);
+                let step = STEPS.iter().position(|name| **name == *step);
                 self.decide(task(step.expect("a known step"), of.expect("a known run"), true))
             }
             Admission::Act => self.decide(task(0, folder, false)),
@@ -106,7 +107,7 @@ impl Move<'_> {
 
     fn run_facts(&self) -> RunFacts {
         let folder = self.executor.folder;
-        let step = |step: usize| (STEPS[step].to_owned(), digest(self.model.content(folder, step)));
+        let step = |step: usize| (STEPS[step].into(), digest(self.model.content(folder, step)));
         RunFacts {
             id: folder.id(),
             steps: (0..self.model.steps).map(step).collect(),
@@ -122,7 +123,8 @@ impl Move<'_> {
     }
 
     fn decide(&mut self, mut task: Task) -> Progress {
-        let (name, record) = (STEPS[task.step], self.executor.view.step(STEPS[task.step]));
+        let name = STEPS[task.step];
+        let record = self.executor.view.step(STEPS[task.step]);
         if task.is_settling && !record.is_in_doubt() {
             return self.admit_again();
         }

@@ -178,7 +178,7 @@ impl Protocol {
     }
 
     fn resolve(&self, state: &mut State) -> Option<()> {
-        let step = state.written.first_doubt()?.to_owned();
+        let step = state.written.first_doubt()?.to_string();
         let done = state.effects.iter().any(|effect| STEPS[effect.step] == step);
         let event = Event::Settled { step, by: Witness::Operator, done, url: None };
         let record = Record { format: FORMAT, seq: 0, at: state.now(), event };

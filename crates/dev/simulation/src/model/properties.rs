@@ -140,9 +140,9 @@ pub fn forgets_keys(class: RecoveryStrategy) -> bool {
 }
 
 fn needs_a_person(model: &Protocol, state: &State) -> bool {
-    let is_old = |step| state.written.step(step).doubt().is_some_and(|doubt| doubt.first < state.now());
+    let is_old = |step: &str| state.written.step(step).doubt().is_some_and(|doubt| doubt.first < state.now());
     model.class == RecoveryStrategy::Blind
-        || (forgets_keys(model.class) && state.written.first_doubt().is_some_and(is_old))
+        || (forgets_keys(model.class) && state.written.first_doubt().is_some_and(|step| is_old(step)))
 }
 
 fn ended(state: &State, wanted: Ending) -> Option<Folder> {

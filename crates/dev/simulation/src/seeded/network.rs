@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_destinations::{Delivery, Envelope, PreparedSend, Search};
+use handoff_destinations::{Delivery, Envelope, PreparedSend, Search, SendPreview};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::RecoveryStrategy;
 use handoff_schemas::journal::Outcome;
@@ -31,10 +31,10 @@ impl Post<'_> {
         let machine = self.process.machine;
         machine.post(Request {
             slot: self.delivery.run.slot,
-            step: self.delivery.step.clone(),
+            step: self.delivery.step.to_string(),
             key: self.delivery.key,
             body: self.body(),
-            remembered_for: remembered_for(self.class(), machine.key_margin),
+            remembered_for: remembered_for(self.strategy(), machine.key_margin),
             lands_at: machine.clock.elapsed() + delay,
         });
     }
@@ -47,8 +47,8 @@ impl Post<'_> {
     }
 }
 
-impl PreparedSend for Post<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for Post<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         self.process.machine.class_of(&self.delivery.step)
     }
 
@@ -56,15 +56,22 @@ impl PreparedSend for Post<'_> {
         Envelope { action: "POST".into(), fields: Vec::new(), payload: self.body() }
     }
 
+    fn where_to_look(&self) -> String {
+        "look at the receiver".into()
+    }
+}
+
+impl PreparedSend for Post<'_> {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
-        let (process, machine) = (self.process, self.process.machine);
+        let process = self.process;
+        let machine = self.process.machine;
         if let Err(death) = process.proceed() {
             return Outcome::maybe_sent(death.to_string());
         }
         let fault = || machine.dice.pick(Fate::FAULTS).filter(|_| machine.dice.fault_one_in(2));
         let fate = process.fate.or_else(fault).unwrap_or(Fate::Answered);
         let Delivery { step, run, .. } = &self.delivery;
-        machine.log(format_args!("send {step} of {run} ({:?}, {}): {fate:?}", self.class(), self.body()));
+        machine.log(format_args!("send {step} of {run} ({:?}, {}): {fate:?}", self.strategy(), self.body()));
         machine.witness.replace(process.folder.clone());
         if fate == Fate::LandsLate {
             machine.count(Case::LateRequest);
@@ -78,7 +85,8 @@ impl PreparedSend for Post<'_> {
 
     /// Finds only these very bytes, as a search for a file by its name does.
     fn search(&self) -> Search {
-        let (machine, step) = (self.process.machine, &self.delivery.step);
+        let machine = self.process.machine;
+        let step = &self.delivery.step;
         if self.process.proceed().is_err() || machine.dice.fault_one_in(6) {
             return Search::Unreachable("timed out".into());
         }
@@ -91,9 +99,5 @@ impl PreparedSend for Post<'_> {
             machine.count(Case::AbsentWhileInFlight);
         }
         Search::Absent
-    }
-
-    fn where_to_look(&self) -> String {
-        "look at the receiver".into()
     }
 }

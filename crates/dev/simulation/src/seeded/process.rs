@@ -11,8 +11,8 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_destinations::{Delivery, PreparedSend};
-use handoff_execution::{Stamp, World};
+use handoff_destinations::{Delivery, PreparedSend, SendPreview};
+use handoff_execution::SendingWorld;
 use handoff_ledger::Ledger;
 use handoff_schemas::{
     Name, Problem,
@@ -20,6 +20,7 @@ use handoff_schemas::{
     job::{Argv, Destination, Job},
     plan::Plan,
 };
+use handoff_status::{Stamp, World};
 use handoff_sys::disk::{Disk, Kind, Lock};
 
 use super::{
@@ -243,6 +244,21 @@ impl World for Process<'_> {
         self.machine.clock.now()
     }
 
+    fn preview<'a>(
+        &'a self,
+        job: &'a Job,
+        to: &'a Destination,
+        delivery: Delivery,
+    ) -> Box<dyn SendPreview + 'a> {
+        self.prepare(job, to, delivery)
+    }
+
+    fn operator_check(&self, _: &Job, _: &Plan, _: &Name, _: &str) -> Result<Result<(), Faults>, Problem> {
+        unreachable!("the simulated job has no `check`")
+    }
+}
+
+impl SendingWorld for Process<'_> {
     fn wait(&self, time: Duration) {
         if self.proceed().is_ok() && self.machine.flaw != Some(Flaw::AbsenceTrustedAtOnce) {
             self.machine.clock.pass(time);
@@ -264,9 +280,5 @@ impl World for Process<'_> {
 
     fn condition(&self, _: &Job, _: &Argv, _: &Delivery) -> Result<(), String> {
         unreachable!("the simulated job has no `when`")
-    }
-
-    fn operator_check(&self, _: &Job, _: &Plan, _: &Name, _: &str) -> Result<Result<(), Faults>, Problem> {
-        unreachable!("the simulated job has no `check`")
     }
 }

@@ -164,7 +164,7 @@ fn a_reader_that_an_executor_overtakes_does_not_call_the_ledger_behind() {
         let executor = || drop(run(&machine, &first, Fate::Answered));
         let mut reader = Process::start(&machine);
         reader.interrupt_with(operation, &executor);
-        assert_eq!(handoff_execution::dry_run(&reader, &first).line.error, None, "at operation {operation}");
+        assert_eq!(handoff_status::dry_run(&reader, &first).line.error, None, "at operation {operation}");
     }
 }
 

@@ -1,8 +1,8 @@
 //! The end of a seed's story: faults stop, a person answers what is asked, and the job must come back.
 
-use handoff_execution::{RunState, list};
-use handoff_monitor::State;
+use handoff_monitor::JobState;
 use handoff_schemas::RunId;
+use handoff_status::{RunState, list};
 
 use super::{
     Case, Promise,
@@ -40,7 +40,7 @@ impl Machine {
             }
             self.tick_until_quiet();
             let status = self.status();
-            if status.state == State::Ok {
+            if status.state == JobState::Ok {
                 self.check_status_is_not_silent(&status);
                 self.check_notices_are_not_silent();
                 self.check_recovery_is_told();

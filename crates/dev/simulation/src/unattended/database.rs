@@ -13,12 +13,12 @@ use std::{
     time::Duration,
 };
 
-use handoff_execution::World;
 use handoff_ledger::{
     LeaseClock, LeasePolicy, SlotLog,
     store::{Addition, Claim, Slots, Store, Wanted},
 };
 use handoff_schemas::{Code, Problem, Slot, plan::Items, result::Scope};
+use handoff_status::World;
 use handoff_sys::disk::{Disk, Lock};
 
 use super::{

@@ -6,8 +6,8 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_destinations::{Delivery, PreparedSend};
-use handoff_execution::{Stamp, World};
+use handoff_destinations::{Delivery, PreparedSend, SendPreview};
+use handoff_execution::SendingWorld;
 use handoff_ledger::Ledger;
 use handoff_monitor::{Beat, Host};
 use handoff_schemas::{
@@ -17,6 +17,7 @@ use handoff_schemas::{
     plan::Plan,
     result::Line,
 };
+use handoff_status::{Stamp, World};
 use handoff_sys::disk::Disk;
 
 use super::{
@@ -73,6 +74,21 @@ impl World for Process<'_> {
         self.machine.clock.now()
     }
 
+    fn preview<'a>(
+        &'a self,
+        job: &'a Job,
+        to: &'a Destination,
+        delivery: Delivery,
+    ) -> Box<dyn SendPreview + 'a> {
+        self.prepare(job, to, delivery)
+    }
+
+    fn operator_check(&self, _: &Job, _: &Plan, _: &Name, _: &str) -> Result<Result<(), Faults>, Problem> {
+        unreachable!("the simulated job has no `check`")
+    }
+}
+
+impl SendingWorld for Process<'_> {
     fn wait(&self, time: Duration) {
         if self.proceed().is_ok() {
             self.machine.clock.pass(time);
@@ -94,10 +110,6 @@ impl World for Process<'_> {
 
     fn condition(&self, _: &Job, _: &Argv, _: &Delivery) -> Result<(), String> {
         unreachable!("the simulated job has no `when`")
-    }
-
-    fn operator_check(&self, _: &Job, _: &Plan, _: &Name, _: &str) -> Result<Result<(), Faults>, Problem> {
-        unreachable!("the simulated job has no `check`")
     }
 }
 

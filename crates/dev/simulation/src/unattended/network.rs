@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_destinations::{Delivery, Envelope, PreparedSend, Search};
+use handoff_destinations::{Delivery, Envelope, PreparedSend, Search, SendPreview};
 use handoff_ledger::DurableIntent;
 use handoff_protocol::RecoveryStrategy;
 use handoff_schemas::{Digest, job::Destination, journal::Outcome};
@@ -64,8 +64,8 @@ impl Post<'_> {
     }
 }
 
-impl PreparedSend for Post<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for Post<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         self.process.machine.settings().class_of(&self.delivery.step)
     }
 
@@ -73,6 +73,12 @@ impl PreparedSend for Post<'_> {
         Envelope { action: "POST".into(), fields: Vec::new(), payload: self.body() }
     }
 
+    fn where_to_look(&self) -> String {
+        "look at the receiver".into()
+    }
+}
+
+impl PreparedSend for Post<'_> {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
         let process = self.process;
         let machine = process.machine;
@@ -89,10 +95,10 @@ impl PreparedSend for Post<'_> {
         if let Some(delay) = fate.delay(&machine.dice) {
             machine.receiver.borrow_mut().post(Request {
                 slot: run.slot,
-                step: step.clone(),
+                step: step.to_string(),
                 key: self.key(),
                 body: self.body(),
-                remembered_for: remembered_for(self.class(), machine.key_margin),
+                remembered_for: remembered_for(self.strategy(), machine.key_margin),
                 lands_at: machine.clock.elapsed() + delay,
             });
         }
@@ -115,10 +121,6 @@ impl PreparedSend for Post<'_> {
             machine.receiver().effects().iter().any(|one| one.key == key && one.body == self.body());
         if is_there { Search::Present { url: self.url() } } else { Search::Absent }
     }
-
-    fn where_to_look(&self) -> String {
-        "look at the receiver".into()
-    }
 }
 
 /// A notice goes to a chat, which shows a repeat again.
@@ -127,8 +129,8 @@ pub struct NoticePost<'a> {
     pub notice: Delivery,
 }
 
-impl PreparedSend for NoticePost<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for NoticePost<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Blind
     }
 
@@ -140,6 +142,12 @@ impl PreparedSend for NoticePost<'_> {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        "look at the chat".into()
+    }
+}
+
+impl PreparedSend for NoticePost<'_> {
     fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
         let machine = self.process.machine;
         if let Err(death) = self.process.proceed() {
@@ -170,9 +178,5 @@ impl PreparedSend for NoticePost<'_> {
         self.process.risk_crash(12, 4);
         let told = if machine.has_flaw(Flaw::LostNoticeReadAsDelivered) { Fate::Answered } else { fate };
         told.outcome(None, machine.clock.now())
-    }
-
-    fn where_to_look(&self) -> String {
-        "look at the chat".into()
     }
 }

@@ -1,7 +1,7 @@
 //! The two timers. The executor ticks only when the real `due` says so.
 
 use handoff_monitor::{due, tick, watched_jobs};
-use handoff_scheduler::News;
+use handoff_scheduler::TickReporter;
 use handoff_schemas::result::Line;
 
 use super::{
@@ -50,7 +50,7 @@ impl Machine {
         }
         let hidden_changes = self.hidden_changes();
         let print = |line: &Line| self.log_line(&worker, line);
-        let ticked = tick(&worker, job, &News::new(&print, &|_| {}));
+        let ticked = tick(&worker, job, &TickReporter::new(&print, &|_| {}));
         if let Some(problem) = ticked.as_ref().err().filter(|_| worker.is_alive()) {
             self.log(format_args!("  the tick stops: {problem}"));
         }

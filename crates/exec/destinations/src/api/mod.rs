@@ -20,7 +20,7 @@ pub use crate::PreSendError;
 use crate::{Delivery, Search};
 
 pub trait Service: Kind {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Blind
     }
 

@@ -15,7 +15,8 @@ use reqwest::blocking::RequestBuilder;
 
 use super::{Client, PreSendError, Reply, Service, client::unsent, reply::retry_at};
 use crate::{
-    Delivery, Dispatch, Driver, Envelope, PreparedSend, Search, Sender, connect_and_send, fit_to_keep,
+    Delivery, Dispatch, Driver, Envelope, PreparedSend, Search, SendPreview, Sender, connect_and_send,
+    fit_to_keep,
 };
 
 /// Room for a service to echo the longest article, as it was sent and as HTML.
@@ -82,9 +83,9 @@ impl Post<'_> {
     }
 }
 
-impl PreparedSend for Post<'_> {
-    fn class(&self) -> RecoveryStrategy {
-        self.service.class()
+impl SendPreview for Post<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
+        self.service.strategy()
     }
 
     fn envelope(&self) -> Envelope {
@@ -97,6 +98,12 @@ impl PreparedSend for Post<'_> {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        self.service.where_to_look(&self.delivery)
+    }
+}
+
+impl PreparedSend for Post<'_> {
     fn send(&self, intent: DurableIntent<'_>) -> Outcome {
         connect_and_send(self, intent)
     }
@@ -119,9 +126,5 @@ impl PreparedSend for Post<'_> {
             Ok(other) => other,
             Err(error) => Search::Unreachable(error.problem.message),
         }
-    }
-
-    fn where_to_look(&self) -> String {
-        self.service.where_to_look(&self.delivery)
     }
 }

@@ -22,7 +22,8 @@ use lettre::{
 use smtp::Conversation;
 
 use crate::{
-    Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, Sender, connect_and_send, html, scope,
+    Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, SendPreview, Sender, connect_and_send,
+    html, scope,
 };
 
 impl Driver for Email {
@@ -78,8 +79,8 @@ impl Letter<'_> {
     }
 }
 
-impl PreparedSend for Letter<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for Letter<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Blind
     }
 
@@ -104,6 +105,16 @@ impl PreparedSend for Letter<'_> {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        format!(
+            "look for the Message-ID {} in the server's log, or ask {}",
+            self.id(),
+            recipients(self.settings)
+        )
+    }
+}
+
+impl PreparedSend for Letter<'_> {
     fn send(&self, intent: DurableIntent<'_>) -> Outcome {
         connect_and_send(self, intent)
     }
@@ -112,14 +123,6 @@ impl PreparedSend for Letter<'_> {
         let message = self.message()?.formatted();
         let conversation = Conversation::open(self.settings, self.secrets)?;
         Ok(Box::new(move |_intent| conversation.send(&message)))
-    }
-
-    fn where_to_look(&self) -> String {
-        format!(
-            "look for the Message-ID {} in the server's log, or ask {}",
-            self.id(),
-            recipients(self.settings)
-        )
     }
 }
 

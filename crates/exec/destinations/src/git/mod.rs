@@ -17,7 +17,8 @@ use handoff_schemas::{
 };
 
 use crate::{
-    Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, Search, Sender, connect_and_send,
+    Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, Search, SendPreview, Sender,
+    connect_and_send,
     page::{Page, name_is_taken},
     scope,
 };
@@ -85,8 +86,8 @@ impl NewCommit<'_> {
     }
 }
 
-impl PreparedSend for NewCommit<'_> {
-    fn class(&self) -> RecoveryStrategy {
+impl SendPreview for NewCommit<'_> {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Searchable { lands: self.settings.timing().lands }
     }
 
@@ -101,6 +102,12 @@ impl PreparedSend for NewCommit<'_> {
         }
     }
 
+    fn where_to_look(&self) -> String {
+        format!("look for {} on `{}` of {}", self.path, self.settings.branch, self.settings.remote)
+    }
+}
+
+impl PreparedSend for NewCommit<'_> {
     fn send(&self, intent: DurableIntent<'_>) -> Outcome {
         connect_and_send(self, intent)
     }
@@ -117,9 +124,5 @@ impl PreparedSend for NewCommit<'_> {
 
     fn search(&self) -> Search {
         self.look().map_or_else(|problem| Search::Unreachable(problem.message), |(_, found)| found)
-    }
-
-    fn where_to_look(&self) -> String {
-        format!("look for {} on `{}` of {}", self.path, self.settings.branch, self.settings.remote)
     }
 }

@@ -9,7 +9,7 @@ use handoff_schemas::{
     placeholder::{self, Placeholder},
 };
 
-use crate::Delivery;
+use crate::{Delivery, markers};
 
 pub struct Page {
     /// It holds part of the effect's key, so the file is its own receipt.
@@ -20,7 +20,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(delivery: &Delivery, style: FrontMatter, url: Option<&str>) -> Self {
-        let slug = delivery.slug();
+        let slug = markers::slug(delivery);
         let date = |format| delivery.run.slot.time().format(format).to_string();
         // Jekyll reads a post only if its name starts with the date.
         let name = format!("{}-{slug}.{}", date("%F"), delivery.data_extension().unwrap_or("md"));

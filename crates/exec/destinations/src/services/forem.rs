@@ -17,7 +17,7 @@ use crate::{
         Client, Paging, PreSendError, Reply, Request, RetryReason, Service, done_at, present_at,
         require_account,
     },
-    scope,
+    markers, scope,
 };
 
 /// For this long, Forem refuses a second article with the same title.
@@ -28,14 +28,14 @@ fn title_is_taken(reply: &Reply) -> bool {
 }
 
 impl Service for Forem {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Searchable { lands: self.timing().lands }
     }
 
     fn request(&self, delivery: &Delivery) -> Request {
         let mut article = json!({
             "title": delivery.title,
-            "body_markdown": delivery.marked(delivery.text()),
+            "body_markdown": markers::with_comment(delivery, delivery.text()),
             "published": !self.draft,
             "tags": delivery.tags,
             "ai_disclosure_level": self.ai_disclosure_level,
@@ -72,7 +72,7 @@ impl Service for Forem {
 
     /// Only `me/all` holds drafts and is never cached. Its order is not that of arrival, so all of it is read.
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
-        let marker = delivery.marker();
+        let marker = markers::comment(delivery);
         let ours = |article: &Value| {
             let is_marked = article["body_markdown"].as_str().is_some_and(|body| body.contains(&marker));
             Ok(is_marked.then(|| present_at(&article["url"])))

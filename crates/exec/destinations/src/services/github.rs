@@ -24,7 +24,7 @@ use crate::{
         Client, Paging, PreSendError, Reply, Request, RetryReason, Service, done_at, not_understood,
         present_at, require_account,
     },
-    scope,
+    markers, scope,
 };
 
 /// GitHub's name for a page's size, and Gitea's.
@@ -33,7 +33,7 @@ const CLOCK_SLACK: TimeDelta = TimeDelta::days(1);
 const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 
 impl Service for Github {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Searchable { lands: self.timing().lands }
     }
 
@@ -45,18 +45,21 @@ impl Service for Github {
         let (path, body) = match action(delivery).unwrap_or(Action::Issue) {
             Action::Issue => (
                 "/issues".into(),
-                json!({ "title": title, "body": delivery.marked(&text), "labels": self.labels }),
+                json!({ "title": title, "body": markers::with_comment(delivery, &text), "labels": self.labels }),
             ),
             Action::Comment { issue } => {
                 let heading = title.map(|title| format!("# {title}\n\n")).unwrap_or_default();
-                (format!("/issues/{issue}/comments"), json!({ "body": delivery.marked(&(heading + &text)) }))
+                (
+                    format!("/issues/{issue}/comments"),
+                    json!({ "body": markers::with_comment(delivery, &(heading + &text)) }),
+                )
             }
             Action::Label { issue, labels } => {
                 (format!("/issues/{issue}/labels"), json!({ "labels": labels }))
             }
             Action::Release { tag, commit } => {
                 let name = title.as_ref().unwrap_or(&tag);
-                let mut release = json!({ "tag_name": tag, "name": name, "body": delivery.marked(&text), "draft": self.draft });
+                let mut release = json!({ "tag_name": tag, "name": name, "body": markers::with_comment(delivery, &text), "draft": self.draft });
                 if let Some(commit) = commit {
                     release["target_commitish"] = json!(commit);
                 }
@@ -151,7 +154,7 @@ impl Service for Github {
                 });
             }
         };
-        let marker = delivery.marker();
+        let marker = markers::comment(delivery);
         let ours = |item: &Value| {
             let login = item[author]["login"].as_str().unwrap_or_default();
             let is_by_us = require_account(&self.account, &json!(login)).is_ok()

@@ -26,7 +26,7 @@ use crate::{
 const CLOCK_SLACK: TimeDelta = TimeDelta::seconds(30);
 
 impl Service for Mastodon {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Searchable { lands: self.timing().lands }
     }
 

@@ -18,12 +18,12 @@ use sha2::Sha256;
 use crate::{
     Delivery,
     api::{Client, PreSendError, Reply, Request, Service, done_at},
-    class_of, scope,
+    scope, strategy_of,
 };
 
 impl Service for Webhook {
-    fn class(&self) -> RecoveryStrategy {
-        class_of(self.idempotent, self.timing())
+    fn strategy(&self) -> RecoveryStrategy {
+        strategy_of(self.idempotent, self.timing())
     }
 
     fn request(&self, delivery: &Delivery) -> Request {

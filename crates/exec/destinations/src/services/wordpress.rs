@@ -16,14 +16,14 @@ use crate::{
     api::{
         Client, PreSendError, Reply, Request, Service, done_at, not_understood, present_at, require_account,
     },
-    basic_login, html, scope,
+    basic_login, html, markers, scope,
 };
 
 /// Unlike `/wp-json`, this works whatever the site's permalinks are.
 const API: &str = "/?rest_route=/wp/v2";
 
 impl Service for Wordpress {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Searchable { lands: self.timing().lands }
     }
 
@@ -32,7 +32,7 @@ impl Service for Wordpress {
             "title": html::escape(delivery.title.as_deref().unwrap_or_default()),
             // WordPress would run `[gallery]`, or any plugin's shortcode.
             "content": html::from_markdown(delivery.text()).replace('[', "&#91;"),
-            "slug": delivery.slug(),
+            "slug": markers::slug(delivery),
             "status": if self.draft { "draft" } else { "publish" },
             "tags": delivery.tags,
         });
@@ -89,7 +89,7 @@ impl Service for Wordpress {
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
         // By default only published posts are listed, and the bin renames a slug.
-        let (slug, statuses) = (delivery.slug(), "publish,future,draft,pending,private,trash");
+        let (slug, statuses) = (markers::slug(delivery), "publish,future,draft,pending,private,trash");
         let found = client
             .get(&format!("{API}/posts&slug={slug},{slug}__trashed&status={statuses}&context=edit"))?
             .json;
@@ -107,7 +107,7 @@ impl Service for Wordpress {
     }
 
     fn where_to_look(&self, delivery: &Delivery) -> String {
-        format!("look for the slug {} among the posts and drafts at {}", delivery.slug(), self.url)
+        format!("look for the slug {} among the posts and drafts at {}", markers::slug(delivery), self.url)
     }
 }
 

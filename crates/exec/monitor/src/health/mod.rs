@@ -5,8 +5,8 @@ mod of_runs;
 mod trouble;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_execution::index::Index;
 use handoff_schemas::{Name, Problem, job::Job};
+use handoff_status::index::Index;
 pub(crate) use of_runs::is_made_good;
 pub use trouble::{Alert, JobState};
 

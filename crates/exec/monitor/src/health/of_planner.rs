@@ -27,7 +27,7 @@ impl Health<'_> {
         let schedule_state = &self.survey.schedule_state;
         let overdue = self.file.usable().and_then(|job| self.awaited(job)).map(|(_, limit)| limit);
         let missed = schedule_state.missed.map(|missed| missed.noticed_at + MISSES_LAST);
-        overdue.into_iter().chain(missed).chain([schedule_state.through() - PATIENCE])
+        overdue.into_iter().chain(missed).chain([schedule_state.watermark() - PATIENCE])
     }
 
     fn failed_slot(&self) -> Option<Alert> {
@@ -102,7 +102,7 @@ impl Health<'_> {
 
     /// The job would otherwise wait in silence for a time that a wrong clock once showed.
     fn clock(&self, job: &Job) -> Option<Alert> {
-        let through = self.survey.schedule_state.through();
+        let through = self.survey.schedule_state.watermark();
         if job.schedule.is_none() || self.is_believable(through) {
             return None;
         }

@@ -1,8 +1,8 @@
 //! What each state of a run means for its job.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_execution::{Life, Observation, RunState, index::Index};
 use handoff_schemas::{Code, Problem, RunId, job::Topic, text};
+use handoff_status::{Observation, RunState, RunTimes, index::Index};
 
 use super::{Alert, Health, JobFile, PATIENCE};
 
@@ -51,11 +51,13 @@ impl Health<'_> {
                 .insert_str(0, &seen.title.iter().map(|title| text::quote(title) + ": ").collect::<String>());
             Some(Alert { run: Some(run), ..trouble })
         };
-        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life, seen.state));
+        let ready_since = seen.times.as_ref().and_then(|times| self.ready_since(times, seen.state));
         let is_late = self.is_late(seen);
         match seen.state {
             RunState::InDoubt => about(Topic::InDoubt, format!("in_doubt {run}"), "a step is in doubt"),
-            RunState::Waiting if seen.life.as_ref().is_some_and(|life| self.now >= reminder_time(life)) => {
+            RunState::Waiting
+                if seen.times.as_ref().is_some_and(|times| self.now >= reminder_time(times)) =>
+            {
                 about(Topic::Waiting, format!("expiring {run}"), "a run is still waiting, and expires soon")
             }
             RunState::Waiting => {
@@ -76,7 +78,7 @@ impl Health<'_> {
                 Some(Alert::new(Topic::Overdue, "executor", "no executor has taken up a run", message, &hint))
             }
             RunState::Sending => {
-                let attempt = seen.life.as_ref()?.attempt?;
+                let attempt = seen.times.as_ref()?.attempt?;
                 let is_stuck = self.now >= attempt.times_out_at + PATIENCE;
                 let message = match (is_stuck, attempt.is_retry && is_late) {
                     (true, _) => {
@@ -115,13 +117,13 @@ impl Health<'_> {
                     // The run that overtook it may have succeeded in the same second.
                     (RunState::Unfinished, Some(at)) => Some(at + TimeDelta::seconds(1)),
                     // No result is written into a folder that cannot be opened.
-                    (_, None) if seen.life.is_none() => Some(run.slot.time()),
+                    (_, None) if seen.times.is_none() => Some(run.slot.time()),
                     (_, recorded_at) => recorded_at,
                 };
                 (!is_made_good(self.index, run, stopped_at, self.now))
                     .then_some(Alert::of_stop(run, problem?))
             }
-            RunState::Replaced if let Some(step) = &seen.left_by_twin => {
+            RunState::Replaced if let Some(step) = &seen.left_by_other_plan => {
                 let message =
                     format!("another plan for this slot had begun, and its step `{step}` is not done");
                 let hint =
@@ -137,27 +139,29 @@ impl Health<'_> {
     }
 
     fn is_late(&self, seen: &Observation) -> bool {
-        let ready_since = seen.life.as_ref().and_then(|life| self.ready_since(life, seen.state));
+        let ready_since = seen.times.as_ref().and_then(|times| self.ready_since(times, seen.state));
         ready_since.is_none_or(|since| self.now >= since + PATIENCE)
     }
 
     /// Since when the run could have gone. `None` if it was sealed by a clock that was far ahead.
-    fn ready_since(&self, life: &Life, state: RunState) -> Option<DateTime<Utc>> {
-        let slot = Some(life.id.run.slot.time()).filter(|slot| *slot <= self.now);
-        let sealed = Some(life.created_at).filter(|time| self.is_believable(*time)).max(slot)?;
+    fn ready_since(&self, times: &RunTimes, state: RunState) -> Option<DateTime<Utc>> {
+        let slot = Some(times.id.run.slot.time()).filter(|slot| *slot <= self.now);
+        let sealed = Some(times.created_at).filter(|time| self.is_believable(*time)).max(slot)?;
         // A pause excuses the executor that has not come yet, and not a destination that is still down.
         let resumed_at = Some(self.resumed_at).filter(|_| state == RunState::Ready);
-        let later = life.released_at.iter().copied().chain(resumed_at);
+        let later = times.released_at.iter().copied().chain(resumed_at);
         later.filter(|time| self.is_believable(*time)).chain([sealed]).max()
     }
 
     pub(super) fn run_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
         let open = self.survey.runs.values().filter(|seen| !seen.state.is_over());
         let of_open =
-            open.filter_map(|seen| Some((seen.life.as_ref()?, seen.state))).flat_map(|(life, state)| {
-                let late =
-                    self.ready_since(life, state).into_iter().chain(life.attempt.map(|one| one.times_out_at));
-                late.map(|time| time + PATIENCE).chain([reminder_time(life), life.expires_at])
+            open.filter_map(|seen| Some((seen.times.as_ref()?, seen.state))).flat_map(|(times, state)| {
+                let late = self
+                    .ready_since(times, state)
+                    .into_iter()
+                    .chain(times.attempt.map(|one| one.times_out_at));
+                late.map(|time| time + PATIENCE).chain([reminder_time(times), times.expires_at])
             });
         // A slot that was sent ahead of its time overtakes the others when that time comes.
         of_open.chain(self.index.recent().iter().map(|entry| entry.id.slot.time()))
@@ -165,8 +169,8 @@ impl Health<'_> {
 }
 
 /// When a reviewer who has not answered is reminded.
-fn reminder_time(life: &Life) -> DateTime<Utc> {
-    life.expires_at - ((life.expires_at - life.created_at) / 4).min(WARNING_MAX)
+fn reminder_time(times: &RunTimes) -> DateTime<Utc> {
+    times.expires_at - ((times.expires_at - times.created_at) / 4).min(WARNING_MAX)
 }
 
 /// Whether a later run has succeeded since `run` stopped. A stop that no executor has recorded yet is new.

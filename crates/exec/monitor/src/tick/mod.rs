@@ -6,13 +6,13 @@ mod telling;
 use std::{collections::BTreeSet, mem};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_execution::{RunState, index::Index};
 use handoff_scheduler::{TickReporter, folder_name};
 use handoff_schemas::{
     Name, Problem,
     job::{FILE_BYTES_MAX, Job},
     result::Line,
 };
+use handoff_status::{RunState, index::Index};
 use handoff_store::{state, unavailable};
 
 use crate::{

@@ -1,11 +1,12 @@
 //! Which of a job's runs a tick runs, in which order, and when it comes back to each.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use handoff_execution::{JobReader, Observation, RunState};
+use handoff_execution::Caller;
 use handoff_schemas::{
     Code, RunId, Slot,
     job::{CatchUp, Job},
 };
+use handoff_status::{JobReader, Observation, RunState};
 
 use super::{JobTick, back_off};
 use crate::watch::{Tracked, approvals_stamp};
@@ -68,7 +69,7 @@ impl JobTick<'_> {
             // A power cut can lose a result, and a passing error can leave one that tells of something else.
             // The result of a run that was replaced is left to say why it had to be.
             let lacks_result = recorded.is_some()
-                && seen.life.is_some()
+                && seen.times.is_some()
                 && seen.recorded_at.is_none()
                 && !seen.state.is_on_its_way()
                 && (seen.state != RunState::Replaced || recorded == Some(RunState::Ready));
@@ -102,7 +103,8 @@ impl JobTick<'_> {
             }
         }
 
-        let line = reader.run_for_tick(run, is_held);
+        let caller = if is_held { Caller::HeldTick } else { Caller::Tick };
+        let line = handoff_execution::run_for_tick(self.host, reader, run, caller);
         let seen = Observation::of_success(&line).unwrap_or_else(|| reader.observe(run));
         let printed = Some((line.status, line.error.as_ref().map(|problem| problem.code)));
         let is_locked = line.error.as_ref().is_some_and(|problem| problem.code == Code::Locked);

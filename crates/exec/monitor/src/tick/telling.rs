@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use handoff_execution::{Observation, RunState};
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{Problem, RunId, Status, job::Topic, result::Line};
+use handoff_status::{Observation, RunState};
 
 use super::JobTick;
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use handoff_monitor::{JobStatus, State};
+use handoff_monitor::{JobState, JobStatus};
 use handoff_schemas::json;
 
 use super::{
@@ -121,7 +121,7 @@ impl Machine {
         if is_still_raised || diary.is_heartbeat_down || !waiting.is_empty() {
             let detail = format_args!(
                 "status is {}; an alarm stands: {is_still_raised}; the heartbeat is down: {}; waiting: {waiting:?}",
-                State::Ok,
+                JobState::Ok,
                 diary.is_heartbeat_down
             );
             self.break_promise(Promise::Recovers, detail);

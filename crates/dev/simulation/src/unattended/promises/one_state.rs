@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use handoff_execution::{Listed, RunState, list, review::describe};
-use handoff_monitor::{JobStatus, State};
+use handoff_monitor::{JobState, JobStatus};
 use handoff_schemas::{Status, result::Line};
+use handoff_status::{Listed, RunState, list, review::describe};
 
 use super::{Notice, Promise, no_silence::standing};
 use crate::unattended::{
@@ -90,9 +90,9 @@ impl Machine {
 
     fn check_status(&self, all: &[Listed], status: &JobStatus) {
         let has = |is_wanted: fn(RunState) -> bool| all.iter().any(|run| is_wanted(run.state));
-        let is_agreed = has(|state| state == RunState::InDoubt) == (status.state == State::InDoubt)
-            && (status.state != State::Ok || !has(|state| state == RunState::Waiting))
-            && (status.state != State::Waiting || has(|state| state == RunState::Waiting))
+        let is_agreed = has(|state| state == RunState::InDoubt) == (status.state == JobState::InDoubt)
+            && (status.state != JobState::Ok || !has(|state| state == RunState::Waiting))
+            && (status.state != JobState::Waiting || has(|state| state == RunState::Waiting))
             && (!status.state.is_healthy()
                 || !has(|state| matches!(state, RunState::LedgerFault(_) | RunState::Unknown(_))));
         if !is_agreed {
@@ -178,7 +178,7 @@ impl Machine {
                     status.state
                 ));
             }
-        } else if status.state != State::Unknown {
+        } else if status.state != JobState::Unknown {
             let is_raised =
                 standing(&told).iter().any(Notice::may_be_alarm) || !self.waiting_notices().is_empty();
             if !is_down || !is_raised {

@@ -26,7 +26,7 @@ use crate::{
 const POSTS: &str = "app.bsky.feed.post";
 
 impl Service for Bluesky {
-    fn class(&self) -> RecoveryStrategy {
+    fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Keyed { remembers: Duration::MAX, lands: self.timing().lands }
     }
 

@@ -1,0 +1,178 @@
+//! `approve` and `reject`: records a reviewer's verdict.
+//!
+//! The verdict's file is all that a reviewer must be able to write. A rejection also goes into the ledger
+//! at once where it can, and otherwise when an executor next looks at the run.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use handoff_approvals::{Key, Statement, Verdict, VerdictFile};
+use handoff_schemas::{Code, Digest, Problem, Status, result::Line, text};
+use handoff_status::{
+    RunContext, World,
+    review::{NEXT_EXECUTOR, ReviewStatus, ReviewTarget, VerdictRequest, obstacle, other_hosts_warning},
+};
+use serde::Serialize;
+
+use crate::refusal::{reject_under_lock, reject_without_lock};
+
+/// As many as `show` prints in its list of checks.
+const SEAL_DIGITS_MIN: usize = 12;
+
+#[derive(Debug, Serialize)]
+pub struct RecordedVerdict {
+    /// `sealed` when the run is now free to act, `deferred` for a rejection that should be given again, and
+    /// otherwise `finished`.
+    #[serde(flatten)]
+    pub line: Line,
+    pub verdict: Verdict,
+    pub seal: Digest,
+    pub file: PathBuf,
+    /// What happens next, for a person.
+    #[serde(skip)]
+    pub outcome: String,
+}
+
+pub fn record_verdict(
+    world: &dyn World,
+    folder: &Path,
+    request: &VerdictRequest<'_>,
+) -> Result<RecordedVerdict, Problem> {
+    if request.verdict == Verdict::Approve && !request.reason.trim().is_empty() {
+        let message = "an approval takes no reason, and this one says what is wrong. Reject the run, or clear the reason";
+        return Err(Problem::new(Code::Usage, message, "give the verdict again"));
+    }
+    let target = ReviewTarget::open(world, folder)?;
+    let run = target.run();
+    let policy = target.policy();
+    let verdict = request.verdict;
+    if let Some(read) = request.seal {
+        require_seal(&target, read)?;
+    }
+    if let Some(problem) = obstacle(&target, &ReviewStatus::of(&target, &target.tally()?)?.line, verdict) {
+        return Err(problem);
+    }
+    let statement = Statement::new(verdict, run, request.by, request.reason, world.now())?;
+    let key = match request.key {
+        Some(path) => Some(Key::File(path.into())),
+        None if request.may_sign && policy.needs_signature(verdict) => {
+            Some(Key::from_agent(&policy, verdict, world.now())?)
+        }
+        None => None,
+    };
+    let file = VerdictFile::new(&statement, key.as_ref(), run, &policy, world.now())?.save(run)?;
+
+    let finished = Line::new(folder, Status::Finished);
+    let (line, outcome) = match (target.context(), verdict) {
+        (None, _) => {
+            let label = run.plan().label();
+            let outcome = format!(
+                "Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.",
+                file.display()
+            );
+            (finished, outcome)
+        }
+        (Some(_), Verdict::Approve) => {
+            let (status, outcome) = after_approval(&target)?;
+            (Line::new(folder, status), outcome)
+        }
+        (Some(context), Verdict::Reject) => {
+            let (unrecorded, outcome) = after_rejection(context, &file)?;
+            (unrecorded.map_or(finished, |problem| Line::stopped(Some(folder), problem)), outcome)
+        }
+    };
+    if target.context().is_some() {
+        handoff_store::wake(world.disk(), &world.runs());
+    }
+    Ok(RecordedVerdict { line, verdict, seal: run.id().seal, file, outcome })
+}
+
+fn require_seal(target: &ReviewTarget<'_>, read: &str) -> Result<(), Problem> {
+    let seal = target.run().id().seal;
+    if read.len() < SEAL_DIGITS_MIN || !read.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let message = format!("{} is not a seal's id", text::quote(read));
+        let hint =
+            format!("give at least its first {SEAL_DIGITS_MIN} hex digits, as `executor show` prints them");
+        return Err(Problem::new(Code::Usage, message, hint));
+    }
+    if seal.to_string().starts_with(&read.to_ascii_lowercase()) {
+        return Ok(());
+    }
+    let message = format!("this is not the run that you read: its seal is {seal}. No verdict was recorded");
+    Err(Problem::new(Code::Tampered, message, format!("read it again: `executor show {}`", target.name())))
+}
+
+fn after_approval(target: &ReviewTarget<'_>) -> Result<(Status, String), Problem> {
+    let tally = target.tally()?;
+    let line = ReviewStatus::of(target, &tally)?.line;
+    Ok(match line.error {
+        // A rejection may have come while this reviewer was signing.
+        Some(problem) if line.status == Status::Refused => return Err(problem),
+        Some(_) if line.status == Status::Waiting => {
+            let have = tally.approvals;
+            let need = tally.approvals_needed;
+            (Status::Finished, format!("It has {have} of {need} approvals, and waits for another person."))
+        }
+        Some(problem) if line.status != Status::Deferred => {
+            (Status::Finished, format!("It cannot go yet: {problem}"))
+        }
+        _ => (Status::Sealed, format!("The next tick sends it, or: executor run {}", target.name())),
+    })
+}
+
+/// What a rejection has done. The problem is one that kept it from other hosts, and that may pass.
+fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Problem>, String), Problem> {
+    let repair = format!("To have it written again: planner repair {}", context.name());
+    // A ledger file made by anyone else, even root, would be closed to the executor.
+    let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
+    let ledger_owner = context.ledger.folder().ancestors().take(2).find_map(owner);
+    let may_lock = ledger_owner.is_none() || ledger_owner == owner(file);
+    let is_shared = context.ledger.is_shared();
+    if !may_lock && !is_shared {
+        return Ok((None, format!("{NEXT_EXECUTOR}.\n{repair}")));
+    }
+    let mut recorded = if may_lock { reject_under_lock(context) } else { reject_without_lock(context) };
+    if may_lock && is_shared && recorded.as_ref().is_err_and(|problem| problem.code == Code::Locked) {
+        recorded = reject_without_lock(context);
+    }
+    match recorded {
+        Ok(line) => Ok((None, once_recorded(context, line, &repair)?)),
+        Err(cause) if is_shared => {
+            let message = format!("the rejection is not in the ledger: {cause}");
+            let outcome = format!("But {message}.\n{}", other_hosts_warning(context));
+            // A reviewer with no access to the database has done all that they can.
+            let may_pass = matches!(cause.code, Code::Locked | Code::Unavailable);
+            Ok((may_pass.then(|| Problem::new(cause.code, message, other_hosts_warning(context))), outcome))
+        }
+        Err(problem) if problem.code == Code::Locked => {
+            let outcome = format!(
+                "An executor is working on this job. It starts no further step of this run from this folder, \
+                 but one that is under way cannot be recalled: check with `executor show {}`.",
+                context.name()
+            );
+            Ok((None, outcome))
+        }
+        Err(problem) => Ok((None, format!("{NEXT_EXECUTOR} ({problem}).\n{repair}"))),
+    }
+}
+
+/// Words for a run as it stands once its rejection has been offered to the ledger.
+fn once_recorded(context: &RunContext<'_>, line: Line, repair: &str) -> Result<String, Problem> {
+    match line.error {
+        None => {
+            let hint = "what is out must be corrected at its destination";
+            Err(Problem::new(
+                Code::Usage,
+                "the rejection came too late: the run has just been published",
+                hint,
+            ))
+        }
+        // Its first line only repeats the reason. The rest says what has gone out.
+        Some(problem) if problem.code == Code::Rejected => {
+            Ok(format!("{}\n{repair}", problem.message.split_once('\n').unwrap_or_default().1.trim()))
+        }
+        Some(problem) => Ok(format!("But {problem}\nTo see what to do: executor show {}", context.name())),
+    }
+}

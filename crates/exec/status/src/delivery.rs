@@ -1,0 +1,92 @@
+//! What one effect of a run hands to its destination.
+
+use std::collections::BTreeMap;
+
+use handoff_protocol::{Delivery, SlotState};
+use handoff_schemas::{
+    job::{Job, Step},
+    placeholder::{self, Placeholder, URL_CHARS_RESERVED},
+    plan::{ArtifactKind, Plan, effect_key},
+};
+use handoff_store::SealedRun;
+
+use crate::{PlannedEffect, RunContext, RunError, UrlFault, trace_file};
+
+/// What an effect of `run` sends, with the addresses that are known so far filled in.
+pub(crate) fn delivery_of(
+    context: &RunContext<'_>,
+    run: &SealedRun,
+    planned: &PlannedEffect<'_>,
+    slot: &SlotState,
+) -> Delivery {
+    let PlannedEffect { id, effect, .. } = planned;
+    let plan = run.plan();
+    let with_url =
+        |step: &Step| Some((step.id.clone(), slot.step(only_effect_of(plan, &step.id)).url()?.to_owned()));
+    let urls: BTreeMap<_, _> = plan.constraints.steps.iter().filter_map(with_url).collect();
+    let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
+    let body = plan.body(effect, run.files()).map(|(text, kind)| match kind {
+        ArtifactKind::Message => placeholder::fill(&text, |found| match found {
+            Placeholder::StepUrl(step) => urls.get(step).cloned(),
+            Placeholder::Param(_) => None,
+        }),
+        _ => text,
+    });
+    Delivery {
+        job: plan.job.clone(),
+        run: plan.run,
+        step: id.clone(),
+        key: effect_key(&plan.job, plan.run.slot, id),
+        params: effect.params.clone(),
+        title: content.and_then(|content| content.title.clone()),
+        tags: content.map(|content| content.tags.clone()).unwrap_or_default(),
+        language: content.and_then(|content| content.language.clone()),
+        body,
+        artifact: plan.sent_by(effect).cloned(),
+        urls,
+        since: slot.step(id).doubt().map_or_else(|| context.world.now(), |doubt| doubt.first),
+        trace: trace_file(&context.ledger, &context.job.name, context.slot(), id),
+    }
+}
+
+/// Fails if an effect needs an earlier step's address, and that step gave none that fits.
+pub fn require_urls(
+    job: &Job,
+    run: &SealedRun,
+    planned: &PlannedEffect<'_>,
+    slot: &SlotState,
+) -> Result<(), RunError> {
+    let plan = run.plan();
+    let effect = planned.effect;
+    let body = plan.body(effect, run.files());
+    let message = body.filter(|(_, kind)| *kind == ArtifactKind::Message).map(|(text, _)| text);
+    let in_message =
+        message.iter().flat_map(|text| placeholder::steps_in(text)).map(|step| (step, URL_CHARS_RESERVED));
+    let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
+    let command_lines = job.destinations[&effect.to].command_lines().into_iter().chain(when);
+    let words = command_lines.flat_map(|argv| argv.iter());
+    let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|step| (step, usize::MAX));
+    let is_unexpected = |source: &str, url: &str| {
+        plan.result.iter().any(|expected| expected.step == source && expected.mismatch(Some(url)).is_some())
+    };
+    for (step, chars_max) in in_message.chain(in_argv) {
+        let source = only_effect_of(plan, &step);
+        let fault = match slot.step(source).url() {
+            None => UrlFault::Missing,
+            Some(url) if url.chars().count() > chars_max => UrlFault::LongerThan(chars_max),
+            Some(url) if is_unexpected(source, url) => UrlFault::UnexpectedHost,
+            Some(_) => continue,
+        };
+        let effect = planned.id.clone();
+        return Err(RunError::MissingUrl { effect, step: step.to_string(), source: source.into(), fault });
+    }
+    Ok(())
+}
+
+/// The ledger's name for a step that runs once. With a `key`, that is `post[en]` and not `post`.
+fn only_effect_of<'a>(plan: &'a Plan, step: &'a str) -> &'a str {
+    if !plan.constraints.steps.iter().any(|other| *other.id == *step && other.runs_exactly_once()) {
+        return step;
+    }
+    plan.effects().find(|(effect, _)| *effect.id == *step).map_or(step, |(_, expected)| &expected.step)
+}

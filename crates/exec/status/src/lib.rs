@@ -1,0 +1,41 @@
+//! Where a run stands, for every reader. Nothing here can send, or write to the ledger.
+//!
+//! [`observe`] opens a run as a [`RunContext`], reads its slot, and hands the evidence to
+//! `handoff_protocol::run_state`. `list`, `show`, `status` and the pages all start from that answer.
+//! `handoff_execution` asks the same modules before it acts, so a reader and a sender cannot disagree.
+
+pub mod admission;
+mod checks;
+mod context;
+mod delivery;
+mod error;
+mod hint;
+pub mod index;
+mod inspect;
+mod job_reader;
+mod list;
+mod observation;
+mod planned_effect;
+pub mod progress;
+pub mod result;
+pub mod review;
+pub mod run_status;
+pub mod slot_reader;
+mod stamp;
+pub mod step;
+mod unopened;
+mod world;
+
+pub use checks::check_fully;
+pub use context::{JobCache, RunContext, trace_file};
+pub use delivery::require_urls;
+pub use error::{InDoubt, NoRetry, RunError, UrlFault};
+pub use handoff_protocol::RunState;
+pub use hint::{Hint, HintPart, NextCommand, RepairMode, ResolveFlags};
+pub use inspect::{DryRun, Preview, Verified, dry_run, verify};
+pub use job_reader::JobReader;
+pub use list::{Listed, jobs_with_records, list};
+pub use observation::{LastAttempt, Observation, RunTimes, observe};
+pub use planned_effect::PlannedEffect;
+pub use stamp::Stamp;
+pub use world::World;

@@ -1,0 +1,112 @@
+//! Turns the ledger's records into a run's result, as `publish-result.json` holds it.
+
+use std::path::Path;
+
+use chrono::SubsecRound;
+use handoff_protocol::{EffectId, SlotState};
+use handoff_schemas::{
+    FORMAT, Status,
+    plan::effect_key,
+    result::{Line, RunResult, Scope, StepResult, StepStatus},
+    text,
+};
+
+use crate::{
+    PlannedEffect, RunContext, RunError,
+    checks::scope_on_opening,
+    progress::{EffectProgress, Unsendable},
+};
+
+const STEPS_LISTED_MAX: usize = 10;
+
+/// What an executor knows of a run that the ledger does not.
+pub struct ExecutionOutcome {
+    pub stop: Option<RunError>,
+    pub stopped_at: Option<EffectId>,
+    pub unsendable: Unsendable,
+    pub scope: Scope,
+}
+
+impl ExecutionOutcome {
+    pub fn new(context: &RunContext<'_>, stop: Option<RunError>) -> Self {
+        Self { stop, stopped_at: None, unsendable: Unsendable::new(), scope: scope_on_opening(context) }
+    }
+
+    pub fn into_result(self, context: &RunContext<'_>, slot: &SlotState) -> RunResult {
+        let plan = context.plan();
+        let steps: Vec<_> =
+            PlannedEffect::all(plan).map(|planned| self.step_result(context, &planned, slot)).collect();
+        let stop = self.stop.as_ref().map(|stop| stop.to_problem(&context.name()));
+        let mut error = stop.or_else(|| steps.iter().find_map(|step| step.error.clone()));
+        if let Some(problem) = &mut error {
+            problem.message += &what_was_sent(slot, &steps);
+        }
+        let status = match &error {
+            Some(problem) => problem.code.status(),
+            None if steps.is_empty() => Status::Skipped,
+            None if steps.iter().all(|step| step.status == StepStatus::Published) => Status::Published,
+            None => Status::Sealed,
+        };
+        let receipt = self.stop.as_ref().and_then(RunError::receipt).map(str::to_owned);
+        let mut checks = self.scope;
+        if status == Status::Published {
+            checks.checked.push("each destination's answer against the plan's `result`".into());
+            checks.not_checked.push("what each destination did after it answered".into());
+        }
+        RunResult {
+            format: FORMAT,
+            job: plan.job.clone(),
+            run: plan.run,
+            seal: context.run.id().seal,
+            status,
+            url: receipt.or_else(|| steps.iter().find_map(|step| step.url.clone())),
+            error,
+            written_at: context.world.now().trunc_subsecs(0),
+            steps,
+            checks,
+        }
+    }
+
+    fn step_result(
+        &self,
+        context: &RunContext<'_>,
+        planned: &PlannedEffect<'_>,
+        slot: &SlotState,
+    ) -> StepResult {
+        let stop = if self.stopped_at.as_ref() == Some(&planned.id) { self.stop.as_ref() } else { None };
+        let progress = EffectProgress::of(&context.run, planned, slot, &self.unsendable, stop);
+        StepResult {
+            step: planned.id.to_string(),
+            to: planned.effect.to.clone(),
+            key: effect_key(&context.job.name, context.slot(), &planned.id),
+            status: progress.status,
+            url: progress.url,
+            error: progress.error.map(|error| error.to_problem(&context.name())),
+            attempts: progress.attempts,
+        }
+    }
+}
+
+/// The line that a command prints for a result.
+pub fn line_of(folder: &Path, result: RunResult) -> Line {
+    Line { url: result.url, error: result.error, ..Line::new(folder, result.status) }
+}
+
+/// The sentence that tells an operator what has been sent.
+fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
+    let some_of = |label: &str, names: Vec<&str>| match names.len() {
+        0 => String::new(),
+        count if count > STEPS_LISTED_MAX => format!(" {label}: {count} steps."),
+        _ => format!(" {label}: {}.", text::list(names)),
+    };
+    if !slot.has_acted() {
+        return ".\n  Nothing has been sent.".into();
+    }
+    let done = slot.steps().filter(|(_, record)| record.is_done()).map(|(id, _)| &**id);
+    let unstarted =
+        steps.iter().filter(|step| step.status == StepStatus::NotStarted).map(|step| step.step.as_str());
+    match some_of("Done", done.collect()) + &some_of("Not started", unstarted.collect()) {
+        nothing if nothing.is_empty() => ".".into(),
+        summary => format!(".\n {summary}"),
+    }
+}

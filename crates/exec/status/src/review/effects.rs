@@ -1,0 +1,179 @@
+//! Each effect of a plan, in words. Nothing here knows one kind of destination from another.
+
+use handoff_protocol::{Delivery, Envelope, RecoveryStrategy, SlotState};
+use handoff_schemas::{
+    Name,
+    decision::Effect,
+    job::{Identity, OnFailure},
+    placeholder::{self, Placeholder, param_text},
+    plan::Plan,
+    result::StepStatus,
+    text::{self, shell_word},
+};
+use serde::Serialize;
+
+use super::{EXCERPT_CHARS_MAX, status::ReviewStatus, target::ReviewTarget};
+use crate::{PlannedEffect, RunContext, step::StepPreview};
+
+#[derive(Debug, Serialize)]
+pub struct EffectView {
+    pub step: String,
+    pub to: Name,
+    pub status: StepStatus,
+    /// Such as `will publish "This week" to devto (forem, https://dev.to)`.
+    pub summary: String,
+    /// It has not been sent, and will be once nothing holds the run back.
+    pub is_ahead: bool,
+    pub runs_a_program: bool,
+    /// It cannot be retried if it is interrupted.
+    pub is_blind: bool,
+    /// Its parameters, what it was chosen from, and what it waits for.
+    pub notes: Vec<String>,
+    pub url: Option<String>,
+    /// What will leave. Null when today's job is out of sight, or no longer allows the plan.
+    pub envelope: Option<Envelope>,
+}
+
+impl EffectView {
+    pub fn needs_care(&self) -> bool {
+        self.runs_a_program || self.is_blind
+    }
+
+    pub fn sign(&self) -> char {
+        match self.status {
+            StepStatus::Published => '=',
+            StepStatus::Failed => 'x',
+            StepStatus::InDoubt => '?',
+            StepStatus::NotStarted | StepStatus::Deferred if !self.is_ahead => '-',
+            StepStatus::NotStarted | StepStatus::Deferred if self.needs_care() => '!',
+            StepStatus::NotStarted | StepStatus::Deferred => '+',
+        }
+    }
+}
+
+pub(super) fn effect_views(
+    target: &ReviewTarget<'_>,
+    review_status: &ReviewStatus,
+    state: &SlotState,
+    is_open: bool,
+) -> Vec<EffectView> {
+    let plan = target.run().plan();
+    let context = target.context().filter(|context| context.checked.is_ok());
+    let view = |(index, planned): (usize, PlannedEffect<'_>)| {
+        let effect = planned.effect;
+        let result = review_status.steps.get(index);
+        let status = result.map_or(StepStatus::NotStarted, |result| result.status);
+        let is_ahead = is_open && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
+        let tense = match status {
+            StepStatus::Published => "did",
+            StepStatus::Failed => "failed to",
+            StepStatus::InDoubt if review_status.is_being_sent => "is trying to",
+            StepStatus::InDoubt => "is in doubt: it tried to",
+            StepStatus::NotStarted | StepStatus::Deferred if is_ahead => "will",
+            StepStatus::NotStarted | StepStatus::Deferred => "will not",
+        };
+        let step = context.and_then(|context| StepPreview::preview(context, &planned, state));
+        let is_blind = step.as_ref().is_some_and(|step| step.prepared.strategy() == RecoveryStrategy::Blind);
+        let identity = plan.constraints.destinations.get(&effect.to);
+        let mut notes = notes(plan, effect);
+        let to = target.context().and_then(|context| context.job.destinations.get(&effect.to));
+        if !effect.params.is_empty() && to.is_some_and(|to| !to.takes_params()) {
+            notes.push(format!("its parameters are not sent to {}", effect.to));
+        }
+        if context.zip(step.as_ref()).is_some_and(|(context, step)| drops_tags(context, step)) {
+            notes.push(format!("its tags are not sent to {}", effect.to));
+        }
+        if is_blind && is_ahead {
+            notes.push("not retried if interrupted".into());
+        }
+        EffectView {
+            step: planned.id.to_string(),
+            to: effect.to.clone(),
+            status,
+            summary: format!("{tense} {}", describe_action(plan, effect, identity)),
+            is_ahead,
+            is_blind,
+            runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
+            notes,
+            url: result.and_then(|result| result.url.clone()),
+            envelope: step.map(|step| {
+                let envelope = step.prepared.envelope();
+                Envelope { payload: text::shorten(&envelope.payload, EXCERPT_CHARS_MAX), ..envelope }
+            }),
+        }
+    };
+    PlannedEffect::all(plan).enumerate().map(view).collect()
+}
+
+/// Whether the artifact has tags, and the envelope would be the same without them.
+fn drops_tags(context: &RunContext<'_>, step: &StepPreview<'_>) -> bool {
+    if step.delivery.tags.is_empty() {
+        return false;
+    }
+    let to = &context.job.destinations[&step.intent.to];
+    let untagged = Delivery { tags: Vec::new(), ..step.delivery.clone() };
+    let without = context.world.preview(&context.job, to, untagged).envelope();
+    let with = step.prepared.envelope();
+    with.fields == without.fields && with.payload == without.payload
+}
+
+/// Such as "3 steps, to `site`, `tracker`".
+pub(super) fn gist(plan: &Plan) -> String {
+    let places = text::list(plan.constraints.destinations.keys());
+    format!("{}, to {places}", super::counted(plan.decision.steps.len() as u64, "step"))
+}
+
+/// What the effect does, as it follows "will".
+pub(super) fn describe_action(plan: &Plan, effect: &Effect, identity: Option<&Identity>) -> String {
+    let title = effect.send.as_ref().and_then(|name| plan.decision.content.get(name)?.title.as_ref());
+    let sent =
+        title.map(|title| format!("\"{title}\"")).or_else(|| effect.send.as_ref().map(ToString::to_string));
+    if let Some(Identity { argv: Some(argv), env, .. }) = identity {
+        let filled = |word: &String| {
+            placeholder::fill(word, |found| match found {
+                Placeholder::Param(name) => effect.params.get(name).map(param_text),
+                Placeholder::StepUrl(_) => None,
+            })
+        };
+        let variables = env.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
+        let words: Vec<_> = variables.chain(argv.iter().map(|word| shell_word(&filled(word)))).collect();
+        let input = sent.map(|sent| format!(", with {sent} as its input")).unwrap_or_default();
+        return format!("run {}{input}", words.join(" "));
+    }
+    let place = format!("{} ({})", effect.to, identity.map(describe_identity).unwrap_or_default());
+    match sent {
+        Some(sent) if title.is_some() => format!("publish {sent} to {place}"),
+        Some(sent) => format!("send {sent} to {place}"),
+        None => format!("call {place}"),
+    }
+}
+
+/// All that a destination is known by. Every field is named, so that a new one cannot go unshown.
+fn describe_identity(
+    Identity { kind, address, account, recipients, visibility, argv: _, env: _ }: &Identity,
+) -> String {
+    let parts = [
+        Some(kind.clone()),
+        address.as_ref().map(ToString::to_string),
+        account.as_ref().map(|account| format!("as {account}")),
+        (!recipients.is_empty()).then(|| format!("for {}", recipients.join(" "))),
+        visibility.clone(),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {
+    let mut notes: Vec<_> = effect.params.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let Some(step) = plan.constraints.steps.iter().find(|step| step.id == effect.id) else { return notes };
+    if step.to.0.len() > 1 {
+        notes.push(format!(
+            "chosen from: {}",
+            step.to.0.iter().map(|to| &**to).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    notes.extend(step.when.as_ref().map(|argv| format!("waits until `{}` succeeds", argv.join(" "))));
+    if step.on_failure != OnFailure::Stop {
+        notes.push("later steps go on if it fails".into());
+    }
+    notes
+}

@@ -1,0 +1,140 @@
+//! A run as a reviewer can see it: in its home, in a home whose ledger is closed to them, or as a copy.
+//!
+//! What is out of sight is named in `not_checked`. The executor looks at all of it again before it acts.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+use handoff_approvals::{Policy, Tally};
+use handoff_schemas::{
+    Code, Problem, RunId,
+    job::{Review, SealedJob, Zone},
+    plan::JOB_FILE,
+    result::Scope,
+    text::shell_word,
+};
+use handoff_store::{SEAL_FILE, SealedRun};
+
+use super::status::ReviewStatus;
+use crate::{
+    Hint, NextCommand, RunContext, World,
+    checks::{scope_on_opening, with_seal},
+};
+
+pub struct ReviewTarget<'w> {
+    pub world: &'w dyn World,
+    location: Location<'w>,
+}
+
+enum Location<'w> {
+    Home(Box<RunContext<'w>>),
+    Copy { run: Box<SealedRun>, no_job: Problem },
+}
+
+impl<'w> ReviewTarget<'w> {
+    pub fn open(world: &'w dyn World, folder: &Path) -> Result<Self, Problem> {
+        let location = match RunContext::open(world, folder) {
+            Ok(context) => Location::Home(context.into()),
+            Err(no_job) => Location::Copy { run: SealedRun::open(world.disk(), folder)?.into(), no_job },
+        };
+        Ok(Self { world, location })
+    }
+
+    pub fn context(&self) -> Option<&RunContext<'w>> {
+        self.context_or_cause().ok()
+    }
+
+    /// The error says why today's job is out of sight.
+    pub fn context_or_cause(&self) -> Result<&RunContext<'w>, &Problem> {
+        match &self.location {
+            Location::Home(context) => Ok(context),
+            Location::Copy { no_job, .. } => Err(no_job),
+        }
+    }
+
+    pub fn run(&self) -> &SealedRun {
+        match &self.location {
+            Location::Home(context) => &context.run,
+            Location::Copy { run, .. } => run,
+        }
+    }
+
+    /// The run as the reviewer would type it.
+    pub fn name(&self) -> String {
+        self.context().map_or_else(|| shell_word(&self.run().folder().to_string_lossy()), RunContext::name)
+    }
+
+    pub fn zone(&self) -> Zone {
+        let sealed = || self.run().files().get(JOB_FILE).map(|job| SealedJob::read(job).zone());
+        self.context().map(|context| context.job.zone.clone()).or_else(sealed).unwrap_or_default()
+    }
+
+    pub fn expiry(&self) -> DateTime<Utc> {
+        let plan = self.run().plan();
+        self.context().map_or(plan.expires_at, |context| plan.expiry_under(&context.job))
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.context().map_or_else(|| Policy::of_copy(self.run()), RunContext::policy)
+    }
+
+    pub fn tally(&self) -> Result<Tally, Problem> {
+        Tally::read(self.world.disk(), self.run(), &self.policy(), self.world.now())
+    }
+
+    pub fn needs_review(&self) -> bool {
+        let plan = self.run().plan();
+        let checked = self.context().and_then(|context| context.checked.as_ref().ok());
+        let as_sealed = plan.constraints.review == Review::Required && !plan.result.is_empty();
+        checked.map_or(as_sealed, |checked| checked.needs_review)
+    }
+
+    /// The folder of another sealed run of this slot.
+    pub fn relative(&self, id: RunId) -> Option<PathBuf> {
+        let beside = || vec![self.run().folder().with_file_name(id.to_string())];
+        let places = self.context().map_or_else(beside, |context| context.folders_of(id).into());
+        places.into_iter().find(|folder| self.world.disk().exists(&folder.join(SEAL_FILE)).unwrap_or(false))
+    }
+
+    pub fn repair(&self) -> Option<RunId> {
+        self.run().id().run.next().filter(|next| self.relative(*next).is_some())
+    }
+
+    pub(super) fn scope(&self, review_status: &ReviewStatus) -> Scope {
+        let mut scope = match &self.location {
+            Location::Home(context) => scope_on_opening(context),
+            Location::Copy { run, no_job } => {
+                let mut scope = with_seal(run, Scope::default());
+                scope
+                    .not_checked
+                    .push(format!("the plan, its texts and its verdicts against the job ({no_job})"));
+                scope
+            }
+        };
+        for artifact in &self.run().plan().artifacts {
+            let limits = self.run().plan().constraints.artifacts.get(&artifact.name);
+            let check = limits.and_then(|limits| limits.check.as_ref());
+            scope.not_checked.extend(check.map(|argv| {
+                format!(
+                    "{}: the job's own check, {}, which runs before sending",
+                    artifact.file,
+                    argv.program()
+                )
+            }));
+        }
+        if !review_status.is_from_ledger {
+            scope.not_checked.push("the ledger: what has been sent is told from this folder alone".into());
+        }
+        scope
+    }
+
+    pub fn replaced(&self) -> Option<Problem> {
+        let repair = format!("{}/{}", self.run().plan().job, self.repair()?);
+        let message = format!("this run was replaced by its repair, {repair}");
+        Some(Problem::new(
+            Code::Replaced,
+            message,
+            Hint::new("review the repair: ").mention(NextCommand::Show(repair)),
+        ))
+    }
+}

@@ -1,0 +1,132 @@
+//! What one step hands to its destination, whichever kind that is.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use chrono::{DateTime, Utc};
+use handoff_schemas::{
+    Digest, Name, RunId,
+    job::{Language, under_title},
+    placeholder::{self, Placeholder, param_text},
+    plan::{ArtifactKind, PlannedArtifact},
+    text::quote,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{EffectId, RecoveryStrategy};
+
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub job: Name,
+    pub run: RunId,
+    pub step: EffectId,
+    pub key: Digest,
+    pub params: BTreeMap<Name, Value>,
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub language: Option<Language>,
+    pub body: Option<String>,
+    /// What the body is. A notice's is no artifact.
+    pub artifact: Option<PlannedArtifact>,
+    /// The addresses that earlier steps gave back.
+    pub urls: BTreeMap<Name, String>,
+    /// No attempt that is in doubt began before this. A search uses it; no envelope may.
+    pub since: DateTime<Utc>,
+    /// A file that the destination may keep while the step is being sent.
+    pub trace: PathBuf,
+}
+
+impl Delivery {
+    /// A notice to an operator: a title and a plain text. `key` tells one notice from another.
+    pub fn notice(
+        job: Name,
+        run: RunId,
+        step: String,
+        key: Digest,
+        title: String,
+        body: String,
+        trace: PathBuf,
+    ) -> Self {
+        Self {
+            job,
+            run,
+            step: step.into(),
+            key,
+            params: BTreeMap::new(),
+            title: Some(title),
+            tags: Vec::new(),
+            language: None,
+            body: Some(body),
+            artifact: None,
+            urls: BTreeMap::new(),
+            since: Utc::now(),
+            trace,
+        }
+    }
+
+    /// A command line with this delivery's values in its placeholders.
+    pub fn filled(&self, argv: &[String]) -> Vec<String> {
+        let value_of = |found: &Placeholder| match found {
+            Placeholder::Param(name) => self.params.get(name).map(param_text),
+            Placeholder::StepUrl(id) => self.urls.get(id).cloned(),
+        };
+        argv.iter().map(|word| placeholder::fill(word, value_of)).collect()
+    }
+
+    /// What a step's commands are told.
+    pub fn variables(&self) -> [(&'static str, String); 6] {
+        let Self { run, step, key, params, title, tags, .. } = self;
+        [
+            ("HANDOFF_RUN", run.to_string()),
+            ("HANDOFF_STEP", step.to_string()),
+            ("HANDOFF_KEY", key.to_string()),
+            ("HANDOFF_TITLE", title.clone().unwrap_or_default()),
+            ("HANDOFF_TAGS", json!(tags).to_string()),
+            ("HANDOFF_PARAMS", json!(params).to_string()),
+        ]
+    }
+
+    pub fn text(&self) -> &str {
+        self.body.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_markdown(&self) -> bool {
+        self.artifact.as_ref().is_some_and(|artifact| artifact.kind == ArtifactKind::Article)
+    }
+
+    /// Such as `csv`, if the body is data.
+    pub fn data_extension(&self) -> Option<&str> {
+        let data = self.artifact.as_ref().filter(|artifact| artifact.kind == ArtifactKind::Data)?;
+        data.file.rsplit('.').next()
+    }
+
+    /// For a destination that has no place for a title.
+    pub fn text_under_title(&self) -> String {
+        under_title(self.title.as_deref(), self.text())
+    }
+
+    /// What a person would look for.
+    pub fn opening(&self) -> String {
+        quote(self.title.as_deref().unwrap_or(self.text().trim()))
+    }
+}
+
+/// Exactly what will leave, without secrets. `--dry-run` shows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Envelope {
+    /// Such as `POST https://example.org/hook`.
+    pub action: String,
+    /// Headers or variables.
+    pub fields: Vec<String>,
+    pub payload: String,
+}
+
+/// What a reader may know of a send. It has no way to make one.
+pub trait SendPreview {
+    fn strategy(&self) -> RecoveryStrategy;
+
+    fn envelope(&self) -> Envelope;
+
+    /// Where a person can see whether the effect happened.
+    fn where_to_look(&self) -> String;
+}
