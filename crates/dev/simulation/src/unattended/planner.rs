@@ -74,7 +74,7 @@ impl Process<'_> {
         match schedule_state.under_way() {
             Some(slot) if self.has_run(runs, slot)? => schedule_state.served(slot),
             Some(_) => {
-                { schedule_state.fail(job, Problem::new(Code::Interrupted, "it was ended", "look"; } now))
+                schedule_state.fail(job, Problem::new(Code::Interrupted, "it was ended", "look"), now);
             }
             None => {}
         }
