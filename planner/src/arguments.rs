@@ -17,21 +17,21 @@ Examples:
 Exit codes: 0 sealed, 1 failed, 2 wrong usage or job, 3 refused, 75 try later.";
 
 pub fn command_line() -> clap::Command {
-    with_examples(Arguments::command(), include_str!("examples.txt"))
+    with_examples(PlannerArguments::command(), include_str!("examples.txt"))
 }
 
 /// Asks a model for a plan and its artifacts, and seals them in a run folder. It never publishes.
 #[derive(Debug, Parser)]
 #[command(name = "planner", version, after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct PlannerArguments {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: PlannerCommand,
     #[command(flatten)]
     pub terminal: Terminal,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub enum PlannerCommand {
     /// Start a home with one short job, or with an example. No file of yours is replaced
     Init(crate::init::InitOptions),
     /// Lint jobs. Nothing is run and no model is called
@@ -98,7 +98,7 @@ pub enum Command {
     /// Print systemd units or crontab lines that run both ticks, and the commands that set up their users
     Units(crate::units::UnitsOptions),
     #[command(flatten)]
-    Data(crate::data::Command),
+    Data(crate::data::DataSubcommand),
 }
 
 #[derive(Debug, clap::Args)]

@@ -14,7 +14,7 @@ mod units;
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 pub use arguments::command_line;
-use arguments::{Arguments, Command};
+use arguments::{PlannerArguments, PlannerCommand};
 use handoff_cli::{Terminal, exit_code};
 use handoff_home::Home;
 use handoff_planning::Repair;
@@ -25,12 +25,12 @@ use handoff_sys::disk::RealDisk;
 use tracing::level_filters::LevelFilter;
 
 pub fn main() -> ExitCode {
-    let Arguments { command, terminal } = match handoff_cli::parse(command_line()) {
+    let PlannerArguments { command, terminal } = match handoff_cli::parse(command_line()) {
         Ok(arguments) => arguments,
         Err(code) => return code,
     };
     // Cron mails whatever a tick prints, so a tick prints no progress.
-    let is_tick = matches!(command, Command::Tick { .. });
+    let is_tick = matches!(command, PlannerCommand::Tick { .. });
     terminal.start_logging(if is_tick { LevelFilter::WARN } else { LevelFilter::INFO });
     let status = match run(command, &terminal) {
         Ok(status) => status,
@@ -40,17 +40,17 @@ pub fn main() -> ExitCode {
 }
 
 /// A command that answers in JSON reports its own failure, on both streams, and returns that status.
-fn run(command: Command, terminal: &Terminal) -> anyhow::Result<Status> {
+fn run(command: PlannerCommand, terminal: &Terminal) -> anyhow::Result<Status> {
     match command {
-        Command::Init(options) => init::init(terminal, &options),
-        Command::Check { jobs, json } => Ok(check::check(terminal, &jobs, json)),
-        Command::Plan { job, when } => {
+        PlannerCommand::Init(options) => init::init(terminal, &options),
+        PlannerCommand::Check { jobs, json } => Ok(check::check(terminal, &jobs, json)),
+        PlannerCommand::Plan { job, when } => {
             Ok(make_run(terminal, |home| handoff_planning::plan(home, &job, when.slot)))
         }
-        Command::Seal { job, from, when } => {
+        PlannerCommand::Seal { job, from, when } => {
             Ok(make_run(terminal, |home| handoff_planning::seal(home, &job, when.slot, &from)))
         }
-        Command::Repair { run, note, from, keep } => {
+        PlannerCommand::Repair { run, note, from, keep } => {
             let how = match &from {
                 Some(folder) => Repair::From(folder),
                 None if keep => Repair::Keep,
@@ -58,12 +58,12 @@ fn run(command: Command, terminal: &Terminal) -> anyhow::Result<Status> {
             };
             Ok(make_run(terminal, |home| handoff_planning::repair(home, &home.find_run(&run)?, how)))
         }
-        Command::Tick { job, now } => Ok(tick(terminal, job.as_deref(), now)),
-        Command::Next { job, after, count, json } => {
+        PlannerCommand::Tick { job, now } => Ok(tick(terminal, job.as_deref(), now)),
+        PlannerCommand::Next { job, after, count, json } => {
             next::next(terminal, &job, after.map(Slot::time), count, json)
         }
-        Command::Units(options) => units::units(terminal, &options),
-        Command::Data(command) => Ok(data::run(command, terminal)),
+        PlannerCommand::Units(options) => units::units(terminal, &options),
+        PlannerCommand::Data(command) => Ok(data::run(command, terminal)),
     }
 }
 

@@ -26,12 +26,12 @@ Examples:
 The model is the [model] of handoff.toml, or else the embedded one.";
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum DataSubcommand {
     /// Have a model write a skill, solve one task, or propose a pipeline
     #[command(after_help = EXAMPLES)]
     Data {
         #[command(subcommand)]
-        route: DataCommand,
+        route: ModelRoute,
         /// Add each call to the model, with its prompt and reply, to this file
         #[arg(long, global = true, value_name = "FILE")]
         transcript: Option<PathBuf>,
@@ -39,7 +39,7 @@ pub enum Command {
 }
 
 #[derive(Debug, clap::Subcommand)]
-pub enum DataCommand {
+pub enum ModelRoute {
     /// Have a model write a contract's program, and admit it if it passes cases that the model never saw
     Learn(learn::LearnArguments),
     /// Have a model do this one task. No skill is admitted
@@ -59,7 +59,7 @@ pub enum DataCommand {
     },
 }
 
-pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) -> Status {
+pub fn run(DataSubcommand::Data { route, transcript }: DataSubcommand, terminal: &Terminal) -> Status {
     crate::signals::stop_cleanly();
     let home = match Home::open(&terminal.home) {
         Ok(home) => home,
@@ -67,12 +67,12 @@ pub fn run(Command::Data { route, transcript }: Command, terminal: &Terminal) ->
     };
     let models = DataModels { home: &home, transcript: transcript.as_deref() };
     match route {
-        DataCommand::Learn(arguments) => learn::run(&arguments, models, terminal),
-        DataCommand::Solve { contract, rows } => {
+        ModelRoute::Learn(arguments) => learn::run(&arguments, models, terminal),
+        ModelRoute::Solve { contract, rows } => {
             let result = solve(models, &contract, &rows);
             terminal.report_data(Some(&rows.places.out), result)
         }
-        DataCommand::Propose { goal, places } => {
+        ModelRoute::Propose { goal, places } => {
             let result = propose(models, &goal, &places);
             terminal.report_data(Some(&places.out), result)
         }

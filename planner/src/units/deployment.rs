@@ -44,6 +44,7 @@ impl Deployment {
         let jobs: Vec<Job> =
             home.named_jobs(None)?.iter().map(|name| home.job(name)).collect::<Result<_, _>>()?;
         let shared = home.shared().destinations.values();
+        // Where the system does not say, the units name the current folder, and --binaries corrects that.
         let beside_us = || env::current_exe().map(|planner| planner.with_file_name("")).unwrap_or_default();
         let binaries = options.binaries.clone().unwrap_or_else(beside_us);
         let secrets = format!("/etc/{}", options.name);

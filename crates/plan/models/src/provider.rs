@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::error::CallError;
 
 pub(crate) trait Provider {
-    /// Makes one call, and does not retry it.
+    /// Makes one call, and does not retry it. It says if the reply was cut off, and never shortens a prompt.
     fn complete(&mut self, request: &CompletionRequest<'_>) -> Result<Completion, CallError>;
 }
 

@@ -1,8 +1,8 @@
 //! Turns a job into a sealed run. Nothing here can reach a destination.
 //!
-//! [`plan`], [`seal`], [`repair()`] and [`tick()`] each choose a run's id and its author. From there every run is
-//! made the same way, in `attempt.rs`: the inputs, the decision, `plan.json` on disk, each artifact against that
-//! plan, the executor's own checks, and the seal.
+//! [`plan`], [`seal`], [`repair()`] and [`tick()`] each choose a run's id and its author. From there every
+//! run is made the same way, in `attempt.rs`: the inputs, the decision, `plan.json` on disk, each artifact
+//! against that plan, the executor's own checks, and the seal.
 
 mod artifact;
 mod attempt;

@@ -47,7 +47,7 @@ pub(crate) struct GatheredInput {
     pub text: Option<String>,
 }
 
-/// Reads each of the job's inputs, and saves it in the draft. A repair reuses those of the run that it replaces.
+/// Reads each of the job's inputs, and saves it in the draft. A repair reuses the replaced run's.
 pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Result<RunInputs, Problem> {
     let RunRequest { home, job, run, memory, replaces } = request;
     let mut inputs = RunInputs::default();
