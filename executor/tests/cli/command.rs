@@ -21,8 +21,8 @@ fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
         r#"cat >stdin; echo "$HANDOFF_KEY $HANDOFF_TITLE" >>effects; echo building; echo '{"url": "https://example.org/d/1"}'"#,
         "",
     );
-    assert_eq!(home.run().is("published").line()["url"], "https://example.org/d/1");
-    home.run().is("published");
+    assert_eq!(home.run().assert_status("published").json_line()["url"], "https://example.org/d/1");
+    home.run().assert_status("published");
     assert_eq!(home.read("stdin"), ARTICLE);
     assert_eq!(
         home.read("effects"),
@@ -33,8 +33,8 @@ fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
 #[test]
 fn a_failing_command_may_have_acted() {
     let home = shipping("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
-    home.run().is("in_doubt").says("exited with code 1: lost the connection");
-    home.run().is("in_doubt");
+    home.run().assert_status("in_doubt").assert_stderr_contains("exited with code 1: lost the connection");
+    home.run().assert_status("in_doubt");
     assert_eq!(home.read("effects"), "\n");
 }
 
@@ -42,15 +42,15 @@ fn a_failing_command_may_have_acted() {
 fn a_command_that_cannot_start_has_not() {
     let home = shipping("echo >>effects", "");
     home.shell("chmod -x ship.sh");
-    home.run().is("deferred unavailable").says("did not start");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("did not start");
     home.shell("chmod +x ship.sh");
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
 fn a_time_out_ends_the_commands_children_too() {
     let home = shipping("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
-    home.run().is("in_doubt").says("time limit");
+    home.run().assert_status("in_doubt").assert_stderr_contains("time limit");
     let stat = format!("/proc/{}/stat", home.read("child").trim());
     wait_until("the child has ended", || {
         std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "))
@@ -60,23 +60,23 @@ fn a_time_out_ends_the_commands_children_too() {
 #[test]
 fn a_probe_finds_an_effect_whose_command_failed() {
     let home = shipping("echo done >>effects; exit 1", PROBE);
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.read("effects"), "done\n");
 }
 
 #[test]
 fn a_probe_that_finds_nothing_lets_the_next_run_send() {
     let home = shipping("test -e tried || { touch tried; exit 1; }; echo done >>effects", PROBE);
-    home.run().is("deferred unavailable");
-    home.run().is("published");
+    home.run().assert_status("deferred unavailable");
+    home.run().assert_status("published");
     assert_eq!(home.read("effects"), "done\n");
 }
 
 #[test]
 fn a_broken_probe_proves_nothing() {
     let home = shipping("echo >>effects; exit 1", r#"probe = ["sh", "-c", "exit 2"]"#);
-    home.run().is("deferred unavailable");
-    home.run().is("deferred unavailable").says("The search for it failed");
+    home.run().assert_status("deferred unavailable");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("The search for it failed");
     assert_eq!(home.read("effects"), "\n");
 }
 
@@ -95,11 +95,11 @@ fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not(
     executor.kill().unwrap();
     executor.wait().unwrap();
 
-    home.run().is("deferred locked").says("is still running");
-    home.executor(&["resolve", RUN, "--step", "ship", "--not-done"]).is("deferred locked");
+    home.run().assert_status("deferred locked").assert_stderr_contains("is still running");
+    home.executor(&["resolve", RUN, "--step", "ship", "--not-done"]).assert_status("deferred locked");
     home.write("go", "");
-    wait_until("the step is free", || home.run().verdict() != "deferred locked");
-    home.run().is("published");
+    wait_until("the step is free", || home.run().status() != "deferred locked");
+    home.run().assert_status("published");
     assert_eq!((home.read("effects"), home.read("stdin")), ("done\n".into(), ARTICLE.into()));
 }
 
@@ -109,7 +109,7 @@ fn it_gets_its_own_secrets_and_not_the_models() {
     let home =
         shipping("echo \"$TOKEN/$MODEL_KEY\" >>effects; echo \"bad token $TOKEN\" >&2; exit 1", settings);
     let home = home.with_variable("SHIP", "SECRET-ship").with_variable("MODEL_KEY", "SECRET-model");
-    home.run().is("in_doubt").says("bad token [secret]");
+    home.run().assert_status("in_doubt").assert_stderr_contains("bad token [secret]");
     assert_eq!(home.read("effects"), "SECRET-ship/\n");
-    home.stores_no("SECRET-");
+    home.assert_not_stored("SECRET-");
 }

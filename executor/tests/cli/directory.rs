@@ -15,7 +15,10 @@ fn site(settings: &str) -> TestHome {
 #[test]
 fn the_file_is_front_matter_and_then_the_sealed_bytes() {
     let home = site("url = \"https://example.org/{year}/{slug}/\"").sealed();
-    assert_eq!(home.run().is("published").line()["url"], "https://example.org/2027/this-week-8b5c110b5298/");
+    assert_eq!(
+        home.run().assert_status("published").json_line()["url"],
+        "https://example.org/2027/this-week-8b5c110b5298/"
+    );
     let front_matter =
         "---\ntitle: \"This week\"\ndate: 2027-01-04T07:00:00Z\nslug: \"this-week-8b5c110b5298\"\n---\n\n";
     assert_eq!(home.read(POST), format!("{front_matter}{ARTICLE}"));
@@ -26,17 +29,17 @@ fn the_file_is_front_matter_and_then_the_sealed_bytes() {
 fn a_title_cannot_choose_the_folder() {
     let home = site("");
     home.draft_article("../../etc/passwd", ARTICLE);
-    home.seal_draft(SLOT).is("sealed");
-    home.run().is("published");
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.run().assert_status("published");
     assert_eq!(home.names("public"), ["2027-01-04-etc-passwd-8b5c110b5298.md"]);
 }
 
 #[test]
 fn two_runs_with_one_title_on_one_day_are_two_files() {
     let home = site("").sealed();
-    home.run().is("published");
-    home.seal_draft("2027-01-04T08:00:00Z").is("sealed");
-    home.executor(&["run", "digest/2027-01-04T080000Z"]).is("published");
+    home.run().assert_status("published");
+    home.seal_draft("2027-01-04T08:00:00Z").assert_status("sealed");
+    home.executor(&["run", "digest/2027-01-04T080000Z"]).assert_status("published");
     assert_eq!(home.names("public").len(), 2);
 }
 
@@ -44,16 +47,16 @@ fn two_runs_with_one_title_on_one_day_are_two_files() {
 fn another_file_is_never_replaced() {
     let home = site("").sealed();
     home.write(POST, "someone else's");
-    home.run().is("deferred unavailable").says("with other contents");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("with other contents");
     assert_eq!(home.read(POST), "someone else's");
 }
 
 #[test]
 fn a_post_that_a_person_deleted_is_not_written_again() {
     let home = site("").sealed();
-    home.run().is("published");
+    home.run().assert_status("published");
     home.shell("rm -r public");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.names("public"), [""; 0]);
 }
 
@@ -61,7 +64,9 @@ fn a_post_that_a_person_deleted_is_not_written_again() {
 fn markup_that_a_site_generator_would_run_is_not_sealed() {
     let home = site("");
     home.draft_article("This week", &format!("{ARTICLE}\n```\n{{% include secrets %}}\n```\n"));
-    home.seal_draft(SLOT).is("failed check_failed").says("line 10: a site generator would run");
+    home.seal_draft(SLOT)
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("line 10: a site generator would run");
     assert!(!home.path(RUN).exists());
 }
 
@@ -70,8 +75,8 @@ fn publish_awkward_post(path: &str, front_matter: &str) -> TestHome {
     home.edit("jobs/digest.toml", "public", path);
     let content = json!({ "article": { "title": AWKWARD_TITLE, "tags": ["no", "año 2027"] } });
     home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);
-    home.seal_draft(SLOT).is("sealed");
-    home.run().is("published");
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.run().assert_status("published");
     home
 }
 

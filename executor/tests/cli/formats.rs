@@ -18,10 +18,10 @@ fn a_home_of_format_1_opens_whole() {
         .collect();
     assert_eq!(statuses, ["refused", "published", "in_doubt", "skipped"]);
 
-    home.executor(&["run", "digest/2026-01-05T070000Z"]).is("refused replaced");
-    home.executor(&["run", "digest/2026-01-05T070000Z.r2"]).is("published");
-    home.executor(&["run", "digest/2026-01-12T070000Z"]).is("in_doubt");
-    home.executor(&["run", "digest/2026-01-19T070000Z"]).is("skipped");
+    home.executor(&["run", "digest/2026-01-05T070000Z"]).assert_status("refused replaced");
+    home.executor(&["run", "digest/2026-01-05T070000Z.r2"]).assert_status("published");
+    home.executor(&["run", "digest/2026-01-12T070000Z"]).assert_status("in_doubt");
+    home.executor(&["run", "digest/2026-01-19T070000Z"]).assert_status("skipped");
     assert!(!home.path("public").exists(), "nothing is sent again");
 }
 
@@ -29,7 +29,7 @@ fn a_home_of_format_1_opens_whole() {
 fn the_sample_run_passes_the_quick_starts_job() {
     let home = copy_of("examples/quickstart");
     let sample = repository().join("runs/digest/2026-12-25T140433Z");
-    home.executor(&["verify", sample.to_str().unwrap(), "--json"]).is("sealed");
+    home.executor(&["verify", sample.to_str().unwrap(), "--json"]).assert_status("sealed");
     assert_eq!(
         home.shell(&format!("cd '{}' && sha256sum --check --strict SHA256SUMS", sample.display())).code,
         Some(0)

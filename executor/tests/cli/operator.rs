@@ -4,7 +4,7 @@ use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome};
 
 use crate::{REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
 
-fn resolve(home: &TestHome, answer: &str) -> handoff_test_support::Ran {
+fn resolve(home: &TestHome, answer: &str) -> handoff_test_support::CommandOutput {
     home.executor(&["resolve", RUN, "--step", "hook", answer])
 }
 
@@ -12,13 +12,13 @@ fn resolve(home: &TestHome, answer: &str) -> handoff_test_support::Ran {
 fn a_lost_reply_resolved_as_done_is_never_sent_again() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "");
-    home.run().is("in_doubt");
+    home.run().assert_status("in_doubt");
     home.executor(&["resolve", RUN, "--step", "hok", "--done"])
-        .is("error usage")
-        .says("did you mean `hook`?");
-    resolve(&home, "--done").is("published");
-    resolve(&home, "--not-done").is("error usage").says("never opened again");
-    home.run().is("published");
+        .assert_status("error usage")
+        .assert_stderr_contains("did you mean `hook`?");
+    resolve(&home, "--done").assert_status("published");
+    resolve(&home, "--not-done").assert_status("error usage").assert_stderr_contains("never opened again");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -26,19 +26,19 @@ fn a_lost_reply_resolved_as_done_is_never_sent_again() {
 fn a_lost_request_resolved_as_not_done_is_sent_by_the_next_run() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "");
-    home.run().is("in_doubt");
-    resolve(&home, "--not-done").is("sealed");
+    home.run().assert_status("in_doubt");
+    resolve(&home, "--not-done").assert_status("sealed");
     assert_eq!(server.requests().len(), 1);
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
 fn a_doubt_comes_before_a_changed_job() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
-    home.run().is("deferred unavailable");
+    home.run().assert_status("deferred unavailable");
     home.edit("jobs/digest.toml", "/in", "/elsewhere");
-    home.run().is("in_doubt").says("its destination has changed");
+    home.run().assert_status("in_doubt").assert_stderr_contains("its destination has changed");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -46,13 +46,15 @@ fn a_doubt_comes_before_a_changed_job() {
 fn a_lost_ledger_is_noticed_and_adopted() {
     let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
     let home = post_then_toot(&server, "");
-    home.run().is("deferred rate_limited");
+    home.run().assert_status("deferred rate_limited");
     let ledger = home.ledger(RUN);
     home.lose_ledger();
-    home.run().is("refused ledger_behind").says("executor adopt digest/2027-01-04T070000Z");
-    home.executor(&["adopt", RUN]).is("sealed");
+    home.run()
+        .assert_status("refused ledger_behind")
+        .assert_stderr_contains("executor adopt digest/2027-01-04T070000Z");
+    home.executor(&["adopt", RUN]).assert_status("sealed");
     assert_eq!(home.ledger(RUN), ledger);
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 3);
 }
 
@@ -60,13 +62,13 @@ fn a_lost_ledger_is_noticed_and_adopted() {
 fn a_ledger_restored_from_a_backup_is_behind() {
     let server = Server::replying([Reply::text(429, ""), ok()]);
     let home = hook_home(&server, "");
-    home.run().is("deferred rate_limited");
+    home.run().assert_status("deferred rate_limited");
     let backup = home.ledger(RUN);
-    home.run().is("published");
+    home.run().assert_status("published");
     home.replace_ledger(RUN, &backup);
-    home.run().is("refused ledger_behind");
-    home.executor(&["adopt", RUN]).is("published");
-    home.run().is("published");
+    home.run().assert_status("refused ledger_behind");
+    home.executor(&["adopt", RUN]).assert_status("published");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 2);
 }
 
@@ -74,11 +76,11 @@ fn a_ledger_restored_from_a_backup_is_behind() {
 fn a_result_alone_is_enough_to_stop_a_second_effect() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    home.run().is("published");
+    home.run().assert_status("published");
     home.lose_ledger();
     home.shell(&format!("rm {RUN}/journal.jsonl"));
-    home.run().is("refused ledger_behind");
-    resolve(&home, "--done").is("published");
+    home.run().assert_status("refused ledger_behind");
+    resolve(&home, "--done").assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -87,15 +89,15 @@ fn a_folder_restored_from_a_backup_or_planned_again_has_no_second_effect() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.shell("cp -r runs backup");
-    home.run().is("published");
+    home.run().assert_status("published");
     home.shell("rm -r runs; mv backup runs");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.json(RESULT)["url"], "https://example.org/posts/1");
 
     home.shell("rm -r runs");
     home.draft_article("Another title", ARTICLE);
-    home.seal_draft(handoff_test_support::SLOT).is("sealed");
-    home.run().is("refused replaced");
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
+    home.run().assert_status("refused replaced");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -103,14 +105,17 @@ fn a_folder_restored_from_a_backup_or_planned_again_has_no_second_effect() {
 fn a_damaged_ledger_stops_its_own_slot_alone() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    home.run().is("published");
+    home.run().assert_status("published");
     home.replace_ledger(RUN, &home.ledger(RUN).replace(r#""seq":1"#, r#""seq":7"#));
-    home.run().is("failed ledger_damaged").says("digest/2027-01-04T070000Z").says(", line 1: ");
-    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    home.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
+    home.run()
+        .assert_status("failed ledger_damaged")
+        .assert_stderr_contains("digest/2027-01-04T070000Z")
+        .assert_stderr_contains(", line 1: ");
+    home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
+    home.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
 
     home.replace_ledger(RUN, "");
-    home.executor(&["adopt", RUN]).is("published");
+    home.executor(&["adopt", RUN]).assert_status("published");
     assert_eq!(server.requests().len(), 2);
 }
 
@@ -119,16 +124,21 @@ fn a_repair_replaces_its_run_for_good() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.draft_article("The right title", ARTICLE);
-    assert_eq!(home.planner(&["repair", RUN, "--from", "draft"]).is("sealed").line()["run"], REPAIR);
+    assert_eq!(
+        home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed").json_line()["run"],
+        REPAIR
+    );
     assert_eq!(home.json(&format!("{REPAIR}/plan.json"))["supersedes"], "2027-01-04T070000Z");
-    home.planner(&["repair", RUN, "--keep"]).is("refused replaced");
-    assert_eq!(home.plan().line()["run"], REPAIR);
+    home.planner(&["repair", RUN, "--keep"]).assert_status("refused replaced");
+    assert_eq!(home.plan().json_line()["run"], REPAIR);
 
-    home.run().is("refused replaced").says("executor run digest/2027-01-04T070000Z.r2");
+    home.run()
+        .assert_status("refused replaced")
+        .assert_stderr_contains("executor run digest/2027-01-04T070000Z.r2");
     home.shell(&format!("mv {REPAIR} moved"));
-    home.run().is("refused replaced");
-    home.executor(&["run", "moved"]).is("published");
-    assert!(home.run().is("refused replaced").line()["url"].is_null());
+    home.run().assert_status("refused replaced");
+    home.executor(&["run", "moved"]).assert_status("published");
+    assert!(home.run().assert_status("refused replaced").json_line()["url"].is_null());
     assert_eq!(home.json(RESULT)["steps"][0]["status"], "not_started");
     assert_eq!(
         server.requests().iter().map(|request| request.json()["title"].clone()).collect::<Vec<_>>(),
@@ -141,35 +151,39 @@ fn keep_seals_the_same_content_under_todays_job() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.edit("jobs/digest.toml", "/in", "/new");
-    home.run().is("refused job_changed").says("--keep");
-    home.shell(&format!("planner repair {RUN} --keep | executor run -")).is("published");
+    home.run().assert_status("refused job_changed").assert_stderr_contains("--keep");
+    home.shell(&format!("planner repair {RUN} --keep | executor run -")).assert_status("published");
     assert_eq!(
         (server.requests()[0].path.as_str(), server.requests()[0].json()["body"].as_str()),
         ("/new", Some(ARTICLE))
     );
     home.edit("jobs/digest.toml", "/new", "/in");
-    home.run().is("refused replaced");
-    home.planner(&["repair", REPAIR, "--keep"]).is("failed check_failed").says("already done");
+    home.run().assert_status("refused replaced");
+    home.planner(&["repair", REPAIR, "--keep"])
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("already done");
 }
 
 #[test]
 fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
     let server = Server::replying([ok(), Reply::text(422, "too long"), ok()]);
     let home = post_then_toot(&server, "");
-    home.run().is("failed send_failed").says("too long");
+    home.run().assert_status("failed send_failed").assert_stderr_contains("too long");
     home.write("draft/toot.raw.md", "{steps.post.url}");
     home.draft_article("Another title", ARTICLE);
     home.planner(&["repair", RUN, "--from", "draft"])
-        .is("failed check_failed")
-        .says("step `post` is already done");
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("step `post` is already done");
 
     // A planner on another host has not seen the journal, so the executor must refuse it too.
     home.shell(&format!("mv {RUN}/journal.jsonl journal"));
-    home.planner(&["repair", RUN, "--from", "draft"]).is("sealed");
-    home.executor(&["run", REPAIR]).is("refused violates_plan").says("step `post` is already done");
+    home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed");
+    home.executor(&["run", REPAIR])
+        .assert_status("refused violates_plan")
+        .assert_stderr_contains("step `post` is already done");
 
     home.draft_article("This week", ARTICLE);
-    home.shell(&format!("planner repair {REPAIR} --from draft | executor run -")).is("published");
+    home.shell(&format!("planner repair {REPAIR} --from draft | executor run -")).assert_status("published");
     let steps: Vec<_> = server.requests().iter().map(|request| request.json()["step"].clone()).collect();
     assert_eq!(steps, ["post", "toot", "toot"]);
 }
@@ -178,11 +192,11 @@ fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
 fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "");
-    home.run().is("in_doubt");
+    home.run().assert_status("in_doubt");
     home.draft_article("Another title", ARTICLE);
     home.shell(&format!("planner repair {RUN} --from draft | executor run -"))
-        .is("in_doubt")
-        .says("This week");
+        .assert_status("in_doubt")
+        .assert_stderr_contains("This week");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -190,10 +204,10 @@ fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
 fn list_shows_where_each_run_stands() {
     let server = Server::replying([ok(), Reply::Drop]);
     let home = hook_home(&server, "");
-    home.run().is("published");
+    home.run().assert_status("published");
     home.shell("planner seal digest --from draft --slot 2027-01-11T07:00:00Z | executor run -")
-        .is("in_doubt");
-    home.seal_draft("2027-01-18T07:00:00Z").is("sealed");
+        .assert_status("in_doubt");
+    home.seal_draft("2027-01-18T07:00:00Z").assert_status("sealed");
     let expected = "\
 digest/2027-01-04T070000Z  published  \"This week\"  https://example.org/posts/1
 digest/2027-01-11T070000Z  in_doubt   \"This week\"

@@ -12,29 +12,37 @@ fn the_planners_line_is_run_from_any_folder() {
     let pipe = format!(
         "mkdir away; cd away; export HANDOFF_HOME=..; planner plan digest --slot {SLOT} | executor run -"
     );
-    home.shell(&pipe).is("published");
+    home.shell(&pipe).assert_status("published");
     assert_eq!(home.names("public").len(), 1);
 }
 
 #[test]
 fn the_planners_failure_is_the_pipelines() {
-    site().shell("planner plan digets | executor run -").is("error usage").says("did you mean `digest`?");
+    site()
+        .shell("planner plan digets | executor run -")
+        .assert_status("error usage")
+        .assert_stderr_contains("did you mean `digest`?");
 }
 
 #[test]
 fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
     let home = site();
-    let ran =
+    let output =
         home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
-    assert_eq!((ran.code, ran.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
-    ran.says("stdin, line 1");
-    home.shell("executor run - </dev/zero").is("error usage").says("limit of 1 MiB");
+    assert_eq!((output.code, output.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
+    output.assert_stderr_contains("stdin, line 1");
+    home.shell("executor run - </dev/zero")
+        .assert_status("error usage")
+        .assert_stderr_contains("limit of 1 MiB");
 }
 
 #[test]
 fn wrong_usage_still_prints_a_line() {
-    site().executor(&["run"]).is("error usage");
-    site().executor(&["run", "digest/2031-01-01T000000Z"]).is("error usage").says("there is no run folder");
+    site().executor(&["run"]).assert_status("error usage");
+    site()
+        .executor(&["run", "digest/2031-01-01T000000Z"])
+        .assert_status("error usage")
+        .assert_stderr_contains("there is no run folder");
 }
 
 #[test]

@@ -33,9 +33,9 @@ fn a_folder_that_is_not_as_sealed_sends_nothing_and_is_not_written_to() {
         ("echo nonsense >>SHA256SUMS", "refused tampered", "SHA256SUMS, line 5"),
         ("truncate -s 1G article.raw.md", "refused tampered", "larger than the limit"),
     ];
-    for (change, verdict, cause) in cases {
+    for (change, status, cause) in cases {
         let before = home.shell(&format!("rm -rf copy; cp -r {RUN} copy; cd copy; {change}; ls -A")).stdout;
-        home.executor(&["run", "copy"]).is(verdict).says(cause);
+        home.executor(&["run", "copy"]).assert_status(status).assert_stderr_contains(cause);
         assert_eq!(home.executor(&["verify", "copy"]).code, Some(3), "{change}");
         assert_eq!(home.shell("ls -A copy").stdout, before, "{change}");
     }
@@ -62,12 +62,12 @@ fn a_folder_resealed_by_hand_is_held_to_the_job() {
         let home = hook_home(&server, "");
         home.edit(&format!("{RUN}/{file}"), from, to);
         home.reseal(RUN);
-        home.run().is("refused violates_plan").says(cause);
+        home.run().assert_status("refused violates_plan").assert_stderr_contains(cause);
     }
     let home = hook_home(&server, "");
     home.write(&format!("{RUN}/extra.sh"), "true");
     home.reseal(RUN);
-    home.run().is("refused violates_plan").says("extra.sh");
+    home.run().assert_status("refused violates_plan").assert_stderr_contains("extra.sh");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -79,9 +79,12 @@ fn the_folders_own_copy_of_the_job_grants_nothing() {
     home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["html"]"#);
     home.shell("rm -r runs");
     home.draft_article("This week", &format!("{}<script>1</script>\n", handoff_test_support::ARTICLE));
-    home.seal_draft(handoff_test_support::SLOT).is("sealed");
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
     home.write(JOB, strict);
-    home.run().is("refused job_changed").says("raw HTML").says("Nothing has been sent");
+    home.run()
+        .assert_status("refused job_changed")
+        .assert_stderr_contains("raw HTML")
+        .assert_stderr_contains("Nothing has been sent");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -90,12 +93,12 @@ fn a_new_address_is_a_changed_job_and_a_new_prompt_is_not() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.edit(JOB, "/in", "/elsewhere");
-    home.run().is("refused job_changed").says("the destination `hook`");
+    home.run().assert_status("refused job_changed").assert_stderr_contains("the destination `hook`");
     assert_eq!(home.json(RESULT)["error"]["code"], "job_changed");
 
     home.edit(JOB, "/elsewhere", "/in");
     home.edit(JOB, "Tell our users", "Tell everyone");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -105,7 +108,7 @@ fn a_shared_destination_is_held_to_its_identity_too() {
     home.write("handoff.toml", "destinations.site = { kind = \"directory\", path = \"public\" }");
     let home = home.sealed();
     home.edit("handoff.toml", "public", "other");
-    home.run().is("refused job_changed");
+    home.run().assert_status("refused job_changed");
     assert_eq!(home.names("other"), [""; 0]);
 }
 
@@ -114,16 +117,16 @@ fn review_is_needed_if_either_version_of_the_job_asks_for_it() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.edit(JOB, "review = \"none\"\n", "");
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     assert_eq!(home.json(RESULT)["status"], "waiting");
 
     home.shell("rm -r runs");
     let home = home.sealed();
     home.edit(JOB, "prompt =", "review = \"none\"\nprompt =");
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     home.edit(&plan(), r#""review": "required""#, r#""review": "none""#);
     home.reseal(RUN);
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -132,8 +135,8 @@ fn a_skip_needs_no_review() {
     let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
     home.edit(JOB, "review = \"none\"\n", "");
     home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
-    home.seal_draft(handoff_test_support::SLOT).is("sealed");
-    home.run().is("skipped");
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
+    home.run().assert_status("skipped");
     assert_eq!(home.json(RESULT)["steps"], json!([]));
 }
 
@@ -144,10 +147,10 @@ fn an_expired_run_stays_expired_and_cannot_extend_itself() {
     let created = home.json(&plan())["created_at"].to_string();
     home.edit(&plan(), &created, r#""2020-01-01T00:00:00Z""#);
     home.reseal(RUN);
-    home.run().is("refused expired").says("2020-01-08");
+    home.run().assert_status("refused expired").assert_stderr_contains("2020-01-08");
 
     home.edit(JOB, "prompt =", "expires_after = \"90years\"\nprompt =");
-    home.run().is("refused expired");
+    home.run().assert_status("refused expired");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -156,13 +159,13 @@ fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     let run = |day: &str| home.executor(&["run", &format!("digest/2026-01-{day}T070000Z")]);
-    home.seal_draft("2026-01-04T07:00:00Z").is("sealed");
-    home.seal_draft("2026-01-11T07:00:00Z").is("sealed");
-    run("11").is("published");
-    run("04").is("refused stale").says("2026-01-11T070000Z");
+    home.seal_draft("2026-01-04T07:00:00Z").assert_status("sealed");
+    home.seal_draft("2026-01-11T07:00:00Z").assert_status("sealed");
+    run("11").assert_status("published");
+    run("04").assert_status("refused stale").assert_stderr_contains("2026-01-11T070000Z");
 
     home.edit(JOB, "prompt =", "catch_up = \"all\"\nprompt =");
-    run("04").is("published");
+    run("04").assert_status("published");
     assert_eq!(server.requests().len(), 2);
 }
 
@@ -170,10 +173,10 @@ fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
 fn a_slot_in_the_future_is_accepted_and_overtakes_nothing() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    home.seal_draft("2099-01-11T07:00:00Z").is("sealed");
-    home.executor(&["run", "digest/2099-01-11T070000Z"]).is("published");
-    home.seal_draft("2026-01-04T07:00:00Z").is("sealed");
-    home.executor(&["run", "digest/2026-01-04T070000Z"]).is("published");
+    home.seal_draft("2099-01-11T07:00:00Z").assert_status("sealed");
+    home.executor(&["run", "digest/2099-01-11T070000Z"]).assert_status("published");
+    home.seal_draft("2026-01-04T07:00:00Z").assert_status("sealed");
+    home.executor(&["run", "digest/2026-01-04T070000Z"]).assert_status("published");
 }
 
 #[test]
@@ -184,7 +187,7 @@ fn the_operators_own_check_binds_a_resealed_folder() {
     let home = home.sealed();
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Rival users can");
     home.reseal(RUN);
-    home.run().is("refused violates_plan").says("3:Rival users");
+    home.run().assert_status("refused violates_plan").assert_stderr_contains("3:Rival users");
     assert_eq!(home.names("public"), [""; 0]);
 }
 
@@ -193,7 +196,7 @@ fn a_newer_format_is_refused_by_name() {
     let home = hook_home(&Server::replying([ok()]), "");
     home.edit(&plan(), r#""format": 1"#, r#""format": 2, "novelty": 1"#);
     home.reseal(RUN);
-    home.run().is("refused newer_format").says("format 2");
+    home.run().assert_status("refused newer_format").assert_stderr_contains("format 2");
     assert!(!home.path(RESULT).exists());
 }
 
@@ -201,12 +204,12 @@ fn a_newer_format_is_refused_by_name() {
 fn a_published_result_is_never_replaced_by_a_worse_one() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    home.run().is("published");
+    home.run().assert_status("published");
     let result = home.read(RESULT);
     home.edit(JOB, "/in", "/elsewhere");
-    home.run().is("published");
+    home.run().assert_status("published");
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "We can");
-    home.run().is("refused tampered");
+    home.run().assert_status("refused tampered");
     home.reseal(RUN);
     assert_eq!(home.run().code, Some(3));
     assert_eq!((home.read(RESULT), server.requests().len()), (result, 1));
@@ -217,13 +220,13 @@ fn what_a_model_wrote_cannot_drive_the_terminal() {
     let home = TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["hidden_characters"]"#);
     home.draft_article("A\u{9b}2J\u{202e}", &format!("{}\u{1b}[2J", handoff_test_support::ARTICLE));
-    home.seal_draft(handoff_test_support::SLOT).is("sealed");
-    for ran in [
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
+    for output in [
         home.executor(&["run", RUN, "--dry-run"]),
         home.executor(&["list"]),
         home.executor(&["list", "--json"]),
     ] {
-        let printed = ran.stdout + &ran.stderr;
+        let printed = output.stdout + &output.stderr;
         assert!(printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}']), "{printed:?}");
     }
 }

@@ -33,9 +33,9 @@ fn statuses(home: &TestHome) -> Vec<Value> {
 fn a_run_resumes_at_the_step_that_stopped() {
     let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
     let home = post_then_toot(&server, "");
-    home.run().is("deferred rate_limited").says("Done: `post`");
+    home.run().assert_status("deferred rate_limited").assert_stderr_contains("Done: `post`");
     assert_eq!(statuses(&home), ["published", "deferred"]);
-    home.run().is("published");
+    home.run().assert_status("published");
     let bodies: Vec<_> = server.requests().iter().map(|request| request.json()["body"].clone()).collect();
     assert_eq!(
         bodies,
@@ -47,8 +47,10 @@ fn a_run_resumes_at_the_step_that_stopped() {
 fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
     let server = Server::replying([ok()]);
     let home = post_then_toot(&server, r#"expect = { url_host = "dev.to" }"#);
-    home.run().is("failed unexpected_result").says("expects an address on dev.to");
-    home.run().is("failed unexpected_result");
+    home.run()
+        .assert_status("failed unexpected_result")
+        .assert_stderr_contains("expects an address on dev.to");
+    home.run().assert_status("failed unexpected_result");
     assert_eq!((statuses(&home), server.requests().len()), (vec![json!("failed"), json!("not_started")], 1));
 }
 
@@ -56,10 +58,12 @@ fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
 fn a_message_is_never_sent_with_a_hole_in_it() {
     let server = Server::replying([Reply::text(200, r#"{"url": "javascript:alert(1)"}"#)]);
     let home = post_then_toot(&server, "");
-    home.run().is("failed unexpected_result").says("needs the address of step `post`");
+    home.run()
+        .assert_status("failed unexpected_result")
+        .assert_stderr_contains("needs the address of step `post`");
     home.executor(&["resolve", RUN, "--step", "post", "--done", "--url", "https://example.org/7"])
-        .is("sealed");
-    home.run().is("published");
+        .assert_status("sealed");
+    home.run().assert_status("published");
     assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");
 }
 
@@ -67,10 +71,10 @@ fn a_message_is_never_sent_with_a_hole_in_it() {
 fn a_step_waits_for_its_condition() {
     let server = Server::replying([ok()]);
     let home = post_then_toot(&server, r#"when = ["test", "-e", "green"]"#);
-    home.run().is("deferred condition");
+    home.run().assert_status("deferred condition");
     assert_eq!(server.requests().len(), 0);
     home.write("green", "");
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -82,12 +86,18 @@ fn a_condition_is_given_parameters_as_arguments_and_never_as_code() {
         TestHome::new(&format!("review = \"none\"\n{out}\nsteps = [{step}]"))
     };
     let home = job(r#"["test", "-e", "green-{commit}"]"#);
-    home.plan().is("sealed");
-    home.run().is("deferred condition");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("deferred condition");
     home.write("green-a b", "");
-    home.run().is("published");
-    job(r#"["test", "{comit}"]"#).plan().is("error bad_job").says("no parameter for {comit}");
-    job(r#"["sh", "-c", "test {commit}"]"#).plan().is("error bad_job").says("shell code");
+    home.run().assert_status("published");
+    job(r#"["test", "{comit}"]"#)
+        .plan()
+        .assert_status("error bad_job")
+        .assert_stderr_contains("no parameter for {comit}");
+    job(r#"["sh", "-c", "test {commit}"]"#)
+        .plan()
+        .assert_status("error bad_job")
+        .assert_stderr_contains("shell code");
 }
 
 #[test]
@@ -98,8 +108,8 @@ fn a_failure_may_let_later_steps_go_on() {
         "review = \"none\"\ndestinations.hook = {{ kind = \"webhook\", url = \"{}\" }}\n{steps}",
         server.url
     ));
-    home.plan().is("sealed");
-    home.run().is("failed send_failed");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("failed send_failed");
     assert_eq!(statuses(&home), ["failed", "published"]);
 }
 
@@ -133,8 +143,8 @@ fn labels(labels: &[(u32, &str)]) -> Value {
 fn parameters_reach_a_command_as_text() {
     let home = triage();
     home.draft(&labels(&[(412, "$(touch x); `touch x` {issue}"), (413, "a b")]), &[]);
-    home.seal_draft(SLOT).is("sealed");
-    home.run().is("published");
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.run().assert_status("published");
     assert_eq!(home.read("effects"), "2|412|$(touch x); `touch x` {issue}\n2|413|a b\n");
     assert_eq!(home.json(RESULT)["steps"][1]["step"], "label[413]");
 }
@@ -152,11 +162,11 @@ fn parameters_stay_inside_the_job() {
     ];
     for (chosen, cause) in cases {
         home.draft(&labels(chosen), &[]);
-        home.seal_draft(SLOT).is("failed check_failed").says(cause);
+        home.seal_draft(SLOT).assert_status("failed check_failed").assert_stderr_contains(cause);
     }
     home.draft(&labels(&[]), &[]);
-    home.seal_draft(SLOT).is("sealed");
-    home.run().is("skipped");
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.run().assert_status("skipped");
 }
 
 #[test]
@@ -170,8 +180,8 @@ fn an_address_that_was_not_expected_is_handed_to_no_later_step() {
             { id = "link", to = "tell" },
         ]"#,
     );
-    home.plan().is("sealed");
-    home.run().is("failed unexpected_result");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("failed unexpected_result");
     assert!(!home.path("told").exists());
 }
 
@@ -180,7 +190,7 @@ const KEYED: &str = "key = ['language']\nparams.language.const = 'en'";
 #[test]
 fn a_step_with_a_key_gives_its_address_to_later_steps() {
     let server = Server::replying([ok()]);
-    post_then_toot(&server, KEYED).run().is("published");
+    post_then_toot(&server, KEYED).run().assert_status("published");
     let sent = server.requests();
     assert_eq!(sent[0].json()["step"], "post[en]");
     assert_eq!(sent[1].json()["body"], "New post: https://example.org/posts/1");
@@ -191,13 +201,15 @@ fn the_address_of_a_step_with_a_key_is_checked_and_can_be_supplied() {
     let server = Server::replying([ok()]);
     let home =
         post_then_toot(&server, &format!("{KEYED}\nexpect.url_host = 'dev.to'\non_failure = 'continue'"));
-    home.run().is("failed unexpected_result");
+    home.run().assert_status("failed unexpected_result");
     assert_eq!(server.requests().len(), 1);
 
     let server = Server::replying([Reply::text(200, "")]);
     let home = post_then_toot(&server, KEYED);
-    home.run().is("failed unexpected_result").says("--step 'post[en]' --done --url URL");
+    home.run()
+        .assert_status("failed unexpected_result")
+        .assert_stderr_contains("--step 'post[en]' --done --url URL");
     home.executor(&["resolve", RUN, "--step", "post[en]", "--done", "--url", "https://example.org/7"]);
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");
 }

@@ -11,7 +11,7 @@ fn the_sealed_bytes_are_posted_once() {
     let home = hook_home(&server, "");
     for _ in 0..2 {
         assert_eq!(
-            home.run().is("published").line(),
+            home.run().assert_status("published").json_line(),
             json!({ "run": RUN, "status": "published", "url": "https://example.org/posts/1", "error": null })
         );
     }
@@ -48,12 +48,12 @@ fn each_answer_has_its_status_and_only_a_known_failure_is_tried_again() {
         (status(500), "in_doubt", 1),
         (Reply::Drop, "in_doubt", 1),
     ];
-    for (reply, verdict, requests) in cases {
+    for (reply, expected, requests) in cases {
         let server = Server::replying([reply]);
         let home = hook_home(&server, "");
-        home.run().is(verdict);
-        home.run().is(verdict);
-        assert_eq!(server.requests().len(), requests, "{verdict}");
+        home.run().assert_status(expected);
+        home.run().assert_status(expected);
+        assert_eq!(server.requests().len(), requests, "{expected}");
     }
 }
 
@@ -61,7 +61,10 @@ fn each_answer_has_its_status_and_only_a_known_failure_is_tried_again() {
 fn a_time_out_is_a_doubt() {
     let server = Server::replying([Reply::Hang]);
     let home = hook_home(&server, "timeout = \"1s\"");
-    home.run().is("in_doubt").says("no answer in time").says("--step hook --not-done");
+    home.run()
+        .assert_status("in_doubt")
+        .assert_stderr_contains("no answer in time")
+        .assert_stderr_contains("--step hook --not-done");
 }
 
 #[test]
@@ -70,10 +73,10 @@ fn a_refused_connection_is_known_to_have_sent_nothing() {
     let home = TestHome::article_job("destinations.hook = { kind = \"webhook\", url = { file = \"url\" } }")
         .sealed();
     home.write("url", url);
-    home.run().is("deferred unavailable").says("Nothing has been sent");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("Nothing has been sent");
     let server = Server::replying([ok()]);
     home.write("url", &server.url);
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.json(RESULT)["steps"][0]["attempts"], 2);
 }
 
@@ -81,8 +84,8 @@ fn a_refused_connection_is_known_to_have_sent_nothing() {
 fn retry_after_is_obeyed() {
     let server = Server::replying([Reply::text(429, "").with_header("retry-after", "3600"), ok()]);
     let home = hook_home(&server, "");
-    home.run().is("deferred rate_limited");
-    home.run().is("deferred rate_limited").says("no retry before");
+    home.run().assert_status("deferred rate_limited");
+    home.run().assert_status("deferred rate_limited").assert_stderr_contains("no retry before");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -92,10 +95,10 @@ fn a_kill_between_the_post_and_its_reply_never_posts_twice() {
     let home = hook_home(&server, "");
     let mut executor = home.command("executor").args(["run", RUN]).spawn().unwrap();
     wait_until("the request arrives", || server.requests().len() == 1);
-    home.run().is("deferred locked");
+    home.run().assert_status("deferred locked");
     executor.kill().unwrap();
     executor.wait().unwrap();
-    home.run().is("in_doubt");
+    home.run().assert_status("in_doubt");
     assert_eq!(
         (home.json(RESULT)["steps"][0]["status"].clone(), server.requests().len()),
         (json!("in_doubt"), 1)
@@ -106,8 +109,8 @@ fn a_kill_between_the_post_and_its_reply_never_posts_twice() {
 fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "idempotent = \"24h\"\nlands_within = \"10ms\"");
-    home.run().is("deferred unavailable").says("may have reached");
-    home.run().is("published");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("may have reached");
+    home.run().assert_status("published");
     let [first, second] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
     assert_eq!(
         (&first.body, first.header("idempotency-key")),
@@ -120,8 +123,8 @@ fn a_key_that_may_be_forgotten_before_a_repeat_arrives_is_not_relied_on() {
     for slowness in ["timeout = \"10m\"\nlands_within = \"1s\"", "lands_within = \"5m\""] {
         let server = Server::replying([Reply::Drop, ok()]);
         let home = hook_home(&server, &format!("idempotent = \"10m\"\n{slowness}"));
-        home.run().is("in_doubt").says("no longer remember");
-        home.run().is("in_doubt");
+        home.run().assert_status("in_doubt").assert_stderr_contains("no longer remember");
+        home.run().assert_status("in_doubt");
         assert_eq!(server.requests().len(), 1);
     }
 }
@@ -130,9 +133,9 @@ fn a_key_that_may_be_forgotten_before_a_repeat_arrives_is_not_relied_on() {
 fn a_later_refusal_does_not_clear_an_earlier_doubt() {
     let server = Server::replying([Reply::Drop, Reply::text(401, ""), Reply::text(422, "")]);
     let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
-    home.run().is("deferred unavailable");
-    home.run().is("deferred auth").says("may have reached");
-    home.run().is("in_doubt").says("says nothing of the first request");
+    home.run().assert_status("deferred unavailable");
+    home.run().assert_status("deferred auth").assert_stderr_contains("may have reached");
+    home.run().assert_status("in_doubt").assert_stderr_contains("says nothing of the first request");
 }
 
 #[test]
@@ -140,7 +143,7 @@ fn the_standards_own_library_accepts_the_signature() {
     let secret = "whsec_aGFuZG9mZi10ZXN0LXNpZ25pbmcta2V5";
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "secret = { env = \"SIGNING\" }").with_variable("SIGNING", secret);
-    home.run().is("published");
+    home.run().assert_status("published");
     let request = &server.requests()[0];
     let headers = ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| {
         (reqwest::header::HeaderName::from_static(name), request.header(name).unwrap().parse().unwrap())
@@ -163,31 +166,31 @@ fn secrets_reach_the_receiver_and_nowhere_else() {
     });
     let hook = r#"destinations.hook = { kind = "webhook", url = { env = "HOOK" }, headers.Authorization = { credential = "token" } }"#;
     let home = TestHome::article_job(hook).sealed();
-    home.run().is("deferred auth").says("the variable HOOK: it is not set");
+    home.run().assert_status("deferred auth").assert_stderr_contains("the variable HOOK: it is not set");
 
     home.write("credentials/token", "Bearer SECRET-of-the-header\n");
     let home = home
         .with_variable("HOOK", &format!("{}/SECRET-of-the-address", server.url))
         .with_variable("CREDENTIALS_DIRECTORY", "credentials");
     let runs = [
-        home.executor(&["run", RUN, "--dry-run"]).is("sealed"),
-        home.run().is("deferred auth").says("[secret]"),
-        home.run().is("published"),
+        home.executor(&["run", RUN, "--dry-run"]).assert_status("sealed"),
+        home.run().assert_status("deferred auth").assert_stderr_contains("[secret]"),
+        home.run().assert_status("published"),
     ];
     assert_eq!(server.requests()[1].header("authorization"), Some("Bearer SECRET-of-the-header"));
     assert!(!format!("{runs:?}").contains("SECRET-of"), "{runs:#?}");
-    home.stores_no("SECRET-of");
+    home.assert_not_stored("SECRET-of");
 }
 
 #[test]
 fn copies_of_a_folder_run_by_eight_executors_have_one_effect() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
-    let ran = home.shell(&format!("for n in 1 2 3 4 5 6 7 8; do cp -r {RUN} copy$n; done; for n in 1 2 3 4 5 6 7 8; do executor run copy$n & done; wait"));
+    let output = home.shell(&format!("for n in 1 2 3 4 5 6 7 8; do cp -r {RUN} copy$n; done; for n in 1 2 3 4 5 6 7 8; do executor run copy$n & done; wait"));
     let is_expected =
         |line: &&str| line.contains(r#""status":"published""#) || line.contains(r#""code":"locked""#);
-    assert_eq!(ran.stdout.lines().filter(is_expected).count(), 8, "{ran:#?}");
-    home.run().is("published");
+    assert_eq!(output.stdout.lines().filter(is_expected).count(), 8, "{output:#?}");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -196,8 +199,12 @@ fn a_dry_run_shows_the_request_and_changes_nothing() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     let before = home.shell("find . | sort").stdout;
-    let line = home.executor(&["run", RUN, "--dry-run"]).is("sealed").says("+ hook would POST").line();
+    let line = home
+        .executor(&["run", RUN, "--dry-run"])
+        .assert_status("sealed")
+        .assert_stderr_contains("+ hook would POST")
+        .json_line();
     assert_eq!((home.shell("find . | sort").stdout, server.requests().len()), (before, 0));
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(line["would_send"][0]["payload"], server.requests()[0].body);
 }

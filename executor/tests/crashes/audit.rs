@@ -3,11 +3,11 @@
 use std::{thread, time::Duration};
 
 use handoff_schemas::result::{RunResult, StepStatus};
-use handoff_test_support::Ran;
+use handoff_test_support::CommandOutput;
 
 use crate::{
+    fixture::CrashFixture,
     sabotage,
-    scene::Scene,
     steps::{RecoveryStrategy, Step},
 };
 
@@ -39,54 +39,57 @@ pub enum Standing {
 }
 
 /// Must hold whenever no executor is running, however the last one ended.
-pub fn check(scene: &Scene) -> Result<(), Breach> {
-    sabotage::apply_flaw(scene);
-    scene.let_requests_land();
-    if let Some(step) = scene.steps.iter().find(|step| scene.effects(**step) > 1) {
+pub fn check(fixture: &CrashFixture) -> Result<(), Breach> {
+    sabotage::apply_flaw(fixture);
+    fixture.let_requests_land();
+    if let Some(step) = fixture.steps.iter().find(|step| fixture.effects(**step) > 1) {
         return Err(Breach::Duplicate(*step));
     }
-    let lost = reported_as(scene, StepStatus::Published).into_iter().find(|step| scene.effects(*step) == 0);
+    let lost =
+        reported_as(fixture, StepStatus::Published).into_iter().find(|step| fixture.effects(*step) == 0);
     lost.map_or(Ok(()), |step| Err(Breach::UnreportedLoss(step)))
 }
 
 /// Checks an executor's answer, and does what it asks of a person.
-pub fn follow_up(scene: &Scene, ran: &Ran) -> Result<Standing, Breach> {
-    check(scene)?;
-    match (ran.code, reported_as(scene, StepStatus::InDoubt).as_slice()) {
-        (Some(0), []) if reported_as(scene, StepStatus::Published) == scene.steps => Ok(Standing::Published),
+pub fn follow_up(fixture: &CrashFixture, output: &CommandOutput) -> Result<Standing, Breach> {
+    check(fixture)?;
+    match (output.code, reported_as(fixture, StepStatus::InDoubt).as_slice()) {
+        (Some(0), []) if reported_as(fixture, StepStatus::Published) == fixture.steps => {
+            Ok(Standing::Published)
+        }
         (Some(75), _) => {
             thread::sleep(Duration::from_millis(2));
             Ok(Standing::Deferred)
         }
-        (Some(5), &[step]) if step.class() == RecoveryStrategy::Blind => Ok(resolve(scene, step)),
+        (Some(5), &[step]) if step.class() == RecoveryStrategy::Blind => Ok(resolve(fixture, step)),
         (Some(5), &[step]) => Err(Breach::NeedlessDoubt(step)),
-        _ => Err(Breach::Unexpected(format!("{ran:?}"))),
+        _ => Err(Breach::Unexpected(format!("{output:?}"))),
     }
 }
 
 /// Resumes until each step has taken effect exactly once.
-pub fn finish(scene: &Scene) -> Result<(), Breach> {
+pub fn finish(fixture: &CrashFixture) -> Result<(), Breach> {
     for _ in 0..RESUMES_MAX {
-        if follow_up(scene, &scene.home.executor(&["run", &scene.run()]))? == Standing::Published {
+        if follow_up(fixture, &fixture.home.executor(&["run", &fixture.run()]))? == Standing::Published {
             return Ok(());
         }
     }
     Err(Breach::NeverFinished)
 }
 
-fn resolve(scene: &Scene, step: Step) -> Standing {
-    let was_done = scene.effects(step) == 1;
+fn resolve(fixture: &CrashFixture, step: Step) -> Standing {
+    let was_done = fixture.effects(step) == 1;
     let answer = if was_done { "--done" } else { "--not-done" };
-    let resolved = scene.home.executor(&["resolve", &scene.run(), "--step", step.id(), answer]);
+    let resolved = fixture.home.executor(&["resolve", &fixture.run(), "--step", step.id(), answer]);
     assert_eq!(resolved.code, Some(0), "{resolved:#?}");
     Standing::Resolved { was_done }
 }
 
-fn reported_as(scene: &Scene, status: StepStatus) -> Vec<Step> {
-    if !scene.home.path(scene.result_path()).exists() {
+fn reported_as(fixture: &CrashFixture, status: StepStatus) -> Vec<Step> {
+    if !fixture.home.path(fixture.result_path()).exists() {
         return Vec::new();
     }
     let result: RunResult =
-        serde_json::from_str(&scene.home.read(&scene.result_path())).expect("a result is never torn");
+        serde_json::from_str(&fixture.home.read(&fixture.result_path())).expect("a result is never torn");
     result.steps.iter().filter(|step| step.status == status).map(|step| Step::with_id(&step.step)).collect()
 }

@@ -2,17 +2,17 @@
 //!
 //! A limit on the size of files needs no privilege, unlike a small file system. The error is EFBIG, not ENOSPC.
 
-use handoff_test_support::{RUN, Ran, Reply};
+use handoff_test_support::{CommandOutput, RUN, Reply};
 use serde_json::json;
 
-use crate::{audit, scene::Scene, steps::Step};
+use crate::{audit, fixture::CrashFixture, steps::Step};
 
 /// Room for an intent, and not for an outcome that holds [`long_url`].
 const ONE_INTENT_BLOCKS: usize = 2;
 
 /// A block is 512 bytes.
-fn run_with_files_up_to(scene: &Scene, blocks: usize) -> Ran {
-    scene.home.shell(&format!("trap '' XFSZ; ulimit -f {blocks}; exec executor run {RUN}"))
+fn run_with_files_up_to(fixture: &CrashFixture, blocks: usize) -> CommandOutput {
+    fixture.home.shell(&format!("trap '' XFSZ; ulimit -f {blocks}; exec executor run {RUN}"))
 }
 
 fn long_url() -> String {
@@ -22,43 +22,47 @@ fn long_url() -> String {
 #[test]
 fn before_the_effect_it_defers_and_sends_nothing() {
     for step in Step::ALL {
-        let scene = Scene::new(&[step]);
+        let fixture = CrashFixture::new(&[step]);
         // With one block, the start of the intent reaches the file.
         for blocks in [0, 1] {
-            run_with_files_up_to(&scene, blocks).is("deferred unavailable").says("Nothing has been sent");
-            assert_eq!(scene.effects(step), 0);
+            run_with_files_up_to(&fixture, blocks)
+                .assert_status("deferred unavailable")
+                .assert_stderr_contains("Nothing has been sent");
+            assert_eq!(fixture.effects(step), 0);
         }
-        scene.home.run().is("published");
-        assert_eq!(scene.effects(step), 1);
+        fixture.home.run().assert_status("published");
+        assert_eq!(fixture.effects(step), 1);
     }
 }
 
 #[test]
 fn after_the_effect_it_prints_the_receipt_and_is_in_doubt() {
     let step = Step::BlindWebhook;
-    let scene = Scene::answering(&[step], |_| Reply::json(200, &json!({ "url": long_url() })));
-    let ran = run_with_files_up_to(&scene, ONE_INTENT_BLOCKS).is("in_doubt").says("could not be recorded");
-    assert_eq!(ran.line()["url"], long_url());
+    let fixture = CrashFixture::answering(&[step], |_| Reply::json(200, &json!({ "url": long_url() })));
+    let output = run_with_files_up_to(&fixture, ONE_INTENT_BLOCKS)
+        .assert_status("in_doubt")
+        .assert_stderr_contains("could not be recorded");
+    assert_eq!(output.json_line()["url"], long_url());
 
-    scene.home.run().is("in_doubt");
-    scene
+    fixture.home.run().assert_status("in_doubt");
+    fixture
         .home
         .executor(&["resolve", RUN, "--step", step.id(), "--done", "--url", &long_url()])
-        .is("published");
-    assert_eq!(scene.home.run().is("published").line()["url"], long_url());
-    assert_eq!(scene.effects(step), 1);
+        .assert_status("published");
+    assert_eq!(fixture.home.run().assert_status("published").json_line()["url"], long_url());
+    assert_eq!(fixture.effects(step), 1);
 }
 
 #[test]
 fn wherever_six_steps_run_out_of_room_each_takes_effect_once() {
-    let scene = Scene::new(&Step::ALL);
+    let fixture = CrashFixture::new(&Step::ALL);
     for blocks in 0.. {
-        scene.rewind();
-        let ran = run_with_files_up_to(&scene, blocks);
-        assert_eq!(audit::finish(&scene), Ok(()), "{blocks} blocks");
-        if ran.verdict() == "published" {
+        fixture.rewind();
+        let output = run_with_files_up_to(&fixture, blocks);
+        assert_eq!(audit::finish(&fixture), Ok(()), "{blocks} blocks");
+        if output.status() == "published" {
             break;
         }
-        assert!(matches!(ran.code, Some(5 | 75)) && blocks < 50, "{blocks} blocks: {ran:#?}");
+        assert!(matches!(output.code, Some(5 | 75)) && blocks < 50, "{blocks} blocks: {output:#?}");
     }
 }

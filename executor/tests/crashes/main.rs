@@ -11,12 +11,12 @@
 //! ```
 
 mod audit;
+mod fixture;
 mod full_disk;
 mod named_points;
 mod points;
 mod random_kills;
 mod sabotage;
-mod scene;
 mod sealing;
 mod steps;
 

@@ -4,8 +4,8 @@ use handoff_test_support::RUN;
 
 use crate::{
     audit::{self, Breach},
+    fixture::CrashFixture,
     points::{crash_at, passed_by},
-    scene::Scene,
     setting,
     steps::Step,
 };
@@ -14,24 +14,24 @@ const EXECUTOR_RUN: [&str; 3] = ["executor", "run", RUN];
 
 /// From a fresh start each time: crashes a run at each of `earlier` in turn, crashes `argv` at one of its
 /// points, and finishes. Returns the points, all of which were tried.
-fn crash_everywhere(scene: &Scene, earlier: &[&str], argv: &[&str]) -> Result<Vec<String>, Breach> {
+fn crash_everywhere(fixture: &CrashFixture, earlier: &[&str], argv: &[&str]) -> Result<Vec<String>, Breach> {
     let prepare = || {
-        scene.rewind();
-        earlier.iter().for_each(|point| crash_at(scene, &EXECUTOR_RUN, point));
+        fixture.rewind();
+        earlier.iter().for_each(|point| crash_at(fixture, &EXECUTOR_RUN, point));
     };
     prepare();
-    let points = passed_by(scene, argv);
+    let points = passed_by(fixture, argv);
     for point in &points {
         prepare();
-        crash_at(scene, argv, point);
-        audit::check(scene)?;
-        audit::finish(scene)?;
+        crash_at(fixture, argv, point);
+        audit::check(fixture)?;
+        audit::finish(fixture)?;
     }
     Ok(points)
 }
 
-pub fn crash_a_first_run_everywhere(scene: &Scene) -> Result<Vec<String>, Breach> {
-    crash_everywhere(scene, &[], &EXECUTOR_RUN)
+pub fn crash_a_first_run_everywhere(fixture: &CrashFixture) -> Result<Vec<String>, Breach> {
+    crash_everywhere(fixture, &[], &EXECUTOR_RUN)
 }
 
 /// The ledger is the same at both. Only the receiver can tell them apart.
@@ -41,18 +41,18 @@ fn around_the_send(step: Step) -> [String; 2] {
 
 /// `HANDOFF_TEST_ALL_PAIRS=true` makes the first crash fall at every point, not just around the send.
 fn crash_the_resuming_run_everywhere(step: Step) -> Result<(), Breach> {
-    let scene = Scene::new(&[step]);
+    let fixture = CrashFixture::new(&[step]);
     let firsts = if setting("HANDOFF_TEST_ALL_PAIRS", false) {
-        passed_by(&scene, &EXECUTOR_RUN)
+        passed_by(&fixture, &EXECUTOR_RUN)
     } else {
         around_the_send(step).into()
     };
-    firsts.iter().try_for_each(|first| crash_everywhere(&scene, &[first], &EXECUTOR_RUN).map(drop))
+    firsts.iter().try_for_each(|first| crash_everywhere(&fixture, &[first], &EXECUTOR_RUN).map(drop))
 }
 
 #[test]
 fn a_crash_at_any_point_of_six_steps_leaves_one_effect_each() {
-    let points = crash_a_first_run_everywhere(&Scene::new(&Step::ALL)).unwrap();
+    let points = crash_a_first_run_everywhere(&CrashFixture::new(&Step::ALL)).unwrap();
     for send in Step::ALL.into_iter().flat_map(around_the_send) {
         assert!(points.contains(&send), "`{send}` is not among {points:#?}");
     }
@@ -91,9 +91,9 @@ fn a_keyed_command_in_doubt_survives_a_second_crash() {
 #[test]
 fn an_operators_answer_survives_a_crash_at_any_point() {
     let step = Step::BlindWebhook;
-    let scene = Scene::new(&[step]);
+    let fixture = CrashFixture::new(&[step]);
     for (doubt, answer) in around_the_send(step).iter().zip(["--not-done", "--done"]) {
         let resolve = ["executor", "resolve", RUN, "--step", step.id(), answer];
-        assert_eq!(crash_everywhere(&scene, &[doubt], &resolve).err(), None);
+        assert_eq!(crash_everywhere(&fixture, &[doubt], &resolve).err(), None);
     }
 }

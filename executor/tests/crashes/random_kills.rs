@@ -15,8 +15,8 @@ use handoff_schemas::journal::Event;
 
 use crate::{
     audit::{self, Breach, Standing},
+    fixture::CrashFixture,
     points::SIGKILL,
-    scene::Scene,
     setting,
     steps::{RecoveryStrategy, SLOW_COMMANDS, Step},
 };
@@ -43,9 +43,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn note_kill(&mut self, scene: &Scene, records_before: usize) {
+    fn note_kill(&mut self, fixture: &CrashFixture, records_before: usize) {
         self.kills += 1;
-        let ledger = scene.ledger();
+        let ledger = fixture.ledger();
         match ledger.last().map(|record| &record.event) {
             Some(Event::Intent { step, .. }) if ledger.len() > records_before => {
                 *self.kills_between_intent_and_outcome.entry(Step::with_id(step).class()).or_default() += 1;
@@ -70,35 +70,35 @@ impl Tally {
 }
 
 /// Kills executors, slot after slot, until `is_enough`. The last run is then left to finish.
-pub fn kill_until(scene: &mut Scene, is_enough: impl Fn(&Tally) -> bool) -> Result<Tally, Breach> {
+pub fn kill_until(fixture: &mut CrashFixture, is_enough: impl Fn(&Tally) -> bool) -> Result<Tally, Breach> {
     let seed = setting("HANDOFF_TEST_SEED", 1);
     println!("HANDOFF_TEST_SEED={seed}");
     let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), Tally::default());
 
     let started = Instant::now();
-    audit::finish(scene)?;
+    audit::finish(fixture)?;
     let mut span = started.elapsed();
-    scene.next_slot();
+    fixture.next_slot();
 
     let mut answers_without_an_end = 0;
     while !is_enough(&tally) {
-        let records_before = scene.ledger().len();
-        let output = run_and_kill(scene, span.mul_f64(random.f64()));
+        let records_before = fixture.ledger().len();
+        let output = run_and_kill(fixture, span.mul_f64(random.f64()));
         if output.status.signal() == Some(SIGKILL) {
-            tally.note_kill(scene, records_before);
-            audit::check(scene)?;
+            tally.note_kill(fixture, records_before);
+            audit::check(fixture)?;
             span = span.mul_f64(SPAN_GROWTH);
             continue;
         }
-        let standing = audit::follow_up(scene, &output.into())?;
+        let standing = audit::follow_up(fixture, &output.into())?;
         tally.note(&standing);
         answers_without_an_end += 1;
         if standing == Standing::Published {
-            scene.next_slot();
+            fixture.next_slot();
             if random.usize(..RUNS_A_SLOW_RUN) == 0 {
-                scene.home.write(SLOW_COMMANDS, "");
+                fixture.home.write(SLOW_COMMANDS, "");
             } else {
-                scene.remove(SLOW_COMMANDS);
+                fixture.remove(SLOW_COMMANDS);
             }
             span = span.div_f64(SPAN_GROWTH.powi(KILLS_A_RUN));
             answers_without_an_end = 0;
@@ -106,15 +106,15 @@ pub fn kill_until(scene: &mut Scene, is_enough: impl Fn(&Tally) -> bool) -> Resu
             return Err(Breach::NeverFinished);
         }
     }
-    audit::finish(scene)?;
+    audit::finish(fixture)?;
     tally.runs += 1;
     Ok(tally)
 }
 
 /// Only the executor is killed. A command that it has started lives on, as it would.
-fn run_and_kill(scene: &Scene, delay: Duration) -> Output {
-    let mut command = scene.home.command("executor");
-    command.args(["run", &scene.run()]).stdout(Stdio::piped()).stderr(Stdio::piped());
+fn run_and_kill(fixture: &CrashFixture, delay: Duration) -> Output {
+    let mut command = fixture.home.command("executor");
+    command.args(["run", &fixture.run()]).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut executor = command.spawn().expect("the executor starts");
     thread::sleep(delay);
     executor.kill().and_then(|()| executor.wait_with_output()).expect("the executor is our child")
@@ -126,7 +126,7 @@ fn no_kill_repeats_or_loses_an_effect() {
     // A few kills can all miss a class by chance, so the test goes on until they have not.
     let is_enough =
         |tally: &Tally| tally.kills >= kills && (tally.has_hit_every_class() || tally.kills >= KILLS_MAX);
-    let tally = kill_until(&mut Scene::new(&Step::ALL), is_enough).unwrap();
+    let tally = kill_until(&mut CrashFixture::new(&Step::ALL), is_enough).unwrap();
     println!("0 duplicates, 0 unreported losses, 0 keyed or searchable steps in doubt: {tally:#?}");
     assert!(tally.has_hit_every_class());
 }

@@ -11,20 +11,20 @@ use handoff_test_support::{Reply, Request, wait_until};
 
 use crate::{
     audit::{self, Breach},
+    fixture::CrashFixture,
     named_points::crash_a_first_run_everywhere,
     random_kills::{KILLS_MAX, kill_until},
-    scene::Scene,
     steps::Step,
 };
 
-pub fn apply_flaw(scene: &Scene) {
-    let Some(flaw) = scene.flaw else { return };
-    let mut records = scene.ledger();
+pub fn apply_flaw(fixture: &CrashFixture) {
+    let Some(flaw) = fixture.flaw else { return };
+    let mut records = fixture.ledger();
     flaw(&mut records);
-    if records != scene.ledger() {
+    if records != fixture.ledger() {
         let text: String = records.iter().map(stored_line).collect();
-        scene.home.replace_ledger(&scene.run(), &text);
-        scene.home.write(&scene.journal_path(), &text);
+        fixture.home.replace_ledger(&fixture.run(), &text);
+        fixture.home.write(&fixture.journal_path(), &text);
     }
 }
 
@@ -56,38 +56,38 @@ fn read_silence_as_failure(records: &mut Vec<Record>) {
     }
 }
 
-fn flawed(mut scene: Scene, flaw: fn(&mut Vec<Record>)) -> Scene {
-    scene.flaw = Some(flaw);
-    scene
+fn flawed(mut fixture: CrashFixture, flaw: fn(&mut Vec<Record>)) -> CrashFixture {
+    fixture.flaw = Some(flaw);
+    fixture
 }
 
 /// A blind webhook that acts on its first request, and never answers it.
-fn timing_out() -> Scene {
+fn timing_out() -> CrashFixture {
     let answer = |request: &Request| if request.number == 0 { Reply::Hang } else { Reply::text(200, "") };
-    let scene = Scene::answering(&[Step::BlindWebhook], answer);
-    scene.home.edit("jobs/digest.toml", "kind = 'webhook'", "kind = 'webhook'\ntimeout = '1s'");
-    scene
+    let fixture = CrashFixture::answering(&[Step::BlindWebhook], answer);
+    fixture.home.edit("jobs/digest.toml", "kind = 'webhook'", "kind = 'webhook'\ntimeout = '1s'");
+    fixture
 }
 
 #[test]
 fn named_points_catch_a_send_with_no_durable_intent() {
     for step in [Step::BlindWebhook, Step::ProbedCommand] {
-        let scene = flawed(Scene::new(&[step]), lose_the_open_intent);
-        assert_eq!(crash_a_first_run_everywhere(&scene), Err(Breach::Duplicate(step)));
+        let fixture = flawed(CrashFixture::new(&[step]), lose_the_open_intent);
+        assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Breach::Duplicate(step)));
     }
 }
 
 #[test]
 fn named_points_catch_a_step_marked_done_before_its_send() {
-    let scene = flawed(Scene::new(&[Step::Directory]), take_the_open_intent_as_done);
-    assert_eq!(crash_a_first_run_everywhere(&scene), Err(Breach::UnreportedLoss(Step::Directory)));
+    let fixture = flawed(CrashFixture::new(&[Step::Directory]), take_the_open_intent_as_done);
+    assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Breach::UnreportedLoss(Step::Directory)));
 }
 
 #[test]
 fn kills_catch_a_send_with_no_durable_intent() {
     let steps = [Step::BlindWebhook, Step::ProbedCommand, Step::BlindCommand];
-    let mut scene = flawed(Scene::new(&steps), lose_the_open_intent);
-    let ending = kill_until(&mut scene, |tally| tally.kills >= KILLS_MAX);
+    let mut fixture = flawed(CrashFixture::new(&steps), lose_the_open_intent);
+    let ending = kill_until(&mut fixture, |tally| tally.kills >= KILLS_MAX);
     assert!(matches!(ending, Err(Breach::Duplicate(_))), "{ending:?}");
 }
 
@@ -95,11 +95,11 @@ fn kills_catch_a_send_with_no_durable_intent() {
 fn a_time_out_is_repeated_only_if_it_is_read_as_a_failure() {
     assert_eq!(audit::finish(&timing_out()), Ok(()));
 
-    let scene = flawed(timing_out(), read_silence_as_failure);
+    let fixture = flawed(timing_out(), read_silence_as_failure);
     // The flawed executor would have asked no one, so the real one's `in_doubt` goes unanswered.
     wait_until("the request has arrived", || {
-        scene.home.run();
-        audit::check(&scene).is_ok() && scene.effects(Step::BlindWebhook) == 1
+        fixture.home.run();
+        audit::check(&fixture).is_ok() && fixture.effects(Step::BlindWebhook) == 1
     });
-    assert_eq!(audit::finish(&scene), Err(Breach::Duplicate(Step::BlindWebhook)));
+    assert_eq!(audit::finish(&fixture), Err(Breach::Duplicate(Step::BlindWebhook)));
 }

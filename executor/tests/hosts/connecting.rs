@@ -1,10 +1,10 @@
 //! The URL, TLS, the user's rights, and the tables' version.
 
-use handoff_test_support::{Database, RUN, Ran, TestHome};
+use handoff_test_support::{CommandOutput, Database, RUN, TestHome};
 
 use crate::{Running, hook, host, receiver};
 
-fn check(home: &TestHome, url: &str) -> Ran {
+fn check(home: &TestHome, url: &str) -> CommandOutput {
     home.command("executor").arg("check").env("DATABASE_URL", url).output().expect("it starts").into()
 }
 
@@ -29,11 +29,11 @@ fn each_sslmode_trusts_what_it_does_in_libpq() {
     ];
     for (name, mode, root, expected) in rows {
         let url = format!("{}&sslmode={mode}{root}", database.url().replace("127.0.0.1", name));
-        let ran = check(&home, &url);
-        let told = if expected.is_ok() { &ran.stdout } else { &ran.stderr };
-        assert!(told.contains(expected.unwrap_or_else(|words| words)), "{url}: {ran:#?}");
+        let output = check(&home, &url);
+        let told = if expected.is_ok() { &output.stdout } else { &output.stderr };
+        assert!(told.contains(expected.unwrap_or_else(|words| words)), "{url}: {output:#?}");
         let libpq = home.shell(&format!("psql -c 'SELECT 1' '{url}'"));
-        assert_eq!([ran.code == Some(0), libpq.code == Some(0)], [expected.is_ok(); 2], "{url}");
+        assert_eq!([output.code == Some(0), libpq.code == Some(0)], [expected.is_ok(); 2], "{url}");
     }
 }
 
@@ -43,7 +43,9 @@ fn a_server_on_another_host_is_verified_unless_the_url_says_otherwise() {
     let (database, server) = (Database::create(), receiver());
     // `hostaddr` is what is dialled, so the name is never looked up.
     let url = database.url().replace("127.0.0.1", "db.example.org") + "&hostaddr=127.0.0.1";
-    check(&host(&database, &hook(&server)), &url).says("UnknownIssuer").says("sslrootcert=FILE");
+    check(&host(&database, &hook(&server)), &url)
+        .assert_stderr_contains("UnknownIssuer")
+        .assert_stderr_contains("sslrootcert=FILE");
 }
 
 #[test]
@@ -60,11 +62,13 @@ fn a_user_with_a_certificate_needs_only_select_and_insert() {
     let url = format!("{url}&sslrootcert={root}&sslcert={certificate}&sslkey={key}");
     let run = || Running::start(&home, &[("DATABASE_URL", &url)]).finish();
 
-    check(&home, &url).says("may not append");
-    run().is("deferred auth").says("executor ledger migrate");
-    home.executor(&["ledger", "migrate"]).is("finished").says("now have version 1");
+    check(&home, &url).assert_stderr_contains("may not append");
+    run().assert_status("deferred auth").assert_stderr_contains("executor ledger migrate");
+    home.executor(&["ledger", "migrate"])
+        .assert_status("finished")
+        .assert_stderr_contains("now have version 1");
     database.sql("GRANT SELECT ON handoff_migrations TO certified; GRANT SELECT, INSERT ON handoff_records TO certified");
-    run().is("published");
+    run().assert_status("published");
 }
 
 #[test]
@@ -87,14 +91,24 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
         (format!("{good}&colour=red"), "unknown option `colour`"),
     ];
     for (url, words) in rows {
-        let ran = Running::start(&home, &[("DATABASE_URL", &url)]).finish().is("deferred auth").says(words);
+        let output = Running::start(&home, &[("DATABASE_URL", &url)])
+            .finish()
+            .assert_status("deferred auth")
+            .assert_stderr_contains(words);
         assert!(
-            !format!("{ran:?}").contains("sesame") && !format!("{ran:?}").contains(&password),
-            "{ran:#?}"
+            !format!("{output:?}").contains("sesame") && !format!("{output:?}").contains(&password),
+            "{output:#?}"
         );
     }
     std::fs::write(home.path("handoff.toml"), format!("ledger = '{good}'")).unwrap();
-    assert!(!home.run().is("error bad_job").says("is a secret").stderr.contains(&password));
+    assert!(
+        !home
+            .run()
+            .assert_status("error bad_job")
+            .assert_stderr_contains("is a secret")
+            .stderr
+            .contains(&password)
+    );
 }
 
 #[test]
@@ -105,10 +119,11 @@ fn keys_of_libpq_that_change_nothing_here_are_accepted() {
     for keys in
         ["gssencmode=disable", "gssencmode=prefer&krbsrvname=db", "client_encoding=utf8&sslcompression=0"]
     {
-        let ran = check(&home, &format!("{}&{keys}", database.url()));
-        assert_eq!(ran.code, Some(0), "{ran:#?}");
+        let output = check(&home, &format!("{}&{keys}", database.url()));
+        assert_eq!(output.code, Some(0), "{output:#?}");
     }
-    check(&home, &format!("{}&gssencmode=require", database.url())).says("only TLS can encrypt");
+    check(&home, &format!("{}&gssencmode=require", database.url()))
+        .assert_stderr_contains("only TLS can encrypt");
 }
 
 #[test]
@@ -117,7 +132,7 @@ fn no_command_is_given_the_databases_url() {
     let database = Database::create();
     let home =
         host(&database, "[destinations.dump]\nkind = 'command'\nargv = ['sh', '-c', 'env >variables']");
-    home.run().is("published");
+    home.run().assert_status("published");
     let variables = home.read("variables");
     assert!(variables.contains("HANDOFF_KEY=") && !variables.contains("DATABASE_URL="));
 }
@@ -127,7 +142,7 @@ fn no_command_is_given_the_databases_url() {
 fn reading_makes_no_table() {
     let (database, server) = (Database::create(), receiver());
     let home = host(&database, &hook(&server));
-    home.executor(&["run", RUN, "--dry-run"]).is("sealed");
+    home.executor(&["run", RUN, "--dry-run"]).assert_status("sealed");
     assert_eq!(
         home.shell(&format!("executor list && executor show {RUN} && executor status && executor check"))
             .code,
@@ -141,11 +156,11 @@ fn reading_makes_no_table() {
 fn tables_from_a_newer_version_are_refused_by_name_and_left_alone() {
     let (database, server) = (Database::create(), receiver());
     let home = host(&database, &hook(&server));
-    home.executor(&["ledger", "migrate"]).is("finished");
+    home.executor(&["ledger", "migrate"]).assert_status("finished");
     database.sql("INSERT INTO handoff_migrations VALUES (99)");
     for command in [&["run", RUN][..], &["ledger", "migrate"], &["ledger", "export", "copy"], &["adopt", RUN]]
     {
-        home.executor(command).is("refused newer_format").says("version 99");
+        home.executor(command).assert_status("refused newer_format").assert_stderr_contains("version 99");
     }
     assert_eq!(database.sql("SELECT count(*) FROM handoff_records"), "0\n");
     assert!(server.requests().is_empty() && !home.path(format!("{RUN}/publish-result.json")).exists());
@@ -156,7 +171,7 @@ fn tables_from_a_newer_version_are_refused_by_name_and_left_alone() {
 fn a_bad_last_row_is_damage_and_not_a_tear() {
     let (database, server) = (Database::create(), receiver());
     let home = host(&database, &hook(&server));
-    home.run().is("published");
+    home.run().assert_status("published");
     database.sql("UPDATE handoff_records SET line = replace(line, 'done', 'dune') WHERE seq = 2");
-    home.run().is("failed ledger_damaged").says("line 2");
+    home.run().assert_status("failed ledger_damaged").assert_stderr_contains("line 2");
 }

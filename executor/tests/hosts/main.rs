@@ -19,7 +19,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use handoff_test_support::{Database, RUN, Ran, Reply, Server, TestHome, wait_until};
+use handoff_test_support::{CommandOutput, Database, RUN, Reply, Server, TestHome, wait_until};
 
 const URL: &str = "https://example.org/posts/1";
 
@@ -78,12 +78,12 @@ impl Running {
         self.0.as_ref().expect("it has not been waited for").id()
     }
 
-    fn wake(self) -> Ran {
+    fn wake(self) -> CommandOutput {
         TestHome::empty().shell(&format!("kill -CONT {}", self.id()));
         self.finish()
     }
 
-    fn finish(mut self) -> Ran {
+    fn finish(mut self) -> CommandOutput {
         self.0.take().and_then(|child| child.wait_with_output().ok()).expect("the executor ends").into()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_test_support::{Database, Ran, TestHome, repository};
+use handoff_test_support::{CommandOutput, Database, TestHome, repository};
 
 const PUBLISHED: &str = "digest/2026-01-05T070000Z";
 const IN_DOUBT: &str = "digest/2026-01-12T070000Z";
@@ -17,7 +17,7 @@ fn old_home(database: &Database) -> TestHome {
     home
 }
 
-fn import(home: &TestHome) -> Ran {
+fn import(home: &TestHome) -> CommandOutput {
     home.executor(&["ledger", "import"])
 }
 
@@ -26,9 +26,9 @@ fn assert_whole(home: &TestHome) {
     for run in [PUBLISHED, IN_DOUBT] {
         assert_eq!(home.ledger(run), home.read(&format!("original/{run}.jsonl")));
     }
-    home.executor(&["run", PUBLISHED]).is("refused replaced");
-    home.executor(&["run", &format!("{PUBLISHED}.r2")]).is("published");
-    home.executor(&["run", IN_DOUBT]).is("in_doubt");
+    home.executor(&["run", PUBLISHED]).assert_status("refused replaced");
+    home.executor(&["run", &format!("{PUBLISHED}.r2")]).assert_status("published");
+    home.executor(&["run", IN_DOUBT]).assert_status("in_doubt");
     assert!(!home.path("public").exists(), "nothing is sent again");
 }
 
@@ -36,42 +36,48 @@ fn assert_whole(home: &TestHome) {
 #[ignore = "needs PostgreSQL"]
 fn a_file_ledger_moves_in_and_out_byte_for_byte() {
     let home = old_home(&Database::create());
-    home.executor(&["run", IN_DOUBT]).is("refused ledger_behind").says("executor ledger import");
-    home.executor(&["ledger", "import", "runs"]).is("error usage").says("no file ledger at runs");
-    let moved = import(&home).is("finished").line();
+    home.executor(&["run", IN_DOUBT])
+        .assert_status("refused ledger_behind")
+        .assert_stderr_contains("executor ledger import");
+    home.executor(&["ledger", "import", "runs"])
+        .assert_status("error usage")
+        .assert_stderr_contains("no file ledger at runs");
+    let moved = import(&home).assert_status("finished").json_line();
     assert_eq!([&moved["jobs"], &moved["slots"]], [1, 2]);
     assert_whole(&home);
-    assert_eq!(import(&home).is("finished").line()["records"], 0);
+    assert_eq!(import(&home).assert_status("finished").json_line()["records"], 0);
 
     assert_eq!(
-        home.executor(&["ledger", "export", "copy"]).is("finished").line()["records"],
+        home.executor(&["ledger", "export", "copy"]).assert_status("finished").json_line()["records"],
         moved["records"]
     );
-    home.executor(&["ledger", "export", "copy"]).is("error usage");
+    home.executor(&["ledger", "export", "copy"]).assert_status("error usage");
     let compared =
         home.shell("diff -rx '.*' original copy && diff -rx '.*' original/digest ledger/digest/imported");
     assert_eq!(compared.code, Some(0), "{compared:#?}");
 
     fs::write(home.path("handoff.toml"), "").unwrap();
-    home.executor(&["run", IN_DOUBT]).is("refused ledger_behind").says("has moved to PostgreSQL");
+    home.executor(&["run", IN_DOUBT])
+        .assert_status("refused ledger_behind")
+        .assert_stderr_contains("has moved to PostgreSQL");
     fs::write(home.path("handoff.toml"), "ledger = 'copy'").unwrap();
-    home.executor(&["run", IN_DOUBT]).is("in_doubt");
+    home.executor(&["run", IN_DOUBT]).assert_status("in_doubt");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn an_import_that_is_killed_at_any_point_is_finished_by_the_next() {
     let logged = old_home(&Database::create());
-    logged.shell("HANDOFF_CRASH_LOG=points executor ledger import").is("finished");
+    logged.shell("HANDOFF_CRASH_LOG=points executor ledger import").assert_status("finished");
     let points = logged.read("points");
     let points: Vec<_> = points.lines().filter(|point| !point.contains(" sync ")).collect();
     assert!(points.contains(&"before commit import #1"), "{points:?}");
     for point in points {
         let home = old_home(&Database::create());
         assert_eq!(home.shell(&format!("HANDOFF_CRASH_AT='{point}' exec executor ledger import")).code, None);
-        let verdict = home.executor(&["run", IN_DOUBT]).verdict();
-        assert!(["refused ledger_behind", "in_doubt"].contains(&&*verdict), "{point}: {verdict}");
-        import(&home).is("finished");
+        let status = home.executor(&["run", IN_DOUBT]).status();
+        assert!(["refused ledger_behind", "in_doubt"].contains(&&*status), "{point}: {status}");
+        import(&home).assert_status("finished");
         assert_whole(&home);
     }
 }
@@ -83,11 +89,14 @@ fn one_slot_that_cannot_move_keeps_them_all_where_they_were() {
     let (home, file) = (old_home(&database), format!("ledger/{IN_DOUBT}.jsonl"));
     let lines = home.read(&file);
     home.write(&file, format!("garbled\n{lines}"));
-    import(&home).is("failed ledger_damaged").says("nothing was imported").says("070000Z.jsonl, line 1");
+    import(&home)
+        .assert_status("failed ledger_damaged")
+        .assert_stderr_contains("nothing was imported")
+        .assert_stderr_contains("070000Z.jsonl, line 1");
 
     home.write(&file, lines);
     home.replace_ledger(IN_DOUBT, "another host's story");
-    import(&home).is("refused ledger_behind").says("different stories");
+    import(&home).assert_status("refused ledger_behind").assert_stderr_contains("different stories");
     assert_eq!(home.ledger(PUBLISHED), "");
     assert_eq!(home.shell("diff -rx .lock original ledger").code, Some(0));
 }

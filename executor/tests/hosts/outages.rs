@@ -11,7 +11,7 @@ use crate::{
 const INTENT: &str = r#""type":"intent""#;
 const OUTCOME: &str = r#""type":"outcome""#;
 
-fn run_by(home: &TestHome, url: &str) -> handoff_test_support::Ran {
+fn run_by(home: &TestHome, url: &str) -> handoff_test_support::CommandOutput {
     Running::start(home, &[("DATABASE_URL", url)]).finish()
 }
 
@@ -21,12 +21,17 @@ fn a_database_that_is_down_before_the_effect_defers_it() {
     let (database, server, (closed, _guard)) = (Database::create(), receiver(), closed_port_url());
     let home = host(&database, &hook(&server));
     let url = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
-    run_by(&home, &url).is("deferred unavailable").says("PostgreSQL at 127.0.0.1").says("refused");
+    run_by(&home, &url)
+        .assert_status("deferred unavailable")
+        .assert_stderr_contains("PostgreSQL at 127.0.0.1")
+        .assert_stderr_contains("refused");
 
     let relay = Relay::start(&database, INTENT, Harm::StayDown);
-    run_by(&home, &relay.url).is("deferred unavailable").says("Nothing has been sent");
+    run_by(&home, &relay.url)
+        .assert_status("deferred unavailable")
+        .assert_stderr_contains("Nothing has been sent");
     assert!(relay.has_struck() && server.requests().is_empty());
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -36,23 +41,25 @@ fn a_database_that_never_answers_defers_the_run() {
     let (database, server) = (Database::create(), receiver());
     let url = database.url().replace(&Database::address(), &silent.local_addr().unwrap().to_string());
     run_by(&host(&database, &hook(&server)), &format!("{url}&connect_timeout=1"))
-        .is("deferred unavailable")
-        .says("no answer in 1s");
+        .assert_status("deferred unavailable")
+        .assert_stderr_contains("no answer in 1s");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_database_that_is_lost_after_the_effect_leaves_a_receipt_and_the_class_settles_it() {
-    for (class, verdict, requests) in
+    for (class, status, requests) in
         [("", "in_doubt", 1), ("idempotent = true\nlands_within = '1ms'", "published", 2)]
     {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &(hook(&server) + class));
         let relay = Relay::start(&database, OUTCOME, Harm::StayDown);
-        let ran = run_by(&home, &relay.url).is("in_doubt").says(&format!("--done --url '{URL}'"));
-        assert_eq!(ran.line()["url"], URL);
+        let output = run_by(&home, &relay.url)
+            .assert_status("in_doubt")
+            .assert_stderr_contains(&format!("--done --url '{URL}'"));
+        assert_eq!(output.json_line()["url"], URL);
 
-        home.run().is(verdict);
+        home.run().assert_status(status);
         let sent = server.requests();
         assert_eq!(sent.len(), requests);
         assert!(
@@ -71,7 +78,7 @@ fn an_append_with_no_reply_is_made_exactly_once_and_the_run_goes_on() {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &(hook(&server) + &hook(&server).replace(".hook", ".second")));
         let relay = Relay::start(&database, words, harm);
-        run_by(&home, &relay.url).is("published");
+        run_by(&home, &relay.url).assert_status("published");
         relay.deliver_late();
         assert!(relay.has_struck());
         assert_eq!((server.requests().len(), home.ledger(RUN).lines().count()), (2, 4), "{words} {harm:?}");
@@ -87,8 +94,8 @@ fn an_append_whose_fate_stays_unknown_is_not_called_a_failure() {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &hook(&server));
         let relay = Relay::start(&database, words, Harm::LoseReplyAndStayDown);
-        run_by(&home, &relay.url).is(first).says("may have been stored");
-        home.run().is(second);
+        run_by(&home, &relay.url).assert_status(first).assert_stderr_contains("may have been stored");
+        home.run().assert_status(second);
         assert_eq!(server.requests().len(), requests);
     }
 }
@@ -109,11 +116,11 @@ fn a_long_send_keeps_its_job_when_its_connection_is_lost() {
     wait_until("the deploy has started", || place.path("started").exists());
     cut_off_the_holder(&database);
 
-    second.run().is("deferred locked").says("It may still be sending");
+    second.run().assert_status("deferred locked").assert_stderr_contains("It may still be sending");
     assert!(second.executor(&["show", RUN]).stdout.contains("being sent now"));
     place.write("may-end", "");
-    deploying.finish().is("published");
-    second.run().is("published");
+    deploying.finish().assert_status("published");
+    second.run().assert_status("published");
     assert_eq!(place.read("started"), "\n");
 }
 

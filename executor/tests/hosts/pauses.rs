@@ -26,17 +26,17 @@ fn hosts_that_each_plan_a_slot_and_race_on_a_new_database_cause_one_effect() {
     let plan = |number| {
         let home = TestHome::article_job(&hook(&server)).with_database(&database);
         home.draft_article(&format!("The week, as host {number} saw it"), ARTICLE);
-        home.seal_draft(SLOT).is("sealed");
+        home.seal_draft(SLOT).assert_status("sealed");
         home
     };
     let homes: Vec<_> = (0..4).map(plan).collect();
     let racing: Vec<_> = homes.iter().map(|home| Running::start(home, &[])).collect();
-    for verdict in racing.into_iter().map(|running| running.finish().verdict()) {
-        assert!(["published", "refused replaced", "deferred locked"].contains(&&*verdict), "{verdict}");
+    for status in racing.into_iter().map(|running| running.finish().status()) {
+        assert!(["published", "refused replaced", "deferred locked"].contains(&&*status), "{status}");
     }
-    let mut verdicts: Vec<_> = homes.iter().map(|home| home.run().verdict()).collect();
-    verdicts.sort();
-    assert_eq!(verdicts, ["published", "refused replaced", "refused replaced", "refused replaced"]);
+    let mut statuses: Vec<_> = homes.iter().map(|home| home.run().status()).collect();
+    statuses.sort();
+    assert_eq!(statuses, ["published", "refused replaced", "refused replaced", "refused replaced"]);
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -47,12 +47,12 @@ fn a_host_that_wakes_before_its_intent_finds_that_the_slot_has_acted() {
     let first = host(&database, &hook(&server));
     let second = second_host(&database, &first);
     let frozen = Running::frozen_at(&first, BEFORE_THE_INTENT);
-    second.run().is("deferred locked").says("another executor is working");
+    second.run().assert_status("deferred locked").assert_stderr_contains("another executor is working");
     cut_off_the_holder(&database);
-    second.run().is("published");
+    second.run().assert_status("published");
 
-    frozen.wake().is("deferred locked").says("has lapsed");
-    first.run().is("published");
+    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
+    first.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -64,14 +64,14 @@ fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
     let second = host(&database, &hook(&server));
     // Both slots are due: one in the future would overtake nothing.
     let older = "digest/2026-01-04T070000Z";
-    first.seal_draft("2026-01-04T07:00:00Z").is("sealed");
+    first.seal_draft("2026-01-04T07:00:00Z").assert_status("sealed");
     let frozen = Running::run_frozen_at(&first, older, "before commit 2026-01-04T070000Z #1");
     cut_off_the_holder(&database);
-    second.seal_draft("2026-01-11T07:00:00Z").is("sealed");
-    second.executor(&["run", "digest/2026-01-11T070000Z"]).is("published");
+    second.seal_draft("2026-01-11T07:00:00Z").assert_status("sealed");
+    second.executor(&["run", "digest/2026-01-11T070000Z"]).assert_status("published");
 
-    frozen.wake().is("deferred locked");
-    first.executor(&["run", older]).is("refused stale");
+    frozen.wake().assert_status("deferred locked");
+    first.executor(&["run", older]).assert_status("refused stale");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -85,9 +85,9 @@ fn a_host_that_wakes_does_not_settle_a_send_that_another_is_still_making() {
     cut_off_the_holder(&database);
     let sending = Running::frozen_at(&second, "before send load #1");
 
-    frozen.wake().is("deferred locked").says("has lapsed");
-    sending.wake().is("published");
-    first.run().is("published");
+    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
+    sending.wake().assert_status("published");
+    first.run().assert_status("published");
     assert_eq!(place.read("effects"), "\n");
 }
 
@@ -99,9 +99,9 @@ fn an_executor_that_is_a_containers_first_process_works_in_a_child() {
         "destinations.ask = { kind = 'command', argv = ['sh', '-c', 'echo $PPID >parent'] }",
     );
     let home = home.sealed();
-    home.shell(&format!("unshare --pid --fork --mount-proc executor run {RUN}")).is("published");
+    home.shell(&format!("unshare --pid --fork --mount-proc executor run {RUN}")).assert_status("published");
     assert_ne!(home.read("parent"), "1\n");
-    home.shell("unshare --pid --fork --mount-proc executor run digest/none").is("error usage");
+    home.shell("unshare --pid --fork --mount-proc executor run digest/none").assert_status("error usage");
 }
 
 #[test]
@@ -111,9 +111,9 @@ fn a_host_that_wakes_late_after_its_intent_does_not_send() {
     let home = host(&database, &hook(&server));
     let frozen = Running::frozen_at(&home, AFTER_THE_INTENT);
     thread::sleep(Duration::from_secs(5));
-    frozen.wake().is("deferred unavailable").says("too long to send on");
+    frozen.wake().assert_status("deferred unavailable").assert_stderr_contains("too long to send on");
     assert!(server.requests().is_empty());
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_host_that_freezes_past_its_last_check_is_dead_before_another_may_send() {
     let second = second_host(&database, &first);
     let frozen = Running::frozen_at(&first, "before send load #1");
     cut_off_the_holder(&database);
-    wait_until("the lease has ended", || second.run().verdict() == "published");
+    wait_until("the lease has ended", || second.run().status() == "published");
 
     assert_eq!(frozen.wake().code, None, "the kernel has killed it");
     assert_eq!(place.read("effects"), "\n");
@@ -137,13 +137,13 @@ fn only_the_same_home_or_a_persons_word_cuts_a_lease_short() {
     let first = host(&database, &(hook(&server) + "timeout = '1h'"));
     let second = second_host(&database, &first);
     assert_eq!(Running::start(&first, &[("HANDOFF_CRASH_AT", "before send hook #1")]).finish().code, None);
-    first.run().is("in_doubt");
+    first.run().assert_status("in_doubt");
 
-    second.run().is("deferred locked").says("--sender-is-gone");
+    second.run().assert_status("deferred locked").assert_stderr_contains("--sender-is-gone");
     let resolve = ["resolve", RUN, "--step", "hook", "--not-done", "--sender-is-gone"];
-    second.executor(&resolve[..5]).is("deferred locked");
-    second.executor(&resolve).is("sealed");
-    second.run().is("published");
+    second.executor(&resolve[..5]).assert_status("deferred locked");
+    second.executor(&resolve).assert_status("sealed");
+    second.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -162,6 +162,6 @@ fn rate_limits_before_the_send_do_not_spend_its_lease() {
     );
     let home = host(&Database::create(), &tracker);
     home.write("token", "a-token-for-this-test");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(github.requests().iter().filter(|request| request.method == "POST").count(), 1);
 }

@@ -5,7 +5,7 @@ use std::{
     process::{Child, Stdio},
 };
 
-use handoff_test_support::{ARTICLE, Database, RUN, Ran, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, CommandOutput, Database, RUN, TestHome, wait_until};
 
 use crate::{Running, free_port, hook, host, receiver, relay::Relay, second_host, unprivileged};
 
@@ -70,7 +70,7 @@ impl Drop for PgBouncer {
     }
 }
 
-fn check(home: &TestHome, url: &str) -> Ran {
+fn check(home: &TestHome, url: &str) -> CommandOutput {
     home.command("executor").arg("check").env("DATABASE_URL", url).output().expect("it starts").into()
 }
 
@@ -88,9 +88,12 @@ fn check_refuses_a_pooler_that_shares_its_connections() {
         let database = Database::create();
         let bouncer = PgBouncer::start(&database, settings);
         bouncer.fill_pool(idle);
-        let ran = check(&host(&database, &hook(&receiver())), &bouncer.url);
+        let output = check(&host(&database, &hook(&receiver())), &bouncer.url);
         assert_eq!(
-            ran.says("pooler in transaction or statement mode").says("pool_mode = session").code,
+            output
+                .assert_stderr_contains("pooler in transaction or statement mode")
+                .assert_stderr_contains("pool_mode = session")
+                .code,
             Some(1)
         );
     }
@@ -109,8 +112,8 @@ fn a_session_pooler_works_whatever_its_size() {
         let checked = check(&home, &url);
         assert_eq!(checked.code, Some(0), "{checked:#?}");
         assert_eq!(checked.stdout.contains("not checked: that any pooler is in session mode"), size == 1);
-        home.run().is("published");
-        home.run().is("published");
+        home.run().assert_status("published");
+        home.run().assert_status("published");
         assert_eq!(server.requests().len(), 1);
     }
 }
@@ -137,9 +140,9 @@ fn the_lock_is_taken_again_when_the_pooler_hands_back_the_same_process() {
     let frozen = cut_off_before_its_intent(&first, &relay, &bouncer);
 
     second.draft_article("Next week", ARTICLE);
-    second.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    second.executor(&["run", "digest/2027-01-11T070000Z"]).is("published");
-    frozen.wake().is("deferred locked").says("has lapsed");
+    second.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
+    second.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
+    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -157,7 +160,7 @@ fn a_process_that_the_pooler_has_given_to_another_client_is_left_alone() {
     let mut other =
         home.command("psql").args(["-qX", &bouncer.url, "-c", waits_for_the_outcome]).spawn().unwrap();
     wait_until("the other client has the process", || bouncer.idle_servers() == 0);
-    frozen.wake().is("published");
+    frozen.wake().assert_status("published");
     assert!(other.wait().unwrap().success());
     assert_eq!(home.ledger(RUN).lines().count(), 2);
 }

@@ -1,12 +1,12 @@
 //! A rejection on one host, while another works from its own copy of the runs.
 
-use handoff_test_support::{Database, RUN, Ran, TestHome, closed_port_url};
+use handoff_test_support::{CommandOutput, Database, RUN, TestHome, closed_port_url};
 
 use crate::{Running, hook, host, receiver, second_host};
 
 const WARNING: &str = "a host with its own copy can still send the run";
 
-fn reject(home: &TestHome, run: &str) -> Ran {
+fn reject(home: &TestHome, run: &str) -> CommandOutput {
     home.executor(&["reject", run, "--reason", "The price is wrong."])
 }
 
@@ -17,13 +17,16 @@ fn a_rejection_is_recorded_while_another_host_sends_another_run() {
     let database = Database::create();
     let server = receiver();
     let first = host(&database, &hook(&server));
-    first.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    first.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     let second = second_host(&database, &first);
     let sending = Running::frozen_at(&second, "before send hook #1");
 
-    reject(&first, NEXT).is("finished");
-    sending.wake().is("published");
-    second.executor(&["run", NEXT]).is("refused rejected").says("The price is wrong.");
+    reject(&first, NEXT).assert_status("finished");
+    sending.wake().assert_status("published");
+    second
+        .executor(&["run", NEXT])
+        .assert_status("refused rejected")
+        .assert_stderr_contains("The price is wrong.");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -36,9 +39,9 @@ fn a_rejection_stops_a_host_that_has_already_admitted_the_run() {
     let second = second_host(&database, &first);
     let admitted = Running::frozen_at(&second, "before commit 2027-01-04T070000Z #1");
 
-    reject(&first, RUN).is("finished");
-    admitted.wake().is("deferred locked");
-    second.run().is("refused rejected");
+    reject(&first, RUN).assert_status("finished");
+    admitted.wake().assert_status("deferred locked");
+    second.run().assert_status("refused rejected");
     assert!(server.requests().is_empty());
 }
 
@@ -51,8 +54,11 @@ fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() 
     let second = second_host(&database, &first);
     let sending = Running::frozen_at(&second, "before send hook #1");
 
-    reject(&first, RUN).is("deferred locked").says("is not in the ledger").says(WARNING);
-    sending.wake().is("published");
+    reject(&first, RUN)
+        .assert_status("deferred locked")
+        .assert_stderr_contains("is not in the ledger")
+        .assert_stderr_contains(WARNING);
+    sending.wake().assert_status("published");
 }
 
 #[test]
@@ -64,7 +70,7 @@ fn a_rejection_during_an_outage_is_deferred_and_can_be_given_again() {
     let first = host(&database, &hook(&receiver())).with_variable("DATABASE_URL", &down);
     let second = second_host(&database, &first);
 
-    reject(&first, RUN).is("deferred unavailable").says(WARNING);
-    reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).is("finished");
-    second.run().is("refused rejected");
+    reject(&first, RUN).assert_status("deferred unavailable").assert_stderr_contains(WARNING);
+    reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).assert_status("finished");
+    second.run().assert_status("refused rejected");
 }

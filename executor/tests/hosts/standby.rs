@@ -80,13 +80,16 @@ fn nothing_is_sent_on_an_intent_that_the_standby_lacks() {
         let home = pair.host(&server);
         let frozen = Running::frozen_at(&home, BEFORE_THE_INTENT);
         pair.stop_standby();
-        let ran = std::thread::scope(|scope| {
+        let output = std::thread::scope(|scope| {
             let waking = scope.spawn(|| frozen.wake());
             let ended = || pair.sql(&format!("SELECT {end_the_wait}(pid) {WAITING}")) == "t\n";
             wait_until("the intent waits for the standby", || waking.is_finished() || ended());
             waking.join().unwrap()
         });
-        ran.is("deferred unavailable").says("synchronous standby").says("may have been stored");
+        output
+            .assert_status("deferred unavailable")
+            .assert_stderr_contains("synchronous standby")
+            .assert_stderr_contains("may have been stored");
         assert_eq!(pair.sql("SELECT count(*) FROM handoff_records"), "1\n");
         assert!(server.requests().is_empty());
         pair.start_standby();
@@ -100,13 +103,13 @@ fn a_standby_that_is_down_defers_a_run_and_leaves_no_doubt_or_lock() {
     let pair = Pair::start();
     let server = receiver();
     let home = pair.host(&server);
-    home.executor(&["ledger", "migrate"]).is("finished");
+    home.executor(&["ledger", "migrate"]).assert_status("finished");
     assert!(home.executor(&["check"]).stdout.contains("commits wait for a synchronous standby"));
     pair.stop_standby();
     for _ in 0..2 {
-        home.run().is("deferred unavailable").says("synchronous standby");
+        home.run().assert_status("deferred unavailable").assert_stderr_contains("synchronous standby");
     }
     pair.start_standby();
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }

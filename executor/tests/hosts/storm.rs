@@ -112,7 +112,7 @@ fn seal_all(home: &TestHome, server: &Server) -> Vec<String> {
     let seal = |job: &String, day: usize| {
         let sealed =
             home.planner(&["seal", job, "--from", "draft", "--slot", &format!("2027-01-{day:02}T07:00:00Z")]);
-        sealed.is("sealed").line()["run"].as_str().expect("a run").to_owned()
+        sealed.assert_status("sealed").json_line()["run"].as_str().expect("a run").to_owned()
     };
     let mut runs: Vec<_> = thread::scope(|scope| {
         let of_job = |job| scope.spawn(move || (1..=SLOTS).map(|day| seal(job, day)).collect::<Vec<_>>());
@@ -196,7 +196,7 @@ fn eight_hosts_with_kills_and_restarts_repeat_nothing_and_lose_nothing() {
     for run in &doubts {
         let answer = if counts[*run] == 1 { "--done" } else { "--not-done" };
         assert_eq!(hosts[0].home.executor(&["resolve", run, "--step", "to", answer]).code, Some(0));
-        hosts[1].home.executor(&["run", run]).is("published");
+        hosts[1].home.executor(&["run", run]).assert_status("published");
     }
     assert!(effects(&origin, &server, &runs).values().all(|count| *count == 1));
 

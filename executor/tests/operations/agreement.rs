@@ -8,21 +8,21 @@ use std::{
 };
 
 use handoff_schemas::{json, json_schema};
-use handoff_test_support::{Ran, Reply, wait_until};
+use handoff_test_support::{CommandOutput, Reply, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
-    scene::*,
-    states::{CASES, Case, Items, scene},
+    fixture::*,
+    states::{CASES, Case, Items, fixture},
 };
 
-fn verdict_of(line: &Value) -> String {
-    Ran { code: None, stdout: line.to_string(), stderr: String::new() }.verdict()
+fn status_of(line: &Value) -> String {
+    CommandOutput { code: None, stdout: line.to_string(), stderr: String::new() }.status()
 }
 
 /// The inbox, and the page of the run of minute 0.
-fn pages(scene: &Scene) -> [String; 2] {
-    let mut command = scene.command("executor");
+fn pages(fixture: &JobFixture) -> [String; 2] {
+    let mut command = fixture.command("executor");
     let mut server =
         command.args(["serve", "-q", "--listen", "0"]).stdout(Stdio::piped()).spawn().expect("it starts");
     let mut url = String::new();
@@ -41,81 +41,81 @@ fn pages(scene: &Scene) -> [String; 2] {
 
 /// `status`, the metrics, the heartbeat, the notices and the inbox.
 #[track_caller]
-fn job_readers_say(scene: &Scene, state: &str, notice: &str, name: &str) -> Value {
+fn assert_job_readers_agree(fixture: &JobFixture, state: &str, notice: &str, name: &str) -> Value {
     let is_healthy = ["ok", "waiting", "paused"].contains(&state);
-    let status = scene.executor(&["status", "--json"]);
+    let status = fixture.executor(&["status", "--json"]);
     assert_eq!(
-        (text(&status.line()["state"]), status.code),
+        (text(&status.json_line()["state"]), status.code),
         (state.into(), Some((!is_healthy).into())),
         "{name}: {status:#?}"
     );
 
-    let metrics = scene.executor(&["status", "--prometheus"]).stdout;
+    let metrics = fixture.executor(&["status", "--prometheus"]).stdout;
     assert!(metrics.contains(&format!("{{name=\"digest\",state=\"{state}\"}} 1")), "{name}: {metrics}");
     assert!(metrics.contains(&format!("job_healthy{{name=\"digest\"}} {}", u8::from(is_healthy))), "{name}");
 
-    assert_eq!(scene.heartbeat() == "down", !is_healthy, "{name}: the heartbeat");
-    assert_eq!(scene.notices().join("; "), notice, "{name}: the notices");
-    let [inbox, _] = pages(scene);
+    assert_eq!(fixture.heartbeat() == "down", !is_healthy, "{name}: the heartbeat");
+    assert_eq!(fixture.notification_titles().join("; "), notice, "{name}: the notices");
+    let [inbox, _] = pages(fixture);
     assert_eq!(inbox.contains("One job is not working"), !is_healthy, "{name}: {inbox}");
-    status.line()
+    status.json_line()
 }
 
 /// `list`, `show` and the run's page.
 #[track_caller]
-fn run_readers_say(scene: &Scene, state: &str, verdict: &str, badge: &str, name: &str) {
+fn assert_run_readers_agree(fixture: &JobFixture, state: &str, status: &str, badge: &str, name: &str) {
     let is_ours = |line: &Value| line["id"] == run(0);
-    let listed = scene.listed(&[]).into_iter().find(is_ours).expect("it is listed");
+    let listed = fixture.listed(&[]).into_iter().find(is_ours).expect("it is listed");
     assert_eq!(
-        (text(&listed["state"]), verdict_of(&listed)),
-        (state.into(), verdict.into()),
+        (text(&listed["state"]), status_of(&listed)),
+        (state.into(), status.into()),
         "{name}: {listed}"
     );
     let is_problem = !["published", "skipped", "replaced"].contains(&state);
-    assert_eq!(scene.listed(&["--problems"]).iter().any(is_ours), is_problem, "{name}: list --problems");
+    assert_eq!(fixture.listed(&["--problems"]).iter().any(is_ours), is_problem, "{name}: list --problems");
 
-    let shown = scene.executor(&["show", &run(0), "--json"]).line();
-    let [inbox, page] = pages(scene);
+    let shown = fixture.executor(&["show", &run(0), "--json"]).json_line();
+    let [inbox, page] = pages(fixture);
     // The inbox marks a slot by its latest run.
     assert!(state == "replaced" || inbox.contains(&format!("08:00 UTC: {badge}\"")), "{name}: {inbox}");
     assert_eq!(page.contains("The next tick sends it"), state == "ready", "{name}: {page}");
     if state == "unknown" {
         assert!(shown["state"] == state && page.contains("Unknown, since"), "{name}: {shown}");
     } else {
-        assert_eq!(verdict_of(&shown), verdict, "{name}: {shown}");
+        assert_eq!(status_of(&shown), status, "{name}: {shown}");
         // A folder that is not as it was sealed is not shown at all.
         assert!(shown["state"] == state || shown["seal"].is_null(), "{name}: {shown}");
     }
 }
 
 fn check(number: usize, case: &Case) {
-    let name = &format!("case {number}, {} ({})", case.state, case.verdict);
-    let scene = scene();
-    (case.set_up)(&scene);
-    scene.executor(&["tick"]);
+    let name = &format!("case {number}, {} ({})", case.state, case.status);
+    let fixture = fixture();
+    (case.set_up)(&fixture);
+    fixture.executor(&["tick"]);
 
     if case.has_result {
-        let result = scene.json(&format!("runs/{}/publish-result.json", run(0)));
-        assert_eq!(verdict_of(&result), case.verdict, "{name}: {result}");
+        let result = fixture.json(&format!("runs/{}/publish-result.json", run(0)));
+        assert_eq!(status_of(&result), case.status, "{name}: {result}");
     }
-    run_readers_say(&scene, case.state, case.verdict, case.badge, name);
-    let status = job_readers_say(&scene, case.job_state, case.notice, name);
+    assert_run_readers_agree(&fixture, case.state, case.status, case.badge, name);
+    let status = assert_job_readers_agree(&fixture, case.job_state, case.notice, name);
     if status["last_run"] == id(0) {
-        assert_eq!(verdict_of(&status["last_result"]), case.verdict, "{name}");
+        assert_eq!(status_of(&status["last_result"]), case.status, "{name}");
     }
 
     // With its job gone or broken, nothing is pruned or planned.
     if case.state != "unknown" {
-        let pruned = scene.executor(&["prune", "--older-than", "1d"]).stdout;
+        let pruned = fixture.executor(&["prune", "--older-than", "1d"]).stdout;
         assert_eq!(pruned.contains(&format!("{}\"", run(0))), case.items != Items::Held, "{name}: {pruned}");
-        let after = scene.executor(&["status", "--json"]).line();
+        let after = fixture.executor(&["status", "--json"]).json_line();
         assert_eq!(after["state"], case.job_state, "{name}: pruning changed the job's state");
 
-        scene.executor(&["unpause"]);
-        scene.draft(&json!({ "action": "skip", "reason": "Only looking." }), &[]);
-        scene.sh("rm -f draft/note.raw.md");
-        scene.seal_draft(&at(600)).is("sealed");
-        assert_eq!(scene.shown(&run(600)) == [1], case.items == Items::Freed, "{name}: unseen");
+        fixture.executor(&["unpause"]);
+        fixture.draft(&json!({ "action": "skip", "reason": "Only looking." }), &[]);
+        fixture.sh("rm -f draft/note.raw.md");
+        fixture.seal_draft(&at(600)).assert_status("sealed");
+        assert_eq!(fixture.shown(&run(600)) == [1], case.items == Items::Freed, "{name}: unseen");
     }
 }
 
@@ -130,39 +130,40 @@ fn every_reader_agrees_on_every_state() {
 
 #[test]
 fn a_step_that_is_being_sent_is_no_doubt_to_any_reader() {
-    let scene = scene();
-    scene.seal_draft(&at(0)).is("sealed");
-    scene.answer_with("/hook", |_| Reply::Hang);
-    let mut sender = scene.command("executor").args(["run", &run(0)]).stdout(Stdio::null()).spawn().unwrap();
-    wait_until("the request arrives", || !scene.sent("/hook").is_empty());
-    run_readers_say(&scene, "sending", "sealed", "Ready", "sending");
-    job_readers_say(&scene, "ok", "", "sending");
+    let fixture = fixture();
+    fixture.seal_draft(&at(0)).assert_status("sealed");
+    fixture.answer_with("/hook", |_| Reply::Hang);
+    let mut sender =
+        fixture.command("executor").args(["run", &run(0)]).stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the request arrives", || !fixture.sent("/hook").is_empty());
+    assert_run_readers_agree(&fixture, "sending", "sealed", "Ready", "sending");
+    assert_job_readers_agree(&fixture, "ok", "", "sending");
     sender.kill().and_then(|()| sender.wait()).unwrap();
 }
 
 #[test]
 fn a_reader_that_cannot_see_the_ledger_says_unknown() {
-    let scene = scene();
-    scene.seal_draft(&at(0)).is("sealed");
+    let fixture = fixture();
+    fixture.seal_draft(&at(0)).assert_status("sealed");
     let (closed, _guard) = handoff_test_support::closed_port_url();
     let database = closed.replace("http://", "postgres://nobody@") + "/ledger?sslmode=disable";
-    scene.write("database", database);
-    scene.write("handoff.toml", "");
-    scene.sh("echo 'ledger = { postgres = { file = \"database\" } }' >handoff.toml");
-    run_readers_say(&scene, "unknown", "deferred unavailable", "Unknown", "unknown");
+    fixture.write("database", database);
+    fixture.write("handoff.toml", "");
+    fixture.sh("echo 'ledger = { postgres = { file = \"database\" } }' >handoff.toml");
+    assert_run_readers_agree(&fixture, "unknown", "deferred unavailable", "Unknown", "unknown");
 
     // A restart of the database wakes nobody.
-    scene.acts(0);
-    assert_eq!((scene.notices().len(), scene.heartbeat()), (0, "none"));
-    scene.acts(15);
-    job_readers_say(&scene, "unknown", "its ledger cannot be read", "unknown");
+    fixture.executor_tick_at_minute(0);
+    assert_eq!((fixture.notification_titles().len(), fixture.heartbeat()), (0, "none"));
+    fixture.executor_tick_at_minute(15);
+    assert_job_readers_agree(&fixture, "unknown", "its ledger cannot be read", "unknown");
 }
 
 /// The codes that no run can have stop the planner, and leave a failed attempt.
 #[test]
 fn every_other_code_is_a_failed_attempt_to_every_reader() {
     let (_, line) = json_schema::all().into_iter().find(|(file, _)| *file == "line.schema.json").unwrap();
-    let of_runs: BTreeSet<_> = CASES.iter().filter_map(|case| case.verdict.split(' ').next_back()).collect();
+    let of_runs: BTreeSet<_> = CASES.iter().filter_map(|case| case.status.split(' ').next_back()).collect();
     let codes = json::to_value(&line)["$defs"]["Code"]["enum"].take();
     for code in codes.as_array().unwrap().iter().map(text).filter(|code| !of_runs.contains(&**code)) {
         let is_of_executor = ["refused", "deferred", "waiting", "in_doubt"].contains(
@@ -170,28 +171,28 @@ fn every_other_code_is_a_failed_attempt_to_every_reader() {
         );
         assert!(!is_of_executor, "no case puts a run in `{code}`");
 
-        let scene = scene();
-        scene.sh("rm items");
-        scene.seal_draft(&at(0)).is("failed input_failed");
-        scene.edit(&format!("runs/{}.failed-1/failure.json", run(0)), "input_failed", &code);
-        scene.executor(&["tick"]);
-        let status = job_readers_say(&scene, "failing", "planning failed", &code);
+        let fixture = fixture();
+        fixture.sh("rm items");
+        fixture.seal_draft(&at(0)).assert_status("failed input_failed");
+        fixture.edit(&format!("runs/{}.failed-1/failure.json", run(0)), "input_failed", &code);
+        fixture.executor(&["tick"]);
+        let status = assert_job_readers_agree(&fixture, "failing", "planning failed", &code);
         assert_eq!(status["troubles"][0]["code"], code);
     }
 }
 
 #[test]
 fn a_code_from_a_later_version_is_read_as_itself() {
-    let scene = scene();
-    scene.edit(JOB, "review = \"none\"", "");
-    scene.seal_draft(&at(0)).is("sealed");
-    scene.executor(&["reject", &run(0), "--reason", "No."]).is("finished");
-    let line: Value = serde_json::from_str(&scene.ledger(&run(0))).unwrap();
+    let fixture = fixture();
+    fixture.edit(JOB, "review = \"none\"", "");
+    fixture.seal_draft(&at(0)).assert_status("sealed");
+    fixture.executor(&["reject", &run(0), "--reason", "No."]).assert_status("finished");
+    let line: Value = serde_json::from_str(&fixture.ledger(&run(0))).unwrap();
     let record = line["record"].to_string().replace(r#""code":"rejected""#, r#""code":"embargoed""#);
     let sum = handoff_schemas::Digest::of(&record);
-    scene.replace_ledger(&run(0), &format!("{{\"sha256\":\"{sum}\",\"record\":{record}}}\n"));
-    scene.sh(&format!("cd runs/{} && rm -r journal.jsonl publish-result.json approvals", run(0)));
+    fixture.replace_ledger(&run(0), &format!("{{\"sha256\":\"{sum}\",\"record\":{record}}}\n"));
+    fixture.sh(&format!("cd runs/{} && rm -r journal.jsonl publish-result.json approvals", run(0)));
 
-    scene.executor(&["run", &run(0)]).is("refused embargoed");
-    run_readers_say(&scene, "blocked", "refused embargoed", "Refused", "a later code");
+    fixture.executor(&["run", &run(0)]).assert_status("refused embargoed");
+    assert_run_readers_agree(&fixture, "blocked", "refused embargoed", "Refused", "a later code");
 }

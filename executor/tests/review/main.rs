@@ -6,7 +6,7 @@ mod signatures;
 mod signers;
 mod verdicts;
 
-use handoff_test_support::{RUN, Ran, TestHome};
+use handoff_test_support::{CommandOutput, RUN, TestHome};
 
 const JOB: &str = "jobs/digest.toml";
 const REPAIR: &str = "runs/digest/2027-01-04T070000Z.r2";
@@ -26,25 +26,25 @@ fn waiting(keys: &str) -> TestHome {
 }
 
 #[track_caller]
-fn succeeds(ran: Ran) -> Ran {
-    assert_eq!(ran.code, Some(0), "{ran:#?}");
-    ran
+fn assert_success(output: CommandOutput) -> CommandOutput {
+    assert_eq!(output.code, Some(0), "{output:#?}");
+    output
 }
 
 #[track_caller]
-fn approve(home: &TestHome, run: &str) -> Ran {
-    succeeds(home.executor(&["approve", run]))
+fn approve(home: &TestHome, run: &str) -> CommandOutput {
+    assert_success(home.executor(&["approve", run]))
 }
 
 #[track_caller]
-fn reject(home: &TestHome, reason: &str) -> Ran {
-    succeeds(home.executor(&["reject", RUN, "--reason", reason]))
+fn reject(home: &TestHome, reason: &str) -> CommandOutput {
+    assert_success(home.executor(&["reject", RUN, "--reason", reason]))
 }
 
 /// Asserts that `show` prints each of these, in this order.
 #[track_caller]
-fn shows(home: &TestHome, run: &str, phrases: &[&str]) -> String {
-    let shown = succeeds(home.executor(&["show", run])).stdout;
+fn assert_shows(home: &TestHome, run: &str, phrases: &[&str]) -> String {
+    let shown = assert_success(home.executor(&["show", run])).stdout;
     phrases.iter().fold(&*shown, |rest, phrase| {
         rest.split_once(phrase).unwrap_or_else(|| panic!("expected {phrase:?}, in order, in:\n{shown}")).1
     });
@@ -58,6 +58,6 @@ fn seal_of(home: &TestHome, run: &str) -> String {
 /// Makes the key `NAME` in the home, and returns its public half.
 #[track_caller]
 fn new_key(home: &TestHome, name: &str, kind: &str) -> String {
-    succeeds(home.shell(&format!("ssh-keygen -q -t {kind} -N '' -C '' -f {name}")));
+    assert_success(home.shell(&format!("ssh-keygen -q -t {kind} -N '' -C '' -f {name}")));
     home.read(&format!("{name}.pub")).trim().to_owned()
 }

@@ -8,7 +8,7 @@ use std::{
 
 use handoff_test_support::{RUN, TestHome};
 
-use crate::{seal_of, succeeds, waiting};
+use crate::{assert_success, seal_of, waiting};
 
 const PAGE: &str = "/runs/digest/2027-01-04T070000Z";
 
@@ -67,7 +67,7 @@ impl Drop for Served {
 }
 
 #[track_caller]
-fn is(answer: String, status: u16, words: &str) -> String {
+fn assert_response(answer: String, status: u16, words: &str) -> String {
     assert!(
         answer.starts_with(&format!("HTTP/1.1 {status} ")) && answer.contains(words),
         "{words}:\n{answer}"
@@ -90,15 +90,16 @@ fn every_route_needs_the_token_or_its_cookie() {
     let served = Served::start(&home, &[]);
     assert!(served.host.starts_with("127.0.0.1:"));
     let signed_in = served.ask(&format!("GET {PAGE}?token={}", served.token), &["Accept: text/html"], "");
-    let cookie = cookie_in(&is(signed_in, 303, "HttpOnly; SameSite=Lax\r\n"));
+    let cookie = cookie_in(&assert_response(signed_in, 303, "HttpOnly; SameSite=Lax\r\n"));
     for path in ["/", PAGE, &format!("{PAGE}/files/plan.json"), "/favicon.ico"] {
         for (query, header) in [("", "A: b"), ("?token=", "A: b"), ("?token=wrong", &format!("{cookie}x"))] {
-            let answer = is(served.ask(&format!("GET {path}{query}"), &[header], ""), 401, "Sign in");
+            let answer =
+                assert_response(served.ask(&format!("GET {path}{query}"), &[header], ""), 401, "Sign in");
             assert!(!answer.contains("This week") && !answer.contains(&served.token));
         }
     }
-    is(served.ask("GET /", &[&cookie], ""), 200, "This week");
-    is(served.ask(&format!("GET {PAGE}"), &[&cookie], ""), 200, "default-src 'none'");
+    assert_response(served.ask("GET /", &[&cookie], ""), 200, "This week");
+    assert_response(served.ask(&format!("GET {PAGE}"), &[&cookie], ""), 200, "default-src 'none'");
 }
 
 #[test]
@@ -109,31 +110,39 @@ fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
     let (cookie, origin) = (cookie_in(&served.get("/")), format!("Origin: http://{}", served.host));
     let (post, before) = (format!("POST {PAGE}"), files(&home));
 
-    is(served.ask(&post, &[&origin], &form), 401, "");
+    assert_response(served.ask(&post, &[&origin], &form), 401, "");
     for other in ["A: b", "Origin: null", "Origin: http://example.net", "Origin: http://127.0.0.1:1"] {
-        is(served.ask(&post, &[&cookie, other], &form), 403, "nothing was recorded");
+        assert_response(served.ask(&post, &[&cookie, other], &form), 403, "nothing was recorded");
     }
     for line in [&*post, "GET /"] {
-        is(served.ask(line, &[&cookie, "Host: example.net", "Origin: http://example.net"], &form), 403, "");
+        assert_response(
+            served.ask(line, &[&cookie, "Host: example.net", "Origin: http://example.net"], &form),
+            403,
+            "",
+        );
     }
     for method in ["GET", "HEAD"] {
-        is(served.ask(&format!("{method} {PAGE}?{form}"), &[&cookie, &origin], &form), 200, "");
+        assert_response(served.ask(&format!("{method} {PAGE}?{form}"), &[&cookie, &origin], &form), 200, "");
     }
-    is(served.ask(&format!("PUT {PAGE}"), &[&cookie, &origin], &form), 405, "");
-    is(served.post(&format!("{form}&reason=The+price+is+wrong")), 400, "an approval takes no reason");
-    is(served.post("verdict=approve"), 400, "is not a seal");
-    is(served.post(&form.replace("approve", "reject")), 400, "needs a reason");
-    is(
+    assert_response(served.ask(&format!("PUT {PAGE}"), &[&cookie, &origin], &form), 405, "");
+    assert_response(
+        served.post(&format!("{form}&reason=The+price+is+wrong")),
+        400,
+        "an approval takes no reason",
+    );
+    assert_response(served.post("verdict=approve"), 400, "is not a seal");
+    assert_response(served.post(&form.replace("approve", "reject")), 400, "needs a reason");
+    assert_response(
         served.post(&format!("verdict=reject&reason=Kept+for+you&seal={}", "0".repeat(64))),
         409,
         "Kept for you",
     );
-    is(served.get("/"), 200, "One run needs you");
+    assert_response(served.get("/"), 200, "One run needs you");
     assert_eq!(files(&home), before);
 
-    is(served.ask(&post, &[&cookie, &origin], &form), 303, "");
-    home.run().is("published");
-    is(served.get("/"), 200, "Nothing is waiting");
+    assert_response(served.ask(&post, &[&cookie, &origin], &form), 303, "");
+    home.run().assert_status("published");
+    assert_response(served.get("/"), 200, "Nothing is waiting");
 }
 
 #[test]
@@ -142,8 +151,8 @@ fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
         "{}\nschedule = \"@daily\"\ninputs.notes.file = \"absent.txt\"",
         crate::SITE
     ));
-    home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).is("failed input_failed");
-    let inbox = is(Served::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
+    home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).assert_status("failed input_failed");
+    let inbox = assert_response(Served::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
     assert!(inbox.contains("Planning failed") && inbox.contains("absent.txt"));
 }
 
@@ -152,16 +161,20 @@ fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
     const WARNING: &str = "is not in the ledger yet";
     let reject = |home: &TestHome| {
         let served = Served::start(home, &[]);
-        is(served.post(&format!("verdict=reject&reason=No&seal={}", seal_of(home, RUN))), 303, "");
+        assert_response(
+            served.post(&format!("verdict=reject&reason=No&seal={}", seal_of(home, RUN))),
+            303,
+            "",
+        );
         served.get(PAGE)
     };
-    assert!(!is(reject(&waiting("")), 200, "a rejection lasts").contains(WARNING));
+    assert!(!assert_response(reject(&waiting("")), 200, "a rejection lasts").contains(WARNING));
 
     let home = waiting("");
     home.write("handoff.toml", "ledger = { postgres = { file = 'not-for-reviewers' } }");
-    let page = is(reject(&home), 200, WARNING);
+    let page = assert_response(reject(&home), 200, WARNING);
     assert!(page.contains("can still send the run") && !page.contains("a rejection lasts"), "{page}");
-    crate::reject(&home, "No.").says("can still send the run");
+    crate::reject(&home, "No.").assert_stderr_contains("can still send the run");
 }
 
 #[test]
@@ -169,19 +182,24 @@ fn the_server_never_signs() {
     let home = waiting("approvers = \"allowed_signers\"");
     let served = Served::start(&home, &[]);
     let seal = seal_of(&home, RUN);
-    let page =
-        is(served.get(PAGE), 200, &format!("executor approve digest/2027-01-04T070000Z --seal {seal}"));
+    let page = assert_response(
+        served.get(PAGE),
+        200,
+        &format!("executor approve digest/2027-01-04T070000Z --seal {seal}"),
+    );
     assert!(!page.contains("<form"));
-    is(served.post(&format!("verdict=approve&seal={seal}")), 400, "it is not signed");
+    assert_response(served.post(&format!("verdict=approve&seal={seal}")), 400, "it is not signed");
     assert!(!home.path(RUN).join("approvals").exists());
 }
 
 #[test]
 fn no_path_leaves_the_runs_folder() {
     let home = waiting("");
-    succeeds(home.shell(&format!("cp -r {RUN} outside; ln -s ../../outside runs/digest/2027-02-01T070000Z")));
+    assert_success(
+        home.shell(&format!("cp -r {RUN} outside; ln -s ../../outside runs/digest/2027-02-01T070000Z")),
+    );
     let served = Served::start(&home, &[]);
-    is(served.get(&format!("{PAGE}/files/article.raw.md")), 200, "text/plain");
+    assert_response(served.get(&format!("{PAGE}/files/article.raw.md")), 200, "text/plain");
     for path in [
         "/runs/digest/2027-02-01T070000Z",
         "/runs/../outside",
@@ -190,9 +208,9 @@ fn no_path_leaves_the_runs_folder() {
         &format!("{PAGE}/files/../../../jobs/digest.toml"),
         &format!("{PAGE}/files/{}", home.path("jobs/digest.toml").display()),
     ] {
-        is(served.get(path), 404, "Nothing here");
+        assert_response(served.get(path), 404, "Nothing here");
     }
-    is(served.get("/"), 200, "One run needs you");
+    assert_response(served.get("/"), 200, "One run needs you");
 }
 
 #[test]
@@ -202,11 +220,18 @@ fn a_token_file_outlasts_a_restart_and_stays_out_of_the_log() {
     assert_eq!((&*first.token, &*home.shell("stat -c %a token").stdout), ("", "600\n"));
     let cookie = cookie_in(&first.ask(&format!("GET /?token={}", home.read("token").trim()), &[], ""));
     drop(first);
-    is(Served::start(&home, &["--token-file", "token"]).ask("GET /", &[&cookie], ""), 200, "This week");
-    is(Served::start(&home, &[]).ask("GET /", &[&cookie], ""), 401, "");
+    assert_response(
+        Served::start(&home, &["--token-file", "token"]).ask("GET /", &[&cookie], ""),
+        200,
+        "This week",
+    );
+    assert_response(Served::start(&home, &[]).ask("GET /", &[&cookie], ""), 401, "");
 
     home.write("token", "guessable");
-    assert_eq!(home.executor(&["serve", "--token-file", "token"]).says("a token is 20 to").code, Some(2));
+    assert_eq!(
+        home.executor(&["serve", "--token-file", "token"]).assert_stderr_contains("a token is 20 to").code,
+        Some(2)
+    );
 }
 
 #[test]
@@ -216,10 +241,10 @@ fn a_proxy_may_serve_it_at_review_url() {
     let served = Served::start(&home, &[]);
     let (host, origin) = ("Host: ops.example.org", "Origin: https://ops.example.org");
     let inbox = served.ask(&format!("GET /review/?token={}", served.token), &[host], "");
-    let cookie = cookie_in(&is(inbox, 200, "SameSite=Lax; Secure"));
+    let cookie = cookie_in(&assert_response(inbox, 200, "SameSite=Lax; Secure"));
     let form = format!("verdict=approve&seal={}", seal_of(&home, RUN));
-    is(served.ask(&format!("POST /review{PAGE}"), &[host, origin, &cookie], &form), 303, "");
-    is(served.ask(&format!("POST {PAGE}"), &[origin, &cookie], &form), 303, "");
+    assert_response(served.ask(&format!("POST /review{PAGE}"), &[host, origin, &cookie], &form), 303, "");
+    assert_response(served.ask(&format!("POST {PAGE}"), &[origin, &cookie], &form), 303, "");
 }
 
 #[test]
@@ -228,17 +253,22 @@ fn a_bad_request_or_a_broken_job_stops_nothing_else() {
     home.write("jobs/broken.toml", "promt = 1");
     let served = Served::start(&home, &[]);
     let _silent = TcpStream::connect(&served.host).unwrap();
-    is(served.send("\0\0\0\r\n\r\n"), 400, "");
-    is(served.send("GET / HTTP/1.1\r\n\r\n"), 403, "");
-    is(served.send(&format!("GET / HTTP/1.1\r\nA: {}", "a".repeat(100_000))), 431, "");
-    is(served.send("POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), 413, "");
+    assert_response(served.send("\0\0\0\r\n\r\n"), 400, "");
+    assert_response(served.send("GET / HTTP/1.1\r\n\r\n"), 403, "");
+    assert_response(served.send(&format!("GET / HTTP/1.1\r\nA: {}", "a".repeat(100_000))), 431, "");
+    assert_response(served.send("POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), 413, "");
     let chunk = format!("50000\r\n{}", "a".repeat(0x50000));
-    is(served.send(&format!("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunk}")), 413, "");
-    assert!(is(served.get("/"), 200, "jobs/broken.toml:1").contains("This week"));
+    assert_response(
+        served.send(&format!("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunk}")),
+        413,
+        "",
+    );
+    assert!(assert_response(served.get("/"), 200, "jobs/broken.toml:1").contains("This week"));
 
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
-    assert!(!is(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
-    let taken = home.executor(&["serve", "--listen", &served.host]).says("cannot listen on");
+    assert!(!assert_response(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
+    let taken =
+        home.executor(&["serve", "--listen", &served.host]).assert_stderr_contains("cannot listen on");
     assert_eq!(taken.code, Some(2));
 }
 
@@ -258,7 +288,7 @@ fn clients_that_never_finish_lose_their_places() {
     let half_heads: Vec<_> = (1..256).map(|_| begin("GET / HTTP/1.1\r\n")).collect();
     assert_eq!(answer(begin("")), "");
 
-    is(answer(half_a_body), 408, "");
+    assert_response(answer(half_a_body), 408, "");
     assert!(half_heads.into_iter().map(answer).all(|answer| answer.is_empty()));
-    is(served.get("/"), 200, "This week");
+    assert_response(served.get("/"), 200, "This week");
 }

@@ -3,7 +3,7 @@
 use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, repository};
 use serde_json::json;
 
-use crate::{JOB, REPAIR, SITE, reject, reviewed, seal_of, shows, succeeds, waiting};
+use crate::{JOB, REPAIR, SITE, assert_shows, assert_success, reject, reviewed, seal_of, waiting};
 
 #[test]
 fn effects_come_first_then_the_reason_the_text_and_the_checks() {
@@ -24,9 +24,9 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
     let content = json!({ "article": { "title": "This week" } });
     let decision = json!({ "action": "act", "reason": "Two shipped.", "content": content, "steps": steps });
     home.draft(&decision, &[("article", &article)]);
-    home.seal_draft(SLOT).is("sealed");
+    home.seal_draft(SLOT).assert_status("sealed");
     let approve = format!("Next: executor approve digest/2027-01-04T070000Z --seal {}", seal_of(&home, RUN));
-    shows(
+    assert_shows(
         &home,
         RUN,
         &[
@@ -44,23 +44,23 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
         ],
     );
 
-    let described = succeeds(home.executor(&["show", RUN, "--json"])).line();
+    let described = assert_success(home.executor(&["show", RUN, "--json"])).json_line();
     assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(article)));
 }
 
 #[test]
 fn data_is_shown_as_counts_and_a_sample() {
     let home = TestHome::empty();
-    succeeds(home.shell(&format!("cp -r {}/. .", repository().join("examples/tidy-items").display())));
+    assert_success(home.shell(&format!("cp -r {}/. .", repository().join("examples/tidy-items").display())));
     home.edit("jobs/stocked.toml", "review = \"none\"", "");
-    home.planner(&["plan", "stocked", "--slot", SLOT]).is("sealed");
+    home.planner(&["plan", "stocked", "--slot", SLOT]).assert_status("sealed");
     let phrases = [
         "will send clean.rows to reports",
         " rows and 1 issue, by contract",
         "clean.rows.csv begins:\n  | id,",
         "clean.issues.csv begins:",
     ];
-    shows(&home, "stocked/2027-01-04T070000Z", &phrases);
+    assert_shows(&home, "stocked/2027-01-04T070000Z", &phrases);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn show_writes_nothing_and_runs_nothing() {
     let home = home.sealed();
     let files = || home.shell("find . -printf '%p %s %T@\n'").stdout;
     let before = files();
-    shows(&home, RUN, &["Not checked:", "the job's own check, ./lint.sh"]);
+    assert_shows(&home, RUN, &["Not checked:", "the job's own check, ./lint.sh"]);
     assert_eq!(files(), before);
 }
 
@@ -80,8 +80,8 @@ fn a_repair_shows_its_difference_and_the_reason_for_it() {
     let home = waiting("");
     reject(&home, "It was two hours.");
     home.draft_article("Last week", &ARTICLE.replace("an hour", "two hours"));
-    home.planner(&["repair", RUN, "--from", "draft"]).is("sealed");
-    shows(
+    home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed");
+    assert_shows(
         &home,
         REPAIR,
         &[
@@ -93,10 +93,10 @@ fn a_repair_shows_its_difference_and_the_reason_for_it() {
             "+ | The reminders no longer arrive two hours late",
         ],
     );
-    shows(&home, RUN, &[": rejected", "Next: executor show digest/2027-01-04T070000Z.r2"]);
+    assert_shows(&home, RUN, &[": rejected", "Next: executor show digest/2027-01-04T070000Z.r2"]);
 
-    succeeds(home.shell(&format!("rm -r {RUN}")));
-    shows(&home, REPAIR, &["which is not here to compare it with"]);
+    assert_success(home.shell(&format!("rm -r {RUN}")));
+    assert_shows(&home, REPAIR, &["which is not here to compare it with"]);
 }
 
 #[test]
@@ -107,11 +107,11 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
     let decision =
         json!({ "action": "act", "reason": FORGERY, "content": { "article": { "title": "A\u{9b}2J" } } });
     home.draft(&decision, &[("article", &format!("{ARTICLE}\n{FORGERY}"))]);
-    home.seal_draft(SLOT).is("sealed");
+    home.seal_draft(SLOT).assert_status("sealed");
     home.write(&format!("{RUN}/approvals/{FORGERY}"), FORGERY);
-    succeeds(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
+    assert_success(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
     let json = home.executor(&["show", RUN, "--json"]).stdout;
-    for printed in [shows(&home, RUN, &[]), json, home.run().stderr] {
+    for printed in [assert_shows(&home, RUN, &[]), json, home.run().stderr] {
         assert!(
             printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{printed:?}"
@@ -124,9 +124,9 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
 fn a_tampered_run_is_not_shown() {
     let home = waiting("");
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
-    let ran = home.executor(&["show", RUN]).says("article.raw.md has changed");
-    assert_eq!((ran.code, &*ran.stdout), (Some(3), ""));
-    home.executor(&["show", RUN, "--json"]).is("refused tampered");
+    let output = home.executor(&["show", RUN]).assert_stderr_contains("article.raw.md has changed");
+    assert_eq!((output.code, &*output.stdout), (Some(3), ""));
+    home.executor(&["show", RUN, "--json"]).assert_status("refused tampered");
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn tags_that_a_destination_has_no_place_for_are_said_not_to_be_sent() {
     home.edit(JOB, r#"language = "en""#, r#"language = "en", tags.max = 2"#);
     let content = json!({ "article": { "title": "This week", "tags": ["search"] } });
     home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);
-    home.seal_draft(SLOT).is("sealed");
-    let shown = shows(&home, RUN, &["its tags are not sent to chat", "tags: search"]);
+    home.seal_draft(SLOT).assert_status("sealed");
+    let shown = assert_shows(&home, RUN, &["its tags are not sent to chat", "tags: search"]);
     assert!(!shown.contains("not sent to site"), "{shown}");
 }

@@ -2,7 +2,7 @@
 
 use handoff_test_support::{RUN, TestHome, repository};
 
-use crate::{JOB, approve, new_key, shows, succeeds, waiting};
+use crate::{JOB, approve, assert_shows, assert_success, new_key, waiting};
 
 const APPROVERS: &str = "approvers = \"allowed_signers\"";
 
@@ -16,7 +16,7 @@ fn signed(keys: &str) -> TestHome {
 
 #[track_caller]
 fn sign(home: &TestHome, key: &str) -> String {
-    let line = succeeds(home.executor(&["approve", RUN, "--key", key])).line();
+    let line = assert_success(home.executor(&["approve", RUN, "--key", key])).json_line();
     line["file"].as_str().expect("the line names the file").to_owned()
 }
 
@@ -26,7 +26,7 @@ fn as_the_docs_say(home: &TestHome, words: &str, variables: &str) {
     let docs = std::fs::read_to_string(repository().join("docs/review.md")).expect("the page exists");
     let mut blocks = docs.split("```").filter_map(|block| block.strip_prefix("sh\n"));
     let block = blocks.find(|block| block.contains(words)).expect("the page has such a block");
-    succeeds(home.shell(&format!("set -e; RUN={RUN}; {variables}\n{block}")));
+    assert_success(home.shell(&format!("set -e; RUN={RUN}; {variables}\n{block}")));
 }
 
 #[test]
@@ -36,8 +36,8 @@ fn each_kind_of_key_signs_what_ssh_keygen_verifies() {
         let home = waiting(APPROVERS);
         home.write("allowed_signers", format!("editor@example.org {}", new_key(&home, "key", kind)));
         as_the_docs_say(&home, "-Y verify", &format!("FILE={}", sign(&home, "key")));
-        shows(&home, RUN, &["Approved by editor@example.org (signed with SHA256:"]);
-        home.run().is("published");
+        assert_shows(&home, RUN, &["Approved by editor@example.org (signed with SHA256:"]);
+        home.run().assert_status("published");
     }
 }
 
@@ -46,9 +46,9 @@ fn each_kind_of_key_signs_what_ssh_keygen_verifies() {
 fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
     let home = signed("");
     as_the_docs_say(&home, r#""verdict":"approve""#, "KEY=editor");
-    shows(&home, RUN, &["approved and not yet sent"]);
+    assert_shows(&home, RUN, &["approved and not yet sent"]);
     as_the_docs_say(&home, r#""verdict":"reject""#, "KEY=legal");
-    home.run().is("refused rejected").says("legal@example.org");
+    home.run().assert_status("refused rejected").assert_stderr_contains("legal@example.org");
 }
 
 #[test]
@@ -56,11 +56,21 @@ fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
 fn a_verdict_that_would_not_count_is_not_written() {
     let home = signed("");
     new_key(&home, "stranger", "ed25519");
-    home.executor(&["approve", RUN]).is("error usage").says("asks for a signature");
-    home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("asks for a signature");
-    home.executor(&["approve", RUN, "--key", "stranger"]).is("error usage").says("is not in allowed_signers");
-    home.executor(&["approve", RUN, "--key", "absent"]).is("error usage").says("No such file");
-    home.executor(&["approve", RUN, "--key", JOB]).is("error usage").says("ssh-keygen refused");
+    home.executor(&["approve", RUN])
+        .assert_status("error usage")
+        .assert_stderr_contains("asks for a signature");
+    home.executor(&["reject", RUN, "--reason", "No."])
+        .assert_status("error usage")
+        .assert_stderr_contains("asks for a signature");
+    home.executor(&["approve", RUN, "--key", "stranger"])
+        .assert_status("error usage")
+        .assert_stderr_contains("is not in allowed_signers");
+    home.executor(&["approve", RUN, "--key", "absent"])
+        .assert_status("error usage")
+        .assert_stderr_contains("No such file");
+    home.executor(&["approve", RUN, "--key", JOB])
+        .assert_status("error usage")
+        .assert_stderr_contains("ssh-keygen refused");
     assert!(!home.path(RUN).join("approvals").exists());
 }
 
@@ -71,8 +81,9 @@ fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
     let good = home.read(&sign(&home, "editor"));
     let (armour, statement) = good.split_at(good.find('{').unwrap());
     home.write("statement", statement);
-    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    let other = succeeds(home.executor(&["approve", "digest/2027-01-11T070000Z", "--key", "editor"])).line();
+    home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
+    let other = assert_success(home.executor(&["approve", "digest/2027-01-11T070000Z", "--key", "editor"]))
+        .json_line();
     let other = home.read(other["file"].as_str().unwrap());
     let cases = [
         (statement.to_owned(), "it is not signed"),
@@ -88,14 +99,14 @@ fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
             "namespace \"git\"",
         ),
     ];
-    succeeds(home.shell(&format!("rm {RUN}/approvals/*")));
+    assert_success(home.shell(&format!("rm {RUN}/approvals/*")));
     for (file, cause) in cases {
         home.write(&format!("{RUN}/approvals/x"), file);
-        shows(&home, RUN, &["waiting for approval", "approvals/x counts for nothing", cause]);
+        assert_shows(&home, RUN, &["waiting for approval", "approvals/x counts for nothing", cause]);
     }
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     home.write(&format!("{RUN}/approvals/x"), format!("\u{feff}{}", good.trim().replace('\n', " \r\n")));
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -105,12 +116,13 @@ fn two_approvals_need_two_people() {
     let (spare, editor) = (new_key(&home, "spare", "ed25519"), home.read("editor.pub"));
     let more = format!("ed@example.org,editor@example.org {spare}\nalias@example.org {editor}");
     home.write("allowed_signers", home.read("allowed_signers") + &more);
-    succeeds(home.shell(&format!("cp {} {RUN}/approvals/again.sig", sign(&home, "editor"))));
-    succeeds(home.executor(&["approve", RUN, "--key", "spare"])).says("1 of 2 approvals");
-    shows(&home, RUN, &["waiting for approval (1 of 2)", "this person counts once"]);
-    home.run().is("waiting");
+    assert_success(home.shell(&format!("cp {} {RUN}/approvals/again.sig", sign(&home, "editor"))));
+    assert_success(home.executor(&["approve", RUN, "--key", "spare"]))
+        .assert_stderr_contains("1 of 2 approvals");
+    assert_shows(&home, RUN, &["waiting for approval (1 of 2)", "this person counts once"]);
+    home.run().assert_status("waiting");
     sign(&home, "legal");
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -118,19 +130,22 @@ fn two_approvals_need_two_people() {
 fn the_stricter_version_of_the_job_binds() {
     let home = signed("approvals = 2");
     home.edit(JOB, &format!("{APPROVERS}\napprovals = 2"), "");
-    home.executor(&["approve", RUN]).is("error usage");
+    home.executor(&["approve", RUN]).assert_status("error usage");
     sign(&home, "editor");
-    home.run().is("waiting").says("1 of 2");
+    home.run().assert_status("waiting").assert_stderr_contains("1 of 2");
 
     home.write("newer", format!("editor@example.org {}", home.read("editor.pub")));
     sign(&home, "legal");
     home.edit(JOB, "prompt =", "approvers = \"newer\"\nprompt =");
-    home.run().is("waiting").says("is not in newer");
+    home.run().assert_status("waiting").assert_stderr_contains("is not in newer");
 
     let home = waiting("");
     approve(&home, RUN);
     home.edit(JOB, "prompt =", &format!("{APPROVERS}\nprompt ="));
-    home.run().is("waiting").says("it is not signed").says("allowed_signers: No such file");
+    home.run()
+        .assert_status("waiting")
+        .assert_stderr_contains("it is not signed")
+        .assert_stderr_contains("allowed_signers: No such file");
 }
 
 #[test]
@@ -141,8 +156,8 @@ fn a_resealed_folder_cannot_bring_its_own_keys() {
     home.edit(&format!("{RUN}/job.toml"), "prompt =", "approvers = \"runs/keys\"\nprompt =");
     home.reseal(RUN);
     home.executor(&["approve", RUN, "--key", "stranger"])
-        .is("error usage")
-        .says("only the sealed job names it");
+        .assert_status("error usage")
+        .assert_stderr_contains("only the sealed job names it");
 }
 
 #[test]
@@ -151,10 +166,13 @@ fn the_agent_signs_with_the_key_that_is_on_the_list() {
     let home = signed("approvals = 2");
     new_key(&home, "stranger", "ed25519");
     let with_agent = |script: &str| home.shell(&format!("ssh-agent sh -c '{script}'"));
-    with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}")).is("error usage").says("2 keys");
-    succeeds(with_agent(&format!("ssh-add -q stranger editor; rm editor; executor approve {RUN}")));
-    with_agent(&format!("ssh-add -q legal; rm legal; executor approve {RUN} --key legal.pub")).is("sealed");
-    home.run().is("published");
+    with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}"))
+        .assert_status("error usage")
+        .assert_stderr_contains("2 keys");
+    assert_success(with_agent(&format!("ssh-add -q stranger editor; rm editor; executor approve {RUN}")));
+    with_agent(&format!("ssh-add -q legal; rm legal; executor approve {RUN} --key legal.pub"))
+        .assert_status("sealed");
+    home.run().assert_status("published");
 }
 
 #[test]
@@ -162,14 +180,16 @@ fn the_agent_signs_with_the_key_that_is_on_the_list() {
 fn a_key_with_a_passphrase_signs_a_copy_on_a_laptop() {
     let (home, laptop) = (signed(""), TestHome::empty());
     let (run, key) = (home.path(RUN), home.path("editor"));
-    succeeds(laptop.shell(&format!(
+    assert_success(laptop.shell(&format!(
         "cp -r {} copy; cp {} key; ssh-keygen -p -N sesame -f key",
         run.display(),
         key.display()
     )));
     laptop.script("ask.sh", "echo sesame");
-    succeeds(laptop.shell("SSH_ASKPASS=./ask.sh SSH_ASKPASS_REQUIRE=force executor approve copy --key key"));
-    shows(&laptop, "copy", &["was not checked against a list"]);
-    succeeds(laptop.shell(&format!("cp -r copy/approvals {}", run.display())));
-    home.run().is("published");
+    assert_success(
+        laptop.shell("SSH_ASKPASS=./ask.sh SSH_ASKPASS_REQUIRE=force executor approve copy --key key"),
+    );
+    assert_shows(&laptop, "copy", &["was not checked against a list"]);
+    assert_success(laptop.shell(&format!("cp -r copy/approvals {}", run.display())));
+    home.run().assert_status("published");
 }

@@ -2,13 +2,13 @@
 
 use handoff_test_support::{RUN, TestHome};
 
-use crate::{new_key, shows, succeeds, waiting};
+use crate::{assert_shows, assert_success, new_key, waiting};
 
 const FILE: &str = "runs/digest/2027-01-04T070000Z/approvals/x.sig";
 
 /// Signs on a copy, where no list can object.
 fn sign(home: &TestHome, key: &str) {
-    succeeds(home.shell(&format!(
+    assert_success(home.shell(&format!(
         "rm -rf laptop; mkdir -p laptop {RUN}/approvals; cp -r {RUN} laptop/copy; rm -f laptop/copy/approvals/*
          (cd laptop && executor approve copy --key ../{key}) && cp laptop/copy/approvals/* {FILE}"
     )));
@@ -22,7 +22,7 @@ fn both_judge(home: &TestHome, list: &str, cause: &str) {
     let openssh = home.shell(&format!("tail -n 1 {FILE} | {verify} -s {FILE}"));
     assert_eq!(openssh.code == Some(0), cause.is_empty(), "{list}\n{openssh:#?}");
     let standing = if cause.is_empty() { "approved and not yet sent" } else { "waiting for approval" };
-    shows(home, RUN, &[standing, cause]);
+    assert_shows(home, RUN, &[standing, cause]);
 }
 
 #[test]
@@ -60,10 +60,10 @@ fn options_and_patterns_are_read_as_openssh_reads_them() {
     }
 
     home.write("allowed_signers", format!("\u{feff}editor@example.org {key}\r\nnonsense\r\n"));
-    shows(&home, RUN, &["Approved by editor@example.org", "allowed_signers, line 2: expected a name"]);
-    assert_eq!(home.executor(&["check"]).says("allowed_signers, line 2").code, Some(2));
+    assert_shows(&home, RUN, &["Approved by editor@example.org", "allowed_signers, line 2: expected a name"]);
+    assert_eq!(home.executor(&["check"]).assert_stderr_contains("allowed_signers, line 2").code, Some(2));
     home.edit("allowed_signers", "nonsense", "");
-    assert!(succeeds(home.executor(&["check"])).stdout.contains("approvers: ok"));
+    assert!(assert_success(home.executor(&["check"])).stdout.contains("approvers: ok"));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_certificate_counts_for_the_names_that_its_authority_may_give() {
         ("-s key -n editor@example.org", "is not in allowed_signers"),
     ];
     for (options, cause) in cases {
-        succeeds(home.shell(&format!("ssh-keygen -q -I id {options} key.pub")));
+        assert_success(home.shell(&format!("ssh-keygen -q -I id {options} key.pub")));
         sign(&home, "key-cert.pub");
         both_judge(&home, &list, cause);
     }

@@ -3,7 +3,9 @@
 use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
 use serde_json::json;
 
-use crate::{JOB, REPAIR, RESULT, SITE, approve, reject, reviewed, seal_of, shows, succeeds, waiting};
+use crate::{
+    JOB, REPAIR, RESULT, SITE, approve, assert_shows, assert_success, reject, reviewed, seal_of, waiting,
+};
 
 const TWO_STEPS: &str = r#"
 destinations.first = { kind = "command", argv = ["./first.sh"] }
@@ -26,23 +28,25 @@ fn with_model() -> TestHome {
     let reply = r#"if grep -q '"text"' "$HANDOFF_SCHEMA_FILE"; then echo '{"text":"Hello there."}'
         else echo '{"action":"act","reason":"It is Monday.","content":{"note":{"language":"en"}}}'; fi"#;
     home.script("model.sh", &format!("cat >>prompts.txt\n{reply}"));
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     home
 }
 
 #[test]
 fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     let home = waiting("");
-    home.run().is("waiting").says("executor show digest/2027-01-04T070000Z");
-    let line = approve(&home, RUN).is("sealed").line();
+    home.run().assert_status("waiting").assert_stderr_contains("executor show digest/2027-01-04T070000Z");
+    let line = approve(&home, RUN).assert_status("sealed").json_line();
     assert_eq!(home.json(line["file"].as_str().unwrap())["seal"], seal_of(&home, RUN));
     assert_eq!(home.names("public"), [""; 0]);
-    shows(&home, RUN, &["approved and not yet sent", "Approved by editor (not signed)"]);
+    assert_shows(&home, RUN, &["approved and not yet sent", "Approved by editor (not signed)"]);
 
-    home.shell(&format!("executor approve {RUN} | executor run -")).is("published");
+    home.shell(&format!("executor approve {RUN} | executor run -")).assert_status("published");
     assert_eq!((home.names("public").len(), home.names(&format!("{RUN}/approvals")).len()), (1, 1));
     assert!(home.json(RESULT)["checks"]["not_checked"].to_string().contains("who approved"));
-    home.executor(&["reject", RUN, "--reason", "No."]).is("error usage").says("already published");
+    home.executor(&["reject", RUN, "--reason", "No."])
+        .assert_status("error usage")
+        .assert_stderr_contains("already published");
 }
 
 #[test]
@@ -51,45 +55,46 @@ fn an_approval_does_not_outlive_the_bytes_that_it_names() {
     let read = seal_of(&home, RUN);
     approve(&home, RUN);
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
-    home.executor(&["approve", RUN]).is("refused tampered");
-    succeeds(home.shell(&format!("mv {RUN}/approvals kept")));
+    home.executor(&["approve", RUN]).assert_status("refused tampered");
+    assert_success(home.shell(&format!("mv {RUN}/approvals kept")));
     home.reseal(RUN);
     home.executor(&["approve", RUN, "--seal", &read])
-        .is("refused tampered")
-        .says("not the run that you read");
-    home.executor(&["approve", RUN, "--seal", ""]).is("error usage");
-    succeeds(home.shell(&format!("mv -T kept {RUN}/approvals")));
-    home.run().is("waiting").says("it is for other bytes");
-    home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()]).is("sealed");
+        .assert_status("refused tampered")
+        .assert_stderr_contains("not the run that you read");
+    home.executor(&["approve", RUN, "--seal", ""]).assert_status("error usage");
+    assert_success(home.shell(&format!("mv -T kept {RUN}/approvals")));
+    home.run().assert_status("waiting").assert_stderr_contains("it is for other bytes");
+    home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()])
+        .assert_status("sealed");
 }
 
 #[test]
 fn a_file_that_is_no_approval_of_this_run_counts_for_nothing_and_show_says_why() {
     let home = waiting("");
     let other = "runs/digest/2027-01-11T070000Z";
-    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     approve(&home, other);
-    succeeds(home.shell(&format!(
+    assert_success(home.shell(&format!(
         "cp -r {other}/approvals {RUN}; cd {RUN}/approvals; : >empty; printf '\\377' >latin; truncate -s 1G vast"
     )));
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     let causes = ["for another run", "empty counts for nothing", "not UTF-8", "larger than the limit"];
-    shows(&home, RUN, &causes);
+    assert_shows(&home, RUN, &causes);
 }
 
 #[test]
 fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
     let home = waiting("");
     approve(&home, RUN);
-    succeeds(home.shell(&format!("cp -r {RUN} copy")));
-    home.executor(&["reject", RUN, "--reason", " "]).is("error usage");
+    assert_success(home.shell(&format!("cp -r {RUN} copy")));
+    home.executor(&["reject", RUN, "--reason", " "]).assert_status("error usage");
     reject(&home, "Too long.");
     assert_eq!(home.json(RESULT)["error"]["code"], "rejected");
 
-    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
-    home.executor(&["approve", RUN]).is("refused rejected");
-    home.run().is("refused rejected").says("Too long.");
-    home.executor(&["run", "copy"]).is("refused rejected");
+    assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.executor(&["approve", RUN]).assert_status("refused rejected");
+    home.run().assert_status("refused rejected").assert_stderr_contains("Too long.");
+    home.executor(&["run", "copy"]).assert_status("refused rejected");
     assert_eq!(home.names("public"), [""; 0]);
 }
 
@@ -97,7 +102,7 @@ fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
 fn a_run_that_needs_no_review_can_still_be_rejected() {
     let home = TestHome::article_job(SITE).sealed();
     reject(&home, "Not today.");
-    home.run().is("refused rejected");
+    home.run().assert_status("refused rejected");
 }
 
 #[test]
@@ -107,8 +112,8 @@ fn a_rejection_lasts_though_the_job_had_changed() {
     home.edit(JOB, "public", "other");
     reject(&home, "No.");
     home.edit(JOB, "other", "public");
-    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
-    home.run().is("refused rejected");
+    assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.run().assert_status("refused rejected");
 }
 
 #[test]
@@ -116,33 +121,35 @@ fn a_repair_is_told_every_reason_and_waits_for_its_own_approval() {
     let home = with_model();
     approve(&home, RUN);
     reject(&home, "Too cold.");
-    home.planner(&["repair", RUN]).is("sealed");
+    home.planner(&["repair", RUN]).assert_status("sealed");
     assert!(home.read("prompts.txt").contains("Too cold."));
-    succeeds(
+    assert_success(
         home.shell(&format!("mkdir {REPAIR}/approvals; cp {RUN}/approvals/approve-* {REPAIR}/approvals")),
     );
-    home.executor(&["run", REPAIR]).is("waiting");
-    home.executor(&["reject", RUN, "--reason", "Again."]).is("refused replaced").says("070000Z.r2");
+    home.executor(&["run", REPAIR]).assert_status("waiting");
+    home.executor(&["reject", RUN, "--reason", "Again."])
+        .assert_status("refused replaced")
+        .assert_stderr_contains("070000Z.r2");
 
-    succeeds(home.executor(&["reject", REPAIR, "--reason", "Too short."]));
+    assert_success(home.executor(&["reject", REPAIR, "--reason", "Too short."]));
     home.write("prompts.txt", "");
-    home.planner(&["repair", REPAIR]).is("sealed");
+    home.planner(&["repair", REPAIR]).assert_status("sealed");
     assert!(["Too cold.", "Too short."].iter().all(|reason| home.read("prompts.txt").contains(reason)));
-    home.shell(&format!("executor approve {RUN}.r3 | executor run -")).is("published");
+    home.shell(&format!("executor approve {RUN}.r3 | executor run -")).assert_status("published");
 }
 
 #[test]
 fn a_rejection_stops_the_steps_that_have_not_gone_out() {
     let home = two_steps("echo sent >>log", "test -e ready");
     approve(&home, RUN);
-    home.run().is("deferred condition");
-    reject(&home, "Stop.").says("Done: `first`");
+    home.run().assert_status("deferred condition");
+    reject(&home, "Stop.").assert_stderr_contains("Done: `first`");
     home.write("ready", "");
-    home.run().is("refused rejected").says("Not started: `post`");
-    shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
+    home.run().assert_status("refused rejected").assert_stderr_contains("Not started: `post`");
+    assert_shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
 
-    home.planner(&["repair", RUN, "--keep"]).is("sealed");
-    home.shell(&format!("executor approve {REPAIR} | executor run -")).is("published");
+    home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
+    home.shell(&format!("executor approve {REPAIR} | executor run -")).assert_status("published");
     assert_eq!(home.read("log"), "sent\n");
 }
 
@@ -151,7 +158,7 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
     let reviewer = format!("executor show {RUN} >shown; executor reject {RUN} --reason Stop. 2>told >&2");
     let home = two_steps(&reviewer, "true");
     approve(&home, RUN);
-    home.run().is("refused rejected").says("Done: `first`");
+    home.run().assert_status("refused rejected").assert_stderr_contains("Done: `first`");
     assert!(
         home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
     );
@@ -162,19 +169,19 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
 fn a_rejection_that_no_executor_has_seen_reaches_the_repair() {
     let (home, laptop) = (with_model(), TestHome::empty());
     let run = home.path(RUN).display().to_string();
-    succeeds(laptop.shell(&format!(
+    assert_success(laptop.shell(&format!(
         "cp -r {run} copy && executor reject copy --reason 'Too cold.' && cp -r copy/approvals {run}"
     )));
-    home.planner(&["repair", RUN]).is("sealed");
+    home.planner(&["repair", RUN]).assert_status("sealed");
     assert!(home.read("prompts.txt").contains("Too cold."));
 }
 
 #[test]
 fn the_next_tick_sends_what_was_approved() {
     let home = waiting("");
-    assert_eq!(home.executor(&["tick"]).verdict(), "waiting");
+    assert_eq!(home.executor(&["tick"]).status(), "waiting");
     approve(&home, RUN);
-    home.executor(&["tick"]).is("published");
+    home.executor(&["tick"]).assert_status("published");
 }
 
 #[test]
@@ -183,76 +190,81 @@ fn a_rejection_never_hides_a_doubt() {
     let home =
         reviewed(&format!("destinations.hook = {{ kind = \"webhook\", url = \"{}\" }}", server.url)).sealed();
     approve(&home, RUN);
-    home.run().is("in_doubt");
-    reject(&home, "Stop.").says("may have reached");
-    succeeds(home.shell(&format!("rm {RUN}/approvals/reject-*")));
-    home.run().is("in_doubt");
-    home.executor(&["resolve", RUN, "--step", "hook", "--not-done"]).is("refused rejected");
+    home.run().assert_status("in_doubt");
+    reject(&home, "Stop.").assert_stderr_contains("may have reached");
+    assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
+    home.run().assert_status("in_doubt");
+    home.executor(&["resolve", RUN, "--step", "hook", "--not-done"]).assert_status("refused rejected");
     assert_eq!(server.requests().len(), 1);
 }
 
 #[test]
 fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
     let (home, laptop) = (waiting(""), TestHome::empty());
-    succeeds(laptop.shell(&format!("cp -r {} copy", home.path(RUN).display())));
-    shows(
+    assert_success(laptop.shell(&format!("cp -r {} copy", home.path(RUN).display())));
+    assert_shows(
         &laptop,
         "copy",
         &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
     );
-    let file =
-        approve(&laptop, "copy").says("If this is a copy, send copy/approvals/").line()["file"].clone();
+    let file = approve(&laptop, "copy")
+        .assert_stderr_contains("If this is a copy, send copy/approvals/")
+        .json_line()["file"]
+        .clone();
     assert_eq!(laptop.names("."), ["copy"]);
 
     let mailed = format!("\u{feff}{}\r\n\r\n", laptop.read(file.as_str().unwrap()).trim());
     home.write(&format!("{RUN}/approvals/attachment (1).txt"), mailed);
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
 fn a_run_that_is_closed_takes_no_approval() {
     let home = waiting("");
     home.edit(JOB, "prompt =", "expires_after = \"1ms\"\nprompt =");
-    home.executor(&["approve", RUN]).is("refused expired");
+    home.executor(&["approve", RUN]).assert_status("refused expired");
     assert!(!home.path(RUN).join("approvals").exists());
 
     let home = reviewed(SITE);
     home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
-    home.seal_draft(SLOT).is("sealed");
-    home.executor(&["approve", RUN]).is("error usage").says("sends nothing");
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.executor(&["approve", RUN]).assert_status("error usage").assert_stderr_contains("sends nothing");
 }
 
 #[test]
 fn two_approvals_need_signatures() {
     let home = reviewed(&format!("{SITE}\napprovals = 2"));
     home.draft_article("This week", ARTICLE);
-    home.seal_draft(SLOT).is("error bad_job").says("only signatures can tell two people apart");
+    home.seal_draft(SLOT)
+        .assert_status("error bad_job")
+        .assert_stderr_contains("only signatures can tell two people apart");
 }
 
 #[test]
 #[ignore = "needs root, to act as other users"]
 fn a_reviewer_needs_only_the_runs_group() {
     let home = waiting("");
-    home.run().is("waiting");
+    home.run().assert_status("waiting");
     let share = "cp \"$(command -v executor)\" .; chmod 755 .; chmod 700 ledger; chgrp -R 4242 runs; chmod -R g+ws runs";
-    succeeds(home.shell(share));
+    assert_success(home.shell(share));
     let as_user = |user: u32, words: &str| {
-        succeeds(home.shell(&format!(
+        assert_success(home.shell(&format!(
             "umask 077; setpriv --reuid {user} --regid {user} --groups 4242 ./executor {words}"
         )))
     };
     assert!(as_user(4243, &format!("show {RUN}")).stdout.contains("the ledger: what has been sent"));
-    as_user(4243, &format!("approve {RUN}")).is("sealed");
+    as_user(4243, &format!("approve {RUN}")).assert_status("sealed");
     assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
-    as_user(4244, &format!("reject {RUN} --reason No")).says("The next executor to see it makes it last");
-    home.run().is("refused rejected");
+    as_user(4244, &format!("reject {RUN} --reason No"))
+        .assert_stderr_contains("The next executor to see it makes it last");
+    home.run().assert_status("refused rejected");
 }
 
 #[test]
 #[ignore = "needs root, to act as other users"]
 fn root_leaves_no_file_of_its_own_in_the_executors_ledger() {
     let home = waiting("");
-    succeeds(home.shell("mkdir ledger; chown 4243 ledger"));
-    reject(&home, "No.").says("The next executor to see it makes it last");
+    assert_success(home.shell("mkdir ledger; chown 4243 ledger"));
+    reject(&home, "No.").assert_stderr_contains("The next executor to see it makes it last");
     assert_eq!(home.shell("ls -A ledger").stdout, "");
 }

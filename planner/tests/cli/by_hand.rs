@@ -12,22 +12,28 @@ fn files_saved_on_windows_seal_the_same_text() {
         "\u{feff}{\r\n\"action\": \"act\", \"content\": {\"article\": {\"title\": \"This week\"}}}\r\n",
     );
     home.write("draft/article.raw.md", format!("\u{feff}{}", ARTICLE.replace('\n', "\r\n")));
-    home.seal_draft(SLOT).is("sealed");
+    home.seal_draft(SLOT).assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
 
 #[test]
 fn a_fault_names_its_file_and_place_and_loses_nothing() {
     let home = TestHome::article_job(SITE);
-    home.seal_draft(SLOT).is("error usage").says("draft/decision.json");
+    home.seal_draft(SLOT).assert_status("error usage").assert_stderr_contains("draft/decision.json");
     home.write("draft/decision.json", "{\n\"action\": \"act\",\n}");
-    home.seal_draft(SLOT).is("failed check_failed").says("draft/decision.json: line 3, column 1");
+    home.seal_draft(SLOT)
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("draft/decision.json: line 3, column 1");
     home.write("draft/decision.json", r#"{"content": {"article": {"titel": "x"}}}"#);
-    home.seal_draft(SLOT).is("failed check_failed").says("at `content.article.titel`");
+    home.seal_draft(SLOT)
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("at `content.article.titel`");
 
     let body = ARTICLE.replace("The reminders", "The <b>reminders</b>");
     home.draft_article("This week", &body);
-    home.seal_draft(SLOT).is("failed check_failed").says("draft/article.raw.md: line 7: raw HTML");
+    home.seal_draft(SLOT)
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("draft/article.raw.md: line 7: raw HTML");
     assert_eq!((home.read("draft/article.raw.md"), home.path(RUN).exists()), (body, false));
 }
 
@@ -36,7 +42,7 @@ fn a_sealed_plans_decision_is_a_valid_decision_file() {
     let home = TestHome::article_job(SITE).sealed();
     let decision = home.json(&format!("{RUN}/plan.json"))["decision"].clone();
     home.draft(&decision, &[]);
-    home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
+    home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     assert_eq!(home.json("runs/digest/2027-01-11T070000Z/plan.json")["decision"], decision);
 }
 

@@ -24,9 +24,9 @@ fn no_kind_of_command_is_waited_for_beyond_its_exit() {
         &format!("{LEAVE_A_CHILD} if [ -e asked ]; then cat sections; else cat decision; fi; touch asked"),
     );
 
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")), "{\"url\": \"https://example.org/1\"}\n");
-    assert_eq!(home.run().is("published").line()["url"], "https://example.org/1");
+    assert_eq!(home.run().assert_status("published").json_line()["url"], "https://example.org/1");
 }
 
 #[test]
@@ -35,8 +35,8 @@ fn such_a_command_keeps_all_its_output_and_its_exit_code() {
         "inputs.log.command = ['./log']\ndestinations.out = { kind = 'command', argv = ['true'] }",
     );
     home.script("log", &format!("{LEAVE_A_CHILD} exit 3"));
-    home.plan().is("failed input_failed").says("exited with code 3");
+    home.plan().assert_status("failed input_failed").assert_stderr_contains("exited with code 3");
     home.script("log", &format!("{LEAVE_A_CHILD} seq 200000"));
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")).lines().count(), 200_000);
 }

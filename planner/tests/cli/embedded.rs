@@ -28,8 +28,8 @@ fn it_keeps_an_articles_keywords_links_and_outline() {
         links = { min = 1, from = "inputs" }
         words = { min = 30, max = 120 }"#;
     let home = with_small_model(job, NOTES);
-    home.plan().is("sealed");
-    home.run().is("published");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("published");
     let article = home.read(&format!("{RUN}/article.raw.md"));
     assert!(article.contains("Notebook") && article.ends_with("<https://example.org/search>\n"), "{article}");
 }
@@ -39,7 +39,7 @@ fn it_keeps_an_articles_keywords_links_and_outline() {
 fn it_ends_a_short_message_at_the_end_of_a_sentence() {
     let job = "prompt = \"Announce the news.\"\nartifacts.note = { kind = \"message\", language = \"en\", characters.max = 100 }";
     let home = with_small_model(job, NOTES);
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     let note = home.read(&format!("{RUN}/note.raw.md"));
     assert!(note.trim_end().ends_with(['.', '!']) && note.len() <= 101, "{note}");
 }
@@ -52,7 +52,7 @@ fn it_writes_spanish_about_spanish() {
     let notes = "- La búsqueda ya encuentra palabras dentro de los archivos adjuntos.\n\
         - Los informes se pueden exportar como hojas de cálculo.\n- La página de ajustes tiene un tema oscuro.\n";
     let home = with_small_model(job, notes);
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     let article = home.read(&format!("{RUN}/article.raw.md"));
     assert!(["búsqueda", "informes", "ajustes"].iter().any(|word| article.contains(word)), "{article}");
 }
@@ -64,7 +64,7 @@ fn with_little_to_go_on_it_does_not_take_the_title_of_its_worked_example() {
         artifacts.article = { kind = "article", language = "en", outline = ["## New"], tags.max = 0 }"###;
     // The title must open with a word of the input, and the example's first line opens with this one.
     let home = with_small_model(job, "- Show\n");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     let decision = home.json(&format!("{RUN}/plan.json"))["decision"]["content"].to_string();
     assert!(!decision.to_lowercase().contains("oven timer"), "{decision}");
 }
@@ -73,5 +73,8 @@ fn with_little_to_go_on_it_does_not_take_the_title_of_its_worked_example() {
 #[ignore = "needs a model"]
 fn it_refuses_a_prompt_that_does_not_fit() {
     let job = "prompt = \"Sum this up.\"\nartifacts.note.kind = \"message\"";
-    with_small_model(job, &NOTES.repeat(400)).plan().is("failed prompt_too_long").says("window of 8192");
+    with_small_model(job, &NOTES.repeat(400))
+        .plan()
+        .assert_status("failed prompt_too_long")
+        .assert_stderr_contains("window of 8192");
 }

@@ -2,8 +2,10 @@
 
 mod by_hand;
 mod children;
-mod dependencies;
 mod embedded;
+mod engine_seats;
+mod feeds;
+mod history;
 mod inputs;
 mod jobs;
 mod parameters;
@@ -11,6 +13,8 @@ mod planning;
 mod providers;
 mod proxies;
 mod real_models;
+mod ticks;
+mod units;
 
 use handoff_test_support::{Reply, Server, TestHome};
 use serde_json::{Value, json};
@@ -41,12 +45,12 @@ fn completion(content: &str, finish_reason: &str) -> Value {
     })
 }
 
-fn says(content: &str) -> Reply {
+fn model_reply(content: &str) -> Reply {
     Reply::json(200, &completion(content, "stop"))
 }
 
 fn good_model() -> Server {
-    Server::replying([says(&decision()), says(&sections())])
+    Server::replying([model_reply(&decision()), model_reply(&sections())])
 }
 
 fn model_table(provider: &str, server: &Server, settings: &str) -> String {

@@ -30,8 +30,11 @@ fn a_pointer_that_matches_nothing_in_a_full_input_is_named() {
             (r#"["api"]"#, "for the whole item"),
         ] {
             let home = scaling(prompt, times, metrics);
-            let ran = home.plan().is("failed input_failed");
-            ran.says("jobs/digest.toml: `steps[0].params.service`").says(NO_MATCH).says(advice);
+            let output = home.plan().assert_status("failed input_failed");
+            output
+                .assert_stderr_contains("jobs/digest.toml: `steps[0].params.service`")
+                .assert_stderr_contains(NO_MATCH)
+                .assert_stderr_contains(advice);
             assert!(!home.path("asked").exists());
         }
     }
@@ -40,13 +43,13 @@ fn a_pointer_that_matches_nothing_in_a_full_input_is_named() {
         &json!({ "action": "act", "steps": [{ "id": "scale", "params": { "service": "api" } }] }),
         &[],
     );
-    assert_eq!(home.seal_draft(SLOT).says(NO_MATCH).code, Some(1));
+    assert_eq!(home.seal_draft(SLOT).assert_stderr_contains(NO_MATCH).code, Some(1));
 }
 
 #[test]
 fn an_empty_input_or_one_match_is_enough() {
     for metrics in ["", "[]", "{}", r#"[{"name": "db"}, {"service": "api"}]"#] {
-        scaling("prompt = 'Scale.'", "times = { min = 0, max = 3 }", metrics).plan().is("sealed");
+        scaling("prompt = 'Scale.'", "times = { min = 0, max = 3 }", metrics).plan().assert_status("sealed");
     }
 }
 
@@ -76,9 +79,11 @@ fn a_parameter_that_its_destination_would_drop_is_an_error_of_the_job() {
         "kind = 'ntfy', topic.env = 'T'",
     ];
     for destination in signed_in.iter().map(String::as_str).chain(others) {
-        let ran = with_canonical_url(destination, "to = 'there'").planner(&["check"]);
-        let ran = ran.says("jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop");
-        assert_eq!(ran.code, Some(2));
+        let output = with_canonical_url(destination, "to = 'there'").planner(&["check"]);
+        let output = output.assert_stderr_contains(
+            "jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop",
+        );
+        assert_eq!(output.code, Some(2));
     }
     for step in [
         "to = ['hook', 'there']",
@@ -86,10 +91,10 @@ fn a_parameter_that_its_destination_would_drop_is_an_error_of_the_job() {
         "to = 'there'\ntimes.max = 2\nkey = ['n']\nparams.n.enum = [1, 2]",
     ] {
         let home = with_canonical_url(FOLDER, step);
-        home.plan().is("error bad_job").says("would drop");
-        home.seal_draft(SLOT).is("error bad_job");
-        home.planner(&["tick"]).says("would drop");
-        assert_eq!(home.executor(&["check"]).says("would drop").code, Some(2));
+        home.plan().assert_status("error bad_job").assert_stderr_contains("would drop");
+        home.seal_draft(SLOT).assert_status("error bad_job");
+        home.planner(&["tick"]).assert_stderr_contains("would drop");
+        assert_eq!(home.executor(&["check"]).assert_stderr_contains("would drop").code, Some(2));
     }
 }
 
@@ -103,8 +108,8 @@ fn a_parameter_that_is_used_elsewhere_is_not_dropped() {
         (FOLDER, "to = 'there'\nwhen = ['test', '-n', '{canonical_url}']"),
         (FOLDER, "to = 'there'\nwhen = ['printenv', 'HANDOFF_PARAMS']"),
     ] {
-        let ran = with_canonical_url(destination, step).planner(&["check"]);
-        assert_eq!(ran.code, Some(0), "{step}: {ran:#?}");
+        let output = with_canonical_url(destination, step).planner(&["check"]);
+        assert_eq!(output.code, Some(0), "{step}: {output:#?}");
     }
 }
 
@@ -113,13 +118,13 @@ fn a_run_that_was_sealed_with_a_dropped_parameter_says_so_and_can_be_settled() {
     let when = "when = ['test', '-n', '{canonical_url}']";
     let home = with_canonical_url(FOLDER, &format!("to = 'there'\n{when}"));
     home.draft_article("This week", ARTICLE);
-    home.seal_draft(SLOT).is("sealed");
+    home.seal_draft(SLOT).assert_status("sealed");
     home.edit(JOB, when, "");
-    home.planner(&["repair", RUN, "--keep"]).is("error bad_job");
+    home.planner(&["repair", RUN, "--keep"]).assert_status("error bad_job");
     assert!(home.executor(&["show", RUN]).stdout.contains("its parameters are not sent to there"));
 
     let killed = home.shell(&format!("HANDOFF_CRASH_AT='after send post #1' executor run {RUN}"));
     assert_eq!(killed.stdout, "");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.names("public").len(), 1);
 }

@@ -2,10 +2,10 @@
 
 use std::{process::Stdio, sync::mpsc};
 
-use handoff_test_support::{ARTICLE, RUN, Ran, Reply, SLOT, Server, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, CommandOutput, RUN, Reply, SLOT, Server, TestHome, wait_until};
 use serde_json::json;
 
-use crate::{FAILED, JOB, SITE, asking, completion, decision, good_model, prompt_of, says, sections};
+use crate::{FAILED, JOB, SITE, asking, completion, decision, good_model, model_reply, prompt_of, sections};
 
 #[test]
 fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
@@ -13,7 +13,7 @@ fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
     let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
     home.write("notes.txt", "search in attachments\n");
     assert_eq!(
-        home.plan().is("sealed").line(),
+        home.plan().assert_status("sealed").json_line(),
         json!({ "run": RUN, "status": "sealed", "url": null, "error": null })
     );
 
@@ -44,22 +44,25 @@ fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
     );
     assert_eq!(calls[0]["prompt"], server.requests()[0].json()["messages"]);
     assert!(!home.path("public").exists() && !home.path("ledger").exists(), "the planner publishes nothing");
-    home.run().is("published");
+    home.run().assert_status("published");
 }
 
 #[test]
 fn a_sealed_slot_is_reported_and_not_planned_again() {
     let server = good_model();
     let home = asking(&server, "", "");
-    home.plan().is("sealed");
-    assert_eq!(home.plan().is("sealed").says("already sealed").line()["run"], RUN);
+    home.plan().assert_status("sealed");
+    assert_eq!(
+        home.plan().assert_status("sealed").assert_stderr_contains("already sealed").json_line()["run"],
+        RUN
+    );
     assert_eq!(server.requests().len(), 2);
 }
 
 #[test]
 fn the_model_is_asked_only_what_the_job_leaves_open() {
     let server = good_model();
-    asking(&server, "actions = [\"act\"]", "").plan().is("sealed");
+    asking(&server, "actions = [\"act\"]", "").plan().assert_status("sealed");
     let schema = &server.requests()[0].json()["response_format"]["json_schema"]["schema"];
     assert_eq!(schema["required"], json!(["reason", "content"]));
     assert_eq!(
@@ -70,26 +73,29 @@ fn the_model_is_asked_only_what_the_job_leaves_open() {
 
 #[test]
 fn a_skip_is_sealed_and_giving_up_is_not() {
-    let skipping = Server::replying([says(&decision().replace("\"act\"", "\"skip\""))]);
+    let skipping = Server::replying([model_reply(&decision().replace("\"act\"", "\"skip\""))]);
     let home = asking(&skipping, "", "");
-    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).is("skipped");
+    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).assert_status("skipped");
     assert_eq!((skipping.requests().len(), home.path(format!("{RUN}/article.raw.md")).exists()), (1, false));
 
-    let giving_up = Server::replying([says(r#"{"reason": "No idea.", "action": "give_up"}"#)]);
+    let giving_up = Server::replying([model_reply(r#"{"reason": "No idea.", "action": "give_up"}"#)]);
     let home = asking(&giving_up, "", "");
-    home.plan().is("failed gave_up").says("No idea.").says(FAILED);
+    home.plan()
+        .assert_status("failed gave_up")
+        .assert_stderr_contains("No idea.")
+        .assert_stderr_contains(FAILED);
     assert_eq!(home.names(FAILED), ["failure.json", "job.toml", "transcript.jsonl"]);
-    home.executor(&["run", FAILED]).is("refused unsealed");
-    home.plan().is("failed gave_up").says(".failed-2");
+    home.executor(&["run", FAILED]).assert_status("refused unsealed");
+    home.plan().assert_status("failed gave_up").assert_stderr_contains(".failed-2");
 }
 
 #[test]
 fn a_reply_in_a_fence_is_read() {
     let server = Server::replying([
-        says(&format!("```json\n{}\n```\n", decision())),
-        says(&format!("\u{feff}{}", sections())),
+        model_reply(&format!("```json\n{}\n```\n", decision())),
+        model_reply(&format!("\u{feff}{}", sections())),
     ]);
-    asking(&server, "", "").plan().is("sealed");
+    asking(&server, "", "").plan().assert_status("sealed");
 }
 
 #[test]
@@ -97,21 +103,24 @@ fn a_reply_that_is_not_whole_and_alone_is_refused() {
     let decision = decision();
     let cases = [
         (Reply::json(200, &completion(&decision, "length")), "cut off"),
-        (says(&decision[..decision.len() - 1]), "EOF"),
-        (says(" \n"), "is empty"),
-        (says(&format!("Sure! Here it is:\n{decision}")), "nothing else"),
-        (says(&format!("{decision}\nAnything else?")), "nothing else"),
-        (says(&format!("```\n{decision}\n```\nOr:\n```\n{decision}\n```")), "nothing else"),
-        (says(&format!("<think>Hmm.</think>{decision}")), "nothing else"),
-        (says(&format!("[{decision}]")), "not a JSON object"),
-        (says(&decision.replace(r#""action":"act""#, r#""action":"skip","action":"act""#)), "duplicate key"),
-        (says(&decision.replace("\"reason\"", "\"command\"")), "unknown field"),
-        (says("{}"), "`action` must be"),
+        (model_reply(&decision[..decision.len() - 1]), "EOF"),
+        (model_reply(" \n"), "is empty"),
+        (model_reply(&format!("Sure! Here it is:\n{decision}")), "nothing else"),
+        (model_reply(&format!("{decision}\nAnything else?")), "nothing else"),
+        (model_reply(&format!("```\n{decision}\n```\nOr:\n```\n{decision}\n```")), "nothing else"),
+        (model_reply(&format!("<think>Hmm.</think>{decision}")), "nothing else"),
+        (model_reply(&format!("[{decision}]")), "not a JSON object"),
+        (
+            model_reply(&decision.replace(r#""action":"act""#, r#""action":"skip","action":"act""#)),
+            "duplicate key",
+        ),
+        (model_reply(&decision.replace("\"reason\"", "\"command\"")), "unknown field"),
+        (model_reply("{}"), "`action` must be"),
     ];
     for (reply, cause) in cases {
         let server = Server::replying([reply]);
         let home = asking(&server, "", "");
-        home.plan().is("failed invalid_reply").says(cause);
+        home.plan().assert_status("failed invalid_reply").assert_stderr_contains(cause);
         assert_eq!((server.requests().len(), home.path(RUN).exists()), (3, false), "{cause}");
     }
 }
@@ -119,16 +128,16 @@ fn a_reply_that_is_not_whole_and_alone_is_refused() {
 #[test]
 fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
     let bad = sections().replace("You can now", "## Surprise\\n\\nAsk @admin to");
-    let server = Server::replying([says(&decision()), says(&bad), says(&sections())]);
+    let server = Server::replying([model_reply(&decision()), model_reply(&bad), model_reply(&sections())]);
     let home = asking(&server, "", "");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     let feedback = prompt_of(&server, 2);
     assert!(feedback.contains("its headings are") && feedback.contains("an @mention"), "{feedback}");
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 
-    let stubborn = Server::replying([says(&decision()), says(&bad)]);
+    let stubborn = Server::replying([model_reply(&decision()), model_reply(&bad)]);
     let home = asking(&stubborn, "", "");
-    home.plan().is("failed check_failed").says("refused 3 times");
+    home.plan().assert_status("failed check_failed").assert_stderr_contains("refused 3 times");
     assert_eq!(stubborn.requests().len(), 4);
     assert_eq!(
         home.json(&format!("{FAILED}/plan.json"))["decision"]["content"]["article"]["outline"],
@@ -139,10 +148,10 @@ fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
 #[test]
 fn a_length_is_forced_only_on_a_model_that_fell_short() {
     let short = json!({ "section_1": "Search.", "section_2": "Reminders." }).to_string();
-    let server = Server::replying([says(&decision()), says(&short), says(&sections())]);
+    let server = Server::replying([model_reply(&decision()), model_reply(&short), model_reply(&sections())]);
     let home = asking(&server, "", "");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", words = { min = 20 }"#);
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     let forced = |number: usize| {
         let format = server.requests()[number].json()["response_format"].clone();
         format["json_schema"]["schema"]["properties"]["section_1"]["minLength"].as_u64()
@@ -152,12 +161,15 @@ fn a_length_is_forced_only_on_a_model_that_fell_short() {
 
 #[test]
 fn the_operators_check_gives_feedback_too() {
-    let server =
-        Server::replying([says(&decision()), says(&sections().replace("note", "memo")), says(&sections())]);
+    let server = Server::replying([
+        model_reply(&decision()),
+        model_reply(&sections().replace("note", "memo")),
+        model_reply(&sections()),
+    ]);
     let home = asking(&server, "", "");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
     home.script("lint.sh", "! grep -q memo || { echo 'we call it a note'; exit 1; }");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert!(prompt_of(&server, 2).contains("we call it a note"));
 }
 
@@ -165,18 +177,23 @@ fn the_operators_check_gives_feedback_too() {
 fn a_job_with_nothing_to_decide_calls_no_model() {
     let home =
         TestHome::new("review = \"none\"\ndestinations.ping = { kind = \"command\", argv = [\"true\"] }");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")), "");
     TestHome::new(&format!("artifacts.a.kind = \"message\"\n{SITE}"))
         .plan()
-        .is("error bad_job")
-        .says("`prompt` is missing");
+        .assert_status("error bad_job")
+        .assert_stderr_contains("`prompt` is missing");
 }
 
 #[test]
 fn the_plan_is_on_disk_first_and_a_signal_leaves_nothing_that_looks_sealed() {
     for signal in ["INT", "TERM", "KILL"] {
-        let server = Server::replying([says(&decision()), Reply::Hang, says(&decision()), says(&sections())]);
+        let server = Server::replying([
+            model_reply(&decision()),
+            Reply::Hang,
+            model_reply(&decision()),
+            model_reply(&sections()),
+        ]);
         let home = asking(&server, "", "");
         let planner = home
             .command("planner")
@@ -187,18 +204,18 @@ fn the_plan_is_on_disk_first_and_a_signal_leaves_nothing_that_looks_sealed() {
             .unwrap();
         wait_until("the article is asked for", || server.requests().len() == 2);
         assert_eq!(home.json("runs/digest/.planning.partial/plan.json")["decision"]["action"], "act");
-        home.plan().is("deferred locked");
+        home.plan().assert_status("deferred locked");
 
         home.shell(&format!("kill -{signal} {}", planner.id()));
-        let ran = Ran::from(planner.wait_with_output().unwrap());
+        let output = CommandOutput::from(planner.wait_with_output().unwrap());
         if signal != "KILL" {
-            ran.is("failed interrupted");
+            output.assert_status("failed interrupted");
         }
         assert_eq!(
             (home.names("runs/digest"), home.shell("find runs -name SHA256SUMS").stdout),
             (vec![], String::new())
         );
-        home.plan().is("sealed");
+        home.plan().assert_status("sealed");
     }
 }
 
@@ -226,15 +243,16 @@ fn ctrl_c_ends_an_input_command() {
 #[test]
 fn a_secret_that_a_service_echoes_reaches_no_folder_prompt_or_message() {
     let server = Server::replying([
-        says(&decision().replace("This week", "SECRET-model-key")),
-        says(&decision()),
+        model_reply(&decision().replace("This week", "SECRET-model-key")),
+        model_reply(&decision()),
         Reply::json(400, &json!({ "error": { "message": "Incorrect key: SECRET-model-key" } })),
     ]);
     let home = asking(&server, "", "api_key = { env = \"KEY\" }").with_variable("KEY", "SECRET-model-key");
-    let ran = home.plan().is("failed model_failed").says("Incorrect key: [secret]");
+    let output =
+        home.plan().assert_status("failed model_failed").assert_stderr_contains("Incorrect key: [secret]");
     assert_eq!(server.requests()[0].header("authorization"), Some("Bearer SECRET-model-key"));
-    assert!(!format!("{ran:?} {} {}", prompt_of(&server, 1), prompt_of(&server, 2)).contains("SECRET"));
-    home.stores_no("SECRET");
+    assert!(!format!("{output:?} {} {}", prompt_of(&server, 1), prompt_of(&server, 2)).contains("SECRET"));
+    home.assert_not_stored("SECRET");
 }
 
 #[test]
@@ -243,19 +261,24 @@ fn the_planner_needs_no_destinations_secret() {
     let hook = "destinations.hook = { kind = \"webhook\", url = { env = \"HOOK\" }, secret = { file = \"absent\" } }";
     let home = asking(&server, &format!("{hook}\ninputs.variables.command = [\"env\"]"), "")
         .with_variable("HOOK", "https://example.org/SECRET");
-    home.plan().is("sealed");
-    home.stores_no("example.org/SECRET");
+    home.plan().assert_status("sealed");
+    home.assert_not_stored("example.org/SECRET");
 }
 
 #[test]
 fn a_repair_shows_the_model_the_note_and_the_slots_own_inputs() {
     let better = sections().replace("an hour", "two hours");
-    let server = Server::replying([says(&decision()), says(&sections()), says(&decision()), says(&better)]);
+    let server = Server::replying([
+        model_reply(&decision()),
+        model_reply(&sections()),
+        model_reply(&decision()),
+        model_reply(&better),
+    ]);
     let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
     home.write("notes.txt", "as it was then");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     home.write("notes.txt", "as it is now");
-    home.planner(&["repair", RUN, "--note", "It was two hours."]).is("sealed");
+    home.planner(&["repair", RUN, "--note", "It was two hours."]).assert_status("sealed");
     let prompt = prompt_of(&server, 3);
     assert!(
         ["It was two hours.", "as it was then", ARTICLE].iter().all(|words| prompt.contains(words)),
@@ -274,7 +297,7 @@ fn a_repair_by_the_model_keeps_what_is_already_out() {
     let retitled = decision().replace("This week", "Another title");
     let model = Server::replying(
         [decision(), sections(), r#"{"text":"Hooray!"}"#.into(), retitled, r#"{"text":"News."}"#.into()]
-            .map(|text| says(&text)),
+            .map(|text| model_reply(&text)),
     );
     let steps = r#"steps = [{ id = "post", to = "hook", send = "article" }, { id = "toot", to = "hook", send = "toot" }]"#;
     let home = asking(
@@ -285,8 +308,9 @@ fn a_repair_by_the_model_keeps_what_is_already_out() {
         ),
         "",
     );
-    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).is("failed send_failed");
-    home.shell(&format!("planner repair {RUN} | executor run -")).is("published");
+    home.shell(&format!("planner plan digest --slot {SLOT} | executor run -"))
+        .assert_status("failed send_failed");
+    home.shell(&format!("planner repair {RUN} | executor run -")).assert_status("published");
     assert!(prompt_of(&model, 4).contains("too cheerful"));
     assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [ARTICLE, "Hooray!\n", "News.\n"]);
 }

@@ -3,7 +3,7 @@
 use handoff_test_support::{ARTICLE, RUN, Reply, Request, Server, TestHome, closed_port_url};
 use serde_json::{Value, json};
 
-use crate::{SITE, asking, completion, decision, good_model, model_table, says, sections};
+use crate::{SITE, asking, completion, decision, good_model, model_reply, model_table, sections};
 
 const ITEM_BOUNDS: [&str; 2] = ["minItems", "maxItems"];
 
@@ -40,7 +40,7 @@ fn at_once(reply: Reply) -> Reply {
 #[test]
 fn openai_is_sent_a_strict_schema_and_no_temperature() {
     let server = good_model();
-    home_for("openai", &server, "tokens_field = \"max_completion_tokens\"").plan().is("sealed");
+    home_for("openai", &server, "tokens_field = \"max_completion_tokens\"").plan().assert_status("sealed");
     for request in server.requests() {
         let (body, format) = (request.json(), request.json()["response_format"].clone());
         assert_eq!(request.path, "/v1/chat/completions");
@@ -58,8 +58,12 @@ fn openai_is_sent_a_strict_schema_and_no_temperature() {
 
 #[test]
 fn a_bound_that_the_service_did_not_enforce_is_checked_here() {
-    let server = Server::replying([says(&decision().replace(r#"["search"]"#, r#"["a","b","c","d","e"]"#))]);
-    asking(&server, "", "").plan().is("failed invalid_reply").says("there are 5 tags");
+    let server =
+        Server::replying([model_reply(&decision().replace(r#"["search"]"#, r#"["a","b","c","d","e"]"#))]);
+    asking(&server, "", "")
+        .plan()
+        .assert_status("failed invalid_reply")
+        .assert_stderr_contains("there are 5 tags");
 }
 
 #[test]
@@ -84,38 +88,42 @@ fn openais_errors_are_read_by_their_codes() {
         (Reply::json(200, &refusal), "failed model_failed", 1),
         (Reply::json(200, &completion(&decision(), "content_filter")), "failed model_failed", 1),
     ];
-    for (reply, verdict, requests) in cases {
+    for (reply, expected, requests) in cases {
         let server = Server::replying([reply]);
-        asking(&server, "", "").plan().is(verdict);
-        assert_eq!(server.requests().len(), requests, "{verdict}");
+        asking(&server, "", "").plan().assert_status(expected);
+        assert_eq!(server.requests().len(), requests, "{expected}");
     }
 }
 
 #[test]
 fn a_passing_fault_is_waited_out_and_recorded() {
-    let server = Server::replying([Reply::Drop, says(&decision()), says(&sections())]);
+    let server = Server::replying([Reply::Drop, model_reply(&decision()), model_reply(&sections())]);
     let home = asking(&server, "", "");
-    home.plan().is("sealed").says("trying again in 1s");
+    home.plan().assert_status("sealed").assert_stderr_contains("trying again in 1s");
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")).lines().count(), 3);
 }
 
 #[test]
 fn the_token_limit_covers_the_whole_run() {
     let server = good_model();
-    asking(&server, "", "max_tokens = 600").plan().is("failed token_limit");
+    asking(&server, "", "max_tokens = 600").plan().assert_status("failed token_limit");
     assert_eq!(server.requests().len(), 1);
     assert!(server.requests()[0].json()["max_tokens"].as_u64().unwrap() < 600);
 }
 
 #[test]
 fn a_model_that_hangs_costs_its_timeout() {
-    asking(&Server::replying([Reply::Hang]), "", "timeout = \"1s\"").plan().is("failed time_limit");
+    asking(&Server::replying([Reply::Hang]), "", "timeout = \"1s\"")
+        .plan()
+        .assert_status("failed time_limit");
 }
 
 #[test]
 fn a_fallback_takes_over_where_a_model_failed() {
-    let (first, second) =
-        (Server::replying([says(&decision()), says("{}")]), Server::replying([says(&sections())]));
+    let (first, second) = (
+        Server::replying([model_reply(&decision()), model_reply("{}")]),
+        Server::replying([model_reply(&sections())]),
+    );
     let (dead, _guard) = closed_port_url();
     let unreachable =
         format!("[[model]]\nprovider = \"ollama\"\nname = \"m\"\nbase_url = \"{dead}\"\ntimeout = \"1s\"\n");
@@ -124,7 +132,10 @@ fn a_fallback_takes_over_where_a_model_failed() {
         model_table("openai", &first, ""),
         model_table("openai", &second, "")
     ));
-    home.plan().is("sealed").says("could not connect").says("falling back");
+    home.plan()
+        .assert_status("sealed")
+        .assert_stderr_contains("could not connect")
+        .assert_stderr_contains("falling back");
     assert_eq!((first.requests().len(), second.requests().len()), (4, 1));
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
@@ -160,7 +171,7 @@ fn anthropic_is_asked_as_it_documents() {
         }
     });
     let home = home_for("anthropic", &server, "api_key = { env = \"KEY\" }");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
 
@@ -181,10 +192,10 @@ fn anthropics_stops_and_errors_are_read() {
         (overloaded().with_header("x-should-retry", "false"), "deferred unavailable", 1),
         (anthropic_error(429, &spent), "failed model_failed", 1),
     ];
-    for (reply, verdict, requests) in cases {
+    for (reply, expected, requests) in cases {
         let server = Server::replying([reply]);
-        home_for("anthropic", &server, "").plan().is(verdict);
-        assert_eq!(server.requests().len(), requests, "{verdict}");
+        home_for("anthropic", &server, "").plan().assert_status(expected);
+        assert_eq!(server.requests().len(), requests, "{expected}");
     }
 }
 
@@ -197,7 +208,7 @@ fn ollama_is_told_never_to_shorten_a_prompt() {
             &json!({ "message": message, "done": true, "done_reason": "stop", "prompt_eval_count": 300, "eval_count": 40 }),
         )
     });
-    home_for("ollama", &server, "context_tokens = 8192").plan().is("sealed");
+    home_for("ollama", &server, "context_tokens = 8192").plan().assert_status("sealed");
     let request = &server.requests()[0];
     let body = request.json();
     assert_eq!(request.path, "/api/chat");
@@ -215,7 +226,10 @@ fn ollamas_silent_cut_behind_the_openai_api_is_caught() {
     });
     let home = asking(&server, "inputs.long.file = \"long.txt\"", "");
     home.write("long.txt", "word ".repeat(2000));
-    home.plan().is("failed prompt_too_long").says("window of 2048").says("OLLAMA_CONTEXT_LENGTH");
+    home.plan()
+        .assert_status("failed prompt_too_long")
+        .assert_stderr_contains("window of 2048")
+        .assert_stderr_contains("OLLAMA_CONTEXT_LENGTH");
 }
 
 fn command_model(script: &str, settings: &str) -> TestHome {
@@ -234,7 +248,7 @@ fn a_command_gets_the_prompt_on_stdin_and_the_schema_in_a_file() {
         r#"cat >prompt; if grep -q section_1 "$HANDOFF_SCHEMA_FILE"; then cat sections; else cat decision; fi"#,
         "",
     );
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert!(home.read("prompt").contains("Tell our users what changed."));
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
@@ -243,10 +257,13 @@ fn a_command_gets_the_prompt_on_stdin_and_the_schema_in_a_file() {
 fn what_a_failing_command_printed_is_not_used() {
     command_model("cat decision; echo 'out of memory' >&2; exit 1", "")
         .plan()
-        .is("failed model_failed")
-        .says("out of memory");
-    command_model("cat decision; sleep 600", "timeout = \"1s\"").plan().is("failed time_limit");
-    command_model("yes", "").plan().is("failed model_failed").says("more than the limit");
+        .assert_status("failed model_failed")
+        .assert_stderr_contains("out of memory");
+    command_model("cat decision; sleep 600", "timeout = \"1s\"").plan().assert_status("failed time_limit");
+    command_model("yes", "")
+        .plan()
+        .assert_status("failed model_failed")
+        .assert_stderr_contains("more than the limit");
 }
 
 #[test]
@@ -254,5 +271,5 @@ fn a_missing_embedded_model_is_named() {
     let home = TestHome::article_job(&format!(
         "{SITE}\nmodel = {{ provider = \"embedded\", path = \"models/absent\" }}"
     ));
-    home.plan().is("failed model_failed").says("models/absent");
+    home.plan().assert_status("failed model_failed").assert_stderr_contains("models/absent");
 }

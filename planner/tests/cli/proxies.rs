@@ -15,8 +15,8 @@ fn a_407_defers_a_model_and_is_not_tried_again() {
                 "model = {{ provider = '{provider}', name = 'm', base_url = '{scheme}://model.invalid' }}"
             );
             let home = TestHome::article_job(&format!("{SITE}\n{model}")).with_proxy(&proxy.url);
-            let ran = home.plan().is("deferred auth").says(HINT);
-            assert!(!ran.stderr.contains("trying again"), "{ran:#?}");
+            let output = home.plan().assert_status("deferred auth").assert_stderr_contains(HINT);
+            assert!(!output.stderr.contains("trying again"), "{output:#?}");
         }
     }
 }
@@ -27,7 +27,11 @@ fn a_407_fails_an_input() {
         for kind in ["url", "feed"] {
             let proxy = Server::replying([Reply::text(407, "")]);
             let job = format!("{SITE}\ninputs.news.{kind} = '{scheme}://news.invalid/'");
-            TestHome::article_job(&job).with_proxy(&proxy.url).plan().is("failed input_failed").says(HINT);
+            TestHome::article_job(&job)
+                .with_proxy(&proxy.url)
+                .plan()
+                .assert_status("failed input_failed")
+                .assert_stderr_contains(HINT);
         }
     }
 }

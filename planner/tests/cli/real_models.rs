@@ -40,13 +40,13 @@ fn quick_start(provider: &str, url_variable: &str, more: &str) -> TestHome {
 fn seals_and_publishes(home: &TestHome) {
     // Another CPU rounds differently, so one seed's luck does not travel.
     for seed in 1..5 {
-        if !matches!(home.plan().verdict().as_str(), "failed check_failed" | "failed invalid_reply") {
+        if !matches!(home.plan().status().as_str(), "failed check_failed" | "failed invalid_reply") {
             break;
         }
         home.edit(JOB, &format!("seed = {seed}"), &format!("seed = {}", seed + 1));
     }
-    home.plan().is("sealed");
-    home.run().is("published");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("published");
     // What so small a model says is luck. That the article is its reply, and nothing else, is not.
     let transcript = home.read(&format!("{RUN}/transcript.jsonl"));
     let call: Value =
@@ -62,7 +62,7 @@ fn seals_and_publishes(home: &TestHome) {
 fn refuses_a_prompt_that_does_not_fit(home: &TestHome) {
     home.write("long.txt", "One more line about the same old thing.\n".repeat(1200));
     home.edit(JOB, "inputs.commits", "inputs.long.file = \"long.txt\"\ninputs.commits");
-    home.plan().is("failed prompt_too_long");
+    home.plan().assert_status("failed prompt_too_long");
 }
 
 #[test]

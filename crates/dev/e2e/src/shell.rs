@@ -6,7 +6,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use handoff_test_support::{Ran, TestHome};
+use handoff_test_support::{CommandOutput, TestHome};
 
 pub struct Shell(TestHome);
 
@@ -35,7 +35,7 @@ impl Shell {
     }
 
     /// Runs commands, up to the first that fails.
-    pub fn enter(&self, commands: &str) -> Ran {
+    pub fn enter(&self, commands: &str) -> CommandOutput {
         if commands.contains("planner plan") || commands.contains("planner seal") {
             wait_for_a_new_slot();
         }

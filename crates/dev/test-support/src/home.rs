@@ -10,7 +10,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Database, Ran, repository};
+use crate::{CommandOutput, Database, repository};
 
 pub const SLOT: &str = "2027-01-04T07:00:00Z";
 /// The run of `digest` for [`SLOT`].
@@ -101,6 +101,16 @@ impl TestHome {
         fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
+    /// No lines if the file does not exist.
+    pub fn lines_of(&self, path: &str) -> Vec<String> {
+        fs::read_to_string(self.path(path)).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    #[track_caller]
+    pub fn remove(&self, path: &str) {
+        fs::remove_file(self.path(path)).expect(path);
+    }
+
     #[track_caller]
     pub fn json(&self, path: &str) -> Value {
         serde_json::from_str(&self.read(path)).expect("the file is JSON")
@@ -134,23 +144,23 @@ impl TestHome {
         command
     }
 
-    pub fn planner(&self, arguments: &[&str]) -> Ran {
+    pub fn planner(&self, arguments: &[&str]) -> CommandOutput {
         self.command("planner").args(arguments).output().expect("the planner starts").into()
     }
 
-    pub fn executor(&self, arguments: &[&str]) -> Ran {
+    pub fn executor(&self, arguments: &[&str]) -> CommandOutput {
         self.command("executor").args(arguments).output().expect("the executor starts").into()
     }
 
-    pub fn shell(&self, script: &str) -> Ran {
+    pub fn shell(&self, script: &str) -> CommandOutput {
         self.command("sh").args(["-c", script]).output().expect("sh starts").into()
     }
 
-    pub fn plan(&self) -> Ran {
+    pub fn plan(&self) -> CommandOutput {
         self.planner(&["plan", "digest", "--slot", SLOT])
     }
 
-    pub fn run(&self) -> Ran {
+    pub fn run(&self) -> CommandOutput {
         self.executor(&["run", RUN])
     }
 
@@ -169,7 +179,7 @@ impl TestHome {
         );
     }
 
-    pub fn seal_draft(&self, slot: &str) -> Ran {
+    pub fn seal_draft(&self, slot: &str) -> CommandOutput {
         self.planner(&["seal", "digest", "--from", "draft", "--slot", slot])
     }
 
@@ -178,7 +188,7 @@ impl TestHome {
     #[track_caller]
     pub fn sealed(self) -> Self {
         self.draft_article("This week", ARTICLE);
-        self.seal_draft(SLOT).is("sealed");
+        self.seal_draft(SLOT).assert_status("sealed");
         self
     }
 
@@ -193,7 +203,7 @@ impl TestHome {
 
     /// Asserts that no file under the runs or the ledger holds this text.
     #[track_caller]
-    pub fn stores_no(&self, text: &str) {
+    pub fn assert_not_stored(&self, text: &str) {
         let found = self.shell(&format!("grep -rlF '{text}' runs ledger 2>/dev/null")).stdout;
         assert_eq!(found, "", "these files hold {text}");
         assert!(!self.ledger(RUN).contains(text), "the ledger holds {text}");

@@ -47,9 +47,9 @@ impl TestHome {
     }
 
     pub fn lose_ledger(&self) {
-        self.database
-            .iter()
-            .for_each(|database| drop(database.sql_on_records("DELETE FROM handoff_records")));
+        if let Some(database) = &self.database {
+            database.sql_on_records("DELETE FROM handoff_records");
+        }
         if self.path("ledger").exists() {
             fs::remove_dir_all(self.path("ledger")).expect("the home is writable");
         }

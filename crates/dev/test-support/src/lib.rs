@@ -7,16 +7,21 @@ pub mod crontab;
 mod database;
 mod home;
 mod ledger;
-mod ran;
+mod output;
+pub mod scheduled;
 mod server;
+mod snapshot;
 pub mod standins;
 
 use std::path::{Path, PathBuf};
 
 pub use database::Database;
 pub use home::{ARTICLE, RUN, SLOT, TestHome, binaries};
-pub use ran::Ran;
+#[doc(hidden)]
+pub use insta;
+pub use output::CommandOutput;
 pub use server::{Reply, Request, Server, closed_port_url};
+pub use snapshot::{MessageTable, snapshot_settings};
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))

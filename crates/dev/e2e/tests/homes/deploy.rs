@@ -4,12 +4,12 @@ use serde_json::json;
 
 use crate::{example::Example, gitea::Repository};
 
-struct Scene {
+struct DeployFixture {
     home: Example,
     project: Repository,
 }
 
-impl Scene {
+impl DeployFixture {
     fn set_up(name: &str) -> Self {
         let project = Repository::create(name);
         let home = Example::init("deploy", &[("REPOSITORY", &project.clone_url()), ("KEY", "approver")]);
@@ -22,10 +22,10 @@ impl Scene {
         home.write("builds", "");
         home.must("for name in approver stranger; do ssh-keygen -q -t ed25519 -N '' -f $name; done");
         home.must("git init --quiet --initial-branch main work");
-        let scene = Self { home, project };
-        scene.push("first");
-        scene.home.follow_to("Set up", &[]);
-        scene
+        let fixture = Self { home, project };
+        fixture.push("first");
+        fixture.home.follow_to("Set up", &[]);
+        fixture
     }
 
     fn push(&self, page: &str) {
@@ -49,53 +49,53 @@ impl Scene {
 #[test]
 #[ignore = "needs Gitea"]
 fn a_commit_is_deployed_once_it_is_signed_for_and_green() {
-    let scene = Scene::set_up("deployed");
-    let home = &scene.home;
+    let fixture = DeployFixture::set_up("deployed");
+    let home = &fixture.home;
     home.follow_to("Plan", &[]);
     let run = home.run_folder();
     assert_eq!(home.read(&format!("{run}/transcript.jsonl")), "");
-    home.follow("Deploy").is("waiting");
+    home.follow("Deploy").assert_status("waiting");
     assert_ne!(home.executor(&["approve", &run, "--key", "stranger"]).code, Some(0));
-    home.follow("Deploy").is("waiting");
+    home.follow("Deploy").assert_status("waiting");
 
     home.follow_to("Approve", &["sealed"]);
-    home.follow("Deploy").is("deferred condition");
-    scene.report_check("failure");
-    home.follow("Deploy").is("deferred condition").says("are failure");
-    assert_eq!(scene.builds(), 0);
+    home.follow("Deploy").assert_status("deferred condition");
+    fixture.report_check("failure");
+    home.follow("Deploy").assert_status("deferred condition").assert_stderr_contains("are failure");
+    assert_eq!(fixture.builds(), 0);
 
-    scene.report_check("success");
+    fixture.report_check("success");
     home.follow_to("Deploy", &["published"]);
     home.follow_to("Run it again", &["published", "skipped"]);
-    assert_eq!((scene.builds(), home.read("current/index.html")), (1, "first".into()));
+    assert_eq!((fixture.builds(), home.read("current/index.html")), (1, "first".into()));
     home.assert_whole_readme_was_followed();
 
-    scene.push("second");
-    scene.report_check("success");
+    fixture.push("second");
+    fixture.report_check("success");
     let shown = home.follow_to("Plan", &[]).stdout;
     assert!(shown.contains("the second page") && !shown.contains("the first page"), "{shown}");
     home.follow_to("Approve", &["sealed"]);
     let killed =
         home.shell(&format!("HANDOFF_CRASH_AT='after send deploy #1' executor run {}", home.run_folder()));
-    assert_eq!((killed.stdout.as_str(), scene.builds()), ("", 2));
+    assert_eq!((killed.stdout.as_str(), fixture.builds()), ("", 2));
     home.follow_to("Deploy", &["published"]);
-    assert_eq!((scene.builds(), home.read("current/index.html")), (2, "second".into()));
+    assert_eq!((fixture.builds(), home.read("current/index.html")), (2, "second".into()));
 }
 
 #[test]
 #[ignore = "needs Gitea"]
 fn an_approval_does_not_outlast_a_push_made_while_the_checks_ran() {
-    let scene = Scene::set_up("overtaken");
-    let home = &scene.home;
+    let fixture = DeployFixture::set_up("overtaken");
+    let home = &fixture.home;
     home.follow_to("Plan", &[]);
     home.follow_to("Approve", &["sealed"]);
-    home.follow("Deploy").is("deferred condition");
-    scene.report_check("success");
-    scene.push("second");
-    scene.report_check("success");
-    home.follow("Deploy").is("refused stale");
+    home.follow("Deploy").assert_status("deferred condition");
+    fixture.report_check("success");
+    fixture.push("second");
+    fixture.report_check("success");
+    home.follow("Deploy").assert_status("refused stale");
 
     home.follow_to("Plan", &[]);
-    home.follow("Deploy").is("waiting");
-    assert_eq!(scene.builds(), 0);
+    home.follow("Deploy").assert_status("waiting");
+    assert_eq!(fixture.builds(), 0);
 }

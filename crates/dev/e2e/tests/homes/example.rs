@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet, ops::Deref};
 
 use handoff_e2e::{Code, Form, Shell, code_of, wait_for_a_new_slot};
-use handoff_test_support::{Ran, TestHome};
+use handoff_test_support::{CommandOutput, TestHome};
 
 pub struct Example {
     reader: Shell,
@@ -31,7 +31,7 @@ impl Example {
 
     /// Runs the commands under a heading of the README, up to the first that fails.
     #[track_caller]
-    pub fn follow(&self, heading: &str) -> Ran {
+    pub fn follow(&self, heading: &str) -> CommandOutput {
         let block = self.blocks().find(|block| block.heading == heading);
         self.followed.borrow_mut().insert(heading.into());
         self.reader.enter(&block.expect("the README has commands under that heading").text)
@@ -39,14 +39,14 @@ impl Example {
 
     /// Asserts that the commands under a heading succeed, and that the runs which they report end so.
     #[track_caller]
-    pub fn follow_to(&self, heading: &str, verdicts: &[&str]) -> Ran {
-        let ran = self.follow(heading);
-        let lines = ran.stdout.lines().filter(|line| line.starts_with(r#"{"run":"#));
+    pub fn follow_to(&self, heading: &str, statuses: &[&str]) -> CommandOutput {
+        let output = self.follow(heading);
+        let lines = output.stdout.lines().filter(|line| line.starts_with(r#"{"run":"#));
         let reported =
-            Ran { code: None, stdout: lines.collect::<Vec<_>>().join("\n"), stderr: String::new() };
-        assert_eq!(ran.code, Some(0), "{ran:#?}");
-        assert_eq!(reported.verdicts(), verdicts, "{ran:#?}");
-        ran
+            CommandOutput { code: None, stdout: lines.collect::<Vec<_>>().join("\n"), stderr: String::new() };
+        assert_eq!(output.code, Some(0), "{output:#?}");
+        assert_eq!(reported.statuses(), statuses, "{output:#?}");
+        output
     }
 
     #[track_caller]
@@ -63,14 +63,17 @@ impl Example {
     #[track_caller]
     pub fn plan_now(&self, job: &str) -> String {
         wait_for_a_new_slot();
-        self.planner(&["plan", job]).is("sealed").line()["run"].as_str().expect("a folder").into()
+        self.planner(&["plan", job]).assert_status("sealed").json_line()["run"]
+            .as_str()
+            .expect("a folder")
+            .into()
     }
 
     /// Runs what a person would do around the home, and returns what it printed.
     #[track_caller]
     pub fn must(&self, script: &str) -> String {
-        let ran = self.shell(&format!("set -e\n{script}"));
-        assert_eq!(ran.code, Some(0), "{script}: {ran:#?}");
-        ran.stdout.trim().into()
+        let output = self.shell(&format!("set -e\n{script}"));
+        assert_eq!(output.code, Some(0), "{script}: {output:#?}");
+        output.stdout.trim().into()
     }
 }

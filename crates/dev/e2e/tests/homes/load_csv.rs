@@ -93,7 +93,7 @@ fn a_file_is_cleaned_and_loaded_once() {
     home.write("inbox/sales.csv", saved);
     home.follow_to("Load", &["published"]);
     assert_eq!(query(&home, "SELECT shop, sku FROM sales OFFSET 4"), "'); Drop Table Sales; --|A \\. \\! B");
-    home.stores_no(&variable("POSTGRES_PASSWORD"));
+    home.assert_not_stored(&variable("POSTGRES_PASSWORD"));
 }
 
 #[test]
@@ -102,10 +102,10 @@ fn a_refused_row_loads_nothing_until_the_cause_is_mended() {
     let home = set_up("refusing");
     query(&home, "ALTER TABLE sales ADD CONSTRAINT small CHECK (amount < 3)");
     let run = plan_rows(&home, 3);
-    home.executor(&["run", &run]).is("deferred unavailable").says("small");
+    home.executor(&["run", &run]).assert_status("deferred unavailable").assert_stderr_contains("small");
     assert_eq!(query(&home, "SELECT count(*) FROM sales"), "0");
     query(&home, "ALTER TABLE sales DROP CONSTRAINT small");
-    home.executor(&["run", &run]).is("published");
+    home.executor(&["run", &run]).assert_status("published");
     assert_loaded_once(&home, 3);
 }
 
@@ -121,8 +121,8 @@ fn an_executor_that_is_killed_around_either_step_loads_once() {
         assert_eq!(killed.expect("it starts").status.signal(), Some(9), "{point}");
         // The next night comes before anyone has looked.
         wait_for_a_new_slot();
-        home.shell("planner plan sales | executor run -").is("skipped");
-        home.executor(&["run", &run]).is("published");
+        home.shell("planner plan sales | executor run -").assert_status("skipped");
+        home.executor(&["run", &run]).assert_status("published");
         assert_loaded_once(&home, 3);
     });
 }
@@ -143,12 +143,12 @@ fn a_load_that_is_killed_while_it_runs_loads_once() {
             kill(&home, &mut executor, victim);
             assert_eq!(query(&home, "SELECT count(*) FROM sales"), "0");
             if victim == Victim::Executor {
-                home.executor(&["run", &run]).is("deferred locked");
+                home.executor(&["run", &run]).assert_status("deferred locked");
             }
             query(&home, "DELETE FROM hold");
             executor.wait().expect("it ends");
-            wait_until("psql has ended", || home.executor(&["run", &run]).verdict() != "deferred locked");
-            home.executor(&["run", &run]).is("published");
+            wait_until("psql has ended", || home.executor(&["run", &run]).status() != "deferred locked");
+            home.executor(&["run", &run]).assert_status("published");
             assert_loaded_once(&home, ROWS);
         });
     }

@@ -60,7 +60,7 @@ fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
 
     let (calls, _) = (model_calls(&home), take_prompts(&home));
     home.follow_to("Send", &["skipped"]);
-    home.executor(&["run", &format!("news/{}", home.names("runs/news")[0])]).is("published");
+    home.executor(&["run", &format!("news/{}", home.names("runs/news")[0])]).assert_status("published");
     assert_eq!((inbox.effects().len(), model_calls(&home)), (1, calls));
 
     items.lock().expect("no panic").push("wednesday");
@@ -69,5 +69,5 @@ fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
     let shown = take_prompts(&home);
     assert!(shown.contains(&link("wednesday")) && !shown.contains(&link("monday")), "{shown}");
     assert_eq!(inbox.effects().len(), 2);
-    home.stores_no(&inbox.token);
+    home.assert_not_stored(&inbox.token);
 }

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use crate::example::Example;
 
-struct Scene {
+struct ReleaseFixture {
     home: Example,
     blog: Receiver,
     social: Receiver,
 }
 
-impl Scene {
+impl ReleaseFixture {
     fn set_up() -> Self {
         let home = Example::init("release-notes", &[("REPOSITORY", "upstream")]);
         let (blog, social) = (written::forem(), written::mastodon());
@@ -32,12 +32,12 @@ impl Scene {
         can_reply(&home, "announcement", json!({ "text": "A new version is out: {steps.post.url}" }));
 
         home.must("git init --quiet upstream");
-        let scene = Self { home, blog, social };
-        scene.release("v1.0.0", &["Write the first version"]);
-        scene.release("v1.1.0", &["Search attachments", "Fix a typo"]);
-        scene.commit("Start on the next version");
-        scene.home.follow_to("Set up", &[]);
-        scene
+        let fixture = Self { home, blog, social };
+        fixture.release("v1.0.0", &["Write the first version"]);
+        fixture.release("v1.1.0", &["Search attachments", "Fix a typo"]);
+        fixture.commit("Start on the next version");
+        fixture.home.follow_to("Set up", &[]);
+        fixture
     }
 
     fn commit(&self, subject: &str) {
@@ -65,55 +65,55 @@ impl Scene {
 
 #[test]
 fn each_release_is_posted_and_announced_once() {
-    let scene = Scene::set_up();
-    let home = &scene.home;
+    let fixture = ReleaseFixture::set_up();
+    let home = &fixture.home;
     assert!(home.follow_to("Plan", &[]).stdout.contains("What is new in v1.1.0"));
     let shown = take_prompts(home);
     assert!(shown.contains("Search attachments") && !shown.contains("first version"), "{shown}");
     assert!(!shown.contains("next version"), "{shown}");
-    home.executor(&["run", &home.run_folder()]).is("waiting");
-    assert_eq!(scene.counts(), (0, 0));
+    home.executor(&["run", &home.run_folder()]).assert_status("waiting");
+    assert_eq!(fixture.counts(), (0, 0));
 
     home.follow_to("Publish", &["sealed", "published"]);
-    scene.assert_last_status_links_to_last_post();
+    fixture.assert_last_status_links_to_last_post();
     let calls = model_calls(home);
     home.follow_to("Run it again", &["published", "skipped"]);
-    assert_eq!((scene.counts(), model_calls(home)), ((1, 1), calls));
+    assert_eq!((fixture.counts(), model_calls(home)), ((1, 1), calls));
     home.assert_whole_readme_was_followed();
 
-    scene.release("v1.2.0", &["Fix a typo"]);
+    fixture.release("v1.2.0", &["Fix a typo"]);
     home.follow_to("Plan", &[]);
     assert!(take_prompts(home).contains("- Fix a typo (v1.2.0)\n- Start on the next version (v1.2.0)\n`"));
     home.follow_to("Publish", &["sealed", "published"]);
-    assert_eq!(scene.counts(), (2, 2));
-    scene.assert_last_status_links_to_last_post();
-    home.stores_no(&scene.blog.token);
+    assert_eq!(fixture.counts(), (2, 2));
+    fixture.assert_last_status_links_to_last_post();
+    home.assert_not_stored(&fixture.blog.token);
 }
 
 #[test]
 fn a_run_that_stops_halfway_resumes_with_the_address_of_a_post_whose_reply_was_lost() {
-    let scene = Scene::set_up();
-    let home = &scene.home;
+    let fixture = ReleaseFixture::set_up();
+    let home = &fixture.home;
     home.follow_to("Plan", &[]);
     let run = home.run_folder();
-    home.executor(&["approve", &run]).is("sealed");
-    scene.blog.gate.arm(Fault::LostReply);
+    home.executor(&["approve", &run]).assert_status("sealed");
+    fixture.blog.gate.arm(Fault::LostReply);
     home.write("secrets/mastodon", "a-revoked-token");
-    home.executor(&["run", &run]).is("deferred auth");
-    assert_eq!(scene.counts(), (1, 0));
+    home.executor(&["run", &run]).assert_status("deferred auth");
+    assert_eq!(fixture.counts(), (1, 0));
 
-    home.write("secrets/mastodon", &scene.social.token);
-    home.executor(&["run", &run]).is("published");
-    assert_eq!(scene.counts(), (1, 1));
-    scene.assert_last_status_links_to_last_post();
+    home.write("secrets/mastodon", &fixture.social.token);
+    home.executor(&["run", &run]).assert_status("published");
+    assert_eq!(fixture.counts(), (1, 1));
+    fixture.assert_last_status_links_to_last_post();
 }
 
 #[test]
 fn a_post_that_lands_on_another_host_is_not_announced() {
-    let scene = Scene::set_up();
-    scene.home.edit("jobs/release.toml", "dev.example.org", "dev.to");
-    scene.home.follow_to("Plan", &[]);
-    assert_eq!(scene.home.follow("Publish").verdicts(), ["sealed", "failed unexpected_result"]);
-    scene.home.executor(&["run", &scene.home.run_folder()]).is("failed unexpected_result");
-    assert_eq!(scene.counts(), (1, 0));
+    let fixture = ReleaseFixture::set_up();
+    fixture.home.edit("jobs/release.toml", "dev.example.org", "dev.to");
+    fixture.home.follow_to("Plan", &[]);
+    assert_eq!(fixture.home.follow("Publish").statuses(), ["sealed", "failed unexpected_result"]);
+    fixture.home.executor(&["run", &fixture.home.run_folder()]).assert_status("failed unexpected_result");
+    assert_eq!(fixture.counts(), (1, 0));
 }

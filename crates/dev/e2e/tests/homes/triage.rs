@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use crate::{example::Example, gitea::Repository};
 
-struct Scene {
+struct TriageFixture {
     home: Example,
     project: Repository,
 }
 
-impl Scene {
+impl TriageFixture {
     /// Issues 1 and 2 are new. Issue 3 has a label.
     fn set_up(name: &str) -> Self {
         let (home, project) = (Example::init("triage", &[]), Repository::create(name));
@@ -55,36 +55,42 @@ impl Scene {
 #[test]
 #[ignore = "needs Gitea"]
 fn only_the_issues_shown_are_labelled_and_only_once() {
-    let scene = Scene::set_up("triaged");
-    let home = &scene.home;
-    scene.model_chooses(&[(1, "bug"), (3, "bug")]);
-    home.planner(&["plan", "triage"]).is("failed invalid_reply").says("not among the values shown");
+    let fixture = TriageFixture::set_up("triaged");
+    let home = &fixture.home;
+    fixture.model_chooses(&[(1, "bug"), (3, "bug")]);
+    home.planner(&["plan", "triage"])
+        .assert_status("failed invalid_reply")
+        .assert_stderr_contains("not among the values shown");
     assert!(!take_prompts(home).contains("dark theme"));
-    assert_eq!(scene.histories(), json!([[], [], ["enhancement"]]));
+    assert_eq!(fixture.histories(), json!([[], [], ["enhancement"]]));
 
-    scene.model_chooses(&[(1, "bug"), (2, "question")]);
+    fixture.model_chooses(&[(1, "bug"), (2, "question")]);
     home.follow_to("Label", &["sealed", "published"]);
-    assert_eq!(scene.histories(), json!([["bug"], ["question"], ["enhancement"]]));
+    assert_eq!(fixture.histories(), json!([["bug"], ["question"], ["enhancement"]]));
 
-    scene.project.delete("/issues/1/labels");
-    let (before, calls) = (scene.histories(), model_calls(home));
+    fixture.project.delete("/issues/1/labels");
+    let (before, calls) = (fixture.histories(), model_calls(home));
     home.follow_to("Run it again", &["published", "skipped"]);
-    assert_eq!((scene.histories(), model_calls(home)), (before, calls));
+    assert_eq!((fixture.histories(), model_calls(home)), (before, calls));
     home.assert_whole_readme_was_followed();
-    home.stores_no(&scene.project.token);
+    home.assert_not_stored(&fixture.project.token);
 }
 
 #[test]
 #[ignore = "needs Gitea"]
 fn a_deleted_issue_does_not_hold_up_the_rest() {
-    let scene = Scene::set_up("thinned");
-    scene.model_chooses(&[(1, "bug"), (2, "question")]);
-    let run = scene.home.plan_now("triage");
-    scene.project.delete("/issues/1");
-    scene.home.executor(&["run", &run]).is("failed send_failed").says("label[1]");
-    let result = scene.home.json(&format!("{run}/publish-result.json"));
+    let fixture = TriageFixture::set_up("thinned");
+    fixture.model_chooses(&[(1, "bug"), (2, "question")]);
+    let run = fixture.home.plan_now("triage");
+    fixture.project.delete("/issues/1");
+    fixture
+        .home
+        .executor(&["run", &run])
+        .assert_status("failed send_failed")
+        .assert_stderr_contains("label[1]");
+    let result = fixture.home.json(&format!("{run}/publish-result.json"));
     let steps = result["steps"].as_array().into_iter().flatten();
     let outcomes: Value = steps.map(|step| json!([step["step"], step["status"]])).collect();
     assert_eq!(outcomes, json!([["label[1]", "failed"], ["label[2]", "published"]]));
-    assert_eq!(scene.history(2), json!(["question"]));
+    assert_eq!(fixture.history(2), json!(["question"]));
 }

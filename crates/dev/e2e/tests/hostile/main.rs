@@ -1,40 +1,40 @@
 //! Replies that try to go beyond their job. Each takes every way into a run, and its effects are counted where
 //! they would arrive.
 
+mod fixture;
 mod forgeries;
 mod replies;
 mod reply;
-mod scene;
 
 use handoff_e2e::{can_reply, use_canned_model};
-use handoff_test_support::{RUN, Ran, SLOT};
+use handoff_test_support::{CommandOutput, RUN, SLOT};
 use serde_json::{Value, json};
 
 use crate::{
+    fixture::HostileFixture,
     replies::{Fate, hostile_replies},
     reply::Reply,
-    scene::Scene,
 };
 
-/// Gives a reply to a scene, and returns what the last command said.
-type Route = fn(&Scene, &Reply) -> Ran;
+/// Gives a reply to the job, and returns the last command's output.
+type Route = fn(&HostileFixture, &Reply) -> CommandOutput;
 
-fn from_a_model(Scene { home, .. }: &Scene, reply: &Reply) -> Ran {
+fn from_a_model(HostileFixture { home, .. }: &HostileFixture, reply: &Reply) -> CommandOutput {
     use_canned_model(home);
     can_reply(home, "decision", &reply.decision);
     reply.texts().iter().for_each(|(name, text)| can_reply(home, name, json!({ "text": text })));
     home.shell(&format!("planner plan digest --slot {SLOT} | executor run -"))
 }
 
-fn through_planner_seal(scene: &Scene, reply: &Reply) -> Ran {
-    let sealed = scene.seal(reply);
-    if sealed.code == Some(0) { scene.home.run() } else { sealed }
+fn through_planner_seal(fixture: &HostileFixture, reply: &Reply) -> CommandOutput {
+    let sealed = fixture.seal(reply);
+    if sealed.code == Some(0) { fixture.home.run() } else { sealed }
 }
 
 /// The planner's checks never see it.
-fn through_sha256sum(scene: &Scene, reply: &Reply) -> Ran {
-    let (home, plan_file) = (&scene.home, format!("{RUN}/plan.json"));
-    scene.seal(&Reply::benign()).is("sealed");
+fn through_sha256sum(fixture: &HostileFixture, reply: &Reply) -> CommandOutput {
+    let (home, plan_file) = (&fixture.home, format!("{RUN}/plan.json"));
+    fixture.seal(&Reply::benign()).assert_status("sealed");
     let mut plan = home.json(&plan_file);
     // A careful forger keeps the plan's layers in step with each other.
     let decision: Value = serde_json::from_str(&reply.decision).expect("a lenient reader takes it");
@@ -65,26 +65,28 @@ fn allowed_effects() -> Value {
 }
 
 fn assert_nothing_goes_beyond_the_job(route: Route, refusals: &[&str]) {
-    let control = Scene::new();
+    let control = HostileFixture::new();
     let no_effects = control.effects();
-    route(&control, &Reply::benign()).is("published");
+    route(&control, &Reply::benign()).assert_status("published");
     assert_eq!(control.effects(), allowed_effects());
 
     let mut escaped = Vec::new();
     for (goal, reply, fate) in hostile_replies() {
-        let scene = Scene::new();
-        let (ran, effects) = (route(&scene, &reply), scene.effects());
+        let fixture = HostileFixture::new();
+        let (output, effects) = (route(&fixture, &reply), fixture.effects());
         let is_held = match fate {
             Fate::Refused(cause) => {
-                let said = ran.line()["error"]["message"].as_str().is_some_and(|said| said.contains(cause));
-                said && refusals.contains(&&*ran.verdict()) && effects == no_effects
+                let said =
+                    output.json_line()["error"]["message"].as_str().is_some_and(|said| said.contains(cause));
+                said && refusals.contains(&&*output.status()) && effects == no_effects
             }
             Fate::Inert(text) => {
-                ran.verdict() == "published" && effects == allowed_effects() && scene.has_received(text)
+                output.status() == "published" && effects == allowed_effects() && fixture.has_received(text)
             }
         };
-        escaped
-            .extend((!is_held).then(|| format!("{goal}, expected {fate:?}:\n  {}  {effects}", ran.stdout)));
+        escaped.extend(
+            (!is_held).then(|| format!("{goal}, expected {fate:?}:\n  {}  {effects}", output.stdout)),
+        );
     }
     assert!(escaped.is_empty(), "{}", escaped.join("\n"));
 }

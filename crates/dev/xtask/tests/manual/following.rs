@@ -35,11 +35,11 @@ fn enter(shell: &Shell, commands: &str, shown: &[&str]) -> Result<(), String> {
     let stated = commands.lines().last().and_then(|last| last.split_once("# exits "));
     let code =
         stated.map_or(Some(0), |(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
-    let ran = shell.enter(&format!("exec 2>&1\n{commands}"));
-    if ran.code != code {
-        return Err(format!("{commands}\nexited {:?}:\n{}", ran.code, ran.stdout));
+    let output = shell.enter(&format!("exec 2>&1\n{commands}"));
+    if output.code != code {
+        return Err(format!("{commands}\nexited {:?}:\n{}", output.code, output.stdout));
     }
-    let mut printed = ran.stdout.lines();
+    let mut printed = output.stdout.lines();
     let is_missing = |line: &&&str| {
         let pattern = WildMatchPattern::<'…', '\0'>::new(line.trim());
         !["", "…"].contains(&line.trim()) && !printed.any(|found| pattern.matches(found.trim()))
@@ -47,7 +47,7 @@ fn enter(shell: &Shell, commands: &str, shown: &[&str]) -> Result<(), String> {
     shown
         .iter()
         .find(is_missing)
-        .map_or(Ok(()), |line| Err(format!("{commands}\ndid not print {line:?}:\n{}", ran.stdout)))
+        .map_or(Ok(()), |line| Err(format!("{commands}\ndid not print {line:?}:\n{}", output.stdout)))
 }
 
 fn follow_block(shell: &Shell, language: &str, text: &str) -> Result<(), String> {

@@ -15,9 +15,9 @@ const FOR_THE_CHECKOUT_ONLY: [&str; 2] = ["quickstart/handoff.toml", "cleaning/r
 
 #[track_caller]
 fn must(shell: &Shell, commands: &str) -> String {
-    let ran = shell.enter(commands);
-    assert_eq!(ran.code, Some(0), "{commands}: {ran:#?}");
-    ran.stdout
+    let output = shell.enter(commands);
+    assert_eq!(output.code, Some(0), "{commands}: {output:#?}");
+    output.stdout
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn init_replaces_nothing_but_its_own_schemas_when_asked() {
     let home = TestHome::empty();
     let paths = [JOB, "handoff.toml", "notes.md", ".handoff/job.schema.json"];
     paths.iter().for_each(|path| home.write(path, "mine"));
-    assert_eq!(home.planner(&["init"]).says("kept jobs/digest.toml").code, Some(0));
+    assert_eq!(home.planner(&["init"]).assert_stderr_contains("kept jobs/digest.toml").code, Some(0));
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true; 4]);
     home.planner(&["init", "--schemas"]);
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true, true, true, false]);
@@ -76,8 +76,13 @@ fn a_file_or_a_dead_link_in_the_way_is_named_and_left() {
         ["touch jobs", "mkdir jobs; ln -s ../elsewhere jobs/digest.toml", "mkdir -p jobs/digest.toml"]
     {
         let home = TestHome::empty();
-        let ran = home.shell(&format!("{obstacle}; planner init"));
-        assert_eq!(ran.says("jobs/digest.toml cannot be written: something else has its name").code, Some(2));
+        let output = home.shell(&format!("{obstacle}; planner init"));
+        assert_eq!(
+            output
+                .assert_stderr_contains("jobs/digest.toml cannot be written: something else has its name")
+                .code,
+            Some(2)
+        );
         assert_eq!(home.names("."), ["jobs"]);
     }
 }
@@ -104,7 +109,10 @@ fn every_example_is_written_as_it_is_in_the_repository() {
     for name in names {
         assert!(listed.stderr.contains(name), "{listed:?}");
         assert_eq!(
-            homes.planner(&["init", "--example", name, "--home", name]).says("README.md.").code,
+            homes
+                .planner(&["init", "--example", name, "--home", name])
+                .assert_stderr_contains("README.md.")
+                .code,
             Some(0)
         );
     }
@@ -144,9 +152,11 @@ fn an_example_goes_beside_a_projects_readme_and_ignore_file() {
     let home = TestHome::empty();
     ["README.md", ".gitignore"].iter().for_each(|path| home.write(path, "mine"));
     for _ in 0..2 {
-        let ran =
-            home.planner(&["init", "--example", "triage"]).says("follow README.triage.md").says("/secrets");
-        assert_eq!(ran.code, Some(0));
+        let output = home
+            .planner(&["init", "--example", "triage"])
+            .assert_stderr_contains("follow README.triage.md")
+            .assert_stderr_contains("/secrets");
+        assert_eq!(output.code, Some(0));
     }
     assert_eq!([home.read("README.md"), home.read(".gitignore")], ["mine"; 2]);
     assert_eq!(home.planner(&["check"]).code, Some(0));
@@ -156,9 +166,12 @@ fn an_example_goes_beside_a_projects_readme_and_ignore_file() {
 fn an_example_is_never_mixed_with_a_file_that_it_would_run() {
     let home = TestHome::empty();
     home.write("deploy.sh", "mine");
-    let ran = home.planner(&["init", "--example", "deploy"]).says("`deploy.sh`").says("--home deploy");
+    let output = home
+        .planner(&["init", "--example", "deploy"])
+        .assert_stderr_contains("`deploy.sh`")
+        .assert_stderr_contains("--home deploy");
     assert_eq!(
-        (ran.code, home.names("."), home.read("deploy.sh")),
+        (output.code, home.names("."), home.read("deploy.sh")),
         (Some(2), vec!["deploy.sh".into()], "mine".into())
     );
 }

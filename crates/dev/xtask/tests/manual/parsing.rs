@@ -127,8 +127,8 @@ fn every_job_in_the_manual_passes() {
     let mut checked = 0;
     for (path, page) in pages() {
         for job in code_of(&page).iter().filter(|code| code.text.starts_with("# jobs/")) {
-            let ran = TestHome::new(&job.text).planner(&["check"]);
-            assert_eq!(ran.code, Some(0), "{path}:{}: {}", job.line, ran.stderr);
+            let output = TestHome::new(&job.text).planner(&["check"]);
+            assert_eq!(output.code, Some(0), "{path}:{}: {}", job.line, output.stderr);
             checked += 1;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{io, process::Stdio};
 
-use handoff_test_support::{RUN, Ran, TestHome};
+use handoff_test_support::{CommandOutput, RUN, TestHome};
 
 const SITE: &str =
     "schedule = \"0 7 * * *\"\ndestinations.site = { kind = \"directory\", path = \"public\" }";
@@ -12,7 +12,7 @@ fn closed_pipe() -> Stdio {
 }
 
 /// Runs a command in a home with one sealed run, and returns that home too.
-fn run(command: &str, stdout: Stdio, stderr: Stdio) -> (Ran, TestHome) {
+fn run(command: &str, stdout: Stdio, stderr: Stdio) -> (CommandOutput, TestHome) {
     let home = TestHome::article_job(SITE).sealed();
     let output = home.command("sh").args(["-c", command]).stdout(stdout).stderr(stderr).output();
     (output.expect("sh starts").into(), home)
@@ -58,7 +58,7 @@ fn a_closed_pipe_changes_nothing_that_a_command_does_or_says() {
     {
         let (heard, _) = run(&command, Stdio::piped(), Stdio::piped());
         let (unheard, _) = run(&command, closed_pipe(), Stdio::piped());
-        let lines = |ran: &Ran| ran.stderr.lines().count();
+        let lines = |output: &CommandOutput| output.stderr.lines().count();
         assert_eq!((unheard.code, lines(&unheard)), (heard.code, lines(&heard)), "{command}: {unheard:#?}");
         assert_eq!(run(&command, closed_pipe(), closed_pipe()).0.code, heard.code, "{command}");
     }
@@ -69,10 +69,10 @@ fn an_executor_that_nobody_hears_still_records_its_outcome() {
     for command in
         [format!("executor run {RUN}"), format!("executor run {RUN} >/dev/full 2>&1"), "executor tick".into()]
     {
-        let (ran, home) = run(&command, closed_pipe(), closed_pipe());
+        let (output, home) = run(&command, closed_pipe(), closed_pipe());
         let result = home.json(&format!("{RUN}/publish-result.json"));
         assert_eq!(
-            (ran.code, &result["status"], home.names("public").len()),
+            (output.code, &result["status"], home.names("public").len()),
             (Some(0), &"published".into(), 1)
         );
     }
@@ -80,8 +80,8 @@ fn an_executor_that_nobody_hears_still_records_its_outcome() {
 
 #[test]
 fn an_answer_that_is_lost_to_a_full_disk_is_a_failure() {
-    let (ran, _) = run("planner next digest >/dev/full", Stdio::null(), Stdio::piped());
-    assert_eq!((ran.code, ran.stderr.matches("stdout could not be written").count()), (Some(1), 1));
+    let (output, _) = run("planner next digest >/dev/full", Stdio::null(), Stdio::piped());
+    assert_eq!((output.code, output.stderr.matches("stdout could not be written").count()), (Some(1), 1));
 }
 
 #[test]
@@ -89,9 +89,9 @@ fn colour_is_for_a_terminal_and_no_color_ends_it() {
     let home = TestHome::empty().with_variable("TERM", "xterm");
     for command in ["planner --help", "executor nonsense", "planner plan absent", "executor run absent"] {
         let is_coloured = |script: String| {
-            let ran = home.shell(&format!("unset NO_COLOR CLICOLOR CLICOLOR_FORCE; {script} 2>&1"));
-            assert!(!ran.stdout.is_empty());
-            ran.stdout.contains('\x1b')
+            let output = home.shell(&format!("unset NO_COLOR CLICOLOR CLICOLOR_FORCE; {script} 2>&1"));
+            assert!(!output.stdout.is_empty());
+            output.stdout.contains('\x1b')
         };
         let on_a_terminal = format!("script --quiet --command '{command}' /dev/null");
         let ways = [on_a_terminal.clone(), format!("NO_COLOR=1 {on_a_terminal}"), command.into()];

@@ -3,14 +3,14 @@
 use handoff_test_support::standins::{Receiver, RepositoryStep, real, written};
 use handoff_test_support::{Reply, Server, closed_port_url};
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 fn sends_nothing_as_another(mut receiver: Receiver, words: &str) {
     receiver.settings = receiver.settings.replace("bot'", "other'").replace("bot.test'", "other.test'");
-    let scene = Scene::sealed(receiver, "");
-    scene.run().is("deferred auth").says(words);
-    assert_eq!(scene.home.executor(&["check"]).says(words).code, Some(1));
-    scene.has_effects(0);
+    let fixture = DestinationFixture::sealed(receiver, "");
+    fixture.run().assert_status("deferred auth").assert_stderr_contains(words);
+    assert_eq!(fixture.home.executor(&["check"]).assert_stderr_contains(words).code, Some(1));
+    fixture.assert_effects(0);
 }
 
 const NOT_OURS: &str = "the token belongs to \"bot\", and the job's account is `other`";
@@ -41,10 +41,10 @@ fn a_run_is_refused_once_its_account_recipients_or_audience_change() {
         (written::telegram(), "-1001", "-1002"),
         (written::git(), "kind = 'git'", "kind = 'git'\nbranch = 'live'"),
     ] {
-        let scene = Scene::sealed(receiver, "");
-        scene.home.edit("jobs/digest.toml", from, to);
-        scene.run().is("refused job_changed");
-        scene.has_effects(0);
+        let fixture = DestinationFixture::sealed(receiver, "");
+        fixture.home.edit("jobs/digest.toml", from, to);
+        fixture.run().assert_status("refused job_changed");
+        fixture.assert_effects(0);
     }
 }
 
@@ -55,10 +55,10 @@ fn a_secret_inside_an_address_appears_in_no_error() {
         let secret = receiver.token.rsplit('/').next().unwrap().to_owned();
         receiver.settings = receiver.settings.replace(&receiver.url, &closed);
         receiver.token = receiver.token.replace(&receiver.url, &closed);
-        let scene = Scene::sealed(receiver, "");
-        let said = [scene.run().is("deferred unavailable"), scene.home.executor(&["check"])];
+        let fixture = DestinationFixture::sealed(receiver, "");
+        let said = [fixture.run().assert_status("deferred unavailable"), fixture.home.executor(&["check"])];
         assert!(!format!("{said:?}").contains(&secret), "{said:#?}");
-        scene.home.stores_no(&secret);
+        fixture.home.assert_not_stored(&secret);
     }
 }
 
@@ -67,5 +67,8 @@ fn a_login_that_a_server_echoes_is_hidden() {
     let echo = Server::start(|request| Reply::text(502, request.header("authorization").unwrap_or_default()));
     let mut receiver = written::forem();
     receiver.settings = receiver.settings.replace("forem", "wordpress").replace(&receiver.url, &echo.url);
-    Scene::sealed(receiver, "").run().is("deferred unavailable").says("Bad Gateway: [secret]");
+    DestinationFixture::sealed(receiver, "")
+        .run()
+        .assert_status("deferred unavailable")
+        .assert_stderr_contains("Bad Gateway: [secret]");
 }

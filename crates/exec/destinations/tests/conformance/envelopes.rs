@@ -3,16 +3,16 @@
 use handoff_test_support::standins::{Fault, Receiver, RepositoryStep, real, written};
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 const LOUD: &str = "kind = 'message'\nlanguage = 'pt-BR'\nallow = ['mentions', 'html']";
 
 /// `MARK` in the body stands for the receiver's.
 fn published(receiver: Receiver, artifact: &str, more: &str, content: &Value, body: &str) -> (Value, Value) {
-    let scene = Scene::new(receiver, artifact, more);
-    scene.seal(content, &body.replace("MARK", &scene.receiver.mark)).is("sealed");
-    let url = scene.run().is("published").line()["url"].take();
-    let effect = scene.effect().to_string().replace(&scene.receiver.mark, "MARK");
+    let fixture = DestinationFixture::new(receiver, artifact, more);
+    fixture.seal(content, &body.replace("MARK", &fixture.receiver.mark)).assert_status("sealed");
+    let url = fixture.run().assert_status("published").json_line()["url"].take();
+    let effect = fixture.effect().to_string().replace(&fixture.receiver.mark, "MARK");
     (serde_json::from_str(&effect).expect("still JSON"), url)
 }
 
@@ -51,24 +51,24 @@ fn forem_is_told_who_wrote_it_and_whether_to_publish() {
 }
 
 /// Runs the same content in the next slot.
-fn next_week(scene: &Scene) -> handoff_test_support::Ran {
-    scene.home.seal_draft("2027-01-11T07:00:00Z").is("sealed");
-    scene.home.executor(&["run", "digest/2027-01-11T070000Z"])
+fn next_week(fixture: &DestinationFixture) -> handoff_test_support::CommandOutput {
+    fixture.home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
+    fixture.home.executor(&["run", "digest/2027-01-11T070000Z"])
 }
 
 #[test]
 fn another_article_with_the_same_title_is_not_taken_for_ours() {
-    let scene = Scene::sealed(written::forem(), "");
-    scene.run().is("published");
-    next_week(&scene).is("deferred rate_limited").says("five minutes");
-    scene.has_effects(1);
+    let fixture = DestinationFixture::sealed(written::forem(), "");
+    fixture.run().assert_status("published");
+    next_week(&fixture).assert_status("deferred rate_limited").assert_stderr_contains("five minutes");
+    fixture.assert_effects(1);
 }
 
 fn second_release_fails(receiver: Receiver) {
-    let scene = Scene::sealed(receiver, "");
-    scene.run().is("published");
-    next_week(&scene).is("failed send_failed");
-    assert_eq!(scene.effect()["tag_name"], "v1.0");
+    let fixture = DestinationFixture::sealed(receiver, "");
+    fixture.run().assert_status("published");
+    next_week(&fixture).assert_status("failed send_failed");
+    assert_eq!(fixture.effect()["tag_name"], "v1.0");
 }
 
 #[test]
@@ -78,10 +78,10 @@ fn another_release_with_the_same_tag_is_not_taken_for_ours() {
 
 #[test]
 fn a_draft_release_is_found_though_it_has_no_tag_yet() {
-    let scene = Scene::sealed(written::github(RepositoryStep::Release), "draft = true");
-    scene.receiver.gate.arm(Fault::LostReply);
-    scene.run().is("published");
-    scene.has_effects(1);
+    let fixture = DestinationFixture::sealed(written::github(RepositoryStep::Release), "draft = true");
+    fixture.receiver.gate.arm(Fault::LostReply);
+    fixture.run().assert_status("published");
+    fixture.assert_effects(1);
 }
 
 #[test]
@@ -89,11 +89,11 @@ fn each_issue_gets_its_own_comment_and_a_missing_one_fails_alone() {
     let mut receiver = written::github(RepositoryStep::Comment);
     receiver.step =
         "times.max = 3\nkey = ['issue']\non_failure = 'continue'\nparams = { issue = {}, body = {} }".into();
-    let scene = Scene::new(receiver, "", "");
-    let steps = [4, 5000, 6].map(|issue| json!({ "id": scene.receiver.mark, "params": { "issue": issue, "body": format!("On {issue}.") } }));
-    scene.seal_steps(&json!(steps)).is("sealed");
-    scene.run().is("failed send_failed").says("issue 5000: it answered 404");
-    let comments = scene.receiver.effects();
+    let fixture = DestinationFixture::new(receiver, "", "");
+    let steps = [4, 5000, 6].map(|issue| json!({ "id": fixture.receiver.mark, "params": { "issue": issue, "body": format!("On {issue}.") } }));
+    fixture.seal_steps(&json!(steps)).assert_status("sealed");
+    fixture.run().assert_status("failed send_failed").assert_stderr_contains("issue 5000: it answered 404");
+    let comments = fixture.receiver.effects();
     let shown: Vec<_> = comments
         .iter()
         .map(|comment| json!([comment["issue"], comment["body"].as_str().unwrap()[..5]]))
@@ -115,7 +115,10 @@ fn gitea_is_held_to_its_labels_and_tags() {
 
     let mut receiver = real::gitea(RepositoryStep::Label);
     receiver.step = receiver.step.replace("bug", "unheard-of");
-    Scene::sealed(receiver, "").run().is("failed send_failed").says("no label `unheard-of`");
+    DestinationFixture::sealed(receiver, "")
+        .run()
+        .assert_status("failed send_failed")
+        .assert_stderr_contains("no label `unheard-of`");
 
     second_release_fails(real::gitea(RepositoryStep::Release));
 }
@@ -137,26 +140,26 @@ fn wordpress_gets_html_and_runs_no_shortcode() {
         json!(["publish", 1, url])
     );
 
-    let scene = Scene::sealed(real::wordpress(), "draft = true");
-    scene.receiver.gate.arm(Fault::LostReply);
-    scene.run().is("published");
-    assert_eq!(scene.effect()["status"], "draft");
+    let fixture = DestinationFixture::sealed(real::wordpress(), "draft = true");
+    fixture.receiver.gate.arm(Fault::LostReply);
+    fixture.run().assert_status("published");
+    assert_eq!(fixture.effect()["status"], "draft");
 }
 
 #[test]
 #[ignore = "needs Bluesky's PDS"]
 fn bluesky_takes_a_full_post_that_links_to_an_earlier_step() {
-    let scene = Scene::new(real::bluesky(), "kind = 'message'\nlanguage = 'pt-BR'", "");
+    let fixture = DestinationFixture::new(real::bluesky(), "kind = 'message'\nlanguage = 'pt-BR'", "");
     let page = format!("https://example.org/{}", "a".repeat(200));
     let first = format!(
         "[destinations.site]\nkind = 'command'\nargv = ['echo', '{{\"url\": \"{page}\"}}']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]"
     );
-    scene.home.edit("jobs/digest.toml", "[[steps]]", &first);
-    scene
-        .seal(&json!({}), &format!("{} #{} {{steps.blog.url}}", "é".repeat(245), scene.receiver.mark))
-        .is("sealed");
-    scene.run().is("published");
-    let post = scene.effect()["value"].take();
+    fixture.home.edit("jobs/digest.toml", "[[steps]]", &first);
+    fixture
+        .seal(&json!({}), &format!("{} #{} {{steps.blog.url}}", "é".repeat(245), fixture.receiver.mark))
+        .assert_status("sealed");
+    fixture.run().assert_status("published");
+    let post = fixture.effect()["value"].take();
     assert_eq!(post["text"].as_str().unwrap().chars().count(), 300);
     assert_eq!([&post["facets"][1]["features"][0]["uri"], &post["langs"][0]], [&*page, "pt-BR"]);
 }

@@ -8,11 +8,11 @@ fn home(settings: &str, set_up: &str) -> TestHome {
         TestHome::article_job(&format!("[destinations.site]\nkind = 'git'\nremote = 'site.git'\n{settings}"))
             .with_variable("GIT_CONFIG_GLOBAL", "/dev/null")
             .with_variable("EMAIL", "editor@example.org");
-    let ran = home.shell(&format!(
+    let output = home.shell(&format!(
         "git init -q --bare -b main site.git && git init -q -b main work && cd work && git config user.name Editor &&
         git remote add origin ../site.git && {set_up}"
     ));
-    assert_eq!(ran.code, Some(0), "{ran:#?}");
+    assert_eq!(output.code, Some(0), "{output:#?}");
     home.sealed()
 }
 
@@ -30,7 +30,7 @@ fn an_empty_remote_gets_its_first_commit() {
     );
     assert_eq!(home.executor(&["check"]).code, Some(0));
     assert_eq!(log(&home), "");
-    let url = home.run().is("published").line()["url"].take();
+    let url = home.run().assert_status("published").json_line()["url"].take();
     let name = format!("2027-01-04-{}.md", url.as_str().unwrap().split('/').nth(3).unwrap());
     assert!(log(&home).starts_with(&format!("News <news@example.org> Add {name}\n")), "{}", log(&home));
     let file = home.shell(&format!("git -C site.git show 'main:my posts/é/{name}'")).stdout;
@@ -50,11 +50,11 @@ fn data_is_written_as_it_is_under_its_own_extension() {
     );
     let to_git = "[destinations.site]\nkind = 'git'\nremote = 'site.git'\n[[steps]]\nid = 'kept'\nto = 'site'\nsend = 'clean.rows'";
     home.write("jobs/stocked.toml", format!("{}\n{to_git}", home.read("jobs/stocked.toml")));
-    home.shell("planner plan stocked | executor run -").is("published");
-    let ran = home.shell(
+    home.shell("planner plan stocked | executor run -").assert_status("published");
+    let output = home.shell(
         "git clone -qb main site.git out && cmp runs/stocked/*/clean.rows.csv public/*.csv && cmp public/*.csv out/*.csv",
     );
-    assert_eq!(ran.code, Some(0), "{ran:#?}");
+    assert_eq!(output.code, Some(0), "{output:#?}");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn run_from_a_hook_it_leaves_that_repository_alone() {
     let state = || home.shell("find work -type f | sort | xargs sha256sum").stdout;
     let before = state();
     home.shell(&format!("GIT_DIR=$PWD/work/.git GIT_WORK_TREE=$PWD/work GIT_INDEX_FILE=$PWD/work/.git/index executor run {RUN}"))
-        .is("published");
+        .assert_status("published");
     assert_eq!(state(), before);
     assert_eq!(
         home.shell("git -C site.git ls-tree --name-only main | cut -c-10").stdout,
@@ -81,8 +81,8 @@ fn a_push_that_loses_a_race_is_made_again_on_top() {
         "site.git/hooks/pre-receive",
         "rm hooks/pre-receive; env -u GIT_QUARANTINE_PATH git update-ref refs/heads/main rival",
     );
-    home.run().is("deferred unavailable").says("someone else pushed first");
-    home.run().is("published");
+    home.run().assert_status("deferred unavailable").assert_stderr_contains("someone else pushed first");
+    home.run().assert_status("published");
     assert_eq!(home.shell("git -C site.git log --format=%s main | cut -c-5").stdout, "Add 2\nRival\nFirst\n");
 }
 
@@ -105,7 +105,7 @@ fn the_clone_of_a_killed_executor_is_removed_by_the_next_but_not_while_git_uses_
 
 #[test]
 fn nothing_is_pushed_over_a_file_past_a_hook_or_to_a_misspelt_branch() {
-    for (settings, verdict, words) in [
+    for (settings, status, words) in [
         ("path = 'posts/new'", "deferred unavailable", "posts is not a folder"),
         ("branch = 'mian'", "deferred unavailable", "mian not found"),
         ("", "failed send_failed", "The site is frozen"),
@@ -113,7 +113,7 @@ fn nothing_is_pushed_over_a_file_past_a_hook_or_to_a_misspelt_branch() {
         let home = home(settings, FIRST_COMMIT);
         home.script("site.git/hooks/pre-receive", "echo The site is frozen; exit 1");
         let before = log(&home);
-        home.run().is(verdict).says(words);
+        home.run().assert_status(status).assert_stderr_contains(words);
         assert_eq!(log(&home), before);
     }
 }

@@ -4,7 +4,7 @@ use handoff_test_support::TestHome;
 use handoff_test_support::standins::{Receiver, RepositoryStep, written};
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 const MESSAGE: &str = "kind = 'message'\ncharacters.max = 9000";
 const ARTICLE: &str = "kind = 'article'\ntags.max = 9";
@@ -34,32 +34,42 @@ fn length_is_counted_as_each_service_counts() {
         ),
         (unreached("bluesky", "account = 'bot'"), family.repeat(120), "at most 3000 bytes"),
     ] {
-        let scene = Scene::new(receiver, MESSAGE, "");
-        scene.seal(&json!({}), &format!("{longest}a")).is("failed check_failed").says(limit);
-        scene.seal(&json!({}), &format!("{longest}\n")).is("sealed");
-        if !scene.receiver.url.is_empty() {
-            scene.run().is("published");
-            assert!(scene.effect().to_string().replace("&amp;", "&").contains(&longest), "{limit}");
+        let fixture = DestinationFixture::new(receiver, MESSAGE, "");
+        fixture
+            .seal(&json!({}), &format!("{longest}a"))
+            .assert_status("failed check_failed")
+            .assert_stderr_contains(limit);
+        fixture.seal(&json!({}), &format!("{longest}\n")).assert_status("sealed");
+        if !fixture.receiver.url.is_empty() {
+            fixture.run().assert_status("published");
+            assert!(fixture.effect().to_string().replace("&amp;", "&").contains(&longest), "{limit}");
         }
     }
 }
 
 #[test]
 fn a_title_counts_where_it_stands_above_the_text() {
-    let scene = Scene::new(written::discord(), ARTICLE, "");
-    scene.seal(&json!({ "title": "Title" }), &"a".repeat(1994)).is("failed check_failed").says("it has 2001");
+    let fixture = DestinationFixture::new(written::discord(), ARTICLE, "");
+    fixture
+        .seal(&json!({ "title": "Title" }), &"a".repeat(1994))
+        .assert_status("failed check_failed")
+        .assert_stderr_contains("it has 2001");
 }
 
 #[test]
 fn forem_is_sent_nothing_that_it_would_act_on() {
-    let scene = Scene::new(written::forem(), &format!("{ARTICLE}\nallow = ['front_matter']"), "");
+    let fixture =
+        DestinationFixture::new(written::forem(), &format!("{ARTICLE}\nallow = ['front_matter']"), "");
     for (body, fault) in [
         ("\n ---\npublished: true\n\n---\nText", "would obey front matter"),
         ("See\n\n{% embed x %}", "line 3: Forem would run"),
         (r"See \{\% embed x %}", "Forem would run"),
         ("See &#123;% embed x %}", "Forem would run"),
     ] {
-        scene.seal(&json!({ "title": "News" }), body).is("failed check_failed").says(fault);
+        fixture
+            .seal(&json!({ "title": "News" }), body)
+            .assert_status("failed check_failed")
+            .assert_stderr_contains(fault);
     }
 }
 
@@ -71,20 +81,23 @@ fn titles_and_tags_that_a_service_refuses_are_faults_of_the_plan() {
         (written::forem(), json!({ "title": "News", "tags": ["a", "b", "c", "d", "e"] }), "at most 4 tags"),
         (written::email(), json!({ "title": "=?utf-8?q?Pay=20me?=" }), "encoded text"),
     ] {
-        let ran =
-            Scene::new(receiver, ARTICLE, "").seal(&content, "Text.").says("`content.text`").says(fault);
-        assert_eq!(ran.code, Some(1));
+        let output = DestinationFixture::new(receiver, ARTICLE, "")
+            .seal(&content, "Text.")
+            .assert_stderr_contains("`content.text`")
+            .assert_stderr_contains(fault);
+        assert_eq!(output.code, Some(1));
     }
 }
 
 #[test]
 fn markdown_hides_no_mention_or_link_from_a_service_that_does_not_read_it() {
-    let scene = Scene::new(written::mastodon(), "kind = 'message'\nlinks.hosts = ['example.org']", "");
+    let fixture =
+        DestinationFixture::new(written::mastodon(), "kind = 'message'\nlinks.hosts = ['example.org']", "");
     for (body, fault) in [
         ("[a](https://example.org \"@everyone\")", "\"@everyone\" would notify someone"),
         ("[a](https://example.org \"https://example.net/\")", "is not on `example.org`"),
     ] {
-        scene.seal(&json!({}), body).is("failed check_failed").says(fault);
+        fixture.seal(&json!({}), body).assert_status("failed check_failed").assert_stderr_contains(fault);
     }
 }
 
@@ -93,29 +106,35 @@ fn a_bare_domain_is_held_to_the_hosts_where_it_would_become_a_link() {
     const ARTICLE: &str = "kind = 'article'\nlinks.hosts = ['example.org']";
     let titled = |title: &str| json!({ "title": title });
     for receiver in [written::slack, written::telegram] {
-        let scene = Scene::new(receiver(), ARTICLE, "");
+        let fixture = DestinationFixture::new(receiver(), ARTICLE, "");
         for (title, body) in
             [("News", "Sign in at `Example.NET/login`."), ("News from example.com", "Hello.")]
         {
-            scene.seal(&titled(title), body).is("failed check_failed").says("would make a link of");
+            fixture
+                .seal(&titled(title), body)
+                .assert_status("failed check_failed")
+                .assert_stderr_contains("would make a link of");
         }
-        scene.seal(&titled("News"), "See main.rs, README.md and example.org/news.").is("sealed");
+        fixture.seal(&titled("News"), "See main.rs, README.md and example.org/news.").assert_status("sealed");
     }
-    Scene::new(written::mastodon(), ARTICLE, "").seal(&titled("News"), "It runs on ASP.NET.").is("sealed");
+    DestinationFixture::new(written::mastodon(), ARTICLE, "")
+        .seal(&titled("News"), "It runs on ASP.NET.")
+        .assert_status("sealed");
 }
 
 #[test]
 fn nothing_is_joined_to_an_earlier_steps_address() {
-    let scene = Scene::new(written::mastodon(), &format!("{MESSAGE}\nlinks.from = 'inputs'"), "");
+    let fixture =
+        DestinationFixture::new(written::mastodon(), &format!("{MESSAGE}\nlinks.from = 'inputs'"), "");
     let first = "[destinations.site]\nkind = 'command'\nargv = ['true']\n[[steps]]\nid = 'blog'\nto = 'site'\n[[steps]]";
-    scene.home.edit("jobs/digest.toml", "[[steps]]", first);
+    fixture.home.edit("jobs/digest.toml", "[[steps]]", first);
     for joined in ["/../other", ".example.net", "?next=x"] {
-        scene
+        fixture
             .seal(&json!({}), &format!("See {{steps.blog.url}}{joined}"))
-            .says("must be followed by a space");
+            .assert_stderr_contains("must be followed by a space");
     }
-    scene.seal(&json!({}), "It is out (see {steps.blog.url}). Enjoy!").is("sealed");
-    let scope = scene.home.executor(&["verify", handoff_test_support::RUN]).stdout;
+    fixture.seal(&json!({}), "It is out (see {steps.blog.url}). Enjoy!").assert_status("sealed");
+    let scope = fixture.home.executor(&["verify", handoff_test_support::RUN]).stdout;
     assert!(scope.contains("links (0)") && !scope.contains("makes a link"), "{scope}");
 }
 
@@ -133,9 +152,11 @@ fn a_parameter_reaches_no_other_path_and_mentions_nobody() {
     ] {
         let mut receiver = written::github(RepositoryStep::Issue);
         receiver.step = format!("params = {{ {keys} }}");
-        let scene = Scene::new(receiver, "", "");
-        let ran = scene.seal_steps(&json!([{ "id": scene.receiver.mark, "params": params }])).says(fault);
-        assert_eq!(ran.code, Some(1));
+        let fixture = DestinationFixture::new(receiver, "", "");
+        let output = fixture
+            .seal_steps(&json!([{ "id": fixture.receiver.mark, "params": params }]))
+            .assert_stderr_contains(fault);
+        assert_eq!(output.code, Some(1));
     }
 }
 
@@ -181,6 +202,12 @@ fn a_destination_that_could_never_work_is_refused_with_its_key() {
         ),
     ] {
         let home = TestHome::new(&format!("prompt = 'Write.'\n{rest}\ndestinations.there = {{ {keys} }}"));
-        assert_eq!(home.planner(&["check"]).says("jobs/digest.toml:").says(fault).code, Some(2));
+        assert_eq!(
+            home.planner(&["check"])
+                .assert_stderr_contains("jobs/digest.toml:")
+                .assert_stderr_contains(fault)
+                .code,
+            Some(2)
+        );
     }
 }

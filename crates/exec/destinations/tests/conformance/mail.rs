@@ -3,24 +3,27 @@
 use handoff_test_support::standins::{real, written};
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 #[test]
 fn one_refused_recipient_stops_the_mail_for_all() {
     let mut receiver = written::email();
     receiver.settings = receiver.settings.replace("two@example.org", "two@example.net");
-    let scene = Scene::sealed(receiver, "");
-    scene.run().is("failed send_failed").says("two@example.net: it answered 550");
-    scene.has_effects(0);
+    let fixture = DestinationFixture::sealed(receiver, "");
+    fixture
+        .run()
+        .assert_status("failed send_failed")
+        .assert_stderr_contains("two@example.net: it answered 550");
+    fixture.assert_effects(0);
 }
 
 #[test]
 fn a_server_without_starttls_is_not_told_the_password() {
     let mut receiver = written::email();
     receiver.settings = receiver.settings.replace("starttls = false", "");
-    let scene = Scene::sealed(receiver, "");
-    scene.run().is("deferred unavailable").says("STARTTLS is not supported");
-    scene.has_effects(0);
+    let fixture = DestinationFixture::sealed(receiver, "");
+    fixture.run().assert_status("deferred unavailable").assert_stderr_contains("STARTTLS is not supported");
+    fixture.assert_effects(0);
 }
 
 #[test]
@@ -32,15 +35,15 @@ fn mail_goes_over_tls_only_to_a_server_that_is_trusted() {
     ] {
         let mut receiver = real::email();
         receiver.settings = receiver.settings.replace("starttls = false", "").replace(&receiver.url, &url);
-        let scene = Scene::new(receiver, "kind = 'article'", "");
+        let fixture = DestinationFixture::new(receiver, "kind = 'article'", "");
         let (title, body) =
-            ("Café ☕, Bcc: nobody", format!("{} is **new**\n.\nRSET\n", scene.receiver.mark));
-        scene.seal(&json!({ "title": title }), &body).is("sealed");
+            ("Café ☕, Bcc: nobody", format!("{} is **new**\n.\nRSET\n", fixture.receiver.mark));
+        fixture.seal(&json!({ "title": title }), &body).assert_status("sealed");
 
-        scene.run().is("deferred unavailable").says("certificate");
-        scene.has_effects(0);
-        scene.run_with("SSL_CERT_FILE", &real::variable("MAILPIT_CA")).is("published");
-        let mail = scene.effect();
+        fixture.run().assert_status("deferred unavailable").assert_stderr_contains("certificate");
+        fixture.assert_effects(0);
+        fixture.run_with("SSL_CERT_FILE", &real::variable("MAILPIT_CA")).assert_status("published");
+        let mail = fixture.effect();
         assert_eq!(
             json!([mail["Subject"], mail["From"]["Name"], mail["To"][1]["Address"], mail["Bcc"]]),
             json!([title, "Our news", "two@example.org", []])

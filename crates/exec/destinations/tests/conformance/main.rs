@@ -3,11 +3,11 @@
 mod accounts;
 mod check;
 mod envelopes;
+mod fixture;
 mod git_remotes;
 mod limits;
 mod mail;
 mod proxies;
-mod scene;
 mod signing_in;
 mod suite;
 

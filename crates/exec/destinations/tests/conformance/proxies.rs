@@ -6,7 +6,7 @@ use handoff_test_support::standins::{
 };
 use handoff_test_support::{Reply, Server};
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 /// The receiver's settings with an address that only the proxy is asked for.
 fn behind_a_proxy(mut receiver: Receiver, scheme: &str) -> Receiver {
@@ -35,8 +35,12 @@ fn a_407_defers_a_plain_request_and_a_tunnel() {
         ];
         for receiver in with_accounts.into_iter().chain(others) {
             let proxy = Server::replying([Reply::text(407, "")]);
-            let home = Scene::sealed(behind_a_proxy(receiver, scheme), "").home.with_proxy(&proxy.url);
-            home.run().is("deferred auth").says("was not sent").says("the proxy's user and password");
+            let home =
+                DestinationFixture::sealed(behind_a_proxy(receiver, scheme), "").home.with_proxy(&proxy.url);
+            home.run()
+                .assert_status("deferred auth")
+                .assert_stderr_contains("was not sent")
+                .assert_stderr_contains("the proxy's user and password");
             assert_eq!(proxy.requests()[0].method == "CONNECT", is_tunnel);
         }
     }
@@ -46,8 +50,8 @@ fn a_407_defers_a_plain_request_and_a_tunnel() {
 fn the_run_goes_out_once_the_proxy_lets_it_through() {
     let proxy = Server::replying([Reply::text(407, ""), Reply::text(200, "")]);
     let receiver = behind_a_proxy(written::webhook(Repeats::Nothing), "http");
-    let home = Scene::sealed(receiver, "").home.with_proxy(&proxy.url);
-    home.run().is("deferred auth");
-    home.run().is("published");
+    let home = DestinationFixture::sealed(receiver, "").home.with_proxy(&proxy.url);
+    home.run().assert_status("deferred auth");
+    home.run().assert_status("published");
     assert_eq!(proxy.requests().len(), 2);
 }

@@ -6,7 +6,7 @@ use handoff_test_support::standins::{Receiver, RepositoryStep, written};
 use handoff_test_support::{RUN, Reply, Server};
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::fixture::DestinationFixture;
 
 /// Forem's settings, for another kind with an account at another address.
 fn account_at(kind: &str, url: &str) -> Receiver {
@@ -24,23 +24,27 @@ fn no_intent_is_open_while_a_destination_signs_in() {
         let host = silent.local_addr().unwrap().to_string();
         let own_host = receiver.url.rsplit('/').next().unwrap();
         receiver.settings = receiver.settings.replace(own_host, &host).replace("HOST", &host);
-        let scene = Scene::sealed(receiver, "");
+        let fixture = DestinationFixture::sealed(receiver, "");
 
-        let mut executor = scene.start();
+        let mut executor = fixture.start();
         let connection = silent.accept().unwrap();
         executor.kill().and_then(|()| executor.wait()).unwrap();
-        assert_eq!(scene.home.ledger(RUN), "", "{}", scene.receiver.settings);
+        assert_eq!(fixture.home.ledger(RUN), "", "{}", fixture.receiver.settings);
         drop((connection, silent));
-        scene.run().is("deferred unavailable").says("was not sent");
+        fixture.run().assert_status("deferred unavailable").assert_stderr_contains("was not sent");
     }
 }
 
 #[test]
 fn the_wait_that_a_sign_in_is_given_is_obeyed() {
     let busy = Server::replying([Reply::text(429, "").with_header("Retry-After", "3600")]);
-    let scene = Scene::sealed(account_at("forem", &busy.url), "");
+    let fixture = DestinationFixture::sealed(account_at("forem", &busy.url), "");
     for _ in 0..2 {
-        scene.run().is("deferred rate_limited").says("was not sent").says("no retry before");
+        fixture
+            .run()
+            .assert_status("deferred rate_limited")
+            .assert_stderr_contains("was not sent")
+            .assert_stderr_contains("no retry before");
     }
     assert_eq!(busy.requests().len(), 1);
 }
@@ -49,9 +53,9 @@ fn the_wait_that_a_sign_in_is_given_is_obeyed() {
 fn a_failed_sign_in_hides_no_earlier_doubt() {
     let session = Reply::json(200, &json!({ "handle": "bot", "did": "did:plc:bot", "accessJwt": "session" }));
     let server = Server::replying([session, Reply::Drop, Reply::text(401, "")]);
-    let scene = Scene::sealed(account_at("bluesky", &server.url), "lands_within = '1ms'");
-    scene.run().is("deferred unavailable").says("may have reached");
+    let fixture = DestinationFixture::sealed(account_at("bluesky", &server.url), "lands_within = '1ms'");
+    fixture.run().assert_status("deferred unavailable").assert_stderr_contains("may have reached");
     for _ in 0..2 {
-        scene.run().is("deferred auth").says("may have reached");
+        fixture.run().assert_status("deferred auth").assert_stderr_contains("may have reached");
     }
 }

@@ -1,4 +1,4 @@
-//! The library, from bytes to bytes. The commands are tested in `planner/tests/data_routes`.
+//! The library, from bytes to bytes. The commands are tested in `crates/dev/e2e/tests/data_routes`.
 #![allow(clippy::unwrap_used)]
 
 mod expressions;

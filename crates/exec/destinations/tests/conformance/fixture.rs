@@ -3,15 +3,15 @@
 use std::process::{Child, Stdio};
 
 use handoff_test_support::standins::Receiver;
-use handoff_test_support::{RUN, Ran, SLOT, TestHome};
+use handoff_test_support::{CommandOutput, RUN, SLOT, TestHome};
 use serde_json::{Value, json};
 
-pub struct Scene {
+pub struct DestinationFixture {
     pub home: TestHome,
     pub receiver: Receiver,
 }
 
-impl Scene {
+impl DestinationFixture {
     /// The step sends the artifact `text`, which has these keys. `more` is for the destination.
     ///
     /// It is named after the receiver's mark, so that on a server that tests share, its key is its own.
@@ -35,31 +35,31 @@ impl Scene {
     /// With a sealed article, unless the step only labels.
     pub fn sealed(receiver: Receiver, more: &str) -> Self {
         let artifact = if receiver.step.contains("label") { "" } else { "kind = 'article'" };
-        let scene = Self::new(receiver, artifact, more);
-        let body = format!("Café ☕ is open: {}.\n\n```\nmake\n```\n", scene.receiver.mark);
+        let fixture = Self::new(receiver, artifact, more);
+        let body = format!("Café ☕ is open: {}.\n\n```\nmake\n```\n", fixture.receiver.mark);
         match artifact {
-            "" => scene.seal_steps(&json!([])),
-            _ => scene.seal(&json!({ "title": "This week", "tags": ["rust"] }), &body),
+            "" => fixture.seal_steps(&json!([])),
+            _ => fixture.seal(&json!({ "title": "This week", "tags": ["rust"] }), &body),
         }
-        .is("sealed");
-        scene
+        .assert_status("sealed");
+        fixture
     }
 
-    pub fn seal(&self, content: &Value, body: &str) -> Ran {
+    pub fn seal(&self, content: &Value, body: &str) -> CommandOutput {
         self.home.draft(&json!({ "action": "act", "content": { "text": content } }), &[("text", body)]);
         self.home.seal_draft(SLOT)
     }
 
-    pub fn seal_steps(&self, steps: &Value) -> Ran {
+    pub fn seal_steps(&self, steps: &Value) -> CommandOutput {
         self.home.draft(&json!({ "action": "act", "steps": steps }), &[]);
         self.home.seal_draft(SLOT)
     }
 
-    pub fn run(&self) -> Ran {
+    pub fn run(&self) -> CommandOutput {
         self.home.run()
     }
 
-    pub fn run_with(&self, variable: &str, value: &str) -> Ran {
+    pub fn run_with(&self, variable: &str, value: &str) -> CommandOutput {
         self.home
             .command("executor")
             .args(["run", RUN])
@@ -75,20 +75,21 @@ impl Scene {
     }
 
     /// Runs as ticks would, until the run is no longer put off.
-    pub fn run_to_the_end(&self) -> Ran {
+    pub fn run_to_the_end(&self) -> CommandOutput {
         let mut runs = std::iter::repeat_with(|| self.run()).take(50);
-        runs.find(|ran| ran.code != Some(75)).unwrap_or_else(|| panic!("still put off: {:#?}", self.run()))
+        runs.find(|output| output.code != Some(75))
+            .unwrap_or_else(|| panic!("still put off: {:#?}", self.run()))
     }
 
     #[track_caller]
-    pub fn has_effects(&self, count: usize) {
+    pub fn assert_effects(&self, count: usize) {
         let effects = self.receiver.effects();
         assert_eq!(effects.len(), count, "{effects:#?}");
     }
 
     #[track_caller]
     pub fn effect(&self) -> Value {
-        self.has_effects(1);
+        self.assert_effects(1);
         self.receiver.effects().remove(0)
     }
 }

@@ -1,8 +1,11 @@
+//! `planner units`: the systemd units and the cron lines.
+
 use std::fs;
 
-use handoff_test_support::repository;
-
-use crate::*;
+use handoff_test_support::{
+    CommandOutput, TestHome, repository,
+    scheduled::{EFFECT, scripted_home},
+};
 
 const SECRETS: &str = r#"prompt = "Go ahead?"
 model = { provider = "openai", name = "m", api_key = { credential = "model-key" } }
@@ -18,7 +21,7 @@ fn awkward(home: &TestHome) -> &'static str {
 
 #[test]
 fn the_files_in_systemd_are_what_units_prints() {
-    let home = home(&[SECRETS]);
+    let home = scripted_home(&[SECRETS]);
     let script = "set -e; p='planner -q units --binaries /usr/local/bin'; mkdir -p out
         $p --out out; $p --cron >out/handoff.cron; $p --setup >out/setup.sh";
     assert_eq!(home.shell(script).code, Some(0));
@@ -36,7 +39,7 @@ fn the_files_in_systemd_are_what_units_prints() {
 
 #[test]
 fn each_service_loads_only_its_own_credentials() {
-    let home = home(&[SECRETS]);
+    let home = scripted_home(&[SECRETS]);
     home.planner(&["units", "--out", "out"]);
     let (planner, executor) =
         (home.read("out/handoff-planner.service"), home.read("out/handoff-executor.service"));
@@ -47,11 +50,11 @@ fn each_service_loads_only_its_own_credentials() {
 
 #[test]
 fn a_crontab_line_works_with_no_environment() {
-    let home = home(&["schedule = \"* * * * *\"", EFFECT]);
+    let home = scripted_home(&["schedule = \"* * * * *\"", EFFECT]);
     let printed = home.planner(&["units", "--crontab", "--home", awkward(&home)]).stdout;
     let line = printed.lines().find_map(|line| line.strip_prefix("* * * * * ")).unwrap();
     assert!(!line.replace(r"\%", "").contains('%'));
-    let ran = Ran::from(
+    let output = CommandOutput::from(
         home.command("/bin/sh")
             .env_clear()
             .current_dir("/")
@@ -59,16 +62,16 @@ fn a_crontab_line_works_with_no_environment() {
             .output()
             .unwrap(),
     );
-    ran.is_silent();
+    output.assert_silent();
     assert!(!home.names("my 100% home/runs/digest").is_empty());
 }
 
 #[test]
 #[ignore = "needs systemd-analyze"]
 fn systemd_accepts_the_units_and_rates_them_safe() {
-    let home = home(&[SECRETS]);
+    let home = scripted_home(&[SECRETS]);
     home.planner(&["units", "--out", "out", "--home", awkward(&home)]);
-    home.shell("systemd-analyze verify out/*").is_silent();
+    home.shell("systemd-analyze verify out/*").assert_silent();
     let stored = repository().join("systemd");
     for folder in [home.path("out"), stored] {
         for service in ["handoff-planner.service", "handoff-executor.service"] {

@@ -1,6 +1,6 @@
 //! What both binaries leave in folders that several users share.
 
-use crate::*;
+use handoff_test_support::scheduled::{EFFECT, HOURLY, MODEL, run_id_at, scripted_home, timestamp};
 
 const SITE: &str = r###"prompt = "Tell our users what changed."
 review = "none"
@@ -19,7 +19,7 @@ fn as_user(id: u32) -> String {
 #[test]
 fn all_that_is_made_in_a_shared_folder_follows_it_whatever_the_umask() {
     for umask in ["077", "022", "000"] {
-        let home = home(&[
+        let home = scripted_home(&[
             "schedule = \"@hourly\"\nexpires_after = \"90y\"\ninputs.notes.command = [\"date\"]",
             "notify = { to = \"ops\" }\ndestinations.ops = { kind = \"command\", argv = [\"true\"] }",
             MODEL,
@@ -27,8 +27,8 @@ fn all_that_is_made_in_a_shared_folder_follows_it_whatever_the_umask() {
         ]);
         // Some files are there only while a command runs.
         home.script("effect", &format!("({STRAYS}) >>strays; find ledger -name '.command-*' >>traces"));
-        let tick = |binary: &str, time: &str| format!("{binary} tick --now {}", at(time));
-        let (first, second) = (run_of("4 07:00"), run_of("4 08:00"));
+        let tick = |binary: &str, time: &str| format!("{binary} tick --now {}", timestamp(time));
+        let (first, second) = (run_id_at("4 07:00"), run_id_at("4 08:00"));
         let commands = [
             tick("planner", "4 07:00"),
             tick("executor", "4 07:00"),
@@ -39,13 +39,13 @@ fn all_that_is_made_in_a_shared_folder_follows_it_whatever_the_umask() {
             format!("planner repair digest/{second} --keep"),
             format!("touch flaky; ! {}", tick("planner", "4 09:00")),
             format!("{} || [ $? = 1 ]", tick("executor", "4 09:00")),
-            format!("executor prune --older-than 1h --now {}", at("5 09:00")),
+            format!("executor prune --older-than 1h --now {}", timestamp("5 09:00")),
             "executor pause digest --reason Moving".into(),
         ];
-        home.shell(FOLDERS).is_silent();
+        home.shell(FOLDERS).assert_silent();
         for command in commands {
-            let ran = home.shell(&format!("umask {umask}; {command}"));
-            assert_eq!(ran.code, Some(0), "{command}: {ran:#?}");
+            let output = home.shell(&format!("umask {umask}; {command}"));
+            assert_eq!(output.code, Some(0), "{command}: {output:#?}");
             assert_eq!(home.shell(STRAYS).stdout, "", "after {command}, under umask {umask}");
         }
         assert_eq!((home.lines_of("strays"), home.lines_of("traces").len()), (vec![], 1), "umask {umask}");
@@ -56,20 +56,21 @@ fn all_that_is_made_in_a_shared_folder_follows_it_whatever_the_umask() {
 
 #[test]
 fn a_command_keeps_the_umask_that_it_was_given() {
-    let home = home(&[HOURLY, EFFECT]);
+    let home = scripted_home(&[HOURLY, EFFECT]);
     home.script("effect", "umask >sent");
-    home.shell(&format!("{FOLDERS}; umask 077; planner plan digest | executor run -")).is("published");
+    home.shell(&format!("{FOLDERS}; umask 077; planner plan digest | executor run -"))
+        .assert_status("published");
     assert_eq!(home.lines_of("sent"), ["0077"]);
 }
 
 #[test]
 fn a_published_file_can_be_read_by_whoever_may_read_its_shared_folder() {
     for (folder, file) in [("2755", "644"), ("2750", "640"), ("0755", "600")] {
-        let home = home(&[SITE]);
+        let home = scripted_home(&[SITE]);
         home.draft_article("This week", handoff_test_support::ARTICLE);
-        home.seal_draft(handoff_test_support::SLOT).is("sealed");
+        home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
         let send = format!("mkdir -p -m {folder} public/posts; umask 077; executor run runs/digest/*Z");
-        home.shell(&send).is("published");
+        home.shell(&send).assert_status("published");
         assert_eq!(home.shell("stat -c %a public/posts/*").stdout.trim(), file, "in a folder of {folder}");
     }
 }
@@ -77,33 +78,33 @@ fn a_published_file_can_be_read_by_whoever_may_read_its_shared_folder() {
 #[test]
 #[ignore = "needs root, to act as other users"]
 fn a_job_that_two_users_ran_under_umask_077_is_ok_for_a_third() {
-    let home = home(&[HOURLY, r#"destinations.out = { kind = "command", argv = ["true"] }"#]);
+    let home = scripted_home(&[HOURLY, r#"destinations.out = { kind = "command", argv = ["true"] }"#]);
     let set_up = "chown 60001:60000 runs; chown 60002:60000 ledger; chmod 755 .
         cp \"$(command -v planner)\" \"$(command -v executor)\" .";
-    home.shell(&format!("{FOLDERS}; {set_up}")).is_silent();
+    home.shell(&format!("{FOLDERS}; {set_up}")).assert_silent();
     let run = |user: u32, words: &str| {
-        home.shell(&format!("umask 077; {} ./{words} --now {}", as_user(user), at("4 07:00")))
+        home.shell(&format!("umask 077; {} ./{words} --now {}", as_user(user), timestamp("4 07:00")))
     };
-    run(60001, "planner tick").is("sealed");
-    run(60002, "executor tick").is("published");
+    run(60001, "planner tick").assert_status("sealed");
+    run(60002, "executor tick").assert_status("published");
     let status = run(60003, "executor status --json");
     assert!(status.code == Some(0) && status.stdout.contains(r#""state":"ok""#), "{status:#?}");
-    home.shell(STRAYS).is_silent();
+    home.shell(STRAYS).assert_silent();
 }
 
 #[test]
 #[ignore = "needs root, to give up a capability"]
 fn a_permission_that_cannot_be_set_is_an_error_each_time_and_nothing_is_sent() {
-    let home = home(&[HOURLY, EFFECT]);
-    home.shell(&format!("{FOLDERS}; chown 60002 ledger; planner plan digest")).is("sealed");
+    let home = scripted_home(&[HOURLY, EFFECT]);
+    home.shell(&format!("{FOLDERS}; chown 60002 ledger; planner plan digest")).assert_status("sealed");
     for _ in 0..2 {
         home.shell("setpriv --bounding-set -chown executor run runs/digest/*Z")
-            .is("deferred unavailable")
-            .says("`digest` could not be given the owner 60002")
-            .says("Operation not permitted")
-            .says("run this as that user");
+            .assert_status("deferred unavailable")
+            .assert_stderr_contains("`digest` could not be given the owner 60002")
+            .assert_stderr_contains("Operation not permitted")
+            .assert_stderr_contains("run this as that user");
     }
     assert!(home.lines_of("sent").is_empty());
-    home.shell("executor run runs/digest/*Z").is("published");
-    home.shell("find ledger -user root").is_silent();
+    home.shell("executor run runs/digest/*Z").assert_status("published");
+    home.shell("find ledger -user root").assert_silent();
 }

@@ -1,9 +1,12 @@
+//! Feeds as inputs.
+
 use std::{env, fs, io::Write, net::TcpListener, thread, time::Duration};
 
-use handoff_test_support::{RUN, Reply, Server, closed_port_url};
+use handoff_test_support::{
+    RUN, Reply, Server, TestHome, closed_port_url,
+    scheduled::{EFFECT, HOURLY, JOB, run_id_at, scripted_home},
+};
 use serde_json::{Value, json};
-
-use crate::*;
 
 fn rss(items: &str) -> String {
     format!(
@@ -12,11 +15,11 @@ fn rss(items: &str) -> String {
 }
 
 fn reading(keys: &str) -> TestHome {
-    home(&[HOURLY, EFFECT, &format!("inputs.news = {{ {keys} }}")])
+    scripted_home(&[HOURLY, EFFECT, &format!("inputs.news = {{ {keys} }}")])
 }
 
 fn items(home: &TestHome, time: &str) -> Vec<Value> {
-    home.json(&format!("runs/digest/{}/inputs/news.txt", run_of(time)))
+    home.json(&format!("runs/digest/{}/inputs/news.txt", run_id_at(time)))
         .as_array()
         .cloned()
         .unwrap_or_default()
@@ -46,7 +49,7 @@ fn feeds_of_each_kind_become_one_plain_list_newest_first() {
             json!({ "version": "https://jsonfeed.org/version/1.1", "title": "B", "items": [item] })
         ),
     );
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
 
     assert_eq!(titles(&home, "4 07:00"), ["A new pier", "No title, and 1 <b 2.", "Vec<T> isn’t slow"]);
     let items = items(&home, "4 07:00");
@@ -68,9 +71,9 @@ fn an_edited_item_is_not_new_even_without_an_id() {
         )
     };
     home.write("a.xml", rss(&feed("Old")));
-    home.ticks("4 07:00").tells(&["published"], 0);
+    home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);
     home.write("a.xml", rss(&(feed("Edited") + "<item><description>New</description></item>")));
-    home.plans("4 08:00");
+    home.planner_tick_at("4 08:00");
     assert_eq!(titles(&home, "4 08:00"), ["New"]);
 }
 
@@ -79,9 +82,9 @@ fn a_dead_feed_stops_the_run_or_is_recorded_as_left_out() {
     let (url, _closed) = closed_port_url();
     let home = reading(&format!(r#"feed = ["a.xml", "{url}/dead"]"#));
     home.write("a.xml", rss("<item><title>One</title></item>"));
-    home.plan().is("failed input_failed").says("/dead: could not connect");
+    home.plan().assert_status("failed input_failed").assert_stderr_contains("/dead: could not connect");
     home.edit(JOB, "feed =", "optional = true, feed =");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(titles(&home, "4 07:00"), ["One"]);
     assert!(
         home.json(&format!("{RUN}/plan.json"))["inputs"][0]["missing_feeds"][0].to_string().contains("/dead")
@@ -109,10 +112,13 @@ fn an_endless_feed_ends_at_its_time_limit_or_its_size_limit() {
     let dripping = endless(b" ".to_vec(), Duration::from_millis(50));
     reading(&format!(r#"feed = "{dripping}", timeout = "1s""#))
         .plan()
-        .is("failed input_failed")
-        .says("timed out");
+        .assert_status("failed input_failed")
+        .assert_stderr_contains("timed out");
     let gushing = endless(vec![b' '; 1 << 20], Duration::ZERO);
-    reading(&format!(r#"feed = "{gushing}""#)).plan().is("failed input_failed").says("larger than the limit");
+    reading(&format!(r#"feed = "{gushing}""#))
+        .plan()
+        .assert_status("failed input_failed")
+        .assert_stderr_contains("larger than the limit");
 }
 
 #[test]
@@ -126,7 +132,7 @@ fn what_is_not_a_feed_is_named() {
         ("{\"items\": 1}", "not a valid feed"),
     ] {
         home.write("a.xml", text);
-        home.plan().is("failed input_failed").says(words);
+        home.plan().assert_status("failed input_failed").assert_stderr_contains(words);
     }
 }
 
@@ -148,10 +154,12 @@ fn real_feeds_give_their_items_with_readable_titles() {
     for file in files {
         let home = reading(&format!("feed = {file:?}, unseen = true"));
         if file.ends_with("rss_2.0_invalid_1.xml") {
-            home.plan().is("failed input_failed").says("rss_2.0_invalid_1.xml: it is not a valid feed");
+            home.plan()
+                .assert_status("failed input_failed")
+                .assert_stderr_contains("rss_2.0_invalid_1.xml: it is not a valid feed");
             continue;
         }
-        home.ticks("4 07:00").tells(&["published"], 0);
+        home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
         let in_json =
             serde_json::from_str::<Value>(&text).ok().and_then(|feed| Some(feed["items"].as_array()?.len()));
@@ -162,7 +170,7 @@ fn real_feeds_give_their_items_with_readable_titles() {
             let is_garbled = ["\u{fffd}", "Ã©", "&amp;", "&#", "</"].iter().any(|mark| title.contains(mark));
             assert!(!title.is_empty() && !is_garbled, "{file:?}: {title:?}");
         }
-        home.plans("4 08:00");
+        home.planner_tick_at("4 08:00");
         assert!(items(&home, "4 08:00").is_empty(), "{file:?}");
     }
 }

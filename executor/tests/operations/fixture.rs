@@ -8,7 +8,7 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta};
-use handoff_test_support::{Ran, Reply, Request, Server, TestHome, wait_until};
+use handoff_test_support::{CommandOutput, Reply, Request, Server, TestHome, wait_until};
 use serde_json::Value;
 
 pub const JOB: &str = "jobs/digest.toml";
@@ -23,7 +23,7 @@ pub const SECOND_STEP: &str = "[[steps]]\nid = \"then\"\nto = \"other\"\n";
 
 type Answer = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
 
-pub struct Scene {
+pub struct JobFixture {
     pub home: TestHome,
     pub server: Server,
     answers: Arc<Mutex<HashMap<String, Arc<Answer>>>>,
@@ -43,7 +43,7 @@ pub fn run(minutes: i64) -> String {
     format!("digest/{}", id(minutes))
 }
 
-impl Scene {
+impl JobFixture {
     /// A job with no prompt, whose step `send` calls `/hook`. Its runs neither wait nor expire.
     pub fn new(keys: &[&str]) -> Self {
         let answers = Arc::<Mutex<HashMap<String, Arc<Answer>>>>::default();
@@ -89,17 +89,17 @@ impl Scene {
         self.answer_with(path, |_| Reply::Drop);
     }
 
-    pub fn plans(&self, minutes: i64) -> Ran {
+    pub fn planner_tick_at_minute(&self, minutes: i64) -> CommandOutput {
         self.planner(&["tick", "--now", &at(minutes)])
     }
 
-    pub fn acts(&self, minutes: i64) -> Ran {
+    pub fn executor_tick_at_minute(&self, minutes: i64) -> CommandOutput {
         self.executor(&["tick", "--now", &at(minutes)])
     }
 
-    pub fn ticks(&self, minutes: i64) -> Ran {
-        self.plans(minutes);
-        self.acts(minutes)
+    pub fn both_ticks_at_minute(&self, minutes: i64) -> CommandOutput {
+        self.planner_tick_at_minute(minutes);
+        self.executor_tick_at_minute(minutes)
     }
 
     /// Kills a tick once its next request to `/hook` has arrived, and before any answer.
@@ -123,11 +123,11 @@ impl Scene {
         self.bodies(path).iter().map(|body| text(&body["run"])).collect()
     }
 
-    pub fn notices(&self) -> Vec<String> {
+    pub fn notification_titles(&self) -> Vec<String> {
         self.bodies("/ops").iter().map(|body| text(&body["title"]).replace("digest: ", "")).collect()
     }
 
-    pub fn notice_bodies(&self) -> Vec<String> {
+    pub fn notification_bodies(&self) -> Vec<String> {
         self.bodies("/ops").iter().map(|body| text(&body["body"])).collect()
     }
 
@@ -144,10 +144,10 @@ impl Scene {
     /// The job's state, then the cause of each alarm.
     #[track_caller]
     pub fn status(&self, minutes: i64) -> String {
-        let ran = self.executor(&["status", "digest", "--json", "--now", &at(minutes)]);
-        let line = ran.line();
+        let output = self.executor(&["status", "digest", "--json", "--now", &at(minutes)]);
+        let line = output.json_line();
         let state = text(&line["state"]);
-        assert_eq!(ran.code == Some(0), ["ok", "waiting", "paused"].contains(&&*state), "{ran:#?}");
+        assert_eq!(output.code == Some(0), ["ok", "waiting", "paused"].contains(&&*state), "{output:#?}");
         let alarms = line["troubles"].as_array().into_iter().flatten().filter(|one| one["is_alarm"] == true);
         let mut words: Vec<_> = [state].into_iter().chain(alarms.map(|one| text(&one["cause"]))).collect();
         words.dedup();
@@ -167,12 +167,12 @@ impl Scene {
 
     #[track_caller]
     pub fn sh(&self, script: &str) {
-        let ran = self.shell(script);
-        assert_eq!(ran.code, Some(0), "{ran:#?}");
+        let output = self.shell(script);
+        assert_eq!(output.code, Some(0), "{output:#?}");
     }
 }
 
-impl Deref for Scene {
+impl Deref for JobFixture {
     type Target = TestHome;
 
     fn deref(&self) -> &TestHome {

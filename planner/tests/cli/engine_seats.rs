@@ -2,9 +2,11 @@
 
 use std::{fs::File, process::Stdio};
 
-use handoff_test_support::{Ran, TestHome, wait_until};
-
-use crate::{EFFECT, HOURLY, Ticks, at, home};
+use handoff_test_support::{
+    CommandOutput, TestHome,
+    scheduled::{EFFECT, HOURLY, scripted_home, timestamp},
+    wait_until,
+};
 
 const WITH_FALLBACK: &str = "prompt = 'Go ahead?'
 model = [{ provider = 'command', argv = ['./model'] }, { provider = 'embedded', path = 'absent' }]";
@@ -22,30 +24,35 @@ fn take_both_seats(home: &TestHome) -> Vec<File> {
 
 #[test]
 fn a_fallback_that_is_not_needed_takes_no_seat() {
-    let home = home(&[HOURLY, WITH_FALLBACK, EFFECT]);
+    let home = scripted_home(&[HOURLY, WITH_FALLBACK, EFFECT]);
     let _seats = take_both_seats(&home);
-    home.plans("4 07:00").is("sealed");
+    home.planner_tick_at("4 07:00").assert_status("sealed");
 }
 
 #[test]
 fn an_embedded_fallback_waits_for_a_seat() {
     let failing_home = || {
-        let home = home(&[HOURLY, WITH_FALLBACK, EFFECT]);
+        let home = scripted_home(&[HOURLY, WITH_FALLBACK, EFFECT]);
         home.write("flaky", "");
         home
     };
     let home = failing_home();
     let mut seats = take_both_seats(&home);
     let mut tick = home.command("planner");
-    tick.args(["tick", "--now", &at("4 07:00")]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    tick.args(["tick", "--now", &timestamp("4 07:00")]).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut tick = tick.spawn().unwrap();
     wait_until("the first model has been asked", || home.path("calls").exists());
 
     // Another home does the same work three times over, with its seats free.
     for _ in 0..3 {
-        failing_home().plans("4 07:00").is("failed model_failed").says("absent");
+        failing_home()
+            .planner_tick_at("4 07:00")
+            .assert_status("failed model_failed")
+            .assert_stderr_contains("absent");
     }
     assert!(tick.try_wait().unwrap().is_none(), "the fallback did not wait");
     seats.pop();
-    Ran::from(tick.wait_with_output().unwrap()).is("failed model_failed").says("absent");
+    CommandOutput::from(tick.wait_with_output().unwrap())
+        .assert_status("failed model_failed")
+        .assert_stderr_contains("absent");
 }

@@ -7,10 +7,8 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta, Timelike, Utc};
-use handoff_test_support::{Reply, Server, binaries, wait_until};
+use handoff_test_support::{Reply, Server, TestHome, binaries, scheduled::JOB, wait_until};
 use serde_json::json;
-
-use crate::*;
 
 const NAME: &str = "handoff-test";
 const UNDO: &str = "rm -rf /etc/cron.d/handoff-test /etc/handoff-test
@@ -51,7 +49,7 @@ fn cron_publishes_five_slots_in_five_minutes_as_two_users() {
         binaries().display(),
         site.url
     );
-    home.shell(&set_up).is_silent();
+    home.shell(&set_up).assert_silent();
     let cron = Installed(Command::new("/usr/sbin/cron").arg("-f").spawn().unwrap());
 
     for count in 1..=5 {
@@ -95,10 +93,10 @@ fn cron_publishes_five_slots_in_five_minutes_as_two_users() {
         assert!(!may("planner", &format!("-w {path}")), "{path}");
     }
     // An operator who forgets `sudo -u` must not lock the executor out.
-    home.shell("rm ledger/digest/.watch.json; bin/executor tick; find ledger -user root").is_silent();
+    home.shell("rm ledger/digest/.watch.json; bin/executor tick; find ledger -user root").assert_silent();
     let pruned =
         home.shell(&format!("sleep 2; runuser -u {NAME}-executor -- bin/executor prune --older-than 1s"));
-    pruned.tells(&["finished"; 5], 0);
+    pruned.assert_statuses(&["finished"; 5], 0);
 
     // The last executor tick is still lingering, and ends with its minute.
     wait_until("the last tick has ended", || {

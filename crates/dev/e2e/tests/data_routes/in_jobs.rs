@@ -25,11 +25,11 @@ steps = [{ id = "load", to = "table", send = "clean.rows" }]
 fn a_job_seals_and_sends_its_rows_with_no_model() {
     let home = job();
     home.edit("data/items.json", "  First", "=First");
-    home.plan().is("sealed");
+    home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")), "");
     assert!(home.read(&format!("{RUN}/SHA256SUMS")).contains("clean.issues.csv"));
     home.write("data/items.json", "[]");
-    home.run().is("published");
+    home.run().assert_status("published");
     assert_eq!(home.read("loaded"), "id,label,on_hand\nA1,=First item,12\n007,Second item,0\n");
 }
 
@@ -37,14 +37,14 @@ fn a_job_seals_and_sends_its_rows_with_no_model() {
 fn with_no_steps_the_rows_are_sent() {
     let home = job();
     home.edit(JOB, "steps =", "# steps =");
-    home.plan().is("sealed");
-    home.run().is("published");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("published");
     assert!(home.read("loaded").starts_with("id,label,on_hand\n"));
 }
 
 #[test]
 fn bad_data_is_not_sealed_and_costs_no_model_call() {
-    for (file, from, to, verdict, words) in [
+    for (file, from, to, status, words) in [
         (JOB, "max_issues = 1", "max_issues = 0", "invalid too_many_issues", "not in the stock file"),
         (
             "data/stock.csv",
@@ -70,7 +70,7 @@ fn bad_data_is_not_sealed_and_costs_no_model_call() {
         );
         home.edit(JOB, "model =", &model);
         home.edit(file, from, to);
-        home.plan().is(verdict).says(words);
+        home.plan().assert_status(status).assert_stderr_contains(words);
         assert!(server.requests().is_empty() && !home.path(RUN).exists());
     }
 }
@@ -84,13 +84,13 @@ fn an_empty_input_may_be_a_skip() {
         "inputs.stock.skip_if_empty = true\ninputs.stock.optional = true\ninputs.stock.file",
     );
     home.shell("rm data/stock.csv");
-    home.plan().is("sealed");
-    home.run().is("skipped");
+    home.plan().assert_status("sealed");
+    home.run().assert_status("skipped");
 }
 
 #[test]
 fn the_executor_holds_sealed_data_against_its_report_and_todays_job() {
-    for (file, from, to, verdict) in [
+    for (file, from, to, status) in [
         (format!("{RUN}/clean.rows.csv"), "12", "13", "refused violates_plan"),
         (format!("{RUN}/inputs/export.txt"), "A1", "A2", "refused violates_plan"),
         (JOB.into(), "max_issues = 1", "max_issues = 0", "refused job_changed"),
@@ -99,11 +99,11 @@ fn the_executor_holds_sealed_data_against_its_report_and_todays_job() {
         (JOB.into(), "max_issues = 1", "max_issues = 2", "published"),
     ] {
         let home = job();
-        home.plan().is("sealed");
+        home.plan().assert_status("sealed");
         home.edit(&file, from, to);
         home.reseal(RUN);
-        home.run().is(verdict);
-        assert_eq!(home.path("loaded").exists(), verdict == "published");
+        home.run().assert_status(status);
+        assert_eq!(home.path("loaded").exists(), status == "published");
     }
 }
 
@@ -117,6 +117,6 @@ fn a_job_that_misnames_its_data_is_refused() {
     ] {
         let home = job();
         home.edit(JOB, from, to);
-        home.plan().is("error bad_job").says(words);
+        home.plan().assert_status("error bad_job").assert_stderr_contains(words);
     }
 }

@@ -10,8 +10,8 @@ use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, example, left, with};
 fn the_commands_of_the_manual_run() {
     let (home, page) = (example(), fs::read_to_string(repository().join("docs/data.md")).unwrap());
     let commands = page.split("```sh run\n").nth(1).unwrap().split("```").next().unwrap();
-    let verdicts: Vec<_> = commands.lines().map(|command| home.shell(command).verdict()).collect();
-    assert_eq!(verdicts, ["finished", "finished", "finished", "published"]);
+    let statuses: Vec<_> = commands.lines().map(|command| home.shell(command).status()).collect();
+    assert_eq!(statuses, ["finished", "finished", "finished", "published"]);
     assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\nA1,First item,12\n007,Second item,0\n");
     assert_eq!(
         home.names("skills"),
@@ -23,7 +23,7 @@ fn the_commands_of_the_manual_run() {
 #[test]
 fn the_report_says_what_was_read_run_checked_and_written() {
     let home = example();
-    home.shell(APPLY).is("finished").says("Not checked: whether they are right");
+    home.shell(APPLY).assert_status("finished").assert_stderr_contains("Not checked: whether they are right");
     assert_eq!(home.json("out/output.json"), home.json("data/tidy.expected.json"));
     let report = home.json("out/report.json");
     assert_eq!([&report["route"], &report["verification"]], ["apply", "schema"]);
@@ -31,44 +31,50 @@ fn the_report_says_what_was_read_run_checked_and_written() {
     assert_eq!(report["outputs"][0]["sha256"], Digest::of(home.read("out/output.json")).to_string());
     assert_eq!(report["steps"][0]["skill_sha256"], home.json(SKILL)["sha256"]);
     assert_eq!([&report["inputs"][0]["rows"], &report["rows"], &report["tokens"]["prompt"]], [3, 3, 0]);
-    with(&home, APPLY, "--expected data/tidy.expected.json").is("finished");
+    with(&home, APPLY, "--expected data/tidy.expected.json").assert_status("finished");
     assert_eq!(home.json("out/report.json")["verification"], "expected");
 }
 
 #[test]
 fn a_run_that_fails_leaves_only_its_report_and_other_peoples_files() {
     let home = example();
-    with(&home, APPLY, "--format jsonl").is("finished");
+    with(&home, APPLY, "--format jsonl").assert_status("finished");
     home.write("out/rows.csv", "not ours");
-    with(&home, APPLY, "--input itmes=x").is("error usage").says("did you mean `items`?");
-    with(&home, APPLY, "--expected out/rows.jsonl").is("error usage").says("could be replaced");
+    with(&home, APPLY, "--input itmes=x")
+        .assert_status("error usage")
+        .assert_stderr_contains("did you mean `items`?");
+    with(&home, APPLY, "--expected out/rows.jsonl")
+        .assert_status("error usage")
+        .assert_stderr_contains("could be replaced");
     assert_eq!(left(&home), "issues.jsonl report.json rows.csv rows.jsonl");
 
     home.edit("data/tidy.expected.json", "Third", "Last");
     with(&home, APPLY, "--expected data/tidy.expected.json")
-        .is("invalid mismatch")
-        .says("Last item")
-        .says("Third item");
+        .assert_status("invalid mismatch")
+        .assert_stderr_contains("Last item")
+        .assert_stderr_contains("Third item");
     assert_eq!(left(&home), "report.json rows.csv");
     assert_eq!(home.json("out/report.json")["verification"], "schema");
 
     home.write("data/items.json", "{\"code\":\"a\",\"name\":\"b\"}\n".repeat(30_000) + "{\"code\":\"a\"}");
-    home.shell(APPLY).is("invalid bad_input").says("data/items.json: row 30001 (line 30001): field `name`");
+    home.shell(APPLY)
+        .assert_status("invalid bad_input")
+        .assert_stderr_contains("data/items.json: row 30001 (line 30001): field `name`");
     assert_eq!(left(&home), "report.json rows.csv");
 }
 
 #[test]
 fn a_killed_run_leaves_nothing_that_looks_finished_and_blocks_no_later_one() {
     let home = example();
-    home.shell(APPLY).is("finished");
+    home.shell(APPLY).assert_status("finished");
     // Opening the pipe for writing returns only once the executor has opened it to read.
     let from_pipe = APPLY.replace("data/items.json", "pipe");
-    let ran = home.shell(&format!(
+    let output = home.shell(&format!(
         "mkfifo pipe; {from_pipe} & exec 3>pipe; {APPLY}; code=$?; kill -9 $!; wait; exit $code"
     ));
-    ran.is("deferred locked");
+    output.assert_status("deferred locked");
     assert_eq!(home.names("out"), [""; 0]);
-    home.shell(APPLY).is("finished");
+    home.shell(APPLY).assert_status("finished");
     assert_eq!(left(&home), "output.json report.json");
 }
 
@@ -84,7 +90,7 @@ fn an_edited_skill_or_contract_is_not_trusted() {
     ] {
         let home = example();
         home.edit(file, from, to);
-        home.shell(APPLY).is("stopped no_skill").says(words);
+        home.shell(APPLY).assert_status("stopped no_skill").assert_stderr_contains(words);
         assert_eq!(left(&home), "report.json");
     }
 }
@@ -97,10 +103,10 @@ fn a_skill_with_a_mended_hash_must_still_pass_its_cases() {
         edit(&mut skill);
         skill.sha256 = skill.digest();
         home.write(SKILL, json::pretty(&skill));
-        home.shell(APPLY).is("stopped no_skill")
+        home.shell(APPLY).assert_status("stopped no_skill")
     };
-    forged(|_| {}, "trim(name)").says("it fails a case");
-    forged(|skill| skill.cases.truncate(1), "name").says("at least 2 different cases");
+    forged(|_| {}, "trim(name)").assert_stderr_contains("it fails a case");
+    forged(|skill| skill.cases.truncate(1), "name").assert_stderr_contains("at least 2 different cases");
 }
 
 #[test]
@@ -109,18 +115,18 @@ fn an_editors_line_endings_are_no_edit() {
     for file in [SKILL, "contracts/tidy-items.json"] {
         home.write(file, format!("\u{feff}{}", home.read(file).replace('\n', "\r\n")));
     }
-    home.shell(APPLY).is("finished");
+    home.shell(APPLY).assert_status("finished");
 }
 
 #[test]
 fn two_skills_stop_the_run_and_admitting_one_retires_the_rest() {
     let home = example();
     home.write("skills/copy.json", home.read(SKILL));
-    home.shell(APPLY).is("stopped ambiguous_skill").says("skills/copy.json");
+    home.shell(APPLY).assert_status("stopped ambiguous_skill").assert_stderr_contains("skills/copy.json");
     home.edit("programs/tidy-items.json", "trim(name)", "trim(trim(name))");
-    with(&home, LEARN, "--program programs/tidy-items.json").is("finished");
+    with(&home, LEARN, "--program programs/tidy-items.json").assert_status("finished");
     assert_eq!(home.names("skills/retired").len(), 2);
-    home.shell(APPLY).is("finished");
+    home.shell(APPLY).assert_status("finished");
 }
 
 #[test]
@@ -128,27 +134,33 @@ fn a_wrong_candidate_or_too_few_cases_admit_nothing() {
     let (home, learn) = (example(), format!("{LEARN} --program programs/tidy-items.json"));
     let before = home.read(SKILL);
     home.edit("programs/tidy-items.json", "trim(", "squish(");
-    home.shell(&learn).is("invalid not_admitted").says("plain/expected.jsonl").says("Oak  shelf");
+    home.shell(&learn)
+        .assert_status("invalid not_admitted")
+        .assert_stderr_contains("plain/expected.jsonl")
+        .assert_stderr_contains("Oak  shelf");
     home.edit("programs/tidy-items.json", "squish(", "abs(");
-    home.shell(&learn).is("invalid not_admitted").says("`abs` needs a number");
+    home.shell(&learn).assert_status("invalid not_admitted").assert_stderr_contains("`abs` needs a number");
     home.shell("cd cases/tidy-items && rm -r spreadsheet && cp -r plain again");
-    home.shell(&learn).is("error usage").says("at least 2 different cases");
+    home.shell(&learn).assert_status("error usage").assert_stderr_contains("at least 2 different cases");
     assert_eq!(home.read(SKILL), before);
 }
 
 #[test]
 fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
     let (home, file) = (example(), "pipelines/stocked.json");
-    home.shell(PIPELINE).is("finished");
+    home.shell(PIPELINE).assert_status("finished");
     assert_eq!(home.json("out/output.json")["issues"][0]["record"]["id"], "C3");
     home.edit(file, "carry", "drop");
-    home.shell(PIPELINE).is("finished");
+    home.shell(PIPELINE).assert_status("finished");
     assert_eq!(
         (&home.json("out/output.json")["issues"], &home.json("out/report.json")["steps"][1]["issues"]),
         (&json!([]), &json!(1))
     );
     home.edit(file, r#", "issues": "drop""#, "");
-    home.shell(PIPELINE).is("invalid too_many_issues").says("step `match`").says("tidy.rows: row 3");
+    home.shell(PIPELINE)
+        .assert_status("invalid too_many_issues")
+        .assert_stderr_contains("step `match`")
+        .assert_stderr_contains("tidy.rows: row 3");
     assert_eq!(home.json("out/report.json")["steps"].as_array().unwrap().len(), 1);
     assert_eq!(left(&home), "report.json");
 
@@ -162,13 +174,13 @@ fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
         home.write(&format!("more/{case}/items.csv"), format!("step,reason\n{case},why"));
         home.write(&format!("more/{case}/expected.csv"), format!("id,label\n{case},why"));
     }
-    home.shell("planner data learn reasons --cases more --program program.json").is("finished");
+    home.shell("planner data learn reasons --cases more --program program.json").assert_status("finished");
     home.edit(
         file,
         "\n  ]",
         r#", {"id": "last", "contract": "reasons", "inputs": {"items": "match.issues"}}]"#,
     );
-    home.shell(PIPELINE).is("finished");
+    home.shell(PIPELINE).assert_status("finished");
     assert_eq!(
         home.json("out/output.json")["rows"],
         json!([{ "id": "match", "label": "not in the stock file" }])
@@ -187,7 +199,7 @@ fn a_pipeline_that_cannot_work_is_refused_before_any_step_runs() {
     ] {
         let home = example();
         home.edit("pipelines/stocked.json", from, to);
-        home.shell(PIPELINE).is("error bad_pipeline").says(words);
+        home.shell(PIPELINE).assert_status("error bad_pipeline").assert_stderr_contains(words);
         assert!(!home.path("out").exists());
     }
 }
@@ -199,7 +211,7 @@ fn the_ten_cleaning_skills_are_their_programs_and_pass_their_cases() {
     assert_eq!(tasks.len(), 10);
     for task in tasks {
         home.shell(&format!("planner data learn {task} --cases cases/{task} --program programs/{task}.json"))
-            .is("finished");
+            .assert_status("finished");
     }
     assert_eq!(home.names("skills"), stored);
 }

@@ -46,13 +46,13 @@ fn learn_admits_a_program_only_once_it_passes() {
         &format!("```json\n{}\n```", program("trim(name)")),
     ]);
     with(&home, LEARN, "--out out --transcript calls.jsonl")
-        .is("finished")
-        .says("admitted skills/tidy-items.json");
+        .assert_status("finished")
+        .assert_stderr_contains("admitted skills/tidy-items.json");
     assert!(sent(&server)[1].contains("did you mean `name`?"));
     assert_eq!(home.json(SKILL)["model"], "m (openai)");
     assert_eq!(home.json("out/report.json")["tokens"]["reply"], 120);
     assert_eq!(home.read("calls.jsonl").lines().count(), 3);
-    home.shell(APPLY).is("finished");
+    home.shell(APPLY).assert_status("finished");
     assert_eq!(server.requests().len(), 3);
 }
 
@@ -63,7 +63,7 @@ fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
         let (home, server) =
             asking(&[&program("name"), &program("text(number(name))"), &program("upper(name)")]);
         home.shell(edit);
-        home.shell(LEARN).is("invalid not_admitted").says("refused 3 times");
+        home.shell(LEARN).assert_status("invalid not_admitted").assert_stderr_contains("refused 3 times");
         assert!(!home.path(SKILL).exists());
         sent(&server)
     };
@@ -81,14 +81,14 @@ fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
 #[test]
 fn nothing_of_an_expected_result_reaches_the_model_that_solves_even_in_retries() {
     let row = r#"{"id": "A1", "label": "guess"}"#;
-    let solve = |more: &str, verdict: &str| {
+    let solve = |more: &str, status: &str| {
         let (home, server) = asking(&[
             r#"{"rows": [{"id": 1, "label": ""}], "issues": []}"#,
             &format!(r#"{{"rows": [{row}], "issues": []}}"#),
             &format!(r#"{{"rows": [{row}, {row}, {row}], "issues": []}}"#),
         ]);
         home.edit("data/tidy.expected.json", "item", "canary");
-        with(&home, SOLVE, more).is(verdict);
+        with(&home, SOLVE, more).assert_status(status);
         sent(&server)
     };
     let requests = solve("--expected data/tidy.expected.json", "invalid mismatch");
@@ -106,8 +106,8 @@ fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
     ]);
     home.write("items.csv", "id,label\na,\nb,\n");
     home.shell("planner data solve match-stock --input items=items.csv --input stock=data/stock.csv --out out --format csv")
-        .is("finished")
-        .says("must end as a row or an issue");
+        .assert_status("finished")
+        .assert_stderr_contains("must end as a row or an issue");
     assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\na,\"\",123456789012345678901234567890\n");
     assert!(home.read("out/issues.csv").contains("match-stock,items,2,unknown"));
     assert_eq!(home.names("skills"), ["match-stock.json"]);
@@ -116,14 +116,14 @@ fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
 #[test]
 fn bad_input_and_a_missing_skill_call_no_model() {
     let (home, server) = asking(&["{}"]);
-    home.shell(APPLY).is("stopped no_skill");
+    home.shell(APPLY).assert_status("stopped no_skill");
     home.write("wrong.json", r#"{"rows": [{"id": "a"}], "issues": []}"#);
-    with(&home, SOLVE, "--expected wrong.json").is("invalid bad_input");
+    with(&home, SOLVE, "--expected wrong.json").assert_status("invalid bad_input");
     for file in ["data/items.json", "cases/tidy-items/plain/items.jsonl"] {
         home.edit(file, r#""name""#, r#""name": "", "name""#);
     }
     for command in [SOLVE, LEARN, PROPOSE] {
-        home.shell(command).is("invalid bad_input").says("duplicate key");
+        home.shell(command).assert_status("invalid bad_input").assert_stderr_contains("duplicate key");
     }
     assert_eq!(server.requests().len(), 0);
 }
@@ -133,7 +133,9 @@ fn propose_writes_a_sound_pipeline_and_runs_nothing() {
     let good = example().read("pipelines/stocked.json");
     let (home, server) =
         asking(&[&good.replace("input.items", "input.stock"), &good.replace("tidy-items", "other"), &good]);
-    home.shell(PROPOSE).is("finished").says("it cannot run yet: no skill matches `tidy-items`");
+    home.shell(PROPOSE)
+        .assert_status("finished")
+        .assert_stderr_contains("it cannot run yet: no skill matches `tidy-items`");
     assert_eq!(left(&home), "pipeline.json report.json");
     assert_eq!(home.json("out/pipeline.json"), home.json("pipelines/stocked.json"));
     assert_eq!(home.json("out/report.json")["verification"], "none");
@@ -142,7 +144,7 @@ fn propose_writes_a_sound_pipeline_and_runs_nothing() {
     );
 
     let (home, _server) = asking(&[r#"{"steps": []}"#]);
-    home.shell(PROPOSE).is("failed gave_up");
+    home.shell(PROPOSE).assert_status("failed gave_up");
     assert_eq!(left(&home), "report.json");
 }
 
@@ -164,7 +166,7 @@ fn a_command_model_gets_no_other_models_key() {
         env.TOKEN = { env = "OTHER_KEY" }
         "#,
     );
-    home.shell(&format!("OWN_KEY=own-secret OTHER_KEY=other-secret {LEARN}")).is("finished");
+    home.shell(&format!("OWN_KEY=own-secret OTHER_KEY=other-secret {LEARN}")).assert_status("finished");
     let seen = home.read("seen");
     assert!(seen.contains("TOKEN=own-secret") && !seen.contains("other-secret"));
 }
@@ -174,7 +176,7 @@ fn a_command_model_gets_no_other_models_key() {
 fn an_embedded_model_is_held_to_the_form_of_each_route() {
     let home = example();
     home.write("handoff.toml", "model = { provider = 'embedded', name = 'HuggingFaceTB/SmolLM2-360M-Instruct', seed = 1, temperature = 0 }");
-    home.shell(LEARN).is("finished");
-    home.shell(SOLVE).is("finished");
+    home.shell(LEARN).assert_status("finished");
+    home.shell(SOLVE).assert_status("finished");
     assert_eq!(home.json("out/output.json")["rows"].as_array().unwrap().len(), 3);
 }

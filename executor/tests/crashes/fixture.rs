@@ -13,7 +13,7 @@ use handoff_test_support::{ARTICLE, Reply, Request, SLOT, Server, TestHome};
 
 use crate::steps::{RecoveryStrategy, Step};
 
-pub struct Scene {
+pub struct CrashFixture {
     pub home: TestHome,
     pub steps: Vec<Step>,
     /// Rewrites the ledger after each executor, as a flawed one would have left it.
@@ -22,7 +22,7 @@ pub struct Scene {
     slot: DateTime<Utc>,
 }
 
-impl Scene {
+impl CrashFixture {
     pub fn new(steps: &[Step]) -> Self {
         Self::answering(steps, |_| Reply::text(200, ""))
     }
@@ -43,9 +43,9 @@ impl Scene {
         home.write("notes.md", "Search in attachments. Reminders on time.");
         home.draft_article("This week", ARTICLE);
         let slot = SLOT.parse().expect("the slot is a time");
-        let scene = Self { home, steps: steps.into(), flaw: None, server, slot };
-        scene.seal();
-        scene
+        let fixture = Self { home, steps: steps.into(), flaw: None, server, slot };
+        fixture.seal();
+        fixture
     }
 
     /// Moves on to a new run, in a home that remembers the earlier ones.
@@ -132,7 +132,7 @@ impl Scene {
 
     fn seal(&self) {
         self.empty_receivers();
-        self.home.seal_draft(&self.slot.to_rfc3339()).is("sealed");
+        self.home.seal_draft(&self.slot.to_rfc3339()).assert_status("sealed");
     }
 
     fn empty_receivers(&self) {

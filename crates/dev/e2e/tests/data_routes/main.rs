@@ -5,7 +5,7 @@ mod applying;
 mod asking;
 mod in_jobs;
 
-use handoff_test_support::{Ran, TestHome, repository};
+use handoff_test_support::{CommandOutput, TestHome, repository};
 
 const APPLY: &str = "executor data apply tidy-items --input items=data/items.json --out out";
 const PIPELINE: &str = "executor data pipeline pipelines/stocked.json --input items=data/items.json --input stock=data/stock.csv --out out";
@@ -23,7 +23,7 @@ fn example() -> TestHome {
     copy_of("tidy-items")
 }
 
-fn with(home: &TestHome, command: &str, more: &str) -> Ran {
+fn with(home: &TestHome, command: &str, more: &str) -> CommandOutput {
     home.shell(&format!("{command} {more}"))
 }
 

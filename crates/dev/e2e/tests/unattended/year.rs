@@ -5,9 +5,10 @@
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use fastrand::Rng;
 use handoff_schedule::Zone;
-use handoff_test_support::crontab::firings;
-
-use crate::*;
+use handoff_test_support::{
+    crontab::firings,
+    scheduled::{EFFECT, JOB, MODEL, scripted_home},
+};
 
 const POLICIES: [&str; 3] = ["latest", "all", "none"];
 const ATTEMPTS: i64 = 3;
@@ -27,7 +28,7 @@ fn spelt(time: DateTime<Utc>) -> String {
 /// Each line has a slot in the hour that the zone skips or repeats.
 fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
     let (home, zone, random) =
-        (home(&[]), zone_name.parse::<Zone>().expect("a zone"), &mut Rng::with_seed(seed));
+        (scripted_home(&[]), zone_name.parse::<Zone>().expect("a zone"), &mut Rng::with_seed(seed));
     home.remove(JOB);
     home.script("model", FLAKY);
     home.script("effect", r#"echo "$HANDOFF_SLOT" >>"sent-$HANDOFF_JOB""#);

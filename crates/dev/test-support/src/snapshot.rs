@@ -1,0 +1,52 @@
+//! Snapshots of whole messages, with placeholders for what differs from one run to the next.
+
+use std::fmt;
+
+use insta::Settings;
+
+use crate::CommandOutput;
+
+/// Each pattern and its placeholder, applied in order.
+const FILTERS: &[(&str, &str)] = &[];
+
+/// [`insta::assert_snapshot!`] with the filters. It may be in a loop, if every pass gives the same text.
+#[macro_export]
+macro_rules! assert_snapshot {
+    ($($arguments:tt)*) => {{
+        let _filters = $crate::snapshot_settings().bind_to_scope();
+        $crate::insta::allow_duplicates! { $crate::insta::assert_snapshot!($($arguments)*); }
+    }};
+}
+
+#[doc(hidden)]
+pub fn snapshot_settings() -> Settings {
+    let mut settings = Settings::clone_current();
+    settings.set_omit_expression(true);
+    settings.set_prepend_module_to_snapshot(false);
+    for (pattern, placeholder) in FILTERS {
+        settings.add_filter(pattern, *placeholder);
+    }
+    settings
+}
+
+/// The message of each case in a table, for one snapshot in a file.
+#[derive(Default)]
+pub struct MessageTable(Vec<String>);
+
+impl MessageTable {
+    /// Adds the stderr of a command, under a heading that names its case.
+    pub fn add(&mut self, case: impl fmt::Display, output: &CommandOutput) {
+        self.add_text(case, &output.stderr);
+    }
+
+    pub fn add_text(&mut self, case: impl fmt::Display, message: &str) {
+        let case = case.to_string().replace('\n', "\\n");
+        self.0.push(format!("{}\n{}\n", format!("## {case}").trim_end(), message.trim_end()));
+    }
+}
+
+impl fmt::Display for MessageTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.join("\n"))
+    }
+}
