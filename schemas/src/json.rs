@@ -30,7 +30,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, JsonError> {
         reader.finish()?;
         Ok(value)
     };
-    read_all().map_err(|Fault { offset, cause }| {
+    read_all().map_err(|SyntaxError { offset, cause }| {
         let LinePosition { line, column } = LinePosition::find(bytes, offset);
         JsonError(format!("line {line}, column {column}: {cause}"))
     })
@@ -67,22 +67,25 @@ pub fn line(value: &impl Serialize) -> String {
     format!("{}\n", to_value(value))
 }
 
-struct Fault {
+struct SyntaxError {
     offset: usize,
     cause: String,
 }
 
-impl From<JiterError> for Fault {
+impl From<JiterError> for SyntaxError {
     fn from(error: JiterError) -> Self {
         Self { offset: error.index, cause: error.error_type.to_string() }
     }
 }
 
-fn read_value(reader: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<Value, Fault> {
+fn read_value(reader: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<Value, SyntaxError> {
     let offset = reader.current_index();
     Ok(match peek {
         Peek::Array | Peek::Object if depth == DEPTH_MAX => {
-            return Err(Fault { offset, cause: format!("nested deeper than the limit of {DEPTH_MAX}") });
+            return Err(SyntaxError {
+                offset,
+                cause: format!("nested deeper than the limit of {DEPTH_MAX}"),
+            });
         }
         Peek::Array => read_array(reader, depth + 1)?,
         Peek::Object => read_object(reader, depth + 1)?,
@@ -93,7 +96,7 @@ fn read_value(reader: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<Value,
             let digits = String::from_utf8_lossy(reader.known_number_bytes(peek)?);
             let cause =
                 || format!("the number {} does not fit in 64 bits; write it as a string", quote(&digits));
-            read_number(&digits).ok_or_else(|| Fault { offset, cause: cause() })?.into()
+            read_number(&digits).ok_or_else(|| SyntaxError { offset, cause: cause() })?.into()
         }
     })
 }
@@ -106,7 +109,7 @@ fn read_number(digits: &str) -> Option<Number> {
     }
 }
 
-fn read_array(reader: &mut Jiter<'_>, depth: usize) -> Result<Value, Fault> {
+fn read_array(reader: &mut Jiter<'_>, depth: usize) -> Result<Value, SyntaxError> {
     let mut items = Vec::new();
     let mut next = reader.known_array()?;
     while let Some(peek) = next {
@@ -116,12 +119,12 @@ fn read_array(reader: &mut Jiter<'_>, depth: usize) -> Result<Value, Fault> {
     Ok(items.into())
 }
 
-fn read_object(reader: &mut Jiter<'_>, depth: usize) -> Result<Value, Fault> {
+fn read_object(reader: &mut Jiter<'_>, depth: usize) -> Result<Value, SyntaxError> {
     let mut fields = Map::new();
     let mut next = reader.known_object()?.map(str::to_owned);
     while let Some(key) = next {
         if fields.contains_key(&key) {
-            return Err(Fault {
+            return Err(SyntaxError {
                 offset: reader.current_index(),
                 cause: format!("duplicate key {}", quote(&key)),
             });

@@ -13,7 +13,7 @@ pub fn all() -> Vec<(&'static str, Schema)> {
     vec![
         ("contract.schema.json", schema_for!(data::ContractFile)),
         ("decision.schema.json", schema_for!(decision::Choice)),
-        ("failure.schema.json", schema_for!(result::Failure)),
+        ("failure.schema.json", schema_for!(result::FailedAttempt)),
         ("handoff.schema.json", schema_for!(job::Shared)),
         ("job.schema.json", schema_for!(job::JobFile)),
         ("journal.schema.json", schema_for!(journal::StoredEntry)),

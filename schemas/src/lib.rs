@@ -1,6 +1,9 @@
 //! Handoff's contract: what a job allows, what a plan says, what a result reports, and the checks
 //! between them.
 //!
+//! This is the one crate of Handoff that is offered as a library. A public name that changes stays as a
+//! deprecated alias. The other `handoff-*` crates are internal to the two binaries, and may change in any release.
+//!
 //! Nothing here touches a clock, a network or any file but a time zone's. Both binaries call the same
 //! checks, so they cannot disagree about what passes.
 //!

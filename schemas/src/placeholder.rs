@@ -55,7 +55,10 @@ pub fn fill(text: &str, value_of: impl Fn(&Placeholder) -> Option<String>) -> St
 
 /// A text with one value in place of every `{steps.ID.url}`, to be measured.
 pub(crate) fn with_step_urls(text: &str, url: &str) -> String {
-    fill(text, |found| matches!(found, Placeholder::StepUrl(_)).then(|| url.to_owned()))
+    fill(text, |found| match found {
+        Placeholder::StepUrl(_) => Some(url.to_owned()),
+        Placeholder::Param(_) => None,
+    })
 }
 
 /// A parameter as a command sees it: a string bare, anything else as JSON.

@@ -173,6 +173,13 @@ impl Problem {
         Self::new(Code::Unavailable, format!("{}: {error}", path.display()), hint)
     }
 
+    /// Whether the hint names a command of `planner` or `executor`, which must then be run in the same home.
+    ///
+    /// It goes by the hint's words, since a problem that was read back from a result or the ledger has no more.
+    pub fn hint_names_a_command(&self) -> bool {
+        ["executor ", "planner "].iter().any(|binary| self.hint.contains(binary))
+    }
+
     /// Says what the problem is about, in front of its message.
     #[must_use]
     pub fn about(self, subject: impl fmt::Display) -> Self {
@@ -189,5 +196,20 @@ impl fmt::Display for Status {
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_names_a_command_when_a_word_follows_a_binary() {
+        let names_one = |hint| Problem::new(Code::Usage, "run `executor list`", hint).hint_names_a_command();
+        assert!(names_one("to go on, run `executor unpause digest`"));
+        assert!(names_one("make a new one with `planner repair digest/2027-01-04T070000Z`"));
+        assert!(!names_one("wait for it to finish"));
+        assert!(!names_one("check the executor's clock"));
+        assert!(!names_one(""));
     }
 }

@@ -108,13 +108,15 @@ pub struct Scope {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Handoff failed attempt")]
-pub struct Failure {
+pub struct FailedAttempt {
     pub format: u32,
     pub job: Name,
     pub run: RunId,
     pub at: DateTime<Utc>,
     pub error: Problem,
 }
+
+pub type Failure = FailedAttempt;
 
 impl Code {
     /// Whether a run that stopped for this is over, unless a person repairs or reopens it.

@@ -51,7 +51,9 @@ impl FromStr for Slot {
         let read = || {
             let fits =
                 |(byte, shape): (u8, u8)| if shape == b'0' { byte.is_ascii_digit() } else { byte == shape };
-            (text.len() == SHAPE.len() && text.bytes().zip(SHAPE.bytes()).all(fits)).then_some(())?;
+            if text.len() != SHAPE.len() || !text.bytes().zip(SHAPE.bytes()).all(fits) {
+                return None;
+            }
             let number = |start: usize, end: usize| text[start..end].parse::<u32>().ok();
             let day = NaiveDate::from_ymd_opt(number(0, 4)?.cast_signed(), number(5, 7)?, number(8, 10)?)?;
             Some(Self(day.and_hms_opt(number(11, 13)?, number(13, 15)?, number(15, 17)?)?.and_utc()))

@@ -8,16 +8,19 @@ const QUOTE_CHARS_MAX: usize = 80;
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line} is not UTF-8 text")]
-pub struct NotText {
+pub struct NotTextError {
     line: usize,
 }
 
+#[deprecated(note = "renamed to `NotTextError`")]
+pub type NotText = NotTextError;
+
 /// Reads a file that a person saved, with or without a byte order mark.
-pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+pub fn decode(bytes: &[u8]) -> Result<String, NotTextError> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (text, _, true) => {
-            Err(NotText { line: line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)) })
+            Err(NotTextError { line: line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)) })
         }
     }
 }
@@ -66,10 +69,13 @@ pub fn time(time: DateTime<Utc>) -> String {
 
 /// A word as it opens a sentence.
 pub fn capitalised(word: &str) -> String {
-    let mut letters = word.chars();
     // A name such as `iPhone` has a spelling of its own.
-    let first = letters.next().filter(|_| !word.contains(char::is_uppercase));
-    first.map_or_else(|| word.to_owned(), |first| first.to_uppercase().chain(letters).collect())
+    if word.contains(char::is_uppercase) {
+        return word.to_owned();
+    }
+    let mut letters = word.chars();
+    let Some(first) = letters.next() else { return String::new() };
+    first.to_uppercase().chain(letters).collect()
 }
 
 /// A word as it must be typed at a shell, so that a hint can be pasted.

@@ -3,12 +3,12 @@
 //! Spelling cannot tell a domain from a file: `.rs` and `.md` are countries too. So a name is refused only where
 //! it is sure to become a link, and any other that the job's `links` would not allow is reported as not checked.
 
-use std::{cell::LazyCell, collections::HashSet};
+use std::{cell::LazyCell, collections::HashSet, iter};
 
 use indexmap::IndexSet;
 use url::Url;
 
-use super::{Inputs, links};
+use super::{Fault, Inputs, Rule, links};
 use crate::{
     Name,
     job::{Limits, Links},
@@ -20,23 +20,28 @@ const DOMAIN_ENDINGS: [&str; 14] =
     ["ai", "app", "biz", "co", "com", "dev", "edu", "gov", "info", "io", "me", "net", "org", "xyz"];
 const LISTED_MAX: usize = 5;
 
-/// The names in `text` that the destination `to` would link against the job's limits.
+/// The names in `text` that the destination `to` would link against the job's limits, each with its offset.
 pub(super) fn faults(
     text: &str,
     to: &Name,
     limits: &Limits,
     allowed: &Links,
     inputs: &Inputs,
-) -> Vec<String> {
+) -> Vec<(usize, Fault)> {
+    if !limits.links_bare_domains {
+        return Vec::new();
+    }
     let is_domain = |url: &Url| {
         let ending = url.host_str().and_then(|host| host.rsplit('.').next());
         ending.is_some_and(|ending| DOMAIN_ENDINGS.contains(&ending))
     };
-    let linked = Some(text).filter(|_| limits.links_bare_domains).into_iter();
-    let domains = strays(linked, allowed, inputs).filter(|(_, url)| is_domain(url));
-    domains
-        .map(|(name, _)| format!("`{to}` would make a link of {}, which `links` does not allow", quote(name)))
-        .collect()
+    let fault = |(name, _): (&str, Url)| {
+        // The name is a slice of the text.
+        let offset = name.as_ptr().addr() - text.as_ptr().addr();
+        let message = format!("`{to}` would make a link of {}, which `links` does not allow", quote(name));
+        (offset, Fault::new(Rule::BareDomain, message))
+    };
+    strays(iter::once(text), allowed, inputs).filter(|(_, url)| is_domain(url)).map(fault).collect()
 }
 
 /// What a result must admit of these texts.
@@ -46,9 +51,12 @@ pub(super) fn not_checked<'a>(
     inputs: &Inputs,
 ) -> Option<String> {
     let names: IndexSet<_> = strays(texts, allowed, inputs).map(|(name, _)| name).collect();
+    if names.is_empty() {
+        return None;
+    }
     let listed = list(names.iter().take(LISTED_MAX).map(|name| shorten(name, 80)));
     let more = if names.len() > LISTED_MAX { " and others" } else { "" };
-    (!names.is_empty()).then(|| format!("that no app makes a link of {listed}{more}"))
+    Some(format!("that no app makes a link of {listed}{more}"))
 }
 
 /// Each name that `hosts` or `from` would refuse as a link, with that link.
@@ -67,7 +75,8 @@ fn strays<'a>(
         spellings.collect::<HashSet<_>>()
     });
     let is_limited = allowed.hosts.is_some() || allowed.from.is_some();
-    let words = texts.filter(move |_| is_limited).flat_map(str::split_whitespace);
+    let texts = if is_limited { Some(texts) } else { None };
+    let words = texts.into_iter().flatten().flat_map(str::split_whitespace);
     words.flat_map(names_in).filter_map(move |name| {
         let url = Url::parse(&format!("http://{name}")).ok()?;
         let is_unshown = || allowed.from.is_some() && !shown.contains(&name.to_lowercase());

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
-    Faults, Inputs, Searchable, bare_names, hazards,
-    language::{self, Verdict},
+    Fault, Faults, Inputs, Rule, Searchable, bare_names,
+    content::forbidden_word,
+    hazards,
+    language::{self, Detection},
     limits, links,
     markdown::Document,
     step_urls,
@@ -18,7 +20,7 @@ use crate::{
     placeholder::{self, URL_CHARS_RESERVED},
     plan::{ArtifactKind, PlannedArtifact, artifact_file},
     result::Scope,
-    text::{line_at, list, quote, shorten},
+    text::{list, quote, shorten},
 };
 
 /// Words as Unicode defines them. In Chinese and Japanese, most characters count as one.
@@ -49,19 +51,19 @@ pub fn artifact(
 
     if body.len() <= Artifact::BYTES_MAX {
         let title = decision.content[name].title.as_deref();
-        let text = limits::Text { title, body, allowed: artifact.limits() };
+        let text = limits::SentText { title, body, allowed: artifact.limits() };
         // The instances of one step differ only in their parameters.
         let mut seen = HashSet::new();
         for effect in decision.senders_of(name).filter(|effect| seen.insert((&effect.id, &effect.to))) {
-            faults.extend(text.faults(job, effect));
+            faults.push_all(text.faults(job, effect));
             // Otherwise it would repeat what was found already.
             if checked.is_ok() {
-                faults.extend(text.faults_as_typed(job, &effect.to, inputs));
+                faults.push_all(text.faults_as_typed(job, &effect.to, inputs));
             }
         }
-        faults.extend(step_urls::faults(job, decision, name, body));
+        faults.push_all(step_urls::faults(job, decision, name, body));
     }
-    faults.or(()).and(checked)
+    faults.map(|fault| fault.in_artifact(name)).or(()).and(checked)
 }
 
 /// The checks that need only the artifact's own limits.
@@ -73,15 +75,16 @@ pub(super) fn text(
     inputs: &Inputs,
 ) -> Result<Scope, Faults> {
     if body.len() > Artifact::BYTES_MAX {
-        return Err(Faults::one(format!("it is larger than the limit of {} MiB", Artifact::BYTES_MAX >> 20)));
+        let message = format!("it is larger than the limit of {} MiB", Artifact::BYTES_MAX >> 20);
+        return Err(Fault::new(Rule::Size, message).in_artifact(name).into());
     }
     if body.trim().is_empty() {
-        return Err(Faults::one("it is empty"));
+        return Err(Fault::new(Rule::Empty, "it is empty").in_artifact(name).into());
     }
     let limits = artifact.limits();
     let is_message = !artifact.is_article();
     let document = Document::parse(body);
-    let on_line = |(offset, fault): (usize, String)| format!("line {}: {fault}", line_at(body, offset));
+    let on_line = |(offset, fault): (usize, Fault)| fault.on_line(body, offset);
     let mut faults = Faults::default();
 
     if !is_message {
@@ -89,29 +92,28 @@ pub(super) fn text(
             content.outline.iter().flat_map(|heading| Document::parse(heading).headings).collect();
         if document.headings != planned {
             let found = document.headings.iter().take(20).map(|heading| shorten(heading, 80));
-            faults.add(format!("its headings are {}, and the plan's are {}", list(found), list(&planned)));
+            let message = format!("its headings are {}, and the plan's are {}", list(found), list(&planned));
+            faults.push(Fault::new(Rule::Headings, message));
         }
     }
 
     let words = count_words(&document.visible);
-    let reserved: usize = (placeholder::steps_in(body).filter(|_| is_message))
-        .map(|id| URL_CHARS_RESERVED - format!("{{steps.{id}.url}}").len())
-        .sum();
+    let reserved = if is_message { characters_reserved_for_urls(body) } else { 0 };
     let characters = body.trim_end().graphemes(true).count() + reserved;
     let links = links::find(&document, is_message);
-    for (count, what, bounds) in [
-        (words, "words", limits.words),
-        (characters, "characters", artifact.characters()),
-        (links.len(), "links", limits.links.count()),
+    for (rule, count, what, bounds) in [
+        (Rule::WordCount, words, "words", limits.words),
+        (Rule::CharacterCount, characters, "characters", artifact.characters()),
+        (Rule::LinkCount, links.len(), "links", limits.links.count()),
     ] {
         if !bounds.contains(count) {
-            faults.add(format!("it has {count} {what}; allowed: {bounds}"));
+            faults.push(Fault::new(rule, format!("it has {count} {what}; allowed: {bounds}")));
         }
     }
 
-    faults.extend(keyword_faults(artifact, content, body, &document));
-    faults.extend(hazards::find(body, &document, limits, is_message).into_iter().map(on_line));
-    faults.extend(links::faults(&links, &limits.links, inputs).map(on_line));
+    faults.push_all(keyword_faults(artifact, content, body, &document));
+    faults.push_all(hazards::find(body, &document, limits, is_message).into_iter().map(on_line));
+    faults.push_all(links::faults(&links, &limits.links, inputs).map(on_line));
 
     let file = artifact_file(name);
     let headings = if is_message { "" } else { "headings, " };
@@ -123,31 +125,42 @@ pub(super) fn text(
         content.title.as_deref().into_iter().chain(document.linkable(is_message).map(|(_, text)| text));
     let names = bare_names::not_checked(texts, &limits.links, inputs);
     scope.not_checked.extend(names.map(|names| format!("{file}: {names}")));
-    match content.language.as_ref().map(|planned| (planned, language::judge(&document, planned))) {
+    match content.language.as_ref().map(|planned| (planned, language::detect(&document, planned))) {
         None => scope.not_checked.push(format!("{file}: its language (the plan names none)")),
-        Some((planned, Verdict::Same)) => scope.checked.push(format!("{file}: language ({planned})")),
-        Some((planned, Verdict::Unknown(why))) => {
+        Some((planned, Detection::Same)) => scope.checked.push(format!("{file}: language ({planned})")),
+        Some((planned, Detection::Unknown(why))) => {
             scope.not_checked.push(format!("{file}: that its language is {planned} ({why})"));
         }
-        Some((planned, Verdict::Other { language, offset })) => {
-            let fault =
+        Some((planned, Detection::Other { language, offset })) => {
+            let message =
                 format!("it reads as {language}, and the plan's language is {}", planned.english_name());
-            faults.add(offset.map_or(fault.clone(), |offset| on_line((offset, fault))));
+            let fault = Fault::new(Rule::Language, message);
+            faults.push(match offset {
+                Some(offset) => fault.on_line(body, offset),
+                None => fault,
+            });
         }
     }
-    faults.or(scope)
+    faults.map(|fault| fault.in_artifact(name)).or(scope)
 }
 
-fn keyword_faults(artifact: &Artifact, content: &Content, body: &str, document: &Document) -> Vec<String> {
+/// How much longer a message may be once each `{steps.ID.url}` in it is filled in.
+fn characters_reserved_for_urls(body: &str) -> usize {
+    placeholder::steps_in(body).map(|id| URL_CHARS_RESERVED - format!("{{steps.{id}.url}}").len()).sum()
+}
+
+fn keyword_faults(artifact: &Artifact, content: &Content, body: &str, document: &Document) -> Vec<Fault> {
     let keywords = &artifact.limits().keywords;
     if keywords.required.is_empty() && keywords.forbidden.is_empty() && content.keywords.is_empty() {
         return Vec::new();
     }
     // A required word must be seen. A forbidden one must not be anywhere, not even in an address.
-    let (visible, source) = (Searchable::new(&document.visible), Searchable::new(body));
+    let visible = Searchable::new(&document.visible);
+    let source = Searchable::new(body);
     let missing = keywords.required.iter().chain(&content.keywords).filter(|keyword| !visible.holds(keyword));
     let present = keywords.forbidden.iter().filter(|keyword| visible.holds(keyword) || source.holds(keyword));
-    (missing.map(|keyword| format!("the required word {} is missing", quote(keyword))))
-        .chain(present.map(|keyword| format!("the word {} is forbidden", quote(keyword))))
-        .collect()
+    let missing = missing.map(|keyword| {
+        Fault::new(Rule::RequiredWord, format!("the required word {} is missing", quote(keyword)))
+    });
+    missing.chain(present.map(|keyword| forbidden_word(keyword))).collect()
 }

@@ -6,7 +6,7 @@ use icu_properties::{
     props::{DefaultIgnorableCodePoint, Emoji, GeneralCategory, Script},
 };
 
-use super::markdown::Document;
+use super::{Fault, Rule, markdown::Document};
 use crate::{
     job::{Allowance, TextLimits},
     text::quote,
@@ -33,43 +33,44 @@ pub(super) fn find(
     document: &Document,
     limits: &TextLimits,
     code_is_text: bool,
-) -> Vec<(usize, String)> {
+) -> Vec<(usize, Fault)> {
+    let code = if code_is_text { document.code.as_slice() } else { &[] };
     let prose = || document.blocks.iter().map(|block| (block.offset, block.text.as_str()));
-    let html = || document.html.iter().map(|piece| (piece.offset, piece.text.as_str()));
-    let code =
-        || document.code.iter().filter(|_| code_is_text).map(|piece| (piece.offset, piece.text.as_str()));
+    let all = || {
+        prose()
+            .chain(document.html.iter().chain(code).map(|fragment| (fragment.offset, fragment.text.as_str())))
+    };
 
+    let mut faults = Vec::new();
+    let mut refuse = |rule, offset, what: &str| {
+        faults.push((offset, Fault::new(rule, format!("{what} is not allowed"))));
+    };
+    if !limits.allows(Allowance::FrontMatter) && opens_with_front_matter(source) {
+        refuse(Rule::FrontMatter, 0, "front matter");
+    }
+    if !limits.allows(Allowance::Html)
+        && let Some(html) = document.html.first()
+    {
+        refuse(Rule::Html, html.offset, &format!("raw HTML ({})", quote(html.text.trim())));
+    }
     // An entity such as `&#8203;` is hidden only once it is rendered.
     let rendered_hidden = || prose().find_map(|(offset, text)| Some((offset, hidden_character(text)?.1)));
-    let found = [
-        (Allowance::FrontMatter, opens_with_front_matter(source).then(|| (0, "front matter".to_owned()))),
-        (
-            Allowance::Html,
-            html().next().map(|(offset, text)| (offset, format!("raw HTML ({})", quote(text.trim())))),
-        ),
-        (
-            Allowance::HiddenCharacters,
-            (hidden_character(source).or_else(rendered_hidden))
-                .map(|(offset, c)| (offset, format!("a hidden character (U+{:04X})", u32::from(c)))),
-        ),
-        (
-            Allowance::Mentions,
-            (prose().chain(html()).chain(code())).find_map(|(offset, text)| {
-                Some((offset, format!("an @mention ({})", quote(mention(text)?))))
-            }),
-        ),
-        (
-            Allowance::ReasoningTags,
-            (prose().chain(html()).chain(code())).find_map(|(offset, text)| {
-                Some((offset, format!("a reasoning tag ({})", reasoning_mark(text)?)))
-            }),
-        ),
-    ];
-    let refused = found.into_iter().filter(|(allowance, _)| !limits.allows(*allowance));
-    refused
-        .filter_map(|(_, found)| found)
-        .map(|(offset, what)| (offset, format!("{what} is not allowed")))
-        .collect()
+    if !limits.allows(Allowance::HiddenCharacters)
+        && let Some((offset, c)) = hidden_character(source).or_else(rendered_hidden)
+    {
+        refuse(Rule::HiddenCharacter, offset, &format!("a hidden character (U+{:04X})", u32::from(c)));
+    }
+    if !limits.allows(Allowance::Mentions)
+        && let Some((offset, name)) = all().find_map(|(offset, text)| Some((offset, mention(text)?)))
+    {
+        refuse(Rule::Mention, offset, &format!("an @mention ({})", quote(name)));
+    }
+    if !limits.allows(Allowance::ReasoningTags)
+        && let Some((offset, mark)) = all().find_map(|(offset, text)| Some((offset, reasoning_mark(text)?)))
+    {
+        refuse(Rule::ReasoningTag, offset, &format!("a reasoning tag ({mark})"));
+    }
+    faults
 }
 
 /// Hugo, Jekyll, Zola and Forem run these, even inside a code block.
@@ -89,7 +90,7 @@ pub(super) fn mention(text: &str) -> Option<&str> {
         let joined = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
         let rest = &text[at + 1..];
         let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
-        (!joined && length > 0).then(|| &text[at..=at + length])
+        if joined || length == 0 { None } else { Some(&text[at..=at + length]) }
     })
 }
 

@@ -13,9 +13,11 @@ impl Searchable {
 
     pub fn holds(&self, phrase: &str) -> bool {
         let Self(phrase) = Self::new(phrase);
-        let (first, last) = (phrase.chars().next(), phrase.chars().next_back());
+        let first = phrase.chars().next();
+        let last = phrase.chars().next_back();
         self.0.match_indices(&phrase).any(|(start, _)| {
-            let (before, after) = (&self.0[..start], &self.0[start + phrase.len()..]);
+            let before = &self.0[..start];
+            let after = &self.0[start + phrase.len()..];
             !in_one_word(before.chars().next_back(), first) && !in_one_word(last, after.chars().next())
         })
     }

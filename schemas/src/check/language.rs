@@ -12,7 +12,7 @@ use crate::job::Language;
 const TEXT_WORDS_MIN: usize = 8;
 const PARAGRAPH_WORDS_MIN: usize = 20;
 
-pub(super) enum Verdict {
+pub(super) enum Detection {
     Same,
     /// The offset is that of one paragraph, when the rest of the text is right.
     Other {
@@ -22,27 +22,27 @@ pub(super) enum Verdict {
     Unknown(&'static str),
 }
 
-pub(super) fn judge(document: &Document, language: &Language) -> Verdict {
+pub(super) fn detect(document: &Document, language: &Language) -> Detection {
     let Some(expected) = detectable(language) else {
-        return Verdict::Unknown("the detector does not know it");
+        return Detection::Unknown("the detector does not know it");
     };
     let own_blocks = document.blocks.iter().filter(|block| !block.is_quoted);
     let paragraphs: Vec<_> = own_blocks.map(|block| (block.offset, prose(&block.text))).collect();
     let whole = paragraphs.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
     if count_words(&whole) < TEXT_WORDS_MIN {
-        return Verdict::Unknown("the text is too short to tell");
+        return Detection::Unknown("the text is too short to tell");
     }
     if let Some(language) = surely_other(&whole, expected) {
-        return Verdict::Other { language, offset: None };
+        return Detection::Other { language, offset: None };
     }
     for (offset, text) in paragraphs.iter().filter(|(_, text)| count_words(text) >= PARAGRAPH_WORDS_MIN) {
         if let Some(language) = surely_other(text, expected) {
-            return Verdict::Other { language, offset: Some(*offset) };
+            return Detection::Other { language, offset: Some(*offset) };
         }
     }
     match whatlang::detect(&whole) {
-        Some(found) if found.lang() == expected && found.is_reliable() => Verdict::Same,
-        _ => Verdict::Unknown("the detector could not tell"),
+        Some(found) if found.lang() == expected && found.is_reliable() => Detection::Same,
+        _ => Detection::Unknown("the detector could not tell"),
     }
 }
 
@@ -67,5 +67,5 @@ fn surely_other(text: &str, expected: Lang) -> Option<&'static str> {
     let best = whatlang::detect_lang(text).filter(|best| *best != expected)?;
     // Spanish may be too close to Portuguese to name, and still be plainly not English.
     let duel = Detector::with_allowlist(vec![expected, best]).detect(text)?;
-    (duel.lang() != expected && duel.is_reliable()).then(|| best.eng_name())
+    if duel.lang() != expected && duel.is_reliable() { Some(best.eng_name()) } else { None }
 }

@@ -2,125 +2,156 @@
 //!
 //! The executor never cuts or mends a text, so whatever a service would refuse or run is found here.
 
-use indexmap::IndexSet;
+use std::collections::HashSet;
 
 use super::{
-    Faults, Inputs, TITLE_CHARS_MAX, bare_names, content::line_faults, hazards, links, markdown::Document,
+    Fault, Faults, Inputs, Rule, TITLE_CHARS_MAX, bare_names, content::line_faults, hazards, links,
+    markdown::Document,
 };
 use crate::{
     Name,
     decision::{Content, Decision, Effect},
     job::{Allowance, Job, Limits, Takes, TextLimits, Title, under_title},
     placeholder::param_text,
-    text::{line_at, quote},
+    text::quote,
 };
 
 /// What the destinations would refuse of a decision's titles, tags and parameters.
 pub(crate) fn effects(job: &Job, decision: &Decision, inputs: &Inputs) -> Faults {
-    let mut found = IndexSet::new();
+    let mut found = Vec::new();
     for effect in &decision.steps {
         let destination = &job.destinations[&effect.to];
         let limits = destination.limits();
         if let Some((name, content)) =
             effect.send.as_ref().and_then(|name| decision.content.get_key_value(name))
         {
-            let (title, allowed) =
-                (content.title.as_deref().unwrap_or_default(), job.artifacts[name].limits());
+            let title = content.title.as_deref().unwrap_or_default();
+            let allowed = job.artifacts[name].limits();
             let mut faults = content_faults(content, &effect.to, &limits);
-            faults.extend(bare_names::faults(title, &effect.to, &limits, &allowed.links, inputs));
-            found.extend(faults.iter().map(|fault| format!("`content.{name}`: {fault}")));
+            for (offset, fault) in bare_names::faults(title, &effect.to, &limits, &allowed.links, inputs) {
+                faults.push(fault.at(title, offset).in_field("title"));
+            }
+            found.extend(faults.into_iter().map(|fault| fault.in_content(name)));
         }
-        let of_params = destination.settings().params_fault(&effect.params).into_iter();
-        let faults = of_params.chain(written_params_faults(job, effect, &limits));
-        found.extend(faults.map(|fault| format!("step `{}`: {fault}", effect.id)));
+        let mut faults = Vec::new();
+        if let Some(message) = destination.settings().params_fault(&effect.params) {
+            faults.push(Fault::new(Rule::DestinationParams, message));
+        }
+        faults.extend(written_params_faults(job, effect, &limits));
+        found.extend(faults.into_iter().map(|fault| fault.in_field("params").in_step(&effect.id)));
     }
+    // The instances of one step often have the same fault.
+    let mut seen = HashSet::new();
     let mut faults = Faults::default();
-    faults.extend(found);
+    faults.push_all(found.into_iter().filter(|fault| seen.insert(fault.to_string())));
     faults
 }
 
-fn content_faults(content: &Content, to: &Name, limits: &Limits) -> Vec<String> {
+fn content_faults(content: &Content, to: &Name, limits: &Limits) -> Vec<Fault> {
     let title = content.title.as_deref().unwrap_or_default();
+    let in_title = |message: String| Fault::new(Rule::DestinationTitle, message).in_field("title");
     let mut faults = Vec::new();
     match limits.title {
         Title::Apart { characters_max } if title.chars().count() > characters_max => {
-            faults.push(format!("`{to}` takes a title of at most {characters_max} characters"));
+            faults.push(in_title(format!("`{to}` takes a title of at most {characters_max} characters")));
         }
-        Title::Header if title.contains("=?") => {
-            faults.push(format!("`{to}` would read `=?` in the title as the start of encoded text"));
+        Title::Header => {
+            if let Some(offset) = title.find("=?") {
+                let message = format!("`{to}` would read `=?` in the title as the start of encoded text");
+                faults.push(in_title(message).at(title, offset));
+            }
         }
         Title::FirstLine if limits.lengths.iter().any(|length| (length.count)(title) >= length.most) => {
-            faults.push(format!("the title leaves no room for a text on `{to}`"));
+            faults.push(in_title(format!("the title leaves no room for a text on `{to}`")));
         }
         _ => {}
     }
-    if let Some(tags) = limits.tags {
-        faults.extend(
-            (content.tags.len() > tags.most).then(|| format!("`{to}` takes at most {} tags", tags.most)),
-        );
-        let refused = content.tags.iter().filter(|tag| !(tags.accepts)(tag));
-        faults.extend(
-            refused
-                .map(|tag| format!("the tag {} is refused by `{to}`: a tag is {}", quote(tag), tags.shape)),
-        );
+    let Some(tags) = limits.tags else { return faults };
+    if content.tags.len() > tags.most {
+        let message = format!("`{to}` takes at most {} tags", tags.most);
+        faults.push(Fault::new(Rule::DestinationTags, message).in_field("tags"));
+    }
+    for (index, tag) in content.tags.iter().enumerate() {
+        if !(tags.accepts)(tag) {
+            let message = format!("the tag {} is refused by `{to}`: a tag is {}", quote(tag), tags.shape);
+            faults.push(Fault::new(Rule::DestinationTags, message).in_field(format_args!("tags[{index}]")));
+        }
     }
     faults
 }
 
 /// A `title` or `body` that is published gets an artifact's checks, unless the operator wrote it.
-fn written_params_faults(job: &Job, effect: &Effect, limits: &Limits) -> Vec<String> {
+fn written_params_faults(job: &Job, effect: &Effect, limits: &Limits) -> Vec<Fault> {
+    if limits.takes != Takes::TextOrParams {
+        return Vec::new();
+    }
     let written = |name: &str| {
         let is_listed = job.step(&effect.id)?.params.get(name)?.listed().is_some();
-        effect.params.get(name).filter(|_| limits.takes == Takes::TextOrParams && !is_listed).map(param_text)
+        if is_listed { None } else { effect.params.get(name).map(param_text) }
     };
     let allowed = TextLimits::default();
     let mut faults = Vec::new();
     if let Some(title) = written("title") {
-        faults.extend(line_faults("the title", &title, TITLE_CHARS_MAX, &allowed));
+        let found = line_faults("the title", &title, TITLE_CHARS_MAX, &allowed);
+        faults.extend(found.into_iter().map(|fault| fault.in_field("title")));
     }
     if let Some(body) = written("body") {
-        let (document, inputs) = (Document::parse(&body), Inputs::new());
+        let document = Document::parse(&body);
         let links = links::find(&document, false);
-        let found = (hazards::find(&body, &document, &allowed, false).into_iter())
-            .chain(links::faults(&links, &allowed.links, &inputs))
-            .map(|(_, fault)| fault)
-            .chain(body.trim().is_empty().then(|| "it is empty".to_owned()))
-            .chain(Text { title: None, body: &body, allowed: &allowed }.faults(job, effect));
-        faults.extend(found.map(|fault| format!("`body`: {fault}")));
+        let mut placed = hazards::find(&body, &document, &allowed, false);
+        placed.extend(links::faults(&links, &allowed.links, &Inputs::new()));
+        let mut found: Vec<_> = placed.into_iter().map(|(offset, fault)| fault.at(&body, offset)).collect();
+        if body.trim().is_empty() {
+            found.push(Fault::new(Rule::Empty, "it is empty"));
+        }
+        found.extend(SentText { title: None, body: &body, allowed: &allowed }.faults(job, effect));
+        faults.extend(found.into_iter().map(|fault| fault.in_field("body").prefixed("`body`: ")));
     }
     faults
 }
 
-pub(super) struct Text<'a> {
+/// A text on its way to a destination.
+pub(super) struct SentText<'a> {
     pub title: Option<&'a str>,
     pub body: &'a str,
     pub allowed: &'a TextLimits,
 }
 
-impl Text<'_> {
-    pub fn faults(&self, job: &Job, effect: &Effect) -> Vec<String> {
-        let (to, destination) = (&effect.to, job.destinations[&effect.to].settings());
+impl SentText<'_> {
+    pub fn faults(&self, job: &Job, effect: &Effect) -> Vec<Fault> {
+        let to = &effect.to;
+        let destination = job.destinations[to].settings();
         let limits = destination.limits();
-        let sent = under_title(self.title.filter(|_| limits.title == Title::FirstLine), self.body);
-        let too_long = limits.lengths.iter().filter_map(|length| {
-            let (count, most, unit) = ((length.count)(&sent), length.most, length.unit);
-            (count > most).then(|| format!("`{to}` takes at most {most} {unit}, and it has {count}"))
-        });
-        let mut placed = Vec::new();
+        let first_line = if limits.title == Title::FirstLine { self.title } else { None };
+        let sent = under_title(first_line, self.body);
+
+        let mut faults = Vec::new();
+        for length in &limits.lengths {
+            let count = (length.count)(&sent);
+            if count > length.most {
+                let message =
+                    format!("`{to}` takes at most {} {}, and it has {count}", length.most, length.unit);
+                faults.push(Fault::new(Rule::DestinationLength, message));
+            }
+        }
         if limits.obeys_front_matter && hazards::opens_with_front_matter(self.body) {
-            placed.push((0, format!("`{to}` would obey front matter, and not the plan")));
+            let message = format!("`{to}` would obey front matter, and not the plan");
+            faults.push(Fault::new(Rule::FrontMatter, message).on_line(self.body, 0));
         }
-        if let Some(runner) =
-            limits.runs_templates.filter(|_| !self.allowed.allows(Allowance::TemplateMarkup))
+        if let Some(runner) = limits.runs_templates
+            && !self.allowed.allows(Allowance::TemplateMarkup)
+            && let Some(offset) = self.template_markup()
         {
-            placed.extend(
-                self.template_markup().map(|offset| (offset, format!("{runner} would run `{{{{` or `{{%`"))),
-            );
+            let message = format!("{runner} would run `{{{{` or `{{%`");
+            faults.push(Fault::new(Rule::TemplateMarkup, message).on_line(self.body, offset));
         }
-        let on_line = |(offset, fault)| format!("line {}: {fault}", line_at(self.body, offset));
-        let step = job.step(&effect.id).filter(|_| !self.allowed.allows(Allowance::Mentions));
-        let order = step.and_then(|step| destination.order_in(step, &under_title(self.title, self.body)));
-        too_long.chain(placed.into_iter().map(on_line)).chain(order).collect()
+        if !self.allowed.allows(Allowance::Mentions)
+            && let Some(step) = job.step(&effect.id)
+            && let Some(message) = destination.order_in(step, &under_title(self.title, self.body))
+        {
+            faults.push(Fault::new(Rule::DestinationCommand, message));
+        }
+        faults
     }
 
     /// Forem renders Markdown first, which turns `\{\%` and `&#123;%` into a tag.
@@ -132,20 +163,28 @@ impl Text<'_> {
     }
 
     /// A link's title or a block of code hides a mention or a link only from a reader of Markdown.
-    pub fn faults_as_typed(&self, job: &Job, to: &Name, inputs: &Inputs) -> Vec<String> {
+    pub fn faults_as_typed(&self, job: &Job, to: &Name, inputs: &Inputs) -> Vec<Fault> {
         let limits = job.destinations[to].limits();
         if !limits.is_plain_text {
             return Vec::new();
         }
-        let mention = links::lines(self.body).filter(|_| !self.allowed.allows(Allowance::Mentions)).find_map(
-            |(offset, line)| {
-                Some((offset, format!("{} would notify someone", quote(hazards::mention(line)?))))
-            },
-        );
         let links = links::find_as_typed(self.body);
-        let found = mention.into_iter().chain(links::faults(&links, &self.allowed.links, inputs));
-        let on_line = |(offset, fault)| format!("line {}: on `{to}`, {fault}", line_at(self.body, offset));
+        let found =
+            self.mention_as_typed().into_iter().chain(links::faults(&links, &self.allowed.links, inputs));
+        let found = found
+            .map(|(offset, fault)| fault.prefixed(format_args!("on `{to}`, ")).on_line(self.body, offset));
         let domains = bare_names::faults(self.body, to, &limits, &self.allowed.links, inputs);
-        found.take(Faults::LISTED_MAX).map(on_line).chain(domains).collect()
+        let domains = domains.into_iter().map(|(offset, fault)| fault.at(self.body, offset));
+        // Each position costs a pass over the text.
+        found.chain(domains).take(Faults::LISTED_MAX).collect()
+    }
+
+    fn mention_as_typed(&self) -> Option<(usize, Fault)> {
+        if self.allowed.allows(Allowance::Mentions) {
+            return None;
+        }
+        let (offset, name) =
+            links::lines(self.body).find_map(|(offset, line)| Some((offset, hazards::mention(line)?)))?;
+        Some((offset, Fault::new(Rule::Mention, format!("{} would notify someone", quote(name)))))
     }
 }

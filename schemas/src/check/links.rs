@@ -7,8 +7,8 @@ use linkify::{LinkFinder, LinkKind};
 use url::Url;
 
 use super::{
-    Inputs,
-    markdown::{Document, Piece},
+    Fault, Inputs, Rule,
+    markdown::{Document, Fragment},
 };
 use crate::{
     job::Links,
@@ -26,23 +26,24 @@ pub(super) fn address_shapes(text: &str) -> impl Iterator<Item = &str> {
 pub(super) fn as_link(shape: &str) -> Option<String> {
     match shape.get(..4) {
         Some(start) if start.eq_ignore_ascii_case("www.") => Some(format!("http://{shape}")),
-        _ => shape.contains("://").then(|| shape.to_owned()),
+        _ if shape.contains("://") => Some(shape.to_owned()),
+        _ => None,
     }
 }
 
-fn bare_links((offset, text): (usize, &str)) -> impl Iterator<Item = Piece> {
-    address_shapes(text).filter_map(as_link).map(move |text| Piece { offset, text })
+fn bare_links((offset, text): (usize, &str)) -> impl Iterator<Item = Fragment> {
+    address_shapes(text).filter_map(as_link).map(move |text| Fragment { offset, text })
 }
 
-pub(super) fn find(document: &Document, code_is_text: bool) -> Vec<Piece> {
+pub(super) fn find(document: &Document, code_is_text: bool) -> Vec<Fragment> {
     let bare = document.linkable(code_is_text).flat_map(bare_links);
     let written =
-        document.targets.iter().map(|target| Piece { offset: target.offset, text: target.text.clone() });
+        document.targets.iter().map(|target| Fragment { offset: target.offset, text: target.text.clone() });
     written.chain(bare).filter(|link| !link.text.starts_with('#') && !is_step_url(&link.text)).collect()
 }
 
 /// The links that a service makes of a text that it does not read as Markdown.
-pub(super) fn find_as_typed(source: &str) -> Vec<Piece> {
+pub(super) fn find_as_typed(source: &str) -> Vec<Fragment> {
     lines(source).flat_map(bare_links).collect()
 }
 
@@ -79,39 +80,58 @@ pub(crate) fn host_matches(pattern: &str, url: &Url) -> bool {
     if subdomains { host.ends_with(&format!(".{name}")) } else { host == name.to_string() }
 }
 
-pub(super) fn absolute_fault(url: &Url, limits: &Links) -> Option<String> {
+/// The message goes on from "the link …".
+pub(super) fn absolute_fault(url: &Url, limits: &Links) -> Option<Fault> {
     if !matches!(url.scheme(), "http" | "https") {
-        let allowed = limits.schemes.iter().any(|scheme| scheme.eq_ignore_ascii_case(url.scheme()));
-        return (!allowed).then(|| "is not http or https".into());
+        if limits.schemes.iter().any(|scheme| scheme.eq_ignore_ascii_case(url.scheme())) {
+            return None;
+        }
+        return Some(Fault::new(Rule::LinkScheme, "is not http or https"));
     }
     if !url.username().is_empty() || url.password().is_some() {
-        return Some("holds a user name, which can hide its real host".into());
+        return Some(Fault::new(Rule::LinkUser, "holds a user name, which can hide its real host"));
     }
     let hosts = limits.hosts.as_ref()?;
-    (!hosts.iter().any(|pattern| host_matches(pattern, url))).then(|| format!("is not on {}", list(hosts)))
+    if hosts.iter().any(|pattern| host_matches(pattern, url)) {
+        return None;
+    }
+    Some(Fault::new(Rule::LinkHost, format!("is not on {}", list(hosts))))
+}
+
+/// `shown` is the inputs' links, if the job allows no others.
+fn link_fault(link: &str, limits: &Links, shown: Option<&HashSet<Url>>) -> Option<Fault> {
+    // Browsers and mail readers disagree on which host follows a backslash.
+    if link.contains('\\') {
+        return Some(Fault::new(Rule::LinkSyntax, "holds a backslash"));
+    }
+    let url = match Url::parse(link) {
+        Ok(url) => url,
+        Err(url::ParseError::RelativeUrlWithoutBase) if limits.hosts.is_none() && shown.is_none() => {
+            return None;
+        }
+        Err(_) => return Some(Fault::new(Rule::LinkSyntax, "is not a whole address")),
+    };
+    if let Some(fault) = absolute_fault(&url, limits) {
+        return Some(fault);
+    }
+    if shown.is_some_and(|shown| !shown.contains(&url)) {
+        return Some(Fault::new(Rule::LinkSource, "is not in the inputs"));
+    }
+    None
 }
 
 /// Each link's fault, with its offset.
 pub(super) fn faults<'a>(
-    links: &'a [Piece],
+    links: &'a [Fragment],
     limits: &'a Links,
     inputs: &Inputs,
-) -> impl Iterator<Item = (usize, String)> + use<'a> {
+) -> impl Iterator<Item = (usize, Fault)> + use<'a> {
+    // Searching the inputs is the costly part, and a text with no link needs none of it.
+    let needs_shown = limits.from.is_some() && !links.is_empty();
     let shown: Option<HashSet<_>> =
-        limits.from.filter(|_| !links.is_empty()).map(|_| shown_links(inputs).into_iter().collect());
+        if needs_shown { Some(shown_links(inputs).into_iter().collect()) } else { None };
     links.iter().filter_map(move |link| {
-        let fault = match Url::parse(&link.text) {
-            // Browsers and mail readers disagree on which host follows a backslash.
-            _ if link.text.contains('\\') => Some("holds a backslash".into()),
-            Ok(url) => absolute_fault(&url, limits).or_else(|| {
-                shown
-                    .as_ref()
-                    .is_some_and(|shown| !shown.contains(&url))
-                    .then(|| "is not in the inputs".into())
-            }),
-            Err(url::ParseError::RelativeUrlWithoutBase) if limits.hosts.is_none() && shown.is_none() => None,
-            Err(_) => Some("is not a whole address".into()),
-        };
-        Some((link.offset, format!("the link {} {}", quote(&link.text), fault?)))
+        let fault = link_fault(&link.text, limits, shown.as_ref())?;
+        Some((link.offset, fault.prefixed(format_args!("the link {} ", quote(&link.text)))))
     })
 }

@@ -1,4 +1,4 @@
-//! Reads a text once, as CommonMark does, into the pieces that the checks look at.
+//! Reads a text once, as CommonMark does, into the fragments that the checks look at.
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
@@ -10,15 +10,15 @@ pub(super) struct Document {
     /// What a reader sees, a block at a time, without code.
     pub blocks: Vec<Block>,
     /// Code blocks and code spans.
-    pub code: Vec<Piece>,
-    pub html: Vec<Piece>,
+    pub code: Vec<Fragment>,
+    pub html: Vec<Fragment>,
     /// The targets of links, images and link definitions.
-    pub targets: Vec<Piece>,
+    pub targets: Vec<Fragment>,
     /// All that a reader sees, code too, with entities and emphasis resolved.
     pub visible: String,
 }
 
-pub(super) struct Piece {
+pub(super) struct Fragment {
     pub offset: usize,
     pub text: String,
 }
@@ -49,27 +49,31 @@ pub fn markdown_parser(source: &str) -> Parser<'_> {
 }
 
 impl Document {
-    /// The pieces in which a site may turn a bare address into a link, each with its offset.
+    /// The fragments in which a site may turn a bare address into a link, each with its offset.
     /// In a text that is sent as it stands, backticks do not stop that.
     pub fn linkable(&self, code_is_text: bool) -> impl Iterator<Item = (usize, &str)> {
         let prose = self.blocks.iter().map(|block| (block.offset, block.unlinked.as_str()));
-        let others = self.html.iter().chain(self.code.iter().filter(move |_| code_is_text));
-        prose.chain(others.map(|piece| (piece.offset, piece.text.as_str())))
+        let code = if code_is_text { self.code.as_slice() } else { &[] };
+        let others = self.html.iter().chain(code);
+        prose.chain(others.map(|fragment| (fragment.offset, fragment.text.as_str())))
     }
 
     pub fn parse(source: &str) -> Self {
         let parser = markdown_parser(source);
         let definitions: Vec<_> = (parser.reference_definitions().iter())
-            .map(|(_, definition)| Piece { offset: definition.span.start, text: definition.dest.to_string() })
+            .map(|(_, definition)| Fragment {
+                offset: definition.span.start,
+                text: definition.dest.to_string(),
+            })
             .collect();
-        let mut reader = Reader::default();
+        let mut builder = DocumentBuilder::default();
         for (event, range) in TextMergeWithOffset::new(parser.into_offset_iter()) {
-            reader.take(event, range.start);
+            builder.take(event, range.start);
         }
-        reader.end_block();
+        builder.end_block();
 
         // A definition that nothing uses is still a link for a site that reads Markdown another way.
-        let mut document = reader.document;
+        let mut document = builder.document;
         let used: std::collections::HashSet<_> =
             document.targets.iter().map(|target| target.text.clone()).collect();
         document
@@ -81,7 +85,7 @@ impl Document {
 }
 
 #[derive(Default)]
-struct Reader {
+struct DocumentBuilder {
     document: Document,
     block: Block,
     /// Where the open heading's text starts in `visible`.
@@ -91,13 +95,13 @@ struct Reader {
     quote_depth: usize,
 }
 
-impl Reader {
+impl DocumentBuilder {
     fn take(&mut self, event: Event<'_>, offset: usize) {
-        let piece = |text: &str| Piece { offset, text: text.to_owned() };
+        let fragment = |text: &str| Fragment { offset, text: text.to_owned() };
         match event {
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
                 let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
-                self.document.targets.push(piece(&format!("{scheme}{dest_url}")));
+                self.document.targets.push(fragment(&format!("{scheme}{dest_url}")));
                 self.link_depth += 1;
             }
             Event::End(TagEnd::Link | TagEnd::Image) => {
@@ -126,11 +130,11 @@ impl Reader {
             Event::Text(text) if !self.in_code_block => self.add_text(&text, offset),
             Event::Text(code) | Event::Code(code) => {
                 self.document.visible.push_str(&code);
-                self.document.code.push(piece(&code));
+                self.document.code.push(fragment(&code));
                 self.block.text.push(' ');
                 self.block.unlinked.push(' ');
             }
-            Event::Html(html) | Event::InlineHtml(html) => self.document.html.push(piece(&html)),
+            Event::Html(html) | Event::InlineHtml(html) => self.document.html.push(fragment(&html)),
             _ => self.add_text(" ", offset),
         }
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::{Faults, Inputs, body, data};
+use super::{Fault, Faults, Inputs, Rule, body, data};
 use crate::{
     Code, Name, Problem,
     data::planned_files,
@@ -30,30 +30,61 @@ pub struct Checked {
     pub scope: Scope,
 }
 
-pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
-    let violates = |faults: Faults| {
-        let hint =
-            format!("a sealed run is never edited; make a new one with `planner repair {}`", plan.label());
-        Problem::new(Code::ViolatesPlan, faults.to_string(), hint)
-    };
-    let changed = |faults: Faults| {
-        let message = format!("the job has changed since this run was sealed: {faults}");
-        let hint = format!("put the job back, or seal it anew with `planner repair {} --keep`", plan.label());
-        Problem::new(Code::JobChanged, message, hint)
-    };
+/// Why a run does not pass.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RunError {
+    /// The run is wrong in itself, or under the very job that it was sealed with.
+    #[error("{0}")]
+    ViolatesPlan(Faults),
+    /// It is today's job that no longer allows the run.
+    #[error("the job has changed since this run was sealed: {0}")]
+    JobChanged(Faults),
+}
 
-    let (inputs, bodies) = texts(plan, files).map_err(violates)?;
+impl RunError {
+    pub fn faults(&self) -> &Faults {
+        match self {
+            Self::ViolatesPlan(faults) | Self::JobChanged(faults) => faults,
+        }
+    }
+
+    pub fn to_problem(&self, plan: &Plan) -> Problem {
+        let label = plan.label();
+        match self {
+            Self::ViolatesPlan(_) => {
+                let hint =
+                    format!("a sealed run is never edited; make a new one with `planner repair {label}`");
+                Problem::new(Code::ViolatesPlan, self.to_string(), hint)
+            }
+            Self::JobChanged(_) => {
+                let hint = format!("put the job back, or seal it anew with `planner repair {label} --keep`");
+                Problem::new(Code::JobChanged, self.to_string(), hint)
+            }
+        }
+    }
+}
+
+/// [`verify_run`], with its error worded for a person.
+pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
+    verify_run(job, plan, files).map_err(|error| error.to_problem(plan))
+}
+
+/// Checks a run's files against its plan, and its plan against `job`.
+pub fn verify_run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, RunError> {
+    use RunError::{JobChanged, ViolatesPlan};
+
+    let (inputs, bodies) = texts(plan, files).map_err(ViolatesPlan)?;
     for (name, limits) in &plan.constraints.data {
-        data::artifact(name, limits, files).map_err(violates)?;
+        data::artifact(name, limits, files).map_err(ViolatesPlan)?;
     }
     let is_same_job = files.get(JOB_FILE) == Some(&job.source);
     if !is_same_job {
-        under_its_own_limits(plan, &bodies, &inputs).map_err(violates)?;
+        under_its_own_limits(plan, &bodies, &inputs).map_err(ViolatesPlan)?;
     }
-    same_destinations(job, plan).map_err(changed)?;
-    same_data(job, plan, files).map_err(changed)?;
+    same_destinations(job, plan).map_err(JobChanged)?;
+    same_data(job, plan, files).map_err(JobChanged)?;
     let mut scope = under_job(job, plan, &bodies, &inputs, is_same_job)
-        .map_err(|faults| if is_same_job { violates(faults) } else { changed(faults) })?;
+        .map_err(|faults| if is_same_job { ViolatesPlan(faults) } else { JobChanged(faults) })?;
     scope.checked.insert(0, "the plan against the job's limits and destinations".into());
     if !bodies.is_empty() {
         scope.not_checked.push("whether the text is true".into());
@@ -82,15 +113,20 @@ fn texts(plan: &Plan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>),
     let present: BTreeSet<_> = files.keys().map(String::as_str).collect();
 
     let mut faults = Faults::default();
-    faults.extend(expected.difference(&present).map(|file| format!("{file} is missing")));
-    faults
-        .extend(present.difference(&expected).map(|file| format!("the plan names no file {}", quote(file))));
+    for file in expected.difference(&present) {
+        faults.push(Fault::new(Rule::MissingFile, format!("{file} is missing")).in_file(file));
+    }
+    for file in present.difference(&expected) {
+        faults.push(
+            Fault::new(Rule::ExtraFile, format!("the plan names no file {}", quote(file))).in_file(file),
+        );
+    }
     faults.or(())?;
 
     let read = |named: Vec<(&Name, String)>| {
         let text = |(name, file): (&Name, String)| match String::from_utf8(files[&file].clone()) {
             Ok(text) => Ok((name.clone(), text)),
-            Err(_) => Err(Faults::one(format!("{file} is not UTF-8 text"))),
+            Err(_) => Err(Fault::new(Rule::Encoding, format!("{file} is not UTF-8 text")).in_file(&file)),
         };
         named.into_iter().map(text).collect::<Result<IndexMap<_, _>, _>>()
     };
@@ -105,20 +141,30 @@ fn under_its_own_limits(plan: &Plan, bodies: &IndexMap<Name, String>, inputs: &I
         let limits = plan.constraints.artifacts.get(name).cloned();
         let Some(artifact) = planned.zip(limits).and_then(|(planned, limits)| planned.with_limits(limits))
         else {
-            return Err(Faults::one(format!("the plan has no limits for `{name}`")));
+            let message = format!("the plan has no limits for `{name}`");
+            return Err(Fault::new(Rule::MissingLimits, message).in_artifact(name).into());
         };
-        faults.add_about(format!("`content.{name}`"), super::content(&artifact, content));
-        let checked = body::text(name, &artifact, content, &bodies[name], inputs);
-        faults.add_about(artifact_file(name), checked.err().unwrap_or_default());
+        faults.push_all(super::content(&artifact, content).into_faults().map(|fault| fault.in_content(name)));
+        if let Err(found) = body::text(name, &artifact, content, &bodies[name], inputs) {
+            faults.push_all(named_by_file(name, found));
+        }
     }
     faults.or(())
+}
+
+/// A message about a whole run must say which of its texts is meant.
+fn named_by_file(name: &Name, faults: Faults) -> impl Iterator<Item = Fault> {
+    let file = artifact_file(name);
+    faults.into_faults().map(move |fault| fault.prefixed(format_args!("{file}: ")))
 }
 
 fn same_destinations(job: &Job, plan: &Plan) -> Result<(), Faults> {
     let mut faults = Faults::default();
     for (name, sealed) in &plan.constraints.destinations {
         if job.destinations.get(name).is_some_and(|today| today.identity() != *sealed) {
-            faults.add(format!("the destination `{name}` is not the one in the plan"));
+            let message = format!("the destination `{name}` is not the one in the plan");
+            let field = format!("constraints.destinations.{name}");
+            faults.push(Fault::new(Rule::DestinationChanged, message).in_field(field));
         }
     }
     faults.or(())
@@ -132,7 +178,10 @@ fn same_data(job: &Job, plan: &Plan, files: &Files) -> Result<(), Faults> {
             Some(today) if *sealed == (DataLimits { max_issues: sealed.max_issues, ..today.clone() }) => {
                 data::artifact(name, today, files)?;
             }
-            _ => return Err(Faults::one(format!("the data artifact `{name}` is not the one in the plan"))),
+            _ => {
+                let message = format!("the data artifact `{name}` is not the one in the plan");
+                return Err(Fault::new(Rule::DataChanged, message).in_artifact(name).into());
+            }
         }
     }
     Ok(())
@@ -149,7 +198,11 @@ fn under_job(
         Action::Act => Choice::from(plan.decision.clone()).resolve(job, inputs)?,
         // A skip has no effect, and an empty input may cause one whatever `actions` says.
         Action::Skip => Decision::without_effect(Action::Skip, plan.decision.reason.clone()),
-        Action::GiveUp => return Err(Faults::one("a plan that gives up is never sealed")),
+        Action::GiveUp => {
+            return Err(Fault::new(Rule::GaveUp, "a plan that gives up is never sealed")
+                .in_field("action")
+                .into());
+        }
     };
     let rebuilt = Plan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision);
     // The order of a job's tables means nothing.
@@ -163,18 +216,20 @@ fn under_job(
         ("constraints", !is_same_job || rebuilt.constraints == plan.constraints),
     ];
     let differing: Vec<_> = layers.iter().filter(|(_, same)| !same).map(|(layer, _)| layer).collect();
-    if !differing.is_empty() {
-        return Err(Faults::one(format!("the job does not give this plan's {}", list(differing))));
+    if let Some(first) = differing.first() {
+        let message = format!("the job does not give this plan's {}", list(&differing));
+        return Err(Fault::new(Rule::PlanMismatch, message).in_field(first).into());
     }
 
-    let (mut faults, mut scope) = (Faults::default(), Scope::default());
+    let mut faults = Faults::default();
+    let mut scope = Scope::default();
     for (name, text) in bodies {
         match body::artifact(job, &plan.decision, name, text, inputs) {
             Ok(Scope { checked, not_checked }) => {
                 scope.checked.extend(checked);
                 scope.not_checked.extend(not_checked);
             }
-            Err(found) => faults.add_about(artifact_file(name), found),
+            Err(found) => faults.push_all(named_by_file(name, found)),
         }
     }
     faults.or(scope)

@@ -1,5 +1,8 @@
 //! Checks each `{steps.ID.url}` in a text, since what fills it comes after every other check.
 
+use std::ops::Range;
+
+use super::{Fault, Faults, Rule};
 use crate::{
     Name,
     decision::Decision,
@@ -7,26 +10,34 @@ use crate::{
     placeholder::{self, Placeholder},
 };
 
-pub(super) fn faults(job: &Job, decision: &Decision, name: &Name, body: &str) -> Vec<String> {
+pub(super) fn faults(job: &Job, decision: &Decision, name: &Name, body: &str) -> Vec<Fault> {
+    let fault = |range: Range<usize>, cause: &str| {
+        let offset = range.start;
+        Fault::new(Rule::StepUrl, format!("{} {cause}", &body[range])).at(body, offset)
+    };
     if job.artifacts[name].is_article() {
-        let step = placeholder::steps_in(body).find(|id| job.step(id).is_some());
-        let fault = |id| format!("{{steps.{id}.url}} is filled in only in a message, not in an article");
-        return step.map(fault).into_iter().collect();
+        let first = step_urls(body).find(|(_, id)| job.step(id).is_some());
+        let cause = "is filled in only in a message, not in an article";
+        return first.map(|(range, _)| fault(range, cause)).into_iter().collect();
     }
     let known: Vec<_> = decision.steps_with_url_for(name, job).collect();
-    let unknown = placeholder::steps_in(body).filter(|id| !known.contains(&id));
-    (unknown.map(|id| format!("{{steps.{id}.url}} does not name an earlier step that runs once")))
-        .chain(extended(body).map(|written| format!("{written} must be followed by a space")))
-        .collect()
+    let unknown = step_urls(body).filter(|(_, id)| !known.contains(&id));
+    let unknown = unknown.map(|(range, _)| fault(range, "does not name an earlier step that runs once"));
+    let extended = step_urls(body).filter(|(range, _)| is_extended(&body[range.end..]));
+    let extended = extended.map(|(range, _)| fault(range, "must be followed by a space"));
+    // Each position costs a pass over the text.
+    unknown.chain(extended).take(Faults::LISTED_MAX).collect()
+}
+
+fn step_urls(body: &str) -> impl Iterator<Item = (Range<usize>, Name)> {
+    placeholder::find(body).filter_map(|(range, found)| match found {
+        Placeholder::StepUrl(id) => Some((range, id)),
+        Placeholder::Param(_) => None,
+    })
 }
 
 /// `{steps.post.url}/../other` would lead to an address that no check has seen.
-fn extended(body: &str) -> impl Iterator<Item = &str> {
-    let is_extended = |end: usize| {
-        let mut joined = body[end..].chars().take_while(|c| !c.is_whitespace());
-        joined.any(|c| c.is_alphanumeric() || "/\\".contains(c))
-    };
-    placeholder::find(body)
-        .filter(move |(range, found)| matches!(found, Placeholder::StepUrl(_)) && is_extended(range.end))
-        .map(|(range, _)| &body[range])
+fn is_extended(after: &str) -> bool {
+    let mut joined = after.chars().take_while(|c| !c.is_whitespace());
+    joined.any(|c| c.is_alphanumeric() || "/\\".contains(c))
 }

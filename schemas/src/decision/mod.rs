@@ -1,7 +1,7 @@
 //! What the model chose, held against what the job allows.
 //!
 //! A [`Choice`] may leave out whatever the job settles. [`Choice::resolve`] spells it out as a
-//! [`Decision`], or lists everything that is wrong with it. It never mends a choice.
+//! [`Decision`], or lists everything that is wrong with it. It never corrects a choice.
 
 pub(crate) mod params;
 mod schema;
@@ -19,7 +19,7 @@ pub use shown::require_matches;
 
 use crate::{
     Name,
-    check::{self, Faults, Inputs},
+    check::{self, Fault, Faults, Inputs, Rule},
     job::{Job, Language, Outline, Step, sent_name},
     text::list,
 };
@@ -141,10 +141,14 @@ impl Choice {
         let action = match (self.action, job.actions.as_slice()) {
             (Some(action), allowed) if allowed.contains(&action) => action,
             (None, [only]) => *only,
-            (_, allowed) => return Err(Faults::one(format!("`action` must be one of {}", list(allowed)))),
+            (_, allowed) => {
+                let message = format!("`action` must be one of {}", list(allowed));
+                return Err(Fault::new(Rule::Action, message).in_field("action").into());
+            }
         };
         if self.reason.chars().count() > REASON_CHARS_MAX {
-            faults.add(format!("`reason` is longer than {REASON_CHARS_MAX} characters"));
+            let message = format!("`reason` is longer than {REASON_CHARS_MAX} characters");
+            faults.push(Fault::new(Rule::ReasonLength, message).in_field("reason"));
         }
         if action != Action::Act {
             // A closed schema makes a model fill in the other fields even now. They mean nothing.
@@ -159,7 +163,8 @@ impl Choice {
 
 fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut Faults) -> Vec<Effect> {
     for stray in chosen.iter().filter(|choice| job.step(&choice.id).is_none()) {
-        faults.add(format!("the job has no step `{}`", stray.id));
+        let message = format!("the job has no step `{}`", stray.id);
+        faults.push(Fault::new(Rule::UnknownStep, message).in_field(format_args!("steps.{}", stray.id)));
     }
     let mut effects = Vec::new();
     for step in &job.steps {
@@ -169,26 +174,24 @@ fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut
             instances.push(&implied);
         }
         if !step.times().contains(instances.len()) {
-            faults.add(format!(
-                "step `{}` is listed {} times; allowed: {}",
-                step.id,
-                instances.len(),
-                step.times()
-            ));
+            let message =
+                format!("step `{}` is listed {} times; allowed: {}", step.id, instances.len(), step.times());
+            faults.push(Fault::new(Rule::StepCount, message).in_field(format_args!("steps.{}", step.id)));
             continue;
         }
-        let rules = params::Rules::new(step, job, inputs);
+        let rules = params::ParamRules::new(step, job, inputs);
         let mut names = HashSet::new();
         for choice in instances {
             let mut step_faults = Faults::default();
             if let Some(effect) = resolve_effect(step, choice, &rules, &mut step_faults) {
                 let name = step.instance(&effect.params);
                 if !names.insert(name.clone()) {
-                    step_faults.add(format!("`{name}` is listed twice"));
+                    let message = format!("`{name}` is listed twice");
+                    step_faults.push(Fault::new(Rule::RepeatedStep, message));
                 }
                 effects.push(effect);
             }
-            faults.add_about(format!("step `{}`", step.id), step_faults);
+            faults.push_all(step_faults.into_faults().map(|fault| fault.in_step(&step.id)));
         }
     }
     effects
@@ -197,19 +200,21 @@ fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut
 fn resolve_effect(
     step: &Step,
     choice: &StepChoice,
-    rules: &params::Rules<'_>,
+    rules: &params::ParamRules<'_>,
     faults: &mut Faults,
 ) -> Option<Effect> {
     let to = match (&choice.to, &*step.to) {
         (Some(to), allowed) if allowed.contains(to) => to,
         (None, [only]) => only,
         (_, allowed) => {
-            faults.add(format!("`to` must be one of {}", list(allowed)));
+            let message = format!("`to` must be one of {}", list(allowed));
+            faults.push(Fault::new(Rule::StepDestination, message).in_field("to"));
             return None;
         }
     };
     if choice.send.is_some() && choice.send != step.send {
-        faults.add(format!("the job has it send {}", list(&step.send)));
+        let message = format!("the job has it send {}", list(&step.send));
+        faults.push(Fault::new(Rule::StepArtifact, message).in_field("send"));
     }
     let params = rules.resolve(&choice.params, to, faults);
     Some(Effect { id: step.id.clone(), to: to.clone(), send: step.send.clone(), params })
@@ -223,7 +228,8 @@ fn resolve_content(
     faults: &mut Faults,
 ) -> IndexMap<Name, Content> {
     for stray in chosen.keys().filter(|name| !job.artifacts.contains_key(*name)) {
-        faults.add(format!("the job has no artifact `{stray}`; it has {}", list(job.artifacts.keys())));
+        let message = format!("the job has no artifact `{stray}`; it has {}", list(job.artifacts.keys()));
+        faults.push(Fault::new(Rule::UnknownArtifact, message).in_field(format_args!("content.{stray}")));
     }
     let is_sent = |name: &Name| effects.iter().any(|effect| effect.send.as_ref() == Some(name));
     let mut resolved = IndexMap::new();
@@ -231,10 +237,12 @@ fn resolve_content(
         let mut content = chosen.swap_remove(name).unwrap_or_default();
         let limits = artifact.limits();
         content.language = content.language.or_else(|| limits.language.clone());
-        if let (Outline::Fixed(headings), true) = (&limits.outline, content.outline.is_empty()) {
+        if let Outline::Fixed(headings) = &limits.outline
+            && content.outline.is_empty()
+        {
             content.outline.clone_from(headings);
         }
-        faults.add_about(format!("`content.{name}`"), check::content(artifact, &content));
+        faults.push_all(check::content(artifact, &content).into_faults().map(|fault| fault.in_content(name)));
         resolved.insert(name.clone(), content);
     }
     resolved

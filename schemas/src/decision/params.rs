@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::shown::{shown_values, unmatched};
 use crate::{
     Name,
-    check::{Faults, Inputs},
+    check::{Fault, Faults, Inputs, Rule},
     job::{Argv, Job, Param, Step},
     json,
     placeholder::{self, Placeholder, param_text},
@@ -38,28 +38,28 @@ pub fn validator(schema: &Map<String, Value>) -> Result<Validator, String> {
         .map_err(|error| format!("not a JSON Schema: {error}"))
 }
 
-enum Rule {
+enum ParamRule {
     Among(Vec<Value>),
     Schema(Validator),
 }
 
 /// One step's rules, prepared once for all of its instances.
-pub(super) struct Rules<'a> {
+pub(super) struct ParamRules<'a> {
     step: &'a Step,
     job: &'a Job,
-    rules: Vec<Result<Rule, String>>,
+    rules: Vec<Result<ParamRule, String>>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> ParamRules<'a> {
     pub fn new(step: &'a Step, job: &'a Job, inputs: &Inputs) -> Self {
         let rule = |param: &Param| match param {
             Param::Shown { from, field } => match shown_values(from, field.as_deref(), inputs)? {
                 none if none.is_empty() => {
-                    unmatched(param, inputs).map_or(Ok(Rule::Among(none)), |it| Err(it.cause))
+                    unmatched(param, inputs).map_or(Ok(ParamRule::Among(none)), |it| Err(it.cause))
                 }
-                values => Ok(Rule::Among(values)),
+                values => Ok(ParamRule::Among(values)),
             },
-            Param::Schema(schema) => validator(schema).map(Rule::Schema),
+            Param::Schema(schema) => validator(schema).map(ParamRule::Schema),
         };
         Self { step, job, rules: step.params.values().map(rule).collect() }
     }
@@ -71,21 +71,23 @@ impl<'a> Rules<'a> {
         faults: &mut Faults,
     ) -> BTreeMap<Name, Value> {
         for stray in chosen.keys().filter(|name| !self.step.params.contains_key(*name)) {
-            faults.add(format!("it has no parameter `{stray}`"));
+            let message = format!("it has no parameter `{stray}`");
+            faults.push(Fault::new(Rule::UnknownParam, message).in_field(format_args!("params.{stray}")));
         }
         let mut command_lines = self.job.destinations[to].command_lines();
         command_lines.extend(&self.step.when);
         let mut params = BTreeMap::new();
         for ((name, param), rule) in self.step.params.iter().zip(&self.rules) {
-            let shown = if let Ok(Rule::Among(shown)) = rule { Some(shown) } else { None };
+            let shown = if let Ok(ParamRule::Among(shown)) = rule { Some(shown) } else { None };
             let only_shown = shown.filter(|shown| shown.len() == 1).map(|shown| &shown[0]);
             let Some(value) = chosen.get(name).or(param.fixed()).or(only_shown) else {
                 let why = match rule {
-                    Ok(Rule::Among(shown)) => format!(", and its input shows {} values", shown.len()),
-                    Ok(Rule::Schema(_)) => String::new(),
+                    Ok(ParamRule::Among(shown)) => format!(", and its input shows {} values", shown.len()),
+                    Ok(ParamRule::Schema(_)) => String::new(),
                     Err(cause) => format!(", and {cause}"),
                 };
-                faults.add(format!("the parameter `{name}` is missing{why}"));
+                let message = format!("the parameter `{name}` is missing{why}");
+                faults.push(Fault::new(Rule::MissingParam, message).in_field(format_args!("params.{name}")));
                 continue;
             };
             let text = param_text(value);
@@ -94,10 +96,10 @@ impl<'a> Rules<'a> {
                 matches!(param, Param::Schema(schema) if schema.get("type").is_some_and(|t| t == "integer"));
             let fault = match rule {
                 Err(cause) => Some(cause.clone()),
-                Ok(Rule::Among(shown)) if !shown.contains(value) => {
+                Ok(ParamRule::Among(shown)) if !shown.contains(value) => {
                     Some("it is not among the values shown".into())
                 }
-                Ok(Rule::Schema(schema)) if !schema.is_valid(value) => {
+                Ok(ParamRule::Schema(schema)) if !schema.is_valid(value) => {
                     schema.validate(value).err().map(|error| shorten(&error.masked().to_string(), 200))
                 }
                 // JSON Schema takes 1.0 for an integer, but it would name a second effect beside that of 1.
@@ -112,12 +114,15 @@ impl<'a> Rules<'a> {
                 _ => None,
             };
             if let Some(fault) = fault {
-                faults.add(format!("`{name}` cannot be {}: {fault}", quote(&text)));
+                let message = format!("`{name}` cannot be {}: {fault}", quote(&text));
+                faults.push(Fault::new(Rule::ParamValue, message).in_field(format_args!("params.{name}")));
             }
             params.insert(name.clone(), value.clone());
         }
         if json::line(&params).len() > PARAMS_BYTES_MAX {
-            faults.add(format!("its parameters are larger than the limit of {} KiB", PARAMS_BYTES_MAX >> 10));
+            let message =
+                format!("its parameters are larger than the limit of {} KiB", PARAMS_BYTES_MAX >> 10);
+            faults.push(Fault::new(Rule::ParamsSize, message).in_field("params"));
         }
         params
     }

@@ -26,7 +26,9 @@ pub fn schema(job: &Job, inputs: &Inputs) -> Result<Value, String> {
         fields.push(("content", closed_object(content)));
     }
 
-    let (mut kinds, mut least, mut most) = (Vec::new(), 0, 0);
+    let mut kinds = Vec::new();
+    let mut least = 0;
+    let mut most = 0;
     for open in job.steps.iter().filter(|step| step.leaves_a_choice()) {
         kinds.extend(step(open, inputs)?);
         least += open.times().least();
@@ -73,7 +75,7 @@ fn content(artifact: &Artifact) -> Option<Value> {
         let heading = json!({ "type": "string", "description": "A Markdown heading, such as ## Summary" });
         fields.push(("outline", array(heading, limits.outline.count())));
     }
-    (!fields.is_empty()).then(|| closed_object(fields))
+    if fields.is_empty() { None } else { Some(closed_object(fields)) }
 }
 
 /// `None` when the step is optional and the inputs give it nothing to act on.

@@ -68,13 +68,13 @@ impl fmt::Display for Setting {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Place {
+struct SecretTable {
     env: Option<String>,
     file: Option<PathBuf>,
     credential: Option<String>,
 }
 
-impl Place {
+impl SecretTable {
     fn into_secret(self) -> Result<Secret, String> {
         let made_of = |name: &str, others: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
@@ -95,7 +95,7 @@ impl<'de> Deserialize<'de> for Setting {
             .expecting(format!("a string, {SECRET_FORMS}"))
             .string(|text| Ok(Self::Plain(text.to_owned())))
             .map(|map| {
-                let secret = map.deserialize::<Place>()?.into_secret();
+                let secret = map.deserialize::<SecretTable>()?.into_secret();
                 secret.map(Self::Secret).map_err(serde_untagged::de::Error::custom)
             })
             .deserialize(deserializer)

@@ -9,7 +9,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{FILE_BYTES_MAX, lint::Flaw};
+use super::{FILE_BYTES_MAX, lint::LintError};
 use crate::{Code, Problem, text};
 
 const REFERENCE: &str = "docs/reference/job-keys.md lists every key";
@@ -20,7 +20,7 @@ pub(super) struct TomlFile<'a> {
 }
 
 /// A key, such as `steps[0].to`, and where it and its value are written.
-struct Entry {
+struct KeySpans {
     key: String,
     name_span: Range<usize>,
     value_span: Range<usize>,
@@ -56,14 +56,14 @@ impl<'a> TomlFile<'a> {
         })
     }
 
-    /// Places a flaw at its key or, if that is not written, at the nearest table above it.
-    pub fn problem(&self, flaw: Flaw) -> Problem {
+    /// Places an error at its key or, if that is not written, at the nearest table above it.
+    pub fn problem(&self, error: LintError) -> Problem {
         let is_at_or_above = |key: &str| {
-            flaw.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            error.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         let entry =
             self.entries().into_iter().filter(|entry| is_at_or_above(&entry.key)).max_by_key(|e| e.key.len());
-        self.located(entry.map(|entry| entry.name_span.start), &flaw.key, &flaw.cause, &flaw.hint)
+        self.located(entry.map(|entry| entry.name_span.start), &error.key, &error.cause, &error.hint)
     }
 
     fn located(&self, offset: Option<usize>, key: &str, cause: &str, hint: &str) -> Problem {
@@ -73,16 +73,17 @@ impl<'a> TomlFile<'a> {
     }
 
     fn key_at(&self, offset: usize) -> Option<String> {
-        let holds = |entry: &Entry| entry.name_span.contains(&offset) || entry.value_span.contains(&offset);
+        let holds =
+            |entry: &KeySpans| entry.name_span.contains(&offset) || entry.value_span.contains(&offset);
         self.entries().into_iter().filter(holds).map(|entry| entry.key).max_by_key(String::len)
     }
 
-    fn entries(&self) -> Vec<Entry> {
+    fn entries(&self) -> Vec<KeySpans> {
         fn visit(
             key: String,
             name_span: Range<usize>,
             value: &Spanned<DeValue<'_>>,
-            entries: &mut Vec<Entry>,
+            entries: &mut Vec<KeySpans>,
         ) {
             for (name, child) in value.get_ref().as_table().into_iter().flatten() {
                 visit(format!("{key}.{}", name.get_ref()), name.span(), child, entries);
@@ -90,7 +91,7 @@ impl<'a> TomlFile<'a> {
             for (index, child) in value.get_ref().as_array().into_iter().flatten().enumerate() {
                 visit(format!("{key}[{index}]"), child.span(), child, entries);
             }
-            entries.push(Entry { key, name_span, value_span: value.span() });
+            entries.push(KeySpans { key, name_span, value_span: value.span() });
         }
 
         let mut entries = Vec::new();

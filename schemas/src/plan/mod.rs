@@ -235,8 +235,9 @@ impl Expected {
     pub fn mismatch(&self, url: Option<&str>) -> Option<String> {
         let host = self.url_host.as_ref()?;
         let parsed = url.and_then(|url| url::Url::parse(url).ok());
-        (!parsed.is_some_and(|url| crate::check::host_matches(host, &url))).then(|| {
-            format!("the plan expects an address on {host}, and {} came back", url.unwrap_or("none"))
-        })
+        if parsed.is_some_and(|url| crate::check::host_matches(host, &url)) {
+            return None;
+        }
+        Some(format!("the plan expects an address on {host}, and {} came back", url.unwrap_or("none")))
     }
 }

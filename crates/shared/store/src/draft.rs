@@ -8,7 +8,7 @@ use handoff_schemas::{
     check::Files,
     json,
     plan::TRANSCRIPT_FILE,
-    result::{FAILURE_FILE, Failure},
+    result::{FAILURE_FILE, FailedAttempt},
 };
 
 use crate::{JobRuns, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
     /// Keeps a failed attempt beside the runs, unsealed, with its reason. Returns its folder.
     pub fn keep_as_failed(mut self, problem: &Problem, now: DateTime<Utc>) -> Result<PathBuf, Problem> {
         let job = self.runs.job.clone();
-        let failure = Failure { format: FORMAT, job, run: self.run, at: now, error: problem.clone() };
+        let failure = FailedAttempt { format: FORMAT, job, run: self.run, at: now, error: problem.clone() };
         self.append(FAILURE_FILE, json::pretty(&failure).as_bytes())?;
         let disk = self.runs.disk;
         let name = |attempt| self.runs.folder.failed_attempt(self.run, attempt);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Flaw, Identity, Kind, Limits, Takes};
+use super::{Identity, Kind, Limits, LintError, Takes};
 use crate::{
     job::{Period, Secret},
     placeholder::{self, Placeholder},
@@ -46,12 +46,16 @@ impl FrontMatter {
 }
 
 /// What is wrong with the address at which a site serves a file.
-pub(super) fn page_flaw(url: &str) -> Option<Flaw> {
+pub(super) fn lint_page_url(url: &str) -> Option<LintError> {
     const PARTS: [&str; 5] = ["slug", "file", "year", "month", "day"];
     let is_known =
         |found: &Placeholder| matches!(found, Placeholder::Param(part) if PARTS.contains(&&**part));
     let (range, _) = placeholder::find(url).find(|(_, found)| !is_known(found))?;
-    Some(Flaw::new("url", "unknown placeholder", text::suggest(url[range].trim_matches(['{', '}']), PARTS)))
+    Some(LintError::new(
+        "url",
+        "unknown placeholder",
+        text::suggest(url[range].trim_matches(['{', '}']), PARTS),
+    ))
 }
 
 impl Kind for Directory {
@@ -67,8 +71,8 @@ impl Kind for Directory {
         self.url.iter().map(|url| ("url", url.as_str())).collect()
     }
 
-    fn flaw(&self) -> Option<Flaw> {
-        page_flaw(self.url.as_ref()?)
+    fn lint(&self) -> Option<LintError> {
+        lint_page_url(self.url.as_ref()?)
     }
 
     fn limits(&self) -> Limits {

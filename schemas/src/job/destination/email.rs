@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use super::{Flaw, Identity, Kind, Limits, Mailbox, Takes, Timing, Title};
+use super::{Identity, Kind, Limits, LintError, Mailbox, Takes, Timing, Title};
 use crate::job::{OneOrMany, Period, Secret};
 
 /// The least that RFC 5321 has a server accept.
@@ -76,30 +76,34 @@ impl Kind for Email {
         self.password.iter().collect()
     }
 
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         let Some(server) = self.server() else {
             let hint =
                 r#"write it as "smtp://mail.example.org:587", and the login as `account` and `password`"#;
-            return Some(Flaw::new(
+            return Some(LintError::new(
                 "url",
                 "expected an smtp or smtps address, with only a host and a port",
                 hint,
             ));
         };
         if self.password.is_some() && !(self.starttls || server.is_smtps || server.is_loopback) {
-            Some(Flaw::new(
+            Some(LintError::new(
                 "starttls",
                 "the password would cross the network in the clear",
                 "remove this key",
             ))
         } else if self.account.is_some() && self.password.is_none() {
-            Some(Flaw::new("account", "the key `password` is missing", "add it, or remove `account`"))
+            Some(LintError::new("account", "the key `password` is missing", "add it, or remove `account`"))
         } else if self.subject.as_ref().is_some_and(|subject| subject.contains(char::is_control)) {
-            Some(Flaw::new("subject", "not a valid subject", "use one line of plain text"))
+            Some(LintError::new("subject", "not a valid subject", "use one line of plain text"))
+        } else if self.to.len() > RECIPIENTS_MAX {
+            Some(LintError::new(
+                "to",
+                format!("more than {RECIPIENTS_MAX} recipients"),
+                "send to a mailing list",
+            ))
         } else {
-            (self.to.len() > RECIPIENTS_MAX).then(|| {
-                Flaw::new("to", format!("more than {RECIPIENTS_MAX} recipients"), "send to a mailing list")
-            })
+            None
         }
     }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Kind, Length, Limits, Tags, Takes, Timing, Title};
+use super::{Identity, Kind, Length, Limits, TagRules, Takes, Timing, Title};
 use crate::job::{Period, Secret};
 
 /// Publishes an article on dev.to, or another Forem site.
@@ -60,7 +60,7 @@ impl Kind for Forem {
         Limits {
             takes: Takes::Article,
             title: Title::Apart { characters_max: 128 },
-            tags: Some(Tags {
+            tags: Some(TagRules {
                 most: 4,
                 shape: "up to 30 letters or digits, with no space or hyphen",
                 accepts,

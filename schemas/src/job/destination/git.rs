@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Flaw, FrontMatter, Identity, Kind, Limits, Mailbox, Timing, directory::page_flaw};
+use super::{FrontMatter, Identity, Kind, Limits, LintError, Mailbox, Timing, directory::lint_page_url};
 use crate::job::{Period, Secret};
 
 /// Commits a new file to a branch, and pushes it.
@@ -77,30 +77,34 @@ impl Kind for Git {
         remote.into_iter().chain(self.url.as_deref().map(|url| ("url", url))).collect()
     }
 
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         let is_odd = |folder: &str| {
             folder == ".."
                 || folder.eq_ignore_ascii_case(".git")
                 || folder.contains(|c: char| c.is_control() || "\\\"".contains(c))
         };
         if self.remote.is_empty() || self.remote.starts_with('-') || self.remote.contains(char::is_control) {
-            Some(Flaw::new(
+            Some(LintError::new(
                 "remote",
                 "expected an address or a path",
                 "write what you would give `git clone`",
             ))
         } else if !is_ref_name(&self.branch) {
-            Some(Flaw::new("branch", "not a branch's name", r#"write it as "main""#))
+            Some(LintError::new("branch", "not a branch's name", r#"write it as "main""#))
         } else if self.path.starts_with('/') || self.folders().any(is_odd) {
-            Some(Flaw::new(
+            Some(LintError::new(
                 "path",
                 "expected a folder inside the repository",
                 r#"write it as "content/posts""#,
             ))
         } else if self.token.is_some() && !self.is_over_http() {
-            Some(Flaw::new("token", "only an https remote takes a token", "remove it; ssh finds its own key"))
+            Some(LintError::new(
+                "token",
+                "only an https remote takes a token",
+                "remove it; ssh finds its own key",
+            ))
         } else {
-            page_flaw(self.url.as_ref()?)
+            lint_page_url(self.url.as_ref()?)
         }
     }
 

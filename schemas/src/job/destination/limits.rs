@@ -6,7 +6,7 @@ use crate::placeholder::{self, URL_CHARS_RESERVED};
 pub struct Limits {
     pub takes: Takes,
     pub title: Title,
-    pub tags: Option<Tags>,
+    pub tags: Option<TagRules>,
     pub lengths: Vec<Length>,
     /// It gets the text as typed, so Markdown hides no mention or link from it.
     pub is_plain_text: bool,
@@ -46,7 +46,7 @@ pub enum Title {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Tags {
+pub struct TagRules {
     pub most: usize,
     /// What `accepts` accepts, in words.
     pub shape: &'static str,

@@ -30,7 +30,8 @@ impl FromStr for Mailbox {
                 r#"expected one address in ASCII, as "news@example.org" or "Our news <news@example.org>""#,
             );
         }
-        Ok(Self { name: (!name.is_empty()).then(|| name.to_owned()), address: address.to_owned() })
+        let name = if name.is_empty() { None } else { Some(name.to_owned()) };
+        Ok(Self { name, address: address.to_owned() })
     }
 }
 

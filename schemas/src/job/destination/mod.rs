@@ -30,7 +30,7 @@ pub use email::MailServer;
 use git::is_ref_name;
 pub use github::RepositoryAction;
 pub use identity::Identity;
-use limits::Tags;
+use limits::TagRules;
 pub use limits::{Length, Limits, Takes, Title, under_title};
 pub use mailbox::Mailbox;
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ use serde::Deserialize;
 use serde_json::Value;
 pub use timing::{Idempotent, Timing};
 
-use super::{Argv, Secret, Setting, Step, lint::Flaw};
+use super::{Argv, Secret, Setting, Step, lint::LintError};
 use crate::Name;
 
 macro_rules! kinds {
@@ -104,18 +104,28 @@ pub trait Kind {
     }
 
     /// What else is wrong with its settings, at a key inside its own table.
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         None
     }
 
-    /// Whether a step's parameters reach it. One that takes only some refuses the rest in `step_flaw`.
+    /// Whether a step's parameters reach it. One that takes only some refuses the rest in `lint_step`.
     fn takes_params(&self) -> bool {
         false
     }
 
     /// Why no plan could make this step fit it.
-    fn step_flaw(&self, _step: &Step, _sends_article: bool) -> Option<Flaw> {
+    fn lint_step(&self, _step: &Step, _sends_article: bool) -> Option<LintError> {
         None
+    }
+
+    #[deprecated(note = "renamed to `lint`")]
+    fn flaw(&self) -> Option<LintError> {
+        self.lint()
+    }
+
+    #[deprecated(note = "renamed to `lint_step`")]
+    fn step_flaw(&self, step: &Step, sends_article: bool) -> Option<LintError> {
+        self.lint_step(step, sends_article)
     }
 
     /// What in a text it would obey, if this step sent it.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Flaw, Identity, Kind, Length, Limits, Timing, Title, written_out};
+use super::{Identity, Kind, Length, Limits, LintError, Timing, Title, written_out};
 use crate::job::{Period, Secret, Setting, secret::SECRET_FORMS};
 
 /// Publishes a push notification.
@@ -47,18 +47,18 @@ impl Kind for Ntfy {
         vec![("url", &self.url)]
     }
 
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         if self.priority.is_some_and(|priority| !(1..=5).contains(&priority)) {
-            return Some(Flaw::new("priority", "expected a number from 1 to 5", "try 4"));
+            return Some(LintError::new("priority", "expected a number from 1 to 5", "try 4"));
         }
         if !Self::is_topic(written_out(&self.topic)?) {
-            return Some(Flaw::new("topic", "not a topic's name", Self::TOPIC_SHAPE));
+            return Some(LintError::new("topic", "not a topic's name", Self::TOPIC_SHAPE));
         }
-        (self.token.is_none() && self.url.trim_end_matches('/') == ntfy_sh()).then(|| {
-            let cause =
-                "an open topic's name is its password, and the job file is copied into every run folder";
-            Flaw::new("topic", cause, format!("keep the name elsewhere, and write {SECRET_FORMS}"))
-        })
+        if self.token.is_some() || self.url.trim_end_matches('/') != ntfy_sh() {
+            return None;
+        }
+        let cause = "an open topic's name is its password, and the job file is copied into every run folder";
+        Some(LintError::new("topic", cause, format!("keep the name elsewhere, and write {SECRET_FORMS}")))
     }
 
     fn limits(&self) -> Limits {

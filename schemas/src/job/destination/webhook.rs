@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Flaw, Idempotent, Identity, Kind, Limits, Timing, written_out};
+use super::{Idempotent, Identity, Kind, Limits, LintError, Timing, written_out};
 use crate::job::{Period, Secret, Setting};
 
 /// Set by Handoff on every request.
@@ -48,9 +48,9 @@ impl Kind for Webhook {
         written_out(&self.url).map(|url| ("url", url)).into_iter().collect()
     }
 
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         let name = self.headers.keys().find(|name| RESERVED_HEADERS.contains(&&*name.to_lowercase()))?;
-        Some(Flaw::new(format!("headers.{name}"), "Handoff sets this header", "remove it"))
+        Some(LintError::new(format!("headers.{name}"), "Handoff sets this header", "remove it"))
     }
 
     fn takes_params(&self) -> bool {

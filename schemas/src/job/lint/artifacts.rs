@@ -1,6 +1,6 @@
 //! Refuses limits that no artifact could keep.
 
-use super::{Flaw, Linted, ordered, require, steps::exists};
+use super::{LintError, LintResult, ordered, require, steps::exists};
 use crate::{
     Name,
     check::{self, Searchable},
@@ -8,12 +8,12 @@ use crate::{
     text::quote,
 };
 
-pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
+pub(super) fn artifact(name: &Name, artifact: &Artifact) -> LintResult {
     let key = |leaf: &str| format!("artifacts.{name}.{leaf}");
     let limits = artifact.limits();
     if !artifact.is_article() {
-        let (cause, hint) =
-            ("a message has no outline or tags", r#"remove the key, or use kind = "article""#);
+        let cause = "a message has no outline or tags";
+        let hint = r#"remove the key, or use kind = "article""#;
         require(limits.outline == Outline::default(), &key("outline"), cause, hint)?;
         require(limits.tags == Tags::default(), &key("tags"), cause, hint)?;
     }
@@ -33,11 +33,11 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
     if let Outline::Fixed(headings) = &limits.outline
         && let Some(fault) = headings.iter().flat_map(|heading| check::heading_faults(heading, limits)).next()
     {
-        return Err(Flaw::new(key("outline"), fault, "mend the heading"));
+        return Err(LintError::new(key("outline"), fault.to_string(), "mend the heading"));
     }
     if let Some(allowed) = &limits.tags.allowed {
         if let Some(fault) = allowed.iter().flat_map(|tag| check::tag_faults(tag, limits)).next() {
-            return Err(Flaw::new(key("tags.allowed"), fault, "mend the tag"));
+            return Err(LintError::new(key("tags.allowed"), fault.to_string(), "mend the tag"));
         }
         let enough = allowed.len() >= limits.tags.count().least();
         require(enough, &key("tags.min"), "more tags are needed than are allowed", "lower `min`")?;
@@ -54,7 +54,7 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> Linted {
     limits.links.hosts.iter().flatten().try_for_each(|pattern| host(&key("links.hosts"), pattern))
 }
 
-pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> Linted {
+pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> LintResult {
     require(
         limits.contract.is_some() != limits.pipeline.is_some(),
         &format!("artifacts.{name}"),
@@ -66,7 +66,7 @@ pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> Linted {
     })
 }
 
-pub(super) fn host(key: &str, pattern: &str) -> Linted {
+pub(super) fn host(key: &str, pattern: &str) -> LintResult {
     let name = pattern.strip_prefix("*.").unwrap_or(pattern);
     require(
         !name.contains('*') && url::Host::parse(name).is_ok(),

@@ -1,7 +1,7 @@
 //! Lints `[destinations.NAME]`, and holds each step against the destinations that it may use.
 
 use super::{
-    Flaw, Linted, require,
+    LintError, LintResult, require,
     settings::{address, headers, variables},
 };
 use crate::{
@@ -10,10 +10,10 @@ use crate::{
     placeholder,
 };
 
-pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
+pub(super) fn destination(name: &Name, destination: &Destination) -> LintResult {
     let key = |leaf: &str| format!("destinations.{name}.{leaf}");
     let settings = destination.settings();
-    refuse_in(name, settings.flaw())?;
+    refuse_in(name, settings.lint())?;
     settings.web_addresses().iter().try_for_each(|(leaf, url)| address(&key(leaf), url))?;
     let is_named = |account: String| !account.trim().is_empty() && !account.contains(char::is_control);
     let hint = "write the user name that the token belongs to";
@@ -30,9 +30,10 @@ pub(super) fn destination(name: &Name, destination: &Destination) -> Linted {
 }
 
 /// Whether a destination takes what a step sends.
-pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
+pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> LintResult {
     let destination = &job.destinations[name];
-    let (kind, limits) = (destination.kind(), destination.limits());
+    let kind = destination.kind();
+    let limits = destination.limits();
     let artifact = step.send.as_ref().and_then(|sent| job.artifacts.get(sent));
     let is_article = artifact.is_some_and(Artifact::is_article);
     let is_text = artifact.is_some();
@@ -46,8 +47,11 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
         _ => None,
     };
     let hint = r#"add an artifact, such as artifacts.article.kind = "article", and `send` it"#;
-    refuse_in(name, lacks.map(|what| Flaw::new("", format!("step `{}` sends no {what}", step.id), hint)))?;
-    refuse_in(name, destination.settings().step_flaw(step, is_article))?;
+    refuse_in(
+        name,
+        lacks.map(|what| LintError::new("", format!("step `{}` sends no {what}", step.id), hint)),
+    )?;
+    refuse_in(name, destination.settings().lint_step(step, is_article))?;
 
     let Some((sent, artifact)) = step.send.as_ref().zip(artifact) else { return Ok(()) };
     let key = |leaf: &str| format!("artifacts.{sent}.{leaf}");
@@ -67,13 +71,13 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> Linted {
 }
 
 /// Puts a destination's own flaw under its table. One with no key is about the whole of it.
-fn refuse_in(name: &Name, flaw: Option<Flaw>) -> Linted {
-    let Some(Flaw { key, cause, hint }) = flaw else { return Ok(()) };
-    Err(Flaw::new(format!("destinations.{name}.{key}").trim_end_matches('.'), cause, hint))
+fn refuse_in(name: &Name, error: Option<LintError>) -> LintResult {
+    let Some(LintError { key, cause, hint }) = error else { return Ok(()) };
+    Err(LintError::new(format!("destinations.{name}.{key}").trim_end_matches('.'), cause, hint))
 }
 
 /// Refuses a placeholder where its value would be run rather than read.
-pub(super) fn command_line(key: &str, argv: &Argv) -> Linted {
+pub(super) fn command_line(key: &str, argv: &Argv) -> LintResult {
     let holds_placeholder = |word: &str| placeholder::find(word).next().is_some();
     require(
         !holds_placeholder(argv.program()),

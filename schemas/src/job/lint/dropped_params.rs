@@ -1,19 +1,19 @@
 //! Finds a parameter that would be chosen and shown to a reviewer, and then do nothing.
 
-use super::{Flaw, Linted};
+use super::{LintError, LintResult};
 use crate::{
     Name,
     job::{Job, Step},
     placeholder::{self, Placeholder},
 };
 
-pub(in crate::job) fn dropped_params(job: &Job) -> Linted {
+pub(in crate::job) fn dropped_params(job: &Job) -> LintResult {
     for (index, step) in job.steps.iter().enumerate() {
         let dropping = step.to.iter().find(|to| !job.destinations[*to].takes_params());
         let unused = step.params.keys().find(|name| !is_used_by_step(step, name));
         let Some((to, name)) = dropping.zip(unused) else { continue };
         let kind = job.destinations[to].kind();
-        return Err(Flaw::new(
+        return Err(LintError::new(
             format!("steps[{index}].params.{name}"),
             format!("`{to}` would drop this parameter: {kind} is sent none"),
             format!(

@@ -1,7 +1,7 @@
 //! Lints `[inputs.NAME]`.
 
 use super::{
-    Flaw, Linted, few, require,
+    LintError, LintResult, few, require,
     settings::{address, headers},
 };
 use crate::{
@@ -9,12 +9,12 @@ use crate::{
     job::{Input, InputSource, Setting},
 };
 
-pub(super) fn input(name: &Name, input: &Input) -> Linted {
+pub(super) fn input(name: &Name, input: &Input) -> LintResult {
     let key = format!("inputs.{name}");
     match input.only_source() {
         None => {
             let cause = "an input has exactly one of `file`, `command`, `url` and `feed`";
-            return Err(Flaw::new(key, cause, "keep one"));
+            return Err(LintError::new(key, cause, "keep one"));
         }
         Some(InputSource::Url(Setting::Plain(url))) => address(&format!("{key}.url"), url)?,
         Some(InputSource::Url(Setting::Secret(_))) => {}
@@ -47,7 +47,7 @@ pub(super) fn input(name: &Name, input: &Input) -> Linted {
     headers(&format!("{key}.headers"), &input.headers)
 }
 
-fn items(key: &str, input: &Input) -> Linted {
+fn items(key: &str, input: &Input) -> LintResult {
     let key = |leaf: &str| format!("{key}.{leaf}");
     require(input.max_items != Some(0), &key("max_items"), "expected 1 or more", "try 30")?;
     if let Some(id) = &input.id {

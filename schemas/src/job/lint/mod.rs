@@ -22,35 +22,36 @@ use crate::decision::Action;
 const TABLES_MAX: usize = 100;
 
 /// Something wrong in a job file.
-#[derive(Debug)]
-pub struct Flaw {
+#[derive(Debug, thiserror::Error)]
+#[error("`{key}`: {cause}")]
+pub struct LintError {
     /// Such as `steps[0].to`.
     pub(super) key: String,
     pub(super) cause: String,
     pub(super) hint: String,
 }
 
-impl Flaw {
+impl LintError {
     pub(super) fn new(key: impl Into<String>, cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { key: key.into(), cause: cause.into(), hint: hint.into() }
     }
 }
 
-type Linted = Result<(), Flaw>;
+type LintResult = Result<(), LintError>;
 
-fn require(holds: bool, key: &str, cause: impl Into<String>, hint: impl Into<String>) -> Linted {
-    if holds { Ok(()) } else { Err(Flaw::new(key, cause, hint)) }
+fn require(holds: bool, key: &str, cause: impl Into<String>, hint: impl Into<String>) -> LintResult {
+    if holds { Ok(()) } else { Err(LintError::new(key, cause, hint)) }
 }
 
-fn ordered(key: &str, bounds: Bounds) -> Linted {
+fn ordered(key: &str, bounds: Bounds) -> LintResult {
     require(bounds.least() <= bounds.most(), key, "`min` is above `max`", "lower `min` or raise `max`")
 }
 
-fn few(key: &str, count: usize) -> Linted {
+fn few(key: &str, count: usize) -> LintResult {
     require(count <= TABLES_MAX, key, format!("{count} is above the limit of {TABLES_MAX}"), "split the job")
 }
 
-pub(super) fn shared(shared: &Shared) -> Linted {
+pub(super) fn shared(shared: &Shared) -> LintResult {
     settings::models(shared.model.as_deref().unwrap_or_default())?;
     unattended::shared(shared)?;
     shared
@@ -60,7 +61,7 @@ pub(super) fn shared(shared: &Shared) -> Linted {
 }
 
 /// The lints on what the file itself says.
-pub(super) fn file(file: &JobFile) -> Linted {
+pub(super) fn file(file: &JobFile) -> LintResult {
     few("inputs", file.inputs.len())?;
     few("artifacts", file.artifacts.len())?;
     few("destinations", file.destinations.len())?;
@@ -92,7 +93,7 @@ pub(super) fn file(file: &JobFile) -> Linted {
 }
 
 /// The lints that need defaults and shared settings.
-pub(super) fn job(job: &Job) -> Linted {
+pub(super) fn job(job: &Job) -> LintResult {
     require(job.actions.contains(&Action::Act), "actions", "the job could never act", r#"add "act""#)?;
     require(
         job.prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()),

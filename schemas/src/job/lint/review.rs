@@ -1,9 +1,9 @@
 //! Lints `review`, `approvers` and `approvals`.
 
-use super::{Linted, require};
+use super::{LintResult, require};
 use crate::job::Job;
 
-pub(super) fn job(job: &Job) -> Linted {
+pub(super) fn job(job: &Job) -> LintResult {
     require(
         job.approvals > 0,
         "approvals",

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use url::Url;
 
-use super::{Flaw, Linted, few, require};
+use super::{LintError, LintResult, few, require};
 use crate::job::{Model, Service, Setting, secret::SECRET_FORMS};
 
-pub(super) fn models(models: &[Model]) -> Linted {
+pub(super) fn models(models: &[Model]) -> LintResult {
     few("model", models.len())?;
     for (index, model) in models.iter().enumerate() {
         let key = if models.len() == 1 { "model".into() } else { format!("model[{index}]") };
@@ -25,7 +25,7 @@ pub(super) fn models(models: &[Model]) -> Linted {
     Ok(())
 }
 
-fn service(key: &str, provider: &str, service: &Service) -> Linted {
+fn service(key: &str, provider: &str, service: &Service) -> LintResult {
     let misplaced = [
         ("tokens_field", service.tokens_field.is_some() && provider != "openai"),
         ("context_tokens", service.context_tokens.is_some() && provider != "ollama"),
@@ -51,15 +51,15 @@ fn service(key: &str, provider: &str, service: &Service) -> Linted {
     }
 }
 
-fn temperature(key: &str, value: Option<f64>) -> Linted {
+fn temperature(key: &str, value: Option<f64>) -> LintResult {
     let in_range = value.is_none_or(|value| (0.0..=2.0).contains(&value));
     require(in_range, &format!("{key}.temperature"), "expected a number from 0 to 2", "try 0.3")
 }
 
-pub(super) fn address(key: &str, text: &str) -> Linted {
+pub(super) fn address(key: &str, text: &str) -> LintResult {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url else {
-        return Err(Flaw::new(
+        return Err(LintError::new(
             key,
             "expected an http or https address",
             r#"write it as "https://example.org/path""#,
@@ -78,7 +78,7 @@ pub(super) fn address(key: &str, text: &str) -> Linted {
     )
 }
 
-pub(super) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> Linted {
+pub(super) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> LintResult {
     for (name, value) in headers {
         let is_token =
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
@@ -93,7 +93,7 @@ pub(super) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> Linted 
     variables(key, headers)
 }
 
-pub(super) fn variables(key: &str, values: &IndexMap<String, Setting>) -> Linted {
+pub(super) fn variables(key: &str, values: &IndexMap<String, Setting>) -> LintResult {
     for (name, value) in values {
         let key = format!("{key}.{name}");
         require(!name.is_empty() && !name.contains(['=', '\0']), &key, "not a valid name", "rename it")?;
@@ -110,7 +110,7 @@ fn names_a_secret(name: &str) -> bool {
             .any(|end| name.ends_with(end))
 }
 
-pub(super) fn not_a_literal_secret(key: &str, is_one: bool) -> Linted {
+pub(super) fn not_a_literal_secret(key: &str, is_one: bool) -> LintResult {
     let cause = "this looks like a secret, and the job file is copied into every run folder";
     require(!is_one, key, cause, format!("keep the value elsewhere, and write {SECRET_FORMS}"))
 }

@@ -1,6 +1,6 @@
 //! Holds each step against the rest of its job.
 
-use super::{Flaw, Linted, artifacts::host, ordered, require};
+use super::{LintError, LintResult, artifacts::host, ordered, require};
 use crate::{
     Name,
     data::planned_files,
@@ -10,7 +10,7 @@ use crate::{
     text::suggest,
 };
 
-pub(super) fn steps(job: &Job) -> Linted {
+pub(super) fn steps(job: &Job) -> LintResult {
     let parts: Vec<_> = job.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
     let sendable = job.artifacts.keys().chain(parts.iter().map(|part| &part.name));
     for (index, step) in job.steps.iter().enumerate() {
@@ -64,12 +64,12 @@ pub(super) fn exists<'a>(
     what: &str,
     name: &str,
     known: impl Iterator<Item = &'a Name> + Clone,
-) -> Linted {
+) -> LintResult {
     let found = known.clone().any(|other| **other == *name);
     require(found, key, format!("there is no {what} `{name}`"), suggest(name, known.map(|name| &**name)))
 }
 
-fn param(key: &str, param: &Param, job: &Job) -> Linted {
+fn param(key: &str, param: &Param, job: &Job) -> LintResult {
     match param {
         Param::Shown { from, field } => {
             let input = from.strip_prefix("inputs.");
@@ -82,15 +82,17 @@ fn param(key: &str, param: &Param, job: &Job) -> Linted {
             // A validator ignores a keyword that it does not know, so a typo would allow any value.
             if let Some(unknown) = params::unknown_keyword(schema) {
                 let hint = suggest(unknown, params::KEYWORDS.split_whitespace().chain(["from"]));
-                return Err(Flaw::new(format!("{key}.{unknown}"), "unknown key", hint));
+                return Err(LintError::new(format!("{key}.{unknown}"), "unknown key", hint));
             }
-            params::validator(schema).map(drop).map_err(|cause| Flaw::new(key, cause, "mend the JSON Schema"))
+            params::validator(schema)
+                .map(drop)
+                .map_err(|cause| LintError::new(key, cause, "mend the JSON Schema"))
         }
     }
 }
 
 /// Whether a step has a value for each placeholder of a command line.
-fn can_fill(key: &str, argv: &Argv, step: &Step, earlier: &[Step]) -> Linted {
+fn can_fill(key: &str, argv: &Argv, step: &Step, earlier: &[Step]) -> LintResult {
     for (_, found) in argv.iter().flat_map(|word| placeholder::find(word)) {
         match found {
             Placeholder::Param(param) => require(

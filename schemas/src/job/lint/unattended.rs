@@ -3,7 +3,7 @@
 use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
 
-use super::{Flaw, Linted, require, settings::address};
+use super::{LintError, LintResult, require, settings::address};
 use crate::{
     Name,
     job::{Destination, Job, JobFile, Notify, Setting, Shared},
@@ -13,16 +13,16 @@ use crate::{
 const HISTORY_MAX: u32 = 100;
 const ATTEMPTS_MAX: u32 = 100;
 
-pub(in crate::job) fn timing(file: &JobFile) -> Result<(Zone, Option<Schedule>), Flaw> {
+pub(in crate::job) fn timing(file: &JobFile) -> Result<(Zone, Option<Schedule>), LintError> {
     let zone = file.timezone.as_deref().map(|name| name.parse().map_err(|_| unknown_zone(name)));
     let zone: Zone = zone.transpose()?.unwrap_or_default();
     let expression = file.schedule.as_deref().map(str::parse).transpose().map_err(|cause: String| {
-        Flaw::new("schedule", cause, r#"write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays"#)
+        LintError::new("schedule", cause, r#"write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays"#)
     })?;
     Ok((zone.clone(), expression.map(|expression| Schedule { expression, zone })))
 }
 
-fn unknown_zone(name: &str) -> Flaw {
+fn unknown_zone(name: &str) -> LintError {
     let typed = text::shorten(name, 80).to_lowercase().replace(' ', "_");
     let distance = |known: &String| {
         let known = known.to_lowercase();
@@ -34,15 +34,15 @@ fn unknown_zone(name: &str) -> Flaw {
         Some(known) => format!("did you mean `{known}`?"),
         None => "use a name such as Europe/Madrid; `timedatectl list-timezones` lists them".into(),
     };
-    Flaw::new("timezone", format!("{} is not a time zone", text::quote(name)), hint)
+    LintError::new("timezone", format!("{} is not a time zone", text::quote(name)), hint)
 }
 
-pub(super) fn shared(shared: &Shared) -> Linted {
+pub(super) fn shared(shared: &Shared) -> LintResult {
     shared.review_url.iter().try_for_each(|url| address("review_url", url))?;
     notify(shared.notify.as_ref(), &shared.destinations)
 }
 
-pub(super) fn job(job: &Job) -> Linted {
+pub(super) fn job(job: &Job) -> LintResult {
     let too_many = |limit| format!("expected a number up to {limit}");
     require(job.history <= HISTORY_MAX, "history", too_many(HISTORY_MAX), "try 5")?;
     require(job.attempts <= ATTEMPTS_MAX, "attempts", too_many(ATTEMPTS_MAX), "try 3")?;
@@ -53,14 +53,18 @@ pub(super) fn job(job: &Job) -> Linted {
     notify(job.notify.as_ref(), &job.destinations)
 }
 
-fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -> Linted {
+fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -> LintResult {
     let Some(Notify { to, .. }) = notify else { return Ok(()) };
     let Some(destination) = destinations.get(to) else {
         let hint = text::suggest(to, destinations.keys().map(|name| &**name));
-        return Err(Flaw::new("notify.to", format!("there is no destination `{to}`"), hint));
+        return Err(LintError::new("notify.to", format!("there is no destination `{to}`"), hint));
     };
     if let Err(cause) = destination.takes_notices() {
-        return Err(Flaw::new("notify.to", format!("`{to}` cannot carry notices: {cause}"), "name another"));
+        return Err(LintError::new(
+            "notify.to",
+            format!("`{to}` cannot carry notices: {cause}"),
+            "name another",
+        ));
     }
     let mut words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
     require(

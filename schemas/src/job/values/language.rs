@@ -28,9 +28,10 @@ impl FromStr for Language {
         let well_formed = tag.len() <= 35 && tag.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         let primary = tag.split('-').next().unwrap_or_default();
         let iso = isolang::Language::from_639_1(primary).or_else(|| isolang::Language::from_639_3(primary));
-        iso.filter(|_| well_formed)
-            .map(|iso| Self { tag: tag.to_owned(), iso })
-            .ok_or_else(|| format!(r#"{} is not a language code, such as "en", "es" or "pt-BR""#, quote(tag)))
+        match iso {
+            Some(iso) if well_formed => Ok(Self { tag: tag.to_owned(), iso }),
+            _ => Err(format!(r#"{} is not a language code, such as "en", "es" or "pt-BR""#, quote(tag))),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Flaw, Identity, Kind, Length, Limits, Takes, Timing, Title, is_ref_name};
+use super::{Identity, Kind, Length, Limits, LintError, Takes, Timing, Title, is_ref_name};
 use crate::{
     Name,
     job::{Period, Secret, Step},
@@ -101,18 +101,20 @@ impl Kind for Github {
         vec![("url", &self.url)]
     }
 
-    fn flaw(&self) -> Option<Flaw> {
+    fn lint(&self) -> Option<LintError> {
         let is_part = |part: &str| {
             !part.trim_matches('.').is_empty()
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         let is_named =
             self.repository.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name));
-        (!is_named)
-            .then(|| Flaw::new("repository", "expected an owner and a name", r#"write it as "owner/name""#))
+        if is_named {
+            return None;
+        }
+        Some(LintError::new("repository", "expected an owner and a name", r#"write it as "owner/name""#))
     }
 
-    fn step_flaw(&self, step: &Step, sends_article: bool) -> Option<Flaw> {
+    fn lint_step(&self, step: &Step, sends_article: bool) -> Option<LintError> {
         let has = |name: &str| step.params.contains_key(name);
         let (action, takes, needs_title, needs_text): (_, &[&str], _, _) =
             match (has("tag"), has("issue"), has("label")) {
@@ -121,8 +123,8 @@ impl Kind for Github {
                 (_, true, _) => ("comments", &["issue", "body"], false, true),
                 _ => ("opens an issue", &["title", "body"], true, false),
             };
-        let flaw = |cause: String, hint: &str| {
-            Some(Flaw::new("", format!("step `{}` {action}, {cause}", step.id), hint))
+        let refuse = |cause: String, hint: &str| {
+            Some(LintError::new("", format!("step `{}` {action}, {cause}", step.id), hint))
         };
         if let Some(stray) = step.params.keys().find(|name| !takes.contains(&&***name)) {
             let known = ["issue", "label", "tag", "commit", "title", "body"];
@@ -131,19 +133,21 @@ impl Kind for Github {
             } else {
                 suggest(stray, known)
             };
-            return flaw(format!("which takes no parameter `{stray}`"), &hint);
+            return refuse(format!("which takes no parameter `{stray}`"), &hint);
         }
         if step.send.is_some() && (has("body") || has("label")) || sends_article && has("title") {
-            return flaw(
+            return refuse(
                 "and its parameters leave no place for the artifact".into(),
                 "remove `send`, or the parameter",
             );
         }
         if needs_title && !sends_article && !has("title") {
-            return flaw("which needs a title".into(), "send an article, or add params.title");
+            return refuse("which needs a title".into(), "send an article, or add params.title");
         }
-        let lacks_text = needs_text && step.send.is_none() && !has("body");
-        lacks_text.then(|| flaw("which needs a text".into(), "send an artifact, or add params.body"))?
+        if needs_text && step.send.is_none() && !has("body") {
+            return refuse("which needs a text".into(), "send an artifact, or add params.body");
+        }
+        None
     }
 
     fn params_fault(&self, params: &BTreeMap<Name, Value>) -> Option<String> {
@@ -152,8 +156,12 @@ impl Kind for Github {
 
     fn order_in(&self, step: &Step, text: &str) -> Option<String> {
         let has = |name: &str| step.params.contains_key(name);
-        let to_a_bot = orders::to_a_bot(text).filter(|_| !has("tag"));
-        to_a_bot.or_else(|| orders::about_another_issue(text).filter(|_| has("issue")))
+        if !has("tag")
+            && let Some(order) = orders::to_a_bot(text)
+        {
+            return Some(order);
+        }
+        if has("issue") { orders::about_another_issue(text) } else { None }
     }
 
     fn takes_params(&self) -> bool {
