@@ -87,13 +87,15 @@ impl<'j> DataArtifact<'j> {
     fn run(&self, inputs: &crate::Inputs<'_>) -> Result<(Files, Report), Problem> {
         let Self { name, limits, .. } = self;
         let mut report = Report::new(if limits.contract.is_some() { Route::Apply } else { Route::Pipeline });
-        let (mut rows, mut issues) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut issues = Vec::new();
         let output = Output { format: limits.format, rows: &mut rows, issues: &mut issues };
         self.flow.run(&Work::quiet(inputs, &std::env::temp_dir()), output, &mut report)?;
         if report.issues > limits.max_issues.into() {
             let issues = String::from_utf8_lossy(&issues);
             let first: Vec<_> = issues.lines().take(4).map(|line| shorten(line, 300)).collect();
-            let (found, most) = (report.issues, limits.max_issues);
+            let found = report.issues;
+            let most = limits.max_issues;
             let message = format!("`max_issues` is {most}, and it has {found}:\n  {}\n", first.join("\n  "));
             return Err(Problem::new(Code::TooManyIssues, message, "mend the data, or raise `max_issues`"));
         }

@@ -1,26 +1,26 @@
 //! A few rows that take each step together, so that a step is one short loop and is chosen once for them all.
 //!
-//! The fault that comes out is the one that a row at a time would meet. A step that fails on a row drops it
-//! and those after it; the rest go on, so any later fault is in an earlier row, and takes its place.
+//! The error that comes out is the one that a row at a time would meet. A step that fails on a row drops it
+//! and those after it; the rest go on, so any later error is in an earlier row, and takes its place.
 
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     value::Cell,
 };
 
 /// Few enough to stay in a core's first cache.
 const CELLS_MAX: usize = 512;
 
-/// A row's place in its piece, from 0.
-pub type Place = u32;
-pub type Verdict = Result<(), (Place, Fault)>;
+/// A row's index in its piece, from 0.
+pub type RowIndex = u32;
+pub type BatchResult = Result<(), (RowIndex, RowError)>;
 
 pub struct Batch<'a> {
     width: usize,
     /// Row after row, with room for all that it may hold.
     cells: Vec<Cell<'a>>,
-    places: Vec<Place>,
-    fault: Option<(Place, Fault)>,
+    row_indexes: Vec<RowIndex>,
+    error: Option<(RowIndex, RowError)>,
 }
 
 impl<'a> Batch<'a> {
@@ -30,11 +30,16 @@ impl<'a> Batch<'a> {
 
     pub fn with_room(rows_max: usize, width: usize) -> Self {
         let width = width.max(1);
-        Self { width, cells: vec![None; rows_max * width], places: Vec::with_capacity(rows_max), fault: None }
+        Self {
+            width,
+            cells: vec![None; rows_max * width],
+            row_indexes: Vec::with_capacity(rows_max),
+            error: None,
+        }
     }
 
     pub fn count(&self) -> usize {
-        self.places.len()
+        self.row_indexes.len()
     }
 
     #[inline]
@@ -51,20 +56,20 @@ impl<'a> Batch<'a> {
 
     /// Makes a row of what was put in [`Batch::next_row`].
     #[inline(always)]
-    pub fn keep_next(&mut self, place: Place) {
-        self.places.push(place);
+    pub fn keep_next(&mut self, row_index: RowIndex) {
+        self.row_indexes.push(row_index);
     }
 
     /// Both of those, for a batch that is not full.
     #[inline(always)]
-    pub fn add(&mut self, place: Place) -> &mut [Cell<'a>] {
+    pub fn add(&mut self, row_index: RowIndex) -> &mut [Cell<'a>] {
         let start = self.count() * self.width;
-        self.keep_next(place);
+        self.keep_next(row_index);
         &mut self.cells[start..][..self.width]
     }
 
     pub fn clear(&mut self) {
-        self.places.clear();
+        self.row_indexes.clear();
     }
 
     #[inline]
@@ -74,48 +79,52 @@ impl<'a> Batch<'a> {
 
     #[inline]
     pub fn column(&self, at: usize) -> impl Iterator<Item = &Cell<'a>> {
-        let (cells, width) = (&self.cells[at..], self.width);
+        let cells = &self.cells[at..];
+        let width = self.width;
         (0..self.count()).map(move |row| &cells[row * width])
     }
 
     /// Never inlined: in a function of its own, the loop has the processor's registers to itself.
     #[inline(never)]
-    pub fn each(&mut self, mut step: impl FnMut(&mut [Cell<'a>], Place) -> Outcome<()>) {
+    pub fn each(&mut self, mut step: impl FnMut(&mut [Cell<'a>], RowIndex) -> RowResult<()>) {
         // Zipped chunks compile to a loop that is three times as long.
-        let (mut rest, width) = (&mut self.cells[..], self.width);
-        for (index, &place) in self.places.iter().enumerate() {
+        let mut rest = &mut self.cells[..];
+        let width = self.width;
+        for (index, &row_index) in self.row_indexes.iter().enumerate() {
             let row;
             (row, rest) = rest.split_at_mut(width);
-            if let Err(fault) = step(row, place) {
-                self.fault = Some((place, fault));
-                return self.places.truncate(index);
+            if let Err(error) = step(row, row_index) {
+                self.error = Some((row_index, error));
+                return self.row_indexes.truncate(index);
             }
         }
     }
 
-    pub fn retain(&mut self, mut keeps: impl FnMut(&[Cell<'a>], Place) -> Outcome<bool>) {
-        let (width, mut kept) = (self.width, 0);
+    pub fn retain(&mut self, mut keeps: impl FnMut(&[Cell<'a>], RowIndex) -> RowResult<bool>) {
+        let width = self.width;
+        let mut kept = 0;
         for index in 0..self.count() {
-            let (row, place) = (index * width..(index + 1) * width, self.places[index]);
-            match keeps(&self.cells[row.clone()], place) {
+            let row = index * width..(index + 1) * width;
+            let row_index = self.row_indexes[index];
+            match keeps(&self.cells[row.clone()], row_index) {
                 Ok(true) if kept == index => kept += 1,
                 Ok(true) => {
                     self.cells.copy_within(row, kept * width);
-                    self.places[kept] = place;
+                    self.row_indexes[kept] = row_index;
                     kept += 1;
                 }
                 Ok(false) => {}
-                Err(fault) => {
-                    self.fault = Some((place, fault));
+                Err(error) => {
+                    self.error = Some((row_index, error));
                     break;
                 }
             }
         }
-        self.places.truncate(kept);
+        self.row_indexes.truncate(kept);
     }
 
-    /// Takes the fault, if a step has met one. It comes after any that the remaining rows go on to meet.
-    pub fn verdict(&mut self) -> Verdict {
-        self.fault.take().map_or(Ok(()), Err)
+    /// Takes the error, if a step has met one. It comes after any that the remaining rows go on to meet.
+    pub fn take_error(&mut self) -> BatchResult {
+        self.error.take().map_or(Ok(()), Err)
     }
 }

@@ -12,7 +12,7 @@ use handoff_schemas::{
     text::{decode, list},
 };
 
-use crate::{Contract, Expected, Flow, Input, Inputs, Output, Work, fault::Fault, read::Table};
+use crate::{Contract, Expected, Flow, Input, Inputs, Output, Work, error::RowError, read::Table};
 
 pub const EXPECTED: &str = "expected";
 const CASES_MIN: usize = 2;
@@ -24,7 +24,8 @@ pub struct Cases(pub(crate) Vec<Case>);
 
 impl Cases {
     pub fn read(folder: &Path, contract: &Contract) -> Result<Self, Problem> {
-        let (mut cases, mut bytes_left) = (Vec::new(), BYTES_MAX);
+        let mut cases = Vec::new();
+        let mut bytes_left = BYTES_MAX;
         for path in entries(folder)?.into_iter().filter(|path| path.is_dir()) {
             let mut case = Case { name: file_name(&path), files: Default::default() };
             for file in entries(&path)? {
@@ -33,10 +34,10 @@ impl Cases {
                     let bytes = Input::file(&file).read_all(BYTES_MAX, "keep cases short")?;
                     bytes_left = bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
                         let cause = format!("the cases are larger than the limit of {} MiB", BYTES_MAX >> 20);
-                        Fault::limit(cause, "keep the rows that show a rule").at(folder.display())
+                        RowError::limit(cause, "keep the rows that show a rule").at(folder.display())
                     })?;
                     let text = decode(&bytes).map_err(|error| {
-                        Fault::new(error.to_string(), "save it as UTF-8").at(file.display())
+                        RowError::new(error.to_string(), "save it as UTF-8").at(file.display())
                     })?;
                     case.files.insert(name, text.lines().map(str::to_owned).collect());
                 }

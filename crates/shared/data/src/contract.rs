@@ -47,8 +47,8 @@ impl Contract {
             .inputs
             .iter()
             .map(|(name, schema)| Ok((name.clone(), shape(format!("inputs.{name}"), schema)?)));
-        let (inputs, output) =
-            (inputs.collect::<Result<_, Problem>>()?, shape("output".into(), &file.output)?);
+        let inputs = inputs.collect::<Result<_, Problem>>()?;
+        let output = shape("output".into(), &file.output)?;
         Ok(Self { name, sha256: Digest::of_json(value), inputs, output, file })
     }
 

@@ -9,7 +9,7 @@ use handoff_schemas::{
 
 use crate::{
     Expected,
-    engine::ISSUE_COLUMNS,
+    interpreter::ISSUE_COLUMNS,
     write::{Sink, unwritable},
 };
 
@@ -21,19 +21,19 @@ pub struct Output<'w> {
 }
 
 /// The sinks that take a pipeline's output: its rows, and its issues.
-pub(crate) struct Ends<'w> {
+pub(crate) struct OutputSinks<'w> {
     pub rows: Vec<Sink<'w>>,
     pub issues: Vec<Sink<'w>>,
 }
 
-impl<'w> Ends<'w> {
+impl<'w> OutputSinks<'w> {
     fn start(columns: &[String], outputs: impl Iterator<Item = Output<'w>>) -> io::Result<Self> {
-        let mut ends = Self { rows: Vec::new(), issues: Vec::new() };
+        let mut sinks = Self { rows: Vec::new(), issues: Vec::new() };
         for Output { format, rows, issues } in outputs {
-            ends.rows.push(Sink::start(format, columns, Box::new(rows))?);
-            ends.issues.push(Sink::start(format, &ISSUE_COLUMNS, Box::new(issues))?);
+            sinks.rows.push(Sink::start(format, columns, Box::new(rows))?);
+            sinks.issues.push(Sink::start(format, &ISSUE_COLUMNS, Box::new(issues))?);
         }
-        Ok(ends)
+        Ok(sinks)
     }
 
     fn finish(self) -> io::Result<()> {
@@ -47,15 +47,16 @@ pub(crate) fn deliver(
     Output { format, rows, issues }: Output<'_>,
     expected: Option<&Expected>,
     report: &mut Report,
-    make: impl FnOnce(&mut Ends<'_>, &mut Report) -> Result<(), Problem>,
+    make: impl FnOnce(&mut OutputSinks<'_>, &mut Report) -> Result<(), Problem>,
 ) -> Result<(), Problem> {
-    let (mut row_lines, mut issue_lines) = (Vec::new(), Vec::new());
+    let mut row_lines = Vec::new();
+    let mut issue_lines = Vec::new();
     let copy =
         expected.map(|_| Output { format: Format::Jsonl, rows: &mut row_lines, issues: &mut issue_lines });
     let outputs = [Output { format, rows, issues }].into_iter().chain(copy);
-    let mut ends = Ends::start(columns, outputs).map_err(|error| unwritable(&error))?;
-    make(&mut ends, report)?;
-    ends.finish().map_err(|error| unwritable(&error))?;
+    let mut sinks = OutputSinks::start(columns, outputs).map_err(|error| unwritable(&error))?;
+    make(&mut sinks, report)?;
+    sinks.finish().map_err(|error| unwritable(&error))?;
     report.verification = Verification::Schema;
     if let Some(expected) = expected {
         report.expected_sha256 = Some(expected.sha256);

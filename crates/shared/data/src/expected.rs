@@ -11,8 +11,8 @@ use handoff_schemas::{
 
 use crate::{
     Contract, Input,
-    fault::Fault,
-    stated::Stated,
+    error::RowError,
+    stated::StatedResult,
     value::{
         Value,
         nested::{self, canonical},
@@ -34,10 +34,11 @@ pub struct Expected {
 
 impl Expected {
     pub fn read(input: &Input<'_>, contract: &Contract) -> Result<Self, Problem> {
-        let (bytes, label) = (input.read_all(BYTES_MAX, "compare a sample instead")?, input.label.clone());
-        let text =
-            decode(&bytes).map_err(|error| Fault::new(error.to_string(), "save it as UTF-8").at(&label))?;
-        let Stated { rows, issues } = Stated::read(&label, &text, contract)?;
+        let bytes = input.read_all(BYTES_MAX, "compare a sample instead")?;
+        let label = input.label.clone();
+        let text = decode(&bytes)
+            .map_err(|error| RowError::new(error.to_string(), "save it as UTF-8").at(&label))?;
+        let StatedResult { rows, issues } = StatedResult::read(&label, &text, contract)?;
         Ok(Self {
             sha256: Digest::of(bytes),
             label,
@@ -49,7 +50,8 @@ impl Expected {
 
     /// Takes JSON Lines. Issues are compared in any order, by the keys that the first expected one has.
     pub(crate) fn compare(&self, rows: &str, issues: &str) -> Result<(), Problem> {
-        let (wanted, found): (Vec<_>, Vec<_>) = (self.rows.lines().collect(), rows.lines().collect());
+        let wanted: Vec<_> = self.rows.lines().collect();
+        let found: Vec<_> = rows.lines().collect();
         let mut lines = unmatched("row", &wanted, &found);
         if lines.is_empty() && self.is_ordered {
             let pairs = wanted.iter().zip(&found).enumerate();
@@ -89,8 +91,8 @@ impl Expected {
         let Some(pattern) = self.issues.first() else { return issue.into() };
         let arena = Bump::new();
         let members = |json| nested::members(Value::Nested(json), &arena).unwrap_or_default();
-        let (keys, fields): (Vec<_>, _) =
-            (members(pattern).iter().map(|(key, _)| *key).collect(), members(issue));
+        let keys: Vec<_> = members(pattern).iter().map(|(key, _)| *key).collect();
+        let fields = members(issue);
         let cells: Vec<_> =
             keys.iter().map(|key| fields.iter().find(|field| field.0 == *key).map(|field| field.1)).collect();
         let mut json = Vec::new();
@@ -108,9 +110,11 @@ fn unmatched(what: &str, wanted: &[impl AsRef<str>], found: &[impl AsRef<str>]) 
     }
     let keys = sides.each_ref().map(|side| side.iter().map(|line| canonical(line)).collect::<Vec<_>>());
     let mut lines = Vec::new();
-    for (side, verdict) in [(0, "missing: expected"), (1, "unexpected: output")] {
+    for (side, label) in [(0, "missing: expected"), (1, "unexpected: output")] {
         let mut partners = HashMap::<_, usize>::default();
-        keys[1 - side].iter().for_each(|key| *partners.entry(key).or_default() += 1);
+        for key in &keys[1 - side] {
+            *partners.entry(key).or_default() += 1;
+        }
         let alone = keys[side].iter().enumerate().filter(|(_, key)| match partners.get_mut(key) {
             Some(left @ 1..) => {
                 *left -= 1;
@@ -121,7 +125,7 @@ fn unmatched(what: &str, wanted: &[impl AsRef<str>], found: &[impl AsRef<str>]) 
         lines.extend(
             alone
                 .take(SHOWN_MAX)
-                .map(|(index, _)| format!("{verdict} {what} {}: {}", index + 1, shown(sides[side][index]))),
+                .map(|(index, _)| format!("{label} {what} {}: {}", index + 1, shown(sides[side][index]))),
         );
     }
     lines

@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use tempfile::NamedTempFile;
 
 use crate::{
-    Contract, Expected, Input, Library, Output, Pace, Pipeline,
-    delivery::{Ends, deliver},
-    engine::{Engine, ISSUE_COLUMNS, Outlets},
+    Contract, Expected, Input, Library, Output, Parallelism, Pipeline,
+    delivery::{OutputSinks, deliver},
+    interpreter::{ISSUE_COLUMNS, Interpreter, StepSinks},
     skill::Runnable,
     write::{Sink, unwritable},
 };
@@ -24,7 +24,7 @@ pub struct Work<'a> {
     pub expected: Option<&'a Expected>,
     /// A folder for the rows between steps.
     pub scratch: &'a Path,
-    pub pace: Pace,
+    pub parallelism: Parallelism,
     /// Told when a step starts, with the size of its inputs if that is known.
     pub on_step: &'a dyn Fn(&Name, Option<u64>),
     /// Told of each run of bytes that has been read.
@@ -38,7 +38,7 @@ impl<'a> Work<'a> {
             inputs,
             expected: None,
             scratch,
-            pace: Pace::default(),
+            parallelism: Parallelism::default(),
             on_step: &|_, _| {},
             on_bytes: &|_| {},
         }
@@ -71,10 +71,10 @@ impl Flow {
     pub fn run(&self, work: &Work<'_>, output: Output<'_>, report: &mut Report) -> Result<(), Problem> {
         self.pipeline.require_inputs(work.inputs)?;
         let columns = &self.programs.last().expect("a pipeline has a step").compiled.columns;
-        deliver(columns, output, work.expected, report, |ends, report| {
+        deliver(columns, output, work.expected, report, |sinks, report| {
             let mut between = HashMap::new();
             (0..self.programs.len()).try_for_each(|index| {
-                let done = self.run_step(index, work, ends, &mut between, report);
+                let done = self.run_step(index, work, sinks, &mut between, report);
                 let id = &self.pipeline.steps[index].0.id;
                 done.map_err(|problem| {
                     if self.programs.len() > 1 { problem.about(format!("step `{id}`")) } else { problem }
@@ -87,11 +87,12 @@ impl Flow {
         &self,
         index: usize,
         work: &Work<'_>,
-        ends: &mut Ends<'_>,
+        sinks: &mut OutputSinks<'_>,
         between: &mut HashMap<Wire, NamedTempFile>,
         report: &mut Report,
     ) -> Result<(), Problem> {
-        let ((step, contract), program) = (&self.pipeline.steps[index], &self.programs[index]);
+        let (step, contract) = &self.pipeline.steps[index];
+        let program = &self.programs[index];
         let input = |wire: &Wire| match wire {
             Wire::Input(name) => work.inputs[name].clone(),
             Wire::Step(..) => Input::file_called(wire, between[wire].path()),
@@ -111,21 +112,26 @@ impl Flow {
             onward.push((part, sink.map_err(|error| unwritable(&error))?));
             between.insert(Wire::Step(step.id.clone(), part), file);
         }
-        let mut outlets = Outlets { step: &step.id, rows: Vec::new(), issues: Vec::new() };
-        outlets.rows.extend(ends.rows.iter_mut().filter(|_| is_last));
-        outlets.issues.extend(ends.issues.iter_mut().filter(|_| step.issues == OnIssues::Carry));
+        let mut step_sinks = StepSinks { step: &step.id, rows: Vec::new(), issues: Vec::new() };
+        if is_last {
+            step_sinks.rows.extend(&mut sinks.rows);
+        }
+        if step.issues == OnIssues::Carry {
+            step_sinks.issues.extend(&mut sinks.issues);
+        }
         for (part, sink) in &mut onward {
-            if *part == Part::Rows { outlets.rows.push(sink) } else { outlets.issues.push(sink) }
+            if *part == Part::Rows { step_sinks.rows.push(sink) } else { step_sinks.issues.push(sink) }
         }
 
-        let mut engine = Engine::new((contract, &program.compiled), work.pace, work.on_bytes, outlets);
-        let ran = engine.run(&inputs);
-        report.notes.append(&mut engine.notes);
+        let mut interpreter =
+            Interpreter::new(contract, &program.compiled, work.parallelism, work.on_bytes, step_sinks);
+        let ran = interpreter.run(&inputs);
+        report.notes.append(&mut interpreter.notes);
         ran?;
-        engine.read.iter().try_for_each(|read| record_input(step, read, report))?;
-        let counts = engine.counts;
+        interpreter.read.iter().try_for_each(|read| record_input(step, read, report))?;
+        let counts = interpreter.counts;
         let is_handled = step.issues != OnIssues::Stop || self.pipeline.reads(&step.id, Part::Issues);
-        if let Some(first) = counts.first_issue.filter(|_| !is_handled) {
+        if !is_handled && let Some(first) = counts.first_issue {
             let message =
                 format!("nothing takes its issues, and it reported {}. The first: {first}", counts.issues);
             let hint = format!(
@@ -138,7 +144,7 @@ impl Flow {
         report.issues += if step.issues == OnIssues::Carry { counts.issues } else { 0 };
         report.steps.push(StepRecord {
             id: step.id.clone(),
-            inputs: engine.read,
+            inputs: interpreter.read,
             rows: counts.rows,
             issues: counts.issues,
             ..contract.record(program.skill_sha256)

@@ -4,7 +4,7 @@
 //! [`Cases`]. A [`Flow`] is one or more contracts with their trusted skills; it runs on some [`Input`]s and
 //! writes to an [`Output`], which an [`OutFolder`] may provide.
 //!
-//! Rows go from `read` through `engine` to `write`, a `batch` of borrowed `value`s at a time, under a `shape`
+//! Rows go from `read` through `interpreter` to `write`, a `batch` of borrowed `value`s at a time, under a `shape`
 //! at each end.
 
 mod artifact;
@@ -12,11 +12,11 @@ mod batch;
 mod cases;
 mod contract;
 mod delivery;
-mod engine;
+mod error;
 mod expected;
-mod fault;
 mod flow;
 mod hashed;
+mod interpreter;
 mod language;
 mod library;
 mod out_folder;
@@ -34,9 +34,9 @@ pub use artifact::DataArtifact;
 pub use cases::Cases;
 pub use contract::Contract;
 pub use delivery::Output;
-pub use engine::Pace;
 pub use expected::Expected;
 pub use flow::{Flow, Inputs, Work};
+pub use interpreter::Parallelism;
 pub use language::{Kind, field_expression};
 pub use library::Library;
 pub use out_folder::OutFolder;

@@ -56,15 +56,19 @@ impl Library<'_> {
 
     /// The one skill that is trusted for exactly this contract.
     pub fn skill(self, contract: &Contract) -> Result<Skill, Problem> {
-        let (mut trusted, mut reasons) = (Vec::new(), String::new());
+        let mut trusted = Vec::new();
+        let mut reasons = String::new();
         for path in self.files(LibraryFolder::Skills) {
-            let verdict = match read_skill(&path) {
+            let verified = match read_skill(&path) {
                 Ok(file) if file.contract == contract.name => Skill::verify(file, contract),
                 Err(cause) if stem(&path) == *contract.name => Err(cause),
                 _ => continue,
             };
-            match verdict {
-                Ok(skill) => trusted.push((path, skill)),
+            match verified {
+                Ok(skill) => {
+                    tracing::debug!("{} passed its cases again, and is trusted", path.display());
+                    trusted.push((path, skill));
+                }
                 Err(cause) => reasons += &format!("\n  {} is not trusted: {cause}", path.display()),
             }
         }
@@ -125,17 +129,17 @@ impl Library<'_> {
     }
 
     fn find(self, folder: LibraryFolder, named: &str, code: Code) -> Result<PathBuf, Problem> {
-        let places = match named.parse::<Name>() {
+        let candidates = match named.parse::<Name>() {
             Ok(name) => vec![self.0.paths().library_file(folder, &name)],
             Err(_) => vec![named.into(), self.0.path(named), self.0.paths().library(folder).join(named)],
         };
-        places.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
+        candidates.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
             let known: Vec<_> = self.files(folder).iter().map(|path| stem(path)).collect();
             let hint = match known.as_slice() {
                 [] => format!("this home has no {}; check --home", folder.name()),
                 known => suggest(&stem(Path::new(named)), known.iter().map(String::as_str)),
             };
-            Problem::new(code, format!("{} does not exist", places[0].display()), hint)
+            Problem::new(code, format!("{} does not exist", candidates[0].display()), hint)
         })
     }
 }

@@ -41,13 +41,16 @@ impl OutFolder {
             Err(problem) if problem.code.status() == Status::Error => return Err(problem),
             prepared => prepared,
         };
-        let (mut folder, mut report) = (Self::open(path, in_use)?, Report::new(route));
+        let mut folder = Self::open(path, in_use)?;
+        let mut report = Report::new(route);
         let done = prepared.and_then(|prepared| work(prepared, &mut folder, &mut report));
         match done {
             Ok(()) => report.outputs.clone_from(&folder.made),
             Err(problem) => {
-                (report.status, report.error, report.rows, report.issues) =
-                    (problem.code.status(), Some(problem), 0, 0)
+                report.status = problem.code.status();
+                report.error = Some(problem);
+                report.rows = 0;
+                report.issues = 0;
             }
         }
         folder.publish(&report).map_err(|error| unwritable(&error).about(path.display()))?;
@@ -116,10 +119,12 @@ impl OutFolder {
         let failed = |error: io::Error| unwritable(&error);
         if format != Format::Json {
             let names = Part::ALL.map(|part| format!("{}.{}", part.word(), format.extension()));
-            let (mut rows, mut issues) =
-                (self.create(&names[0]).map_err(failed)?, self.create(&names[1]).map_err(failed)?);
+            let mut rows = self.create(&names[0]).map_err(failed)?;
+            let mut issues = self.create(&names[1]).map_err(failed)?;
             work(Output { format, rows: &mut rows, issues: &mut issues })?;
-            names.into_iter().zip([rows, issues]).for_each(|(name, file)| self.keep(name, &file));
+            for (name, file) in names.into_iter().zip([rows, issues]) {
+                self.keep(name, &file);
+            }
             return Ok(());
         }
         let mut document = self.create(DOCUMENT_FILE).map_err(failed)?;

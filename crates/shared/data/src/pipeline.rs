@@ -7,7 +7,7 @@ use handoff_schemas::{
 };
 use indexmap::IndexSet;
 
-use crate::{Contract, Inputs, Library, contract::require_inputs, engine::ISSUE_COLUMNS, shape::Shape};
+use crate::{Contract, Inputs, Library, contract::require_inputs, interpreter::ISSUE_COLUMNS, shape::Shape};
 
 const STEPS_MAX: usize = 100;
 

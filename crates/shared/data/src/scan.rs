@@ -112,7 +112,7 @@ pub fn either(bytes: &[u8], at: usize, one: u8, other: u8) -> usize {
 
 /// The places of three bytes, in order. They are found 64 at a time, so that none waits for the one before it.
 #[derive(Clone, Copy)]
-pub struct Places<'a> {
+pub struct BytePositions<'a> {
     bytes: &'a [u8],
     wanted: [u8x16; 3],
     /// A bit for each place from `start` on that has not been given yet.
@@ -120,11 +120,11 @@ pub struct Places<'a> {
     start: usize,
 }
 
-impl<'a> Places<'a> {
+impl<'a> BytePositions<'a> {
     pub fn new(bytes: &'a [u8], wanted: [u8; 3]) -> Self {
-        let mut places = Self { bytes, wanted: wanted.map(u8x16::splat), bits: 0, start: 0 };
-        places.go_to(0);
-        places
+        let mut positions = Self { bytes, wanted: wanted.map(u8x16::splat), bits: 0, start: 0 };
+        positions.go_to(0);
+        positions
     }
 
     /// Within a span of the end, it gives up and returns the length.
@@ -133,9 +133,9 @@ impl<'a> Places<'a> {
         while self.bits == 0 {
             self.go_to(self.start + SPAN);
         }
-        let place = self.start + self.bits.trailing_zeros() as usize;
+        let position = self.start + self.bits.trailing_zeros() as usize;
         self.bits &= self.bits - 1;
-        place
+        position
     }
 
     #[inline(always)]

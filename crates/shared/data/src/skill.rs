@@ -12,7 +12,7 @@ use crate::{
     language::{self, stage::Compiled},
 };
 
-/// A program that fits its contract's types and rules. No case has had a part in that verdict.
+/// A program that fits its contract's types and rules. No case has had a part in that.
 pub struct Candidate {
     program: Program,
     compiled: Arc<Compiled>,

@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::{
-    Contract, Expected, Input, Inputs, Output, contract::require_inputs, delivery::deliver, engine::Issue,
-    read::Table, stated::Stated, write::unwritable,
+    Contract, Expected, Input, Inputs, Output, contract::require_inputs, delivery::deliver,
+    interpreter::Issue, read::Table, stated::StatedResult, write::unwritable,
 };
 
 /// More than this does not fit in a model's reply.
@@ -41,8 +41,8 @@ impl<'c> Task<'c> {
     pub fn read(contract: &'c Contract, inputs: &Inputs<'_>) -> Result<Self, Problem> {
         require_inputs(&contract.inputs.keys().collect::<Vec<_>>(), inputs)?;
         let table = |(name, shape): (&Name, &crate::Shape)| {
-            let (label, hint) =
-                (&inputs[name].label, "admit a skill with `planner data learn`; it takes any size");
+            let label = &inputs[name].label;
+            let hint = "admit a skill with `planner data learn`; it takes any size";
             let bytes = inputs[name].read_all(INPUT_BYTES_MAX, hint)?;
             let read = if shape.fields().len() == 0 { Table::read_every_field } else { Table::read };
             Ok((
@@ -64,15 +64,17 @@ impl<'c> Task<'c> {
 
     /// Reads `{"rows": […], "issues": […]}`. The error depends on no expected result.
     pub fn accept(&self, answer: &str) -> Result<Solution<'_>, String> {
-        if !Stated::is_whole_result(answer) {
+        if !StatedResult::is_whole_result(answer) {
             return Err(r#"the reply is not one JSON object, as {"rows": [...], "issues": [...]}"#.into());
         }
-        let Stated { rows, issues } =
-            Stated::read("the reply", answer, self.contract).map_err(|problem| problem.message)?;
+        let StatedResult { rows, issues } =
+            StatedResult::read("the reply", answer, self.contract).map_err(|problem| problem.message)?;
         let issues: Result<Vec<StatedIssue>, _> =
             issues.iter().map(|issue| json::read(issue.as_bytes())).collect();
         let issues = issues.map_err(|error| format!("an issue has `row` and `reason`: {error}"))?;
-        let (records, made, rules) = (self.records(), rows.count(), &self.contract.file);
+        let records = self.records();
+        let made = rows.count();
+        let rules = &self.contract.file;
         if rules.issues == Issues::None && !issues.is_empty() {
             return Err("the contract allows no issue".into());
         }
@@ -104,7 +106,9 @@ impl Solution<'_> {
     ) -> Result<(), Problem> {
         let Task { contract, tables } = self.task;
         for (name, (from, table)) in tables {
-            let (name, from, rows) = (name.clone(), from.clone(), table.count() as u64);
+            let name = name.clone();
+            let from = from.clone();
+            let rows = table.count() as u64;
             report.inputs.push(InputRecord { name, from, sha256: table.sha256, rows });
             report.notes.extend(table.notes.iter().cloned());
         }
@@ -117,14 +121,15 @@ impl Solution<'_> {
             reason,
             record: records[row - 1],
         });
-        deliver(&self.rows.columns, output, expected, report, |ends, report| {
-            let rows =
-                ends.rows.iter_mut().try_for_each(|sink| sink.append(&self.rows.encode(&sink.encoder)));
-            rows.and_then(|()| {
-                ends.issues.iter_mut().try_for_each(|sink| Issue::write_all(issues.clone(), sink))
-            })
-            .map_err(|error| unwritable(&error))?;
-            (report.rows, report.issues) = (self.rows.count() as u64, self.issues.len() as u64);
+        deliver(&self.rows.columns, output, expected, report, |sinks, report| {
+            for sink in &mut sinks.rows {
+                sink.append(&self.rows.encode(&sink.encoder)).map_err(|error| unwritable(&error))?;
+            }
+            for sink in &mut sinks.issues {
+                Issue::write_all(issues.clone(), sink).map_err(|error| unwritable(&error))?;
+            }
+            report.rows = self.rows.count() as u64;
+            report.issues = self.issues.len() as u64;
             report.steps.push(StepRecord {
                 inputs: report.inputs.clone(),
                 rows: report.rows,

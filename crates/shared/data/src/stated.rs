@@ -8,19 +8,19 @@ use handoff_schemas::{
 
 use crate::{
     Contract, Input,
-    fault::Fault,
+    error::RowError,
     read::Table,
     value::{Value, nested},
 };
 
-pub struct Stated {
+pub struct StatedResult {
     /// They have the shape of the contract's output.
     pub rows: Table,
     /// Each is a compact JSON object.
     pub issues: Vec<String>,
 }
 
-impl Stated {
+impl StatedResult {
     pub fn is_whole_result(text: &str) -> bool {
         let opening: String = text.chars().filter(|c| !c.is_whitespace()).take(16).collect();
         [r#"{"rows":["#, r#"{"issues":["#].iter().any(|start| opening.starts_with(start))
@@ -45,8 +45,10 @@ impl Stated {
 
 fn halves(label: &str, text: &str) -> Result<(String, Vec<String>), Problem> {
     const HINT: &str = r#"write it as {"rows": […], "issues": [{"row": 3}, …]}"#;
-    let (arena, mut rows, mut issues) = (Bump::new(), "[]".to_owned(), Vec::new());
-    let mut reader = nested::Reader::new(text, &arena);
+    let arena = Bump::new();
+    let mut rows = "[]".to_owned();
+    let mut issues = Vec::new();
+    let mut reader = nested::JsonReader::new(text, &arena);
     let read = reader.object(|reader, key| match key {
         "rows" => {
             let start = reader.at();
@@ -60,11 +62,11 @@ fn halves(label: &str, text: &str) -> Result<(String, Vec<String>), Problem> {
                 issues.push(json.to_owned());
                 Ok(())
             }
-            _ => Err(Fault::new("an issue must be an object", HINT)),
+            _ => Err(RowError::new("an issue must be an object", HINT)),
         }),
-        _ => Err(Fault::new(format!("unknown key {}", quote(key)), HINT)),
+        _ => Err(RowError::new(format!("unknown key {}", quote(key)), HINT)),
     });
     let read = read.and_then(|()| reader.finish());
-    read.map_err(|fault| fault.at(format_args!("{label}: line {}", line_at(text, reader.at()))))?;
+    read.map_err(|error| error.at(format_args!("{label}: line {}", line_at(text, reader.at()))))?;
     Ok((rows, issues))
 }

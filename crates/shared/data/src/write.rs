@@ -70,7 +70,9 @@ impl Encoder {
             out.push(b',');
         }
         // The line break takes the place of the last comma.
-        out.last_mut().into_iter().for_each(|comma| *comma = b'\n');
+        if let Some(comma) = out.last_mut() {
+            *comma = b'\n';
+        }
     }
 
     #[inline(never)]
@@ -86,7 +88,9 @@ impl Encoder {
         out.extend_from_slice(if is_guarded { b"\"'" } else { b"\"" });
         for piece in text.split_inclusive('"') {
             out.extend_from_slice(piece.as_bytes());
-            out.extend(piece.ends_with('"').then_some(b'"'));
+            if piece.ends_with('"') {
+                out.push(b'"');
+            }
         }
         out.push(b'"');
     }
@@ -135,7 +139,8 @@ impl<'w> Sink<'w> {
         columns: &[impl AsRef<str>],
         mut out: Box<dyn Write + Send + 'w>,
     ) -> io::Result<Self> {
-        let (encoder, mut opening) = (Encoder::new(format, columns), Vec::new());
+        let encoder = Encoder::new(format, columns);
+        let mut opening = Vec::new();
         match format {
             Format::Json => opening.push(b'['),
             Format::Jsonl => {}

@@ -6,12 +6,12 @@ use bumpalo::Bump;
 use rust_decimal::Decimal;
 
 use super::{
-    functions::{ARGUMENTS_MAX, Run, require_short},
+    functions::{ARGUMENTS_MAX, Implementation, require_short},
     operators::Operator,
     text_form::TextForm,
 };
 use crate::{
-    fault::Outcome,
+    error::RowResult,
     value::{self, Cell, Datum, Value, number, short::Short},
 };
 
@@ -23,19 +23,19 @@ pub enum Expression {
     /// A field, by its place in the row.
     Register(usize),
     /// A function that gives null when any argument is null.
-    Call(Run, Vec<Expression>),
+    Call(Implementation, Vec<Expression>),
     /// As `Call`, for two numbers.
     Arithmetic(Operator, Vec<Expression>),
     /// As `Call`, for a function of one text, with settings that were compiled.
     OfText(TextForm, Box<Expression>),
     /// False when either side is null.
     Order(fn(Ordering) -> bool, Vec<Expression>),
-    Form(Form, Vec<Expression>),
+    SpecialForm(SpecialForm, Vec<Expression>),
 }
 
 /// The functions that take nulls, or that leave some arguments unevaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum SpecialForm {
     And,
     Or,
     Not,
@@ -51,7 +51,7 @@ pub enum Form {
 
 impl Expression {
     #[inline(always)]
-    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> RowResult<Value<'a>> {
         match self {
             Self::Register(index) => Ok(value::at(row, *index)),
             Self::Literal(literal) => Ok(literal.borrowed()),
@@ -65,10 +65,10 @@ impl Expression {
     }
 
     /// The value as a number, or `None` for null. Results on the way are never written out as digits.
-    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
+    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> RowResult<Option<Decimal>> {
         let Self::Arithmetic(operator, sides) = self else {
             let value = self.value(row, arena)?;
-            return (!value.is_null()).then(|| number::decimal(value)).transpose();
+            return if value.is_null() { Ok(None) } else { number::decimal(value).map(Some) };
         };
         let Some(left) = sides[0].decimal(row, arena)? else { return Ok(None) };
         sides[1].decimal(row, arena)?.map(|right| operator.apply(left, right)).transpose()
@@ -85,7 +85,7 @@ impl Expression {
         }
     }
 
-    fn compute<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+    fn compute<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> RowResult<Value<'a>> {
         match self {
             Self::Literal(literal) => Ok(literal.borrowed()),
             Self::Register(index) => Ok(value::at(row, *index)),
@@ -111,10 +111,11 @@ impl Expression {
                 value => form.apply(value, arena),
             },
             Self::Order(holds, sides) => {
-                let (left, right) = (sides[0].value(row, arena)?, sides[1].value(row, arena)?);
+                let left = sides[0].value(row, arena)?;
+                let right = sides[1].value(row, arena)?;
                 Ok(Value::boolean(!left.is_null() && !right.is_null() && holds(left.compare(right)?)))
             }
-            Self::Form(form, arguments) => form.apply(arguments, row, arena),
+            Self::SpecialForm(form, arguments) => form.apply(arguments, row, arena),
         }
     }
 }
@@ -123,10 +124,15 @@ fn operate_short(operator: Operator, sides: &[Expression], row: &[Cell<'_>]) -> 
     operator.apply_short(sides[0].short(row)?, sides[1].short(row)?)
 }
 
-impl Form {
-    fn apply<'a>(self, arguments: &'a [Expression], row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
+impl SpecialForm {
+    fn apply<'a>(
+        self,
+        arguments: &'a [Expression],
+        row: &[Cell<'a>],
+        arena: &'a Bump,
+    ) -> RowResult<Value<'a>> {
         let value = |index: usize| arguments[index].value(row, arena);
-        let is_among_the_rest = |first: Value<'_>| -> Outcome<bool> {
+        let is_among_the_rest = |first: Value<'_>| -> RowResult<bool> {
             for index in 1..arguments.len() {
                 if first.equals(value(index)?)? {
                     return Ok(true);
@@ -171,7 +177,7 @@ impl Form {
             }
             Self::IsBlank => Value::boolean(value(0)?.spelled().trim().is_empty()),
             Self::Try => {
-                value(0).or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })?
+                value(0).or_else(|error| if error.is_limit() { Err(error) } else { Ok(Value::Null) })?
             }
         })
     }

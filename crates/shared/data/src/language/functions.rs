@@ -6,7 +6,7 @@ use rust_decimal::{Decimal, RoundingStrategy};
 
 use super::Kind::{self, Any, Boolean, Date, Nested, Number, Text};
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     value::{
         Value, date, nested,
         number::{self, decimal, small},
@@ -18,16 +18,16 @@ pub const ARGUMENTS_MAX: usize = 3;
 const TEXT_BYTES_MAX: usize = 16 << 20;
 
 type Arguments<'a> = [Value<'a>; ARGUMENTS_MAX];
-pub type Run = for<'a> fn(&Arguments<'a>, &'a Bump) -> Outcome<Value<'a>>;
+pub type Implementation = for<'a> fn(&Arguments<'a>, &'a Bump) -> RowResult<Value<'a>>;
 
 pub struct Function {
     pub name: &'static str,
     pub takes: &'static [Kind],
     pub gives: Kind,
-    pub run: Run,
+    pub run: Implementation,
 }
 
-const fn function(name: &'static str, takes: &'static [Kind], gives: Kind, run: Run) -> Function {
+const fn function(name: &'static str, takes: &'static [Kind], gives: Kind, run: Implementation) -> Function {
     Function { name, takes, gives, run }
 }
 
@@ -58,17 +58,17 @@ pub const FUNCTIONS: &[Function] = &[
     function("days_between", &[Date, Date], Number, days_between),
 ];
 
-pub fn require_short(bytes: usize) -> Outcome<()> {
+pub fn require_short(bytes: usize) -> RowResult<()> {
     if bytes <= TEXT_BYTES_MAX {
         return Ok(());
     }
-    Err(Fault::limit(
+    Err(RowError::limit(
         format!("it makes a text above the limit of {} MiB", TEXT_BYTES_MAX >> 20),
         "mend the skill",
     ))
 }
 
-fn made<'a>(text: &str, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn made<'a>(text: &str, arena: &'a Bump) -> RowResult<Value<'a>> {
     require_short(text.len()).map(|()| Value::Text(arena.alloc_str(text)))
 }
 
@@ -79,12 +79,13 @@ fn trim(text: &str) -> &str {
     if is_plain(text.as_bytes().first()) && is_plain(text.as_bytes().last()) { text } else { text.trim() }
 }
 
-fn squish<'a>([text, ..]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn squish<'a>([text, ..]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
     made(&text.text()?.split_whitespace().collect::<Vec<_>>().join(" "), arena)
 }
 
-fn title<'a>([text, ..]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-    let (mut titled, mut starts_word) = (String::new(), true);
+fn title<'a>([text, ..]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
+    let mut titled = String::new();
+    let mut starts_word = true;
     for letter in text.text()?.to_lowercase().chars() {
         if starts_word {
             titled.extend(letter.to_uppercase())
@@ -96,7 +97,7 @@ fn title<'a>([text, ..]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> 
     made(&titled, arena)
 }
 
-fn length<'a>([value, ..]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn length<'a>([value, ..]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
     let count = match value {
         Value::Nested(_) => nested::items(*value, arena)?.len(),
         _ => value.text()?.chars().count(),
@@ -104,12 +105,14 @@ fn length<'a>([value, ..]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>
     Ok(Value::whole(count, arena))
 }
 
-fn separator(value: Value<'_>) -> Outcome<&str> {
+fn separator(value: Value<'_>) -> RowResult<&str> {
     Some(value.text()?).filter(|text| !text.is_empty()).ok_or_else(|| value.is_not("a text to look for"))
 }
 
-fn replace<'a>([text, old, new]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-    let (whole, old, new) = (text.text()?, separator(*old)?, new.text()?);
+fn replace<'a>([text, old, new]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
+    let whole = text.text()?;
+    let old = separator(*old)?;
+    let new = new.text()?;
     match whole.matches(old).count() {
         0 => Ok(*text),
         count => require_short(count * new.len()).and_then(|()| made(&whole.replace(old, new), arena)),
@@ -117,7 +120,7 @@ fn replace<'a>([text, old, new]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Val
 }
 
 /// The index of a position that counts from 1, or back from -1.
-fn index(position: Value<'_>, length: usize) -> Outcome<Option<usize>> {
+fn index(position: Value<'_>, length: usize) -> RowResult<Option<usize>> {
     match small(position)? {
         0 => Err(position.is_not("a position from 1, or from -1 at the end")),
         back @ ..0 => Ok(length.checked_sub(back.unsigned_abs() as usize)),
@@ -125,43 +128,45 @@ fn index(position: Value<'_>, length: usize) -> Outcome<Option<usize>> {
     }
 }
 
-fn slice<'a>([text, from, count]: &Arguments<'a>, _: &'a Bump) -> Outcome<Value<'a>> {
+fn slice<'a>([text, from, count]: &Arguments<'a>, _: &'a Bump) -> RowResult<Value<'a>> {
     let offset = |text: &str, chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
     let text = text.text()?;
     let rest = &text[offset(text, index(*from, text.chars().count())?.unwrap_or(0))..];
     Ok(Value::Text(&rest[..offset(rest, small(*count)?.max(0) as usize)]))
 }
 
-fn pad_left<'a>([text, width, filler]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-    let (text, filler) = (text.text()?, filler.text()?);
+fn pad_left<'a>([text, width, filler]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
+    let text = text.text()?;
+    let filler = filler.text()?;
     let missing = (small(*width)?.max(0) as usize).saturating_sub(text.chars().count());
     require_short(missing)?;
     made(&filler.chars().cycle().take(missing).chain(text.chars()).collect::<String>(), arena)
 }
 
-fn part<'a>([text, between, position]: &Arguments<'a>, _: &'a Bump) -> Outcome<Value<'a>> {
+fn part<'a>([text, between, position]: &Arguments<'a>, _: &'a Bump) -> RowResult<Value<'a>> {
     let mut parts = text.text()?.split(separator(*between)?);
     let found = index(*position, parts.clone().count())?.and_then(|index| parts.nth(index));
     Ok(found.map_or(Value::Null, Value::Text))
 }
 
-fn holds<'a>([text, other, _]: &Arguments<'a>, test: fn(&str, &str) -> bool) -> Outcome<Value<'a>> {
+fn holds<'a>([text, other, _]: &Arguments<'a>, test: fn(&str, &str) -> bool) -> RowResult<Value<'a>> {
     Ok(Value::boolean(test(text.text()?, other.text()?)))
 }
 
-fn split<'a>([text, between, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn split<'a>([text, between, _]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
     let parts = text.text()?.split(separator(*between)?).map(trim).filter(|part| !part.is_empty());
     Ok(nested::list(parts.map(Value::Text), arena))
 }
 
-fn join<'a>([list, between, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-    let (items, between) = (nested::items(*list, arena)?, between.text()?);
+fn join<'a>([list, between, _]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
+    let items = nested::items(*list, arena)?;
+    let between = between.text()?;
     require_short(items.len() * between.len())?;
     let texts: Vec<_> = items.into_iter().filter(|item| !item.is_null()).map(Value::spelled).collect();
     made(&texts.join(between), arena)
 }
 
-fn get<'a>([whole, key, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn get<'a>([whole, key, _]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
     let found = if let Value::Text(key) = key {
         nested::members(*whole, arena)?.into_iter().find(|(name, _)| name == key).map(|(_, value)| value)
     } else {
@@ -175,7 +180,7 @@ fn round<'a>(
     [value, places, _]: &Arguments<'a>,
     arena: &'a Bump,
     ties: RoundingStrategy,
-) -> Outcome<Value<'a>> {
+) -> RowResult<Value<'a>> {
     let count = u32::try_from(small(*places)?).map_err(|_| places.is_not("a number of places"))?;
     let mut rounded = decimal(*value)?.round_dp_with_strategy(count, ties);
     rounded.rescale(count.min(Decimal::MAX_SCALE));
@@ -186,11 +191,12 @@ fn round<'a>(
     }
 }
 
-fn add_days<'a>([from, days, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
-    let (from, days) = (date::of(*from)?, TimeDelta::try_days(small(*days)?));
+fn add_days<'a>([from, days, _]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
+    let from = date::of(*from)?;
+    let days = TimeDelta::try_days(small(*days)?);
     date::value(days.and_then(|days| from.checked_add_signed(days)), arena)
 }
 
-fn days_between<'a>([from, to, _]: &Arguments<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+fn days_between<'a>([from, to, _]: &Arguments<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
     Ok(Value::whole((date::of(*to)? - date::of(*from)?).num_days(), arena))
 }

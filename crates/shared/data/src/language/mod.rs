@@ -21,7 +21,7 @@ pub use kind::Kind;
 use stage::{Column, Compiled, End};
 use steps::Builder;
 pub use syntax::field as field_expression;
-use typing::Scope;
+use typing::FieldScope;
 
 use crate::{
     Contract,
@@ -84,7 +84,7 @@ fn require_allowed(step: &ProgramStep, contract: &Contract) -> Result<(), String
     }
 }
 
-fn columns(scope: &Scope, output: &Shape) -> Result<Vec<Column>, String> {
+fn columns(scope: &FieldScope, output: &Shape) -> Result<Vec<Column>, String> {
     let missing: Vec<_> =
         output.fields().filter(|field| field.is_required && !scope.contains_key(&field.name)).collect();
     if !missing.is_empty() {

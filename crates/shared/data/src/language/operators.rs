@@ -3,7 +3,7 @@
 use rust_decimal::{Decimal, RoundingStrategy};
 
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     value::{number, short::Short},
 };
 
@@ -28,7 +28,7 @@ impl Operator {
         })
     }
 
-    pub fn apply(self, one: Decimal, other: Decimal) -> Outcome<Decimal> {
+    pub fn apply(self, one: Decimal, other: Decimal) -> RowResult<Decimal> {
         match self {
             Self::Add => number::add(one, other),
             Self::Subtract => number::add(one, -other),
@@ -53,14 +53,14 @@ impl Operator {
 }
 
 /// Rounded at 12 places, so that a quotient still leaves room to be added to or multiplied.
-fn quotient(one: Decimal, other: Decimal) -> Outcome<Decimal> {
+fn quotient(one: Decimal, other: Decimal) -> RowResult<Decimal> {
     let exact = one.checked_div(divisor(other)?).ok_or_else(|| number::too_long("the quotient"))?;
     Ok(exact.round_dp_with_strategy(12, RoundingStrategy::MidpointAwayFromZero).normalize())
 }
 
-fn divisor(number: Decimal) -> Outcome<Decimal> {
+fn divisor(number: Decimal) -> RowResult<Decimal> {
     if number.is_zero() {
-        Err(Fault::new("it divides by zero", "guard the division with `if` or `try`"))
+        Err(RowError::new("it divides by zero", "guard the division with `if` or `try`"))
     } else {
         Ok(number)
     }

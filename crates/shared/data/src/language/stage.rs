@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 
 use super::expression::Expression;
 use crate::{
-    fault::Outcome,
+    error::RowResult,
     value::{Cell, Value},
     write::Encoder,
 };
@@ -46,17 +46,17 @@ pub struct Formula {
 
 impl Formula {
     #[inline(always)]
-    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> Outcome<Value<'a>> {
-        self.expression.value(row, arena).map_err(|fault| fault.about(&self.label))
+    pub fn value<'a>(&'a self, row: &[Cell<'a>], arena: &'a Bump) -> RowResult<Value<'a>> {
+        self.expression.value(row, arena).map_err(|error| error.about(&self.label))
     }
 
-    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<Option<Decimal>> {
-        self.expression.decimal(row, arena).map_err(|fault| fault.about(&self.label))
+    pub fn decimal(&self, row: &[Cell<'_>], arena: &Bump) -> RowResult<Option<Decimal>> {
+        self.expression.decimal(row, arena).map_err(|error| error.about(&self.label))
     }
 
     #[inline]
-    pub fn is_true(&self, row: &[Cell<'_>], arena: &Bump) -> Outcome<bool> {
-        self.expression.value(row, arena).and_then(Value::is_true).map_err(|fault| fault.about(&self.label))
+    pub fn is_true(&self, row: &[Cell<'_>], arena: &Bump) -> RowResult<bool> {
+        self.expression.value(row, arena).and_then(Value::is_true).map_err(|error| error.about(&self.label))
     }
 }
 

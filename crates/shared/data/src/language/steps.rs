@@ -4,17 +4,17 @@ use std::mem;
 
 use handoff_schemas::{
     Name,
-    data::{Format, Keep, ProgramStep},
+    data::{DateFormat, Keep, ProgramStep},
     text::{quote, shorten},
 };
 use indexmap::IndexMap;
 
 use super::{
     Kind,
-    expression::{Expression, Form},
+    expression::{Expression, SpecialForm},
     stage::{Arrange, End, Formula, LookupTable, Operation, Stage},
     syntax,
-    typing::{Grouping, Scope, Typer, require_kind},
+    typing::{FieldScope, Grouping, Typer, require_kind},
 };
 use crate::{Contract, shape::Shape, write::Encoder};
 
@@ -23,7 +23,7 @@ type Built<T = ()> = Result<T, String>;
 
 #[derive(Default)]
 pub struct Builder {
-    pub scope: Scope,
+    pub scope: FieldScope,
     pub stages: Vec<Stage>,
     pub tables: Vec<LookupTable>,
     registers: usize,
@@ -65,7 +65,8 @@ impl Builder {
                 self.issue(self.of_kind("when", when, Kind::Boolean)?, reason, *keep)
             }
             ProgramStep::Each { of, field } => {
-                let (of, to) = (self.of_kind("each", of, Kind::Nested)?, self.register());
+                let of = self.of_kind("each", of, Kind::Nested)?;
+                let to = self.register();
                 self.operations.push(Operation::Each { of, to });
                 self.scope.insert(field.clone(), (to, Kind::Any));
             }
@@ -116,7 +117,7 @@ impl Builder {
         (to, kind)
     }
 
-    fn fields(&mut self, fields: &Fields) -> Built<Scope> {
+    fn fields(&mut self, fields: &Fields) -> Built<FieldScope> {
         fields
             .iter()
             .map(|(name, text)| Ok((name.clone(), self.store(self.formula(Some(name), text)?))))
@@ -128,7 +129,7 @@ impl Builder {
     }
 
     fn issue(&mut self, when: Formula, reason: &str, keep: bool) {
-        let record = Encoder::new(Format::Jsonl, &self.scope.keys().collect::<Vec<_>>());
+        let record = Encoder::new(DateFormat::Jsonl, &self.scope.keys().collect::<Vec<_>>());
         self.operations.push(Operation::Issue {
             when,
             reason: reason.into(),
@@ -144,7 +145,9 @@ impl Builder {
         }
         let stage = self.end_stage(End::Hold { key, fields: self.field_registers(), then });
         self.stages.push(stage);
-        self.scope.values_mut().enumerate().for_each(|(index, (register, _))| *register = index);
+        for (index, (register, _)) in self.scope.values_mut().enumerate() {
+            *register = index;
+        }
         self.registers = self.scope.len();
         Ok(())
     }
@@ -156,9 +159,9 @@ impl Builder {
         let formula = |expression| Formula { expression, label: "dedupe".into() };
         match reason {
             Some(reason) => self.issue(formula(is_repeat), reason, false),
-            None => {
-                self.operations.push(Operation::Filter(formula(Expression::Form(Form::Not, vec![is_repeat]))))
-            }
+            None => self
+                .operations
+                .push(Operation::Filter(formula(Expression::SpecialForm(SpecialForm::Not, vec![is_repeat])))),
         }
         Ok(())
     }
@@ -173,9 +176,11 @@ impl Builder {
     ) -> Built {
         let mut other = Self::reading(contract.input(input)?);
         let in_other = |cause| format!("in `{input}`: {cause}");
-        let (mut key, mut other_key) = (Vec::new(), Vec::new());
+        let mut key = Vec::new();
+        let mut other_key = Vec::new();
         for (ours, theirs) in on {
-            let (here, there) = (self.formula(None, ours)?, other.formula(None, theirs).map_err(in_other)?);
+            let here = self.formula(None, ours)?;
+            let there = other.formula(None, theirs).map_err(in_other)?;
             here.1
                 .common(there.1)
                 .map_err(|cause| format!("{} against {}: {cause}", quote(ours), quote(theirs)))?;
@@ -194,13 +199,16 @@ impl Builder {
     }
 
     fn group(&mut self, by: &Fields, totals: &Fields) -> Built {
-        let (mut key, mut scope) = (Vec::new(), Scope::new());
+        let mut key = Vec::new();
+        let mut scope = FieldScope::new();
         for (name, text) in by {
             let (register, kind) = self.store(self.formula(Some(name), text)?);
             scope.insert(name.clone(), (key.len(), kind));
             key.push(register);
         }
-        let (mut added_up, mut labels, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        let mut added_up = Vec::new();
+        let mut labels = Vec::new();
+        let mut results = Vec::new();
         for (name, text) in totals {
             if scope.contains_key(name) {
                 return Err(format!("`{name}` is in both `by` and `totals`"));
@@ -216,7 +224,8 @@ impl Builder {
             labelled.map(|((total, expression), label)| (total, Formula { expression, label })).collect();
         let stage = self.end_stage(End::Group { key, totals });
         self.stages.push(stage);
-        (self.scope, self.registers) = (scope, registers);
+        self.scope = scope;
+        self.registers = registers;
         for (name, result) in results {
             let stored = self.store(result);
             self.scope.insert(name.clone(), stored);

@@ -157,7 +157,8 @@ impl<'t> Parser<'t> {
 
     /// The mark is written twice to stand for itself. A backslash is a backslash, as a pattern needs.
     fn quoted(&mut self, mark: char) -> Result<String, String> {
-        let (mut text, mut rest) = (String::new(), &self.rest[1..]);
+        let mut text = String::new();
+        let mut rest = &self.rest[1..];
         loop {
             let (piece, after) = rest.split_once(mark).ok_or_else(|| format!("a {mark} is never closed"))?;
             text += piece;

@@ -12,7 +12,7 @@ use super::{
     typing::{MANY, require_count},
 };
 use crate::{
-    fault::Outcome,
+    error::RowResult,
     value::{
         Datum, Value, date,
         spelling::{self, Marks},
@@ -25,9 +25,9 @@ pub enum TextForm {
     Extract(Regex),
     ReplacePattern(Regex, String),
     Number(Marks),
-    Date(Vec<date::Format>),
-    Utc(Vec<date::Format>),
-    FormatDate(date::Format),
+    Date(Vec<date::DateFormat>),
+    Utc(Vec<date::DateFormat>),
+    FormatDate(date::DateFormat),
 }
 
 impl TextForm {
@@ -47,7 +47,7 @@ impl TextForm {
             stated
                 .unwrap_or_else(|| vec![default.into()])
                 .iter()
-                .map(|text| date::Format::new(text))
+                .map(|text| date::DateFormat::new(text))
                 .collect::<Result<_, _>>()
         };
         Ok(Some(match name {
@@ -60,20 +60,20 @@ impl TextForm {
             "number" => {
                 let marks = match settings(1..=2)?.first().map(String::as_str) {
                     None => Marks::LikelyPoint,
-                    Some(".") => Marks::Stated(DecimalMark::Point),
-                    Some(",") => Marks::Stated(DecimalMark::Comma),
+                    Some(".") => Marks::StatedResult(DecimalMark::Point),
+                    Some(",") => Marks::StatedResult(DecimalMark::Comma),
                     Some(_) => return Err("a decimal mark is '.' or ','".into()),
                 };
                 (Self::Number(marks), Kind::Number)
             }
             "date" => (Self::Date(formats("%Y-%m-%d")?), Kind::Date),
             "utc" => (Self::Utc(formats("%+")?), Kind::Text),
-            "format_date" => (Self::FormatDate(date::Format::new(&settings(2..=2)?[0])?), Kind::Text),
+            "format_date" => (Self::FormatDate(date::DateFormat::new(&settings(2..=2)?[0])?), Kind::Text),
             _ => return Ok(None),
         }))
     }
 
-    pub fn apply<'a>(&'a self, value: Value<'a>, arena: &'a Bump) -> Outcome<Value<'a>> {
+    pub fn apply<'a>(&'a self, value: Value<'a>, arena: &'a Bump) -> RowResult<Value<'a>> {
         if let (Self::Number(_), Value::Number(_)) = (self, value) {
             return Ok(value);
         }
@@ -87,7 +87,8 @@ impl TextForm {
                 found.map_or(Value::Null, |found| Value::Text(found.as_str()))
             }
             Self::ReplacePattern(pattern, replacement) => {
-                let (mut replaced, mut at) = (String::new(), 0);
+                let mut replaced = String::new();
+                let mut at = 0;
                 for groups in pattern.captures_iter(text) {
                     replaced += &text[at..groups.get_match().start()];
                     groups.expand(replacement, &mut replaced);

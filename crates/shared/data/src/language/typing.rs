@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{
     Kind,
-    expression::{Expression, Form},
+    expression::{Expression, SpecialForm},
     functions::FUNCTIONS,
     operators::Operator,
     stage::Total,
@@ -17,7 +17,7 @@ use super::{
 use crate::value::Datum;
 
 /// A row's fields, in order, each with its register and its kind.
-pub type Scope = IndexMap<String, (usize, Kind)>;
+pub type FieldScope = IndexMap<String, (usize, Kind)>;
 pub type Typed = Result<(Expression, Kind), String>;
 
 const FORMS: [&str; 14] = [
@@ -54,14 +54,14 @@ fn function_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub struct Typer<'s> {
-    pub scope: &'s Scope,
+    pub scope: &'s FieldScope,
     pub grouping: Option<Grouping<'s>>,
 }
 
 /// For the totals of a `group`, which get the registers after its keys.
 pub struct Grouping<'s> {
     /// The rows that are grouped.
-    pub rows: &'s Scope,
+    pub rows: &'s FieldScope,
     pub keys: usize,
     pub totals: &'s mut Vec<(Total, Expression)>,
 }
@@ -146,35 +146,37 @@ impl Typer<'_> {
 
 fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
     let (form, count) = match name {
-        "and" => (Form::And, 2..=2),
-        "or" => (Form::Or, 2..=2),
-        "not" => (Form::Not, 1..=1),
-        "==" | "!=" | "in" => (Form::In, 2..=MANY),
-        "if" => (Form::If, 2..=MANY),
-        "switch" => (Form::Switch, 3..=MANY),
-        "coalesce" => (Form::Coalesce, 1..=MANY),
-        "null_if" => (Form::NullIf, 2..=MANY),
-        "concat" => (Form::Concat, 1..=MANY),
-        "is_blank" => (Form::IsBlank, 1..=1),
-        "try" => (Form::Try, 1..=1),
+        "and" => (SpecialForm::And, 2..=2),
+        "or" => (SpecialForm::Or, 2..=2),
+        "not" => (SpecialForm::Not, 1..=1),
+        "==" | "!=" | "in" => (SpecialForm::In, 2..=MANY),
+        "if" => (SpecialForm::If, 2..=MANY),
+        "switch" => (SpecialForm::Switch, 3..=MANY),
+        "coalesce" => (SpecialForm::Coalesce, 1..=MANY),
+        "null_if" => (SpecialForm::NullIf, 2..=MANY),
+        "concat" => (SpecialForm::Concat, 1..=MANY),
+        "is_blank" => (SpecialForm::IsBlank, 1..=1),
+        "try" => (SpecialForm::Try, 1..=1),
         _ => return Err(format!("there is no function `{name}`; {}", suggest(name, function_names()))),
     };
     require_count(name, kinds.len(), count)?;
     let all_boolean =
         |kinds: &[Kind]| kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Boolean));
     let gives = match form {
-        Form::And | Form::Or | Form::Not => all_boolean(kinds).map(|()| Kind::Boolean)?,
-        Form::In => common(kinds).map(|_| Kind::Boolean)?,
-        Form::IsBlank => Kind::Boolean,
-        Form::Concat => Kind::Text,
-        Form::Coalesce | Form::Try => common(kinds)?,
-        Form::NullIf => common(kinds).map(|_| kinds[0])?,
-        Form::If | Form::Switch => {
-            let (subject, rest) = kinds.split_at(usize::from(form == Form::Switch));
+        SpecialForm::And | SpecialForm::Or | SpecialForm::Not => {
+            all_boolean(kinds).map(|()| Kind::Boolean)?
+        }
+        SpecialForm::In => common(kinds).map(|_| Kind::Boolean)?,
+        SpecialForm::IsBlank => Kind::Boolean,
+        SpecialForm::Concat => Kind::Text,
+        SpecialForm::Coalesce | SpecialForm::Try => common(kinds)?,
+        SpecialForm::NullIf => common(kinds).map(|_| kinds[0])?,
+        SpecialForm::If | SpecialForm::Switch => {
+            let (subject, rest) = kinds.split_at(usize::from(form == SpecialForm::Switch));
             let (pairs, otherwise) = rest.as_chunks::<2>();
             let (cases, results): (Vec<_>, Vec<_>) =
                 pairs.iter().map(|&[case, result]| (case, result)).unzip();
-            if form == Form::If {
+            if form == SpecialForm::If {
                 all_boolean(&cases)?
             } else {
                 common(&[subject, &cases].concat()).map(drop)?
@@ -182,8 +184,11 @@ fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
             common(&[&results, otherwise].concat())?
         }
     };
-    let expression = Expression::Form(form, arguments);
-    Ok((if name == "!=" { Expression::Form(Form::Not, vec![expression]) } else { expression }, gives))
+    let expression = Expression::SpecialForm(form, arguments);
+    Ok((
+        if name == "!=" { Expression::SpecialForm(SpecialForm::Not, vec![expression]) } else { expression },
+        gives,
+    ))
 }
 
 fn common(kinds: &[Kind]) -> Result<Kind, String> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::{Syntax, csv, json};
+use super::{InputFormat, csv, json};
 
 /// The longest row.
 pub const ROW_BYTES_MAX: usize = 16 << 20;
@@ -26,7 +26,7 @@ impl Chunk {
 
 pub struct Chunks<'r> {
     source: Box<dyn Read + Send + 'r>,
-    syntax: Syntax,
+    format: InputFormat,
     chunk_bytes: usize,
     /// The start of a row, which the last chunk left.
     rest: Vec<u8>,
@@ -35,8 +35,8 @@ pub struct Chunks<'r> {
 }
 
 impl<'r> Chunks<'r> {
-    pub(super) fn new(source: Box<dyn Read + Send + 'r>, syntax: Syntax, chunk_bytes: usize) -> Self {
-        Self { source, syntax, chunk_bytes, rest: Vec::new(), has_started: false, has_ended: false }
+    pub(super) fn new(source: Box<dyn Read + Send + 'r>, format: InputFormat, chunk_bytes: usize) -> Self {
+        Self { source, format, chunk_bytes, rest: Vec::new(), has_started: false, has_ended: false }
     }
 
     /// Fills `chunk`, unless the last has been given.
@@ -54,10 +54,10 @@ impl<'r> Chunks<'r> {
                 break None;
             }
             let bytes = &chunk.buffer[..filled];
-            let end = match self.syntax {
-                Syntax::Lines => memchr::memrchr(b'\n', bytes).map(|newline| newline + 1),
-                Syntax::Array => json::last_item_end(bytes),
-                Syntax::Csv(dialect) => csv::last_record_end(bytes, dialect),
+            let end = match self.format {
+                InputFormat::Lines => memchr::memrchr(b'\n', bytes).map(|newline| newline + 1),
+                InputFormat::Array => json::last_item_end(bytes),
+                InputFormat::Csv(dialect) => csv::last_record_end(bytes, dialect),
             };
             if end.is_some() || filled > ROW_BYTES_MAX {
                 break end;
@@ -66,9 +66,11 @@ impl<'r> Chunks<'r> {
             chunk.buffer.resize(chunk.buffer.len().max(wanted), 0);
         };
         chunk.length = end.unwrap_or(filled);
-        (chunk.is_first, chunk.is_last) = (!self.has_started, end.is_none());
+        chunk.is_first = !self.has_started;
+        chunk.is_last = end.is_none();
         chunk.is_overlong = end.is_none() && filled == wanted;
-        (self.has_started, self.has_ended) = (true, chunk.is_last);
+        self.has_started = true;
+        self.has_ended = chunk.is_last;
         self.rest.clear();
         self.rest.extend_from_slice(&chunk.buffer[chunk.length..filled]);
         Ok(true)

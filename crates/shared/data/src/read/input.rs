@@ -10,17 +10,17 @@ use handoff_schemas::{Code, Name, Problem};
 
 use crate::{Inputs, hashed::Hashed};
 
-pub(crate) type Opened<'a> = Hashed<Box<dyn Read + Send + 'a>>;
+pub(crate) type OpenInput<'a> = Hashed<Box<dyn Read + Send + 'a>>;
 
 #[derive(Clone, Debug)]
 pub struct Input<'a> {
     /// What messages call it. Its extension, if it has one, says whether it is CSV.
     pub(crate) label: String,
-    place: Place<'a>,
+    storage: Storage<'a>,
 }
 
 #[derive(Clone, Debug)]
-enum Place<'a> {
+enum Storage<'a> {
     File(PathBuf),
     Memory(&'a [u8]),
 }
@@ -35,27 +35,27 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn file_called(label: impl ToString, path: &Path) -> Self {
-        Self { label: label.to_string(), place: Place::File(path.into()) }
+        Self { label: label.to_string(), storage: Storage::File(path.into()) }
     }
 
     pub fn bytes(label: impl Into<String>, bytes: &'a [u8]) -> Self {
-        Self { label: label.into(), place: Place::Memory(bytes) }
+        Self { label: label.into(), storage: Storage::Memory(bytes) }
     }
 
     /// `None` for a pipe.
     pub(crate) fn size(&self) -> Option<u64> {
-        match &self.place {
-            Place::File(path) => {
+        match &self.storage {
+            Storage::File(path) => {
                 fs::metadata(path).ok().filter(|found| found.is_file()).map(|found| found.len())
             }
-            Place::Memory(bytes) => Some(bytes.len() as u64),
+            Storage::Memory(bytes) => Some(bytes.len() as u64),
         }
     }
 
-    pub(crate) fn open(&self) -> Result<Opened<'a>, Problem> {
-        Ok(Hashed::new(match &self.place {
-            Place::File(path) => Box::new(File::open(path).map_err(|error| self.unreadable(&error))?),
-            Place::Memory(bytes) => Box::new(*bytes),
+    pub(crate) fn open(&self) -> Result<OpenInput<'a>, Problem> {
+        Ok(Hashed::new(match &self.storage {
+            Storage::File(path) => Box::new(File::open(path).map_err(|error| self.unreadable(&error))?),
+            Storage::Memory(bytes) => Box::new(*bytes),
         }))
     }
 

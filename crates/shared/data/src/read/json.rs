@@ -6,21 +6,23 @@
 
 use bumpalo::Bump;
 
-use super::{Chunk, Cursor, Found, Splitter};
+use super::{Chunk, Cursor, ParsedRows, Splitter};
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     scan::{self, Literal},
     shape::Shape,
     value::{
         Cell, Value,
-        nested::{Member, Reader},
+        nested::{JsonReader, Member},
         number,
     },
 };
 
 /// Just past the last comma between two items. `bytes` starts between two items.
 pub fn last_item_end(bytes: &[u8]) -> Option<usize> {
-    let (mut at, mut depth, mut end) = (0, 0_usize, None);
+    let mut at = 0;
+    let mut depth = 0_usize;
+    let mut end = None;
     loop {
         at = scan::json_structure(bytes, at);
         match bytes.get(at) {
@@ -42,7 +44,7 @@ pub fn last_item_end(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-pub struct Rows<'a> {
+pub struct JsonSplitter<'a> {
     text: &'a str,
     chunk: &'a Chunk,
     shape: &'a Shape,
@@ -58,9 +60,10 @@ pub struct Rows<'a> {
     lacking: Vec<usize>,
 }
 
-impl<'a> Splitter<'a> for Rows<'a> {
-    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool> {
-        let (bytes, mut at) = (self.text.as_bytes(), self.at);
+impl<'a> Splitter<'a> for JsonSplitter<'a> {
+    fn fill(&mut self, found: &mut ParsedRows<'a>, cursor: &mut Cursor) -> RowResult<bool> {
+        let bytes = self.text.as_bytes();
+        let mut at = self.at;
         let is_empty_list =
             !self.is_lines && self.chunk.is_first && bytes.get(skip_space(bytes, 0)) == Some(&b']');
         while at < bytes.len() && !is_empty_list {
@@ -68,7 +71,7 @@ impl<'a> Splitter<'a> for Rows<'a> {
                 self.at = at;
                 return Ok(true);
             };
-            let place = cursor.start_row(at);
+            let row_index = cursor.start_row(at);
             let end = match self.read_like_the_last(at, cells) {
                 Some(end) => end,
                 None => {
@@ -77,17 +80,17 @@ impl<'a> Splitter<'a> for Rows<'a> {
                     end
                 }
             };
-            found.rows.keep_next(place);
+            found.rows.keep_next(row_index);
             at = skip_space(bytes, end);
             match (self.is_lines, bytes.get(at)) {
                 (true, Some(_)) if bytes[end] != b'\n' && !bytes[end..at].contains(&b'\n') => {
                     let hint = "JSON Lines has one object on each line, with no comma after it";
-                    return Err(Fault::new("the line goes on after its object", hint));
+                    return Err(RowError::new("the line goes on after its object", hint));
                 }
                 (true, _) => {}
                 (false, Some(b',')) => at = skip_space(bytes, at + 1),
                 (false, Some(b']') | None) => break,
-                (false, Some(_)) => return Err(Fault::new("no comma follows this row", "mend the JSON")),
+                (false, Some(_)) => return Err(RowError::new("no comma follows this row", "mend the JSON")),
             }
         }
         cursor.leave_rows(at);
@@ -95,16 +98,19 @@ impl<'a> Splitter<'a> for Rows<'a> {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> JsonSplitter<'a> {
     pub fn new(text: &'a str, chunk: &'a Chunk, shape: &'a Shape, arena: &'a Bump, is_lines: bool) -> Self {
-        let (at, (gaps, closing, lacking)) = (skip_space(text.as_bytes(), 0), Default::default());
+        let at = skip_space(text.as_bytes(), 0);
+        let (gaps, closing, lacking) = Default::default();
         Self { text, chunk, shape, arena, is_lines, at, gaps, closing, lacking }
     }
 
     /// Where the row ends, if it is laid out like the last.
     #[inline(always)]
     fn read_like_the_last(&self, mut at: usize, cells: &mut [Cell<'a>]) -> Option<usize> {
-        let (text, bytes, closing) = (self.text, self.text.as_bytes(), self.closing.as_ref()?);
+        let text = self.text;
+        let bytes = self.text.as_bytes();
+        let closing = self.closing.as_ref()?;
         let mut unused = None;
         for (gap, slot) in &self.gaps {
             let start = gap.after(bytes, at)?;
@@ -114,7 +120,8 @@ impl<'a> Rows<'a> {
             if first == b'"'
                 && let Some(end) = plain_text_end(bytes, start + 1)
             {
-                (*cell, at) = (Some(Value::Text(text.get(start + 1..end)?)), end + 1);
+                *cell = Some(Value::Text(text.get(start + 1..end)?));
+                at = end + 1;
             } else if first.is_ascii_digit() || first == b'-' {
                 at = number::end(bytes, start)?;
                 *cell = Some(Value::Number(text.get(start..at)?));
@@ -122,7 +129,9 @@ impl<'a> Rows<'a> {
                 at = start + self.read_rare(text.get(start..)?, cell)?;
             }
         }
-        self.lacking.iter().for_each(|&slot| cells[slot] = None);
+        for &slot in &self.lacking {
+            cells[slot] = None;
+        }
         closing.after(bytes, at)
     }
 
@@ -135,7 +144,7 @@ impl<'a> Rows<'a> {
                 return Some(word.len());
             }
         }
-        let mut reader = Reader::new(text, self.arena);
+        let mut reader = JsonReader::new(text, self.arena);
         *cell = Some(reader.value().ok()?);
         (!self.is_lines || !text[..reader.at()].contains('\n')).then_some(reader.at())
     }
@@ -147,16 +156,19 @@ impl<'a> Rows<'a> {
         start: usize,
         cells: &mut [Cell<'a>],
         cursor: &mut Cursor,
-    ) -> Outcome<(usize, Vec<Member<'a>>)> {
+    ) -> RowResult<(usize, Vec<Member<'a>>)> {
         let rest = &self.text[start..];
         let text = if self.is_lines { rest.lines().next().unwrap_or_default() } else { rest };
         self.require_object(text)?;
         cells.fill(None);
         self.gaps.clear();
-        let (mut reader, mut gap_start, mut others) = (Reader::new(text, self.arena), 0, Vec::new());
+        let mut reader = JsonReader::new(text, self.arena);
+        let mut gap_start = 0;
+        let mut others = Vec::new();
         let read = reader.object(|reader, key| {
-            let (gap, slot) = (&text.as_bytes()[gap_start..reader.at()], self.shape.slot(key)?);
-            let value = reader.value().map_err(|fault| fault.in_field(key))?;
+            let gap = &text.as_bytes()[gap_start..reader.at()];
+            let slot = self.shape.slot(key)?;
+            let value = reader.value().map_err(|error| error.in_field(key))?;
             match slot {
                 Some(slot) => cells[slot] = Some(value),
                 None => others.push((key, value)),
@@ -166,37 +178,45 @@ impl<'a> Rows<'a> {
             Ok(())
         });
         read.inspect_err(|_| cursor.offset = start + reader.at())?;
-        self.closing =
-            (!self.shape.sees_others()).then(|| Literal::new(&text.as_bytes()[gap_start..reader.at()]));
+        self.closing = if self.shape.sees_others() {
+            None
+        } else {
+            Some(Literal::new(&text.as_bytes()[gap_start..reader.at()]))
+        };
         self.lacking.clear();
         self.lacking.extend((0..self.shape.fields().len()).filter(|&slot| cells[slot].is_none()));
         Ok((start + reader.at(), others))
     }
 
-    fn require_end(&self, at: usize) -> Outcome<()> {
-        let (bytes, is_last) = (self.text.as_bytes(), self.chunk.is_last);
+    fn require_end(&self, at: usize) -> RowResult<()> {
+        let bytes = self.text.as_bytes();
+        let is_last = self.chunk.is_last;
         match bytes.get(at) {
             None if self.is_lines || !is_last => Ok(()),
-            None => Err(Fault::new(
+            None => Err(RowError::new(
                 "the file ends before its list is closed",
                 "it may be cut short; get it again",
             )),
             Some(_) if is_last && skip_space(bytes, at + 1) == bytes.len() => Ok(()),
-            Some(_) => Err(Fault::new("the file goes on after its list", "keep one list of rows in a file")),
+            Some(_) => {
+                Err(RowError::new("the file goes on after its list", "keep one list of rows in a file"))
+            }
         }
     }
 
-    fn require_object(&self, text: &str) -> Outcome<()> {
+    fn require_object(&self, text: &str) -> RowResult<()> {
         match text.trim_end() {
-            "{" if self.is_lines => Err(Fault::new(
+            "{" if self.is_lines => Err(RowError::new(
                 "an object runs over several lines",
                 "give rows as one JSON array, or with one object on each line; `jq .rows` takes them out of output.json",
             )),
             _ if text.starts_with('{') => Ok(()),
             _ if text.starts_with(']') => {
-                Err(Fault::new("a comma is followed by no row", "remove the comma"))
+                Err(RowError::new("a comma is followed by no row", "remove the comma"))
             }
-            _ => Err(Fault::new("a row must be a JSON object", r#"write each row as {"field": value, …}"#)),
+            _ => {
+                Err(RowError::new("a row must be a JSON object", r#"write each row as {"field": value, …}"#))
+            }
         }
     }
 }

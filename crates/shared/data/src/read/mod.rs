@@ -1,14 +1,14 @@
 //! Reads rows from a JSON array, JSON Lines or CSV, and checks each against its shape.
 //!
 //! [`open`] gives [`Chunks`], which one thread at a time takes from, and a [`Layout`], by which any number
-//! of threads read the rows of a chunk. A [`Tally`] takes what they found, in order, and so knows where it is.
+//! of threads read the rows of a chunk. A [`RowCounter`] takes what they found, in order, and so knows where it is.
 
 mod chunks;
 mod csv;
 mod input;
 mod json;
-mod tally;
-mod whole;
+mod row_counter;
+mod table;
 
 use std::{
     convert::identity,
@@ -18,17 +18,17 @@ use std::{
 use bumpalo::Bump;
 use chunks::ROW_BYTES_MAX;
 pub use chunks::{Chunk, Chunks};
-use csv::Header;
+use csv::CsvHeader;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use handoff_schemas::{Problem, data::DecimalMark};
 pub use input::Input;
-use input::Opened;
-pub use tally::{Cursor, Origin, Tally};
-pub use whole::{Table, field_names};
+use input::OpenInput;
+pub use row_counter::{Cursor, Origin, RowCounter};
+pub use table::{Table, field_names};
 
 use crate::{
-    batch::{Batch, Verdict},
-    fault::{Fault, Outcome},
+    batch::{Batch, BatchResult},
+    error::{RowError, RowResult},
     shape::Shape,
     value::nested::Member,
 };
@@ -37,7 +37,7 @@ use crate::{
 const HEAD_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
-enum Syntax {
+enum InputFormat {
     Lines,
     Array,
     Csv(csv::Dialect),
@@ -45,12 +45,12 @@ enum Syntax {
 
 pub struct Layout<'s> {
     shape: &'s Shape,
-    syntax: Syntax,
-    header: Option<Header>,
+    format: InputFormat,
+    header: Option<CsvHeader>,
 }
 
 /// The next few rows of a chunk.
-pub struct Found<'a> {
+pub struct ParsedRows<'a> {
     /// Each starts with a cell for each of the shape's fields.
     pub rows: Batch<'a>,
     /// The fields that the shape does not name: of each row if the shape sees them, and otherwise only of a
@@ -59,17 +59,17 @@ pub struct Found<'a> {
 }
 
 trait Splitter<'a> {
-    /// Adds rows until `found` is full, and says whether any may be left. Those before a fault are added too.
-    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool>;
+    /// Adds rows until `found` is full, and says whether any may be left. Those before an error are added too.
+    fn fill(&mut self, found: &mut ParsedRows<'a>, cursor: &mut Cursor) -> RowResult<bool>;
 }
 
 pub fn open<'r, 's>(
     input: &Input<'_>,
-    opened: &'r mut Opened<'_>,
+    opened: &'r mut OpenInput<'_>,
     shape: &'s Shape,
     decimal_mark: Option<DecimalMark>,
     chunk_bytes: usize,
-) -> Result<(Chunks<'r>, Layout<'s>, Tally), Problem> {
+) -> Result<(Chunks<'r>, Layout<'s>, RowCounter), Problem> {
     let mut source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(opened);
     let mut head = Vec::new();
     source
@@ -80,31 +80,31 @@ pub fn open<'r, 's>(
     let is_short = head.len() < HEAD_BYTES;
     let blank = head.len() - head.trim_ascii_start().len();
     let extension = input.label.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-    let mut tally = Tally::new(&input.label);
+    let mut counter = RowCounter::new(&input.label);
 
     let mut as_csv = || {
-        let header = Header::read(&head, shape, decimal_mark, &mut tally)?;
-        Ok::<_, Problem>((Syntax::Csv(header.dialect), header.span.end, Some(header)))
+        let header = CsvHeader::read(&head, shape, decimal_mark, &mut counter)?;
+        Ok::<_, Problem>((InputFormat::Csv(header.dialect), header.span.end, Some(header)))
     };
-    let (syntax, start, header) = match (extension.as_deref(), head.get(blank)) {
+    let (format, start, header) = match (extension.as_deref(), head.get(blank)) {
         (Some("csv" | "tsv" | "json"), None) => {
             let hint = "a file with no rows still has its header, or `[]`; the export may have failed";
-            return Err(Fault::new("the file is empty", hint).at(&input.label));
+            return Err(RowError::new("the file is empty", hint).at(&input.label));
         }
         (Some("csv" | "tsv"), _) => as_csv()?,
-        (_, Some(b'[')) => (Syntax::Array, blank + 1, None),
-        (Some("json" | "jsonl" | "ndjson"), _) | (_, Some(b'{') | None) => (Syntax::Lines, 0, None),
+        (_, Some(b'[')) => (InputFormat::Array, blank + 1, None),
+        (Some("json" | "jsonl" | "ndjson"), _) | (_, Some(b'{') | None) => (InputFormat::Lines, 0, None),
         _ => as_csv()?,
     };
-    let layout = Layout { shape, syntax, header };
-    tally.skip_lines(layout.lines_in(&head[..start]));
+    let layout = Layout { shape, format, header };
+    counter.skip_lines(layout.lines_in(&head[..start]));
     let chunk_bytes = if is_short { chunk_bytes.min(head.len() + 1) } else { chunk_bytes };
     let rest = io::Cursor::new(head.split_off(start)).chain(source);
-    Ok((Chunks::new(Box::new(rest), syntax, chunk_bytes), layout, tally))
+    Ok((Chunks::new(Box::new(rest), format, chunk_bytes), layout, counter))
 }
 
-fn not_text() -> Fault {
-    Fault::new("it is not UTF-8 text", r#"save the file as UTF-8; in a spreadsheet, as "CSV UTF-8""#)
+fn not_text() -> RowError {
+    RowError::new("it is not UTF-8 text", r#"save the file as UTF-8; in a spreadsheet, as "CSV UTF-8""#)
 }
 
 impl Layout<'_> {
@@ -115,24 +115,25 @@ impl Layout<'_> {
         width: usize,
         arena: &'a Bump,
         cursor: &mut Cursor,
-        each: &mut dyn FnMut(&mut Found<'a>) -> Verdict,
-    ) -> Outcome<()> {
+        each: &mut dyn FnMut(&mut ParsedRows<'a>) -> BatchResult,
+    ) -> RowResult<()> {
         cursor.restart();
         if chunk.is_overlong {
             cursor.start_row(chunk.bytes().len() - chunk.bytes().trim_ascii_start().len());
             let cause = format!("it does not end within the limit of {} MiB for a row", ROW_BYTES_MAX >> 20);
-            return Err(Fault::limit(cause, "look for a quote or a bracket that is never closed"));
+            return Err(RowError::limit(cause, "look for a quote or a bracket that is never closed"));
         }
         let text = str::from_utf8(chunk.bytes()).map_err(|error| {
             cursor.leave_rows(error.valid_up_to());
             not_text()
         })?;
-        let (shape, is_lines) = (self.shape, matches!(self.syntax, Syntax::Lines));
+        let shape = self.shape;
+        let is_lines = matches!(self.format, InputFormat::Lines);
         let mut splitter: Box<dyn Splitter<'a>> = match &self.header {
-            Some(header) => Box::new(csv::Rows::new(text, header, shape, arena)),
-            None => Box::new(json::Rows::new(text, chunk, shape, arena, is_lines)),
+            Some(header) => Box::new(csv::CsvSplitter::new(text, header, shape, arena)),
+            None => Box::new(json::JsonSplitter::new(text, chunk, shape, arena, is_lines)),
         };
-        let mut found = Found { rows: Batch::new(width), others: Vec::new() };
+        let mut found = ParsedRows { rows: Batch::new(width), others: Vec::new() };
         loop {
             let has_more = splitter.fill(&mut found, cursor);
             let mut others = found.others.iter();
@@ -141,9 +142,9 @@ impl Layout<'_> {
                 |slot| Some((slot, identity)),
                 |_| others.next().cloned().unwrap_or_default(),
             );
-            if let Err((place, fault)) = each(&mut found).and(found.rows.verdict()) {
-                cursor.return_to(place);
-                return Err(fault);
+            if let Err((row_index, error)) = each(&mut found).and(found.rows.take_error()) {
+                cursor.return_to(row_index);
+                return Err(error);
             }
             if !has_more? {
                 return Ok(());

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::{MEND, Types, is_annotation};
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     value::{
         Cell, Value, date, nested, number,
         spelling::{self, Marks},
@@ -27,13 +27,13 @@ pub struct Field {
     pub schema: Json,
     /// Some keyword of it is left to the general validator.
     pub(super) needs_validator: bool,
-    rules: Vec<Rule>,
+    rules: Vec<FieldRule>,
     /// What an empty CSV cell stands for.
     empty_cell: Cell<'static>,
 }
 
 #[derive(Clone, Debug)]
-enum Rule {
+enum FieldRule {
     LengthMin(usize),
     LengthMax(usize),
     Pattern(Regex),
@@ -47,7 +47,7 @@ impl Field {
     pub fn new(name: &str, schema: &Json, is_required: bool, root: &Json) -> Self {
         let keywords = schema.as_object().into_iter().flatten();
         let rules: Vec<_> = (keywords.filter(|(key, _)| *key != "type" && !is_annotation(key)))
-            .map(|(key, value)| Rule::new(key, value))
+            .map(|(key, value)| FieldRule::new(key, value))
             .collect();
         let mut field = Self {
             name: name.into(),
@@ -74,14 +74,14 @@ impl Field {
     }
 
     #[inline(always)]
-    pub(super) fn check(&self, cell: Cell<'_>) -> Outcome<()> {
+    pub(super) fn check(&self, cell: Cell<'_>) -> RowResult<()> {
         match cell {
             Some(value) if self.types.admits(value) => {
                 self.rules.iter().try_for_each(|rule| rule.check(value))
             }
             Some(value) => Err(value.is_not(&self.types.describe())),
             None if self.is_required => {
-                Err(Fault::new("it is required, and the row has no value for it", MEND))
+                Err(RowError::new("it is required, and the row has no value for it", MEND))
             }
             None => Ok(()),
         }
@@ -98,7 +98,7 @@ impl Field {
 
     /// Gives a CSV cell the field's type. Text wins wherever it is allowed, so `007` stays `007`.
     #[inline(always)]
-    pub(crate) fn give_type<'a>(&self, cell: &mut Cell<'a>, marks: Marks, arena: &'a Bump) -> Outcome<()> {
+    pub(crate) fn give_type<'a>(&self, cell: &mut Cell<'a>, marks: Marks, arena: &'a Bump) -> RowResult<()> {
         match *cell {
             Some(Value::Text("")) => *cell = self.empty_cell,
             Some(Value::Text(text)) if !self.keeps_text() => *cell = self.convert(text, marks, arena)?,
@@ -107,7 +107,7 @@ impl Field {
         Ok(())
     }
 
-    fn convert<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<Cell<'a>> {
+    fn convert<'a>(&self, text: &'a str, marks: Marks, arena: &'a Bump) -> RowResult<Cell<'a>> {
         if self.is_date {
             Ok(Some(date::respelled(text, arena)))
         } else if text.starts_with(' ') && text.trim().is_empty() {
@@ -115,18 +115,18 @@ impl Field {
         } else if self.types.meets(Types::NUMBER) {
             spelling::read(text, marks, arena).map(|digits| Some(Value::Number(digits)))
         } else if self.types.meets(Types::NESTED) {
-            nested::Reader::new(text, arena).only_value().map(Some)
+            nested::JsonReader::new(text, arena).only_value().map(Some)
         } else {
             let is_one_of =
                 |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
-            let (is_true, is_false) =
-                (is_one_of(["true", "yes", "t", "y", "1"]), is_one_of(["false", "no", "f", "n", "0"]));
+            let is_true = is_one_of(["true", "yes", "t", "y", "1"]);
+            let is_false = is_one_of(["false", "no", "f", "n", "0"]);
             Ok(Some(if is_true || is_false { Value::boolean(is_true) } else { Value::Text(text) }))
         }
     }
 }
 
-impl Rule {
+impl FieldRule {
     /// `None` for a keyword that has no quick form.
     fn new(keyword: &str, value: &Json) -> Option<Self> {
         let bound = |holds, words| Some(Self::Bound(value.as_number()?.to_string(), holds, words));
@@ -152,7 +152,7 @@ impl Rule {
     }
 
     #[inline(never)]
-    fn check(&self, value: Value<'_>) -> Outcome<()> {
+    fn check(&self, value: Value<'_>) -> RowResult<()> {
         let wanted = match (self, value) {
             (Self::LengthMin(least), Value::Text(text)) if text.chars().take(*least).count() < *least => {
                 format!("a length of at least {least}")
@@ -178,6 +178,6 @@ impl Rule {
             }
             _ => return Ok(()),
         };
-        Err(Fault::new(format!("expected {wanted}, and found {value}"), MEND))
+        Err(RowError::new(format!("expected {wanted}, and found {value}"), MEND))
     }
 }

@@ -21,7 +21,7 @@ pub use types::Types;
 
 use crate::{
     batch::Batch,
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     value::{Cell, nested::Member},
     write::push_json,
 };
@@ -77,14 +77,20 @@ impl Shape {
         Ok(Self {
             fields,
             is_closed: root["additionalProperties"] == false && root.get("patternProperties").is_none(),
-            validator: root.as_object().filter(|_| needs_validator).map(validator).transpose()?.map(Arc::new),
+            validator: match root.as_object() {
+                Some(schema) if needs_validator => Some(Arc::new(validator(schema)?)),
+                _ => None,
+            },
         })
     }
 
     /// The same rules, with these fields named too wherever the schema allows others.
     pub(crate) fn naming<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Self {
         let mut shape = self.clone();
-        for name in names.into_iter().filter(|_| !self.is_closed) {
+        if self.is_closed {
+            return shape;
+        }
+        for name in names {
             shape
                 .fields
                 .entry(name.clone())
@@ -113,11 +119,11 @@ impl Shape {
     }
 
     /// A field's place among the cells of a row. `None` for another field, which the schema allows.
-    pub(crate) fn slot(&self, name: &str) -> Outcome<Option<usize>> {
+    pub(crate) fn slot(&self, name: &str) -> RowResult<Option<usize>> {
         match self.fields.get_index_of(name) {
             None if self.is_closed => {
                 let cause = format!("the contract allows only {}", shorten(&list(self.names()), 300));
-                Err(Fault::new(cause, MEND).in_field(name))
+                Err(RowError::new(cause, MEND).in_field(name))
             }
             slot => Ok(slot),
         }
@@ -140,7 +146,7 @@ impl Shape {
         for (field, (at, taken)) in fields.clone() {
             if !field.takes_any(Types::among(rows.column(at))) {
                 rows.each(move |row, _| {
-                    field.check(taken(row[at])).map_err(|fault| fault.in_field(&field.name))
+                    field.check(taken(row[at])).map_err(|error| error.in_field(&field.name))
                 });
             }
         }
@@ -156,19 +162,20 @@ impl Shape {
     }
 }
 
-fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>) -> Outcome<()> {
-    let (mut row, mut text) = (Map::new(), Vec::new());
+fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>) -> RowResult<()> {
+    let mut row = Map::new();
+    let mut text = Vec::new();
     for (name, value) in members {
         text.clear();
         push_json(value, &mut text);
-        let unfit = |error| Fault::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
+        let unfit = |error| RowError::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
         row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
     }
     validator.validate(&row.into()).map_err(|error| {
-        let fault = Fault::new(shorten(&error.to_string(), 300), MEND);
+        let error = RowError::new(shorten(&error.to_string(), 300), MEND);
         match error.instance_path().to_string().strip_prefix('/') {
-            Some(path) => fault.in_field(path),
-            None => fault,
+            Some(path) => error.in_field(path),
+            None => error,
         }
     })
 }

@@ -116,7 +116,8 @@ impl Types {
     }
 
     pub fn describe(self) -> String {
-        let (mut left, mut words) = (self.0, Vec::new());
+        let mut left = self.0;
+        let mut words = Vec::new();
         for (_, word, types) in Self::NAMED {
             if left & types.0 == types.0 {
                 left &= !types.0;

@@ -12,7 +12,7 @@ use bumpalo::Bump;
 use handoff_schemas::text::{quote, shorten};
 use number::Digits;
 
-use crate::fault::{Fault, Outcome};
+use crate::error::{RowError, RowResult};
 
 /// It is made of whole words, with no `bool` inside. Otherwise it is moved in overlapping pieces, each of
 /// which stalls the processor until the one before it is stored.
@@ -91,18 +91,18 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub fn text(&self) -> Outcome<&'a str> {
+    pub fn text(&self) -> RowResult<&'a str> {
         if let Self::Text(text) = *self { Ok(text) } else { Err(self.is_not("text")) }
     }
 
     #[inline]
-    pub fn digits(&self) -> Outcome<&'a str> {
+    pub fn digits(&self) -> RowResult<&'a str> {
         if let Self::Number(digits) = *self { Ok(digits) } else { Err(self.is_not("a number")) }
     }
 
     /// Null counts as false.
     #[inline]
-    pub fn is_true(self) -> Outcome<bool> {
+    pub fn is_true(self) -> RowResult<bool> {
         match self {
             Self::True => Ok(true),
             Self::False | Self::Null => Ok(false),
@@ -111,15 +111,15 @@ impl<'a> Value<'a> {
     }
 
     #[cold]
-    pub fn is_not(&self, wanted: &str) -> Fault {
-        Fault::new(
+    pub fn is_not(&self, wanted: &str) -> RowError {
+        RowError::new(
             format!("expected {wanted}, and found {self}"),
             "mend the row, or the field's type in the contract",
         )
     }
 
     /// Orders two values of one type: text by code point, and numbers by value.
-    pub fn compare(self, other: Value<'_>) -> Outcome<Ordering> {
+    pub fn compare(self, other: Value<'_>) -> RowResult<Ordering> {
         match (self, other) {
             (Self::Text(one), Value::Text(other)) => Ok(one.cmp(other)),
             (Self::Number(one), Value::Number(other)) => Ok(number::compare(one, other)),
@@ -129,7 +129,7 @@ impl<'a> Value<'a> {
             (Self::Nested(one), Value::Nested(other)) => {
                 Ok(nested::canonical(one).cmp(&nested::canonical(other)))
             }
-            _ => Err(Fault::new(
+            _ => Err(RowError::new(
                 format!("{self} cannot be compared with {other}"),
                 "give the field one type in the contract, or convert it with `number` or `text`",
             )),
@@ -137,7 +137,7 @@ impl<'a> Value<'a> {
     }
 
     /// Null equals only null.
-    pub fn equals(self, other: Value<'_>) -> Outcome<bool> {
+    pub fn equals(self, other: Value<'_>) -> RowResult<bool> {
         if self.is_null() || other.is_null() {
             return Ok(self.is_null() && other.is_null());
         }

@@ -6,27 +6,27 @@ use jiter::{Jiter, JiterError, Peek};
 
 use super::{Value, number::Digits};
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     write::{push_json, push_json_text},
 };
 
 /// A field's name and value.
 pub type Member<'a> = (&'a str, Value<'a>);
 
-impl From<JiterError> for Fault {
+impl From<JiterError> for RowError {
     fn from(error: JiterError) -> Self {
         Self::new(format!("not valid JSON: {}", error.error_type), "mend the JSON")
     }
 }
 
 /// Reads JSON, and refuses duplicate keys.
-pub struct Reader<'a> {
+pub struct JsonReader<'a> {
     text: &'a str,
     jiter: Jiter<'a>,
     arena: &'a Bump,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JsonReader<'a> {
     pub fn new(text: &'a str, arena: &'a Bump) -> Self {
         Self { text, jiter: Jiter::new(text.as_bytes()), arena }
     }
@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
         self.jiter.current_index()
     }
 
-    pub fn value(&mut self) -> Outcome<Value<'a>> {
+    pub fn value(&mut self) -> RowResult<Value<'a>> {
         let peek = self.jiter.peek()?;
         let start = self.at();
         Ok(match peek {
@@ -56,19 +56,20 @@ impl<'a> Reader<'a> {
     }
 
     /// The one value that the text holds.
-    pub fn only_value(&mut self) -> Outcome<Value<'a>> {
+    pub fn only_value(&mut self) -> RowResult<Value<'a>> {
         let value = self.value()?;
         self.finish().map(|()| value)
     }
 
     /// Fails if anything but space is left.
-    pub fn finish(&mut self) -> Outcome<()> {
+    pub fn finish(&mut self) -> RowResult<()> {
         Ok(self.jiter.finish()?)
     }
 
     /// Reads an object. `each` is given every key, with the reader at the start of its value.
-    pub fn object(&mut self, mut each: impl FnMut(&mut Self, &'a str) -> Outcome<()>) -> Outcome<()> {
-        let (arena, mut keys) = (self.arena, Vec::new());
+    pub fn object(&mut self, mut each: impl FnMut(&mut Self, &'a str) -> RowResult<()>) -> RowResult<()> {
+        let arena = self.arena;
+        let mut keys = Vec::new();
         let mut next = self.jiter.next_object()?.map(|key| &*arena.alloc_str(key));
         while let Some(key) = next {
             keys.push(key);
@@ -78,7 +79,7 @@ impl<'a> Reader<'a> {
         }
         keys.sort_unstable();
         match keys.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(Fault::new(
+            Some(pair) => Err(RowError::new(
                 format!("duplicate key {}", quote(pair[0])),
                 "keep one: two programs could each read a different value",
             )),
@@ -86,7 +87,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn array(&mut self, mut each: impl FnMut(&mut Self) -> Outcome<()>) -> Outcome<()> {
+    pub fn array(&mut self, mut each: impl FnMut(&mut Self) -> RowResult<()>) -> RowResult<()> {
         let mut next = self.jiter.next_array()?;
         while next.is_some() {
             each(self)?;
@@ -95,7 +96,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn copy(&mut self, depth: usize, out: &mut Vec<u8>) -> Outcome<()> {
+    fn copy(&mut self, depth: usize, out: &mut Vec<u8>) -> RowResult<()> {
         let separate = |out: &mut Vec<u8>| {
             if !matches!(out.last(), Some(b'[' | b'{')) {
                 out.push(b',');
@@ -103,7 +104,7 @@ impl<'a> Reader<'a> {
         };
         match self.jiter.peek()? {
             Peek::Array | Peek::Object if depth > DEPTH_MAX => {
-                return Err(Fault::limit(
+                return Err(RowError::limit(
                     format!("nested deeper than the limit of {DEPTH_MAX}"),
                     "flatten it",
                 ));
@@ -132,22 +133,22 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub fn items<'a>(list: Value<'a>, arena: &'a Bump) -> Outcome<Vec<Value<'a>>> {
+pub fn items<'a>(list: Value<'a>, arena: &'a Bump) -> RowResult<Vec<Value<'a>>> {
     let mut items = Vec::new();
     match list {
         Value::Nested(json) if json.starts_with('[') => {
-            Reader::new(json, arena).array(|reader| reader.value().map(|item| items.push(item)))?;
+            JsonReader::new(json, arena).array(|reader| reader.value().map(|item| items.push(item)))?;
         }
         _ => return Err(list.is_not("a list")),
     }
     Ok(items)
 }
 
-pub fn members<'a>(object: Value<'a>, arena: &'a Bump) -> Outcome<Vec<Member<'a>>> {
+pub fn members<'a>(object: Value<'a>, arena: &'a Bump) -> RowResult<Vec<Member<'a>>> {
     let mut members = Vec::new();
     match object {
         Value::Nested(json) if json.starts_with('{') => {
-            Reader::new(json, arena)
+            JsonReader::new(json, arena)
                 .object(|reader, key| reader.value().map(|value| members.push((key, value))))?;
         }
         _ => return Err(object.is_not("an object")),
@@ -158,7 +159,9 @@ pub fn members<'a>(object: Value<'a>, arena: &'a Bump) -> Outcome<Vec<Member<'a>
 pub fn list<'a, 'v>(items: impl IntoIterator<Item = Value<'v>>, arena: &'a Bump) -> Value<'a> {
     let mut json = vec![b'['];
     for (index, item) in items.into_iter().enumerate() {
-        json.extend((index > 0).then_some(b','));
+        if index > 0 {
+            json.push(b',');
+        }
         push_json(item, &mut json);
     }
     json.push(b']');

@@ -7,7 +7,7 @@ use handoff_schemas::text::shorten;
 use rust_decimal::Decimal;
 
 use super::{Value, short::Short};
-use crate::fault::{Fault, Outcome};
+use crate::error::{RowError, RowResult};
 
 /// Where the JSON number that starts at `at` ends, if one does start there.
 #[inline(always)]
@@ -40,7 +40,8 @@ impl<'a> Digits<'a> {
         let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let beyond = if power.starts_with('-') { i64::MIN } else { i64::MAX };
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+        let whole = whole.trim_start_matches('0');
+        let fraction = fraction.trim_end_matches('0');
         let (point, runs) = match (whole, fraction.trim_start_matches('0')) {
             ("", "") => return Self { sign: Ordering::Equal, exponent: 0, runs: [""; 2] },
             ("", digits) => (digits.len() as i64 - fraction.len() as i64, ["", digits]),
@@ -79,7 +80,8 @@ pub fn compare(one: &str, other: &str) -> Ordering {
     {
         return order;
     }
-    let (one, other) = (Digits::of(one), Digits::of(other));
+    let one = Digits::of(one);
+    let other = Digits::of(other);
     let size = one.exponent.cmp(&other.exponent).then_with(|| one.digits().cmp(other.digits()));
     one.sign.cmp(&other.sign).then(if one.sign.is_lt() { size.reverse() } else { size })
 }
@@ -89,7 +91,7 @@ pub fn is_whole(number: &str) -> bool {
     number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') || Digits::of(number).is_whole()
 }
 
-pub fn decimal(value: Value<'_>) -> Outcome<Decimal> {
+pub fn decimal(value: Value<'_>) -> RowResult<Decimal> {
     let digits = value.digits()?;
     if let Some(short) = Short::read(digits) {
         return Ok(short.into());
@@ -101,7 +103,7 @@ pub fn decimal(value: Value<'_>) -> Outcome<Decimal> {
 }
 
 /// A count, a position or a number of places.
-pub fn small(value: Value<'_>) -> Outcome<i64> {
+pub fn small(value: Value<'_>) -> RowResult<i64> {
     let whole = Short::read(value.digits()?).and_then(Short::whole);
     whole.ok_or_else(|| value.is_not("a whole number of at most 18 digits"))
 }
@@ -111,21 +113,23 @@ pub fn value(number: Decimal, arena: &Bump) -> Value<'_> {
         return Value::Number(arena.alloc_str(number.array_string().as_ref()));
     };
     // `Decimal` writes with 96-bit divisions, and would give zero a sign.
-    let (is_negative, places) = (units > 0 && number.is_sign_negative(), number.scale() as usize);
+    let is_negative = units > 0 && number.is_sign_negative();
+    let places = number.scale() as usize;
     let digits = (units.checked_ilog10().unwrap_or(0) as usize).max(places) + 1;
     let text = arena.alloc_slice_fill_copy(usize::from(is_negative) + digits + usize::from(places > 0), b'-');
     for (place, byte) in text[usize::from(is_negative)..].iter_mut().rev().enumerate() {
         if place == places && place > 0 {
             *byte = b'.';
         } else {
-            (*byte, units) = (b'0' + (units % 10) as u8, units / 10);
+            *byte = b'0' + (units % 10) as u8;
+            units = units / 10;
         }
     }
     Value::Number(str::from_utf8(text).expect("digits are text"))
 }
 
 /// When a result does not fit, `Decimal` rounds it in silence. Only its lost places show that.
-fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> Outcome<Decimal> {
+fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> RowResult<Decimal> {
     match result {
         Some(result) if result.scale() == places => Ok(result),
         Some(mut result) if is_exact => {
@@ -136,17 +140,17 @@ fn with_all_places(result: Option<Decimal>, places: u32, is_exact: bool) -> Outc
     }
 }
 
-pub fn add(one: Decimal, other: Decimal) -> Outcome<Decimal> {
+pub fn add(one: Decimal, other: Decimal) -> RowResult<Decimal> {
     with_all_places(one.checked_add(other), one.scale().max(other.scale()), one.is_zero() || other.is_zero())
 }
 
-pub fn multiply(one: Decimal, other: Decimal) -> Outcome<Decimal> {
+pub fn multiply(one: Decimal, other: Decimal) -> RowResult<Decimal> {
     with_all_places(one.checked_mul(other), one.scale() + other.scale(), one.is_zero() || other.is_zero())
 }
 
 #[cold]
-pub fn too_long(what: &str) -> Fault {
-    Fault::new(
+pub fn too_long(what: &str) -> RowError {
+    RowError::new(
         format!("{what} needs more than the 28 digits that arithmetic has"),
         "round the factors first, or keep so long a number as text",
     )

@@ -21,7 +21,8 @@ impl Short {
         if unsigned.len() > DIGITS_MAX as usize {
             return None;
         }
-        let (mut units, mut scale) = (0, 0);
+        let mut units = 0;
+        let mut scale = 0;
         for (index, byte) in unsigned.bytes().enumerate() {
             match byte {
                 b'0'..=b'9' => units = units * 10 + i64::from(byte - b'0'),

@@ -4,12 +4,12 @@ use bumpalo::Bump;
 use handoff_schemas::{data::DecimalMark, text::quote};
 
 use super::number;
-use crate::fault::{Fault, Outcome};
+use crate::error::{RowError, RowResult};
 
 /// What is known of the decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marks {
-    Stated(DecimalMark),
+    StatedResult(DecimalMark),
     /// Nothing, but `1.234` is a fraction, as in JSON.
     LikelyPoint,
     /// Nothing. Spreadsheets save with semicolons just where `1.234` is over a thousand.
@@ -18,21 +18,21 @@ pub enum Marks {
 
 /// The digits of a JSON number.
 #[inline]
-pub fn read<'a>(text: &'a str, marks: Marks, arena: &'a Bump) -> Outcome<&'a str> {
-    let has_plain_point = matches!(marks, Marks::LikelyPoint | Marks::Stated(DecimalMark::Point));
+pub fn read<'a>(text: &'a str, marks: Marks, arena: &'a Bump) -> RowResult<&'a str> {
+    let has_plain_point = matches!(marks, Marks::LikelyPoint | Marks::StatedResult(DecimalMark::Point));
     if number::end(text.as_bytes(), 0) == Some(text.len()) && (has_plain_point || !text.contains('.')) {
         return Ok(text);
     }
     respell(text, marks).map(|digits| &*arena.alloc_str(&digits))
 }
 
-fn respell(text: &str, marks: Marks) -> Outcome<String> {
+fn respell(text: &str, marks: Marks) -> RowResult<String> {
     let trimmed = text.trim();
     let unsigned = trimmed.strip_prefix(['+', '-', '−']).unwrap_or(trimmed);
     let sign = if trimmed.starts_with(['-', '−']) { "-" } else { "" };
     let (mantissa, power) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     let mark = decimal_mark(mantissa, marks).ok_or_else(|| {
-        Fault::new(
+        RowError::new(
             format!("{} is ambiguous: its mark may set off thousands or a fraction", quote(text)),
             r#"state the decimal mark: "decimal_mark": "." or "," in the contract, or number(x, '.') in a skill"#,
         )
@@ -59,18 +59,19 @@ fn respell(text: &str, marks: Marks) -> Outcome<String> {
         return Ok(digits);
     }
     let hint = "mend the value, or read the field as text and clean it in the skill";
-    Err(Fault::new(format!("{} is not a number", quote(text)), hint))
+    Err(RowError::new(format!("{} is not a number", quote(text)), hint))
 }
 
 /// `None` when either mark would make sense.
 fn decimal_mark(mantissa: &str, marks: Marks) -> Option<char> {
     let last = match marks {
-        Marks::Stated(DecimalMark::Point) => return Some('.'),
-        Marks::Stated(DecimalMark::Comma) => return Some(','),
+        Marks::StatedResult(DecimalMark::Point) => return Some('.'),
+        Marks::StatedResult(DecimalMark::Comma) => return Some(','),
         Marks::LikelyPoint | Marks::Unknown => mantissa.rfind(['.', ',']),
     };
     let Some(last) = last else { return Some('.') };
-    let (before, after) = (&mantissa[..last], &mantissa[last + 1..]);
+    let before = &mantissa[..last];
+    let after = &mantissa[last + 1..];
     let (mark, other) = if mantissa[last..].starts_with('.') { ('.', ',') } else { (',', '.') };
     if before.contains(mark) {
         return Some(other);

@@ -11,7 +11,7 @@ mod steps;
 
 use std::{num::NonZero, path::Path};
 
-use handoff_data::{Candidate, Contract, Expected, Input, Inputs, Output, Pace, Work};
+use handoff_data::{Candidate, Contract, Expected, Input, Inputs, Output, Parallelism, Work};
 use handoff_schemas::{
     Problem,
     data::{Format, Report, Route},
@@ -24,7 +24,7 @@ struct Trial {
     contract: Value,
     steps: Value,
     format: Format,
-    pace: Pace,
+    parallelism: Parallelism,
     expected: Option<String>,
 }
 
@@ -43,7 +43,7 @@ impl Trial {
             "inputs": { "in": { "properties": properties } }, "output": {},
             "records": "any", "issues": "allowed",
         });
-        Self { contract, steps, format: Format::Jsonl, pace: Pace::default(), expected: None }
+        Self { contract, steps, format: Format::Jsonl, parallelism: Parallelism::default(), expected: None }
     }
 
     /// Sets a key of the contract, named as in `inputs/in/required`.
@@ -53,8 +53,10 @@ impl Trial {
     }
 
     fn paced(mut self, threads: usize, piece_bytes: usize) -> Self {
-        self.pace =
-            Pace { threads: NonZero::new(threads).unwrap(), piece_bytes: NonZero::new(piece_bytes).unwrap() };
+        self.parallelism = Parallelism {
+            threads: NonZero::new(threads).unwrap(),
+            piece_bytes: NonZero::new(piece_bytes).unwrap(),
+        };
         self
     }
 
@@ -75,8 +77,11 @@ impl Trial {
         let contract = self.contract().unwrap();
         let read = |text: &String| Expected::read(&Input::bytes("expected", text.as_bytes()), &contract);
         let expected = self.expected.as_ref().map(read).transpose()?;
-        let work =
-            Work { pace: self.pace, expected: expected.as_ref(), ..Work::quiet(&inputs, Path::new("")) };
+        let work = Work {
+            parallelism: self.parallelism,
+            expected: expected.as_ref(),
+            ..Work::quiet(&inputs, Path::new(""))
+        };
         let (mut rows, mut issues, mut report) = (Vec::new(), Vec::new(), Report::new(Route::Apply));
         let output = Output { format: self.format, rows: &mut rows, issues: &mut issues };
         self.compile().unwrap().try_out(&contract).run(&work, output, &mut report)?;

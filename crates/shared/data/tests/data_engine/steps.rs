@@ -126,7 +126,7 @@ fn csv_guards_formulas_for_a_spreadsheet_and_changes_nothing_for_a_database() {
 
 #[test]
 fn the_comparison_counts_duplicates_and_order_and_shows_what_differs() {
-    let verdict = |expected: &str, ordered: bool| {
+    let mismatch = |expected: &str, ordered: bool| {
         let steps = json!([{ "issue": { "when": "n == 0", "reason": "zero" } }]);
         let trial = Trial { expected: Some(expected.replace('\'', "\"")), ..trial(steps) }
             .with("ordered", ordered.into());
@@ -134,12 +134,12 @@ fn the_comparison_counts_duplicates_and_order_and_shows_what_differs() {
     };
     let (a, b) = ("{'n':15e-1,'k':'a'}", "{'k':'b','n':2}");
     let with = |rows: &[&str], issues: &str| format!("{{'rows':[{}],'issues':[{issues}]}}", rows.join(","));
-    assert_eq!(verdict(&with(&[a, a, b], "{'row':3}"), true), None);
-    assert_eq!(verdict(&with(&[a, b, a], "{'row':3,'reason':'zero'}"), false), None);
-    assert_says(&verdict(&with(&[a, b, a], "{'row':3}"), true).unwrap(), "out of order at row 2");
-    let unequal = verdict(&with(&[a, b, b], "{'row':3}"), false).unwrap();
+    assert_eq!(mismatch(&with(&[a, a, b], "{'row':3}"), true), None);
+    assert_eq!(mismatch(&with(&[a, b, a], "{'row':3,'reason':'zero'}"), false), None);
+    assert_says(&mismatch(&with(&[a, b, a], "{'row':3}"), true).unwrap(), "out of order at row 2");
+    let unequal = mismatch(&with(&[a, b, b], "{'row':3}"), false).unwrap();
     assert_says(&unequal, r#"missing: expected row 3: {"n":2,"k":"b"}"#);
     assert_says(&unequal, r#"unexpected: output row 2: {"k":"a","n":1.50}"#);
-    assert_says(&verdict(&with(&[a, a, b], "{'row':4}"), true).unwrap(), "missing: expected issue 1");
-    assert_says(&verdict(&format!("[{a},{a},{b}]"), true).unwrap(), "unexpected: output issue 1");
+    assert_says(&mismatch(&with(&[a, a, b], "{'row':4}"), true).unwrap(), "missing: expected issue 1");
+    assert_says(&mismatch(&format!("[{a},{a},{b}]"), true).unwrap(), "unexpected: output issue 1");
 }

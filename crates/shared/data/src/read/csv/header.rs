@@ -10,8 +10,8 @@ use handoff_schemas::{
 
 use super::records::{Dialect, split};
 use crate::{
-    fault::{Fault, Outcome},
-    read::{HEAD_BYTES, Tally, not_text},
+    error::{RowError, RowResult},
+    read::{HEAD_BYTES, RowCounter, not_text},
     shape::{Shape, loosely},
     value::spelling::Marks,
 };
@@ -21,7 +21,7 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 const RECORDS_MAX: usize = 100;
 
 #[derive(Debug)]
-pub struct Header {
+pub struct CsvHeader {
     pub dialect: Dialect,
     pub marks: Marks,
     pub names: Vec<String>,
@@ -34,12 +34,15 @@ pub struct Header {
 }
 
 /// The record of `head` that names most of the shape's fields or, if it has none, that has most cells.
-fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<Header> {
+fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<CsvHeader> {
     let newline = if head.contains('\n') || !head.contains('\r') { b'\n' } else { b'\r' };
     let wanted: HashSet<_> = shape.fields().map(|field| loosely(&field.name)).collect();
-    let (arena, mut best, mut best_score) = (Bump::new(), None, None);
+    let arena = Bump::new();
+    let mut best = None;
+    let mut best_score = None;
     for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, newline }) {
-        let (mut at, mut cells) = (0, Vec::new());
+        let mut at = 0;
+        let mut cells = Vec::new();
         for _ in 0..RECORDS_MAX {
             let Ok(record) = split(head, at, dialect, &arena, &mut cells) else {
                 // A title need not be valid CSV.
@@ -65,17 +68,17 @@ fn find(head: &str, shape: &Shape, decimal_mark: Option<DecimalMark>) -> Option<
     let (dialect, mut names, span): (_, Vec<String>, _) = best?;
     names.truncate(names.iter().rposition(|name| !name.is_empty())? + 1);
     let unstated = if dialect.delimiter == b';' { Marks::Unknown } else { Marks::LikelyPoint };
-    let marks = decimal_mark.map_or(unstated, Marks::Stated);
-    Some(Header { dialect, marks, names, slots: Vec::new(), others: Vec::new(), span })
+    let marks = decimal_mark.map_or(unstated, Marks::StatedResult);
+    Some(CsvHeader { dialect, marks, names, slots: Vec::new(), others: Vec::new(), span })
 }
 
-impl Header {
+impl CsvHeader {
     /// Finds it in the start of a file.
     pub fn read(
         head: &[u8],
         shape: &Shape,
         decimal_mark: Option<DecimalMark>,
-        tally: &mut Tally,
+        counter: &mut RowCounter,
     ) -> Result<Self, Problem> {
         let text = str::from_utf8(head)
             .or_else(|error| str::from_utf8(&head[..error.valid_up_to()]))
@@ -83,31 +86,35 @@ impl Header {
         let line_at = |offset| text::line_at(text, offset);
         // The head may end inside a character, of up to four bytes.
         if text.len() < head.len().min(HEAD_BYTES - 4) {
-            return Err(not_text().at(format_args!("{}: line {}", tally.label, line_at(text.len()))));
+            return Err(not_text().at(format_args!("{}: line {}", counter.label, line_at(text.len()))));
         }
         let mut header = find(text, shape, decimal_mark).ok_or_else(|| {
-            Fault::new("it has no header", "name the fields on the first line").at(&tally.label)
+            RowError::new("it has no header", "name the fields on the first line").at(&counter.label)
         })?;
         let line = line_at(header.span.start);
-        header.bind(shape).map_err(|fault| fault.at(format_args!("{}: line {line}", tally.label)))?;
+        header.bind(shape).map_err(|error| error.at(format_args!("{}: line {line}", counter.label)))?;
         if text[..header.span.start].contains(char::is_alphanumeric) {
-            tally.notes.push(format!(
+            counter.notes.push(format!(
                 "{}: the header is on line {line}; what is above it was passed over",
-                tally.label
+                counter.label
             ));
         }
         Ok(header)
     }
 
     /// Says which column is which field.
-    fn bind(&mut self, shape: &Shape) -> Outcome<()> {
+    fn bind(&mut self, shape: &Shape) -> RowResult<()> {
         let mut seen = HashSet::default();
         if let Some(twice) = self.names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
-            return Err(Fault::new(format!("two columns are called {}", quote(twice)), "rename one"));
+            return Err(RowError::new(format!("two columns are called {}", quote(twice)), "rename one"));
         }
-        let (fields, mut missing) = (shape.names(), Vec::new());
-        let loose: Vec<_> =
-            self.names.iter().map(|name| (!fields.contains(&name.as_str())).then(|| loosely(name))).collect();
+        let fields = shape.names();
+        let mut missing = Vec::new();
+        let loose: Vec<_> = self
+            .names
+            .iter()
+            .map(|name| if fields.contains(&name.as_str()) { None } else { Some(loosely(name)) })
+            .collect();
         for (slot, field) in shape.fields().enumerate() {
             let like = Some(loosely(&field.name));
             let columns: Vec<_> = match self.names.iter().position(|name| *name == field.name) {
@@ -115,12 +122,14 @@ impl Header {
                 None => (0..loose.len()).filter(|&column| loose[column] == like).collect(),
             };
             match columns[..] {
-                [] => missing.extend(field.is_required.then_some(&field.name)),
+                [] if field.is_required => missing.push(&field.name),
+                [] => {}
                 [column] => self.slots.push((column, slot)),
                 [one, other, ..] => {
-                    let (one, other) = (quote(&self.names[one]), quote(&self.names[other]));
-                    let fault = Fault::new(format!("it may be the column {one} or {other}"), "rename one");
-                    return Err(fault.in_field(&field.name));
+                    let one = quote(&self.names[one]);
+                    let other = quote(&self.names[other]);
+                    let error = RowError::new(format!("it may be the column {one} or {other}"), "rename one");
+                    return Err(error.in_field(&field.name));
                 }
             }
         }
@@ -128,7 +137,7 @@ impl Header {
             let missing = if missing.is_empty() { list(fields) } else { list(missing) };
             let found =
                 shorten(&self.names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", "), 300);
-            return Err(Fault::new(
+            return Err(RowError::new(
                 format!("the header has no column for {missing}; it has {found}"),
                 format!("name the contract's fields in a header within the first {RECORDS_MAX} lines"),
             ));

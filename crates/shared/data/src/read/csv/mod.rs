@@ -7,57 +7,60 @@ mod header;
 mod records;
 
 use bumpalo::Bump;
-pub use header::Header;
+pub use header::CsvHeader;
 use records::split;
 pub use records::{Dialect, last_record_end};
 
-use super::{Cursor, Found, Splitter};
+use super::{Cursor, ParsedRows, Splitter};
 use crate::{
     batch::Batch,
-    fault::{Fault, Outcome},
-    scan::{self, Places},
+    error::{RowError, RowResult},
+    scan::{self, BytePositions},
     shape::Shape,
     value::Value,
 };
 
-pub struct Rows<'a> {
+pub struct CsvSplitter<'a> {
     text: &'a str,
-    header: &'a Header,
+    header: &'a CsvHeader,
     shape: &'a Shape,
     arena: &'a Bump,
     /// Where the next record starts.
     at: usize,
     /// Each delimiter, line break and quote from `at` on.
-    breaks: Places<'a>,
+    breaks: BytePositions<'a>,
     /// The cell that each column goes to.
     slots: Vec<Option<usize>>,
     texts: Vec<&'a str>,
 }
 
-impl<'a> Splitter<'a> for Rows<'a> {
-    fn fill(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<bool> {
+impl<'a> Splitter<'a> for CsvSplitter<'a> {
+    fn fill(&mut self, found: &mut ParsedRows<'a>, cursor: &mut Cursor) -> RowResult<bool> {
         let added = self.add_texts(found, cursor);
-        let (marks, arena) = (self.header.marks, self.arena);
+        let marks = self.header.marks;
+        let arena = self.arena;
         let fields = self.header.slots.iter().map(|&(_, slot)| (slot, self.shape.field(slot)));
         for (slot, field) in fields.filter(|(_, field)| !field.keeps_cells()) {
             found.rows.each(move |cells, _| {
-                field.give_type(&mut cells[slot], marks, arena).map_err(|fault| fault.in_field(&field.name))
+                field.give_type(&mut cells[slot], marks, arena).map_err(|error| error.in_field(&field.name))
             });
         }
         added.map(|()| self.at < self.text.len())
     }
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(text: &'a str, header: &'a Header, shape: &'a Shape, arena: &'a Bump) -> Self {
+impl<'a> CsvSplitter<'a> {
+    pub fn new(text: &'a str, header: &'a CsvHeader, shape: &'a Shape, arena: &'a Bump) -> Self {
         let Dialect { delimiter, newline } = header.dialect;
-        let breaks = Places::new(text.as_bytes(), [delimiter, newline, b'"']);
+        let breaks = BytePositions::new(text.as_bytes(), [delimiter, newline, b'"']);
         let mut slots = vec![None; header.names.len()];
-        header.slots.iter().for_each(|&(column, slot)| slots[column] = Some(slot));
+        for &(column, slot) in &header.slots {
+            slots[column] = Some(slot);
+        }
         Self { text, header, shape, arena, at: 0, breaks, slots, texts: Vec::new() }
     }
 
-    fn add_texts(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<()> {
+    fn add_texts(&mut self, found: &mut ParsedRows<'a>, cursor: &mut Cursor) -> RowResult<()> {
         loop {
             if !self.shape.sees_others() {
                 self.add_plain(&mut found.rows, cursor);
@@ -72,9 +75,11 @@ impl<'a> Rows<'a> {
     /// Adds records for as long as each has the header's cells, no quote, and nothing else to look into.
     #[inline(never)]
     fn add_plain(&mut self, rows: &mut Batch<'a>, cursor: &mut Cursor) -> Option<()> {
-        let (text, bytes, Dialect { delimiter, newline }) =
-            (self.text, self.text.as_bytes(), self.header.dialect);
-        let ((last, others), first_name) = (self.slots.split_last()?, self.header.names.first()?.as_bytes());
+        let text = self.text;
+        let bytes = self.text.as_bytes();
+        let Dialect { delimiter, newline } = self.header.dialect;
+        let (last, others) = self.slots.split_last()?;
+        let first_name = self.header.names.first()?.as_bytes();
         let mut breaks = self.breaks;
         while let Some(cells) = rows.next_row() {
             let mut at = self.at;
@@ -108,23 +113,25 @@ impl<'a> Rows<'a> {
 
     /// Adds the record unless it is blank, and returns where it ends.
     #[inline(never)]
-    fn add_any(&mut self, found: &mut Found<'a>, cursor: &mut Cursor) -> Outcome<usize> {
+    fn add_any(&mut self, found: &mut ParsedRows<'a>, cursor: &mut Cursor) -> RowResult<usize> {
         let Self { text, header, shape, arena, at, breaks, texts, .. } = self;
         let record = split(text, *at, header.dialect, arena, texts);
-        record.iter().for_each(|record| breaks.go_to(record.end));
+        if let Ok(record) = &record {
+            breaks.go_to(record.end);
+        }
         if record.is_ok() && texts.iter().all(|text| is_blank(text)) {
             return Ok(record?.end);
         }
-        let place = cursor.start_row(*at);
-        let record = record.map_err(|fault| match header.names.get(texts.len()) {
-            Some(name) => fault.in_field(name),
-            None => fault,
+        let row_index = cursor.start_row(*at);
+        let record = record.map_err(|error| match header.names.get(texts.len()) {
+            Some(name) => error.in_field(name),
+            None => error,
         })?;
         require_columns(texts, header)?;
         if record.has_quotes && looks_like_several(&text[*at..record.end], header) {
-            cursor.doubtful_offset.get_or_insert(*at);
+            cursor.suspect_offset.get_or_insert(*at);
         }
-        let cells = found.rows.add(place);
+        let cells = found.rows.add(row_index);
         for &(column, slot) in &header.slots {
             cells[slot] = Some(Value::Text(texts[column]));
         }
@@ -142,23 +149,27 @@ fn is_blank(cell: &str) -> bool {
 }
 
 #[inline(always)]
-fn require_columns(texts: &[&str], header: &Header) -> Outcome<()> {
-    let (found, wanted) = (texts.len(), header.names.len());
+fn require_columns(texts: &[&str], header: &CsvHeader) -> RowResult<()> {
+    let found = texts.len();
+    let wanted = header.names.len();
     // A spreadsheet adds or leaves out empty cells at the end of a line as it pleases.
     if found < wanted || !texts[wanted..].iter().all(|text| is_blank(text)) {
         let delimiter = char::from(header.dialect.delimiter);
         let hint =
             format!("quote any cell that holds {delimiter:?}, and remove notes or totals below the rows");
-        return Err(Fault::new(format!("the header has {wanted} cells, and this row has {found}"), hint));
+        return Err(RowError::new(format!("the header has {wanted} cells, and this row has {found}"), hint));
     }
     if wanted > 1 && texts.iter().zip(&header.names).all(|(text, name)| text == name) {
-        return Err(Fault::new("this row repeats the header", "remove it; two files may have been joined"));
+        return Err(RowError::new(
+            "this row repeats the header",
+            "remove it; two files may have been joined",
+        ));
     }
     Ok(())
 }
 
 /// Two stray quotes make one valid record of the lines between them. Each of those lines has a row's cells.
-fn looks_like_several(record: &str, header: &Header) -> bool {
+fn looks_like_several(record: &str, header: &CsvHeader) -> bool {
     let Dialect { delimiter, newline } = header.dialect;
     let record = record.trim_ascii_end().as_bytes();
     let is_a_row =

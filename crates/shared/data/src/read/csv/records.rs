@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use memchr::{memchr, memrchr};
 
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     scan,
 };
 
@@ -32,7 +32,8 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
 
 /// Just past the last line break that is not inside quotes. `bytes` starts with a record.
 pub fn last_record_end(bytes: &[u8], Dialect { delimiter, newline }: Dialect) -> Option<usize> {
-    let (mut at, mut end) = (0, None);
+    let mut at = 0;
+    let mut end = None;
     loop {
         let quote = memchr(b'"', &bytes[at..]).map_or(bytes.len(), |found| at + found);
         end = memrchr(newline, &bytes[at..quote]).map(|found| at + found + 1).or(end);
@@ -47,13 +48,13 @@ pub fn last_record_end(bytes: &[u8], Dialect { delimiter, newline }: Dialect) ->
     }
 }
 
-pub struct Record {
+pub struct CsvRecord {
     /// Where the next one starts.
     pub end: usize,
     pub has_quotes: bool,
 }
 
-/// Splits the record at `at`. After a fault, `cells` holds those before the faulty one.
+/// Splits the record at `at`. After an error, `cells` holds those before the faulty one.
 #[inline(always)]
 pub fn split<'a>(
     text: &'a str,
@@ -61,19 +62,20 @@ pub fn split<'a>(
     Dialect { delimiter, newline }: Dialect,
     arena: &'a Bump,
     cells: &mut Vec<&'a str>,
-) -> Outcome<Record> {
-    let (bytes, mut has_quotes) = (text.as_bytes(), false);
+) -> RowResult<CsvRecord> {
+    let bytes = text.as_bytes();
+    let mut has_quotes = false;
     cells.clear();
     loop {
         let (cell, end);
         if bytes.get(at) == Some(&b'"') {
             has_quotes = true;
             let close = closing_quote(bytes, at)
-                .ok_or_else(|| Fault::new("its quote is never closed", QUOTE_HINT))?;
+                .ok_or_else(|| RowError::new("its quote is never closed", QUOTE_HINT))?;
             let inside = &text[at + 1..close];
             end = close + 1 + usize::from(newline == b'\n' && bytes[close + 1..].starts_with(b"\r\n"));
             if bytes.get(end).is_some_and(|&next| next != delimiter && next != newline) {
-                return Err(Fault::new("its quote is not closed at the end of a cell", QUOTE_HINT));
+                return Err(RowError::new("its quote is not closed at the end of a cell", QUOTE_HINT));
             }
             cell =
                 if inside.contains('"') { &*arena.alloc_str(&inside.replace("\"\"", "\"")) } else { inside };
@@ -84,7 +86,7 @@ pub fn split<'a>(
         }
         cells.push(cell);
         if bytes.get(end) != Some(&delimiter) {
-            return Ok(Record { end: bytes.len().min(end + 1), has_quotes });
+            return Ok(CsvRecord { end: bytes.len().min(end + 1), has_quotes });
         }
         at = end + 1;
     }

@@ -6,8 +6,8 @@ use handoff_schemas::{Name, text::quote};
 
 use super::held::HeldRow;
 use crate::{
-    batch::Place,
-    read::{Origin, Tally},
+    batch::RowIndex,
+    read::{Origin, RowCounter},
     value::Value,
     write::Sink,
 };
@@ -44,26 +44,26 @@ impl Issue<'_> {
 
 /// What has been made of one piece.
 #[derive(Default)]
-pub struct Made<'p, 'h> {
+pub struct PieceOutput<'p, 'h> {
     pub rows: u32,
     /// The rows' bytes, for each encoder.
     pub written: Vec<Vec<u8>>,
-    pub issues: Vec<Reported<'p>>,
+    pub issues: Vec<PendingIssue<'p>>,
     pub records: Vec<u8>,
     pub held: Vec<HeldRow<'h>>,
     pub held_bytes: usize,
 }
 
 /// An issue whose row has no number yet.
-pub struct Reported<'p> {
-    pub place: Place,
+pub struct PendingIssue<'p> {
+    pub row_index: RowIndex,
     pub origin: Origin,
     pub reason: &'p str,
-    /// In [`Made::records`].
+    /// In [`PieceOutput::records`].
     pub record: Range<usize>,
 }
 
-pub struct Outlets<'r, 'w> {
+pub struct StepSinks<'r, 'w> {
     pub step: &'r Name,
     pub rows: Vec<&'r mut Sink<'w>>,
     pub issues: Vec<&'r mut Sink<'w>>,
@@ -77,36 +77,36 @@ pub struct Counts {
     pub first_issue: Option<String>,
 }
 
-impl Outlets<'_, '_> {
+impl StepSinks<'_, '_> {
     pub(super) fn take(
         &mut self,
-        made: &mut Made<'_, '_>,
+        output: &mut PieceOutput<'_, '_>,
         input: &Name,
-        tally: &Tally,
+        counter: &RowCounter,
         counts: &mut Counts,
     ) -> io::Result<()> {
-        for (sink, rows) in self.rows.iter_mut().zip(&mut made.written) {
+        for (sink, rows) in self.rows.iter_mut().zip(&mut output.written) {
             sink.append(rows)?;
             rows.clear();
         }
         // They were found a step at a time, and are told a row at a time.
-        made.issues.sort_by_key(|issue| issue.place);
-        let Some(Reported { origin, reason, .. }) = made.issues.first() else { return Ok(()) };
-        counts.issues += made.issues.len() as u64;
-        counts
-            .first_issue
-            .get_or_insert_with(|| format!("{}: row {}: {}", tally.label, tally.row(*origin), quote(reason)));
-        let records = String::from_utf8_lossy(&made.records);
-        let issues = made.issues.iter().map(|Reported { origin, reason, record, .. }| Issue {
+        output.issues.sort_by_key(|issue| issue.row_index);
+        let Some(PendingIssue { origin, reason, .. }) = output.issues.first() else { return Ok(()) };
+        counts.issues += output.issues.len() as u64;
+        counts.first_issue.get_or_insert_with(|| {
+            format!("{}: row {}: {}", counter.label, counter.row(*origin), quote(reason))
+        });
+        let records = String::from_utf8_lossy(&output.records);
+        let issues = output.issues.iter().map(|PendingIssue { origin, reason, record, .. }| Issue {
             step: self.step,
             input,
-            row: tally.row(*origin),
+            row: counter.row(*origin),
             reason,
             record: &records[record.clone()],
         });
         self.issues.iter_mut().try_for_each(|sink| Issue::write_all(issues.clone(), sink))?;
-        made.issues.clear();
-        made.records.clear();
+        output.issues.clear();
+        output.records.clear();
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Runs pieces of work on several threads, and takes their results in the order of the pieces.
 //!
-//! A piece is taken, worked on and handed in. Only one thread at a time can take, and only one hand in, so
+//! A piece is taken, worked on and collected. Only one thread at a time can take, and only one collect, so
 //! those come first whenever they are free. A thread that finds them busy works on a piece that was taken
 //! ahead, and leaves the result for whoever comes by when its turn has come. So threads seldom sleep.
 
@@ -16,26 +16,26 @@ use handoff_schemas::Problem;
 const PIECES_PER_THREAD: usize = 2;
 
 /// Where every piece is that no thread has in hand.
-struct Board<P, R, T> {
+struct Queues<P, R, T> {
     /// Gone while a thread uses it, and after the last piece.
     take: Option<T>,
     spare: Vec<P>,
     taken: VecDeque<(u32, P)>,
     worked: BTreeMap<u32, (P, R)>,
     taken_count: u32,
-    handed_in_count: u32,
+    collected_count: u32,
     /// How taking ended, unless a piece before that then fails.
     end: Option<Result<(), Problem>>,
     is_abandoned: bool,
 }
 
-impl<P, R, T> Board<P, R, T> {
+impl<P, R, T> Queues<P, R, T> {
     fn start_taking(&mut self) -> Option<(T, P)> {
         Some((self.take.take_if(|_| !self.spare.is_empty())?, self.spare.pop()?))
     }
 
     fn is_over(&self) -> bool {
-        self.is_abandoned || (self.end.is_some() && self.handed_in_count == self.taken_count)
+        self.is_abandoned || (self.end.is_some() && self.collected_count == self.taken_count)
     }
 }
 
@@ -43,62 +43,66 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Stops at the first piece, in their order, that `take` or `hand_in` fails on. Each worker meets its pieces
+/// Stops at the first piece, in their order, that `take` or `collect` fails on. Each worker meets its pieces
 /// in rising order.
 pub fn in_order<W: Send, P: Default + Send, R: Send>(
     workers: &mut [W],
     take: impl FnMut(&mut P, u32) -> Result<bool, Problem> + Send,
     work: impl Fn(&mut W, &mut P, u32) -> R + Sync,
-    hand_in: impl FnMut(&mut P, R) -> Result<(), Problem> + Send,
+    collect: impl FnMut(&mut P, R) -> Result<(), Problem> + Send,
 ) -> Result<(), Problem> {
     let threads = workers.len();
-    let shared = Mutex::new(Board {
+    let shared = Mutex::new(Queues {
         take: Some(take),
         spare: (0..PIECES_PER_THREAD * threads).map(|_| P::default()).collect(),
         taken: VecDeque::new(),
         worked: BTreeMap::new(),
         taken_count: 0,
-        handed_in_count: 0,
+        collected_count: 0,
         end: None,
         is_abandoned: false,
     });
-    let (hand_in, has_changed) = (Mutex::new(hand_in), Condvar::new());
+    let collect = Mutex::new(collect);
+    let has_changed = Condvar::new();
     let abandon = || {
         lock(&shared).is_abandoned = true;
         has_changed.notify_all();
     };
     let run = |worker: &mut W| {
-        let (_guard, mut board) = (OnPanic(&abandon), lock(&shared));
-        while !board.is_over() {
-            let (turn, index) = (board.handed_in_count, board.taken_count);
-            if let Some((mut piece, result)) = board.worked.remove(&turn) {
-                drop(board);
-                if let Err(problem) = lock(&hand_in)(&mut piece, result) {
+        let _guard = OnPanic(&abandon);
+        let mut queues = lock(&shared);
+        while !queues.is_over() {
+            let turn = queues.collected_count;
+            let index = queues.taken_count;
+            if let Some((mut piece, result)) = queues.worked.remove(&turn) {
+                drop(queues);
+                if let Err(problem) = lock(&collect)(&mut piece, result) {
                     lock(&shared).end = Some(Err(problem));
                     return abandon();
                 }
-                board = lock(&shared);
-                board.handed_in_count += 1;
-                board.spare.push(piece);
-            } else if board.taken.len() < threads
-                && let Some((mut take, mut piece)) = board.start_taking()
+                queues = lock(&shared);
+                queues.collected_count += 1;
+                queues.spare.push(piece);
+            } else if queues.taken.len() < threads
+                && let Some((mut take, mut piece)) = queues.start_taking()
             {
-                drop(board);
+                drop(queues);
                 let taken = take(&mut piece, index);
-                board = lock(&shared);
+                queues = lock(&shared);
                 if let Ok(true) = taken {
-                    (board.take, board.taken_count) = (Some(take), index + 1);
-                    board.taken.push_back((index, piece));
+                    queues.take = Some(take);
+                    queues.taken_count = index + 1;
+                    queues.taken.push_back((index, piece));
                 } else {
-                    board.end.get_or_insert(taken.map(drop));
+                    queues.end.get_or_insert(taken.map(drop));
                 }
-            } else if let Some((index, mut piece)) = board.taken.pop_front() {
-                drop(board);
+            } else if let Some((index, mut piece)) = queues.taken.pop_front() {
+                drop(queues);
                 let result = work(worker, &mut piece, index);
-                board = lock(&shared);
-                board.worked.insert(index, (piece, result));
+                queues = lock(&shared);
+                queues.worked.insert(index, (piece, result));
             } else {
-                board = has_changed.wait(board).unwrap_or_else(PoisonError::into_inner);
+                queues = has_changed.wait(queues).unwrap_or_else(PoisonError::into_inner);
                 continue;
             }
             has_changed.notify_all();

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use super::{
     held::HeldRow,
-    totals::{Rank, Running},
+    totals::{Accumulator, Rank},
 };
 use crate::{
-    fault::Fault,
+    error::RowError,
     language::stage::{Formula, Total},
     read::Origin,
 };
@@ -20,7 +20,7 @@ pub struct Groups<'h> {
     /// Each group's first row, with only the values of its key.
     firsts: Vec<(Rank, HeldRow<'h>)>,
     /// The first group's totals, then the second's.
-    running: Vec<Running>,
+    accumulators: Vec<Accumulator>,
 }
 
 impl<'h> Groups<'h> {
@@ -34,26 +34,28 @@ impl<'h> Groups<'h> {
         let group = self.firsts.len();
         self.by_key.insert(row.key, group);
         self.firsts.push((rank, row));
-        self.running.extend(totals.iter().map(|(total, _)| Running::new(*total)));
-        (group, 2 * row.bytes() + totals.len() * size_of::<Running>())
+        self.accumulators.extend(totals.iter().map(|(total, _)| Accumulator::new(*total)));
+        (group, 2 * row.bytes() + totals.len() * size_of::<Accumulator>())
     }
 
     /// A group's totals, of which each has `count`.
     #[inline]
-    pub fn running(&mut self, group: usize, count: usize) -> &mut [Running] {
-        &mut self.running[group * count..][..count]
+    pub fn accumulators(&mut self, group: usize, count: usize) -> &mut [Accumulator] {
+        &mut self.accumulators[group * count..][..count]
     }
 
-    pub fn merge(&mut self, other: Self, totals: &[(Total, Formula)]) -> Result<(), (Origin, Fault)> {
-        let mut theirs = other.running.into_iter();
+    pub fn merge(&mut self, other: Self, totals: &[(Total, Formula)]) -> Result<(), (Origin, RowError)> {
+        let mut theirs = other.accumulators.into_iter();
         for first in other.firsts {
             let group = self.find(first.1.key).unwrap_or_else(|| self.start(first, totals).0);
             if first.0 < self.firsts[group].0 {
                 self.firsts[group] = first;
             }
-            let ours = totals.iter().zip(self.running(group, totals.len()));
-            for (((total, formula), running), more) in ours.zip(&mut theirs) {
-                running.merge(*total, more).map_err(|fault| (first.1.origin, fault.about(&formula.label)))?;
+            let ours = totals.iter().zip(self.accumulators(group, totals.len()));
+            for (((total, formula), accumulator), more) in ours.zip(&mut theirs) {
+                accumulator
+                    .merge(*total, more)
+                    .map_err(|error| (first.1.origin, error.about(&formula.label)))?;
             }
         }
         Ok(())
@@ -61,11 +63,13 @@ impl<'h> Groups<'h> {
 
     /// One row for each group, in the order in which the groups first appeared.
     pub fn into_rows(mut self, totals: usize, store: &Member<'h>) -> Vec<HeldRow<'h>> {
-        let (mut arena, mut rows) = (Bump::new(), Vec::with_capacity(self.firsts.len()));
+        let mut arena = Bump::new();
+        let mut rows = Vec::with_capacity(self.firsts.len());
         for (group, (rank, first)) in self.firsts.into_iter().enumerate() {
             let mut values = first.values.to_vec();
-            values
-                .extend(self.running[group * totals..][..totals].iter_mut().map(|total| total.value(&arena)));
+            values.extend(
+                self.accumulators[group * totals..][..totals].iter_mut().map(|total| total.value(&arena)),
+            );
             rows.push((rank, HeldRow::keep(&[], values.into_iter(), first.origin, store)));
             arena.reset();
         }

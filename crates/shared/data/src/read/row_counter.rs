@@ -1,11 +1,11 @@
-//! Turns places in a chunk into the row and line of the file.
+//! Turns offsets in a chunk into the row and line of the file.
 
 use handoff_schemas::Problem;
 
 use super::{Chunk, Layout};
 use crate::{
-    batch::Place,
-    fault::{Fault, Outcome},
+    batch::RowIndex,
+    error::{RowError, RowResult},
 };
 
 /// How far one chunk has been read.
@@ -16,30 +16,33 @@ pub struct Cursor {
     pub offset: usize,
     is_in_row: bool,
     /// The first CSV record that may be several, joined by stray quotes.
-    pub doubtful_offset: Option<usize>,
+    pub suspect_offset: Option<usize>,
 }
 
 impl Cursor {
     pub(super) fn restart(&mut self) {
         self.starts.clear();
         self.leave_rows(0);
-        self.doubtful_offset = None;
+        self.suspect_offset = None;
     }
 
     #[inline]
-    pub(super) fn start_row(&mut self, offset: usize) -> Place {
+    pub(super) fn start_row(&mut self, offset: usize) -> RowIndex {
         self.starts.push(offset);
-        (self.offset, self.is_in_row) = (offset, true);
-        self.starts.len() as Place - 1
+        self.offset = offset;
+        self.is_in_row = true;
+        self.starts.len() as RowIndex - 1
     }
 
-    pub(super) fn return_to(&mut self, place: Place) {
-        self.starts.truncate(place as usize + 1);
-        (self.offset, self.is_in_row) = (self.starts[place as usize], true);
+    pub(super) fn return_to(&mut self, row_index: RowIndex) {
+        self.starts.truncate(row_index as usize + 1);
+        self.offset = self.starts[row_index as usize];
+        self.is_in_row = true;
     }
 
     pub(super) fn leave_rows(&mut self, offset: usize) {
-        (self.offset, self.is_in_row) = (offset, false);
+        self.offset = offset;
+        self.is_in_row = false;
     }
 }
 
@@ -47,19 +50,19 @@ impl Cursor {
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
     pub chunk: u32,
-    pub place: Place,
+    pub row_index: RowIndex,
 }
 
-pub struct Tally {
+pub struct RowCounter {
     pub label: String,
     pub rows: u64,
     pub notes: Vec<String>,
     lines: u64,
     rows_before: Vec<u64>,
-    has_doubted: bool,
+    has_warned: bool,
 }
 
-impl Tally {
+impl RowCounter {
     pub(super) fn new(label: &str) -> Self {
         Self {
             label: label.into(),
@@ -67,7 +70,7 @@ impl Tally {
             notes: Vec::new(),
             lines: 0,
             rows_before: Vec::new(),
-            has_doubted: false,
+            has_warned: false,
         }
     }
 
@@ -81,18 +84,20 @@ impl Tally {
         layout: &Layout<'_>,
         chunk: &Chunk,
         cursor: &Cursor,
-        read: Outcome<()>,
+        read: RowResult<()>,
     ) -> Result<(), Problem> {
         let lines_before = self.lines;
         let line_at = |offset: usize| lines_before + layout.lines_in(&chunk.bytes()[..offset]) + 1;
         self.rows_before.push(self.rows);
         self.rows += cursor.starts.len() as u64;
-        read.map_err(|fault| match (cursor.is_in_row, line_at(cursor.offset)) {
-            (true, line) => fault.at(format_args!("{}: row {} (line {line})", self.label, self.rows)),
-            (false, line) => fault.at(format_args!("{}: line {line}", self.label)),
+        read.map_err(|error| match (cursor.is_in_row, line_at(cursor.offset)) {
+            (true, line) => error.at(format_args!("{}: row {} (line {line})", self.label, self.rows)),
+            (false, line) => error.at(format_args!("{}: line {line}", self.label)),
         })?;
-        if let Some(offset) = cursor.doubtful_offset.filter(|_| !self.has_doubted) {
-            self.has_doubted = true;
+        if !self.has_warned
+            && let Some(offset) = cursor.suspect_offset
+        {
+            self.has_warned = true;
             self.notes.push(format!(
                 "{}: line {}: a quoted cell runs over lines that each look like a row; check for a stray quote",
                 self.label,
@@ -104,10 +109,10 @@ impl Tally {
     }
 
     pub fn row(&self, origin: Origin) -> u64 {
-        self.rows_before[origin.chunk as usize] + u64::from(origin.place) + 1
+        self.rows_before[origin.chunk as usize] + u64::from(origin.row_index) + 1
     }
 
-    pub fn place(&self, origin: Origin, fault: Fault) -> Problem {
-        fault.at(format_args!("{}: row {}", self.label, self.row(origin)))
+    pub fn locate(&self, origin: Origin, error: RowError) -> Problem {
+        error.at(format_args!("{}: row {}", self.label, self.row(origin)))
     }
 }

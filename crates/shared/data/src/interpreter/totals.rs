@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use rust_decimal::Decimal;
 
 use crate::{
-    fault::{Fault, Outcome},
+    error::{RowError, RowResult},
     language::stage::{Formula, Total},
     value::{Cell, Datum, Value, nested, number, short::Short},
 };
@@ -13,7 +13,7 @@ use crate::{
 pub type Rank = (u32, u32);
 
 #[repr(u8)]
-pub enum Running {
+pub enum Accumulator {
     Count(u64),
     /// Until it meets a number that is not short.
     ShortSum(Short),
@@ -23,7 +23,7 @@ pub enum Running {
     List(Vec<(Rank, Datum<String>)>),
 }
 
-impl Running {
+impl Accumulator {
     pub fn new(total: Total) -> Self {
         match total {
             Total::Count => Self::Count(0),
@@ -41,8 +41,8 @@ impl Running {
         row: &[Cell<'_>],
         rank: Rank,
         arena: &Bump,
-    ) -> Outcome<usize> {
-        let named = |fault: Fault| fault.about(&formula.label);
+    ) -> RowResult<usize> {
+        let named = |error: RowError| error.about(&formula.label);
         match self {
             Self::Count(count) => *count += u64::from(!formula.value(row, arena)?.is_null()),
             Self::ShortSum(sum)
@@ -60,7 +60,9 @@ impl Running {
             }
             Self::List(items) => {
                 let value = formula.value(row, arena)?;
-                items.extend((!value.is_null()).then(|| (rank, value.owned())));
+                if !value.is_null() {
+                    items.push((rank, value.owned()));
+                }
                 return Ok(size_of::<(Rank, Datum<String>)>() + value.spelled().len());
             }
         }
@@ -75,7 +77,7 @@ impl Running {
         }
     }
 
-    pub fn merge(&mut self, total: Total, other: Self) -> Outcome<()> {
+    pub fn merge(&mut self, total: Total, other: Self) -> RowResult<()> {
         match (self, other) {
             (Self::Count(count), Self::Count(more)) => *count += more,
             (sum, more @ (Self::ShortSum(_) | Self::Sum(_))) => {
@@ -108,7 +110,7 @@ fn choose(
     total: Total,
     value: Value<'_>,
     rank: Rank,
-) -> Outcome<()> {
+) -> RowResult<()> {
     let is_better = match (&*chosen, total) {
         _ if value.is_null() => false,
         (None, _) => true,

@@ -23,7 +23,7 @@ pub struct Table {
 }
 
 /// What is known of an input once it has been read.
-struct Survey {
+struct InputScan {
     /// The fields that the shape does not name.
     other_fields: IndexSet<String>,
     sha256: Digest,
@@ -33,7 +33,7 @@ struct Survey {
 impl Table {
     pub fn read(input: &Input<'_>, shape: &Shape, mark: Option<DecimalMark>) -> Result<Self, Problem> {
         let mut rows = Vec::new();
-        let Survey { sha256, notes, .. } = survey(input, shape, mark, |cells| {
+        let InputScan { sha256, notes, .. } = scan_input(input, shape, mark, |cells| {
             rows.push(cells.iter().map(|cell| cell.map(|value| value.owned())).collect());
         })?;
         Ok(Self { columns: shape.fields().map(|field| field.name.clone()).collect(), rows, sha256, notes })
@@ -45,7 +45,7 @@ impl Table {
         shape: &Shape,
         mark: Option<DecimalMark>,
     ) -> Result<Self, Problem> {
-        Self::read(input, &shape.naming(&survey(input, shape, mark, |_| {})?.other_fields), mark)
+        Self::read(input, &shape.naming(&scan_input(input, shape, mark, |_| {})?.other_fields), mark)
     }
 
     pub fn count(&self) -> usize {
@@ -65,31 +65,35 @@ impl Table {
     }
 }
 
-/// The names of an input's fields. All of it is read, so a fault anywhere is found.
+/// The names of an input's fields. All of it is read, so an error anywhere is found.
 pub fn field_names(input: &Input<'_>) -> Result<IndexSet<String>, Problem> {
-    Ok(survey(input, &Shape::default(), None, |_| {})?.other_fields)
+    Ok(scan_input(input, &Shape::default(), None, |_| {})?.other_fields)
 }
 
-fn survey(
+fn scan_input(
     input: &Input<'_>,
     shape: &Shape,
     mark: Option<DecimalMark>,
     mut each: impl FnMut(&[Cell<'_>]),
-) -> Result<Survey, Problem> {
+) -> Result<InputScan, Problem> {
     let mut opened = input.open()?;
-    let (mut chunks, layout, mut tally) = open(input, &mut opened, shape, mark, HEAD_BYTES)?;
-    let (mut chunk, mut cursor, width) = (Chunk::default(), Cursor::default(), shape.fields().len());
+    let (mut chunks, layout, mut counter) = open(input, &mut opened, shape, mark, HEAD_BYTES)?;
+    let mut chunk = Chunk::default();
+    let mut cursor = Cursor::default();
+    let width = shape.fields().len();
     let columns =
         layout.header.iter().flat_map(|header| header.others.iter().map(|&column| &header.names[column]));
     let mut other_fields: IndexSet<_> = columns.cloned().collect();
     while chunks.next(&mut chunk).map_err(|error| input.unreadable(&error))? {
         let read = layout.read(&chunk, width, &Bump::new(), &mut cursor, &mut |found| {
             other_fields.extend(found.others.iter().flatten().map(|(name, _)| (*name).to_owned()));
-            found.rows.rows().for_each(|cells| each(&cells[..width]));
+            for cells in found.rows.rows() {
+                each(&cells[..width]);
+            }
             Ok(())
         });
-        tally.count(&layout, &chunk, &cursor, read)?;
+        counter.count(&layout, &chunk, &cursor, read)?;
     }
     drop(chunks);
-    Ok(Survey { other_fields, sha256: opened.digest(), notes: tally.notes })
+    Ok(InputScan { other_fields, sha256: opened.digest(), notes: counter.notes })
 }

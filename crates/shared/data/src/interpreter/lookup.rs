@@ -11,15 +11,15 @@ use handoff_schemas::{Problem, data::Keep};
 
 use super::held::HeldRow;
 use crate::{
-    fault::Fault,
-    read::Tally,
+    error::RowError,
+    read::RowCounter,
     scan,
     value::{Cell, Value},
 };
 
 const ROWS_PER_BUCKET: usize = 3;
 
-pub struct Index {
+pub struct LookupIndex {
     hasher: RandomState,
     /// Places in `packed`. They fit in 32 bits, since no more than 4 GiB is held.
     buckets: Vec<Range<u32>>,
@@ -27,11 +27,11 @@ pub struct Index {
     packed: Vec<u8>,
 }
 
-impl Index {
-    pub fn new(rows: &[HeldRow<'_>], keep: Option<Keep>, tally: &Tally) -> Result<Self, Problem> {
+impl LookupIndex {
+    pub fn new(rows: &[HeldRow<'_>], keep: Option<Keep>, counter: &RowCounter) -> Result<Self, Problem> {
         let buckets: Vec<Range<u32>> = vec![Range::default(); rows.len() / ROWS_PER_BUCKET + 1];
-        let (mut index, mut entry) =
-            (Self { hasher: RandomState::default(), buckets, packed: Vec::new() }, Vec::new());
+        let mut index = Self { hasher: RandomState::default(), buckets, packed: Vec::new() };
+        let mut entry = Vec::new();
         // Each bucket is measured, and then given its place.
         for row in rows {
             let bucket = index.bucket(row.key);
@@ -39,22 +39,24 @@ impl Index {
         }
         let mut length = 0;
         for bucket in &mut index.buckets {
-            (*bucket, length) = (length..length, length + bucket.end);
+            let size = bucket.end;
+            *bucket = length..length;
+            length += size;
         }
         index.packed.resize(length as usize, 0);
 
-        for place in 0..rows.len() {
-            let row = &rows[if keep == Some(Keep::Last) { rows.len() - 1 - place } else { place }];
+        for number in 0..rows.len() {
+            let row = &rows[if keep == Some(Keep::Last) { rows.len() - 1 - number } else { number }];
             match find(index.entries(row.key), row.key) {
                 None => index.insert(row.key, pack(row, &mut entry)),
                 Some(fields) if keep.is_none() && !unpack(fields).eq(row.values.iter().copied()) => {
                     let first = rows.iter().find(|first| first.key == row.key).unwrap_or(row);
                     let cause = format!(
                         "it has the same key as row {}, so the lookup has two answers",
-                        tally.row(first.origin)
+                        counter.row(first.origin)
                     );
                     let hint = r#"remove one, or give the skill's lookup "keep": "first" or "last""#;
-                    return Err(tally.place(row.origin, Fault::new(cause, hint)));
+                    return Err(counter.locate(row.origin, RowError::new(cause, hint)));
                 }
                 Some(_) => {}
             }
@@ -80,20 +82,23 @@ impl Index {
     }
 
     /// One answer for each key.
-    pub fn find_all<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> impl Iterator<Item = Answer<'_>> {
+    pub fn find_all<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k [u8]>,
+    ) -> impl Iterator<Item = LookupMatch<'_>> {
         let buckets: Vec<_> = keys.map(|key| (self.entries(key), key)).collect();
         // In so short a loop, the processor fetches many buckets at once.
         for (entries, _) in &buckets {
             hint::black_box(entries.first().copied().zip(entries.last().copied()));
         }
-        buckets.into_iter().map(|(entries, key)| Answer(find(entries, key).unwrap_or_default()))
+        buckets.into_iter().map(|(entries, key)| LookupMatch(find(entries, key).unwrap_or_default()))
     }
 }
 
 /// The packed fields of a row, or nothing.
-pub struct Answer<'a>(&'a [u8]);
+pub struct LookupMatch<'a>(&'a [u8]);
 
-impl<'a> Answer<'a> {
+impl<'a> LookupMatch<'a> {
     /// With no row, each is null.
     #[inline]
     pub fn fill(self, fields: &mut [Cell<'a>]) {
