@@ -12,7 +12,7 @@ use handoff_schemas::{Code, Digest, Problem, json};
 use handoff_store::SealedRun;
 use handoff_sys::disk::{Disk, RealDisk, create_folder_like_parent};
 
-use crate::{Key, Policy, Statement, Verdict, signature};
+use crate::{Key, Policy, Statement, Verdict, error::VerdictError, signature};
 
 const FOLDER: &str = "approvals";
 const ACCESS_HINT: &str =
@@ -22,10 +22,10 @@ const FILES_MAX: usize = 1000;
 const FILE_BYTES_MAX: usize = 128 << 10;
 
 /// A file's name, with its bytes or the reason that it has none.
-pub(crate) type Found = (String, Result<Vec<u8>, String>);
+pub(crate) type FileContents = (String, Result<Vec<u8>, VerdictError>);
 
 /// The files, in order of name. It fails rather than pass over what may be a rejection.
-pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<Found>, Problem> {
+pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<FileContents>, Problem> {
     let folder = run.folder().join(FOLDER);
     let mut names: Vec<_> = match disk.list(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -48,7 +48,7 @@ pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<Found>, Probl
         {
             Err(Problem::of_file(&folder.join(&name), &error, ACCESS_HINT))
         }
-        read => Ok((name, read.map_err(|error| format!("it cannot be read: {error}")))),
+        read => Ok((name, read.map_err(VerdictError::Unreadable))),
     };
     names.into_iter().map(read).collect()
 }
@@ -70,17 +70,17 @@ impl VerdictFile {
     ) -> Result<Self, Problem> {
         let line = json::line(statement);
         let text = key.map(|key| key.sign(&line)).transpose()?.unwrap_or_default() + &line;
-        let person = signature::open(text.as_bytes(), run).and_then(|opened| policy.judge(&opened, now));
-        let person = person.map_err(|cause| {
+        let reviewer = signature::open(text.as_bytes(), run).and_then(|opened| policy.judge(&opened, now));
+        let reviewer = reviewer.map_err(|cause| {
             let faults: String = policy.faults().take(3).map(|fault| format!("\n  {fault}")).collect();
             let hint = "sign with a key that the job's `approvers` file allows: --key FILE";
             Problem::new(Code::Usage, format!("this verdict would count for nothing: {cause}{faults}"), hint)
         })?;
         // One name for each reviewer and verdict, so that saying it again adds no file.
-        let who = &person.names[0];
+        let who = &reviewer.names[0];
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || "@._-".contains(*c);
         let readable: String = who.chars().filter(is_plain).take(40).collect();
-        let unique = Digest::of(person.key.as_ref().unwrap_or(who)).short();
+        let unique = Digest::of(reviewer.key.as_ref().unwrap_or(who)).short();
         let ending = if key.is_some() { "sig" } else { "json" };
         Ok(Self { name: format!("{}-{readable}-{unique}.{ending}", statement.verdict), text })
     }

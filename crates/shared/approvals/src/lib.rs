@@ -4,6 +4,7 @@
 //! SSH signature over it if there is one. Anyone who can write the folder can put a file there, so
 //! nothing counts until a [`Policy`] has judged it. A [`Tally`] is what they all add up to.
 
+mod error;
 mod folder;
 mod policy;
 mod signature;
@@ -11,6 +12,8 @@ mod signers;
 mod signing;
 mod statement;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use folder::VerdictFile;
 pub use policy::Policy;

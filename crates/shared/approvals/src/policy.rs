@@ -17,7 +17,8 @@ use wildmatch::WildMatch;
 
 use crate::{
     Verdict,
-    signature::{Opened, fingerprint},
+    error::VerdictError,
+    signature::{SignedStatement, fingerprint},
     signers::Signers,
 };
 
@@ -31,7 +32,7 @@ pub struct Policy {
 }
 
 /// Someone whose verdict counts.
-pub(crate) struct Person {
+pub(crate) struct Reviewer {
     /// Never empty. From the list if there is one, where each may be a pattern.
     pub names: Vec<String>,
     pub key: Option<String>,
@@ -83,7 +84,11 @@ impl Policy {
 
     /// A sealed job can make it harder to send, but never harder to stop.
     fn lists(&self, verdict: Verdict) -> impl Iterator<Item = &Signers> {
-        self.today.iter().chain(self.sealed.iter().filter(move |_| verdict == Verdict::Approve))
+        let sealed = match verdict {
+            Verdict::Approve => self.sealed.as_ref(),
+            Verdict::Reject => None,
+        };
+        self.today.iter().chain(sealed)
     }
 
     /// The names of a key, which must be on every list. There are none when there is no list.
@@ -92,21 +97,21 @@ impl Policy {
         signer: &KeyData,
         verdict: Verdict,
         now: DateTime<Utc>,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Vec<String>, VerdictError> {
         let names: Result<Vec<_>, _> = self.lists(verdict).map(|list| list.names_of(signer, now)).collect();
         Ok(names?.concat())
     }
 
-    /// The error says why the verdict counts for nothing.
+    /// Who gave a verdict, if it counts.
     pub(crate) fn judge(
         &self,
-        Opened { statement, signer }: &Opened,
+        SignedStatement { statement, signer }: &SignedStatement,
         now: DateTime<Utc>,
-    ) -> Result<Person, String> {
+    ) -> Result<Reviewer, VerdictError> {
         let mut names = match signer {
             Some(signer) => self.names_of(signer, statement.verdict, now)?,
             None if self.needs_signature(statement.verdict) => {
-                return Err("it is not signed, and the job names `approvers`".into());
+                return Err(VerdictError::Unsigned);
             }
             None => Vec::new(),
         };
@@ -114,11 +119,11 @@ impl Policy {
         if !is_proven {
             names.push(text::shorten(statement.by.as_deref().unwrap_or("someone"), 200));
         }
-        Ok(Person { names, key: signer.as_ref().map(fingerprint), is_proven })
+        Ok(Reviewer { names, key: signer.as_ref().map(fingerprint), is_proven })
     }
 }
 
-impl Person {
+impl Reviewer {
     /// Two verdicts are one person's if they share a key, or if their names could be the same.
     pub fn may_be(&self, other: &Self) -> bool {
         let overlap = |a: &String, b: &String| {

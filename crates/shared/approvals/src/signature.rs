@@ -6,22 +6,19 @@ use handoff_schemas::{json, text};
 use handoff_store::SealedRun;
 use ssh_key::{HashAlg, PublicKey, SshSig, public::KeyData};
 
-use crate::{NAMESPACE, Statement};
+use crate::{NAMESPACE, Statement, error::VerdictError};
 
 const SIGNATURE_END: &str = "-----END SSH SIGNATURE-----";
 
-pub(crate) struct Opened {
+pub(crate) struct SignedStatement {
     pub statement: Statement,
     /// A key or a certificate.
     pub signer: Option<KeyData>,
 }
 
-/// The error says why the file counts for nothing.
-pub(crate) fn open(bytes: &[u8], run: &SealedRun) -> Result<Opened, String> {
-    let unreadable =
-        |cause: String| format!("it cannot be read as a verdict: {}", text::shorten(&cause, 200));
+pub(crate) fn open(bytes: &[u8], run: &SealedRun) -> Result<SignedStatement, VerdictError> {
     // Mail and editors change how lines end. What is signed always ends each with one LF.
-    let file = text::decode(bytes).map_err(|error| unreadable(error.to_string()))?;
+    let file = text::decode(bytes).map_err(|error| VerdictError::Malformed(error.to_string()))?;
     let file = file.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let (armour, rest) = file.split_at(file.find(SIGNATURE_END).map_or(0, |at| at + SIGNATURE_END.len()));
     // A reason may quote that line, and a signature always comes first.
@@ -31,25 +28,19 @@ pub(crate) fn open(bytes: &[u8], run: &SealedRun) -> Result<Opened, String> {
         if is_bare { json::line(&Statement::bare_approval(run)) } else { format!("{}\n", rest.trim()) };
 
     let statement: Statement =
-        json::read(signed.as_bytes()).map_err(|error| unreadable(error.to_string()))?;
+        json::read(signed.as_bytes()).map_err(|error| VerdictError::Malformed(error.to_string()))?;
     statement.require_about(run)?;
     if armour.is_empty() {
-        return Ok(Opened { statement, signer: None });
+        return Ok(SignedStatement { statement, signer: None });
     }
-    let signature = SshSig::from_pem(armour.trim_start())
-        .map_err(|error| format!("its signature cannot be read: {error}"))?;
+    let signature = SshSig::from_pem(armour.trim_start()).map_err(VerdictError::MalformedSignature)?;
     if signature.namespace() != NAMESPACE {
-        let namespace = text::quote(signature.namespace());
-        return Err(format!("it was signed for the namespace {namespace}, not \"{NAMESPACE}\""));
+        return Err(VerdictError::OtherNamespace(signature.namespace().into()));
     }
-    verify(&signature, &signed).map_err(|_| {
-        if is_bare {
-            "its signature is not over an approval of this run: it is forged, or copied from another run"
-        } else {
-            "its signature does not match its text: it is forged, or was changed after it was signed"
-        }
-    })?;
-    Ok(Opened { statement, signer: Some(signature.public_key().clone()) })
+    if verify(&signature, &signed).is_err() {
+        return Err(if is_bare { VerdictError::BadBareSignature } else { VerdictError::BadSignature });
+    }
+    Ok(SignedStatement { statement, signer: Some(signature.public_key().clone()) })
 }
 
 fn verify(signature: &SshSig, signed: &str) -> ssh_key::Result<()> {

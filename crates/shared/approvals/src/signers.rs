@@ -10,19 +10,23 @@ use jiff::{civil, tz::TimeZone};
 use ssh_key::{Certificate, HashAlg, PublicKey, certificate::CertType, public::KeyData};
 use wildmatch::WildMatch;
 
-use crate::{NAMESPACE, signature::fingerprint};
+use crate::{
+    NAMESPACE,
+    error::{KeyError, VerdictError},
+    signature::fingerprint,
+};
 
 const FILE_BYTES_MAX: usize = 4 << 20;
 
 pub(crate) struct Signers {
     /// The file, as the job names it.
     pub name: String,
-    entries: Vec<Entry>,
+    entries: Vec<SignerLine>,
     /// Each line that allows nobody, and why. None is quoted: the wrong file may hold a secret.
     pub faults: Vec<String>,
 }
 
-struct Entry {
+struct SignerLine {
     principals: String,
     key: KeyData,
     is_authority: bool,
@@ -53,10 +57,11 @@ impl Signers {
     }
 
     fn parse(name: &str, text: &str) -> Self {
-        let (mut entries, mut faults) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut faults = Vec::new();
         let lines = text.lines().map(str::trim).zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
-            match Entry::parse(line) {
+            match SignerLine::parse(line) {
                 Ok(entry) => entries.push(entry),
                 Err(cause) => faults.push(format!("{name}, line {number}: {cause}")),
             }
@@ -67,21 +72,25 @@ impl Signers {
         Self { name: name.into(), entries, faults }
     }
 
-    /// Every name under which this key is listed, if some line allows it now. The error says why none does.
-    pub fn names_of(&self, signer: &KeyData, now: DateTime<Utc>) -> Result<Vec<String>, String> {
+    /// Every name under which this key is listed, if some line allows it now.
+    pub fn names_of(&self, signer: &KeyData, now: DateTime<Utc>) -> Result<Vec<String>, VerdictError> {
         let listed: Vec<_> = self.entries.iter().filter(|entry| entry.covers(signer)).collect();
-        let refusals: Vec<_> = listed.iter().filter_map(|entry| entry.allows(signer, now).err()).collect();
-        match refusals.first() {
-            None if listed.is_empty() => {
-                Err(format!("its key, {}, is not in {}", fingerprint(signer), self.name))
-            }
-            Some(cause) if refusals.len() == listed.len() => Err(format!("by {}, {cause}", self.name)),
-            _ => Ok(listed.iter().flat_map(|entry| entry.names_of(signer)).collect()),
+        let Some((first, others)) = listed.split_first() else {
+            return Err(VerdictError::UnlistedKey {
+                fingerprint: fingerprint(signer),
+                list: self.name.clone(),
+            });
+        };
+        if let Err(cause) = first.allows(signer, now)
+            && others.iter().all(|entry| entry.allows(signer, now).is_err())
+        {
+            return Err(VerdictError::RefusedKey { list: self.name.clone(), cause });
         }
+        Ok(listed.iter().flat_map(|entry| entry.names_of(signer)).collect())
     }
 }
 
-impl Entry {
+impl SignerLine {
     fn parse(line: &str) -> Result<Self, String> {
         let words = split_outside_quotes(line, char::is_whitespace);
         let key_at = |index: usize| PublicKey::from_openssh(&words.get(index..index + 2)?.join(" ")).ok();
@@ -135,34 +144,32 @@ impl Entry {
     }
 
     /// Keys are judged by the executor's clock. The time in a statement is only its signer's word.
-    fn allows(&self, signer: &KeyData, now: DateTime<Utc>) -> Result<(), String> {
-        let who = text::quote(&self.principals);
+    fn allows(&self, signer: &KeyData, now: DateTime<Utc>) -> Result<(), KeyError> {
+        let who = self.principals.clone();
         if self.namespaces.as_ref().is_some_and(|list| !is_in_patterns(list, NAMESPACE)) {
-            return Err(format!("the key of {who} may not sign in the namespace \"{NAMESPACE}\""));
+            return Err(KeyError::Namespace { who });
         }
         if let Some(start) = self.valid_after.filter(|start| now < *start) {
-            return Err(format!("the key of {who} is not valid until {}", text::time(start)));
+            return Err(KeyError::NotYetValid { who, start });
         }
         if let Some(end) = self.valid_before.filter(|end| now > *end) {
-            return Err(format!("the key of {who} expired at {}", text::time(end)));
+            return Err(KeyError::Expired { who, end });
         }
         match signer.certificate() {
-            Some(_) if self.names_of(signer).is_empty() => {
-                Err(format!("its certificate names none of {who}"))
-            }
+            Some(_) if self.names_of(signer).is_empty() => Err(KeyError::CertificateOfOthers { who }),
             Some(certificate) => self.vouches_for(certificate, now),
-            None if self.names_of(signer).is_empty() => Err(format!("{who} names nobody")),
+            None if self.names_of(signer).is_empty() => Err(KeyError::Nobody { who }),
             None => Ok(()),
         }
     }
 
-    fn vouches_for(&self, certificate: &Certificate, now: DateTime<Utc>) -> Result<(), String> {
+    fn vouches_for(&self, certificate: &Certificate, now: DateTime<Utc>) -> Result<(), KeyError> {
         if certificate.cert_type() != CertType::User {
-            return Err("its certificate is a host's, not a person's".into());
+            return Err(KeyError::HostCertificate);
         }
         certificate
             .validate_at(now.timestamp().unsigned_abs(), [&self.key.fingerprint(HashAlg::Sha256)])
-            .map_err(|_| "its certificate has expired, is not yet valid, or is forged".into())
+            .map_err(|_| KeyError::InvalidCertificate)
     }
 
     fn names_of(&self, signer: &KeyData) -> Vec<String> {
@@ -202,9 +209,78 @@ fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
         Some(digits) => (digits, TimeZone::UTC),
         None => (text, TimeZone::system()),
     };
-    let time = matches!(digits.len(), 8 | 12 | 14).then(|| {
+    let read = || {
+        if !matches!(digits.len(), 8 | 12 | 14) {
+            return None;
+        }
         let local = civil::DateTime::strptime("%Y%m%d%H%M%S", format!("{digits:0<14}")).ok()?;
         DateTime::from_timestamp(zone.to_timestamp(local).ok()?.as_second(), 0)
-    });
-    time.flatten().ok_or_else(|| "expected a time such as 20270104 or 202701040800Z".into())
+    };
+    read().ok_or_else(|| "expected a time such as 20270104 or 202701040800Z".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use ssh_key::public::Ed25519PublicKey;
+
+    use super::*;
+
+    fn key(byte: u8) -> KeyData {
+        KeyData::Ed25519(Ed25519PublicKey([byte; 32]))
+    }
+
+    /// `KEY` in the text stands for the public key `key(1)`.
+    fn list(text: &str) -> Signers {
+        Signers::parse("signers", &text.replace("KEY", &PublicKey::from(key(1)).to_openssh().unwrap()))
+    }
+
+    fn names(text: &str) -> Result<Vec<String>, String> {
+        list(text)
+            .names_of(&key(1), "2027-01-04T07:00:00Z".parse().unwrap())
+            .map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_key_has_every_name_that_it_is_listed_under() {
+        assert_eq!(names("# editors\n\nana,bo,!bo KEY a comment\ncy KEY").unwrap(), ["ana", "cy"]);
+        let unlisted = list("ana KEY").names_of(&key(2), DateTime::UNIX_EPOCH);
+        assert!(matches!(unlisted, Err(VerdictError::UnlistedKey { .. })));
+    }
+
+    #[test]
+    fn each_option_is_enforced() {
+        for (option, cause) in [
+            (r#"namespaces="git""#, r#"may not sign in the namespace "handoff-verdict""#),
+            (r#"valid-after="20270105Z""#, "is not valid until 2027-01-05T00:00:00Z"),
+            (r#"valid-before="202701040659Z""#, "expired at 2027-01-04T06:59:00Z"),
+        ] {
+            assert_eq!(
+                names(&format!("ana {option} KEY")),
+                Err(format!(r#"by signers, the key of "ana" {cause}"#))
+            );
+        }
+        assert!(names(r#"ana namespaces="git,handoff-*",valid-before="20270104070000Z" KEY"#).is_ok());
+        assert!(names("ana cert-authority KEY").is_err(), "an authority's own key is no reviewer's");
+    }
+
+    #[test]
+    fn one_line_that_allows_a_key_is_enough() {
+        assert!(names("ana valid-before=\"20200101Z\" KEY\nana KEY").is_ok());
+    }
+
+    #[test]
+    fn a_line_that_is_not_understood_allows_nobody() {
+        for line in [
+            "KEY",
+            "ana",
+            "ana no-touch-required KEY",
+            r#"ana valid-after="2027" KEY"#,
+            r#"ana namespaces="*",namespaces="*" KEY"#,
+        ] {
+            let faults = list(line).faults;
+            assert!(faults.len() == 1 && faults[0].starts_with("signers, line 1: "), "{line}: {faults:?}");
+            assert!(names(line).is_err(), "{line}");
+        }
+        assert_eq!(list("# nobody yet").faults, ["signers: it lists no key"]);
+    }
 }

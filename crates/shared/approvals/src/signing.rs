@@ -44,7 +44,8 @@ impl Key {
         let attempt = || {
             // Given the text on stdin, ssh-keygen would not ask the terminal for a passphrase.
             let scratch = tempfile::tempdir()?;
-            let (text, agent_key) = (scratch.path().join("verdict"), scratch.path().join("key.pub"));
+            let text = scratch.path().join("verdict");
+            let agent_key = scratch.path().join("key.pub");
             fs::write(&text, statement)?;
             let key: &Path = match self {
                 Self::File(path) => fs::metadata(path).map(|_| path)?,

@@ -5,6 +5,8 @@ use handoff_schemas::{Code, Digest, Name, Problem, RunId};
 use handoff_store::SealedRun;
 use serde::{Deserialize, Serialize};
 
+use crate::error::VerdictError;
+
 const NAME_CHARS_MAX: usize = 200;
 const REASON_CHARS_MAX: usize = 10_000;
 
@@ -74,16 +76,16 @@ impl Statement {
 
     /// What a signature with no statement after it is taken to sign.
     pub(crate) fn bare_approval(run: &SealedRun) -> Self {
-        let (job, id) = (run.plan().job.clone(), run.id());
+        let job = run.plan().job.clone();
+        let id = run.id();
         Self { verdict: Verdict::Approve, job, run: id.run, seal: id.seal, by: None, at: None, reason: None }
     }
 
-    /// The error says what else it is about.
-    pub(crate) fn require_about(&self, run: &SealedRun) -> Result<(), String> {
+    pub(crate) fn require_about(&self, run: &SealedRun) -> Result<(), VerdictError> {
         if (&self.job, self.run) != (&run.plan().job, run.id().run) {
-            Err(format!("it is for another run, {}/{}", self.job, self.run))
+            Err(VerdictError::OtherRun { job: self.job.clone(), run: self.run })
         } else if self.seal != run.id().seal {
-            Err(format!("it is for other bytes, with seal {}", self.seal.short()))
+            Err(VerdictError::OtherSeal(self.seal))
         } else {
             Ok(())
         }

@@ -6,7 +6,7 @@ use handoff_store::SealedRun;
 use handoff_sys::disk::Disk;
 use serde::Serialize;
 
-use crate::{Policy, Verdict, folder, policy::Person, signature};
+use crate::{Policy, Verdict, folder, policy::Reviewer, signature};
 
 /// Of faults, and of the rejections that go into the ledger.
 const LISTED_MAX: usize = 10;
@@ -62,23 +62,34 @@ impl Tally {
         policy: &Policy,
         now: DateTime<Utc>,
     ) -> Result<Self, Problem> {
-        let (mut counted, mut ignored) = (Vec::new(), Vec::new());
-        let mut people: Vec<Vec<Person>> = Vec::new();
+        let mut counted = Vec::new();
+        let mut ignored = Vec::new();
+        let mut people: Vec<Vec<Reviewer>> = Vec::new();
         for (file, bytes) in folder::read(disk, run)? {
             let opened = bytes.and_then(|bytes| signature::open(&bytes, run));
-            match opened.and_then(|opened| Ok((policy.judge(&opened, now)?, opened.statement))) {
-                Err(why) => ignored.push(Ignored { file, why }),
-                Ok((person, statement)) => counted.push(Counted {
-                    file,
-                    verdict: statement.verdict,
-                    by: person.names[0].clone(),
-                    key: person.key.clone(),
-                    is_proven: person.is_proven,
-                    at: statement.at,
-                    reason: statement.reason,
-                    is_repeat: statement.verdict == Verdict::Approve && join(&mut people, person),
-                }),
+            let judged = opened.and_then(|opened| Ok((policy.judge(&opened, now)?, opened.statement)));
+            let (reviewer, statement) = match judged {
+                Ok(judged) => judged,
+                Err(error) => {
+                    tracing::debug!("approvals/{file} is ignored: {error}");
+                    ignored.push(Ignored { file, why: error.to_string() });
+                    continue;
+                }
+            };
+            let mut verdict = Counted {
+                file,
+                verdict: statement.verdict,
+                by: reviewer.names[0].clone(),
+                key: reviewer.key.clone(),
+                is_proven: reviewer.is_proven,
+                at: statement.at,
+                reason: statement.reason,
+                is_repeat: false,
+            };
+            if statement.verdict == Verdict::Approve {
+                verdict.is_repeat = join(&mut people, reviewer);
             }
+            counted.push(verdict);
         }
         Ok(Self {
             approvals: people.len() as u32,
@@ -98,7 +109,9 @@ impl Tally {
         for approval in self.counted.iter().filter(|counted| counted.verdict == Verdict::Approve) {
             let by = text::quote(&approval.by);
             scope.checked.push(format!("an approval of this seal by {by} ({})", approval.proof()));
-            scope.not_checked.extend((!approval.is_proven).then(|| format!("that it was {by} who approved")));
+            if !approval.is_proven {
+                scope.not_checked.push(format!("that it was {by} who approved"));
+            }
         }
     }
 
@@ -115,11 +128,11 @@ impl Tally {
 }
 
 /// Adds an approver to the group of those who may be the same person, and says whether there was one.
-fn join(people: &mut Vec<Vec<Person>>, person: Person) -> bool {
-    let same = people.extract_if(.., |group| group.iter().any(|other| other.may_be(&person)));
+fn join(people: &mut Vec<Vec<Reviewer>>, reviewer: Reviewer) -> bool {
+    let same = people.extract_if(.., |group| group.iter().any(|other| other.may_be(&reviewer)));
     let mut group: Vec<_> = same.flatten().collect();
     let is_repeat = !group.is_empty();
-    group.push(person);
+    group.push(reviewer);
     people.push(group);
     is_repeat
 }

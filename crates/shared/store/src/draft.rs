@@ -35,7 +35,8 @@ impl<'a> Draft<'a> {
             let message = format!("{file} would take the run past its limit of {} MiB", RUN_BYTES_MAX >> 20);
             return Err(Problem::new(Code::InputFailed, message, "give the job fewer or smaller inputs"));
         }
-        let (disk, path) = (self.runs.disk, self.folder.join(file));
+        let disk = self.runs.disk;
+        let path = self.folder.join(file);
         let length = self.files.get(file).map_or(0, Vec::len);
         (disk.create_folders(path.parent().unwrap_or(&self.folder)))
             .and_then(|()| disk.append_at(&path, length, bytes))
@@ -46,12 +47,15 @@ impl<'a> Draft<'a> {
 
     /// Seals the bytes that were written, and returns the run's folder.
     pub fn seal(self) -> Result<PathBuf, Problem> {
-        let (disk, sealed) = (self.runs.disk, self.runs.path(self.run));
+        let disk = self.runs.disk;
+        let sealed = self.runs.path(self.run);
         let seal = || {
             disk.create(&self.folder.join(SEAL_FILE), sums::write(&self.files).as_bytes())?;
-            let inputs = self.files.keys().any(|file| file.starts_with("inputs/")).then_some("inputs");
-            for file in self.files.keys().map(String::as_str).chain([SEAL_FILE]).chain(inputs) {
+            for file in self.files.keys().map(String::as_str).chain([SEAL_FILE]) {
                 disk.sync(&self.folder.join(file))?;
+            }
+            if self.files.keys().any(|file| file.starts_with("inputs/")) {
+                disk.sync(&self.folder.join("inputs"))?;
             }
             disk.sync(&self.folder)?;
             disk.rename(&self.folder, &sealed)?;

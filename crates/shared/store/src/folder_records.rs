@@ -50,7 +50,9 @@ impl FolderRecords {
 
         let journal = read_journal(disk, folder)?;
         let mut slot = SlotState::default();
-        journal.iter().for_each(|entry| slot.apply(&Record::from(entry.clone())));
+        for entry in &journal {
+            slot.apply(&Record::from(entry.clone()));
+        }
         let acted_items = acted_items(&slot, journal.iter().map(|entry| (&entry.event, &entry.items)));
         let clearing =
             journal.iter().rfind(|entry| matches!(entry.event, Event::Settled { done: false, .. }));

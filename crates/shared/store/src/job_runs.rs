@@ -47,6 +47,7 @@ impl<'a> JobRuns<'a> {
     pub fn draft(&self, run: RunId) -> Result<Draft<'_>, Problem> {
         let folder = self.folder.draft();
         if let Ok(transcript) = self.disk.read(&folder.join(TRANSCRIPT_FILE), RUN_BYTES_MAX) {
+            tracing::debug!("a planner that was killed left {}; it is replaced", folder.display());
             self.count_tokens(&transcript);
         }
         let made = self.disk.remove(&folder).and_then(|()| self.disk.create_folders(&folder));

@@ -14,6 +14,9 @@ mod spent;
 pub mod state;
 mod summary;
 mod sums;
+mod tamper;
+#[cfg(test)]
+mod tests;
 
 use std::{io, path::Path};
 

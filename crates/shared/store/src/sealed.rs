@@ -14,11 +14,10 @@ use handoff_schemas::{
     journal::{JOURNAL_FILE, Sealed},
     plan::{PLAN_FILE, Plan},
     result::RESULT_FILE,
-    text::quote,
 };
 use handoff_sys::disk::{Disk, Kind, scratch_name};
 
-use crate::{RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+use crate::{RUN_BYTES_MAX, SEAL_FILE, sums, tamper::TamperError, unavailable};
 
 const SEAL_BYTES_MAX: usize = 1 << 20;
 const REPORT_BYTES_MAX: usize = 64 << 20;
@@ -35,17 +34,12 @@ pub struct SealedRun {
 
 impl SealedRun {
     pub fn open(disk: &dyn Disk, folder: &Path) -> Result<Self, Problem> {
-        let tampered = |cause: String| {
-            let hint = "restore the folder from a good copy, or plan a new run; a sealed run is never edited";
-            Problem::new(
-                Code::Tampered,
-                format!("{} is not as it was sealed: {cause}", folder.display()),
-                hint,
-            )
-        };
+        let tampered = |error: TamperError| error.into_problem(folder);
         let read = |file: &str, bytes_max| {
             disk.read(&folder.join(file), bytes_max).map_err(|error| match error.kind() {
-                ErrorKind::FileTooLarge | ErrorKind::InvalidData => tampered(format!("{file} is {error}")),
+                ErrorKind::FileTooLarge | ErrorKind::InvalidData => {
+                    tampered(TamperError::Unfit { file: file.into(), cause: error })
+                }
                 _ => unavailable(&folder.join(file), &error),
             })
         };
@@ -58,8 +52,12 @@ impl SealedRun {
             return Err(Problem::new(Code::Unsealed, format!("{} is not sealed", folder.display()), hint));
         }
         if let Some((path, kind)) = entries.iter().find(|(_, kind)| *kind != Kind::File) {
-            let what = if *kind == Kind::Folder { "an extra folder" } else { "a link or a special file" };
-            return Err(tampered(format!("{} is {what}", quote(path))));
+            let error = if *kind == Kind::Folder {
+                TamperError::ExtraFolder(path.clone())
+            } else {
+                TamperError::SpecialFile(path.clone())
+            };
+            return Err(tampered(error));
         }
 
         let seal = read(SEAL_FILE, SEAL_BYTES_MAX)?;
@@ -67,23 +65,26 @@ impl SealedRun {
         let present: BTreeSet<_> =
             entries.iter().map(|(path, _)| path).filter(|path| is_sealable(path)).collect();
         if let Some(extra) = present.iter().find(|path| !hashes.contains_key(**path)) {
-            return Err(tampered(format!("{} is an extra file", quote(extra))));
+            return Err(tampered(TamperError::ExtraFile((*extra).clone())));
         }
 
-        let (mut files, mut bytes_left) = (Files::new(), RUN_BYTES_MAX);
+        let mut files = Files::new();
+        let mut bytes_left = RUN_BYTES_MAX;
         for (path, hash) in &hashes {
             if !present.contains(path) {
-                return Err(tampered(format!("{path} is missing")));
+                return Err(tampered(TamperError::Missing(path.clone())));
             }
             let bytes = read(path, bytes_left)?;
             if Digest::of(&bytes) != *hash {
-                return Err(tampered(format!("{path} has changed")));
+                return Err(tampered(TamperError::Changed(path.clone())));
             }
             bytes_left -= bytes.len();
             files.insert(path.clone(), bytes);
         }
-        let plan =
-            Plan::read(files.get(PLAN_FILE).ok_or_else(|| tampered(format!("{PLAN_FILE} is missing")))?)?;
+        let plan_bytes =
+            files.get(PLAN_FILE).ok_or_else(|| tampered(TamperError::Missing(PLAN_FILE.into())))?;
+        let plan = Plan::read(plan_bytes)?;
+        tracing::debug!("the {} files of {} match its seal", files.len(), folder.display());
         Ok(Self { folder: folder.to_owned(), seal: Digest::of(seal), plan, files, hashes })
     }
 
@@ -126,7 +127,8 @@ impl SealedRun {
 
     /// Replaces one of the executor's files in one step. It is not synced: the ledger can make it again.
     pub fn write_report(&self, disk: &dyn Disk, file: &str, bytes: &[u8]) -> Result<(), Problem> {
-        let (scratch, path) = (self.folder.join(scratch_name(file)), self.folder.join(file));
+        let scratch = self.folder.join(scratch_name(file));
+        let path = self.folder.join(file);
         let written = disk.remove(&scratch).and_then(|()| disk.create(&scratch, bytes));
         written.and_then(|()| disk.rename(&scratch, &path)).map_err(|error| unavailable(&path, &error))
     }

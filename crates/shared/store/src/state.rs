@@ -35,6 +35,7 @@ pub fn replace(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> Result<(), Problem
         disk.sync(folder)
     };
     write().map_err(|error| {
+        // Nothing reads a scratch file, and the first error is the one to report.
         let _ = disk.remove(&scratch);
         unavailable(path, &error)
     })
