@@ -7,9 +7,10 @@ use handoff_schemas::{Code, Problem, Status, result::Line};
 
 use crate::{exit_code, print_json};
 
-/// Wrong usage is reported like any other stop.
+/// Wrong usage is reported like any other problem.
 pub fn parse<T: FromArgMatches>(command: Command) -> Result<T, ExitCode> {
     command.try_get_matches().and_then(|matches| T::from_arg_matches(&matches)).map_err(|error| {
+        // With the stream closed, the exit code is all that is left to say it.
         let _ = error.print();
         if !error.use_stderr() {
             return ExitCode::SUCCESS;

@@ -1,4 +1,4 @@
-//! The options and the last words that the data routes of both binaries share.
+//! The options and the closing report that the data routes of both binaries share.
 
 use std::path::{Path, PathBuf};
 
@@ -74,16 +74,20 @@ struct DataLine {
 }
 
 impl Terminal {
-    /// Reports a data route. `place` is where its result is.
-    pub fn report_data(&self, place: Option<&Path>, ended: Result<Report, Problem>) -> Status {
+    /// Reports a data route. `result_path` is where its result is.
+    pub fn report_data(&self, result_path: Option<&Path>, ended: Result<Report, Problem>) -> Status {
         let Report { status, route, error, verification, rows, issues, notes, .. } = match ended {
             Ok(report) => report,
             Err(problem) => return self.report(&Line::stopped(None, problem)),
         };
-        notes.iter().for_each(|note| crate::tell(&format!("note: {note}")));
-        let run = place.map(|place| place.display().to_string());
+        for note in &notes {
+            crate::tell(&format!("note: {note}"));
+        }
+        let run = result_path.map(|result_path| result_path.display().to_string());
         match (&error, route, verification) {
-            (Some(problem), ..) => drop(self.explain(problem)),
+            (Some(problem), ..) => {
+                self.explain(problem);
+            }
             (None, Route::Learn | Route::Propose, _) => {}
             (None, _, Verification::Expected) => {
                 tracing::info!(

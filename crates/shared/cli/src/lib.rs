@@ -30,16 +30,18 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// Explains a stop to a person.
+    /// Explains a problem to a person.
     pub fn explain(&self, problem: &Problem) -> Status {
         let Problem { code, message, hint } = problem;
         let (label, colour) = match code {
             Code::Waiting => ("waiting".into(), AnsiColor::Yellow),
             _ => (format!("error[{code}]"), AnsiColor::Red),
         };
-        let names_a_command = hint.contains("executor ") || hint.contains("planner ");
         let mut hint = hint.clone();
-        if names_a_command && self.home.as_os_str() != "." && std::env::var_os("HANDOFF_HOME").is_none() {
+        if problem.hint_names_a_command()
+            && self.home.as_os_str() != "."
+            && std::env::var_os("HANDOFF_HOME").is_none()
+        {
             hint += &format!("\n  (with --home {})", self.home.display());
         }
         streams::tell_labelled(&[(colour, &label, message), (AnsiColor::Cyan, "hint", &hint)]);
@@ -67,6 +69,6 @@ pub fn exit_code(statuses: impl IntoIterator<Item = Status>) -> ExitCode {
         Status::Failed | Status::Invalid | Status::Stopped => 5,
         Status::InDoubt => 6,
     };
-    let lost = streams::answer_was_lost().then_some(Status::Failed);
+    let lost = if streams::answer_was_lost() { Some(Status::Failed) } else { None };
     statuses.into_iter().chain(lost).max_by_key(urgency).map_or(0, Status::exit_code).into()
 }

@@ -49,6 +49,7 @@ pub(crate) fn answer_was_lost() -> bool {
 
 /// In one write, since a tick's workers share the stream.
 fn to_stderr(text: String) {
+    // There is nowhere left to report that stderr is closed.
     let _ = stderr().write_all((text + "\n").as_bytes());
 }
 

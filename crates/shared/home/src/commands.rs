@@ -4,7 +4,7 @@ use std::{process::Command, time::Duration};
 
 use handoff_schemas::{
     Code, Name, Problem, Slot,
-    check::Faults,
+    check::{Fault, Faults, Rule, Subject},
     decision::Content,
     job::{Job, Secret},
 };
@@ -53,7 +53,7 @@ impl Home {
         }
     }
 
-    /// Runs an artifact's `check`, if it has one. The outer error is a check that gave no verdict.
+    /// Runs an artifact's `check`, if it has one. The outer error is a check that neither passed nor refused the text.
     pub fn operator_check(
         &self,
         job: &Job,
@@ -67,20 +67,23 @@ impl Home {
         command
             .env("HANDOFF_ARTIFACT", &**name)
             .env("HANDOFF_TITLE", content.title.as_deref().unwrap_or_default());
-        let no_verdict = |cause: String| {
+        let unanswered = |cause: String| {
             let hint = format!("mend `artifacts.{name}.check` in the job; both binaries run it, in the home");
             Problem::new(Code::BadJob, format!("the check of `{name}` gave no verdict: {cause}"), hint)
         };
         let mut output = handoff_sys::process::run(command, body.as_bytes(), CHECK_TIMEOUT)
-            .map_err(|error| no_verdict(format!("`{}` did not start: {error}", argv.program())))?;
+            .map_err(|error| unanswered(format!("`{}` did not start: {error}", argv.program())))?;
         // Linters report on either stream.
         output.stderr.splice(0..0, output.stdout.iter().copied());
         match output.ending {
             Ending::Exited(0) => Ok(Ok(())),
             Ending::Exited(_) => {
-                Ok(Err(Faults::one(format!("the check {}", self.describe(argv.program(), &output)))))
+                let message = format!("the check {}", self.describe(argv.program(), &output));
+                let fault =
+                    Fault::new(Rule::OperatorCheck, message).with_subject(Subject::Artifact(name.clone()));
+                Ok(Err(fault.into()))
             }
-            _ => Err(no_verdict(self.describe(argv.program(), &output))),
+            _ => Err(unanswered(self.describe(argv.program(), &output))),
         }
     }
 }

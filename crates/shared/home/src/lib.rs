@@ -1,4 +1,4 @@
-//! A user's home: its jobs, the places for runs and the ledger, its secrets and its commands.
+//! A user's home: its jobs, its secrets and its commands. [`HomePaths`] names every path in it.
 
 mod commands;
 mod paths;
@@ -172,9 +172,9 @@ impl Home {
         let label = run.to_str().and_then(|run| run.trim_end_matches('/').split_once('/'));
         let is_label =
             label.is_some_and(|(job, id)| job.parse::<Name>().is_ok() && id.parse::<RunId>().is_ok());
-        let places = [is_label.then(|| self.runs().join(run)), Some(run.to_owned()), Some(self.path(run))];
-        let found =
-            places.into_iter().flatten().find(|folder| folder.is_dir() && !run.as_os_str().is_empty());
+        let by_label = if is_label { Some(self.paths.runs().join(run)) } else { None };
+        let mut candidates = by_label.into_iter().chain([run.to_owned(), self.path(run)]);
+        let found = candidates.find(|folder| folder.is_dir() && !run.as_os_str().is_empty());
         found.map(|folder| folder.components().collect()).ok_or_else(|| {
             let hint = "name a run by its folder or as JOB/ID; `executor list` shows them";
             Problem::new(Code::Usage, format!("there is no run folder {}", run.display()), hint)

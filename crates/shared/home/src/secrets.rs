@@ -104,7 +104,9 @@ impl Secrets {
         ];
 
         let mut spellings = self.spellings();
-        spellings.extend(whole.into_iter().filter(|_| value.len() >= SECRET_BYTES_MIN));
+        if value.len() >= SECRET_BYTES_MIN {
+            spellings.extend(whole);
+        }
         spellings.extend(parts.filter(|part| part.len() >= PART_BYTES_MIN).map(str::to_owned));
         let token = value.strip_prefix("Bearer ").into_iter().chain(password);
         spellings.extend(token.filter(|token| token.len() >= SECRET_BYTES_MIN).map(str::to_owned));

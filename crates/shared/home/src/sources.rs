@@ -43,7 +43,8 @@ impl Source<'_> {
             InputSource::Feeds(_) => return Err(failed("a feed has items, not a text", "remove `pin`")),
         };
         // A list is cut between its items, later.
-        let bytes_max = self.input.max_bytes.filter(|_| !self.input.has_items()).map(|bytes| bytes as usize);
+        let bytes_max =
+            if self.input.has_items() { None } else { self.input.max_bytes.map(|bytes| bytes as usize) };
         if bytes_max.is_none() {
             self.require_whole(&raw)?;
         }
@@ -62,12 +63,12 @@ impl Source<'_> {
     }
 
     /// One of the input's feeds.
-    pub fn feed(&self, place: &Setting) -> Result<Raw, Problem> {
-        let raw = match place {
+    pub fn feed(&self, address: &Setting) -> Result<Raw, Problem> {
+        let raw = match address {
             Setting::Plain(path) if !path.contains("://") => self.file(Path::new(path))?,
             url => self.download(url)?,
         };
-        self.require_whole(&raw).map_err(|problem| problem.about(place))?;
+        self.require_whole(&raw).map_err(|problem| problem.about(address))?;
         Ok(raw)
     }
 
@@ -120,7 +121,8 @@ impl Source<'_> {
     }
 
     fn download(&self, url: &Setting) -> Result<Raw, Problem> {
-        let (secrets, input) = (&self.home.secrets, self.input);
+        let secrets = &self.home.secrets;
+        let input = self.input;
         let unreachable = |cause: &str| {
             let hint = "check the address and its headers, or mark the input `optional`";
             failed(format!("{url}: {}", secrets.redact(cause)), hint)

@@ -58,8 +58,10 @@ impl FromStr for Expression {
                 fields.len()
             ));
         };
-        let (minutes, hours) = (listed(&MINUTE.values(minute)?), listed(&HOUR.values(hour)?));
-        let (days, months) = (listed(&DAY.values(day)?), listed(&MONTH.values(month)?));
+        let minutes = listed(&MINUTE.values(minute)?);
+        let hours = listed(&HOUR.values(hour)?);
+        let days = listed(&DAY.values(day)?);
+        let months = listed(&MONTH.values(month)?);
         let weekdays = listed(&WEEKDAY.values(weekday)?.iter().map(|day| day % 7 + 1).collect());
         // Debian's cron looks only at a field's first character, so `*/2` counts as unrestricted.
         let day_fields = if day.starts_with('*') || weekday.starts_with('*') {

@@ -2,28 +2,28 @@
 
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
-pub struct Field {
+pub struct CronField {
     name: &'static str,
     range: RangeInclusive<u32>,
     /// The names of the values, from the lowest.
     words: &'static [&'static str],
 }
 
-pub const MINUTE: Field = Field { name: "minute", range: 0..=59, words: &[] };
-pub const HOUR: Field = Field { name: "hour", range: 0..=23, words: &[] };
-pub const DAY: Field = Field { name: "day of the month", range: 1..=31, words: &[] };
-pub const MONTH: Field = Field {
+pub const MINUTE: CronField = CronField { name: "minute", range: 0..=59, words: &[] };
+pub const HOUR: CronField = CronField { name: "hour", range: 0..=23, words: &[] };
+pub const DAY: CronField = CronField { name: "day of the month", range: 1..=31, words: &[] };
+pub const MONTH: CronField = CronField {
     name: "month",
     range: 1..=12,
     words: &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"],
 };
-pub const WEEKDAY: Field = Field {
+pub const WEEKDAY: CronField = CronField {
     name: "day of the week",
     range: 0..=7,
     words: &["sun", "mon", "tue", "wed", "thu", "fri", "sat"],
 };
 
-impl Field {
+impl CronField {
     pub fn values(&self, text: &str) -> Result<BTreeSet<u32>, String> {
         let mut values = BTreeSet::new();
         for item in text.split(',') {
@@ -41,15 +41,15 @@ impl Field {
                 return Err(refuse("runs backwards; write two ranges, and a closing Sunday as 7"));
             }
             let step = step.map_or(Some(1), number).filter(|step| *step > 0);
-            values.extend(
-                (low..=high).step_by(step.ok_or_else(|| refuse("needs a step of 1 or more"))? as usize),
-            );
+            let step = step.ok_or_else(|| refuse("needs a step of 1 or more"))?;
+            values.extend((low..=high).step_by(step as usize));
         }
         Ok(values)
     }
 
     fn value(&self, text: &str) -> Result<u32, String> {
-        let (low, high) = (*self.range.start(), *self.range.end());
+        let low = *self.range.start();
+        let high = *self.range.end();
         let by_name = (low..).zip(self.words).find(|(_, word)| text.eq_ignore_ascii_case(word));
         by_name
             .map(|(value, _)| value)
@@ -64,5 +64,6 @@ impl Field {
 }
 
 fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
+    // Rust reads `+5` as a number, and cron does not.
+    if text.starts_with('+') { None } else { text.parse().ok() }
 }

@@ -35,7 +35,8 @@ impl Schedule {
     /// The newest slot in `(after, until]`. Its cost does not grow with the number of slots between.
     pub fn last_in(&self, after: DateTime<Utc>, until: DateTime<Utc>) -> Option<DateTime<Utc>> {
         let first_after = |time| self.next_after(time).filter(|slot| *slot <= until);
-        let (mut newest, mut none_after) = (first_after(after)?, until);
+        let mut newest = first_after(after)?;
+        let mut none_after = until;
         while none_after - newest > SECOND {
             let middle = newest + (none_after - newest) / 2;
             match first_after(middle) {

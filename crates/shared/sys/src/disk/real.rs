@@ -121,6 +121,7 @@ struct FileLock(File);
 impl Drop for FileLock {
     fn drop(&mut self) {
         // Closing is not enough: a child that another thread has just forked shares the lock until it execs.
+        // If this fails, closing the file still frees the lock a moment later.
         let _ = fs2::FileExt::unlock(&self.0);
     }
 }

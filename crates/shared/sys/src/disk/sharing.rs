@@ -37,14 +37,19 @@ pub(crate) fn options() -> OpenOptions {
 pub fn open_or_create(path: &Path) -> io::Result<File> {
     let parent = Parent::of(path)?;
     let file = parent.making(|| options().write(true).create(true).open(path))?;
-    parent.pass_on(&file, path).map(|()| file)
+    parent.pass_on(&file, path)?;
+    Ok(file)
 }
 
 pub(crate) fn create_new(path: &Path) -> io::Result<File> {
     let parent = Parent::of(path)?;
     let file = parent.making(|| File::create_new(path))?;
-    // If it cannot be removed either, the first error is the one to tell.
-    parent.pass_on(&file, path).inspect_err(|_| drop(fs::remove_file(path))).map(|()| file)
+    if let Err(error) = parent.pass_on(&file, path) {
+        // If it cannot be removed either, the first error is the one to report.
+        let _ = fs::remove_file(path);
+        return Err(error);
+    }
+    Ok(file)
 }
 
 pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
@@ -94,8 +99,11 @@ impl Parent {
             return Ok(());
         }
         let passed = options().read(true).open(path).and_then(|folder| self.pass_on(&folder, path));
-        // The next try would take it for a good one. If it cannot go, the first error is the one to tell.
-        passed.inspect_err(|_| drop(fs::remove_dir(path)))
+        if passed.is_err() {
+            // The next try would take it for a good one. If it cannot go, the first error is the one to report.
+            let _ = fs::remove_dir(path);
+        }
+        passed
     }
 
     /// Runs one system call under the umask that gives this folder's bits.

@@ -79,7 +79,7 @@ pub fn capture(
     let (reader, writer) = io::pipe()?;
     fcntl_setfl(&reader, OFlags::NONBLOCK)?;
     command.stdout(writer);
-    let mut running = Running::start(command, stdin, timeout)?;
+    let mut running = RunningChild::start(command, stdin, timeout)?;
     let mut reader = reader.take(stdout_bytes_max as u64 + 1);
     let mut stdout = Vec::new();
     let mut last_output = Instant::now();
@@ -116,13 +116,14 @@ pub fn capture(
 pub fn run(mut command: Command, stdin: &[u8], timeout: Duration) -> io::Result<Output> {
     let stdout = tempfile::tempfile()?;
     command.stdout(stdout.try_clone()?);
-    let output = Running::start(command, stdin, timeout)?.finish();
+    let output = RunningChild::start(command, stdin, timeout)?.finish();
     Ok(Output { stdout: tail(&stdout), ..output })
 }
 
 /// Ends every program that is running. Each has its own process group, which Ctrl-C does not reach.
 pub fn kill_all() {
     for group in running_groups().iter() {
+        // It fails for a group that has just ended, and for another user's, which we cannot help.
         let _ = kill_process_group(*group, Signal::KILL);
     }
 }
@@ -132,14 +133,14 @@ fn running_groups() -> MutexGuard<'static, Vec<Pid>> {
     GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Running {
+struct RunningChild {
     child: Child,
     stderr: File,
     started: Instant,
     timeout: Duration,
 }
 
-impl Running {
+impl RunningChild {
     fn start(mut command: Command, input: &[u8], timeout: Duration) -> io::Result<Self> {
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input)?;
@@ -167,6 +168,7 @@ impl Running {
     }
 
     fn kill(mut self, ending: Ending) -> Output {
+        // It fails for a group that has just ended, and for another user's.
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         // Bounded, because a program that runs as another user ignores our signal.
         let _ = self.child.wait_timeout(Duration::from_secs(5));
