@@ -83,12 +83,18 @@ impl RunId {
 
     /// The name that a repair of this run takes.
     pub fn next(self) -> Option<Self> {
-        (self.revision < Self::REVISION_MAX).then_some(Self { revision: self.revision + 1, ..self })
+        if self.revision >= Self::REVISION_MAX {
+            return None;
+        }
+        Some(Self { revision: self.revision + 1, ..self })
     }
 
     /// The run that this one repairs.
     pub fn previous(self) -> Option<Self> {
-        (self.revision > 1).then_some(Self { revision: self.revision - 1, ..self })
+        if self.revision <= 1 {
+            return None;
+        }
+        Some(Self { revision: self.revision - 1, ..self })
     }
 }
 

@@ -144,7 +144,7 @@ impl<'a> TomlFile<'a> {
     }
 }
 
-/// Turns serde's message into a cause and a hint.
+/// Turns serde's message into a cause and a hint. The `toml` crate keeps serde's errors only as text.
 fn explain(message: &str) -> (String, String) {
     let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
     let suggestion =

@@ -21,9 +21,11 @@ use crate::{
 pub const PLAN_FILE: &str = "plan.json";
 pub const JOB_FILE: &str = "job.toml";
 pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
+/// The folder of a run that holds the inputs as the model was shown them.
+pub const INPUTS_FOLDER: &str = "inputs";
 
 pub fn input_file(name: &Name) -> String {
-    format!("inputs/{name}.txt")
+    format!("{INPUTS_FOLDER}/{name}.txt")
 }
 
 pub fn artifact_file(name: &Name) -> String {

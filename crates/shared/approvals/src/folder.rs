@@ -9,12 +9,11 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{Code, Digest, Problem, json};
-use handoff_store::SealedRun;
+use handoff_store::{APPROVALS_FOLDER, SealedRun};
 use handoff_sys::disk::{Disk, RealDisk, create_folder_like_parent};
 
 use crate::{Key, Policy, Statement, Verdict, error::VerdictError, signature};
 
-const FOLDER: &str = "approvals";
 const ACCESS_HINT: &str =
     "reviewers must be able to write the run's folder, and the executor to read what they put there";
 
@@ -26,7 +25,7 @@ pub(crate) type FileContents = (String, Result<Vec<u8>, VerdictError>);
 
 /// The files, in order of name. It fails rather than pass over what may be a rejection.
 pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<FileContents>, Problem> {
-    let folder = run.folder().join(FOLDER);
+    let folder = run.folder().join(APPROVALS_FOLDER);
     let mut names: Vec<_> = match disk.list(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listed => listed
@@ -87,7 +86,7 @@ impl VerdictFile {
 
     /// Saves it whole and durably, and returns its path.
     pub fn save(&self, run: &SealedRun) -> Result<PathBuf, Problem> {
-        let folder = run.folder().join(FOLDER);
+        let folder = run.folder().join(APPROVALS_FOLDER);
         let path = folder.join(&self.name);
         let save = || {
             // The executor and the next reviewer may be other users, whatever this one's umask is.

@@ -43,3 +43,19 @@ fn add_examples(command: Command, typed: &str, examples: &str) -> Command {
         subcommand.after_help(format!("Examples:\n  {}", own.join("\n\n  ")))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subcommand_shows_the_examples_that_call_it_unless_it_has_its_own() {
+        let examples = "# Before tool list\ntool run a\n\ntool list\n\ntool run b\n\ntool show\n";
+        let subcommands = [Command::new("run"), Command::new("list"), Command::new("show").after_help("own")];
+        let command = with_examples(Command::new("tool").subcommands(subcommands), examples);
+        let help = |name: &str| command.find_subcommand(name).unwrap().get_after_help().unwrap().to_string();
+        assert_eq!(help("run"), "Examples:\n  # Before tool list\n  tool run a\n\n  tool run b");
+        assert_eq!(help("list"), "Examples:\n  tool list");
+        assert_eq!(help("show"), "own");
+    }
+}

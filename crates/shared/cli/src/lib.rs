@@ -60,7 +60,12 @@ impl Terminal {
 
 /// The exit code of the status that most needs a person.
 pub fn exit_code(statuses: impl IntoIterator<Item = Status>) -> ExitCode {
-    let urgency = |status: &Status| match status {
+    let lost = if streams::answer_was_lost() { Some(Status::Failed) } else { None };
+    statuses.into_iter().chain(lost).max_by_key(urgency).map_or(0, Status::exit_code).into()
+}
+
+fn urgency(status: &Status) -> u8 {
+    match status {
         Status::Sealed | Status::Published | Status::Skipped | Status::Finished => 0,
         Status::Waiting => 1,
         Status::Deferred => 2,
@@ -68,7 +73,18 @@ pub fn exit_code(statuses: impl IntoIterator<Item = Status>) -> ExitCode {
         Status::Error => 4,
         Status::Failed | Status::Invalid | Status::Stopped => 5,
         Status::InDoubt => 6,
-    };
-    let lost = if streams::answer_was_lost() { Some(Status::Failed) } else { None };
-    statuses.into_iter().chain(lost).max_by_key(urgency).map_or(0, Status::exit_code).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_exit_code_is_that_of_the_most_urgent_status_and_not_the_highest() {
+        assert_eq!(exit_code([]), ExitCode::SUCCESS);
+        assert_eq!(exit_code([Status::Published, Status::Waiting]), ExitCode::from(4));
+        assert_eq!(exit_code([Status::Deferred, Status::Failed, Status::Refused]), ExitCode::from(1));
+        assert_eq!(exit_code([Status::InDoubt, Status::Failed]), ExitCode::from(5));
+    }
 }

@@ -40,6 +40,7 @@ pub fn print(text: &str) {
 pub fn print_json(value: &impl serde::Serialize) {
     let as_units =
         |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    // `to_stdout` has warned of a failure.
     let _ = to_stdout(&replace_hidden(&json::line(value), as_units));
 }
 
@@ -75,4 +76,15 @@ fn replace_hidden(text: &str, spell: impl Fn(char) -> String) -> String {
         if is_hidden(c) { shown.push_str(&spell(c)) } else { shown.push(c) }
     }
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_would_steer_a_terminal_is_spelt_out() {
+        assert_eq!(escape("\u{1b}[2Jgone \u{202e}txet"), r"\u{1b}[2Jgone \u{202e}txet");
+        assert_eq!(escape("two\nlines, naïve"), "two\nlines, naïve");
+    }
 }

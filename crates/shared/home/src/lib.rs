@@ -205,3 +205,55 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
         "make it a file that this user can read",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOOK: &str = r#"destinations.hook = { kind = "webhook", url = "https://example.org" }"#;
+
+    fn home_with(jobs: &[(&str, &str)]) -> (tempfile::TempDir, Home) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::open(folder.path()).unwrap();
+        fs::create_dir(home.paths().jobs()).unwrap();
+        for (name, keys) in jobs {
+            fs::write(home.job_path(name), format!("{keys}\n{HOOK}")).unwrap();
+        }
+        (folder, home)
+    }
+
+    #[test]
+    fn the_jobs_are_the_toml_files_that_are_not_hidden() {
+        let (_folder, home) = home_with(&[("news", ""), ("blog", ""), (".news", "")]);
+        fs::write(home.paths().jobs().join("README.md"), "").unwrap();
+        assert_eq!(home.named_jobs(None).unwrap(), ["blog", "news"]);
+        assert_eq!(home.named_jobs(Some("nwes")).unwrap_err().code, Code::Usage);
+    }
+
+    #[test]
+    fn a_home_without_a_jobs_folder_is_not_taken_for_an_idle_one() {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(Home::open(folder.path()).unwrap().named_jobs(None).unwrap_err().code, Code::Usage);
+    }
+
+    #[test]
+    fn a_renamed_job_is_refused_while_its_old_file_is_there() {
+        let (_folder, home) = home_with(&[("news", "formerly = 'old'"), ("old", "")]);
+        assert_eq!(home.job("news").err().map(|problem| problem.code), Some(Code::BadJob));
+        fs::remove_file(home.job_path("old")).unwrap();
+        assert!(home.job("news").is_ok());
+    }
+
+    #[test]
+    fn a_run_is_found_by_its_label_or_its_path() {
+        let (_folder, home) = home_with(&[]);
+        let run = home.paths().runs().run("news", "2027-01-04T070000Z".parse().unwrap());
+        fs::create_dir_all(&run).unwrap();
+        for name in [Path::new("news/2027-01-04T070000Z/"), Path::new("runs/news/2027-01-04T070000Z"), &run] {
+            assert_eq!(home.find_run(name).unwrap(), run);
+        }
+        for name in ["", "news/2027-01-05T070000Z"] {
+            assert_eq!(home.find_run(Path::new(name)).unwrap_err().code, Code::Usage);
+        }
+    }
+}

@@ -123,7 +123,12 @@ pub fn decide(
 }
 
 fn is_remembered(doubt: Doubt, remembers: Duration, now: DateTime<Utc>, ahead: Duration) -> bool {
+    if remembers == Duration::MAX {
+        return true;
+    }
     // After the clock is set back, the age of the key is unknown.
-    let age = (now - doubt.first).to_std().ok().filter(|_| now >= doubt.last);
-    remembers == Duration::MAX || age.is_some_and(|age| age.saturating_add(ahead) < remembers)
+    if now < doubt.last {
+        return false;
+    }
+    (now - doubt.first).to_std().is_ok_and(|age| age.saturating_add(ahead) < remembers)
 }

@@ -19,7 +19,10 @@ pub fn acted_items<'a>(slot: &SlotState, named: impl IntoIterator<Item = (&'a Ev
             Event::Settled { done, .. } => *done,
             Event::Outcome { .. } | Event::TookOver { .. } | Event::Refused { .. } => false,
         };
-        for (input, ids) in items.iter().filter(|_| has_acted) {
+        if !has_acted {
+            continue;
+        }
+        for (input, ids) in items {
             all.entry(input.clone()).or_default().extend(ids.iter().cloned());
         }
     }

@@ -92,7 +92,7 @@ impl StepRecord {
     }
 
     pub fn doubt(&self) -> Option<Doubt> {
-        Doubt::merge(self.doubt, self.open).filter(|_| !self.is_done())
+        if self.is_done() { None } else { Doubt::merge(self.doubt, self.open) }
     }
 
     /// Whether the attempts in doubt differ in their bytes or their destination, as they may once a

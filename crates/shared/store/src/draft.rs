@@ -7,11 +7,11 @@ use handoff_schemas::{
     Code, FORMAT, Problem, RunId,
     check::Files,
     json,
-    plan::TRANSCRIPT_FILE,
+    plan::{INPUTS_FOLDER, TRANSCRIPT_FILE},
     result::{FAILURE_FILE, FailedAttempt},
 };
 
-use crate::{JobRuns, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
+use crate::{JobRuns, RUN_BYTES_MAX, SEAL_FILE, strip_folder, sums, unavailable};
 
 pub struct Draft<'a> {
     runs: &'a JobRuns<'a>,
@@ -54,8 +54,8 @@ impl<'a> Draft<'a> {
             for file in self.files.keys().map(String::as_str).chain([SEAL_FILE]) {
                 disk.sync(&self.folder.join(file))?;
             }
-            if self.files.keys().any(|file| file.starts_with("inputs/")) {
-                disk.sync(&self.folder.join("inputs"))?;
+            if self.files.keys().any(|file| strip_folder(file, INPUTS_FOLDER).is_some()) {
+                disk.sync(&self.folder.join(INPUTS_FOLDER))?;
             }
             disk.sync(&self.folder)?;
             disk.rename(&self.folder, &sealed)?;

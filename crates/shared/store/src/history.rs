@@ -57,7 +57,8 @@ impl<'a> RunHistory<'a> {
 
     /// Every run, pruned or not. It writes nothing.
     pub fn summaries(&self) -> Result<Vec<Summary>, Problem> {
-        self.known_and_fresh().map(|(known, fresh)| without_cleared_doubts([known, fresh].concat()))
+        let (known, fresh) = self.known_and_fresh()?;
+        Ok(without_cleared_doubts([known, fresh].concat()))
     }
 
     /// The same, and it keeps what will not change for the next time. The caller holds the job's lock.

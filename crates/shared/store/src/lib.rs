@@ -34,6 +34,8 @@ pub use spent::Spent;
 pub use summary::{Disposition, Stop, Summary};
 
 pub const SEAL_FILE: &str = "SHA256SUMS";
+/// The folder of a run that reviewers add their verdicts to. The seal does not cover it.
+pub const APPROVALS_FOLDER: &str = "approvals";
 
 /// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
 pub const WAKE_FILE: &str = ".wake";
@@ -48,9 +50,15 @@ pub fn run_ids(disk: &dyn Disk, job_folder: &Path) -> io::Result<Vec<RunId>> {
     Ok(ids)
 }
 
+/// The rest of a path in a run, if it is inside this folder of the run.
+fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    path.strip_prefix(folder)?.strip_prefix('/')
+}
+
+/// Tells the executor that it may have work.
 pub fn wake(disk: &dyn Disk, runs: &Path) {
-    // Without it, the executor's next tick still finds the work.
     let path = RunsFolder::new(runs).wake_file();
+    // If this fails, the executor's next tick still finds the work.
     let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
 }
 

@@ -12,12 +12,14 @@ use handoff_schemas::{
     check::Files,
     decision::Effect,
     journal::{JOURNAL_FILE, Sealed},
-    plan::{PLAN_FILE, Plan},
+    plan::{INPUTS_FOLDER, PLAN_FILE, Plan},
     result::RESULT_FILE,
 };
 use handoff_sys::disk::{Disk, Kind, scratch_name};
 
-use crate::{RUN_BYTES_MAX, SEAL_FILE, sums, tamper::TamperError, unavailable};
+use crate::{
+    APPROVALS_FOLDER, RUN_BYTES_MAX, SEAL_FILE, strip_folder, sums, tamper::TamperError, unavailable,
+};
 
 const SEAL_BYTES_MAX: usize = 1 << 20;
 const REPORT_BYTES_MAX: usize = 64 << 20;
@@ -145,7 +147,7 @@ fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, Kind)>, Proble
     let list = |path: &Path| disk.list(path).map_err(|error| unavailable(path, &error));
     let mut entries = Vec::new();
     for (name, kind) in list(folder)? {
-        if kind == Kind::Folder && (name == "inputs" || name == "approvals") {
+        if kind == Kind::Folder && (name == INPUTS_FOLDER || name == APPROVALS_FOLDER) {
             entries.extend(
                 list(&folder.join(&name))?.into_iter().map(|(file, kind)| (format!("{name}/{file}"), kind)),
             );
@@ -161,5 +163,5 @@ fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, Kind)>, Proble
 fn is_sealable(path: &str) -> bool {
     let is_report =
         [JOURNAL_FILE, RESULT_FILE].iter().any(|file| path == *file || path == scratch_name(file));
-    !is_report && path != SEAL_FILE && !path.starts_with("approvals/")
+    !is_report && path != SEAL_FILE && strip_folder(path, APPROVALS_FOLDER).is_none()
 }

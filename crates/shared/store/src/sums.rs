@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use handoff_schemas::{Digest, check::Files};
+use handoff_schemas::{Digest, check::Files, plan::INPUTS_FOLDER};
 
-use crate::tamper::TamperError;
+use crate::{strip_folder, tamper::TamperError};
 
 pub fn write(files: &Files) -> String {
     files.iter().map(|(path, bytes)| format!("{}  {path}\n", Digest::of(bytes))).collect()
@@ -33,7 +33,7 @@ fn split_line(line: &str) -> Option<(Digest, &str)> {
 
 /// A plain name, at the top or under `inputs/`. No such path can leave the folder.
 fn is_run_path(path: &str) -> bool {
-    let name = path.strip_prefix("inputs/").unwrap_or(path);
+    let name = strip_folder(path, INPUTS_FOLDER).unwrap_or(path);
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -125,3 +125,61 @@ impl Drop for FileLock {
         let _ = fs2::FileExt::unlock(&self.0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn only_a_regular_file_within_the_limit_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        let link = folder.path().join("link");
+        RealDisk.create(&file, b"four").unwrap();
+        symlink(&file, &link).unwrap();
+
+        assert_eq!(RealDisk.read(&file, 4).unwrap(), b"four");
+        assert_eq!(RealDisk.read(&file, 3).unwrap_err().kind(), ErrorKind::FileTooLarge);
+        assert_eq!(RealDisk.read(folder.path(), 4).unwrap_err().kind(), ErrorKind::InvalidData);
+        assert!(RealDisk.read(&link, 4).is_err());
+        assert_eq!(RealDisk.read_if_present(&folder.path().join("absent"), 4).unwrap(), None);
+    }
+
+    #[test]
+    fn an_append_replaces_a_torn_tail() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("lines");
+        RealDisk.append_at(&file, 0, b"one\ntwo and a h").unwrap();
+        RealDisk.append_at(&file, 4, b"2\n").unwrap();
+        assert_eq!(fs::read(&file).unwrap(), b"one\n2\n");
+    }
+
+    #[test]
+    fn a_name_that_is_taken_is_not_taken_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = folder.path().join("first");
+        let second = folder.path().join("second");
+        RealDisk.create(&first, b"1").unwrap();
+        RealDisk.create(&second, b"2").unwrap();
+
+        assert_eq!(RealDisk.create(&first, b"3").unwrap_err().kind(), ErrorKind::AlreadyExists);
+        assert_eq!(RealDisk.rename_new(&second, &first).unwrap_err().kind(), ErrorKind::AlreadyExists);
+        assert_eq!(fs::read(&first).unwrap(), b"1");
+    }
+
+    #[test]
+    fn a_lock_has_one_holder_until_it_is_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        assert!(!RealDisk.is_locked(&path));
+        assert!(!path.exists(), "asking makes no file");
+
+        let held = RealDisk.try_lock(&path).unwrap().unwrap();
+        assert!(RealDisk.is_locked(&path));
+        assert!(RealDisk.try_lock(&path).unwrap().is_none());
+        drop(held);
+        assert!(RealDisk.try_lock(&path).unwrap().is_some());
+    }
+}

@@ -55,7 +55,10 @@ pub(crate) fn create_new(path: &Path) -> io::Result<File> {
 pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
     let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
     let missing: Vec<_> = path.ancestors().take_while(is_missing).collect();
-    missing.into_iter().rev().try_for_each(|folder| Parent::of(folder)?.create_folder(folder))
+    for folder in missing.into_iter().rev() {
+        Parent::of(folder)?.create_folder(folder)?;
+    }
+    Ok(())
 }
 
 /// Makes a folder, if need be, with all the permissions of the one that it is in, shared or not.

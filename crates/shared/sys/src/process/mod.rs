@@ -186,3 +186,55 @@ fn tail(file: &File) -> Vec<u8> {
     let mut bytes = vec![0; length.min(TAIL_BYTES) as usize];
     file.read_exact_at(&mut bytes, length.saturating_sub(TAIL_BYTES)).map_or_else(|_| Vec::new(), |()| bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AMPLE: Duration = Duration::from_secs(60);
+
+    fn shell(script: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    #[test]
+    fn both_streams_and_the_exit_code_are_kept() {
+        let script = "cat; echo warning >&2; exit 3";
+        for output in [capture(shell(script), b"input", AMPLE, 5), run(shell(script), b"input", AMPLE)] {
+            let output = output.unwrap();
+            assert_eq!(output.ending, Ending::Exited(3));
+            assert_eq!(output.stdout, b"input");
+            assert_eq!(output.stderr, b"warning\n");
+        }
+    }
+
+    #[test]
+    fn a_program_is_killed_at_its_time_limit() {
+        let limit = Duration::from_millis(50);
+        assert_eq!(run(shell("sleep 60"), b"", limit).unwrap().ending, Ending::TimedOut(limit));
+        assert_eq!(capture(shell("sleep 60"), b"", limit, 5).unwrap().ending, Ending::TimedOut(limit));
+    }
+
+    #[test]
+    fn capture_stops_one_byte_past_its_limit() {
+        let output = capture(shell("cat"), b"0123456789", AMPLE, 4).unwrap();
+        assert_eq!(output.ending, Ending::Overflowed);
+        assert_eq!(output.stdout, b"01234");
+    }
+
+    #[test]
+    fn run_keeps_only_the_end_of_a_long_output() {
+        let tail = vec![b'z'; TAIL_BYTES as usize];
+        let output = run(shell("cat"), &[b"start".as_slice(), &tail].concat(), AMPLE).unwrap();
+        assert_eq!(output.stdout, tail);
+    }
+
+    #[test]
+    fn a_program_that_cannot_start_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let error = run(Command::new(folder.path().join("absent")), b"", AMPLE).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    }
+}

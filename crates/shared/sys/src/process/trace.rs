@@ -42,7 +42,10 @@ pub fn leave_trace(command: &mut Command, trace: &Path) -> io::Result<()> {
 pub fn is_running(trace: &Path) -> Option<u32> {
     let then = Stat::read(trace)?;
     let now = Stat::read(format!("/proc/{}/stat", then.pid))?;
-    (now.start_time == then.start_time && !now.has_ended).then_some(then.pid)
+    if now.start_time != then.start_time || now.has_ended {
+        return None;
+    }
+    Some(then.pid)
 }
 
 struct Stat {
