@@ -128,7 +128,9 @@ impl Flow {
         let ran = interpreter.run(&inputs);
         report.notes.append(&mut interpreter.notes);
         ran?;
-        interpreter.read.iter().try_for_each(|read| record_input(step, read, report))?;
+        for read in &interpreter.read {
+            record_input(step, read, report)?;
+        }
         let counts = interpreter.counts;
         let is_handled = step.issues != OnIssues::Stop || self.pipeline.reads(&step.id, Part::Issues);
         if !is_handled && let Some(first) = counts.first_issue {

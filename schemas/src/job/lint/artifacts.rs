@@ -51,7 +51,10 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> LintResult {
         let cause = format!("{} is both required and forbidden", quote(required));
         require(!clash, &key("keywords"), cause, "remove it from one list")?;
     }
-    limits.links.hosts.iter().flatten().try_for_each(|pattern| host(&key("links.hosts"), pattern))
+    for pattern in limits.links.hosts.iter().flatten() {
+        host(&key("links.hosts"), pattern)?;
+    }
+    Ok(())
 }
 
 pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> LintResult {
@@ -61,9 +64,10 @@ pub(super) fn data(name: &Name, limits: &DataLimits, file: &JobFile) -> LintResu
         "a data artifact has exactly one of `contract` and `pipeline`",
         r#"write contract = "NAME" for contracts/NAME.json"#,
     )?;
-    limits.inputs.iter().try_for_each(|(theirs, ours)| {
-        exists(&format!("artifacts.{name}.inputs.{theirs}"), "input", ours, file.inputs.keys())
-    })
+    for (theirs, ours) in &limits.inputs {
+        exists(&format!("artifacts.{name}.inputs.{theirs}"), "input", ours, file.inputs.keys())?;
+    }
+    Ok(())
 }
 
 pub(super) fn host(key: &str, pattern: &str) -> LintResult {

@@ -14,7 +14,9 @@ pub(super) fn destination(name: &Name, destination: &Destination) -> LintResult 
     let key = |leaf: &str| format!("destinations.{name}.{leaf}");
     let settings = destination.settings();
     refuse_in(name, settings.lint())?;
-    settings.web_addresses().iter().try_for_each(|(leaf, url)| address(&key(leaf), url))?;
+    for (leaf, url) in &settings.web_addresses() {
+        address(&key(leaf), url)?;
+    }
     let is_named = |account: String| !account.trim().is_empty() && !account.contains(char::is_control);
     let hint = "write the user name that the token belongs to";
     require(settings.identity().account.is_none_or(is_named), &key("account"), "not a user name", hint)?;
@@ -22,7 +24,9 @@ pub(super) fn destination(name: &Name, destination: &Destination) -> LintResult 
         Destination::Webhook(webhook) => headers(&key("headers"), &webhook.headers),
         Destination::Command(command) => {
             command_line(&key("argv"), &command.argv)?;
-            command.probe.iter().try_for_each(|probe| command_line(&key("probe"), probe))?;
+            if let Some(probe) = &command.probe {
+                command_line(&key("probe"), probe)?;
+            }
             variables(&key("env"), &command.env)
         }
         _ => Ok(()),
@@ -64,10 +68,11 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> LintResult {
     let offered = &artifact.limits().tags;
     let cause = format!("`{name}` takes at most {} tags", tags.most);
     require(offered.count().least() <= tags.most, &key("tags"), cause, "lower `min`")?;
-    offered.allowed.iter().flatten().try_for_each(|tag| {
+    for tag in offered.allowed.iter().flatten() {
         let cause = format!("`{name}` would refuse the tag `{tag}`");
-        require((tags.accepts)(tag), &key("tags.allowed"), cause, format!("a tag there is {}", tags.shape))
-    })
+        require((tags.accepts)(tag), &key("tags.allowed"), cause, format!("a tag there is {}", tags.shape))?;
+    }
+    Ok(())
 }
 
 /// Puts a destination's own flaw under its table. One with no key is about the whole of it.

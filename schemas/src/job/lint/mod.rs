@@ -54,10 +54,10 @@ fn few(key: &str, count: usize) -> LintResult {
 pub(super) fn shared(shared: &Shared) -> LintResult {
     settings::models(shared.model.as_deref().unwrap_or_default())?;
     unattended::shared(shared)?;
-    shared
-        .destinations
-        .iter()
-        .try_for_each(|(name, destination)| destinations::destination(name, destination))
+    for (name, destination) in &shared.destinations {
+        destinations::destination(name, destination)?;
+    }
+    Ok(())
 }
 
 /// The lints on what the file itself says.
@@ -67,14 +67,20 @@ pub(super) fn file(file: &JobFile) -> LintResult {
     few("destinations", file.destinations.len())?;
     few("steps", file.steps.len())?;
     settings::models(file.model.as_deref().unwrap_or_default())?;
-    file.inputs.iter().try_for_each(|(name, input)| inputs::input(name, input))?;
-    for (name, artifact) in &file.artifacts {
-        artifact.text().iter().try_for_each(|text| artifacts::artifact(name, text))?;
-        artifact.data().iter().try_for_each(|limits| artifacts::data(name, limits, file))?;
+    for (name, input) in &file.inputs {
+        inputs::input(name, input)?;
     }
-    file.destinations
-        .iter()
-        .try_for_each(|(name, destination)| destinations::destination(name, destination))?;
+    for (name, artifact) in &file.artifacts {
+        if let Some(text) = &artifact.text() {
+            artifacts::artifact(name, text)?;
+        }
+        if let Some(limits) = &artifact.data() {
+            artifacts::data(name, limits, file)?;
+        }
+    }
+    for (name, destination) in &file.destinations {
+        destinations::destination(name, destination)?;
+    }
     if file.steps.is_empty() {
         require(
             !file.destinations.is_empty(),

@@ -25,9 +25,15 @@ pub(super) fn steps(job: &Job) -> LintResult {
             "a repeated step needs `params`, or its instances would all be the same effect",
             "add params.NAME, or remove `times`",
         )?;
-        step.send.iter().try_for_each(|send| exists(&key("send"), "artifact", send, sendable.clone()))?;
-        step.key.iter().try_for_each(|name| exists(&key("key"), "parameter", name, step.params.keys()))?;
-        step.expect.url_host.iter().try_for_each(|name| host(&key("expect.url_host"), name))?;
+        if let Some(send) = &step.send {
+            exists(&key("send"), "artifact", send, sendable.clone())?;
+        }
+        for name in &step.key {
+            exists(&key("key"), "parameter", name, step.params.keys())?;
+        }
+        if let Some(name) = &step.expect.url_host {
+            host(&key("expect.url_host"), name)?;
+        }
         for (name, allowed) in &step.params {
             param(&key(&format!("params.{name}")), allowed, job)?;
         }

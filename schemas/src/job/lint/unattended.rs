@@ -38,7 +38,9 @@ fn unknown_zone(name: &str) -> LintError {
 }
 
 pub(super) fn shared(shared: &Shared) -> LintResult {
-    shared.review_url.iter().try_for_each(|url| address("review_url", url))?;
+    if let Some(url) = &shared.review_url {
+        address("review_url", url)?;
+    }
     notify(shared.notify.as_ref(), &shared.destinations)
 }
 

@@ -104,7 +104,9 @@ impl StepSinks<'_, '_> {
             reason,
             record: &records[record.clone()],
         });
-        self.issues.iter_mut().try_for_each(|sink| Issue::write_all(issues.clone(), sink))?;
+        for sink in &mut self.issues {
+            Issue::write_all(issues.clone(), sink)?;
+        }
         output.issues.clear();
         output.records.clear();
         Ok(())

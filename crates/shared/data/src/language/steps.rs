@@ -34,7 +34,7 @@ pub struct Builder {
 fn formula(mut typer: Typer<'_>, field: Option<&str>, text: &str) -> Built<(Formula, Kind)> {
     let shown = shorten(text, 200);
     let label = field.map_or_else(|| format!("`{shown}`"), |field| format!("field `{field}` = {shown}"));
-    match syntax::parse(text).and_then(|syntax| typer.typed(&syntax)) {
+    match syntax::parse(text).map_err(|error| error.to_string()).and_then(|syntax| typer.typed(&syntax)) {
         Ok((expression, kind)) => Ok((Formula { expression, label }, kind)),
         Err(cause) => Err(format!("{label}: {cause}")),
     }

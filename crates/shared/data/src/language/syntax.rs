@@ -19,9 +19,9 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    fn call(name: &str, arguments: Vec<Self>) -> Result<Self, String> {
+    fn call(name: &str, arguments: Vec<Self>) -> Result<Self, ParseError> {
         let call = Self::Call(name.into(), arguments);
-        if call.depth() > DEPTH_MAX { Err(too_deep()) } else { Ok(call) }
+        if call.depth() > DEPTH_MAX { Err(ParseError::TooDeep) } else { Ok(call) }
     }
 
     fn depth(&self) -> usize {
@@ -32,16 +32,24 @@ impl Syntax {
     }
 }
 
-fn too_deep() -> String {
-    format!("it is nested deeper than the limit of {DEPTH_MAX}")
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    #[error("it is nested deeper than the limit of {DEPTH_MAX}")]
+    TooDeep,
+    #[error("compare with `==`")]
+    SingleEquals,
+    #[error("expected {expected}, and found {found}")]
+    Unexpected { expected: String, found: String },
+    #[error("a {0} is never closed")]
+    UnclosedQuote(char),
 }
 
-pub fn parse(text: &str) -> Result<Syntax, String> {
+pub fn parse(text: &str) -> Result<Syntax, ParseError> {
     let mut parser = Parser { rest: text.trim(), depth: 0 };
     let syntax = parser.level(0)?;
     match parser.rest {
         "" => Ok(syntax),
-        rest if rest.starts_with('=') => Err("compare with `==`".into()),
+        rest if rest.starts_with('=') => Err(ParseError::SingleEquals),
         _ => Err(parser.expected("an operator or the end")),
     }
 }
@@ -73,26 +81,30 @@ impl<'t> Parser<'t> {
 
     fn take(&mut self, token: &str) -> bool {
         let is_whole = |rest: &str| !(token.starts_with(is_in_word) && rest.starts_with(is_in_word));
-        self.rest.strip_prefix(token).is_some_and(is_whole) && !self.advance(token.len()).is_empty()
+        if !self.rest.strip_prefix(token).is_some_and(is_whole) {
+            return false;
+        }
+        self.advance(token.len());
+        true
     }
 
-    fn expected(&self, what: &str) -> String {
+    fn expected(&self, what: &str) -> ParseError {
         let found = if self.rest.is_empty() { "the end".into() } else { quote(self.rest) };
-        format!("expected {what}, and found {found}")
+        ParseError::Unexpected { expected: what.into(), found }
     }
 
-    fn require(&mut self, token: &str) -> Result<(), String> {
+    fn require(&mut self, token: &str) -> Result<(), ParseError> {
         if self.take(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }
 
-    fn nested(&mut self, level: usize) -> Result<Syntax, String> {
+    fn nested(&mut self, level: usize) -> Result<Syntax, ParseError> {
         self.depth += 1;
-        let syntax = if self.depth > DEPTH_MAX { Err(too_deep()) } else { self.level(level) };
+        let syntax = if self.depth > DEPTH_MAX { Err(ParseError::TooDeep) } else { self.level(level) };
         self.depth -= 1;
         syntax
     }
 
-    fn level(&mut self, level: usize) -> Result<Syntax, String> {
+    fn level(&mut self, level: usize) -> Result<Syntax, ParseError> {
         let operators = match LEVELS.get(level) {
             None => return self.operand(),
             Some(["not"]) if self.take("not") => return Syntax::call("not", vec![self.nested(level)?]),
@@ -113,7 +125,7 @@ impl<'t> Parser<'t> {
         Ok(left)
     }
 
-    fn operand(&mut self) -> Result<Syntax, String> {
+    fn operand(&mut self) -> Result<Syntax, ParseError> {
         if let Some(end) = number::end(self.rest.as_bytes(), 0) {
             return Ok(Syntax::Literal(Datum::Number(self.advance(end).into())));
         }
@@ -125,7 +137,8 @@ impl<'t> Parser<'t> {
         }
         if self.take("(") {
             let inner = self.nested(0)?;
-            return self.require(")").map(|()| inner);
+            self.require(")")?;
+            return Ok(inner);
         }
         match self.rest.chars().next() {
             Some(mark @ ('\'' | '"')) => {
@@ -144,7 +157,7 @@ impl<'t> Parser<'t> {
     }
 
     /// From after the opening parenthesis.
-    fn arguments(&mut self) -> Result<Vec<Syntax>, String> {
+    fn arguments(&mut self) -> Result<Vec<Syntax>, ParseError> {
         let mut arguments = Vec::new();
         while !self.take(")") {
             if !arguments.is_empty() && !self.take(",") {
@@ -156,11 +169,11 @@ impl<'t> Parser<'t> {
     }
 
     /// The mark is written twice to stand for itself. A backslash is a backslash, as a pattern needs.
-    fn quoted(&mut self, mark: char) -> Result<String, String> {
+    fn quoted(&mut self, mark: char) -> Result<String, ParseError> {
         let mut text = String::new();
         let mut rest = &self.rest[1..];
         loop {
-            let (piece, after) = rest.split_once(mark).ok_or_else(|| format!("a {mark} is never closed"))?;
+            let (piece, after) = rest.split_once(mark).ok_or(ParseError::UnclosedQuote(mark))?;
             text += piece;
             let Some(after) = after.strip_prefix(mark) else {
                 self.rest = after.trim_start();
