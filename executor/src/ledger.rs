@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use handoff_cli::{Terminal, print_json};
 use handoff_home::{Home, SHARED_FILE};
-use handoff_ledger::{Database, Moved};
+use handoff_ledger::{Database, TransferCounts};
 use handoff_schemas::{Code, Problem, Status, result::Line};
 use serde_json::json;
 
@@ -32,14 +32,14 @@ pub fn run(command: Command, terminal: &Terminal) -> Status {
         Err(problem) => return terminal.report(&Line::stopped(None, problem)),
     };
     let mut line = json!(Line { run: None, status: Status::Finished, url: None, error: None });
-    if let Some(Moved { jobs, slots, records }) = moved {
+    if let Some(TransferCounts { jobs, slots, records }) = moved {
         (line["jobs"], line["slots"], line["records"]) = (jobs.into(), slots.into(), records.into());
     }
     print_json(&line);
     Status::Finished
 }
 
-fn act(command: Command, terminal: &Terminal) -> Result<Option<Moved>, Problem> {
+fn act(command: Command, terminal: &Terminal) -> Result<Option<TransferCounts>, Problem> {
     let home = Home::open(&terminal.home)?;
     let database = Database::of(&home).ok_or_else(|| {
         let hint = format!(r#"add ledger = {{ postgres = {{ env = "DATABASE_URL" }} }} to {SHARED_FILE}"#);
@@ -59,7 +59,7 @@ fn act(command: Command, terminal: &Terminal) -> Result<Option<Moved>, Problem> 
         Command::Import { from } => ("imported", database.import(&from.unwrap_or_else(|| home.ledger()))?),
         Command::Export { to } => ("exported", database.export(&to)?),
     };
-    let Moved { jobs, slots, records } = moved;
+    let TransferCounts { jobs, slots, records } = moved;
     tracing::info!("{verb} {records} record(s), in {slots} slot(s) of {jobs} job(s)");
     Ok(Some(moved))
 }

@@ -32,7 +32,7 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
                 "remove it from this folder, or restore the right one",
             ));
         }
-        let events: Vec<_> = if slot.lines().records().is_empty() {
+        let events: Vec<_> = if slot.log().records().is_empty() {
             journal
                 .records()
                 .iter()
@@ -42,7 +42,10 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
             with_items(cautions(&journal, slot, world.now()), &journal)
         };
         tracing::info!("adopted {} records", events.len());
-        if events.is_empty() { Ok(()) } else { slot.append_with_items(events) }
+        if !events.is_empty() {
+            slot.append_with_items(events)?;
+        }
+        Ok(())
     });
     // A power cut could bring the old journal back. That is safe, but it would have to be adopted again.
     let _ = world.disk().sync(&folder.join(JOURNAL_FILE)).and_then(|()| world.disk().sync(folder));
@@ -67,7 +70,7 @@ fn with_items(events: Vec<(Event, DateTime<Utc>)>, journal: &SlotLog) -> Vec<(Ev
 ///
 /// Whoever can write a run folder can write its journal, so nothing in it clears one of the ledger's doubts.
 fn cautions(journal: &SlotLog, slot: &LockedSlot<'_>, now: DateTime<Utc>) -> Vec<(Event, DateTime<Utc>)> {
-    if slot.lines().bytes().starts_with(journal.bytes()) {
+    if slot.log().bytes().starts_with(journal.bytes()) {
         return Vec::new();
     }
     let theirs = SlotState::of(journal.records());

@@ -2,15 +2,14 @@
 
 use handoff_ledger::LockedSlot;
 use handoff_protocol::EffectId;
-use handoff_schemas::Problem;
 use handoff_status::{RunContext, RunError, slot_reader, trace_file};
 
 use crate::SendingWorld;
 
 /// Takes the job's lock and reads the run's slot, in a ledger that knows all that the folder does.
-pub(crate) fn lock_slot<'a>(context: &'a RunContext<'_>) -> Result<LockedSlot<'a>, Problem> {
+pub(crate) fn lock_slot<'a>(context: &'a RunContext<'_>) -> Result<LockedSlot<'a>, RunError> {
     let slot = context.ledger.lock(context.slot())?;
-    slot_reader::require_not_behind(context, slot.lines(), slot.state())?;
+    slot_reader::require_not_behind(context, slot.log(), slot.state())?;
     Ok(slot)
 }
 

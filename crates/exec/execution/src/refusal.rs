@@ -1,6 +1,6 @@
 //! Puts a refusal in the ledger, so that it holds for every copy of the run, and outlasts the files that caused it.
 
-use handoff_ledger::LockedSlot;
+use handoff_ledger::{LedgerError, LockedSlot};
 use handoff_schemas::{Name, Problem, journal::Event, result::Line};
 use handoff_status::{
     Observation, RunContext, RunError, World,
@@ -16,7 +16,7 @@ pub(crate) fn record_refusal(
     context: &RunContext<'_>,
     slot: &mut LockedSlot<'_>,
     error: &RunError,
-) -> Result<(), Problem> {
+) -> Result<(), LedgerError> {
     let event = Event::Refused { of: context.run.id(), problem: error.to_problem(&context.name()) };
     slot.append(event, context.world.now())
 }
@@ -25,7 +25,7 @@ pub(crate) fn record_refusal(
 pub(crate) fn record_rejection(
     context: &RunContext<'_>,
     slot: &mut LockedSlot<'_>,
-) -> Result<Option<RunError>, Problem> {
+) -> Result<Option<RunError>, RunError> {
     let Some(rejection) = admission::rejection(context.plan().label(), &context.tally()?) else {
         return Ok(None);
     };
@@ -36,7 +36,7 @@ pub(crate) fn record_rejection(
 }
 
 /// Puts a rejection in the ledger and the result, and says where the run then stands.
-pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<Line, Problem> {
+pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<Line, RunError> {
     let mut slot = lock_slot(context)?;
     loop {
         match Findings::gather(context, slot.state())?.next_action(context, slot.state()) {
@@ -59,7 +59,7 @@ pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<Line, Proble
 }
 
 /// As [`reject_under_lock`], for a shared ledger whose job is busy. It leaves the result to the next executor.
-pub(crate) fn reject_without_lock(context: &RunContext<'_>) -> Result<Line, Problem> {
+pub(crate) fn reject_without_lock(context: &RunContext<'_>) -> Result<Line, RunError> {
     // This refuses a ledger that is behind the folder.
     read_slot(context)?;
     let mut slot = context.ledger.open_to_refuse(context.slot())?;
@@ -85,5 +85,6 @@ pub fn record_observed_refusal(
     }
     // The rest of the message says what was sent, which each later result adds for itself.
     let message = problem.message.lines().next().unwrap_or_default().trim_end_matches('.').to_owned();
-    slot.append(Event::Refused { of: times.id, problem: Problem { message, ..problem } }, world.now())
+    slot.append(Event::Refused { of: times.id, problem: Problem { message, ..problem } }, world.now())?;
+    Ok(())
 }

@@ -32,7 +32,7 @@ pub fn resolve(
         return Line::stopped(Some(folder), problem);
     }
     amend_ledger(world, folder, lease_policy, |context, slot| {
-        slot_reader::require_journals_known(context, slot.lines())?;
+        slot_reader::require_journals_known(context, slot.log())?;
         let record = slot.state().step(step);
         let planned = || context.plan().result.iter().map(|expected| expected.step.as_str());
         if !record.is_in_doubt() && !planned().any(|name| name == step) {
@@ -58,9 +58,10 @@ pub fn resolve(
         };
         // A step that was done by hand has no intent to name its items.
         if !slot.state().has_acted() {
-            slot.act_on(context.plan().items());
+            slot.set_pending_items(context.plan().items());
         }
-        slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())
+        slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())?;
+        Ok(())
     })
 }
 
@@ -74,7 +75,7 @@ pub fn resolve_lost(
     resolution: Resolution,
     lease_policy: LeasePolicy,
 ) -> Result<Option<Line>, Problem> {
-    let folder = world.runs().join(&**job).join(run.to_string());
+    let folder = world.runs().run(job, run);
     let ledger = world.ledger(job);
     let is_in_doubt = |state: &SlotState| state.step(step).is_in_doubt();
     if RunContext::open(world, &folder).is_ok()
@@ -84,7 +85,7 @@ pub fn resolve_lost(
     }
     resolution.require_address()?;
     let mut slot = ledger.lock_with(run.slot, lease_policy)?;
-    let trace = trace_file(&ledger, job, run.slot, step);
+    let trace = trace_file(&ledger, job, run.slot, &step.into());
     if let Some(pid) = world.running_command(&trace) {
         let message = format!("the command of step `{step}` is still running as process {pid}");
         return Err(Problem::new(Code::Locked, message, "wait for it or end it, then look again"));

@@ -39,11 +39,11 @@ impl<'a> ResultWriter<'a> {
     }
 
     fn write_files(&mut self, slot: &LockedSlot<'_>, result: &RunResult) -> Result<(), Problem> {
-        if self.run.read_report(self.disk, JOURNAL_FILE)?.unwrap_or_default() != slot.lines().bytes() {
+        if self.run.read_report(self.disk, JOURNAL_FILE)?.unwrap_or_default() != slot.log().bytes() {
             self.journal_length = None;
-            self.copy_journal(slot.lines())?;
+            self.copy_journal(slot.log())?;
         }
-        let stored = StoredResult::new(result.clone(), slot.lines().already_sent(self.run.id()));
+        let stored = StoredResult::new(result.clone(), slot.log().already_sent(self.run.id()));
         let earlier = handoff_store::stored_result(self.disk, self.run.folder())?;
         if earlier.is_some_and(|earlier| stays(earlier, result, &stored.result)) {
             return Ok(());

@@ -90,7 +90,7 @@ impl<'a, 'w> Execution<'a, 'w> {
 
     fn run(mut self) -> Result<Line, Problem> {
         loop {
-            let mut slot = lock_slot(self.context)?;
+            let mut slot = self.lock_slot()?;
             let mut outcome = ExecutionOutcome::new(self.context, None);
             let older = match self.act(&mut slot, &mut outcome) {
                 Ok(Reached::OlderDoubt(older)) => older,
@@ -105,7 +105,7 @@ impl<'a, 'w> Execution<'a, 'w> {
                 Ok(()) => {}
                 Err(error) if error.needs_a_person() => self.left_to_person = Some(older.run.id()),
                 Err(error) => {
-                    let slot = lock_slot(self.context)?;
+                    let slot = self.lock_slot()?;
                     let older_name = older.name();
                     let cause = error.to_problem(&older_name).into();
                     outcome.stop =
@@ -200,8 +200,8 @@ impl<'a, 'w> Execution<'a, 'w> {
         if !slot.state().has_acted() {
             require_pins(self.world, &context.job, &context.run, &mut outcome.scope)?;
         }
-        if !slot.lines().has_items_of(context.run.id()) {
-            slot.act_on(context.plan().items());
+        if !slot.log().has_items_of(context.run.id()) {
+            slot.set_pending_items(context.plan().items());
         }
         self.send_effects(slot, outcome)?;
         Ok(Reached::End)
@@ -283,6 +283,11 @@ impl<'a, 'w> Execution<'a, 'w> {
         }
         self.writer.write(&slot, result_without_attempt(context, slot.state()));
         Ok(())
+    }
+
+    /// Without the lock no result may be written, so this error is only printed.
+    fn lock_slot(&self) -> Result<LockedSlot<'a>, Problem> {
+        lock_slot(self.context).map_err(|error| error.to_problem(&self.context.name()))
     }
 
     fn require_no_pause(&self) -> Result<(), Problem> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_destinations::{Dispatch, PreparedSend, Search};
-use handoff_ledger::{LockedSlot, OpenIntent};
+use handoff_ledger::{LedgerError, LockedSlot, OpenIntent};
 use handoff_protocol::{Attempted, EffectId, Finding, SlotState, StepAction, StepFacts, StepRecord};
 use handoff_schemas::{
     Code, Problem,
@@ -89,7 +89,8 @@ impl<'a> StepSender<'a> {
                     let url = if let Some(Search::Present { url }) = last_search.take() { url } else { None };
                     let event = Event::Settled { step: id.to_string(), by: Witness::Search, done, url };
                     let unrecorded = format!("the answer for step `{id}` could not be recorded");
-                    slot.append(event, self.world.now()).map_err(|problem| problem.about(unrecorded))?;
+                    slot.append(event, self.world.now())
+                        .map_err(|error| Problem::from(error).about(unrecorded))?;
                 }
                 StepAction::Defer => {
                     let failure = if let Some(Search::Unreachable(cause)) = &last_search {
@@ -119,7 +120,9 @@ impl<'a> StepSender<'a> {
         let id = step.id();
         // If a repeat fails, "was not sent" would be false: the first request may have arrived.
         let is_repeat = slot.state().step(id).is_in_doubt();
-        let unsent = |cause| if is_repeat { step.unsettled(cause) } else { step.not_sent(cause) };
+        let unsent = |error: LedgerError| {
+            if is_repeat { step.unsettled(error.into()) } else { step.not_sent(error.into()) }
+        };
         if !is_repeat {
             self.require_condition()?;
         }
@@ -179,12 +182,12 @@ fn send_request(
     writer: &mut ResultWriter<'_>,
 ) -> Outcome {
     // The folder learns of the intent first, so that it can stand in for a ledger that is lost.
-    if let Err(problem) = writer.copy_journal(intent.lines()) {
+    if let Err(problem) = writer.copy_journal(intent.log()) {
         return Outcome::not_sent(problem);
     }
     let intent = match intent.start() {
         Ok(intent) => intent,
-        Err(problem) => return Outcome::not_sent(problem),
+        Err(error) => return Outcome::not_sent(error.into()),
     };
     crash_point(format_args!("before send {id}"));
     let outcome = dispatch(intent);

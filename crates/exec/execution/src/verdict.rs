@@ -9,9 +9,10 @@ use std::{
 };
 
 use handoff_approvals::{Key, Statement, Verdict, VerdictFile};
+use handoff_ledger::LedgerError;
 use handoff_schemas::{Code, Digest, Problem, Status, result::Line, text};
 use handoff_status::{
-    RunContext, World,
+    RunContext, RunError, World,
     review::{NEXT_EXECUTOR, ReviewStatus, ReviewTarget, VerdictRequest, obstacle, other_hosts_warning},
 };
 use serde::Serialize;
@@ -134,19 +135,21 @@ fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Prob
         return Ok((None, format!("{NEXT_EXECUTOR}.\n{repair}")));
     }
     let mut recorded = if may_lock { reject_under_lock(context) } else { reject_without_lock(context) };
-    if may_lock && is_shared && recorded.as_ref().is_err_and(|problem| problem.code == Code::Locked) {
+    if may_lock && is_shared && matches!(recorded, Err(RunError::Ledger(LedgerError::Locked(_)))) {
         recorded = reject_without_lock(context);
     }
     match recorded {
         Ok(line) => Ok((None, once_recorded(context, line, &repair)?)),
-        Err(cause) if is_shared => {
+        Err(error) if is_shared => {
+            let cause = error.to_problem(&context.name());
             let message = format!("the rejection is not in the ledger: {cause}");
             let outcome = format!("But {message}.\n{}", other_hosts_warning(context));
-            // A reviewer with no access to the database has done all that they can.
-            let may_pass = matches!(cause.code, Code::Locked | Code::Unavailable);
-            Ok((may_pass.then(|| Problem::new(cause.code, message, other_hosts_warning(context))), outcome))
+            if !is_worth_rejecting_again(&error) {
+                return Ok((None, outcome));
+            }
+            Ok((Some(Problem::new(cause.code, message, other_hosts_warning(context))), outcome))
         }
-        Err(problem) if problem.code == Code::Locked => {
+        Err(RunError::Ledger(LedgerError::Locked(_))) => {
             let outcome = format!(
                 "An executor is working on this job. It starts no further step of this run from this folder, \
                  but one that is under way cannot be recalled: check with `executor show {}`.",
@@ -154,7 +157,20 @@ fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Prob
             );
             Ok((None, outcome))
         }
-        Err(problem) => Ok((None, format!("{NEXT_EXECUTOR} ({problem}).\n{repair}"))),
+        Err(error) => {
+            let cause = error.to_problem(&context.name());
+            Ok((None, format!("{NEXT_EXECUTOR} ({cause}).\n{repair}")))
+        }
+    }
+}
+
+/// A reviewer who is denied access to the database has done all that they can, so that is not retried.
+fn is_worth_rejecting_again(error: &RunError) -> bool {
+    match error {
+        RunError::Ledger(error) => matches!(error, LedgerError::Locked(_) | LedgerError::Unavailable(_)),
+        // A read of the run's folder or its slot failed.
+        RunError::Worded(problem) => problem.code == Code::Unavailable,
+        _ => false,
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use handoff_destinations::PreparedSend;
-use handoff_home::{Home, Source};
+use handoff_home::{Home, LedgerFolder, RunsFolder, Source};
 use handoff_ledger::{Database, Ledger};
 use handoff_protocol::{Delivery, SendPreview};
 use handoff_schemas::{
@@ -61,19 +61,19 @@ impl World for RealWorld<'_> {
         self.home.path(path)
     }
 
-    fn runs(&self) -> PathBuf {
-        self.home.runs()
+    fn runs(&self) -> RunsFolder {
+        self.home.paths().runs().clone()
     }
 
     fn ledger(&self, job: &Name) -> Ledger<'_> {
         match &self.database {
             Some(database) => database.ledger(job),
-            None => Ledger::new(&RealDisk, &self.home.ledger(), job),
+            None => Ledger::new(&RealDisk, self.home.paths().ledger(), job),
         }
     }
 
-    fn ledger_folder(&self) -> PathBuf {
-        self.home.ledger()
+    fn ledger_folder(&self) -> LedgerFolder {
+        self.home.paths().ledger().clone()
     }
 
     fn stamp(&self, path: &Path) -> Option<Stamp> {

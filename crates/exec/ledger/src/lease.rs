@@ -7,7 +7,6 @@
 
 use std::{any::Any, rc::Rc, time::Duration};
 
-use handoff_schemas::{Code, Problem};
 use nix::{
     sys::{
         signal::{SigEvent, SigevNotify, Signal},
@@ -16,62 +15,65 @@ use nix::{
     time::ClockId,
 };
 
+use crate::error::{LedgerError, Unavailable};
+
 /// It never steps, and goes on while the machine is suspended.
 const CLOCK: ClockId = ClockId::CLOCK_BOOTTIME;
-/// For making the intent durable. A send that would start later might be cut short.
+/// The time allowed for making the intent durable. A send that started later might be killed halfway.
 const START_WITHIN: Duration = Duration::from_secs(5);
 /// A send may make several requests, each with the destination's time-out.
-const EXTRA_MAX: Duration = Duration::from_secs(60);
+const EXTRA_TIME_MAX: Duration = Duration::from_secs(60);
 
-/// The kernel's part in a lease.
+/// The clock and the timer of a lease. A simulation has its own.
 pub trait LeaseClock {
     /// The time since some fixed moment. It never steps.
-    fn now(&self) -> Result<Duration, Problem>;
+    fn now(&self) -> Result<Duration, LedgerError>;
 
     /// Kills this process at that time, unless what it returns has been dropped.
-    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, Problem>;
+    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, LedgerError>;
 }
 
 pub struct Lease {
     clock: Rc<dyn LeaseClock>,
     /// Read before the intent leaves for the database, so the lease ends here no later than it does there.
-    began: Duration,
+    started_at: Duration,
     pub length: Duration,
 }
 
 impl Lease {
-    pub(crate) fn begin(clock: Rc<dyn LeaseClock>, timeout: Duration) -> Result<Self, Problem> {
-        let length = START_WITHIN + timeout + timeout.min(EXTRA_MAX);
-        Ok(Self { began: clock.now()?, clock, length })
+    pub(crate) fn begin(clock: Rc<dyn LeaseClock>, timeout: Duration) -> Result<Self, LedgerError> {
+        let length = START_WITHIN + timeout + timeout.min(EXTRA_TIME_MAX);
+        let started_at = clock.now()?;
+        Ok(Self { clock, started_at, length })
     }
 
     /// This process is killed at the lease's end, unless the timer has been dropped.
-    pub(crate) fn enforce(&self) -> Result<Box<dyn Any>, Problem> {
-        let age = self.clock.now()? - self.began;
+    pub(crate) fn arm_kill_timer(&self) -> Result<Box<dyn Any>, LedgerError> {
+        let age = self.clock.now()? - self.started_at;
         if age > START_WITHIN {
-            let message = format!("{age:.0?} passed after its intent was made, which is too long to send on");
-            return Err(Problem::new(Code::Unavailable, message, "the database or this host was held up"));
+            return Err(Unavailable::IntentTooOld { age }.into());
         }
-        self.clock.kill_at(self.began + self.length)
+        self.clock.kill_at(self.started_at + self.length)
     }
 }
 
 pub(crate) struct KernelClock;
 
 impl LeaseClock for KernelClock {
-    fn now(&self) -> Result<Duration, Problem> {
-        CLOCK.now().map(Duration::from).map_err(no_timer)
+    fn now(&self) -> Result<Duration, LedgerError> {
+        CLOCK.now().map(Duration::from).map_err(timer_error)
     }
 
-    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, Problem> {
+    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, LedgerError> {
         let kill = SigEvent::new(SigevNotify::SigevSignal { signal: Signal::SIGKILL, si_value: 0 });
-        let mut timer = Timer::new(CLOCK, kill).map_err(no_timer)?;
-        timer.set(Expiration::OneShot(end.into()), TimerSetTimeFlags::TFD_TIMER_ABSTIME).map_err(no_timer)?;
+        let mut timer = Timer::new(CLOCK, kill).map_err(timer_error)?;
+        timer
+            .set(Expiration::OneShot(end.into()), TimerSetTimeFlags::TFD_TIMER_ABSTIME)
+            .map_err(timer_error)?;
         Ok(Box::new(timer))
     }
 }
 
-fn no_timer(error: nix::Error) -> Problem {
-    let message = format!("the timer that ends a lease could not be set: {error}");
-    Problem::new(Code::Unavailable, message, "allow this process `timer_create` and `clock_gettime`")
+fn timer_error(error: nix::Error) -> LedgerError {
+    Unavailable::LeaseTimer(error).into()
 }

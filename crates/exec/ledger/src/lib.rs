@@ -1,30 +1,32 @@
 //! The ledger: the one authority on what was done.
 //!
-//! It is found from a job and a slot, never from a run's folder, so a copy or a repair meets the same
-//! record. It is kept in files or in PostgreSQL, behind two operations: read a slot, and append after
+//! It is found from a job and a slot, never from a run's folder, so a copy or a repair reads the same
+//! records. It is kept in files or in PostgreSQL, behind two operations: read a slot, and append after
 //! the lines that were read. Only the holder of a job's claim appends, and an append returns once it is durable.
+//!
+//! [`Ledger`] reads. [`Ledger::lock`] gives a [`LockedSlot`], which appends, and which gives the [`DurableIntent`]
+//! that a destination needs in order to send. A claim is the job's lock, as a [`store::Store`] hands it out.
 
+pub mod error;
 mod files;
 mod lease;
-mod lines;
-mod locked;
+mod locked_slot;
 mod postgres;
+mod slot_log;
 pub mod store;
 
-use std::{
-    collections::HashSet,
-    ops::RangeBounds,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, ops::RangeBounds};
 
-use files::Files;
+pub use error::LedgerError;
+use files::FileStore;
+use handoff_home::{JobLedgerFolder, LedgerFolder};
 use handoff_protocol::SlotState;
-use handoff_schemas::{Name, Problem, RunId, Slot, Status, plan::Items, result::Scope};
+use handoff_schemas::{Name, RunId, Slot, plan::Items, result::Scope};
 use handoff_sys::disk::Disk;
 pub use lease::{Lease, LeaseClock};
-pub use lines::{Damage, SlotLog};
-pub use locked::{DurableIntent, LockedSlot, OpenIntent};
-pub use postgres::{Database, Moved};
+pub use locked_slot::{DurableIntent, LockedSlot, OpenIntent};
+pub use postgres::{Database, TransferCounts, TransferError};
+pub use slot_log::{Damage, SlotLog};
 pub use store::LeasePolicy;
 use store::Store;
 
@@ -34,55 +36,59 @@ const SLOT_BYTES_MAX: usize = 64 << 20;
 /// One job's ledger, to read.
 pub struct Ledger<'a> {
     store: Box<dyn Store + 'a>,
-    folder: PathBuf,
+    folder: JobLedgerFolder,
 }
 
 impl<'a> Ledger<'a> {
     /// The ledger in `root/JOB/`.
-    pub fn new(disk: &'a dyn Disk, root: &Path, job: &Name) -> Self {
-        let files = Files::new(disk, root, job);
+    pub fn new(disk: &'a dyn Disk, root: &LedgerFolder, job: &Name) -> Self {
+        let files = FileStore::new(disk, root, job);
         Self { folder: files.folder.clone(), store: Box::new(files) }
     }
 
     /// The same ledger behind another store, such as a simulation's stand-in for a database.
-    pub fn behind<S: Store + 'a>(self, wrap: impl FnOnce(Box<dyn Store + 'a>) -> S, folder: PathBuf) -> Self {
+    pub fn with_store<S: Store + 'a>(
+        self,
+        wrap: impl FnOnce(Box<dyn Store + 'a>) -> S,
+        folder: JobLedgerFolder,
+    ) -> Self {
         Self { store: Box::new(wrap(self.store)), folder }
     }
 
-    /// Where this host keeps its own notes on the job, wherever the records are.
-    pub fn folder(&self) -> &Path {
+    /// Where this host keeps its own state for the job, wherever the records are.
+    pub fn folder(&self) -> &JobLedgerFolder {
         &self.folder
     }
 
     /// Where the records are, for a message.
-    pub fn place(&self) -> String {
-        self.store.place()
+    pub fn location(&self) -> String {
+        self.store.location()
     }
 
-    pub fn read(&self, slot: Slot) -> Result<SlotLog, Problem> {
+    pub fn read(&self, slot: Slot) -> Result<SlotLog, LedgerError> {
         self.store.read(slot)
     }
 
     /// Every slot that has a record, oldest first.
-    pub fn slots(&self) -> Result<Vec<Slot>, Problem> {
+    pub fn slots(&self) -> Result<Vec<Slot>, LedgerError> {
         self.store.all_slots()
     }
 
     /// The newest slot in a range that has had an effect, or may have.
-    pub fn newest_that_acted(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, Problem> {
+    pub fn newest_that_acted(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, LedgerError> {
         self.find_newest(range, SlotState::has_acted)
     }
 
     /// The newest slot in a range that has tried to send.
-    pub fn newest_that_tried(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, Problem> {
+    pub fn newest_that_tried(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, LedgerError> {
         self.find_newest(range, |state| state.steps().next().is_some())
     }
 
     /// For each slot that holds a doubt, the run that made the attempt. Oldest first.
-    pub fn runs_in_doubt(&self) -> Result<Vec<RunId>, Problem> {
+    pub fn runs_in_doubt(&self) -> Result<Vec<RunId>, LedgerError> {
         let mut runs = Vec::new();
         for slot in self.store.doubt_candidates()? {
-            let state = self.state_unless_damaged(slot)?;
+            let state = self.state_or_empty(slot)?;
             let intent = state.first_doubt().and_then(|step| state.step(step).intent.as_ref());
             runs.extend(intent.map(|intent| intent.by.run));
         }
@@ -91,7 +97,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Each slot, other than `own`, that has acted on some of these items, with those items.
-    pub fn acted_on(&self, items: &Items, own: Option<Slot>) -> Result<Vec<(Slot, Items)>, Problem> {
+    pub fn acted_on(&self, items: &Items, own: Option<Slot>) -> Result<Vec<(Slot, Items)>, LedgerError> {
         let pairs = items.iter().flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)));
         let wanted: HashSet<_> = pairs.collect();
         let mut found = Vec::new();
@@ -113,32 +119,35 @@ impl<'a> Ledger<'a> {
         &self,
         range: impl RangeBounds<Slot>,
         is_wanted: fn(&SlotState) -> bool,
-    ) -> Result<Option<Slot>, Problem> {
+    ) -> Result<Option<Slot>, LedgerError> {
         let range = (range.start_bound().cloned(), range.end_bound().cloned());
-        self.store.find_newest(range, &|slot| Ok(is_wanted(&self.state_unless_damaged(slot)?)))
+        self.store.find_newest(range, &|slot| Ok(is_wanted(&self.state_or_empty(slot)?)))
     }
 
-    /// Damage stops its own slot alone, so for the others that slot counts as empty.
-    fn state_unless_damaged(&self, slot: Slot) -> Result<SlotState, Problem> {
+    /// A slot that is damaged, or otherwise unusable, counts as empty here. Otherwise one bad file would stop
+    /// every other slot of the job.
+    fn state_or_empty(&self, slot: Slot) -> Result<SlotState, LedgerError> {
         match self.read(slot) {
-            Ok(lines) => Ok(SlotState::of(lines.records())),
-            Err(problem) if problem.code.status() == Status::Deferred => Err(problem),
+            Ok(log) => Ok(SlotState::of(log.records())),
+            Err(error) if error.is_inaccessible() => Err(error),
             Err(_) => Ok(SlotState::default()),
         }
     }
 
     /// Claims the job and reads a slot, to append to it.
-    pub fn lock(&self, slot: Slot) -> Result<LockedSlot<'_>, Problem> {
+    pub fn lock(&self, slot: Slot) -> Result<LockedSlot<'_>, LedgerError> {
         self.lock_with(slot, LeasePolicy::Wait)
     }
 
-    pub fn lock_with(&self, slot: Slot, lease_policy: LeasePolicy) -> Result<LockedSlot<'_>, Problem> {
-        LockedSlot::open(self.store.claim(lease_policy)?, slot)
+    pub fn lock_with(&self, slot: Slot, lease_policy: LeasePolicy) -> Result<LockedSlot<'_>, LedgerError> {
+        let claim = self.store.claim(lease_policy)?;
+        LockedSlot::open(claim, slot)
     }
 
     /// Reads a slot, only to append a refusal. In a shared ledger that works while the job is locked.
-    pub fn open_to_refuse(&self, slot: Slot) -> Result<LockedSlot<'_>, Problem> {
-        LockedSlot::open(self.store.claim_to_refuse()?, slot)
+    pub fn open_to_refuse(&self, slot: Slot) -> Result<LockedSlot<'_>, LedgerError> {
+        let claim = self.store.claim_to_refuse()?;
+        LockedSlot::open(claim, slot)
     }
 
     /// Whether executors on other hosts use it, whose run folders may be copies.
@@ -147,7 +156,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Keeps every other executor off the job, until it is dropped.
-    pub fn lock_job(&self) -> Result<impl Sized + use<'a, '_>, Problem> {
+    pub fn lock_job(&self) -> Result<impl Sized + use<'a, '_>, LedgerError> {
         self.store.claim(LeasePolicy::Wait)
     }
 
@@ -157,7 +166,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Tries what an append will need, and appends nothing.
-    pub fn check(&self) -> Result<Scope, Problem> {
+    pub fn check(&self) -> Result<Scope, LedgerError> {
         self.store.check()
     }
 }

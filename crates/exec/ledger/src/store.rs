@@ -4,32 +4,34 @@
 
 use std::{ops::Bound, rc::Rc};
 
-use handoff_schemas::{Code, Name, Problem, Slot, plan::Items, result::Scope};
+use handoff_schemas::{Slot, plan::Items, result::Scope};
 
-use crate::{Lease, LeaseClock, SlotLog, lease::KernelClock};
+use crate::{Lease, LeaseClock, LedgerError, SlotLog, lease::KernelClock};
 
-pub type Slots = (Bound<Slot>, Bound<Slot>);
-pub type Wanted<'a> = &'a dyn Fn(Slot) -> Result<bool, Problem>;
+pub type SlotRange = (Bound<Slot>, Bound<Slot>);
+pub type SlotFilter<'a> = &'a dyn Fn(Slot) -> Result<bool, LedgerError>;
 
 /// One job's records.
 pub trait Store {
-    fn place(&self) -> String;
+    /// Where the records are, for a message.
+    fn location(&self) -> String;
 
-    fn read(&self, slot: Slot) -> Result<SlotLog, Problem>;
+    fn read(&self, slot: Slot) -> Result<SlotLog, LedgerError>;
 
     /// Every slot that has a record, oldest first.
-    fn all_slots(&self) -> Result<Vec<Slot>, Problem>;
+    fn all_slots(&self) -> Result<Vec<Slot>, LedgerError>;
 
     /// The newest wanted slot in a range. One that has never tried to act may be passed over.
-    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem>;
+    fn find_newest(&self, range: SlotRange, is_wanted: SlotFilter<'_>) -> Result<Option<Slot>, LedgerError>;
 
     /// Every slot that holds a doubt, and perhaps others.
-    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem>;
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, LedgerError>;
 
     /// Every slot whose intents name one of these items, and perhaps others.
-    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem>;
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, LedgerError>;
 
-    fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, Problem>;
+    /// Takes the job's lock.
+    fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, LedgerError>;
 
     /// Whether executors on other hosts use it, whose run folders may be copies.
     fn is_shared(&self) -> bool {
@@ -37,28 +39,29 @@ pub trait Store {
     }
 
     /// A claim that may only refuse a run. A shared ledger gives one while another executor has the job.
-    fn claim_to_refuse(&self) -> Result<Box<dyn Claim + '_>, Problem> {
+    fn claim_to_refuse(&self) -> Result<Box<dyn Claim + '_>, LedgerError> {
         self.claim(LeasePolicy::Wait)
     }
 
     /// Whether the executor that appended the slot's last intent is still at work, or may be.
     fn is_sending(&self, slot: Slot) -> bool;
 
-    fn check(&self) -> Result<Scope, Problem>;
+    /// Tries what an append will need, and appends nothing.
+    fn check(&self) -> Result<Scope, LedgerError>;
 }
 
 /// The right to append to a job's slots, until it is dropped.
 pub trait Claim {
     /// Every line that it gives is durable.
-    fn read(&self, slot: Slot) -> Result<SlotLog, Problem>;
+    fn read(&self, slot: Slot) -> Result<SlotLog, LedgerError>;
 
     /// Returns once the lines are durable. A crash may keep only the first few.
-    fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem>;
+    fn append(&mut self, request: &AppendRequest<'_>) -> Result<(), LedgerError>;
 
     /// Whether it can pass to another executor while this one lives, so that a send needs a [`Lease`].
     fn can_be_lost(&self) -> bool;
 
-    /// What times that lease.
+    /// The clock for that lease.
     fn lease_clock(&self) -> Rc<dyn LeaseClock> {
         Rc::new(KernelClock)
     }
@@ -69,14 +72,16 @@ pub trait Claim {
 pub enum LeasePolicy {
     /// There is no claim until its lease has ended.
     Wait,
-    /// A person vouches that the host has stopped.
+    /// `--sender-is-gone`: a person knows that the host has stopped.
     Ignore,
 }
 
 /// Lines that belong directly after those that were read.
-pub struct Addition<'a> {
+pub struct AppendRequest<'a> {
     pub slot: Slot,
+    /// The lines that were read.
     pub after: &'a SlotLog,
+    /// The new lines, encoded.
     pub text: &'a str,
     /// Whether the slot may count as having acted once they are there.
     pub may_act: bool,
@@ -86,9 +91,4 @@ pub struct Addition<'a> {
     pub is_outcome: bool,
     /// For an intent that is about to be sent.
     pub lease: Option<&'a Lease>,
-}
-
-pub(crate) fn locked(job: &Name) -> Problem {
-    let message = format!("another executor is working on `{job}`; this one sent nothing");
-    Problem::new(Code::Locked, message, "run this again when it has finished")
 }

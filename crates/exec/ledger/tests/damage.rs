@@ -6,7 +6,7 @@ use std::fs;
 
 use common::{Home, day};
 use handoff_ledger::{Damage, SlotLog};
-use handoff_schemas::{Code, Digest};
+use handoff_schemas::{Code, Digest, Problem};
 
 /// A home with three lines in the first day's file, and those lines.
 fn three_lines() -> (Home, [String; 3]) {
@@ -95,7 +95,7 @@ fn a_newer_format_is_refused_by_name_whatever_its_shape() {
     let (home, [first, second, _]) = three_lines();
     fs::write(home.file(day(1)), first + &rewritten(&second, r#""format":1"#, r#""format":3,"new":0"#))
         .unwrap();
-    assert_eq!(home.ledger.read(day(1)).unwrap_err().code, Code::NewerFormat);
+    assert_eq!(home.ledger.read(day(1)).unwrap_err().code(), Code::NewerFormat);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn damage_stops_its_own_slot_alone_and_is_left_as_it_was() {
     let damaged = first + &third;
     fs::write(home.file(day(1)), &damaged).unwrap();
 
-    let problem = home.ledger.lock(day(1)).err().unwrap();
+    let problem = Problem::from(home.ledger.lock(day(1)).err().unwrap());
     assert_eq!(problem.code, Code::LedgerDamaged);
     assert!(problem.message.contains("2027-01-01T070000Z.jsonl, line 2"), "{problem}");
     assert_eq!(fs::read_to_string(home.file(day(1))).unwrap(), damaged);

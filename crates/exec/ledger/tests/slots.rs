@@ -31,7 +31,7 @@ fn home() -> Home {
 fn one_lock_covers_every_slot_until_it_is_dropped() {
     let home = Home::new();
     let locked = home.ledger.lock(day(1)).unwrap();
-    assert_eq!(home.ledger.lock(day(2)).err().unwrap().code, Code::Locked);
+    assert_eq!(home.ledger.lock(day(2)).err().unwrap().code(), Code::Locked);
     drop(locked);
     assert!(home.ledger.lock(day(2)).is_ok());
 }

@@ -6,7 +6,7 @@
 
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, PreparedSend, Search};
-use handoff_ledger::{DurableIntent, Ledger, OpenIntent};
+use handoff_ledger::{DurableIntent, Ledger, LedgerError, OpenIntent};
 use handoff_schemas::{
     Code, Digest, Name, Problem, RunId, Slot,
     job::{Destination, Job},
@@ -92,15 +92,15 @@ impl<'a> Post<'a> {
     }
 
     fn send(&self, notice: &Notice) -> Outcome {
-        self.send_recorded(notice).unwrap_or_else(|problem| match problem.code {
-            Code::Locked => Outcome::not_sent(problem),
+        self.send_recorded(notice).unwrap_or_else(|error| match error {
+            LedgerError::Locked(_) => Outcome::not_sent(error.into()),
             // A record that is damaged, or cannot be written, is no reason to keep silent.
             _ => self.send_unrecorded(notice),
         })
     }
 
     /// After an error, nothing was sent.
-    fn send_recorded(&self, notice: &Notice) -> Result<Outcome, Problem> {
+    fn send_recorded(&self, notice: &Notice) -> Result<Outcome, LedgerError> {
         let ledger = self.ledger();
         let mut slot = ledger.lock(Slot::at(notice.at))?;
         let (prepared, step, run, key) = self.prepare(notice);
@@ -135,7 +135,7 @@ impl<'a> Post<'a> {
         let step = format!("notice[{}]", notice.number);
         let run = notice.run.unwrap_or(RunId::first(slot));
         let key = effect_key(self.name, slot, &step);
-        let trace = self.ledger().folder().join(".command");
+        let trace = self.ledger().folder().notification_trace_file();
         let Notice { title, body, .. } = notice.clone();
         let delivery = Delivery::notice(self.name.clone(), run, step.clone(), key, title, body, trace);
         (self.host.wrap_notice(self.job, self.destination, delivery), step, run, key)
@@ -143,6 +143,10 @@ impl<'a> Post<'a> {
 
     fn ledger(&self) -> Ledger<'a> {
         let folder: Name = "notices".parse().expect("it is a name");
-        Ledger::new(self.host.disk(), &self.host.ledger_folder().join(&**self.name), &folder)
+        Ledger::new(
+            self.host.disk(),
+            &self.host.ledger_folder().job(self.name).as_notifications_root(),
+            &folder,
+        )
     }
 }

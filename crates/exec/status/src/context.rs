@@ -8,6 +8,7 @@ use std::{
 
 use handoff_approvals::{Policy, Tally};
 use handoff_ledger::Ledger;
+use handoff_protocol::EffectId;
 use handoff_schemas::{
     Name, Problem, RunId, Slot,
     check::{self, Checked},
@@ -71,10 +72,7 @@ impl<'w> RunContext<'w> {
 
     /// Where another run of this job may be: in the home, or beside this one.
     pub fn folders_of(&self, run: RunId) -> [PathBuf; 2] {
-        [
-            self.world.runs().join(&*self.job.name).join(run.to_string()),
-            self.run.folder().with_file_name(run.to_string()),
-        ]
+        [self.world.runs().run(&self.job.name, run), self.run.folder().with_file_name(run.to_string())]
     }
 
     /// A torn result counts as none. One that cannot be read is an error, since it may say `published`.
@@ -93,6 +91,6 @@ impl<'w> RunContext<'w> {
 }
 
 /// Where an effect's command leaves its process id.
-pub fn trace_file(ledger: &Ledger<'_>, job: &Name, slot: Slot, effect: &str) -> PathBuf {
-    ledger.folder().join(format!(".command-{}", effect_key(job, slot, effect).short()))
+pub fn trace_file(ledger: &Ledger<'_>, job: &Name, slot: Slot, effect: &EffectId) -> PathBuf {
+    ledger.folder().command_trace_file(effect_key(job, slot, effect))
 }

@@ -21,7 +21,7 @@ impl<'w> JobReader<'w> {
     }
 
     pub fn folder(&self, run: RunId) -> PathBuf {
-        self.world.runs().join(&*self.name).join(run.to_string())
+        self.world.runs().run(&self.name, run)
     }
 
     pub fn observe(&self, run: RunId) -> Observation {

@@ -48,16 +48,18 @@ pub fn list<'w>(
 /// The jobs that have a folder among the runs or in the ledger's, whether or not their file is still there.
 pub fn jobs_with_records(world: &dyn World) -> Result<BTreeSet<Name>, Problem> {
     let mut jobs = BTreeSet::new();
-    for folder in [world.runs(), world.ledger_folder()] {
-        match world.disk().list(&folder) {
+    let runs = world.runs();
+    let ledger = world.ledger_folder();
+    for folder in [&*runs, &*ledger] {
+        match world.disk().list(folder) {
             Ok(entries) => {
                 let folders = entries.iter().filter(|(_, kind)| *kind != handoff_sys::disk::Kind::File);
                 jobs.extend(folders.filter_map(|(name, _)| name.parse().ok()));
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
             // A reviewer may be shut out of the ledger. Each run then says that its state is unknown.
-            Err(_) if folder != world.runs() => {}
-            Err(error) => return Err(Problem::of_file(&folder, &error, "check the folder's permissions")),
+            Err(_) if folder != &*runs => {}
+            Err(error) => return Err(Problem::of_file(folder, &error, "check the folder's permissions")),
         }
     }
     Ok(jobs)

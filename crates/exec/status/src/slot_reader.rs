@@ -55,7 +55,7 @@ pub fn require_not_behind(context: &RunContext<'_>, log: &SlotLog, slot: &SlotSt
 pub fn require_journals_known(context: &RunContext<'_>, log: &SlotLog) -> Result<(), Problem> {
     let disk = context.world.disk();
     let behind = |run: String| {
-        let ledger = context.ledger.place().to_string();
+        let ledger = context.ledger.location();
         RunError::LedgerBehindJournal { run, ledger }.to_problem(&context.name())
     };
     if !log.bytes().starts_with(read_journal(disk, &context.run)?.bytes()) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
+use handoff_home::{LedgerFolder, RunsFolder};
 use handoff_ledger::Ledger;
 use handoff_protocol::{Delivery, SendPreview};
 use handoff_schemas::{
@@ -19,10 +20,10 @@ pub trait World {
     fn disk(&self) -> &dyn Disk;
     /// A path from a job, which starts at the home.
     fn path(&self, path: &Path) -> PathBuf;
-    fn runs(&self) -> PathBuf;
+    fn runs(&self) -> RunsFolder;
     fn ledger(&self, job: &Name) -> Ledger<'_>;
     /// Where this host keeps its own state for each job, wherever the ledger's records are.
-    fn ledger_folder(&self) -> PathBuf;
+    fn ledger_folder(&self) -> LedgerFolder;
     /// `None` if it cannot be told, which counts as a change.
     fn stamp(&self, path: &Path) -> Option<Stamp>;
     /// Today's job, from the executor's own home.

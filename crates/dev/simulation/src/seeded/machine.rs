@@ -8,6 +8,7 @@ use std::{
 };
 
 use fastrand::Rng;
+use handoff_home::LedgerFolder;
 use handoff_ledger::{Ledger, SlotLog};
 use handoff_protocol::{RecoveryStrategy, SlotState};
 use handoff_schemas::{RunId, job::Job};
@@ -124,7 +125,8 @@ impl Machine {
     }
 
     pub fn ledger_lines(&self) -> SlotLog {
-        let read = Ledger::new(&self.volume, LEDGER.as_ref(), &self.job.name).read(first_run().slot);
+        let read =
+            Ledger::new(&self.volume, &LedgerFolder::new(LEDGER), &self.job.name).read(first_run().slot);
         read.inspect_err(|problem| self.break_promise(Promise::Finishes, problem)).unwrap_or_default()
     }
 

@@ -13,6 +13,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, PreparedSend, SendPreview};
 use handoff_execution::SendingWorld;
+use handoff_home::{LedgerFolder, RunsFolder};
 use handoff_ledger::Ledger;
 use handoff_schemas::{
     Name, Problem,
@@ -217,16 +218,16 @@ impl World for Process<'_> {
         path.into()
     }
 
-    fn runs(&self) -> PathBuf {
-        HOME_RUNS.into()
+    fn runs(&self) -> RunsFolder {
+        RunsFolder::new(HOME_RUNS)
     }
 
     fn ledger(&self, job: &Name) -> Ledger<'_> {
-        Ledger::new(self, LEDGER.as_ref(), job)
+        Ledger::new(self, &LedgerFolder::new(LEDGER), job)
     }
 
-    fn ledger_folder(&self) -> PathBuf {
-        LEDGER.into()
+    fn ledger_folder(&self) -> LedgerFolder {
+        LedgerFolder::new(LEDGER)
     }
 
     fn stamp(&self, _: &Path) -> Option<Stamp> {

@@ -14,10 +14,11 @@ use std::{
 };
 
 use handoff_ledger::{
-    LeaseClock, LeasePolicy, SlotLog,
-    store::{Addition, Claim, Slots, Store, Wanted},
+    LeaseClock, LeasePolicy, LedgerError, SlotLog,
+    error::{DatabaseFault, Locked, ServerMessage, Unavailable},
+    store::{AppendRequest, Claim, SlotFilter, SlotRange, Store},
 };
-use handoff_schemas::{Code, Problem, Slot, plan::Items, result::Scope};
+use handoff_schemas::{Name, Slot, plan::Items, result::Scope};
 use handoff_status::World;
 use handoff_sys::disk::{Disk, Lock};
 
@@ -45,22 +46,23 @@ pub struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    fn reach(&self) -> Result<&dyn Store, Problem> {
+    fn reach(&self) -> Result<&dyn Store, LedgerError> {
         let machine = self.process.machine;
         if self.process.proceed().is_err() || machine.is_out(Outage::Ledger) || machine.dice.fault_one_in(200)
         {
             machine.note_hidden_change();
-            return Err(Problem::new(Code::Unavailable, "the database does not answer", "try again"));
+            let message = ServerMessage { server: self.location(), cause: "it does not answer".into() };
+            return Err(Unavailable::Database(DatabaseFault::Failed, message).into());
         }
         Ok(&*self.rows)
     }
 
     /// It lasts as long as its process, which is why a host need not wait for its own lease.
-    fn lock_on_this_host(&self) -> Result<Lock, Problem> {
+    fn lock_on_this_host(&self) -> Result<Lock, LedgerError> {
         let volume = &self.process.machine.volume;
-        let folder = self.process.ledger_folder().join(JOB);
-        let taken = volume.create_folders(&folder).and_then(|()| volume.try_lock(&folder.join(".lock")));
-        taken.expect("the volume itself never fails").ok_or_else(|| locked("this host is working on the job"))
+        let folder = self.process.ledger_folder().job(JOB);
+        let taken = volume.create_folders(&folder).and_then(|()| volume.try_lock(&folder.lock_file()));
+        taken.expect("the volume itself never fails").ok_or_else(|| Locked::ByExecutor { job: job() }.into())
     }
 
     fn is_leased_elsewhere(&self) -> bool {
@@ -71,42 +73,42 @@ impl Connection<'_> {
     }
 }
 
-fn locked(why: &str) -> Problem {
-    Problem::new(Code::Locked, why, "run this again")
+fn job() -> Name {
+    JOB.parse().expect("it is a name")
 }
 
 impl Store for Connection<'_> {
-    fn place(&self) -> String {
+    fn location(&self) -> String {
         "the database".into()
     }
 
-    fn read(&self, slot: Slot) -> Result<SlotLog, Problem> {
+    fn read(&self, slot: Slot) -> Result<SlotLog, LedgerError> {
         self.reach()?.read(slot)
     }
 
-    fn all_slots(&self) -> Result<Vec<Slot>, Problem> {
+    fn all_slots(&self) -> Result<Vec<Slot>, LedgerError> {
         self.reach()?.all_slots()
     }
 
-    fn find_newest(&self, range: Slots, is_wanted: Wanted<'_>) -> Result<Option<Slot>, Problem> {
+    fn find_newest(&self, range: SlotRange, is_wanted: SlotFilter<'_>) -> Result<Option<Slot>, LedgerError> {
         self.reach()?.find_newest(range, is_wanted)
     }
 
-    fn doubt_candidates(&self) -> Result<Vec<Slot>, Problem> {
+    fn doubt_candidates(&self) -> Result<Vec<Slot>, LedgerError> {
         self.reach()?.doubt_candidates()
     }
 
-    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, Problem> {
+    fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, LedgerError> {
         self.reach()?.item_candidates(items)
     }
 
-    fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, Problem> {
+    fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, LedgerError> {
         let rows = self.reach()?;
         let local_lock = self.lock_on_this_host()?;
         let lock = rows.claim(lease_policy)?;
         if self.is_leased_elsewhere() {
             self.process.machine.meet(Case::KeptOffByLease, format_args!("{:?}", self.process.site));
-            return Err(locked("another host may still be sending"));
+            return Err(Locked::ByExecutor { job: job() }.into());
         }
         self.process.has_lost_claim.set(false);
         Ok(Box::new(LosableClaim { connection: self, lock, _local_lock: local_lock }))
@@ -121,7 +123,7 @@ impl Store for Connection<'_> {
         self.reach().is_ok_and(|rows| rows.is_sending(slot) || (is_leased && self.is_leased_elsewhere()))
     }
 
-    fn check(&self) -> Result<Scope, Problem> {
+    fn check(&self) -> Result<Scope, LedgerError> {
         self.reach()?.check()
     }
 }
@@ -133,23 +135,23 @@ struct LosableClaim<'a> {
 }
 
 impl Claim for LosableClaim<'_> {
-    fn read(&self, slot: Slot) -> Result<SlotLog, Problem> {
+    fn read(&self, slot: Slot) -> Result<SlotLog, LedgerError> {
         self.connection.read(slot)
     }
 
-    fn append(&mut self, addition: &Addition<'_>) -> Result<(), Problem> {
+    fn append(&mut self, request: &AppendRequest<'_>) -> Result<(), LedgerError> {
         let process = self.connection.process;
         let machine = process.machine;
-        let is_next = self.read(addition.slot)?.bytes() == addition.after.bytes();
-        if !is_next || (process.has_lost_claim.get() && !addition.is_outcome) {
-            return Err(locked("this executor's claim has lapsed"));
+        let is_next = self.read(request.slot)?.bytes() == request.after.bytes();
+        if !is_next || (process.has_lost_claim.get() && !request.is_outcome) {
+            return Err(Locked::ClaimLost { job: job() }.into());
         }
-        self.lock.append(addition)?;
+        self.lock.append(request)?;
         process.is_mid_attempt.set(false);
-        machine.leases.running.borrow_mut().remove(&addition.slot);
-        if let Some(lease) = addition.lease {
+        machine.leases.running.borrow_mut().remove(&request.slot);
+        if let Some(lease) = request.lease {
             let end = machine.clock.elapsed() + lease.length;
-            machine.leases.running.borrow_mut().insert(addition.slot, (process.site, end));
+            machine.leases.running.borrow_mut().insert(request.slot, (process.site, end));
             process.risk_freeze(Case::FrozenBeforeStart);
         }
         // The reply may be lost, though the lines are there.
@@ -176,11 +178,11 @@ struct Kernel {
 struct Timer(Rc<Cell<Option<Duration>>>);
 
 impl LeaseClock for Kernel {
-    fn now(&self) -> Result<Duration, Problem> {
+    fn now(&self) -> Result<Duration, LedgerError> {
         Ok(self.clock.elapsed())
     }
 
-    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, Problem> {
+    fn kill_at(&self, end: Duration) -> Result<Box<dyn Any>, LedgerError> {
         self.lease_end.set(Some(end));
         Ok(Box::new(Timer(self.lease_end.clone())))
     }

@@ -8,6 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_destinations::{Delivery, PreparedSend, SendPreview};
 use handoff_execution::SendingWorld;
+use handoff_home::{LedgerFolder, RunsFolder};
 use handoff_ledger::Ledger;
 use handoff_monitor::{Beat, Host};
 use handoff_schemas::{
@@ -39,22 +40,22 @@ impl World for Process<'_> {
         path.into()
     }
 
-    fn runs(&self) -> PathBuf {
-        RUNS.into()
+    fn runs(&self) -> RunsFolder {
+        RunsFolder::new(RUNS)
     }
 
     fn ledger(&self, job: &Name) -> Ledger<'_> {
         if !self.machine.is_shared {
-            return Ledger::new(self, LEDGER.as_ref(), job);
+            return Ledger::new(self, &LedgerFolder::new(LEDGER), job);
         }
-        Ledger::new(&self.machine.volume, DATABASE.as_ref(), job)
-            .behind(|rows| Connection { process: self, rows }, self.ledger_folder().join(&**job))
+        Ledger::new(&self.machine.volume, &LedgerFolder::new(DATABASE), job)
+            .with_store(|rows| Connection { process: self, rows }, self.ledger_folder().job(job))
     }
 
-    fn ledger_folder(&self) -> PathBuf {
+    fn ledger_folder(&self) -> LedgerFolder {
         match self.site {
-            Site::Home => LEDGER.into(),
-            Site::OtherHost => "/other/ledger".into(),
+            Site::Home => LedgerFolder::new(LEDGER),
+            Site::OtherHost => LedgerFolder::new("/other/ledger"),
         }
     }
 

@@ -6,38 +6,45 @@
 //! | the key `(job, slot, seq)` | an append on lines that are no longer the last |
 //! | a lease on each intent | a new claim while a sender that lost its connection may still be sending |
 
-mod address;
+mod check;
 mod claim;
+mod config;
 mod locks;
-mod moving;
 mod pooler;
-mod records;
 mod schema;
 mod session;
+mod store;
 mod tls;
+mod transfer;
 
-use std::{cell::RefCell, rc::Rc, time::Instant};
+use std::{cell::RefCell, path::Path, rc::Rc, time::Instant};
 
-use address::Address;
-use handoff_home::Home;
-use handoff_schemas::{Name, Problem, job::Secret};
+use config::ConnectionConfig;
+use handoff_home::{Home, LedgerFolder};
+use handoff_schemas::{Name, job::Secret};
 use handoff_sys::disk::RealDisk;
-pub use moving::Moved;
-use records::Records;
 use session::Session;
+use store::PostgresStore;
+pub use transfer::{TransferCounts, TransferError};
 
-use crate::{Ledger, files::Files};
+use crate::{Ledger, LedgerError, files::FileStore};
 
 /// A failed connection is not tried again for this many times as long as it took. Otherwise a list of
-/// a thousand runs would sit out a thousand time-outs.
-const REST_FACTOR: u32 = 10;
+/// a thousand runs would wait for a thousand time-outs.
+const BACKOFF_FACTOR: u32 = 10;
 
 /// A home's database. It connects when it is first asked, and again when the connection is lost.
 pub struct Database<'a> {
     home: &'a Home,
     url: &'a Secret,
     session: RefCell<Option<Rc<Session<'a>>>>,
-    outage: RefCell<Option<(Instant, Problem)>>,
+    outage: RefCell<Option<Outage>>,
+}
+
+/// The last failure to connect.
+struct Outage {
+    retry_at: Instant,
+    error: LedgerError,
 }
 
 impl<'a> Database<'a> {
@@ -48,47 +55,76 @@ impl<'a> Database<'a> {
     }
 
     pub fn ledger(&self, job: &Name) -> Ledger<'_> {
-        let local = Files::new(&RealDisk, &self.home.ledger(), job);
-        Ledger { folder: local.folder.clone(), store: Box::new(Records { database: self, local }) }
+        let local = FileStore::new(&RealDisk, self.home.paths().ledger(), job);
+        Ledger { folder: local.folder.clone(), store: Box::new(PostgresStore { database: self, local }) }
     }
 
     /// Brings the tables up to this version. Returns the versions before and after.
-    pub fn migrate(&self) -> Result<(i32, i32), Problem> {
+    pub fn migrate(&self) -> Result<(i32, i32), LedgerError> {
         let session = self.session()?;
-        let before = session.version.get();
+        let before = session.schema_version.get();
         schema::migrate(&session)?;
-        Ok((before, session.version.get()))
+        Ok((before, session.schema_version.get()))
     }
 
-    fn open_session(&self) -> Option<Rc<Session<'a>>> {
+    /// Takes in the file ledger at `root`, and closes it. After a failure or a crash, it can be run again.
+    pub fn import(&self, root: &Path) -> Result<TransferCounts, TransferError> {
+        transfer::import(self, &LedgerFolder::new(root))
+    }
+
+    /// Writes every record into a new folder, as a file ledger. The database is not changed.
+    pub fn export(&self, root: &Path) -> Result<TransferCounts, TransferError> {
+        transfer::export(self, root)
+    }
+
+    /// The current session, unless there is none or it is lost.
+    fn live_session(&self) -> Option<Rc<Session<'a>>> {
         self.session.borrow().clone().filter(|session| !session.is_lost())
     }
 
-    fn session(&self) -> Result<Rc<Session<'a>>, Problem> {
-        if let Some(session) = self.open_session() {
+    /// The live session, or a new one.
+    fn session(&self) -> Result<Rc<Session<'a>>, LedgerError> {
+        if let Some(session) = self.live_session() {
             return Ok(session);
         }
-        self.session.take();
-        let session = Rc::new(Session::open(Address::read(self.home, self.url)?, &self.home.secrets)?);
-        Ok(self.session.borrow_mut().insert(session).clone())
+        self.disconnect();
+        let config = ConnectionConfig::read(self.home, self.url)?;
+        let session = Rc::new(Session::open(config, &self.home.secrets)?);
+        self.session.replace(Some(session.clone()));
+        Ok(session)
     }
 
-    /// For work that can safely be done twice: a connection that has been idle may turn out to be closed.
-    fn ask<T>(&self, work: impl Fn(&Session<'a>) -> Result<T, Problem>) -> Result<T, Problem> {
-        if let Some(session) = self.open_session() {
+    /// The connection closes once its last user has dropped it.
+    fn disconnect(&self) {
+        self.session.take();
+    }
+
+    /// Runs `work`, and runs it again on a new connection if the old one turns out to be closed.
+    /// So `work` must be safe to do twice.
+    fn with_reconnect<T>(
+        &self,
+        work: impl Fn(&Session<'a>) -> Result<T, LedgerError>,
+    ) -> Result<T, LedgerError> {
+        if let Some(session) = self.live_session() {
             match work(&session) {
                 Err(_) if session.is_lost() => {}
                 answer => return answer,
             }
         }
-        if let Some((_, problem)) = self.outage.borrow().clone().filter(|(end, _)| Instant::now() < *end) {
-            return Err(problem);
+        if let Some(outage) = &*self.outage.borrow()
+            && Instant::now() < outage.retry_at
+        {
+            return Err(outage.error.clone());
         }
-        let began = Instant::now();
-        let session = self.session().inspect_err(|problem| {
-            let rest = began.elapsed() * REST_FACTOR;
-            self.outage.replace(Some((Instant::now() + rest, problem.clone())));
-        })?;
-        work(&session)
+        let started_at = Instant::now();
+        match self.session() {
+            Ok(session) => work(&session),
+            Err(error) => {
+                let backoff = started_at.elapsed() * BACKOFF_FACTOR;
+                self.outage
+                    .replace(Some(Outage { retry_at: Instant::now() + backoff, error: error.clone() }));
+                Err(error)
+            }
+        }
     }
 }

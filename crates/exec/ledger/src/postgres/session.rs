@@ -14,7 +14,6 @@ use std::{
 };
 
 use handoff_home::Secrets;
-use handoff_schemas::{Code, Problem};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     runtime::Runtime,
@@ -27,9 +26,10 @@ use tokio_postgres::{
 };
 
 use super::{
-    address::{Address, cause},
+    config::{ConnectionConfig, describe_error},
     schema,
 };
+use crate::error::{AccessDenied, DatabaseFault, LedgerError, ServerMessage, Unavailable};
 
 /// PostgreSQL 14 brought `idle_session_timeout`, and a `pg_terminate_backend` that waits.
 const SERVER_VERSION_MIN: i32 = 140_000;
@@ -49,52 +49,58 @@ const SET_UP: &str = "
 pub(super) type Values<'v> = [(&'v (dyn ToSql + Sync), Type)];
 
 pub(super) struct Session<'a> {
-    pub address: Address,
-    /// Also in the server's `handoff.session`, unless a pooler has moved us to another of its processes.
-    pub mark: String,
+    pub config: ConnectionConfig,
+    /// Random. It is also in the server's `handoff.session`, unless a pooler has moved us to another of its processes.
+    pub id: String,
     /// What `pooler::check` found.
     pub pooler_check: OnceCell<bool>,
-    /// Of the tables. 0 when there are none.
-    pub version: Cell<i32>,
+    /// 0 when there are no tables.
+    pub schema_version: Cell<i32>,
     pub secrets: &'a Secrets,
     runtime: Runtime,
-    link: Option<(Client, JoinHandle<Result<(), Error>>)>,
+    connection: Option<(Client, JoinHandle<Result<(), Error>>)>,
     is_lost: Cell<bool>,
     /// The server said that a commit succeeded without its standby.
     skipped_standby: Arc<AtomicBool>,
 }
 
 impl<'a> Session<'a> {
-    pub fn open(address: Address, secrets: &'a Secrets) -> Result<Self, Problem> {
-        let unusable = |cause: String, hint: &str| address.problem(Code::Unavailable, &cause, hint);
-        let tls =
-            address.tls.connector().map_err(|cause| unusable(cause, "mend the file that the URL names"))?;
+    pub fn open(config: ConnectionConfig, secrets: &'a Secrets) -> Result<Self, LedgerError> {
+        let tls = config
+            .tls
+            .connector()
+            .map_err(|cause| Unavailable::Database(DatabaseFault::BadTlsFile, config.message(cause)))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| unusable(error.to_string(), "run this again"))?;
+        let runtime = runtime.map_err(|error| {
+            Unavailable::Database(DatabaseFault::NoAsyncRuntime, config.message(error.to_string()))
+        })?;
         let mut session = Self {
-            address,
-            mark: fastrand::u64(..).to_string(),
+            config,
+            id: fastrand::u64(..).to_string(),
             pooler_check: OnceCell::new(),
-            version: Cell::new(0),
+            schema_version: Cell::new(0),
             secrets,
             runtime,
-            link: None,
+            connection: None,
             is_lost: Cell::new(false),
             skipped_standby: Arc::default(),
         };
 
-        let Address { config, timeout, .. } = &session.address;
-        let (client, connection) =
-            session.wait(*timeout * config.get_hosts().len() as u32, config.connect(tls))?;
-        let driver = session.runtime.spawn(drive(connection, session.skipped_standby.clone()));
-        session.link = Some((client, driver));
+        let ConnectionConfig { driver, timeout, .. } = &session.config;
+        let connect_timeout = *timeout * driver.get_hosts().len() as u32;
+        let (client, connection) = session.block_on(connect_timeout, driver.connect(tls))?;
+        let task = session.runtime.spawn(drive(connection, session.skipped_standby.clone()));
+        session.connection = Some((client, task));
 
-        let facts = session.row(SET_UP, &[(&session.mark, Type::TEXT)])?;
-        if facts.get::<_, i32>(0) < SERVER_VERSION_MIN || !facts.get::<_, bool>(1) {
-            let hint = "use PostgreSQL 14 or newer, and a database whose encoding is UTF8";
-            return Err(session.problem(Code::Unavailable, "its version or its encoding will not do", hint));
+        let row = session.query_one(SET_UP, &[(&session.id, Type::TEXT)])?;
+        let server_version: i32 = row.get(0);
+        let has_utf8: bool = row.get(1);
+        if server_version < SERVER_VERSION_MIN || !has_utf8 {
+            let cause = "its version or its encoding will not do";
+            return Err(session.unavailable(DatabaseFault::UnsupportedServer, cause));
         }
-        if facts.get(2) {
+        let has_migrations_table: bool = row.get(2);
+        if has_migrations_table {
             schema::read_version(&session)?;
         }
         Ok(session)
@@ -104,52 +110,78 @@ impl<'a> Session<'a> {
         self.is_lost.get()
     }
 
-    pub fn rows(&self, statement: &str, values: &Values<'_>) -> Result<Vec<Row>, Problem> {
-        self.wait(self.address.timeout, self.client().query_typed(statement, values))
+    pub fn has_tables(&self) -> bool {
+        self.schema_version.get() > 0
     }
 
-    pub fn row(&self, statement: &str, values: &Values<'_>) -> Result<Row, Problem> {
-        self.wait(self.address.timeout, self.client().query_typed_one(statement, values))
+    pub fn query(&self, statement: &str, values: &Values<'_>) -> Result<Vec<Row>, LedgerError> {
+        self.block_on(self.config.timeout, self.client().query_typed(statement, values))
     }
 
-    pub fn script(&self, statements: &str) -> Result<(), Problem> {
-        self.wait(self.address.timeout, self.client().batch_execute(statements))
+    pub fn query_one(&self, statement: &str, values: &Values<'_>) -> Result<Row, LedgerError> {
+        self.block_on(self.config.timeout, self.client().query_typed_one(statement, values))
     }
 
-    pub fn problem(&self, code: Code, cause: &str, hint: &str) -> Problem {
-        self.address.problem(code, &self.secrets.excerpt(cause.as_bytes()), hint)
+    pub fn execute_batch(&self, statements: &str) -> Result<(), LedgerError> {
+        self.block_on(self.config.timeout, self.client().batch_execute(statements))
+    }
+
+    /// Names the server, and takes any secret out of `cause`.
+    pub fn message(&self, cause: &str) -> ServerMessage {
+        self.config.message(self.secrets.excerpt(cause.as_bytes()))
+    }
+
+    pub fn unavailable(&self, fault: DatabaseFault, cause: &str) -> LedgerError {
+        Unavailable::Database(fault, self.message(cause)).into()
     }
 
     fn client(&self) -> &Client {
-        &self.link.as_ref().expect("only `open` and `drop` see a session with no link").0
+        &self.connection.as_ref().expect("only `open` and `drop` see a session with no connection").0
     }
 
-    fn wait<T>(&self, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Problem> {
-        let problem = match self.runtime.block_on(async { tokio::time::timeout(limit, work).await }) {
+    fn block_on<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, LedgerError> {
+        let error = match self.runtime.block_on(async { tokio::time::timeout(limit, work).await }) {
             Ok(Ok(_)) if self.skipped_standby.load(Ordering::Relaxed) => {
-                self.problem(Code::Unavailable, "a commit's wait for its standby was cancelled", TRY_AGAIN)
+                self.unavailable(DatabaseFault::Failed, "a commit's wait for its standby was cancelled")
             }
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(error)) => {
-                let (code, hint) = meaning(&error);
-                self.problem(code, &cause(error), hint)
-            }
-            Err(_) => self.problem(Code::Unavailable, &format!("no answer in {limit:?}"), TRY_AGAIN),
+            Ok(Err(error)) => self.classify(&error),
+            Err(_) => self.unavailable(DatabaseFault::Failed, &format!("no answer in {limit:?}")),
         };
         self.is_lost.set(true);
-        Err(problem)
+        Err(error)
+    }
+
+    fn classify(&self, error: &Error) -> LedgerError {
+        let message = self.message(&describe_error(error));
+        match error.code() {
+            Some(&SqlState::INVALID_PASSWORD | &SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => {
+                AccessDenied::Login(message).into()
+            }
+            Some(&SqlState::INVALID_CATALOG_NAME) => AccessDenied::NoSuchDatabase(message).into(),
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE | &SqlState::INVALID_SCHEMA_NAME) => {
+                AccessDenied::Privilege(message).into()
+            }
+            _ if is_tls_error(error) => AccessDenied::Certificate(message).into(),
+            _ => Unavailable::Database(DatabaseFault::Failed, message).into(),
+        }
     }
 }
 
 impl Drop for Session<'_> {
-    /// Says goodbye, or the server would log every run as a broken connection.
+    /// Closes the connection in good order. Otherwise the server would log every run as a broken connection.
     fn drop(&mut self) {
-        if let Some((client, connection)) = self.link.take().filter(|_| !self.is_lost()) {
-            drop(client);
-            let _ = self
-                .runtime
-                .block_on(async { tokio::time::timeout(Duration::from_secs(1), connection).await });
+        let Some((client, task)) = self.connection.take() else { return };
+        if self.is_lost() {
+            return;
         }
+        drop(client);
+        // If this fails, the socket closes with the runtime.
+        let _ = self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(1), task).await });
     }
 }
 
@@ -167,26 +199,8 @@ where
     Ok(())
 }
 
-pub(super) const TRY_AGAIN: &str = "check that the database is up and can be reached, then run this again";
-
-fn meaning(error: &Error) -> (Code, &'static str) {
+fn is_tls_error(error: &Error) -> bool {
     let io_error =
         std::error::Error::source(error).and_then(|source| source.downcast_ref::<std::io::Error>());
-    match error.code() {
-        Some(&SqlState::INVALID_PASSWORD | &SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => {
-            (Code::Auth, "check the URL's user and password, and the server's pg_hba.conf")
-        }
-        Some(&SqlState::INVALID_CATALOG_NAME) => {
-            (Code::Auth, "create the database, or correct its name in the URL")
-        }
-        Some(&SqlState::INSUFFICIENT_PRIVILEGE | &SqlState::INVALID_SCHEMA_NAME) => (
-            Code::Auth,
-            "run `executor ledger migrate` as the database's owner, and grant this user SELECT and INSERT",
-        ),
-        _ if io_error.and_then(std::io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>()) => (
-            Code::Auth,
-            "add `sslrootcert=FILE` to the URL, and use a host name that the server's certificate lists",
-        ),
-        _ => (Code::Unavailable, TRY_AGAIN),
-    }
+    io_error.and_then(std::io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>())
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use chrono::DateTime;
+use handoff_home::LedgerFolder;
 use handoff_ledger::Ledger;
 use handoff_schemas::{
     Slot,
@@ -24,7 +25,8 @@ pub fn day(day: u8) -> Slot {
 impl Home {
     pub fn new() -> Self {
         let folder = TempDir::new().expect("a temporary folder");
-        let ledger = Ledger::new(&RealDisk, folder.path(), &"news".parse().expect("a name"));
+        let ledger =
+            Ledger::new(&RealDisk, &LedgerFolder::new(folder.path()), &"news".parse().expect("a name"));
         Self { ledger, _folder: folder }
     }
 

@@ -80,7 +80,7 @@ fn has_acted_unnamed(world: &dyn World, other: &RunWithItem) -> Result<bool, Pro
     if SlotState::of(log.records()).has_acted() {
         return Ok(log.acted_items().is_empty());
     }
-    let folder = world.runs().join(&*other.job).join(other.run.to_string());
+    let folder = world.runs().run(&other.job, other.run);
     let journal: Vec<Record> = read_journal(world.disk(), &folder)?.into_iter().map(Record::from).collect();
     Ok(journal.len() > log.records().len() && SlotState::of(&journal).has_acted())
 }

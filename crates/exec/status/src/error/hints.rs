@@ -17,6 +17,7 @@ impl RunError {
         let resolve = |effect: &EffectId, flags| NextCommand::Resolve(run.into(), effect.clone(), flags);
         match self {
             Self::Worded(problem) => Hint::new(&problem.hint),
+            Self::Ledger(error) => Hint::new(error.hint()),
             Self::ReplacedByRepair { job, repair } => {
                 Hint::new("run the repair: ").mention(NextCommand::Run(format!("{job}/{repair}")))
             }

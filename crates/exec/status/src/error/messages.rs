@@ -13,6 +13,7 @@ impl RunError {
     pub(super) fn message(&self) -> String {
         match self {
             Self::Worded(problem) => problem.message.clone(),
+            Self::Ledger(error) => error.to_string(),
             Self::ReplacedByRepair { repair, .. } => format!("this run was replaced by its repair, {repair}"),
             Self::ReplacedByOtherPlan { seal } => {
                 format!("another plan for this slot, with seal {}, has already acted", seal.short())

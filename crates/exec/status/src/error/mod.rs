@@ -4,6 +4,7 @@ mod hints;
 mod messages;
 
 use chrono::{DateTime, Utc};
+use handoff_ledger::LedgerError;
 use handoff_protocol::EffectId;
 use handoff_schemas::{Code, Digest, Name, Problem, RunId, Slot, Status, journal::Outcome};
 
@@ -11,6 +12,7 @@ use handoff_schemas::{Code, Digest, Name, Problem, RunId, Slot, Status, journal:
 pub enum RunError {
     /// A stop that has its words already: one from another crate, or one that the ledger has recorded.
     Worded(Problem),
+    Ledger(LedgerError),
 
     // The run is not admitted.
     ReplacedByRepair {
@@ -102,7 +104,7 @@ pub enum RunError {
         effect: EffectId,
         outcome: Box<Outcome>,
         is_repeat: bool,
-        cause: Box<Problem>,
+        cause: Box<LedgerError>,
     },
     RefusedByDestination {
         effect: EffectId,
@@ -160,6 +162,12 @@ impl From<Problem> for RunError {
     }
 }
 
+impl From<LedgerError> for RunError {
+    fn from(error: LedgerError) -> Self {
+        Self::Ledger(error)
+    }
+}
+
 impl RunError {
     /// `run` is the run as an operator would type it.
     pub fn to_problem(&self, run: &str) -> Problem {
@@ -169,6 +177,7 @@ impl RunError {
     pub fn code(&self) -> Code {
         match self {
             Self::Worded(problem) => problem.code,
+            Self::Ledger(error) => error.code(),
             Self::NotSent { cause, .. }
             | Self::Unsettled { cause, .. }
             | Self::RefusedByDestination { cause, .. } => cause.code,

@@ -5,7 +5,7 @@
 
 use handoff_ledger::{Ledger, SlotLog};
 use handoff_protocol::RunState;
-use handoff_schemas::{Name, Problem, RunId, Status, journal::JOURNAL_FILE};
+use handoff_schemas::{Name, Problem, RunId, journal::JOURNAL_FILE};
 use handoff_store::{RunHistory, read_report};
 
 use super::{Entry, Index};
@@ -39,24 +39,27 @@ impl Index {
         ledger: &Ledger<'_>,
         runs: impl IntoIterator<Item = RunId>,
     ) -> Result<Vec<RunId>, Problem> {
-        let job_folder = world.runs().join(&**job);
+        let job_folder = world.runs().job(job);
         let mut found = Vec::new();
         for run in runs {
             // The folder first: an executor writes the ledger before it.
-            let journal = read_report(world.disk(), &job_folder.join(run.to_string()), JOURNAL_FILE)?;
+            let journal = read_report(world.disk(), &job_folder.run(run), JOURNAL_FILE)?;
             if journal.is_none() && Entry::read(world, &job_folder, run).state != RunState::Published {
                 continue;
             }
             let is_lacking = match ledger.read(run.slot) {
-                Ok(lines) => match journal {
-                    Some(bytes) if lines.bytes().starts_with(&bytes) => false,
-                    Some(bytes) => !lines.bytes().starts_with(SlotLog::parse(bytes).0.bytes()),
-                    None => lines.records().is_empty(),
+                Ok(log) => match journal {
+                    Some(bytes) if log.bytes().starts_with(&bytes) => false,
+                    Some(bytes) => !log.bytes().starts_with(SlotLog::parse(bytes).0.bytes()),
+                    None => log.records().is_empty(),
                 },
-                Err(problem) if problem.code.status() == Status::Deferred => return Err(problem),
+                Err(error) if error.is_inaccessible() => return Err(error.into()),
+                // The slot is damaged, or its records are in another ledger or a newer format.
                 Err(_) => true,
             };
-            found.extend(is_lacking.then_some(run));
+            if is_lacking {
+                found.push(run);
+            }
         }
         Ok(found)
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, io::ErrorKind};
 
+use handoff_home::JobFolder;
 use handoff_schemas::{Name, Problem, RunId};
 use handoff_store::{Disposition, RunHistory, unavailable};
 use serde::{Deserialize, Serialize};
@@ -42,7 +43,7 @@ impl Index {
         job: &Name,
         last_refused: Option<Entry>,
     ) -> Result<(), Problem> {
-        let folder = world.runs().join(&**job);
+        let folder = world.runs().job(job);
         let names = match world.disk().list(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             listed => listed.map_err(|error| unavailable(&folder, &error))?,
@@ -85,7 +86,7 @@ impl Index {
         }
 
         let attempt = |name: &str| {
-            let (run, number) = name.split_once(".failed-")?;
+            let (run, number) = JobFolder::split_failed_attempt(name)?;
             run.parse::<RunId>().ok().zip(number.parse::<u32>().ok())
         };
         let mut attempts: Vec<_> = names.iter().filter_map(|(name, _)| attempt(name)).collect();

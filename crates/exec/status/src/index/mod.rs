@@ -8,10 +8,11 @@ mod listing;
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::ErrorKind,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use chrono::{DateTime, Utc};
+use handoff_home::JobFolder;
 use handoff_protocol::RunState;
 use handoff_schemas::{Name, Problem, RunId, journal::JOURNAL_FILE, result::RESULT_FILE};
 use handoff_store::{Stop, state, unavailable};
@@ -68,10 +69,9 @@ pub struct Pruned {
 }
 
 impl Entry {
-    fn read(world: &dyn World, job_folder: &Path, id: RunId) -> Self {
+    fn read(world: &dyn World, job_folder: &JobFolder, id: RunId) -> Self {
         // A folder that cannot be read stays open, and looking at it says why.
-        let result =
-            handoff_store::stored_result(world.disk(), &job_folder.join(id.to_string())).ok().flatten();
+        let result = handoff_store::stored_result(world.disk(), &job_folder.run(id)).ok().flatten();
         let state = result.as_ref().map_or(RunState::Ready, RunState::recorded);
         Self { id, state, at: result.map(|result| result.written_at) }
     }
@@ -101,7 +101,7 @@ impl Index {
         let stored = Self::load(world, job);
         let is_new_ending = |entry: &&Entry| entry.state.is_over() && stored.entry(entry.id) != Some(entry);
         for entry in self.recent().iter().filter(is_new_ending) {
-            let folder = world.runs().join(&**job).join(entry.id.to_string());
+            let folder = world.runs().run(job, entry.id);
             for path in [folder.join(JOURNAL_FILE), folder.join(RESULT_FILE), folder] {
                 match world.disk().sync(&path) {
                     // A skip has no journal, and a run may have been pruned meanwhile.
@@ -120,7 +120,7 @@ impl Index {
 
     /// Takes in new runs and new results. It writes nothing.
     pub fn refresh(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
-        let folder = world.runs().join(&**job);
+        let folder = world.runs().job(job);
         let is_refused = |entry: &&Entry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
         let last_refused = self.runs.iter().rfind(is_refused).copied();
         let reopened = world.stamp(&reopened_path(world, job));
@@ -213,10 +213,9 @@ impl Index {
 }
 
 fn path(world: &dyn World, job: &Name) -> PathBuf {
-    world.ledger_folder().join(&**job).join(".index.json")
+    world.ledger_folder().job(job).index_file()
 }
 
-/// Beside the runs, so that a tick sees their folder change.
 fn reopened_path(world: &dyn World, job: &Name) -> PathBuf {
-    world.runs().join(&**job).join(".reopened")
+    world.runs().job(job).reopened_file()
 }

@@ -1,9 +1,9 @@
-//! Reads the database's URL. The driver knows all of it but the keys that say whom to trust.
+//! Reads the database's URL. The driver parses all of it but the keys for TLS.
 
 use std::{error::Error, net::IpAddr, time::Duration};
 
 use handoff_home::Home;
-use handoff_schemas::{Code, Problem, job::Secret};
+use handoff_schemas::job::Secret;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::{
     Config,
@@ -11,6 +11,7 @@ use tokio_postgres::{
 };
 
 use super::tls::{Tls, Trust};
+use crate::error::{AccessDenied, ServerMessage};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT_MAX: Duration = Duration::from_secs(600);
@@ -19,30 +20,27 @@ const KEYS_WITHOUT_EFFECT: [&str; 5] =
     ["client_encoding", "gssdelegation", "gsslib", "krbsrvname", "sslcompression"];
 
 #[derive(Clone)]
-pub(super) struct Address {
-    pub config: Config,
+pub(super) struct ConnectionConfig {
+    pub driver: Config,
     pub tls: Tls,
     /// For a connection to one host, and for each statement.
     pub timeout: Duration,
     /// The server, without any secret.
-    pub name: String,
+    pub server_name: String,
 }
 
-impl Address {
-    pub fn read(home: &Home, secret: &Secret) -> Result<Self, Problem> {
-        let url = home.secrets.read(secret).map_err(|problem| problem.about("the ledger's database"))?;
-        Self::parse(home, &url).map_err(|cause| {
-            Problem::new(
-                Code::Auth,
-                format!("the ledger's database, in {secret}: {}", home.secrets.redact(&cause)),
-                "write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with `@`, `/`, `?` and `%` in the \
-                 password percent-encoded",
-            )
+impl ConnectionConfig {
+    pub fn read(home: &Home, secret: &Secret) -> Result<Self, AccessDenied> {
+        let url = home.secrets.read(secret).map_err(AccessDenied::UnreadableSecret)?;
+        Self::parse(home, &url).map_err(|cause| AccessDenied::BadUrl {
+            secret: secret.clone(),
+            cause: home.secrets.redact(&cause),
         })
     }
 
-    pub fn problem(&self, code: Code, cause: &str, hint: &str) -> Problem {
-        Problem::new(code, format!("the ledger, in {}: {cause}", self.name), hint)
+    /// `cause` must hold no secret.
+    pub fn message(&self, cause: String) -> ServerMessage {
+        ServerMessage { server: self.server_name.clone(), cause }
     }
 
     fn parse(home: &Home, url: &str) -> Result<Self, String> {
@@ -56,14 +54,16 @@ impl Address {
         }
         let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
         let mut take = |key: &str| {
-            let is_it = |pair: &mut &str| pair.split_once('=').is_some_and(|(name, _)| name == key);
-            let pair = pairs.extract_if(.., is_it).last()?;
+            let has_key = |pair: &mut &str| pair.split_once('=').is_some_and(|(name, _)| name == key);
+            let pair = pairs.extract_if(.., has_key).last()?;
             Some(percent_decode_str(&pair[key.len() + 1..]).decode_utf8_lossy().into_owned())
         };
         let mode = take("sslmode");
         let named_roots = take("sslrootcert");
-        let roots = named_roots.as_ref().filter(|roots| *roots != "system").map(|file| home.path(file));
-        let [certificate, key] = ["sslcert", "sslkey"].map(|key| take(key).map(|file| home.path(file)));
+        let roots =
+            named_roots.as_ref().filter(|roots| *roots != "system").map(|file| home.paths().resolve(file));
+        let certificate = take("sslcert").map(|file| home.paths().resolve(file));
+        let key = take("sslkey").map(|file| home.paths().resolve(file));
         match take("gssencmode").as_deref() {
             // libpq's `prefer` also goes on without GSSAPI where that is not to be had.
             None | Some("disable" | "prefer") => {}
@@ -74,23 +74,23 @@ impl Address {
         let fallback_name = take("fallback_application_name");
         pairs.retain(|pair| pair.split_once('=').is_none_or(|(key, _)| !KEYS_WITHOUT_EFFECT.contains(&key)));
 
-        let mut config: Config = format!("{start}?{}", pairs.join("&")).parse().map_err(cause)?;
-        config
-            .get_password()
-            .iter()
-            .for_each(|password| home.secrets.remember(&String::from_utf8_lossy(password)));
+        let mut config: Config =
+            format!("{start}?{}", pairs.join("&")).parse().map_err(|error| describe_error(&error))?;
+        if let Some(password) = config.get_password() {
+            home.secrets.remember(&String::from_utf8_lossy(password));
+        }
         let host = match config.get_hosts().first().ok_or("it names no host")? {
             Host::Tcp(host) => host.clone(),
             Host::Unix(folder) => folder.display().to_string(),
         };
-        let name = format!("PostgreSQL at {host}:{}", config.get_ports().first().unwrap_or(&5432));
+        let server_name = format!("PostgreSQL at {host}:{}", config.get_ports().first().unwrap_or(&5432));
 
         let is_local =
             config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
-        let usual = if is_local && named_roots.is_none() { "disable" } else { "verify-full" };
+        let default_mode = if is_local && named_roots.is_none() { "disable" } else { "verify-full" };
         // As in libpq, a root that is named is used in every mode.
         let weakest = if roots.is_some() { Trust::Signed } else { Trust::Anyone };
-        let (mode, trust) = match mode.as_deref().unwrap_or(usual) {
+        let (mode, trust) = match mode.as_deref().unwrap_or(default_mode) {
             "verify-full" => (SslMode::Require, Trust::SignedForHost),
             // Anyone can have a public root sign a certificate for a host of their own.
             _ if named_roots.is_some() && roots.is_none() => {
@@ -115,7 +115,8 @@ impl Address {
         if config.get_hosts().len() > 1 {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
-        Ok(Self { config, tls: Tls { trust, roots, identity: certificate.zip(key) }, timeout, name })
+        let tls = Tls { trust, roots, identity: certificate.zip(key) };
+        Ok(Self { driver: config, tls, timeout, server_name })
     }
 }
 
@@ -126,8 +127,8 @@ fn is_local(host: &Host) -> bool {
     }
 }
 
-/// The driver's own words only name the kind of an error.
-pub(super) fn cause(error: tokio_postgres::Error) -> String {
+/// The driver's `Display` gives only the kind, such as "db error", so this adds the cause.
+pub(super) fn describe_error(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(refusal), _) => refusal.message().to_owned(),
         (None, Some(source)) => format!("{error}: {source}"),

@@ -1,4 +1,4 @@
-//! A slot's records, line by line.
+//! Encodes and parses a slot's records: one line of JSON each, with a checksum.
 //!
 //! | found | meaning |
 //! | --- | --- |
@@ -10,21 +10,23 @@ use std::collections::BTreeMap;
 
 use handoff_protocol::{SlotState, acted_items};
 use handoff_schemas::{
-    Code, Digest, Problem,
+    Digest,
     journal::{Entry, Event, FORMAT, Record, Sealed},
     json,
     plan::Items,
 };
 
-const OPENING: &str = r#"{"sha256":""#;
-const MIDDLE: &str = r#"","record":"#;
+use crate::error::{LedgerError, NewerFormat, SlotLocation};
+
+const LINE_PREFIX: &str = r#"{"sha256":""#;
+const RECORD_PREFIX: &str = r#"","record":"#;
 const BAD_CHECKSUM: &str = "the line does not match its checksum";
 
 /// The good lines of a slot, as records and as the bytes that they were read from.
 #[derive(Clone, Debug, Default)]
 pub struct SlotLog {
     records: Vec<Record>,
-    /// By the number of the line, for those that have any.
+    /// The `unseen` items of each record that has any, by its `seq`.
     items: BTreeMap<u32, Items>,
     bytes: Vec<u8>,
 }
@@ -36,72 +38,69 @@ pub enum Damage {
 }
 
 impl Damage {
-    /// `cure` is how the slot's lines are mended at `place`.
-    pub(crate) fn problem(self, place: &str, cure: &str, run: &str) -> Problem {
+    pub(crate) fn into_error(self, location: SlotLocation) -> LedgerError {
         match self {
-            Self::NewerFormat(format) => Problem::new(
-                Code::NewerFormat,
-                format!("{place} has format {format}, and this version reads up to {FORMAT}"),
-                "upgrade Handoff on this host",
-            ),
-            Self::Line { number, cause } => Problem::new(
-                Code::LedgerDamaged,
-                format!("{place}, line {number}: {cause}. Only this slot is stopped"),
-                format!("{cure} and take the run's own copy with `executor adopt {run}`"),
-            ),
+            Self::NewerFormat(format) => NewerFormat::Record { location, format }.into(),
+            Self::Line { number, cause } => LedgerError::Damaged { location, line: number, cause },
         }
     }
 }
 
-pub(crate) fn encode(entry: &Entry) -> String {
+pub(crate) fn encode_line(entry: &Entry) -> String {
     let record = json::to_value(entry).to_string();
-    format!("{OPENING}{}{MIDDLE}{record}}}\n", Digest::of(&record))
+    format!("{LINE_PREFIX}{}{RECORD_PREFIX}{record}}}\n", Digest::of(&record))
 }
 
 /// The record's bytes, if the line is whole.
-fn checked(line: &[u8]) -> Option<&[u8]> {
-    let (digest, rest) = line.strip_prefix(OPENING.as_bytes())?.split_at_checked(64)?;
-    let record = rest.strip_prefix(MIDDLE.as_bytes())?.strip_suffix(b"}\n")?;
+fn verify_checksum(line: &[u8]) -> Option<&[u8]> {
+    let (digest, rest) = line.strip_prefix(LINE_PREFIX.as_bytes())?.split_at_checked(64)?;
+    let record = rest.strip_prefix(RECORD_PREFIX.as_bytes())?.strip_suffix(b"}\n")?;
     (Digest::of(record).to_string().as_bytes() == digest).then_some(record)
 }
 
 /// Whether a bad last line holds the start of a second one. Inside a record, the quotes would be escaped.
 fn is_two_lines(line: &[u8]) -> bool {
-    // The first line's own opening is passed over, since the damage may have wiped it out.
+    // The first line's own prefix is skipped, since the damage may have wiped it out.
     let rest = line.get(1..).unwrap_or_default();
     let count = |mark: &str| rest.windows(mark.len()).filter(|window| *window == mark.as_bytes()).count();
-    count(OPENING) > 0 || count(MIDDLE) > 1
+    count(LINE_PREFIX) > 0 || count(RECORD_PREFIX) > 1
 }
 
 impl SlotLog {
     /// Reads up to the first damage.
     pub fn parse(mut bytes: Vec<u8>) -> (Self, Option<Damage>) {
-        let (mut lines, mut length, mut damage) = (Self::default(), 0, None);
+        let mut log = Self::default();
+        let mut good_length = 0;
+        let mut damage = None;
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let is_last = length + line.len() == bytes.len();
-            match checked(line).map(|record| lines.decode(record)) {
-                Some(Ok(entry)) => {
-                    lines.push(entry);
-                    length += line.len();
-                    continue;
+            let Some(record) = verify_checksum(line) else {
+                let is_last = good_length + line.len() == bytes.len();
+                let is_torn = is_last && !is_two_lines(line);
+                if !is_torn {
+                    damage = Some(log.damage_at_next_line(BAD_CHECKSUM.into()));
                 }
-                Some(Err(found)) => damage = Some(found),
-                None if is_last && !is_two_lines(line) => {}
-                None => damage = Some(lines.damage(BAD_CHECKSUM.into())),
+                break;
+            };
+            match log.decode(record) {
+                Ok(entry) => log.push(entry),
+                Err(found) => {
+                    damage = Some(found);
+                    break;
+                }
             }
-            break;
+            good_length += line.len();
         }
-        bytes.truncate(length);
-        (Self { bytes, ..lines }, damage)
+        bytes.truncate(good_length);
+        (Self { bytes, ..log }, damage)
     }
 
-    /// For lines that were stored whole or not at all, so that a bad last one is damage too.
-    pub(crate) fn parse_untorn(bytes: Vec<u8>) -> Result<Self, Damage> {
+    /// For a database, which stores a line whole or not at all. There, a bad last line is damage too.
+    pub(crate) fn parse_strict(bytes: Vec<u8>) -> Result<Self, Damage> {
         let length = bytes.len();
         match Self::parse(bytes) {
             (_, Some(damage)) => Err(damage),
-            (lines, None) if lines.bytes.len() < length => Err(lines.damage(BAD_CHECKSUM.into())),
-            (lines, None) => Ok(lines),
+            (log, None) if log.bytes.len() < length => Err(log.damage_at_next_line(BAD_CHECKSUM.into())),
+            (log, None) => Ok(log),
         }
     }
 
@@ -119,31 +118,32 @@ impl SlotLog {
 
     /// The `unseen` items that the slot has acted on, or may have. Intents of format 1 name none.
     pub fn acted_items(&self) -> Items {
-        acted_items(&SlotState::of(&self.records), self.with_items())
+        acted_items(&SlotState::of(&self.records), self.events_with_items())
     }
 
     /// Whether an intent of this run has named its items, so that its later ones need not.
     pub fn has_items_of(&self, run: Sealed) -> bool {
-        self.with_items().any(|(event, _)| matches!(event, Event::Intent { intent, .. } if intent.by == run))
+        self.events_with_items()
+            .any(|(event, _)| matches!(event, Event::Intent { intent, .. } if intent.by == run))
     }
 
     /// The items that the slot's intents and answers name, whatever came of them.
     pub(crate) fn named_items(&self) -> impl Iterator<Item = &Items> {
-        let named = self.with_items().filter(|(event, _)| !matches!(event, Event::Refused { .. }));
+        let named = self.events_with_items().filter(|(event, _)| !matches!(event, Event::Refused { .. }));
         named.map(|(_, items)| items)
     }
 
     /// The items for which this run was refused as `already_sent`.
     pub fn already_sent(&self, run: Sealed) -> Items {
         let is_refusal = |(event, _): &(&Event, _)| matches!(event, Event::Refused { of, .. } if *of == run);
-        self.with_items().find(is_refusal).map(|(_, items)| items.clone()).unwrap_or_default()
+        self.events_with_items().find(is_refusal).map(|(_, items)| items.clone()).unwrap_or_default()
     }
 
-    fn with_items(&self) -> impl Iterator<Item = (&Event, &Items)> {
+    fn events_with_items(&self) -> impl Iterator<Item = (&Event, &Items)> {
         self.items.iter().map(|(seq, items)| (&self.records[*seq as usize - 1].event, items))
     }
 
-    /// Without its line break. Empty if there is none.
+    /// The last line without its line break, or nothing for an empty slot.
     pub(crate) fn last_line(&self) -> &[u8] {
         self.bytes.rsplit(|&byte| byte == b'\n').nth(1).unwrap_or_default()
     }
@@ -153,7 +153,9 @@ impl SlotLog {
     }
 
     pub(crate) fn extend(&mut self, entries: Vec<Entry>, encoded: &[u8]) {
-        entries.into_iter().for_each(|entry| self.push(entry));
+        for entry in entries {
+            self.push(entry);
+        }
         self.bytes.extend(encoded);
     }
 
@@ -165,20 +167,22 @@ impl SlotLog {
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<Entry, Damage> {
-        let value = json::parse(bytes).map_err(|error| self.damage(error.to_string()))?;
+        let value = json::parse(bytes).map_err(|error| self.damage_at_next_line(error.to_string()))?;
         if let Some(format) = value["format"].as_u64().filter(|format| *format > FORMAT.into()) {
             return Err(Damage::NewerFormat(format));
         }
-        let record: Entry = json::from_value(value).map_err(|error| self.damage(error.to_string()))?;
+        let record: Entry =
+            json::from_value(value).map_err(|error| self.damage_at_next_line(error.to_string()))?;
         if record.seq != self.next_seq() {
-            return Err(
-                self.damage(format!("it holds record {}, so a line is missing or out of place", record.seq))
-            );
+            return Err(self.damage_at_next_line(format!(
+                "it holds record {}, so a line is missing or out of place",
+                record.seq
+            )));
         }
         Ok(record)
     }
 
-    fn damage(&self, cause: String) -> Damage {
+    fn damage_at_next_line(&self, cause: String) -> Damage {
         Damage::Line { number: self.next_seq(), cause }
     }
 }
