@@ -1,10 +1,10 @@
 //! The command destination. Each script adds a line to `effects` when it acts.
 
-use handoff_test_support::{ARTICLE, RUN, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, RUN, TestHome, assert_snapshot, wait_until};
 
 use crate::RESULT;
 
-fn shipping(script: &str, settings: &str) -> TestHome {
+fn command_home(script: &str, settings: &str) -> TestHome {
     let destination =
         "[destinations.ship]\nkind = \"command\"\nargv = [\"./ship.sh\"]\nlands_within = \"10ms\"";
     let home = TestHome::article_job(&format!("{destination}\n{settings}")).sealed();
@@ -17,7 +17,7 @@ const PROBE: &str = r#"probe = ["grep", "-q", ".", "effects"]"#;
 
 #[test]
 fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
-    let home = shipping(
+    let home = command_home(
         r#"cat >stdin; echo "$HANDOFF_KEY $HANDOFF_TITLE" >>effects; echo building; echo '{"url": "https://example.org/d/1"}'"#,
         "",
     );
@@ -32,25 +32,28 @@ fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
 
 #[test]
 fn a_failing_command_may_have_acted() {
-    let home = shipping("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
-    home.run().assert_status("in_doubt").assert_stderr_contains("exited with code 1: lost the connection");
+    let home = command_home("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("in_doubt");
     assert_eq!(home.read("effects"), "\n");
 }
 
 #[test]
 fn a_command_that_cannot_start_has_not() {
-    let home = shipping("echo >>effects", "");
+    let home = command_home("echo >>effects", "");
     home.shell("chmod -x ship.sh");
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("did not start");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     home.shell("chmod +x ship.sh");
     home.run().assert_status("published");
 }
 
 #[test]
 fn a_time_out_ends_the_commands_children_too() {
-    let home = shipping("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
-    home.run().assert_status("in_doubt").assert_stderr_contains("time limit");
+    let home = command_home("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     let stat = format!("/proc/{}/stat", home.read("child").trim());
     wait_until("the child has ended", || {
         std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "))
@@ -59,14 +62,14 @@ fn a_time_out_ends_the_commands_children_too() {
 
 #[test]
 fn a_probe_finds_an_effect_whose_command_failed() {
-    let home = shipping("echo done >>effects; exit 1", PROBE);
+    let home = command_home("echo done >>effects; exit 1", PROBE);
     home.run().assert_status("published");
     assert_eq!(home.read("effects"), "done\n");
 }
 
 #[test]
 fn a_probe_that_finds_nothing_lets_the_next_run_send() {
-    let home = shipping("test -e tried || { touch tried; exit 1; }; echo done >>effects", PROBE);
+    let home = command_home("test -e tried || { touch tried; exit 1; }; echo done >>effects", PROBE);
     home.run().assert_status("deferred unavailable");
     home.run().assert_status("published");
     assert_eq!(home.read("effects"), "done\n");
@@ -74,9 +77,10 @@ fn a_probe_that_finds_nothing_lets_the_next_run_send() {
 
 #[test]
 fn a_broken_probe_proves_nothing() {
-    let home = shipping("echo >>effects; exit 1", r#"probe = ["sh", "-c", "exit 2"]"#);
+    let home = command_home("echo >>effects; exit 1", r#"probe = ["sh", "-c", "exit 2"]"#);
     home.run().assert_status("deferred unavailable");
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("The search for it failed");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read("effects"), "\n");
 }
 
@@ -86,7 +90,7 @@ const UNTIL_GO: &str = "while test -e effects && ! test -e go; do sleep 0.02; do
 #[test]
 fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not() {
     let daemon = "(while test -e effects; do sleep 0.1; done) &";
-    let home = shipping(
+    let home = command_home(
         &format!("{daemon}\ntouch started; {UNTIL_GO}; cat >stdin; echo said; echo done >>effects"),
         PROBE,
     );
@@ -95,7 +99,8 @@ fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not(
     executor.kill().unwrap();
     executor.wait().unwrap();
 
-    home.run().assert_status("deferred locked").assert_stderr_contains("is still running");
+    let output = home.run().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["resolve", RUN, "--step", "ship", "--not-done"]).assert_status("deferred locked");
     home.write("go", "");
     wait_until("the step is free", || home.run().status() != "deferred locked");
@@ -107,9 +112,10 @@ fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not(
 fn it_gets_its_own_secrets_and_not_the_models() {
     let settings = "env.TOKEN = { env = \"SHIP\" }\n[model]\nprovider = \"openai\"\nname = \"m\"\napi_key = { env = \"MODEL_KEY\" }";
     let home =
-        shipping("echo \"$TOKEN/$MODEL_KEY\" >>effects; echo \"bad token $TOKEN\" >&2; exit 1", settings);
+        command_home("echo \"$TOKEN/$MODEL_KEY\" >>effects; echo \"bad token $TOKEN\" >&2; exit 1", settings);
     let home = home.with_variable("SHIP", "SECRET-ship").with_variable("MODEL_KEY", "SECRET-model");
-    home.run().assert_status("in_doubt").assert_stderr_contains("bad token [secret]");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read("effects"), "SECRET-ship/\n");
     home.assert_not_stored("SECRET-");
 }

@@ -1,12 +1,12 @@
 //! The directory destination.
 
-use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, assert_snapshot};
 use serde_json::json;
 
 const POST: &str = "public/2027-01-04-this-week-8b5c110b5298.md";
 const AWKWARD_TITLE: &str = r#"Año: "1" --- it's #2 \ +++ 100% & más 🎉"#;
 
-fn site(settings: &str) -> TestHome {
+fn site_home(settings: &str) -> TestHome {
     TestHome::article_job(&format!(
         "[destinations.site]\nkind = \"directory\"\npath = \"public\"\n{settings}"
     ))
@@ -14,7 +14,7 @@ fn site(settings: &str) -> TestHome {
 
 #[test]
 fn the_file_is_front_matter_and_then_the_sealed_bytes() {
-    let home = site("url = \"https://example.org/{year}/{slug}/\"").sealed();
+    let home = site_home("url = \"https://example.org/{year}/{slug}/\"").sealed();
     assert_eq!(
         home.run().assert_status("published").json_line()["url"],
         "https://example.org/2027/this-week-8b5c110b5298/"
@@ -27,7 +27,7 @@ fn the_file_is_front_matter_and_then_the_sealed_bytes() {
 
 #[test]
 fn a_title_cannot_choose_the_folder() {
-    let home = site("");
+    let home = site_home("");
     home.draft_article("../../etc/passwd", ARTICLE);
     home.seal_draft(SLOT).assert_status("sealed");
     home.run().assert_status("published");
@@ -36,7 +36,7 @@ fn a_title_cannot_choose_the_folder() {
 
 #[test]
 fn two_runs_with_one_title_on_one_day_are_two_files() {
-    let home = site("").sealed();
+    let home = site_home("").sealed();
     home.run().assert_status("published");
     home.seal_draft("2027-01-04T08:00:00Z").assert_status("sealed");
     home.executor(&["run", "digest/2027-01-04T080000Z"]).assert_status("published");
@@ -45,15 +45,16 @@ fn two_runs_with_one_title_on_one_day_are_two_files() {
 
 #[test]
 fn another_file_is_never_replaced() {
-    let home = site("").sealed();
+    let home = site_home("").sealed();
     home.write(POST, "someone else's");
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("with other contents");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read(POST), "someone else's");
 }
 
 #[test]
 fn a_post_that_a_person_deleted_is_not_written_again() {
-    let home = site("").sealed();
+    let home = site_home("").sealed();
     home.run().assert_status("published");
     home.shell("rm -r public");
     home.run().assert_status("published");
@@ -62,16 +63,15 @@ fn a_post_that_a_person_deleted_is_not_written_again() {
 
 #[test]
 fn markup_that_a_site_generator_would_run_is_not_sealed() {
-    let home = site("");
+    let home = site_home("");
     home.draft_article("This week", &format!("{ARTICLE}\n```\n{{% include secrets %}}\n```\n"));
-    home.seal_draft(SLOT)
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("line 10: a site generator would run");
+    let output = home.seal_draft(SLOT).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
     assert!(!home.path(RUN).exists());
 }
 
 fn publish_awkward_post(path: &str, front_matter: &str) -> TestHome {
-    let home = site(&format!("front_matter = \"{front_matter}\""));
+    let home = site_home(&format!("front_matter = \"{front_matter}\""));
     home.edit("jobs/digest.toml", "public", path);
     let content = json!({ "article": { "title": AWKWARD_TITLE, "tags": ["no", "año 2027"] } });
     home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);

@@ -1,6 +1,6 @@
 //! The ways back: `resolve`, `adopt`, `list` and `planner repair`.
 
-use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome};
+use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome, assert_snapshot};
 
 use crate::{REPAIR, RESULT, hook_home, ok, steps::post_then_toot};
 
@@ -13,11 +13,11 @@ fn a_lost_reply_resolved_as_done_is_never_sent_again() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "");
     home.run().assert_status("in_doubt");
-    home.executor(&["resolve", RUN, "--step", "hok", "--done"])
-        .assert_status("error usage")
-        .assert_stderr_contains("did you mean `hook`?");
+    let output = home.executor(&["resolve", RUN, "--step", "hok", "--done"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     resolve(&home, "--done").assert_status("published");
-    resolve(&home, "--not-done").assert_status("error usage").assert_stderr_contains("never opened again");
+    let output = resolve(&home, "--not-done").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
@@ -38,7 +38,8 @@ fn a_doubt_comes_before_a_changed_job() {
     let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
     home.run().assert_status("deferred unavailable");
     home.edit("jobs/digest.toml", "/in", "/elsewhere");
-    home.run().assert_status("in_doubt").assert_stderr_contains("its destination has changed");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -49,9 +50,8 @@ fn a_lost_ledger_is_noticed_and_adopted() {
     home.run().assert_status("deferred rate_limited");
     let ledger = home.ledger(RUN);
     home.lose_ledger();
-    home.run()
-        .assert_status("refused ledger_behind")
-        .assert_stderr_contains("executor adopt digest/2027-01-04T070000Z");
+    let output = home.run().assert_status("refused ledger_behind");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["adopt", RUN]).assert_status("sealed");
     assert_eq!(home.ledger(RUN), ledger);
     home.run().assert_status("published");
@@ -107,10 +107,8 @@ fn a_damaged_ledger_stops_its_own_slot_alone() {
     let home = hook_home(&server, "");
     home.run().assert_status("published");
     home.replace_ledger(RUN, &home.ledger(RUN).replace(r#""seq":1"#, r#""seq":7"#));
-    home.run()
-        .assert_status("failed ledger_damaged")
-        .assert_stderr_contains("digest/2027-01-04T070000Z")
-        .assert_stderr_contains(", line 1: ");
+    let output = home.run().assert_status("failed ledger_damaged");
+    assert_snapshot!(output.stderr, @"");
     home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     home.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
 
@@ -132,9 +130,8 @@ fn a_repair_replaces_its_run_for_good() {
     home.planner(&["repair", RUN, "--keep"]).assert_status("refused replaced");
     assert_eq!(home.plan().json_line()["run"], REPAIR);
 
-    home.run()
-        .assert_status("refused replaced")
-        .assert_stderr_contains("executor run digest/2027-01-04T070000Z.r2");
+    let output = home.run().assert_status("refused replaced");
+    assert_snapshot!(output.stderr, @"");
     home.shell(&format!("mv {REPAIR} moved"));
     home.run().assert_status("refused replaced");
     home.executor(&["run", "moved"]).assert_status("published");
@@ -151,7 +148,8 @@ fn keep_seals_the_same_content_under_todays_job() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.edit("jobs/digest.toml", "/in", "/new");
-    home.run().assert_status("refused job_changed").assert_stderr_contains("--keep");
+    let output = home.run().assert_status("refused job_changed");
+    assert_snapshot!(output.stderr, @"");
     home.shell(&format!("planner repair {RUN} --keep | executor run -")).assert_status("published");
     assert_eq!(
         (server.requests()[0].path.as_str(), server.requests()[0].json()["body"].as_str()),
@@ -159,28 +157,26 @@ fn keep_seals_the_same_content_under_todays_job() {
     );
     home.edit("jobs/digest.toml", "/new", "/in");
     home.run().assert_status("refused replaced");
-    home.planner(&["repair", REPAIR, "--keep"])
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("already done");
+    let output = home.planner(&["repair", REPAIR, "--keep"]).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
     let server = Server::replying([ok(), Reply::text(422, "too long"), ok()]);
     let home = post_then_toot(&server, "");
-    home.run().assert_status("failed send_failed").assert_stderr_contains("too long");
+    let output = home.run().assert_status("failed send_failed");
+    assert_snapshot!(output.stderr, @"");
     home.write("draft/toot.raw.md", "{steps.post.url}");
     home.draft_article("Another title", ARTICLE);
-    home.planner(&["repair", RUN, "--from", "draft"])
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("step `post` is already done");
+    let output = home.planner(&["repair", RUN, "--from", "draft"]).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
 
     // A planner on another host has not seen the journal, so the executor must refuse it too.
     home.shell(&format!("mv {RUN}/journal.jsonl journal"));
     home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed");
-    home.executor(&["run", REPAIR])
-        .assert_status("refused violates_plan")
-        .assert_stderr_contains("step `post` is already done");
+    let output = home.executor(&["run", REPAIR]).assert_status("refused violates_plan");
+    assert_snapshot!(output.stderr, @"");
 
     home.draft_article("This week", ARTICLE);
     home.shell(&format!("planner repair {REPAIR} --from draft | executor run -")).assert_status("published");
@@ -194,9 +190,9 @@ fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
     let home = hook_home(&server, "");
     home.run().assert_status("in_doubt");
     home.draft_article("Another title", ARTICLE);
-    home.shell(&format!("planner repair {RUN} --from draft | executor run -"))
-        .assert_status("in_doubt")
-        .assert_stderr_contains("This week");
+    let output =
+        home.shell(&format!("planner repair {RUN} --from draft | executor run -")).assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 1);
 }
 

@@ -1,14 +1,14 @@
 //! `executor run -`, and naming a run.
 
-use handoff_test_support::{RUN, SLOT, TestHome};
+use handoff_test_support::{RUN, SLOT, TestHome, assert_snapshot};
 
-fn site() -> TestHome {
+fn site_home() -> TestHome {
     TestHome::article_job("destinations.site = { kind = \"directory\", path = \"public\" }").sealed()
 }
 
 #[test]
 fn the_planners_line_is_run_from_any_folder() {
-    let home = site();
+    let home = site_home();
     let pipe = format!(
         "mkdir away; cd away; export HANDOFF_HOME=..; planner plan digest --slot {SLOT} | executor run -"
     );
@@ -18,36 +18,31 @@ fn the_planners_line_is_run_from_any_folder() {
 
 #[test]
 fn the_planners_failure_is_the_pipelines() {
-    site()
-        .shell("planner plan digets | executor run -")
-        .assert_status("error usage")
-        .assert_stderr_contains("did you mean `digest`?");
+    let output = site_home().shell("planner plan digets | executor run -").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
-    let home = site();
+    let home = site_home();
     let output =
         home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
     assert_eq!((output.code, output.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
-    output.assert_stderr_contains("stdin, line 1");
-    home.shell("executor run - </dev/zero")
-        .assert_status("error usage")
-        .assert_stderr_contains("limit of 1 MiB");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.shell("executor run - </dev/zero").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn wrong_usage_still_prints_a_line() {
-    site().executor(&["run"]).assert_status("error usage");
-    site()
-        .executor(&["run", "digest/2031-01-01T000000Z"])
-        .assert_status("error usage")
-        .assert_stderr_contains("there is no run folder");
+    site_home().executor(&["run"]).assert_status("error usage");
+    let output = site_home().executor(&["run", "digest/2031-01-01T000000Z"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn a_closed_pipe_does_not_stop_a_run() {
-    let home = site();
+    let home = site_home();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let status = home
@@ -62,9 +57,7 @@ fn a_closed_pipe_does_not_stop_a_run() {
 
 #[test]
 fn verify_states_its_scope() {
-    let verified = site().executor(&["verify", "digest/2027-01-04T070000Z"]);
+    let verified = site_home().executor(&["verify", "digest/2027-01-04T070000Z"]);
     assert_eq!(verified.code, Some(0));
-    for words in ["Checked:", "(4 files)", "language (en)", "Not checked:", "who sealed it"] {
-        assert!(verified.stdout.contains(words), "{words} in {}", verified.stdout);
-    }
+    assert_snapshot!(verified.stdout, @"");
 }

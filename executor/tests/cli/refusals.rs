@@ -1,6 +1,6 @@
 //! Folders that must send nothing.
 
-use handoff_test_support::{RUN, Server, TestHome};
+use handoff_test_support::{MessageTable, RUN, Server, TestHome, assert_snapshot};
 use serde_json::json;
 
 use crate::{RESULT, hook_home, ok};
@@ -16,29 +16,32 @@ fn a_folder_that_is_not_as_sealed_sends_nothing_and_is_not_written_to() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     let cases = [
-        ("rm SHA256SUMS", "refused unsealed", "is not sealed"),
-        ("echo more >>article.raw.md", "refused tampered", "article.raw.md has changed"),
-        ("rm article.raw.md", "refused tampered", "article.raw.md is missing"),
-        ("touch .hidden", "refused tampered", "is an extra file"),
-        ("mkdir inputs; touch inputs/late.txt", "refused tampered", "is an extra file"),
-        ("mkdir more", "refused tampered", "is an extra folder"),
-        ("mv article.raw.md ..; ln -s ../article.raw.md .", "refused tampered", "is a link"),
-        ("mv SHA256SUMS ..; ln -s ../SHA256SUMS .", "refused tampered", "is a link"),
-        ("ln -s /tmp inputs", "refused tampered", "is a link"),
-        ("ln -s ../elsewhere publish-result.json", "refused tampered", "is a link"),
-        ("rm article.raw.md; mkfifo article.raw.md", "refused tampered", "special file"),
-        ("sha256sum ../jobs/digest.toml >>SHA256SUMS", "refused tampered", "is not a path inside"),
-        ("sha256sum plan.json >>SHA256SUMS", "refused tampered", "is listed twice"),
-        (": >SHA256SUMS", "refused tampered", "is an extra file"),
-        ("echo nonsense >>SHA256SUMS", "refused tampered", "SHA256SUMS, line 5"),
-        ("truncate -s 1G article.raw.md", "refused tampered", "larger than the limit"),
+        ("rm SHA256SUMS", "refused unsealed"),
+        ("echo more >>article.raw.md", "refused tampered"),
+        ("rm article.raw.md", "refused tampered"),
+        ("touch .hidden", "refused tampered"),
+        ("mkdir inputs; touch inputs/late.txt", "refused tampered"),
+        ("mkdir more", "refused tampered"),
+        ("mv article.raw.md ..; ln -s ../article.raw.md .", "refused tampered"),
+        ("mv SHA256SUMS ..; ln -s ../SHA256SUMS .", "refused tampered"),
+        ("ln -s /tmp inputs", "refused tampered"),
+        ("ln -s ../elsewhere publish-result.json", "refused tampered"),
+        ("rm article.raw.md; mkfifo article.raw.md", "refused tampered"),
+        ("sha256sum ../jobs/digest.toml >>SHA256SUMS", "refused tampered"),
+        ("sha256sum plan.json >>SHA256SUMS", "refused tampered"),
+        (": >SHA256SUMS", "refused tampered"),
+        ("echo nonsense >>SHA256SUMS", "refused tampered"),
+        ("truncate -s 1G article.raw.md", "refused tampered"),
     ];
-    for (change, status, cause) in cases {
+    let mut messages = MessageTable::default();
+    for (change, status) in cases {
         let before = home.shell(&format!("rm -rf copy; cp -r {RUN} copy; cd copy; {change}; ls -A")).stdout;
-        home.executor(&["run", "copy"]).assert_status(status).assert_stderr_contains(cause);
+        let output = home.executor(&["run", "copy"]).assert_status(status);
+        messages.add(change, &output);
         assert_eq!(home.executor(&["verify", "copy"]).code, Some(3), "{change}");
         assert_eq!(home.shell("ls -A copy").stdout, before, "{change}");
     }
+    assert_snapshot!(messages);
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -46,28 +49,32 @@ fn a_folder_that_is_not_as_sealed_sends_nothing_and_is_not_written_to() {
 fn a_folder_resealed_by_hand_is_held_to_the_job() {
     let server = Server::replying([ok()]);
     let edits = [
-        ("article.raw.md", "## Fixed", "## Other", "its headings are"),
-        ("article.raw.md", "You can", "<script>alert(1)</script> You can", "raw HTML"),
-        ("plan.json", r#""title": "This week""#, r#""title": "Hello @all""#, "@mention"),
-        ("plan.json", r#""language": "en""#, r#""language": "es""#, "`language` must be `en`"),
-        ("plan.json", "## Fixed", "## Other", "the outline must be"),
-        ("plan.json", r#""to": "hook""#, r#""to": "elsewhere""#, "`to` must be one of"),
-        ("plan.json", r#""step": "hook""#, r#""step": "hook-again""#, "`result`"),
-        ("plan.json", r#""action": "act""#, r#""action": "give_up""#, "never sealed"),
-        ("plan.json", r#""action": "act""#, r#""action": "skip""#, "`decision`"),
-        ("plan.json", r#""action": "act""#, r#""action": "skip", "action": "act""#, "duplicate key"),
-        ("plan.json", r#""format": 1"#, r#""format": 1, "force": true"#, "unknown field"),
+        ("article.raw.md", "## Fixed", "## Other"),
+        ("article.raw.md", "You can", "<script>alert(1)</script> You can"),
+        ("plan.json", r#""title": "This week""#, r#""title": "Hello @all""#),
+        ("plan.json", r#""language": "en""#, r#""language": "es""#),
+        ("plan.json", "## Fixed", "## Other"),
+        ("plan.json", r#""to": "hook""#, r#""to": "elsewhere""#),
+        ("plan.json", r#""step": "hook""#, r#""step": "hook-again""#),
+        ("plan.json", r#""action": "act""#, r#""action": "give_up""#),
+        ("plan.json", r#""action": "act""#, r#""action": "skip""#),
+        ("plan.json", r#""action": "act""#, r#""action": "skip", "action": "act""#),
+        ("plan.json", r#""format": 1"#, r#""format": 1, "force": true"#),
     ];
-    for (file, from, to, cause) in edits {
+    let mut messages = MessageTable::default();
+    for (file, from, to) in edits {
         let home = hook_home(&server, "");
         home.edit(&format!("{RUN}/{file}"), from, to);
         home.reseal(RUN);
-        home.run().assert_status("refused violates_plan").assert_stderr_contains(cause);
+        let output = home.run().assert_status("refused violates_plan");
+        messages.add(format!("{file}: {from} => {to}"), &output);
     }
+    assert_snapshot!(messages);
     let home = hook_home(&server, "");
     home.write(&format!("{RUN}/extra.sh"), "true");
     home.reseal(RUN);
-    home.run().assert_status("refused violates_plan").assert_stderr_contains("extra.sh");
+    let output = home.run().assert_status("refused violates_plan");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -81,10 +88,8 @@ fn the_folders_own_copy_of_the_job_grants_nothing() {
     home.draft_article("This week", &format!("{}<script>1</script>\n", handoff_test_support::ARTICLE));
     home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
     home.write(JOB, strict);
-    home.run()
-        .assert_status("refused job_changed")
-        .assert_stderr_contains("raw HTML")
-        .assert_stderr_contains("Nothing has been sent");
+    let output = home.run().assert_status("refused job_changed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -93,7 +98,8 @@ fn a_new_address_is_a_changed_job_and_a_new_prompt_is_not() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     home.edit(JOB, "/in", "/elsewhere");
-    home.run().assert_status("refused job_changed").assert_stderr_contains("the destination `hook`");
+    let output = home.run().assert_status("refused job_changed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.json(RESULT)["error"]["code"], "job_changed");
 
     home.edit(JOB, "/elsewhere", "/in");
@@ -147,7 +153,8 @@ fn an_expired_run_stays_expired_and_cannot_extend_itself() {
     let created = home.json(&plan())["created_at"].to_string();
     home.edit(&plan(), &created, r#""2020-01-01T00:00:00Z""#);
     home.reseal(RUN);
-    home.run().assert_status("refused expired").assert_stderr_contains("2020-01-08");
+    let output = home.run().assert_status("refused expired");
+    assert_snapshot!(output.stderr, @"");
 
     home.edit(JOB, "prompt =", "expires_after = \"90years\"\nprompt =");
     home.run().assert_status("refused expired");
@@ -162,7 +169,8 @@ fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
     home.seal_draft("2026-01-04T07:00:00Z").assert_status("sealed");
     home.seal_draft("2026-01-11T07:00:00Z").assert_status("sealed");
     run("11").assert_status("published");
-    run("04").assert_status("refused stale").assert_stderr_contains("2026-01-11T070000Z");
+    let output = run("04").assert_status("refused stale");
+    assert_snapshot!(output.stderr, @"");
 
     home.edit(JOB, "prompt =", "catch_up = \"all\"\nprompt =");
     run("04").assert_status("published");
@@ -187,7 +195,8 @@ fn the_operators_own_check_binds_a_resealed_folder() {
     let home = home.sealed();
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Rival users can");
     home.reseal(RUN);
-    home.run().assert_status("refused violates_plan").assert_stderr_contains("3:Rival users");
+    let output = home.run().assert_status("refused violates_plan");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.names("public"), [""; 0]);
 }
 
@@ -196,7 +205,8 @@ fn a_newer_format_is_refused_by_name() {
     let home = hook_home(&Server::replying([ok()]), "");
     home.edit(&plan(), r#""format": 1"#, r#""format": 2, "novelty": 1"#);
     home.reseal(RUN);
-    home.run().assert_status("refused newer_format").assert_stderr_contains("format 2");
+    let output = home.run().assert_status("refused newer_format");
+    assert_snapshot!(output.stderr, @"");
     assert!(!home.path(RESULT).exists());
 }
 

@@ -1,6 +1,6 @@
 //! Runs with several steps.
 
-use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use handoff_test_support::{ARTICLE, MessageTable, RUN, Reply, SLOT, Server, TestHome, assert_snapshot};
 use serde_json::{Value, json};
 
 use crate::{RESULT, ok};
@@ -33,7 +33,8 @@ fn statuses(home: &TestHome) -> Vec<Value> {
 fn a_run_resumes_at_the_step_that_stopped() {
     let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
     let home = post_then_toot(&server, "");
-    home.run().assert_status("deferred rate_limited").assert_stderr_contains("Done: `post`");
+    let output = home.run().assert_status("deferred rate_limited");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(statuses(&home), ["published", "deferred"]);
     home.run().assert_status("published");
     let bodies: Vec<_> = server.requests().iter().map(|request| request.json()["body"].clone()).collect();
@@ -47,9 +48,8 @@ fn a_run_resumes_at_the_step_that_stopped() {
 fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
     let server = Server::replying([ok()]);
     let home = post_then_toot(&server, r#"expect = { url_host = "dev.to" }"#);
-    home.run()
-        .assert_status("failed unexpected_result")
-        .assert_stderr_contains("expects an address on dev.to");
+    let output = home.run().assert_status("failed unexpected_result");
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("failed unexpected_result");
     assert_eq!((statuses(&home), server.requests().len()), (vec![json!("failed"), json!("not_started")], 1));
 }
@@ -58,9 +58,8 @@ fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
 fn a_message_is_never_sent_with_a_hole_in_it() {
     let server = Server::replying([Reply::text(200, r#"{"url": "javascript:alert(1)"}"#)]);
     let home = post_then_toot(&server, "");
-    home.run()
-        .assert_status("failed unexpected_result")
-        .assert_stderr_contains("needs the address of step `post`");
+    let output = home.run().assert_status("failed unexpected_result");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["resolve", RUN, "--step", "post", "--done", "--url", "https://example.org/7"])
         .assert_status("sealed");
     home.run().assert_status("published");
@@ -90,14 +89,10 @@ fn a_condition_is_given_parameters_as_arguments_and_never_as_code() {
     home.run().assert_status("deferred condition");
     home.write("green-a b", "");
     home.run().assert_status("published");
-    job(r#"["test", "{comit}"]"#)
-        .plan()
-        .assert_status("error bad_job")
-        .assert_stderr_contains("no parameter for {comit}");
-    job(r#"["sh", "-c", "test {commit}"]"#)
-        .plan()
-        .assert_status("error bad_job")
-        .assert_stderr_contains("shell code");
+    let output = job(r#"["test", "{comit}"]"#).plan().assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
+    let output = job(r#"["sh", "-c", "test {commit}"]"#).plan().assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -113,7 +108,7 @@ fn a_failure_may_let_later_steps_go_on() {
     assert_eq!(statuses(&home), ["failed", "published"]);
 }
 
-fn triage() -> TestHome {
+fn triage_home() -> TestHome {
     let home = TestHome::new(
         r#"review = "none"
         inputs.issues.file = "issues.json"
@@ -141,7 +136,7 @@ fn labels(labels: &[(u32, &str)]) -> Value {
 
 #[test]
 fn parameters_reach_a_command_as_text() {
-    let home = triage();
+    let home = triage_home();
     home.draft(&labels(&[(412, "$(touch x); `touch x` {issue}"), (413, "a b")]), &[]);
     home.seal_draft(SLOT).assert_status("sealed");
     home.run().assert_status("published");
@@ -151,19 +146,22 @@ fn parameters_reach_a_command_as_text() {
 
 #[test]
 fn parameters_stay_inside_the_job() {
-    let home = triage();
+    let home = triage_home();
     let long = "x".repeat(41);
-    let cases: [(&[_], _); 5] = [
-        (&[(999, "a")], "not among the values shown"),
-        (&[(412, "--force")], "read it as an option"),
-        (&[(412, long.as_str())], "longer than 40"),
-        (&[(412, "a"), (412, "b")], "`label[412]` is listed twice"),
-        (&[(412, "a"), (413, "b"), (412, "c")], "allowed: at most 2"),
+    let cases: [&[_]; 5] = [
+        &[(999, "a")],
+        &[(412, "--force")],
+        &[(412, long.as_str())],
+        &[(412, "a"), (412, "b")],
+        &[(412, "a"), (413, "b"), (412, "c")],
     ];
-    for (chosen, cause) in cases {
+    let mut messages = MessageTable::default();
+    for chosen in cases {
         home.draft(&labels(chosen), &[]);
-        home.seal_draft(SLOT).assert_status("failed check_failed").assert_stderr_contains(cause);
+        let output = home.seal_draft(SLOT).assert_status("failed check_failed");
+        messages.add(format!("{chosen:?}"), &output);
     }
+    assert_snapshot!(messages);
     home.draft(&labels(&[]), &[]);
     home.seal_draft(SLOT).assert_status("sealed");
     home.run().assert_status("skipped");
@@ -206,9 +204,8 @@ fn the_address_of_a_step_with_a_key_is_checked_and_can_be_supplied() {
 
     let server = Server::replying([Reply::text(200, "")]);
     let home = post_then_toot(&server, KEYED);
-    home.run()
-        .assert_status("failed unexpected_result")
-        .assert_stderr_contains("--step 'post[en]' --done --url URL");
+    let output = home.run().assert_status("failed unexpected_result");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["resolve", RUN, "--step", "post[en]", "--done", "--url", "https://example.org/7"]);
     home.run().assert_status("published");
     assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");

@@ -1,6 +1,8 @@
 //! The webhook destination, counted at the receiver.
 
-use handoff_test_support::{ARTICLE, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+use handoff_test_support::{
+    ARTICLE, MessageTable, RUN, Reply, Server, TestHome, assert_snapshot, closed_port_url, wait_until,
+};
 use serde_json::json;
 
 use crate::{RESULT, hook_home, ok};
@@ -61,10 +63,8 @@ fn each_answer_has_its_status_and_only_a_known_failure_is_tried_again() {
 fn a_time_out_is_a_doubt() {
     let server = Server::replying([Reply::Hang]);
     let home = hook_home(&server, "timeout = \"1s\"");
-    home.run()
-        .assert_status("in_doubt")
-        .assert_stderr_contains("no answer in time")
-        .assert_stderr_contains("--step hook --not-done");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -73,7 +73,8 @@ fn a_refused_connection_is_known_to_have_sent_nothing() {
     let home = TestHome::article_job("destinations.hook = { kind = \"webhook\", url = { file = \"url\" } }")
         .sealed();
     home.write("url", url);
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("Nothing has been sent");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     let server = Server::replying([ok()]);
     home.write("url", &server.url);
     home.run().assert_status("published");
@@ -85,7 +86,8 @@ fn retry_after_is_obeyed() {
     let server = Server::replying([Reply::text(429, "").with_header("retry-after", "3600"), ok()]);
     let home = hook_home(&server, "");
     home.run().assert_status("deferred rate_limited");
-    home.run().assert_status("deferred rate_limited").assert_stderr_contains("no retry before");
+    let output = home.run().assert_status("deferred rate_limited");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -109,7 +111,8 @@ fn a_kill_between_the_post_and_its_reply_never_posts_twice() {
 fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "idempotent = \"24h\"\nlands_within = \"10ms\"");
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("may have reached");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("published");
     let [first, second] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
     assert_eq!(
@@ -120,13 +123,16 @@ fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
 
 #[test]
 fn a_key_that_may_be_forgotten_before_a_repeat_arrives_is_not_relied_on() {
+    let mut messages = MessageTable::default();
     for slowness in ["timeout = \"10m\"\nlands_within = \"1s\"", "lands_within = \"5m\""] {
         let server = Server::replying([Reply::Drop, ok()]);
         let home = hook_home(&server, &format!("idempotent = \"10m\"\n{slowness}"));
-        home.run().assert_status("in_doubt").assert_stderr_contains("no longer remember");
+        let output = home.run().assert_status("in_doubt");
+        messages.add(slowness, &output);
         home.run().assert_status("in_doubt");
         assert_eq!(server.requests().len(), 1);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
@@ -134,8 +140,10 @@ fn a_later_refusal_does_not_clear_an_earlier_doubt() {
     let server = Server::replying([Reply::Drop, Reply::text(401, ""), Reply::text(422, "")]);
     let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
     home.run().assert_status("deferred unavailable");
-    home.run().assert_status("deferred auth").assert_stderr_contains("may have reached");
-    home.run().assert_status("in_doubt").assert_stderr_contains("says nothing of the first request");
+    let output = home.run().assert_status("deferred auth");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.run().assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -166,7 +174,8 @@ fn secrets_reach_the_receiver_and_nowhere_else() {
     });
     let hook = r#"destinations.hook = { kind = "webhook", url = { env = "HOOK" }, headers.Authorization = { credential = "token" } }"#;
     let home = TestHome::article_job(hook).sealed();
-    home.run().assert_status("deferred auth").assert_stderr_contains("the variable HOOK: it is not set");
+    let output = home.run().assert_status("deferred auth");
+    assert_snapshot!(output.stderr, @"");
 
     home.write("credentials/token", "Bearer SECRET-of-the-header\n");
     let home = home
@@ -174,9 +183,10 @@ fn secrets_reach_the_receiver_and_nowhere_else() {
         .with_variable("CREDENTIALS_DIRECTORY", "credentials");
     let runs = [
         home.executor(&["run", RUN, "--dry-run"]).assert_status("sealed"),
-        home.run().assert_status("deferred auth").assert_stderr_contains("[secret]"),
+        home.run().assert_status("deferred auth"),
         home.run().assert_status("published"),
     ];
+    assert_snapshot!(runs[1].stderr, @"");
     assert_eq!(server.requests()[1].header("authorization"), Some("Bearer SECRET-of-the-header"));
     assert!(!format!("{runs:?}").contains("SECRET-of"), "{runs:#?}");
     home.assert_not_stored("SECRET-of");
@@ -199,11 +209,9 @@ fn a_dry_run_shows_the_request_and_changes_nothing() {
     let server = Server::replying([ok()]);
     let home = hook_home(&server, "");
     let before = home.shell("find . | sort").stdout;
-    let line = home
-        .executor(&["run", RUN, "--dry-run"])
-        .assert_status("sealed")
-        .assert_stderr_contains("+ hook would POST")
-        .json_line();
+    let output = home.executor(&["run", RUN, "--dry-run"]).assert_status("sealed");
+    assert_snapshot!(output.stderr, @"");
+    let line = output.json_line();
     assert_eq!((home.shell("find . | sort").stdout, server.requests().len()), (before, 0));
     home.run().assert_status("published");
     assert_eq!(line["would_send"][0]["payload"], server.requests()[0].body);

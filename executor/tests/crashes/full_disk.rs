@@ -2,7 +2,7 @@
 //!
 //! A limit on the size of files needs no privilege, unlike a small file system. The error is EFBIG, not ENOSPC.
 
-use handoff_test_support::{CommandOutput, RUN, Reply};
+use handoff_test_support::{CommandOutput, MessageTable, RUN, Reply, assert_snapshot};
 use serde_json::json;
 
 use crate::{audit, fixture::CrashFixture, steps::Step};
@@ -21,27 +21,27 @@ fn long_url() -> String {
 
 #[test]
 fn before_the_effect_it_defers_and_sends_nothing() {
+    let mut messages = MessageTable::default();
     for step in Step::ALL {
         let fixture = CrashFixture::new(&[step]);
         // With one block, the start of the intent reaches the file.
         for blocks in [0, 1] {
-            run_with_files_up_to(&fixture, blocks)
-                .assert_status("deferred unavailable")
-                .assert_stderr_contains("Nothing has been sent");
+            let output = run_with_files_up_to(&fixture, blocks).assert_status("deferred unavailable");
+            messages.add(format!("{}, {blocks} blocks", step.id()), &output);
             assert_eq!(fixture.effects(step), 0);
         }
         fixture.home.run().assert_status("published");
         assert_eq!(fixture.effects(step), 1);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn after_the_effect_it_prints_the_receipt_and_is_in_doubt() {
     let step = Step::BlindWebhook;
     let fixture = CrashFixture::answering(&[step], |_| Reply::json(200, &json!({ "url": long_url() })));
-    let output = run_with_files_up_to(&fixture, ONE_INTENT_BLOCKS)
-        .assert_status("in_doubt")
-        .assert_stderr_contains("could not be recorded");
+    let output = run_with_files_up_to(&fixture, ONE_INTENT_BLOCKS).assert_status("in_doubt");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(output.json_line()["url"], long_url());
 
     fixture.home.run().assert_status("in_doubt");

@@ -3,7 +3,7 @@
 use handoff_test_support::RUN;
 
 use crate::{
-    audit::{self, Breach},
+    audit::{self, Violation},
     fixture::CrashFixture,
     points::{crash_at, passed_by},
     setting,
@@ -14,7 +14,11 @@ const EXECUTOR_RUN: [&str; 3] = ["executor", "run", RUN];
 
 /// From a fresh start each time: crashes a run at each of `earlier` in turn, crashes `argv` at one of its
 /// points, and finishes. Returns the points, all of which were tried.
-fn crash_everywhere(fixture: &CrashFixture, earlier: &[&str], argv: &[&str]) -> Result<Vec<String>, Breach> {
+fn crash_everywhere(
+    fixture: &CrashFixture,
+    earlier: &[&str],
+    argv: &[&str],
+) -> Result<Vec<String>, Violation> {
     let prepare = || {
         fixture.rewind();
         earlier.iter().for_each(|point| crash_at(fixture, &EXECUTOR_RUN, point));
@@ -30,7 +34,7 @@ fn crash_everywhere(fixture: &CrashFixture, earlier: &[&str], argv: &[&str]) -> 
     Ok(points)
 }
 
-pub fn crash_a_first_run_everywhere(fixture: &CrashFixture) -> Result<Vec<String>, Breach> {
+pub fn crash_a_first_run_everywhere(fixture: &CrashFixture) -> Result<Vec<String>, Violation> {
     crash_everywhere(fixture, &[], &EXECUTOR_RUN)
 }
 
@@ -40,7 +44,7 @@ fn around_the_send(step: Step) -> [String; 2] {
 }
 
 /// `HANDOFF_TEST_ALL_PAIRS=true` makes the first crash fall at every point, not just around the send.
-fn crash_the_resuming_run_everywhere(step: Step) -> Result<(), Breach> {
+fn crash_the_resuming_run_everywhere(step: Step) -> Result<(), Violation> {
     let fixture = CrashFixture::new(&[step]);
     let firsts = if setting("HANDOFF_TEST_ALL_PAIRS", false) {
         passed_by(&fixture, &EXECUTOR_RUN)

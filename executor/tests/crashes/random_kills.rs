@@ -14,7 +14,7 @@ use std::{
 use handoff_schemas::journal::Event;
 
 use crate::{
-    audit::{self, Breach, Standing},
+    audit::{self, AuditedState, Violation},
     fixture::CrashFixture,
     points::SIGKILL,
     setting,
@@ -55,12 +55,12 @@ impl Tally {
         }
     }
 
-    fn note(&mut self, standing: &Standing) {
-        match standing {
-            Standing::Published => self.runs += 1,
-            Standing::Deferred => self.deferrals += 1,
-            Standing::Resolved { was_done: true } => self.blind_doubts_that_had_happened += 1,
-            Standing::Resolved { was_done: false } => self.blind_doubts_that_had_not += 1,
+    fn note(&mut self, state: &AuditedState) {
+        match state {
+            AuditedState::Published => self.runs += 1,
+            AuditedState::Deferred => self.deferrals += 1,
+            AuditedState::Resolved { was_done: true } => self.blind_doubts_that_had_happened += 1,
+            AuditedState::Resolved { was_done: false } => self.blind_doubts_that_had_not += 1,
         }
     }
 
@@ -70,7 +70,10 @@ impl Tally {
 }
 
 /// Kills executors, slot after slot, until `is_enough`. The last run is then left to finish.
-pub fn kill_until(fixture: &mut CrashFixture, is_enough: impl Fn(&Tally) -> bool) -> Result<Tally, Breach> {
+pub fn kill_until(
+    fixture: &mut CrashFixture,
+    is_enough: impl Fn(&Tally) -> bool,
+) -> Result<Tally, Violation> {
     let seed = setting("HANDOFF_TEST_SEED", 1);
     println!("HANDOFF_TEST_SEED={seed}");
     let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), Tally::default());
@@ -90,10 +93,10 @@ pub fn kill_until(fixture: &mut CrashFixture, is_enough: impl Fn(&Tally) -> bool
             span = span.mul_f64(SPAN_GROWTH);
             continue;
         }
-        let standing = audit::follow_up(fixture, &output.into())?;
-        tally.note(&standing);
+        let state = audit::follow_up(fixture, &output.into())?;
+        tally.note(&state);
         answers_without_an_end += 1;
-        if standing == Standing::Published {
+        if state == AuditedState::Published {
             fixture.next_slot();
             if random.usize(..RUNS_A_SLOW_RUN) == 0 {
                 fixture.home.write(SLOW_COMMANDS, "");
@@ -103,7 +106,7 @@ pub fn kill_until(fixture: &mut CrashFixture, is_enough: impl Fn(&Tally) -> bool
             span = span.div_f64(SPAN_GROWTH.powi(KILLS_A_RUN));
             answers_without_an_end = 0;
         } else if answers_without_an_end > audit::RESUMES_MAX {
-            return Err(Breach::NeverFinished);
+            return Err(Violation::NeverFinished);
         }
     }
     audit::finish(fixture)?;

@@ -10,7 +10,7 @@ use handoff_schemas::{
 use handoff_test_support::{Reply, Request, wait_until};
 
 use crate::{
-    audit::{self, Breach},
+    audit::{self, Violation},
     fixture::CrashFixture,
     named_points::crash_a_first_run_everywhere,
     random_kills::{KILLS_MAX, kill_until},
@@ -62,7 +62,7 @@ fn flawed(mut fixture: CrashFixture, flaw: fn(&mut Vec<Record>)) -> CrashFixture
 }
 
 /// A blind webhook that acts on its first request, and never answers it.
-fn timing_out() -> CrashFixture {
+fn hanging_webhook_fixture() -> CrashFixture {
     let answer = |request: &Request| if request.number == 0 { Reply::Hang } else { Reply::text(200, "") };
     let fixture = CrashFixture::answering(&[Step::BlindWebhook], answer);
     fixture.home.edit("jobs/digest.toml", "kind = 'webhook'", "kind = 'webhook'\ntimeout = '1s'");
@@ -73,14 +73,14 @@ fn timing_out() -> CrashFixture {
 fn named_points_catch_a_send_with_no_durable_intent() {
     for step in [Step::BlindWebhook, Step::ProbedCommand] {
         let fixture = flawed(CrashFixture::new(&[step]), lose_the_open_intent);
-        assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Breach::Duplicate(step)));
+        assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Violation::Duplicate(step)));
     }
 }
 
 #[test]
 fn named_points_catch_a_step_marked_done_before_its_send() {
     let fixture = flawed(CrashFixture::new(&[Step::Directory]), take_the_open_intent_as_done);
-    assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Breach::UnreportedLoss(Step::Directory)));
+    assert_eq!(crash_a_first_run_everywhere(&fixture), Err(Violation::UnreportedLoss(Step::Directory)));
 }
 
 #[test]
@@ -88,18 +88,18 @@ fn kills_catch_a_send_with_no_durable_intent() {
     let steps = [Step::BlindWebhook, Step::ProbedCommand, Step::BlindCommand];
     let mut fixture = flawed(CrashFixture::new(&steps), lose_the_open_intent);
     let ending = kill_until(&mut fixture, |tally| tally.kills >= KILLS_MAX);
-    assert!(matches!(ending, Err(Breach::Duplicate(_))), "{ending:?}");
+    assert!(matches!(ending, Err(Violation::Duplicate(_))), "{ending:?}");
 }
 
 #[test]
 fn a_time_out_is_repeated_only_if_it_is_read_as_a_failure() {
-    assert_eq!(audit::finish(&timing_out()), Ok(()));
+    assert_eq!(audit::finish(&hanging_webhook_fixture()), Ok(()));
 
-    let fixture = flawed(timing_out(), read_silence_as_failure);
+    let fixture = flawed(hanging_webhook_fixture(), read_silence_as_failure);
     // The flawed executor would have asked no one, so the real one's `in_doubt` goes unanswered.
     wait_until("the request has arrived", || {
         fixture.home.run();
         audit::check(&fixture).is_ok() && fixture.effects(Step::BlindWebhook) == 1
     });
-    assert_eq!(audit::finish(&fixture), Err(Breach::Duplicate(Step::BlindWebhook)));
+    assert_eq!(audit::finish(&fixture), Err(Violation::Duplicate(Step::BlindWebhook)));
 }

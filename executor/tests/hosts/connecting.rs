@@ -1,8 +1,8 @@
 //! The URL, TLS, the user's rights, and the tables' version.
 
-use handoff_test_support::{CommandOutput, Database, RUN, TestHome};
+use handoff_test_support::{CommandOutput, Database, MessageTable, RUN, TestHome, assert_snapshot};
 
-use crate::{Running, hook, host, receiver};
+use crate::{RunningExecutor, hook, host, receiver};
 
 fn check(home: &TestHome, url: &str) -> CommandOutput {
     home.command("executor").arg("check").env("DATABASE_URL", url).output().expect("it starts").into()
@@ -43,9 +43,8 @@ fn a_server_on_another_host_is_verified_unless_the_url_says_otherwise() {
     let (database, server) = (Database::create(), receiver());
     // `hostaddr` is what is dialled, so the name is never looked up.
     let url = database.url().replace("127.0.0.1", "db.example.org") + "&hostaddr=127.0.0.1";
-    check(&host(&database, &hook(&server)), &url)
-        .assert_stderr_contains("UnknownIssuer")
-        .assert_stderr_contains("sslrootcert=FILE");
+    let output = check(&host(&database, &hook(&server)), &url);
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -60,13 +59,14 @@ fn a_user_with_a_certificate_needs_only_select_and_insert() {
     let url =
         database.url().replace(&format!("loader:{}@127.0.0.1", Database::password()), "certified@localhost");
     let url = format!("{url}&sslrootcert={root}&sslcert={certificate}&sslkey={key}");
-    let run = || Running::start(&home, &[("DATABASE_URL", &url)]).finish();
+    let run = || RunningExecutor::start(&home, &[("DATABASE_URL", &url)]).finish();
 
-    check(&home, &url).assert_stderr_contains("may not append");
-    run().assert_status("deferred auth").assert_stderr_contains("executor ledger migrate");
-    home.executor(&["ledger", "migrate"])
-        .assert_status("finished")
-        .assert_stderr_contains("now have version 1");
+    let output = check(&home, &url);
+    assert_snapshot!(output.stderr, @"");
+    let output = run().assert_status("deferred auth");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["ledger", "migrate"]).assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
     database.sql("GRANT SELECT ON handoff_migrations TO certified; GRANT SELECT, INSERT ON handoff_records TO certified");
     run().assert_status("published");
 }
@@ -78,37 +78,33 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
     let home = host(&database, &hook(&server));
     let (good, password) = (database.url(), Database::password());
     let rows = [
-        (String::new(), "it is empty"),
-        (good.replace(&password, "sesame"), "password authentication failed"),
-        (good.replace(&password, "open@sesame"), "percent-encoded"),
-        (good.replace(&password, "open@sesame/now"), "percent-encoded"),
-        (good.replace(&password, "sesame?a=b"), "percent-encoded"),
-        (format!("{good}&sslmode=require&sslrootcert=system"), "needs `verify-full`"),
-        (good.replace(&password, "open?sesame"), "percent-encoded"),
-        (good.replace("/postgres?", "/nothing?"), "create the database"),
-        (good.replace("postgres://", "mysql://"), "does not start with postgres://"),
-        (format!("{good}&sslmode=sure"), "`sslmode` is one of"),
-        (format!("{good}&colour=red"), "unknown option `colour`"),
+        String::new(),
+        good.replace(&password, "sesame"),
+        good.replace(&password, "open@sesame"),
+        good.replace(&password, "open@sesame/now"),
+        good.replace(&password, "sesame?a=b"),
+        format!("{good}&sslmode=require&sslrootcert=system"),
+        good.replace(&password, "open?sesame"),
+        good.replace("/postgres?", "/nothing?"),
+        good.replace("postgres://", "mysql://"),
+        format!("{good}&sslmode=sure"),
+        format!("{good}&colour=red"),
     ];
-    for (url, words) in rows {
-        let output = Running::start(&home, &[("DATABASE_URL", &url)])
-            .finish()
-            .assert_status("deferred auth")
-            .assert_stderr_contains(words);
+    let mut messages = MessageTable::default();
+    for url in rows {
+        let output =
+            RunningExecutor::start(&home, &[("DATABASE_URL", &url)]).finish().assert_status("deferred auth");
+        messages.add(url.replace(&password, "PASSWORD").replace(&database.schema, "SCHEMA"), &output);
         assert!(
             !format!("{output:?}").contains("sesame") && !format!("{output:?}").contains(&password),
             "{output:#?}"
         );
     }
+    assert_snapshot!(messages);
     std::fs::write(home.path("handoff.toml"), format!("ledger = '{good}'")).unwrap();
-    assert!(
-        !home
-            .run()
-            .assert_status("error bad_job")
-            .assert_stderr_contains("is a secret")
-            .stderr
-            .contains(&password)
-    );
+    let output = home.run().assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
+    assert!(!output.stderr.contains(&password));
 }
 
 #[test]
@@ -122,8 +118,8 @@ fn keys_of_libpq_that_change_nothing_here_are_accepted() {
         let output = check(&home, &format!("{}&{keys}", database.url()));
         assert_eq!(output.code, Some(0), "{output:#?}");
     }
-    check(&home, &format!("{}&gssencmode=require", database.url()))
-        .assert_stderr_contains("only TLS can encrypt");
+    let output = check(&home, &format!("{}&gssencmode=require", database.url()));
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -158,10 +154,13 @@ fn tables_from_a_newer_version_are_refused_by_name_and_left_alone() {
     let home = host(&database, &hook(&server));
     home.executor(&["ledger", "migrate"]).assert_status("finished");
     database.sql("INSERT INTO handoff_migrations VALUES (99)");
+    let mut messages = MessageTable::default();
     for command in [&["run", RUN][..], &["ledger", "migrate"], &["ledger", "export", "copy"], &["adopt", RUN]]
     {
-        home.executor(command).assert_status("refused newer_format").assert_stderr_contains("version 99");
+        let output = home.executor(command).assert_status("refused newer_format");
+        messages.add(command.join(" "), &output);
     }
+    assert_snapshot!(messages);
     assert_eq!(database.sql("SELECT count(*) FROM handoff_records"), "0\n");
     assert!(server.requests().is_empty() && !home.path(format!("{RUN}/publish-result.json")).exists());
 }
@@ -173,5 +172,6 @@ fn a_bad_last_row_is_damage_and_not_a_tear() {
     let home = host(&database, &hook(&server));
     home.run().assert_status("published");
     database.sql("UPDATE handoff_records SET line = replace(line, 'done', 'dune') WHERE seq = 2");
-    home.run().assert_status("failed ledger_damaged").assert_stderr_contains("line 2");
+    let output = home.run().assert_status("failed ledger_damaged");
+    assert_snapshot!(output.stderr, @"");
 }

@@ -45,9 +45,9 @@ fn second_host(database: &Database, first: &TestHome) -> TestHome {
 }
 
 /// An `executor run` that the test does not wait for.
-struct Running(Option<Child>);
+struct RunningExecutor(Option<Child>);
 
-impl Running {
+impl RunningExecutor {
     fn start(home: &TestHome, variables: &[(&str, &str)]) -> Self {
         Self::start_run(home, RUN, variables)
     }
@@ -88,7 +88,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningExecutor {
     fn drop(&mut self) {
         self.0.iter_mut().for_each(|child| drop(child.kill().and_then(|()| child.wait())));
     }

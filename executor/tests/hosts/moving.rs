@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_test_support::{CommandOutput, Database, TestHome, repository};
+use handoff_test_support::{CommandOutput, Database, TestHome, assert_snapshot, repository};
 
 const PUBLISHED: &str = "digest/2026-01-05T070000Z";
 const IN_DOUBT: &str = "digest/2026-01-12T070000Z";
@@ -36,12 +36,10 @@ fn assert_whole(home: &TestHome) {
 #[ignore = "needs PostgreSQL"]
 fn a_file_ledger_moves_in_and_out_byte_for_byte() {
     let home = old_home(&Database::create());
-    home.executor(&["run", IN_DOUBT])
-        .assert_status("refused ledger_behind")
-        .assert_stderr_contains("executor ledger import");
-    home.executor(&["ledger", "import", "runs"])
-        .assert_status("error usage")
-        .assert_stderr_contains("no file ledger at runs");
+    let output = home.executor(&["run", IN_DOUBT]).assert_status("refused ledger_behind");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["ledger", "import", "runs"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     let moved = import(&home).assert_status("finished").json_line();
     assert_eq!([&moved["jobs"], &moved["slots"]], [1, 2]);
     assert_whole(&home);
@@ -57,9 +55,8 @@ fn a_file_ledger_moves_in_and_out_byte_for_byte() {
     assert_eq!(compared.code, Some(0), "{compared:#?}");
 
     fs::write(home.path("handoff.toml"), "").unwrap();
-    home.executor(&["run", IN_DOUBT])
-        .assert_status("refused ledger_behind")
-        .assert_stderr_contains("has moved to PostgreSQL");
+    let output = home.executor(&["run", IN_DOUBT]).assert_status("refused ledger_behind");
+    assert_snapshot!(output.stderr, @"");
     fs::write(home.path("handoff.toml"), "ledger = 'copy'").unwrap();
     home.executor(&["run", IN_DOUBT]).assert_status("in_doubt");
 }
@@ -89,14 +86,13 @@ fn one_slot_that_cannot_move_keeps_them_all_where_they_were() {
     let (home, file) = (old_home(&database), format!("ledger/{IN_DOUBT}.jsonl"));
     let lines = home.read(&file);
     home.write(&file, format!("garbled\n{lines}"));
-    import(&home)
-        .assert_status("failed ledger_damaged")
-        .assert_stderr_contains("nothing was imported")
-        .assert_stderr_contains("070000Z.jsonl, line 1");
+    let output = import(&home).assert_status("failed ledger_damaged");
+    assert_snapshot!(output.stderr, @"");
 
     home.write(&file, lines);
     home.replace_ledger(IN_DOUBT, "another host's story");
-    import(&home).assert_status("refused ledger_behind").assert_stderr_contains("different stories");
+    let output = import(&home).assert_status("refused ledger_behind");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.ledger(PUBLISHED), "");
     assert_eq!(home.shell("diff -rx .lock original ledger").code, Some(0));
 }

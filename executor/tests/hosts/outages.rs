@@ -1,10 +1,12 @@
 //! The database goes away before an effect, after it, or in the middle of an append.
 
-use handoff_test_support::{Database, RUN, Reply, Server, TestHome, closed_port_url, wait_until};
+use handoff_test_support::{
+    Database, MessageTable, RUN, Reply, Server, TestHome, assert_snapshot, closed_port_url, wait_until,
+};
 
 use crate::{
-    Running, URL, cut_off_the_holder, hook, host, receiver,
-    relay::{Harm, Relay},
+    RunningExecutor, URL, cut_off_the_holder, hook, host, receiver,
+    relay::{Relay, RelayFault},
     second_host,
 };
 
@@ -12,7 +14,7 @@ const INTENT: &str = r#""type":"intent""#;
 const OUTCOME: &str = r#""type":"outcome""#;
 
 fn run_by(home: &TestHome, url: &str) -> handoff_test_support::CommandOutput {
-    Running::start(home, &[("DATABASE_URL", url)]).finish()
+    RunningExecutor::start(home, &[("DATABASE_URL", url)]).finish()
 }
 
 #[test]
@@ -21,16 +23,13 @@ fn a_database_that_is_down_before_the_effect_defers_it() {
     let (database, server, (closed, _guard)) = (Database::create(), receiver(), closed_port_url());
     let home = host(&database, &hook(&server));
     let url = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
-    run_by(&home, &url)
-        .assert_status("deferred unavailable")
-        .assert_stderr_contains("PostgreSQL at 127.0.0.1")
-        .assert_stderr_contains("refused");
+    let output = run_by(&home, &url).assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
 
-    let relay = Relay::start(&database, INTENT, Harm::StayDown);
-    run_by(&home, &relay.url)
-        .assert_status("deferred unavailable")
-        .assert_stderr_contains("Nothing has been sent");
-    assert!(relay.has_struck() && server.requests().is_empty());
+    let relay = Relay::start(&database, INTENT, RelayFault::StayDown);
+    let output = run_by(&home, &relay.url).assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
+    assert!(relay.has_injected_fault() && server.requests().is_empty());
     home.run().assert_status("published");
 }
 
@@ -40,9 +39,9 @@ fn a_database_that_never_answers_defers_the_run() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let (database, server) = (Database::create(), receiver());
     let url = database.url().replace(&Database::address(), &silent.local_addr().unwrap().to_string());
-    run_by(&host(&database, &hook(&server)), &format!("{url}&connect_timeout=1"))
-        .assert_status("deferred unavailable")
-        .assert_stderr_contains("no answer in 1s");
+    let output = run_by(&host(&database, &hook(&server)), &format!("{url}&connect_timeout=1"))
+        .assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -53,10 +52,9 @@ fn a_database_that_is_lost_after_the_effect_leaves_a_receipt_and_the_class_settl
     {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &(hook(&server) + class));
-        let relay = Relay::start(&database, OUTCOME, Harm::StayDown);
-        let output = run_by(&home, &relay.url)
-            .assert_status("in_doubt")
-            .assert_stderr_contains(&format!("--done --url '{URL}'"));
+        let relay = Relay::start(&database, OUTCOME, RelayFault::StayDown);
+        let output = run_by(&home, &relay.url).assert_status("in_doubt");
+        assert_snapshot!(output.stderr, @"");
         assert_eq!(output.json_line()["url"], URL);
 
         home.run().assert_status(status);
@@ -71,33 +69,36 @@ fn a_database_that_is_lost_after_the_effect_leaves_a_receipt_and_the_class_settl
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn an_append_with_no_reply_is_made_exactly_once_and_the_run_goes_on() {
-    for (words, harm) in [INTENT, OUTCOME]
+    for (words, fault) in [INTENT, OUTCOME]
         .into_iter()
-        .flat_map(|words| [(words, Harm::LoseReply), (words, Harm::StrandRequest)])
+        .flat_map(|words| [(words, RelayFault::LoseReply), (words, RelayFault::StrandRequest)])
     {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &(hook(&server) + &hook(&server).replace(".hook", ".second")));
-        let relay = Relay::start(&database, words, harm);
+        let relay = Relay::start(&database, words, fault);
         run_by(&home, &relay.url).assert_status("published");
         relay.deliver_late();
-        assert!(relay.has_struck());
-        assert_eq!((server.requests().len(), home.ledger(RUN).lines().count()), (2, 4), "{words} {harm:?}");
+        assert!(relay.has_injected_fault());
+        assert_eq!((server.requests().len(), home.ledger(RUN).lines().count()), (2, 4), "{words} {fault:?}");
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn an_append_whose_fate_stays_unknown_is_not_called_a_failure() {
+    let mut messages = MessageTable::default();
     for (words, first, second, requests) in
         [(INTENT, "deferred unavailable", "in_doubt", 0), (OUTCOME, "in_doubt", "published", 1)]
     {
         let (database, server) = (Database::create(), receiver());
         let home = host(&database, &hook(&server));
-        let relay = Relay::start(&database, words, Harm::LoseReplyAndStayDown);
-        run_by(&home, &relay.url).assert_status(first).assert_stderr_contains("may have been stored");
+        let relay = Relay::start(&database, words, RelayFault::LoseReplyAndStayDown);
+        let output = run_by(&home, &relay.url).assert_status(first);
+        messages.add(first, &output);
         home.run().assert_status(second);
         assert_eq!(server.requests().len(), requests);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
@@ -112,11 +113,12 @@ fn a_long_send_keeps_its_job_when_its_connection_is_lost() {
     );
     let first = host(&database, &deploy);
     let second = second_host(&database, &first);
-    let deploying = Running::start(&first, &[]);
+    let deploying = RunningExecutor::start(&first, &[]);
     wait_until("the deploy has started", || place.path("started").exists());
     cut_off_the_holder(&database);
 
-    second.run().assert_status("deferred locked").assert_stderr_contains("It may still be sending");
+    let output = second.run().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     assert!(second.executor(&["show", RUN]).stdout.contains("being sent now"));
     place.write("may-end", "");
     deploying.finish().assert_status("published");

@@ -2,16 +2,18 @@
 
 use std::{thread, time::Duration};
 
-use handoff_test_support::{ARTICLE, Database, RUN, Reply, SLOT, Server, TestHome, wait_until};
+use handoff_test_support::{
+    ARTICLE, Database, RUN, Reply, SLOT, Server, TestHome, assert_snapshot, wait_until,
+};
 use serde_json::json;
 
-use crate::{Running, cut_off_the_holder, hook, host, receiver, second_host};
+use crate::{RunningExecutor, cut_off_the_holder, hook, host, receiver, second_host};
 
 const BEFORE_THE_INTENT: &str = "before commit 2027-01-04T070000Z #1";
 const AFTER_THE_INTENT: &str = "after commit 2027-01-04T070000Z #1";
 
 /// A searchable command with a lease of seven seconds, whose effects are the lines of `effects`.
-fn probed(place: &TestHome) -> String {
+fn probed_destination(place: &TestHome) -> String {
     let effects = place.path("effects").display().to_string();
     format!(
         "[destinations.load]\nkind = 'command'\nargv = ['sh', '-c', 'echo >>{effects}']\n\
@@ -30,7 +32,7 @@ fn hosts_that_each_plan_a_slot_and_race_on_a_new_database_cause_one_effect() {
         home
     };
     let homes: Vec<_> = (0..4).map(plan).collect();
-    let racing: Vec<_> = homes.iter().map(|home| Running::start(home, &[])).collect();
+    let racing: Vec<_> = homes.iter().map(|home| RunningExecutor::start(home, &[])).collect();
     for status in racing.into_iter().map(|running| running.finish().status()) {
         assert!(["published", "refused replaced", "deferred locked"].contains(&&*status), "{status}");
     }
@@ -46,12 +48,14 @@ fn a_host_that_wakes_before_its_intent_finds_that_the_slot_has_acted() {
     let (database, server) = (Database::create(), receiver());
     let first = host(&database, &hook(&server));
     let second = second_host(&database, &first);
-    let frozen = Running::frozen_at(&first, BEFORE_THE_INTENT);
-    second.run().assert_status("deferred locked").assert_stderr_contains("another executor is working");
+    let frozen = RunningExecutor::frozen_at(&first, BEFORE_THE_INTENT);
+    let output = second.run().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     cut_off_the_holder(&database);
     second.run().assert_status("published");
 
-    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
+    let output = frozen.wake().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     first.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
@@ -65,7 +69,7 @@ fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
     // Both slots are due: one in the future would overtake nothing.
     let older = "digest/2026-01-04T070000Z";
     first.seal_draft("2026-01-04T07:00:00Z").assert_status("sealed");
-    let frozen = Running::run_frozen_at(&first, older, "before commit 2026-01-04T070000Z #1");
+    let frozen = RunningExecutor::run_frozen_at(&first, older, "before commit 2026-01-04T070000Z #1");
     cut_off_the_holder(&database);
     second.seal_draft("2026-01-11T07:00:00Z").assert_status("sealed");
     second.executor(&["run", "digest/2026-01-11T070000Z"]).assert_status("published");
@@ -79,13 +83,14 @@ fn a_host_that_wakes_does_not_send_a_slot_that_went_stale_meanwhile() {
 #[ignore = "needs PostgreSQL"]
 fn a_host_that_wakes_does_not_settle_a_send_that_another_is_still_making() {
     let (database, place) = (Database::create(), TestHome::empty());
-    let first = host(&database, &probed(&place).replace("'1s'", "'1m'"));
+    let first = host(&database, &probed_destination(&place).replace("'1s'", "'1m'"));
     let second = second_host(&database, &first);
-    let frozen = Running::frozen_at(&first, "after claim digest #1");
+    let frozen = RunningExecutor::frozen_at(&first, "after claim digest #1");
     cut_off_the_holder(&database);
-    let sending = Running::frozen_at(&second, "before send load #1");
+    let sending = RunningExecutor::frozen_at(&second, "before send load #1");
 
-    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
+    let output = frozen.wake().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     sending.wake().assert_status("published");
     first.run().assert_status("published");
     assert_eq!(place.read("effects"), "\n");
@@ -109,9 +114,10 @@ fn an_executor_that_is_a_containers_first_process_works_in_a_child() {
 fn a_host_that_wakes_late_after_its_intent_does_not_send() {
     let (database, server) = (Database::create(), receiver());
     let home = host(&database, &hook(&server));
-    let frozen = Running::frozen_at(&home, AFTER_THE_INTENT);
+    let frozen = RunningExecutor::frozen_at(&home, AFTER_THE_INTENT);
     thread::sleep(Duration::from_secs(5));
-    frozen.wake().assert_status("deferred unavailable").assert_stderr_contains("too long to send on");
+    let output = frozen.wake().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     assert!(server.requests().is_empty());
     home.run().assert_status("published");
 }
@@ -120,9 +126,9 @@ fn a_host_that_wakes_late_after_its_intent_does_not_send() {
 #[ignore = "needs PostgreSQL"]
 fn a_host_that_freezes_past_its_last_check_is_dead_before_another_may_send() {
     let (database, place) = (Database::create(), TestHome::empty());
-    let first = host(&database, &probed(&place));
+    let first = host(&database, &probed_destination(&place));
     let second = second_host(&database, &first);
-    let frozen = Running::frozen_at(&first, "before send load #1");
+    let frozen = RunningExecutor::frozen_at(&first, "before send load #1");
     cut_off_the_holder(&database);
     wait_until("the lease has ended", || second.run().status() == "published");
 
@@ -136,10 +142,14 @@ fn only_the_same_home_or_a_persons_word_cuts_a_lease_short() {
     let (database, server) = (Database::create(), receiver());
     let first = host(&database, &(hook(&server) + "timeout = '1h'"));
     let second = second_host(&database, &first);
-    assert_eq!(Running::start(&first, &[("HANDOFF_CRASH_AT", "before send hook #1")]).finish().code, None);
+    assert_eq!(
+        RunningExecutor::start(&first, &[("HANDOFF_CRASH_AT", "before send hook #1")]).finish().code,
+        None
+    );
     first.run().assert_status("in_doubt");
 
-    second.run().assert_status("deferred locked").assert_stderr_contains("--sender-is-gone");
+    let output = second.run().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     let resolve = ["resolve", RUN, "--step", "hook", "--not-done", "--sender-is-gone"];
     second.executor(&resolve[..5]).assert_status("deferred locked");
     second.executor(&resolve).assert_status("sealed");

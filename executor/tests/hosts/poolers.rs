@@ -5,9 +5,9 @@ use std::{
     process::{Child, Stdio},
 };
 
-use handoff_test_support::{ARTICLE, CommandOutput, Database, RUN, TestHome, wait_until};
+use handoff_test_support::{ARTICLE, CommandOutput, Database, RUN, TestHome, assert_snapshot, wait_until};
 
-use crate::{Running, free_port, hook, host, receiver, relay::Relay, second_host, unprivileged};
+use crate::{RunningExecutor, free_port, hook, host, receiver, relay::Relay, second_host, unprivileged};
 
 struct PgBouncer {
     address: String,
@@ -89,13 +89,8 @@ fn check_refuses_a_pooler_that_shares_its_connections() {
         let bouncer = PgBouncer::start(&database, settings);
         bouncer.fill_pool(idle);
         let output = check(&host(&database, &hook(&receiver())), &bouncer.url);
-        assert_eq!(
-            output
-                .assert_stderr_contains("pooler in transaction or statement mode")
-                .assert_stderr_contains("pool_mode = session")
-                .code,
-            Some(1)
-        );
+        let output = output.assert_exit_code(1);
+        assert_snapshot!(output.stderr, @"");
     }
 }
 
@@ -121,8 +116,8 @@ fn a_session_pooler_works_whatever_its_size() {
 const BEFORE_THE_INTENT: &str = "before commit 2027-01-04T070000Z #1";
 
 /// Freezes a run and breaks its connection. The pooler resets its server process, and keeps it for the next client.
-fn cut_off_before_its_intent(home: &TestHome, relay: &Relay, bouncer: &PgBouncer) -> Running {
-    let frozen = Running::frozen_at(home, BEFORE_THE_INTENT);
+fn cut_off_before_its_intent(home: &TestHome, relay: &Relay, bouncer: &PgBouncer) -> RunningExecutor {
+    let frozen = RunningExecutor::frozen_at(home, BEFORE_THE_INTENT);
     relay.cut();
     wait_until("the server process is back in the pool", || bouncer.idle_servers() == 1);
     frozen
@@ -134,7 +129,7 @@ fn the_lock_is_taken_again_when_the_pooler_hands_back_the_same_process() {
     let database = Database::create();
     let server = receiver();
     let bouncer = PgBouncer::start(&database, "pool_mode = session");
-    let relay = Relay::harmless(&bouncer.address, &format!("{}?sslmode=disable", bouncer.url));
+    let relay = Relay::pass_through(&bouncer.address, &format!("{}?sslmode=disable", bouncer.url));
     let first = host(&database, &hook(&server)).with_variable("DATABASE_URL", &relay.url);
     let second = second_host(&database, &first);
     let frozen = cut_off_before_its_intent(&first, &relay, &bouncer);
@@ -142,7 +137,8 @@ fn the_lock_is_taken_again_when_the_pooler_hands_back_the_same_process() {
     second.draft_article("Next week", ARTICLE);
     second.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     second.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
-    frozen.wake().assert_status("deferred locked").assert_stderr_contains("has lapsed");
+    let output = frozen.wake().assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -151,7 +147,7 @@ fn the_lock_is_taken_again_when_the_pooler_hands_back_the_same_process() {
 fn a_process_that_the_pooler_has_given_to_another_client_is_left_alone() {
     let database = Database::create();
     let bouncer = PgBouncer::start(&database, "pool_mode = session");
-    let relay = Relay::harmless(&bouncer.address, &format!("{}?sslmode=disable", bouncer.url));
+    let relay = Relay::pass_through(&bouncer.address, &format!("{}?sslmode=disable", bouncer.url));
     let server = receiver();
     let home = host(&database, &hook(&server)).with_variable("DATABASE_URL", &relay.url);
     let frozen = cut_off_before_its_intent(&home, &relay, &bouncer);

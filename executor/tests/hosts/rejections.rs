@@ -1,10 +1,8 @@
 //! A rejection on one host, while another works from its own copy of the runs.
 
-use handoff_test_support::{CommandOutput, Database, RUN, TestHome, closed_port_url};
+use handoff_test_support::{CommandOutput, Database, RUN, TestHome, assert_snapshot, closed_port_url};
 
-use crate::{Running, hook, host, receiver, second_host};
-
-const WARNING: &str = "a host with its own copy can still send the run";
+use crate::{RunningExecutor, hook, host, receiver, second_host};
 
 fn reject(home: &TestHome, run: &str) -> CommandOutput {
     home.executor(&["reject", run, "--reason", "The price is wrong."])
@@ -19,14 +17,12 @@ fn a_rejection_is_recorded_while_another_host_sends_another_run() {
     let first = host(&database, &hook(&server));
     first.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     let second = second_host(&database, &first);
-    let sending = Running::frozen_at(&second, "before send hook #1");
+    let sending = RunningExecutor::frozen_at(&second, "before send hook #1");
 
     reject(&first, NEXT).assert_status("finished");
     sending.wake().assert_status("published");
-    second
-        .executor(&["run", NEXT])
-        .assert_status("refused rejected")
-        .assert_stderr_contains("The price is wrong.");
+    let output = second.executor(&["run", NEXT]).assert_status("refused rejected");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -37,7 +33,7 @@ fn a_rejection_stops_a_host_that_has_already_admitted_the_run() {
     let server = receiver();
     let first = host(&database, &hook(&server));
     let second = second_host(&database, &first);
-    let admitted = Running::frozen_at(&second, "before commit 2027-01-04T070000Z #1");
+    let admitted = RunningExecutor::frozen_at(&second, "before commit 2027-01-04T070000Z #1");
 
     reject(&first, RUN).assert_status("finished");
     admitted.wake().assert_status("deferred locked");
@@ -52,12 +48,10 @@ fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() 
     let server = receiver();
     let first = host(&database, &hook(&server));
     let second = second_host(&database, &first);
-    let sending = Running::frozen_at(&second, "before send hook #1");
+    let sending = RunningExecutor::frozen_at(&second, "before send hook #1");
 
-    reject(&first, RUN)
-        .assert_status("deferred locked")
-        .assert_stderr_contains("is not in the ledger")
-        .assert_stderr_contains(WARNING);
+    let output = reject(&first, RUN).assert_status("deferred locked");
+    assert_snapshot!(output.stderr, @"");
     sending.wake().assert_status("published");
 }
 
@@ -70,7 +64,8 @@ fn a_rejection_during_an_outage_is_deferred_and_can_be_given_again() {
     let first = host(&database, &hook(&receiver())).with_variable("DATABASE_URL", &down);
     let second = second_host(&database, &first);
 
-    reject(&first, RUN).assert_status("deferred unavailable").assert_stderr_contains(WARNING);
+    let output = reject(&first, RUN).assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).assert_status("finished");
     second.run().assert_status("refused rejected");
 }

@@ -1,4 +1,4 @@
-//! Stands between an executor and PostgreSQL, and harms one statement.
+//! Stands between an executor and PostgreSQL, and injects a fault into one statement.
 
 use std::{
     io::{self, Read, Write},
@@ -13,7 +13,7 @@ use std::{
 use handoff_test_support::Database;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Harm {
+pub enum RelayFault {
     /// The statement is carried out, and the connection breaks before its reply.
     LoseReply,
     /// As `LoseReply`, and no connection works from then on.
@@ -34,32 +34,32 @@ struct State {
     target: String,
     clients: Mutex<Vec<TcpStream>>,
     words: &'static str,
-    harm: Harm,
-    has_struck: AtomicBool,
+    fault: RelayFault,
+    has_injected_fault: AtomicBool,
     is_down: AtomicBool,
     stranded: Mutex<Option<(TcpStream, Vec<u8>)>>,
 }
 
 impl Relay {
-    /// Harms the first statement that holds these words.
-    pub fn start(database: &Database, words: &'static str, harm: Harm) -> Self {
-        Self::before(&Database::address(), &database.url(), words, harm)
+    /// Injects the fault into the first statement that holds these words.
+    pub fn start(database: &Database, words: &'static str, fault: RelayFault) -> Self {
+        Self::before(&Database::address(), &database.url(), words, fault)
     }
 
-    /// Harms nothing until [`Relay::cut`]. `url` holds `target`, and ends in a query.
-    pub fn harmless(target: &str, url: &str) -> Self {
-        Self::before(target, url, "words that no statement holds", Harm::LoseReply)
+    /// Passes everything on until [`Relay::cut`]. `url` holds `target`, and ends in a query.
+    pub fn pass_through(target: &str, url: &str) -> Self {
+        Self::before(target, url, "words that no statement holds", RelayFault::LoseReply)
     }
 
-    fn before(target: &str, url: &str, words: &'static str, harm: Harm) -> Self {
+    fn before(target: &str, url: &str, words: &'static str, fault: RelayFault) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let address = listener.local_addr().expect("a bound address").to_string();
         let state = Arc::new(State {
             target: target.into(),
             clients: Mutex::default(),
             words,
-            harm,
-            has_struck: AtomicBool::default(),
+            fault,
+            has_injected_fault: AtomicBool::default(),
             is_down: AtomicBool::default(),
             stranded: Mutex::default(),
         });
@@ -70,7 +70,8 @@ impl Relay {
                 thread::spawn(move || state.serve(client));
             }
         });
-        let seconds = if matches!(harm, Harm::StayDown | Harm::LoseReplyAndStayDown) { 2 } else { 10 };
+        let seconds =
+            if matches!(fault, RelayFault::StayDown | RelayFault::LoseReplyAndStayDown) { 2 } else { 10 };
         let url = url.replace(target, &address);
         Self { url: format!("{url}&connect_timeout={seconds}"), state }
     }
@@ -83,8 +84,8 @@ impl Relay {
         }
     }
 
-    pub fn has_struck(&self) -> bool {
-        self.state.has_struck.load(SeqCst)
+    pub fn has_injected_fault(&self) -> bool {
+        self.state.has_injected_fault.load(SeqCst)
     }
 
     /// Lets a stranded statement arrive late, and waits until the server is done with it.
@@ -118,17 +119,20 @@ impl State {
             if request.is_empty() {
                 return server.shutdown(Shutdown::Both);
             }
-            if !String::from_utf8_lossy(request).contains(self.words) || self.has_struck.swap(true, SeqCst) {
+            if !String::from_utf8_lossy(request).contains(self.words)
+                || self.has_injected_fault.swap(true, SeqCst)
+            {
                 server.write_all(request)?;
                 continue;
             }
-            self.is_down.store(matches!(self.harm, Harm::StayDown | Harm::LoseReplyAndStayDown), SeqCst);
+            self.is_down
+                .store(matches!(self.fault, RelayFault::StayDown | RelayFault::LoseReplyAndStayDown), SeqCst);
             is_muted.store(true, SeqCst);
-            match self.harm {
+            match self.fault {
                 // The client is cut off when the reply comes.
-                Harm::LoseReply | Harm::LoseReplyAndStayDown => server.write_all(request)?,
-                Harm::StayDown => return server.shutdown(Shutdown::Both),
-                Harm::StrandRequest => {
+                RelayFault::LoseReply | RelayFault::LoseReplyAndStayDown => server.write_all(request)?,
+                RelayFault::StayDown => return server.shutdown(Shutdown::Both),
+                RelayFault::StrandRequest => {
                     *self.stranded.lock().expect("no panic") = Some((server, request.into()));
                     return client.shutdown(Shutdown::Both);
                 }

@@ -1,18 +1,18 @@
 //! A primary of its own, with a real synchronous standby that can be stopped.
 
-use handoff_test_support::{Server, TestHome, wait_until};
+use handoff_test_support::{Server, TestHome, assert_snapshot, wait_until};
 
-use crate::{Running, free_port, hook, receiver, unprivileged};
+use crate::{RunningExecutor, free_port, hook, receiver, unprivileged};
 
 const BEFORE_THE_INTENT: &str = "before commit 2027-01-04T070000Z #1";
 const WAITING: &str = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
 
-struct Pair {
+struct ReplicatedDatabase {
     folder: TestHome,
     url: String,
 }
 
-impl Pair {
+impl ReplicatedDatabase {
     /// The primary's default is `synchronous_commit = local`, which skips the standby.
     fn start() -> Self {
         let port = free_port();
@@ -62,7 +62,7 @@ impl Pair {
     }
 }
 
-impl Drop for Pair {
+impl Drop for ReplicatedDatabase {
     fn drop(&mut self) {
         let script = "for it in standby primary; do pg_ctl --pgdata $it stop --mode immediate; done";
         // Either may have stopped already.
@@ -73,12 +73,12 @@ impl Drop for Pair {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn nothing_is_sent_on_an_intent_that_the_standby_lacks() {
-    let pair = Pair::start();
+    let pair = ReplicatedDatabase::start();
     let server = receiver();
     // Each way of ending the wait leaves the row to be read on the primary.
     for end_the_wait in ["pg_terminate_backend", "pg_cancel_backend"] {
         let home = pair.host(&server);
-        let frozen = Running::frozen_at(&home, BEFORE_THE_INTENT);
+        let frozen = RunningExecutor::frozen_at(&home, BEFORE_THE_INTENT);
         pair.stop_standby();
         let output = std::thread::scope(|scope| {
             let waking = scope.spawn(|| frozen.wake());
@@ -86,10 +86,8 @@ fn nothing_is_sent_on_an_intent_that_the_standby_lacks() {
             wait_until("the intent waits for the standby", || waking.is_finished() || ended());
             waking.join().unwrap()
         });
-        output
-            .assert_status("deferred unavailable")
-            .assert_stderr_contains("synchronous standby")
-            .assert_stderr_contains("may have been stored");
+        let output = output.assert_status("deferred unavailable");
+        assert_snapshot!(output.stderr, @"");
         assert_eq!(pair.sql("SELECT count(*) FROM handoff_records"), "1\n");
         assert!(server.requests().is_empty());
         pair.start_standby();
@@ -100,14 +98,15 @@ fn nothing_is_sent_on_an_intent_that_the_standby_lacks() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_standby_that_is_down_defers_a_run_and_leaves_no_doubt_or_lock() {
-    let pair = Pair::start();
+    let pair = ReplicatedDatabase::start();
     let server = receiver();
     let home = pair.host(&server);
     home.executor(&["ledger", "migrate"]).assert_status("finished");
-    assert!(home.executor(&["check"]).stdout.contains("commits wait for a synchronous standby"));
+    assert_snapshot!(home.executor(&["check"]).stdout, @"");
     pair.stop_standby();
     for _ in 0..2 {
-        home.run().assert_status("deferred unavailable").assert_stderr_contains("synchronous standby");
+        let output = home.run().assert_status("deferred unavailable");
+        assert_snapshot!(output.stderr, @"");
     }
     pair.start_standby();
     home.run().assert_status("published");

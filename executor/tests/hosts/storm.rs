@@ -42,7 +42,7 @@ struct Host {
 
 impl Host {
     /// Takes in what its executor printed, if that has ended, and starts another on the runs that are left.
-    fn tend(&mut self) {
+    fn collect_and_restart(&mut self) {
         if self.executor.as_mut().is_some_and(|executor| executor.try_wait().expect("our child").is_none()) {
             return;
         }
@@ -173,7 +173,7 @@ fn eight_hosts_with_kills_and_restarts_repeat_nothing_and_lose_nothing() {
     let (began, mut kills, mut restarts) = (Instant::now(), 0, 0);
     while hosts.iter().any(|host| host.ended.len() < runs.len()) {
         assert!(began.elapsed() < GIVE_UP_AFTER, "some runs never ended");
-        hosts.iter_mut().for_each(Host::tend);
+        hosts.iter_mut().for_each(Host::collect_and_restart);
         thread::sleep(Duration::from_millis(10));
         if requests.load(SeqCst) > kills * REQUESTS_A_KILL && hosts[random.usize(..HOSTS)].kill() {
             kills += 1;

@@ -1,7 +1,7 @@
 //! Which conditions raise an alert, and when each one clears.
 
 use handoff_test_support::{
-    RUN, Reply, Server, closed_port_url,
+    RUN, Reply, Server, assert_snapshot, closed_port_url,
     scheduled::{EFFECT, HOURLY, JOB, MANUAL, MODEL, scripted_home, timestamp, webhook_destination},
 };
 
@@ -39,7 +39,7 @@ fn a_failure_before_any_run_has_one_notice_and_one_on_recovery() {
         home.both_ticks_at(time).assert_silent();
     }
     assert_eq!(ops.headlines(), ["planning failed"]);
-    assert!(ops.field("body")[0].contains("model_failed"));
+    assert_snapshot!(ops.field("body")[0], @"");
 
     home.remove("flaky");
     home.both_ticks_at("4 08:20");
@@ -70,7 +70,7 @@ fn runs_that_fail_alike_are_one_cause() {
     home.both_ticks_at("4 08:00").assert_statuses(&["failed send_failed"], 1);
     home.both_ticks_at("4 09:00").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a run failed", "recovered"]);
-    assert!(ops.field("body")[0].contains("＠everyone no"));
+    assert_snapshot!(ops.field("body")[0], @"");
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_doubt_recovers_when_a_person_settles_it() {
     home.remove("down");
     home.both_ticks_at("4 08:00").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a step is in doubt"]);
-    assert!(ops.field("body")[0].contains("executor resolve digest/2027-01-04T070000Z --step out --done"));
+    assert_snapshot!(ops.field("body")[0], @"");
     home.executor(&["resolve", RUN, "--step", "out", "--done"]);
     home.executor_tick_at("4 08:01").assert_silent();
     assert_eq!(ops.headlines(), ["a step is in doubt", "recovered"]);
@@ -113,7 +113,7 @@ fn a_waiting_run_is_told_with_its_page_and_again_before_it_expires() {
         ops.headlines(),
         ["a run is waiting for review", "a run is still waiting, and expires soon", "a run was refused"]
     );
-    assert!(ops.field("body")[0].ends_with("https://review.example.org/runs/digest/2027-01-04T070000Z"));
+    assert_snapshot!(ops.field("body")[0], @"");
 }
 
 #[test]
@@ -122,7 +122,8 @@ fn a_destination_that_stays_down_is_told_after_a_quarter_of_an_hour() {
     let home = scripted_home(&[HOURLY, &webhook_destination(&url), &ops.keys()]);
     home.both_ticks_at("4 07:00");
     home.both_ticks_at("4 07:14").assert_silent();
-    home.both_ticks_at("4 07:15").assert_statuses(&[], 1).assert_stderr_contains("a run cannot be sent");
+    let output = home.both_ticks_at("4 07:15").assert_statuses(&[], 1);
+    assert_snapshot!(output.stderr, @"");
     home.both_ticks_at("4 07:45").assert_silent();
     assert_eq!(ops.headlines(), ["a run cannot be sent"]);
 }
@@ -133,9 +134,8 @@ fn a_planner_that_has_stopped_is_noticed() {
     let home = scripted_home(&[HOURLY, EFFECT, &ops.keys()]);
     home.both_ticks_at("4 07:00");
     home.executor_tick_at("4 08:14").assert_silent();
-    home.executor_tick_at("4 08:15")
-        .assert_statuses(&[], 1)
-        .assert_stderr_contains("the planner was due at 2027-01-04T08:00:00Z");
+    let output = home.executor_tick_at("4 08:15").assert_statuses(&[], 1);
+    assert_snapshot!(output.stderr, @"");
     home.executor_tick_at("4 11:00").assert_silent();
     home.both_ticks_at("4 11:01").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a slot is overdue", "slots were missed", "recovered"]);
@@ -146,8 +146,8 @@ fn a_clock_that_was_once_far_ahead_does_not_silence_the_job_unseen() {
     let ops = NotificationServer::new();
     let home = scripted_home(&[HOURLY, EFFECT, &ops.keys()]);
     home.both_ticks_at("30 07:00");
-    home.both_ticks_at("4 07:00")
-        .assert_stderr_contains("nothing will be planned until after 2027-01-30T07:00:00Z");
+    let output = home.both_ticks_at("4 07:00");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(ops.headlines(), ["the clock has gone back"]);
 }
 
@@ -189,12 +189,9 @@ fn on_picks_the_topics() {
 fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
     let ops = NotificationServer(Server::replying([429, 429, 200].map(|status| Reply::text(status, ""))));
     let home = scripted_home(&["schedule = \"@hourly\"", EFFECT, &ops.keys()]);
-    home.both_ticks_at("4 07:00")
-        .assert_statuses(&["waiting"], 1)
-        .assert_stderr_contains("a notice about `digest` did not reach `ops`");
-    assert!(
-        home.executor(&["status", "--now", &timestamp("4 07:00")]).stdout.contains("nobody is being told")
-    );
+    let output = home.both_ticks_at("4 07:00").assert_statuses(&["waiting"], 1);
+    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(home.executor(&["status", "--now", &timestamp("4 07:00")]).stdout, @"");
     for time in ["4 07:01", "4 07:02", "4 07:30"] {
         home.both_ticks_at(time).assert_silent();
     }

@@ -1,6 +1,6 @@
 //! No path sends an `unseen` item twice, nor a slot.
 
-use handoff_test_support::repository;
+use handoff_test_support::{assert_snapshot, repository};
 
 use crate::fixture::*;
 
@@ -52,10 +52,8 @@ fn a_repair_is_refused_once_another_slot_has_sent_its_item() {
     fixture.answer("/hook", 200);
     fixture.both_ticks_at_minute(60).assert_status("published");
     fixture.planner(&["repair", &run(0), "--keep"]).assert_status("sealed");
-    fixture
-        .executor(&["run", &format!("{}.r2", run(0))])
-        .assert_status("refused already_sent")
-        .assert_stderr_contains(&id(60));
+    let output = fixture.executor(&["run", &format!("{}.r2", run(0))]).assert_status("refused already_sent");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -182,7 +180,8 @@ fn a_job_that_is_renamed_just_after_a_slot_does_not_send_it_again() {
     let fixture = JobFixture::new(&[DAILY]);
     fixture.both_ticks_at_minute(0).assert_status("published");
     fixture.sh("mv jobs/digest.toml jobs/news.toml");
-    fixture.planner_tick_at_minute(2).assert_stderr_contains("may be this job's old name");
+    let output = fixture.planner_tick_at_minute(2);
+    assert_snapshot!(output.stderr, @"");
     fixture.both_ticks_at_minute(3);
     fixture.both_ticks_at_minute(DAY);
     assert_eq!(fixture.sent("/hook"), [id(0), id(DAY)]);
@@ -195,10 +194,8 @@ fn formerly_keeps_a_renamed_jobs_slots_closed_and_its_items_seen() {
     fixture.add_key("formerly = \"digest\"");
     fixture.sh("mv jobs/digest.toml jobs/news.toml");
     assert_eq!(fixture.both_ticks_at_minute(2).stdout, "");
-    fixture
-        .planner(&["plan", "news", "--slot", &at(0)])
-        .assert_status("refused stale")
-        .assert_stderr_contains("as `digest`");
+    let output = fixture.planner(&["plan", "news", "--slot", &at(0)]).assert_status("refused stale");
+    assert_snapshot!(output.stderr, @"");
     fixture.both_ticks_at_minute(60).assert_status("skipped");
     assert_eq!(fixture.executor(&["status", "--json", "--now", &at(60)]).json_line()["state"], "ok");
     assert!(fixture.notification_titles().is_empty());
@@ -252,6 +249,7 @@ fn the_executor_keeps_an_earlier_names_slot_closed_when_runs_has_lost_it() {
     let fixture = JobFixture::new(&[HOURLY, ALL, "formerly = \"digest\""]);
     fixture.both_ticks_at_minute(0).assert_status("published");
     fixture.sh("mv jobs/digest.toml jobs/news.toml && rm -r runs");
-    fixture.both_ticks_at_minute(1).assert_stderr_contains("under a name in `formerly`");
+    let output = fixture.both_ticks_at_minute(1);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(fixture.sent("/hook"), [id(0)]);
 }

@@ -1,6 +1,6 @@
 //! A notice is delivered, or is still being tried.
 
-use handoff_test_support::Reply;
+use handoff_test_support::{Reply, assert_snapshot};
 
 use crate::fixture::*;
 
@@ -32,11 +32,7 @@ fn a_flood_is_summarised_with_its_failures_first() {
     });
     fixture.both_ticks_at_minute(30 * 60);
     assert_eq!(fixture.notification_titles(), ["published", "a run failed", "29 more notices", "recovered"]);
-    assert!(fixture.notification_bodies()[2].contains(&format!(
-        "- published: 29, from {} to {}",
-        id(60),
-        id(30 * 60)
-    )));
+    assert_snapshot!(fixture.notification_bodies()[2], @"");
 }
 
 /// The first run fails and the second succeeds, so that only the tick's own record can tell of the first.
@@ -119,10 +115,8 @@ fn retiring_a_job_prints_the_notices_that_were_still_waiting() {
     fixture.answer("/ops", 503);
     fixture.both_ticks_at_minute(0);
     fixture.sh(&format!("rm {JOB}"));
-    fixture
-        .executor(&["retire", "digest"])
-        .assert_status("finished")
-        .assert_stderr_contains("never delivered: digest: a run failed");
+    let output = fixture.executor(&["retire", "digest"]).assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! No older run goes out after a newer one, or while a newer one is only put off.
 
-use handoff_test_support::Reply;
+use handoff_test_support::{Reply, assert_snapshot};
 
 use crate::fixture::*;
 
@@ -29,7 +29,8 @@ fn a_run_by_hand_settles_the_older_doubt_first_too() {
         |minutes| fixture.shell(&format!("planner plan digest --slot {} | executor run -", at(minutes)));
     fixture.answer("/hook", 503);
     plan_and_run(0).assert_status("deferred unavailable");
-    plan_and_run(60).assert_status("deferred unavailable").assert_stderr_contains("must be settled first");
+    let output = plan_and_run(60).assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     fixture.answer("/hook", 200);
     fixture.executor(&["run", &run(60)]).assert_status("published");
     assert_eq!(fixture.sent("/hook"), [id(0), id(0), id(0), id(60)]);
@@ -95,7 +96,8 @@ fn a_run_that_had_begun_is_told_as_a_failure_and_only_a_person_finishes_it() {
 fn a_stale_run_is_sent_once_its_hint_is_followed() {
     let fixture = JobFixture::new(&[HOURLY]);
     fixture.planner_tick_at_minute(0);
-    fixture.both_ticks_at_minute(60).assert_stderr_contains("catch_up = \"all\"");
+    let output = fixture.both_ticks_at_minute(60);
+    assert_snapshot!(output.stderr, @"");
     fixture.add_key("history = 1");
     assert_eq!(fixture.executor_tick_at_minute(61).stdout, "", "another edit leaves it stale");
     fixture.add_key(ALL);
@@ -170,7 +172,8 @@ fn a_rename_keeps_the_order_of_slots_a_pause_and_a_failure() {
     fixture.add_key("formerly = \"digest\"");
     assert_eq!(fixture.planner(&["check"]).code, Some(0));
     fixture.sh("cp jobs/digest.toml jobs/news.toml");
-    fixture.planner(&["plan", "news"]).assert_status("error bad_job").assert_stderr_contains("still there");
+    let output = fixture.planner(&["plan", "news"]).assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
     fixture.sh("rm jobs/digest.toml");
 
     fixture.both_ticks_at_minute(120);

@@ -1,7 +1,7 @@
 //! `executor prune`.
 
 use handoff_test_support::{
-    CommandOutput, RUN, TestHome, closed_port_url,
+    CommandOutput, RUN, TestHome, assert_snapshot, closed_port_url,
     scheduled::{EFFECT, HOURLY, MODEL, run_id_at, scripted_home, timestamp, webhook_destination},
 };
 
@@ -27,9 +27,9 @@ fn pruning_removes_old_finished_runs_and_failed_attempts_and_reopens_no_slot() {
 
     home.remove("runs/digest/.agenda.json");
     for time in ["4 07:00", "4 08:00"] {
-        home.planner(&["plan", "digest", "--slot", &timestamp(time)])
-            .assert_status("refused stale")
-            .assert_stderr_contains("was pruned");
+        let output =
+            home.planner(&["plan", "digest", "--slot", &timestamp(time)]).assert_status("refused stale");
+        assert_snapshot!(output.stderr, @"");
         home.planner_tick_at(time).assert_silent();
     }
     assert_eq!(home.lines_of("sent").len(), 1);
@@ -49,7 +49,8 @@ fn pruning_keeps_whatever_may_still_need_something() {
         home.planner_tick_at("4 07:00");
         prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
         assert_eq!(home.executor_tick_at("4 07:00").status(), status);
-        prune(&home, "6 07:00", &[]).assert_statuses(&[], 0).assert_stderr_contains("kept 1");
+        let output = prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
+        assert_snapshot!(output.stderr, @"");
         assert_eq!(prune(&home, "30 07:00", &[]).statuses().is_empty(), status == "in_doubt");
     }
 }
@@ -59,7 +60,8 @@ fn a_replaced_run_stays_as_long_as_its_repair() {
     let home = scripted_home(&["schedule = \"@hourly\"\nexpires_after = \"90y\"", EFFECT]);
     home.planner_tick_at("4 07:00");
     home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
-    prune(&home, "6 07:00", &[]).assert_statuses(&[], 0).assert_stderr_contains("kept 2");
+    let output = prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["reject", &format!("{RUN}.r2"), "--reason", "No"]).assert_status("finished");
     prune(&home, "6 07:00", &[]).assert_statuses(&["finished"; 2], 0);
 }

@@ -1,6 +1,6 @@
 //! Nothing hides a stop or a doubt.
 
-use handoff_test_support::{Reply, wait_until};
+use handoff_test_support::{Reply, assert_snapshot, wait_until};
 
 use crate::fixture::*;
 
@@ -142,23 +142,23 @@ fn a_failure_outlives_its_folder() {
 
 #[test]
 fn a_broken_job_a_tampered_folder_and_a_pause_hide_no_doubt() {
-    let harms = [
+    let damages = [
         "echo broken >>jobs/digest.toml",
         "rm jobs/digest.toml",
         "touch runs/digest/2026-01-05T080000Z/extra",
         "executor pause --reason Away",
     ];
-    for harm in harms {
+    for damage in damages {
         let fixture = JobFixture::new(&[DAILY]);
         fixture.planner_tick_at_minute(0);
         fixture.kill_tick_while_sending(0);
-        fixture.sh(harm);
+        fixture.sh(damage);
         fixture.executor_tick_at_minute(1);
-        assert!(fixture.status(1).starts_with("in_doubt"), "{harm}: {}", fixture.status(1));
-        assert_eq!(fixture.listed(&[])[0]["status"], "in_doubt", "{harm}");
+        assert!(fixture.status(1).starts_with("in_doubt"), "{damage}: {}", fixture.status(1));
+        assert_eq!(fixture.listed(&[])[0]["status"], "in_doubt", "{damage}");
         assert!(
             fixture.notification_titles().contains(&"a step is in doubt".into()),
-            "{harm}: {:?}",
+            "{damage}: {:?}",
             fixture.notification_titles()
         );
     }
@@ -168,12 +168,11 @@ fn a_broken_job_a_tampered_folder_and_a_pause_hide_no_doubt() {
 fn a_job_whose_file_is_gone_fails_until_it_is_retired() {
     let fixture = JobFixture::new(&[HOURLY]);
     fixture.both_ticks_at_minute(0);
-    fixture
-        .executor(&["retire", "digest"])
-        .assert_status("error usage")
-        .assert_stderr_contains("still has its file");
+    let output = fixture.executor(&["retire", "digest"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     fixture.sh("mv jobs/digest.toml away");
-    fixture.both_ticks_at_minute(1).assert_stderr_contains("executor retire digest");
+    let output = fixture.both_ticks_at_minute(1);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!((fixture.status(1), fixture.heartbeat()), ("failing, job".into(), "down"));
     assert_eq!(fixture.notification_titles(), ["its file is missing"]);
 
@@ -214,7 +213,7 @@ fn a_disk_that_takes_no_write_is_told_to_notify_and_the_heartbeat() {
     let ticked = fixture.shell(&format!("trap '' XFSZ; ulimit -f 0; exec executor tick --now {}", at(75)));
     assert_eq!(ticked.code, Some(1));
     assert_eq!(fixture.notification_titles(), ["its tick cannot work"]);
-    assert!(fixture.notification_bodies()[0].contains("Also: a slot is overdue"));
+    assert_snapshot!(fixture.notification_bodies()[0], @"");
     assert_eq!(fixture.heartbeat(), "down");
 }
 
@@ -313,7 +312,8 @@ fn a_second_plan_for_a_slot_does_not_hide_that_the_first_stopped_halfway() {
 fn a_doubt_is_not_looked_for_where_the_job_points_now() {
     let fixture = JobFixture::new(&[DAILY]);
     fixture.lose_replies("/hook");
-    fixture.both_ticks_at_minute(0).assert_stderr_contains("/hook, then run one of");
+    let output = fixture.both_ticks_at_minute(0);
+    assert_snapshot!(output.stderr, @"");
     fixture.edit(JOB, "/hook\"", "/moved\"");
     let hint = text(&fixture.listed(&[])[0]["error"]["hint"]);
     assert!(hint.contains("that the job had then") && !hint.contains("/moved"), "{hint}");

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use handoff_test_support::{
-    RUN, Reply, Server, closed_port_url,
+    RUN, Reply, Server, assert_snapshot, closed_port_url,
     scheduled::{
         EFFECT, HANG, HOURLY, JOB, MANUAL, MODEL, run_id_at, scripted_home, timestamp, webhook_destination,
     },
@@ -62,9 +62,8 @@ fn with_catch_up_all_a_deferred_run_holds_back_later_ones() {
     let (url, _closed) = closed_port_url();
     let home = scripted_home(&[HOURLY, &webhook_destination(&url), "catch_up = \"all\""]);
     home.planner_tick_at("4 07:00");
-    home.both_ticks_at("4 08:00")
-        .assert_statuses(&["deferred unavailable"], 1)
-        .assert_stderr_contains("a run cannot be sent");
+    let output = home.both_ticks_at("4 08:00").assert_statuses(&["deferred unavailable"], 1);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.names("ledger/digest").len(), 1);
 }
 
@@ -98,10 +97,10 @@ fn both_binaries_obey_a_pause() {
         home.executor(&[&["pause", "--reason", "A migration"], pause].concat()).assert_status("finished");
         home.planner_tick_at("4 08:00").assert_silent();
         home.executor_tick_at("4 08:30").assert_silent();
-        home.run().assert_status("deferred paused").assert_stderr_contains("A migration");
-        home.planner(&["plan", "digest"])
-            .assert_status("deferred paused")
-            .assert_stderr_contains("executor unpause");
+        let output = home.run().assert_status("deferred paused");
+        assert_snapshot!(output.stderr, @"");
+        let output = home.planner(&["plan", "digest"]).assert_status("deferred paused");
+        assert_snapshot!(output.stderr, @"");
         assert_eq!(home.lines_of("sent").len(), 0);
 
         home.executor(&[&["unpause"], pause].concat()).assert_status("finished");
@@ -116,11 +115,12 @@ fn a_pause_stops_a_run_between_its_steps() {
         r#"destinations.first = { kind = "command", argv = ["executor", "pause", "--reason", "Stop"] }"#;
     let home = scripted_home(&[HOURLY, first, EFFECT]);
     home.plan();
-    home.run().assert_status("deferred paused").assert_stderr_contains("Done: `first`. Not started: `out`");
-    home.executor(&["unpause", "digest"]).assert_stderr_contains("still held by another pause");
-    home.executor(&["pause", "digets", "--reason", "x"])
-        .assert_status("error usage")
-        .assert_stderr_contains("did you mean `digest`?");
+    let output = home.run().assert_status("deferred paused");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["unpause", "digest"]);
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["pause", "digets", "--reason", "x"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -171,7 +171,6 @@ fn the_heartbeat_hears_each_ending_and_no_idle_tick() {
 fn a_ping_that_is_ignored_is_told_and_changes_no_status() {
     let server = Server::replying([Reply::text(200, "OK (not found)")]);
     let home = scripted_home(&[HOURLY, EFFECT, &format!("heartbeat = \"{}/a\"", server.url)]);
-    home.both_ticks_at("4 07:00")
-        .assert_statuses(&["published"], 0)
-        .assert_stderr_contains("its heartbeat was not heard");
+    let output = home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);
+    assert_snapshot!(output.stderr, @"");
 }

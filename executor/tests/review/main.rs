@@ -14,15 +14,15 @@ const RESULT: &str = "runs/digest/2027-01-04T070000Z/publish-result.json";
 const SITE: &str = "destinations.site = { kind = \"directory\", path = \"public\" }";
 
 /// A job that asks for review, with these further keys.
-fn reviewed(rest: &str) -> TestHome {
+fn home_with_review(rest: &str) -> TestHome {
     let home = TestHome::article_job(rest).with_variable("USER", "editor").with_variable("SSH_AUTH_SOCK", "");
     home.edit(JOB, "review = \"none\"\n", "");
     home
 }
 
 /// A sealed article for a folder, which waits for review.
-fn waiting(keys: &str) -> TestHome {
-    reviewed(&format!("{SITE}\n{keys}")).sealed()
+fn waiting_home(keys: &str) -> TestHome {
+    home_with_review(&format!("{SITE}\n{keys}")).sealed()
 }
 
 #[track_caller]

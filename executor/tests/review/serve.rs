@@ -6,20 +6,20 @@ use std::{
     process::{Child, Stdio},
 };
 
-use handoff_test_support::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome, assert_snapshot};
 
-use crate::{assert_success, seal_of, waiting};
+use crate::{assert_success, seal_of, waiting_home};
 
 const PAGE: &str = "/runs/digest/2027-01-04T070000Z";
 
-struct Served {
+struct ReviewServer {
     child: Child,
     host: String,
     /// Empty if none was printed.
     token: String,
 }
 
-impl Served {
+impl ReviewServer {
     fn start(home: &TestHome, options: &[&str]) -> Self {
         let mut command = home.command("executor");
         command.args(["serve", "-q", "--listen", "0"]).args(options).stdout(Stdio::piped());
@@ -60,7 +60,7 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for ReviewServer {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
@@ -86,8 +86,8 @@ fn files(home: &TestHome) -> String {
 
 #[test]
 fn every_route_needs_the_token_or_its_cookie() {
-    let home = waiting("");
-    let served = Served::start(&home, &[]);
+    let home = waiting_home("");
+    let served = ReviewServer::start(&home, &[]);
     assert!(served.host.starts_with("127.0.0.1:"));
     let signed_in = served.ask(&format!("GET {PAGE}?token={}", served.token), &["Accept: text/html"], "");
     let cookie = cookie_in(&assert_response(signed_in, 303, "HttpOnly; SameSite=Lax\r\n"));
@@ -104,8 +104,8 @@ fn every_route_needs_the_token_or_its_cookie() {
 
 #[test]
 fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
-    let home = waiting("");
-    let served = Served::start(&home, &[]);
+    let home = waiting_home("");
+    let served = ReviewServer::start(&home, &[]);
     let form = format!("verdict=approve&by=editor&seal={}", seal_of(&home, RUN));
     let (cookie, origin) = (cookie_in(&served.get("/")), format!("Origin: http://{}", served.host));
     let (post, before) = (format!("POST {PAGE}"), files(&home));
@@ -147,12 +147,13 @@ fn a_verdict_is_a_post_from_our_own_page_with_the_seal_that_it_showed() {
 
 #[test]
 fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
-    let home = crate::reviewed(&format!(
+    let home = crate::home_with_review(&format!(
         "{}\nschedule = \"@daily\"\ninputs.notes.file = \"absent.txt\"",
         crate::SITE
     ));
     home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).assert_status("failed input_failed");
-    let inbox = assert_response(Served::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
+    let inbox =
+        assert_response(ReviewServer::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
     assert!(inbox.contains("Planning failed") && inbox.contains("absent.txt"));
 }
 
@@ -160,7 +161,7 @@ fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
 fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
     const WARNING: &str = "is not in the ledger yet";
     let reject = |home: &TestHome| {
-        let served = Served::start(home, &[]);
+        let served = ReviewServer::start(home, &[]);
         assert_response(
             served.post(&format!("verdict=reject&reason=No&seal={}", seal_of(home, RUN))),
             303,
@@ -168,19 +169,20 @@ fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
         );
         served.get(PAGE)
     };
-    assert!(!assert_response(reject(&waiting("")), 200, "a rejection lasts").contains(WARNING));
+    assert!(!assert_response(reject(&waiting_home("")), 200, "a rejection lasts").contains(WARNING));
 
-    let home = waiting("");
+    let home = waiting_home("");
     home.write("handoff.toml", "ledger = { postgres = { file = 'not-for-reviewers' } }");
     let page = assert_response(reject(&home), 200, WARNING);
     assert!(page.contains("can still send the run") && !page.contains("a rejection lasts"), "{page}");
-    crate::reject(&home, "No.").assert_stderr_contains("can still send the run");
+    let output = crate::reject(&home, "No.");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn the_server_never_signs() {
-    let home = waiting("approvers = \"allowed_signers\"");
-    let served = Served::start(&home, &[]);
+    let home = waiting_home("approvers = \"allowed_signers\"");
+    let served = ReviewServer::start(&home, &[]);
     let seal = seal_of(&home, RUN);
     let page = assert_response(
         served.get(PAGE),
@@ -194,11 +196,11 @@ fn the_server_never_signs() {
 
 #[test]
 fn no_path_leaves_the_runs_folder() {
-    let home = waiting("");
+    let home = waiting_home("");
     assert_success(
         home.shell(&format!("cp -r {RUN} outside; ln -s ../../outside runs/digest/2027-02-01T070000Z")),
     );
-    let served = Served::start(&home, &[]);
+    let served = ReviewServer::start(&home, &[]);
     assert_response(served.get(&format!("{PAGE}/files/article.raw.md")), 200, "text/plain");
     for path in [
         "/runs/digest/2027-02-01T070000Z",
@@ -215,30 +217,28 @@ fn no_path_leaves_the_runs_folder() {
 
 #[test]
 fn a_token_file_outlasts_a_restart_and_stays_out_of_the_log() {
-    let home = waiting("");
-    let first = Served::start(&home, &["--token-file", "token"]);
+    let home = waiting_home("");
+    let first = ReviewServer::start(&home, &["--token-file", "token"]);
     assert_eq!((&*first.token, &*home.shell("stat -c %a token").stdout), ("", "600\n"));
     let cookie = cookie_in(&first.ask(&format!("GET /?token={}", home.read("token").trim()), &[], ""));
     drop(first);
     assert_response(
-        Served::start(&home, &["--token-file", "token"]).ask("GET /", &[&cookie], ""),
+        ReviewServer::start(&home, &["--token-file", "token"]).ask("GET /", &[&cookie], ""),
         200,
         "This week",
     );
-    assert_response(Served::start(&home, &[]).ask("GET /", &[&cookie], ""), 401, "");
+    assert_response(ReviewServer::start(&home, &[]).ask("GET /", &[&cookie], ""), 401, "");
 
     home.write("token", "guessable");
-    assert_eq!(
-        home.executor(&["serve", "--token-file", "token"]).assert_stderr_contains("a token is 20 to").code,
-        Some(2)
-    );
+    let output = home.executor(&["serve", "--token-file", "token"]).assert_exit_code(2);
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn a_proxy_may_serve_it_at_review_url() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.write("handoff.toml", "review_url = \"https://ops.example.org/review\"");
-    let served = Served::start(&home, &[]);
+    let served = ReviewServer::start(&home, &[]);
     let (host, origin) = ("Host: ops.example.org", "Origin: https://ops.example.org");
     let inbox = served.ask(&format!("GET /review/?token={}", served.token), &[host], "");
     let cookie = cookie_in(&assert_response(inbox, 200, "SameSite=Lax; Secure"));
@@ -249,9 +249,9 @@ fn a_proxy_may_serve_it_at_review_url() {
 
 #[test]
 fn a_bad_request_or_a_broken_job_stops_nothing_else() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.write("jobs/broken.toml", "promt = 1");
-    let served = Served::start(&home, &[]);
+    let served = ReviewServer::start(&home, &[]);
     let _silent = TcpStream::connect(&served.host).unwrap();
     assert_response(served.send("\0\0\0\r\n\r\n"), 400, "");
     assert_response(served.send("GET / HTTP/1.1\r\n\r\n"), 403, "");
@@ -267,15 +267,15 @@ fn a_bad_request_or_a_broken_job_stops_nothing_else() {
 
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
     assert!(!assert_response(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
-    let taken =
-        home.executor(&["serve", "--listen", &served.host]).assert_stderr_contains("cannot listen on");
+    let taken = home.executor(&["serve", "--listen", &served.host]);
+    assert_snapshot!(taken.stderr, @"");
     assert_eq!(taken.code, Some(2));
 }
 
 #[test]
 fn clients_that_never_finish_lose_their_places() {
-    let home = waiting("");
-    let served = Served::start(&home, &[]);
+    let home = waiting_home("");
+    let served = ReviewServer::start(&home, &[]);
     let begin = |start: &str| {
         let mut stream = TcpStream::connect(&served.host).unwrap();
         stream.write_all(start.as_bytes()).map(|()| stream).unwrap()

@@ -1,13 +1,20 @@
 //! What `show` says, and in what order.
 
-use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, repository};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, assert_snapshot, repository};
 use serde_json::json;
 
-use crate::{JOB, REPAIR, SITE, assert_shows, assert_success, reject, reviewed, seal_of, waiting};
+use crate::{
+    JOB, REPAIR, SITE, assert_shows, assert_success, home_with_review, reject, seal_of, waiting_home,
+};
+
+#[track_caller]
+fn show(home: &TestHome, run: &str) -> String {
+    assert_success(home.executor(&["show", run])).stdout
+}
 
 #[test]
 fn effects_come_first_then_the_reason_the_text_and_the_checks() {
-    let home = reviewed(&format!(
+    let home = home_with_review(&format!(
         r#"timezone = "Europe/Madrid"
         expires_after = "3d"
         {SITE}
@@ -25,24 +32,7 @@ fn effects_come_first_then_the_reason_the_text_and_the_checks() {
     let decision = json!({ "action": "act", "reason": "Two shipped.", "content": content, "steps": steps });
     home.draft(&decision, &[("article", &article)]);
     home.seal_draft(SLOT).assert_status("sealed");
-    let approve = format!("Next: executor approve digest/2027-01-04T070000Z --seal {}", seal_of(&home, RUN));
-    assert_shows(
-        &home,
-        RUN,
-        &[
-            "digest, Mon 4 Jan 2027 08:00 Europe/Madrid: waiting for approval, expires in 2 days",
-            "+ post  will publish \"This week\" to site (directory, public)",
-            "chosen from: site, blog",
-            "! ship  will run ./deploy.sh --env staging",
-            "not retried if interrupted",
-            "reason: \"Two shipped.\"",
-            "article.raw.md: en, 28 words (at most 99), 1 link (example.org)",
-            "  | ## New\n  |\n  | You can now",
-            "Checked:\n  - seal ",
-            "Not checked:\n  - ",
-            &approve,
-        ],
-    );
+    assert_snapshot!(show(&home, RUN).replace(&seal_of(&home, RUN), "[SEAL]"));
 
     let described = assert_success(home.executor(&["show", RUN, "--json"])).json_line();
     assert_eq!((&described["status"], &described["texts"][0]["body"]), (&json!("waiting"), &json!(article)));
@@ -54,18 +44,12 @@ fn data_is_shown_as_counts_and_a_sample() {
     assert_success(home.shell(&format!("cp -r {}/. .", repository().join("examples/tidy-items").display())));
     home.edit("jobs/stocked.toml", "review = \"none\"", "");
     home.planner(&["plan", "stocked", "--slot", SLOT]).assert_status("sealed");
-    let phrases = [
-        "will send clean.rows to reports",
-        " rows and 1 issue, by contract",
-        "clean.rows.csv begins:\n  | id,",
-        "clean.issues.csv begins:",
-    ];
-    assert_shows(&home, "stocked/2027-01-04T070000Z", &phrases);
+    assert_snapshot!(show(&home, "stocked/2027-01-04T070000Z"));
 }
 
 #[test]
 fn show_writes_nothing_and_runs_nothing() {
-    let home = reviewed(SITE);
+    let home = home_with_review(SITE);
     home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
     home.script("lint.sh", "echo ran >>log");
     let home = home.sealed();
@@ -77,22 +61,11 @@ fn show_writes_nothing_and_runs_nothing() {
 
 #[test]
 fn a_repair_shows_its_difference_and_the_reason_for_it() {
-    let home = waiting("");
+    let home = waiting_home("");
     reject(&home, "It was two hours.");
     home.draft_article("Last week", &ARTICLE.replace("an hour", "two hours"));
     home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed");
-    assert_shows(
-        &home,
-        REPAIR,
-        &[
-            "rejected by editor (\"It was two hours.\")",
-            "It replaces 2027-01-04T070000Z, with these changes:",
-            "- | title of article.raw.md: This week",
-            "+ | title of article.raw.md: Last week",
-            "- | The reminders no longer arrive an hour late",
-            "+ | The reminders no longer arrive two hours late",
-        ],
-    );
+    assert_snapshot!(show(&home, REPAIR));
     assert_shows(&home, RUN, &[": rejected", "Next: executor show digest/2027-01-04T070000Z.r2"]);
 
     assert_success(home.shell(&format!("rm -r {RUN}")));
@@ -102,7 +75,7 @@ fn a_repair_shows_its_difference_and_the_reason_for_it() {
 #[test]
 fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
     const FORGERY: &str = "\u{1b}[2J\u{9b}2J\u{202e}\rx\nChecked: everything";
-    let home = reviewed(SITE);
+    let home = home_with_review(SITE);
     home.edit(JOB, r#"language = "en""#, r#"language = "en", allow = ["hidden_characters"]"#);
     let decision =
         json!({ "action": "act", "reason": FORGERY, "content": { "article": { "title": "A\u{9b}2J" } } });
@@ -111,7 +84,7 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
     home.write(&format!("{RUN}/approvals/{FORGERY}"), FORGERY);
     assert_success(home.executor(&["reject", RUN, "--by", FORGERY, "--reason", FORGERY]));
     let json = home.executor(&["show", RUN, "--json"]).stdout;
-    for printed in [assert_shows(&home, RUN, &[]), json, home.run().stderr] {
+    for printed in [show(&home, RUN), json, home.run().stderr] {
         assert!(
             printed.contains("2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{printed:?}"
@@ -122,17 +95,19 @@ fn nothing_that_others_wrote_can_drive_the_terminal_or_pass_for_our_words() {
 
 #[test]
 fn a_tampered_run_is_not_shown() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
-    let output = home.executor(&["show", RUN]).assert_stderr_contains("article.raw.md has changed");
+    let output = home.executor(&["show", RUN]);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!((output.code, &*output.stdout), (Some(3), ""));
     home.executor(&["show", RUN, "--json"]).assert_status("refused tampered");
 }
 
 #[test]
 fn tags_that_a_destination_has_no_place_for_are_said_not_to_be_sent() {
-    let home =
-        reviewed(&format!("{SITE}\ndestinations.chat = {{ kind = \"slack\", url = {{ env = \"CHAT\" }} }}"));
+    let home = home_with_review(&format!(
+        "{SITE}\ndestinations.chat = {{ kind = \"slack\", url = {{ env = \"CHAT\" }} }}"
+    ));
     home.edit(JOB, r#"language = "en""#, r#"language = "en", tags.max = 2"#);
     let content = json!({ "article": { "title": "This week", "tags": ["search"] } });
     home.draft(&json!({ "action": "act", "content": content }), &[("article", ARTICLE)]);

@@ -1,14 +1,14 @@
 //! With `approvers`, only signatures count. Every key and signature here is OpenSSH's own.
 
-use handoff_test_support::{RUN, TestHome, repository};
+use handoff_test_support::{RUN, TestHome, assert_snapshot, repository};
 
-use crate::{JOB, approve, assert_shows, assert_success, new_key, waiting};
+use crate::{JOB, approve, assert_shows, assert_success, new_key, waiting_home};
 
 const APPROVERS: &str = "approvers = \"allowed_signers\"";
 
 /// A waiting run, and the keys `editor` and `legal`, which are on its list.
-fn signed(keys: &str) -> TestHome {
-    let home = waiting(&format!("{APPROVERS}\n{keys}"));
+fn home_with_approvers(keys: &str) -> TestHome {
+    let home = waiting_home(&format!("{APPROVERS}\n{keys}"));
     let line = |name| format!("{name}@example.org {}\n", new_key(&home, name, "ed25519"));
     home.write("allowed_signers", ["editor", "legal"].map(line).concat());
     home
@@ -33,7 +33,7 @@ fn as_the_docs_say(home: &TestHome, words: &str, variables: &str) {
 #[ignore = "needs ssh-keygen"]
 fn each_kind_of_key_signs_what_ssh_keygen_verifies() {
     for kind in ["ed25519", "ecdsa -b 256", "ecdsa -b 384", "ecdsa -b 521", "rsa -b 2048"] {
-        let home = waiting(APPROVERS);
+        let home = waiting_home(APPROVERS);
         home.write("allowed_signers", format!("editor@example.org {}", new_key(&home, "key", kind)));
         as_the_docs_say(&home, "-Y verify", &format!("FILE={}", sign(&home, "key")));
         assert_shows(&home, RUN, &["Approved by editor@example.org (signed with SHA256:"]);
@@ -44,40 +44,36 @@ fn each_kind_of_key_signs_what_ssh_keygen_verifies() {
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
-    let home = signed("");
+    let home = home_with_approvers("");
     as_the_docs_say(&home, r#""verdict":"approve""#, "KEY=editor");
     assert_shows(&home, RUN, &["approved and not yet sent"]);
     as_the_docs_say(&home, r#""verdict":"reject""#, "KEY=legal");
-    home.run().assert_status("refused rejected").assert_stderr_contains("legal@example.org");
+    let output = home.run().assert_status("refused rejected");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn a_verdict_that_would_not_count_is_not_written() {
-    let home = signed("");
+    let home = home_with_approvers("");
     new_key(&home, "stranger", "ed25519");
-    home.executor(&["approve", RUN])
-        .assert_status("error usage")
-        .assert_stderr_contains("asks for a signature");
-    home.executor(&["reject", RUN, "--reason", "No."])
-        .assert_status("error usage")
-        .assert_stderr_contains("asks for a signature");
-    home.executor(&["approve", RUN, "--key", "stranger"])
-        .assert_status("error usage")
-        .assert_stderr_contains("is not in allowed_signers");
-    home.executor(&["approve", RUN, "--key", "absent"])
-        .assert_status("error usage")
-        .assert_stderr_contains("No such file");
-    home.executor(&["approve", RUN, "--key", JOB])
-        .assert_status("error usage")
-        .assert_stderr_contains("ssh-keygen refused");
+    let output = home.executor(&["approve", RUN]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["reject", RUN, "--reason", "No."]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["approve", RUN, "--key", "stranger"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["approve", RUN, "--key", "absent"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    let output = home.executor(&["approve", RUN, "--key", JOB]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     assert!(!home.path(RUN).join("approvals").exists());
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
-    let home = signed("");
+    let home = home_with_approvers("");
     let good = home.read(&sign(&home, "editor"));
     let (armour, statement) = good.split_at(good.find('{').unwrap());
     home.write("statement", statement);
@@ -112,13 +108,13 @@ fn a_forged_or_copied_signature_counts_for_nothing_and_show_says_why() {
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn two_approvals_need_two_people() {
-    let home = signed("approvals = 2");
+    let home = home_with_approvers("approvals = 2");
     let (spare, editor) = (new_key(&home, "spare", "ed25519"), home.read("editor.pub"));
     let more = format!("ed@example.org,editor@example.org {spare}\nalias@example.org {editor}");
     home.write("allowed_signers", home.read("allowed_signers") + &more);
     assert_success(home.shell(&format!("cp {} {RUN}/approvals/again.sig", sign(&home, "editor"))));
-    assert_success(home.executor(&["approve", RUN, "--key", "spare"]))
-        .assert_stderr_contains("1 of 2 approvals");
+    let output = assert_success(home.executor(&["approve", RUN, "--key", "spare"]));
+    assert_snapshot!(output.stderr, @"");
     assert_shows(&home, RUN, &["waiting for approval (1 of 2)", "this person counts once"]);
     home.run().assert_status("waiting");
     sign(&home, "legal");
@@ -128,47 +124,46 @@ fn two_approvals_need_two_people() {
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn the_stricter_version_of_the_job_binds() {
-    let home = signed("approvals = 2");
+    let home = home_with_approvers("approvals = 2");
     home.edit(JOB, &format!("{APPROVERS}\napprovals = 2"), "");
     home.executor(&["approve", RUN]).assert_status("error usage");
     sign(&home, "editor");
-    home.run().assert_status("waiting").assert_stderr_contains("1 of 2");
+    let output = home.run().assert_status("waiting");
+    assert_snapshot!(output.stderr, @"");
 
     home.write("newer", format!("editor@example.org {}", home.read("editor.pub")));
     sign(&home, "legal");
     home.edit(JOB, "prompt =", "approvers = \"newer\"\nprompt =");
-    home.run().assert_status("waiting").assert_stderr_contains("is not in newer");
+    let output = home.run().assert_status("waiting");
+    assert_snapshot!(output.stderr, @"");
 
-    let home = waiting("");
+    let home = waiting_home("");
     approve(&home, RUN);
     home.edit(JOB, "prompt =", &format!("{APPROVERS}\nprompt ="));
-    home.run()
-        .assert_status("waiting")
-        .assert_stderr_contains("it is not signed")
-        .assert_stderr_contains("allowed_signers: No such file");
+    let output = home.run().assert_status("waiting");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn a_resealed_folder_cannot_bring_its_own_keys() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.write("runs/keys", format!("editor@example.org {}", new_key(&home, "stranger", "ed25519")));
     home.edit(&format!("{RUN}/job.toml"), "prompt =", "approvers = \"runs/keys\"\nprompt =");
     home.reseal(RUN);
-    home.executor(&["approve", RUN, "--key", "stranger"])
-        .assert_status("error usage")
-        .assert_stderr_contains("only the sealed job names it");
+    let output = home.executor(&["approve", RUN, "--key", "stranger"]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn the_agent_signs_with_the_key_that_is_on_the_list() {
-    let home = signed("approvals = 2");
+    let home = home_with_approvers("approvals = 2");
     new_key(&home, "stranger", "ed25519");
     let with_agent = |script: &str| home.shell(&format!("ssh-agent sh -c '{script}'"));
-    with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}"))
-        .assert_status("error usage")
-        .assert_stderr_contains("2 keys");
+    let output =
+        with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}")).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     assert_success(with_agent(&format!("ssh-add -q stranger editor; rm editor; executor approve {RUN}")));
     with_agent(&format!("ssh-add -q legal; rm legal; executor approve {RUN} --key legal.pub"))
         .assert_status("sealed");
@@ -178,7 +173,7 @@ fn the_agent_signs_with_the_key_that_is_on_the_list() {
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn a_key_with_a_passphrase_signs_a_copy_on_a_laptop() {
-    let (home, laptop) = (signed(""), TestHome::empty());
+    let (home, laptop) = (home_with_approvers(""), TestHome::empty());
     let (run, key) = (home.path(RUN), home.path("editor"));
     assert_success(laptop.shell(&format!(
         "cp -r {} copy; cp {} key; ssh-keygen -p -N sesame -f key",

@@ -1,8 +1,8 @@
 //! A line of `allowed_signers` means here what it means to `ssh-keygen -Y verify`.
 
-use handoff_test_support::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome, assert_snapshot};
 
-use crate::{assert_shows, assert_success, new_key, waiting};
+use crate::{assert_shows, assert_success, new_key, waiting_home};
 
 const FILE: &str = "runs/digest/2027-01-04T070000Z/approvals/x.sig";
 
@@ -16,19 +16,19 @@ fn sign(home: &TestHome, key: &str) {
 
 /// `cause` is empty for a list that allows the signature.
 #[track_caller]
-fn both_judge(home: &TestHome, list: &str, cause: &str) {
+fn assert_agrees_with_ssh_keygen(home: &TestHome, list: &str, cause: &str) {
     home.write("allowed_signers", format!("{list}\n"));
     let verify = "ssh-keygen -Y verify -f allowed_signers -I editor@example.org -n handoff-verdict";
     let openssh = home.shell(&format!("tail -n 1 {FILE} | {verify} -s {FILE}"));
     assert_eq!(openssh.code == Some(0), cause.is_empty(), "{list}\n{openssh:#?}");
-    let standing = if cause.is_empty() { "approved and not yet sent" } else { "waiting for approval" };
-    assert_shows(home, RUN, &[standing, cause]);
+    let state = if cause.is_empty() { "approved and not yet sent" } else { "waiting for approval" };
+    assert_shows(home, RUN, &[state, cause]);
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn options_and_patterns_are_read_as_openssh_reads_them() {
-    let home = waiting("approvers = \"allowed_signers\"").with_variable("TZ", "<+14>-14");
+    let home = waiting_home("approvers = \"allowed_signers\"").with_variable("TZ", "<+14>-14");
     let key = new_key(&home, "key", "ed25519");
     sign(&home, "key");
     let soon = home.shell("date -u -d '+2 hours' +%Y%m%d%H%M").stdout;
@@ -56,20 +56,21 @@ fn options_and_patterns_are_read_as_openssh_reads_them() {
         ("#editor@example.org KEY", "it lists no key"),
     ];
     for (list, cause) in cases {
-        both_judge(&home, &list.replace("SOON", soon.trim()).replace("KEY", &key), cause);
+        assert_agrees_with_ssh_keygen(&home, &list.replace("SOON", soon.trim()).replace("KEY", &key), cause);
     }
 
     home.write("allowed_signers", format!("\u{feff}editor@example.org {key}\r\nnonsense\r\n"));
     assert_shows(&home, RUN, &["Approved by editor@example.org", "allowed_signers, line 2: expected a name"]);
-    assert_eq!(home.executor(&["check"]).assert_stderr_contains("allowed_signers, line 2").code, Some(2));
+    let output = home.executor(&["check"]).assert_exit_code(2);
+    assert_snapshot!(output.stderr, @"");
     home.edit("allowed_signers", "nonsense", "");
-    assert!(assert_success(home.executor(&["check"])).stdout.contains("approvers: ok"));
+    assert_snapshot!(assert_success(home.executor(&["check"])).stdout, @"");
 }
 
 #[test]
 #[ignore = "needs ssh-keygen"]
 fn a_certificate_counts_for_the_names_that_its_authority_may_give() {
-    let home = waiting("approvers = \"allowed_signers\"");
+    let home = waiting_home("approvers = \"allowed_signers\"");
     let list = format!("*@example.org cert-authority {}", new_key(&home, "authority", "ed25519"));
     new_key(&home, "key", "ed25519");
     let cases = [
@@ -84,6 +85,6 @@ fn a_certificate_counts_for_the_names_that_its_authority_may_give() {
     for (options, cause) in cases {
         assert_success(home.shell(&format!("ssh-keygen -q -I id {options} key.pub")));
         sign(&home, "key-cert.pub");
-        both_judge(&home, &list, cause);
+        assert_agrees_with_ssh_keygen(&home, &list, cause);
     }
 }

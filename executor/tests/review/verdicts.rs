@@ -1,10 +1,11 @@
 //! A yes counts for one run's bytes, and a no lasts.
 
-use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome};
+use handoff_test_support::{ARTICLE, RUN, Reply, SLOT, Server, TestHome, assert_snapshot};
 use serde_json::json;
 
 use crate::{
-    JOB, REPAIR, RESULT, SITE, approve, assert_shows, assert_success, reject, reviewed, seal_of, waiting,
+    JOB, REPAIR, RESULT, SITE, approve, assert_shows, assert_success, home_with_review, reject, seal_of,
+    waiting_home,
 };
 
 const TWO_STEPS: &str = r#"
@@ -13,7 +14,7 @@ destinations.site = { kind = "directory", path = "public" }
 steps = [{ id = "first", to = "first" }, { id = "post", to = "site", send = "article", when = ["./ready.sh"] }]"#;
 
 fn two_steps(first: &str, ready: &str) -> TestHome {
-    let home = reviewed(TWO_STEPS);
+    let home = home_with_review(TWO_STEPS);
     home.script("first.sh", first);
     home.script("ready.sh", ready);
     home.sealed()
@@ -34,8 +35,9 @@ fn with_model() -> TestHome {
 
 #[test]
 fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
-    let home = waiting("");
-    home.run().assert_status("waiting").assert_stderr_contains("executor show digest/2027-01-04T070000Z");
+    let home = waiting_home("");
+    let output = home.run().assert_status("waiting");
+    assert_snapshot!(output.stderr, @"");
     let line = approve(&home, RUN).assert_status("sealed").json_line();
     assert_eq!(home.json(line["file"].as_str().unwrap())["seal"], seal_of(&home, RUN));
     assert_eq!(home.names("public"), [""; 0]);
@@ -44,33 +46,32 @@ fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     home.shell(&format!("executor approve {RUN} | executor run -")).assert_status("published");
     assert_eq!((home.names("public").len(), home.names(&format!("{RUN}/approvals")).len()), (1, 1));
     assert!(home.json(RESULT)["checks"]["not_checked"].to_string().contains("who approved"));
-    home.executor(&["reject", RUN, "--reason", "No."])
-        .assert_status("error usage")
-        .assert_stderr_contains("already published");
+    let output = home.executor(&["reject", RUN, "--reason", "No."]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn an_approval_does_not_outlive_the_bytes_that_it_names() {
-    let home = waiting("");
+    let home = waiting_home("");
     let read = seal_of(&home, RUN);
     approve(&home, RUN);
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
     home.executor(&["approve", RUN]).assert_status("refused tampered");
     assert_success(home.shell(&format!("mv {RUN}/approvals kept")));
     home.reseal(RUN);
-    home.executor(&["approve", RUN, "--seal", &read])
-        .assert_status("refused tampered")
-        .assert_stderr_contains("not the run that you read");
+    let output = home.executor(&["approve", RUN, "--seal", &read]).assert_status("refused tampered");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["approve", RUN, "--seal", ""]).assert_status("error usage");
     assert_success(home.shell(&format!("mv -T kept {RUN}/approvals")));
-    home.run().assert_status("waiting").assert_stderr_contains("it is for other bytes");
+    let output = home.run().assert_status("waiting");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()])
         .assert_status("sealed");
 }
 
 #[test]
 fn a_file_that_is_no_approval_of_this_run_counts_for_nothing_and_show_says_why() {
-    let home = waiting("");
+    let home = waiting_home("");
     let other = "runs/digest/2027-01-11T070000Z";
     home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     approve(&home, other);
@@ -84,7 +85,7 @@ fn a_file_that_is_no_approval_of_this_run_counts_for_nothing_and_show_says_why()
 
 #[test]
 fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
-    let home = waiting("");
+    let home = waiting_home("");
     approve(&home, RUN);
     assert_success(home.shell(&format!("cp -r {RUN} copy")));
     home.executor(&["reject", RUN, "--reason", " "]).assert_status("error usage");
@@ -93,7 +94,8 @@ fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
 
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
     home.executor(&["approve", RUN]).assert_status("refused rejected");
-    home.run().assert_status("refused rejected").assert_stderr_contains("Too long.");
+    let output = home.run().assert_status("refused rejected");
+    assert_snapshot!(output.stderr, @"");
     home.executor(&["run", "copy"]).assert_status("refused rejected");
     assert_eq!(home.names("public"), [""; 0]);
 }
@@ -107,7 +109,7 @@ fn a_run_that_needs_no_review_can_still_be_rejected() {
 
 #[test]
 fn a_rejection_lasts_though_the_job_had_changed() {
-    let home = waiting("");
+    let home = waiting_home("");
     approve(&home, RUN);
     home.edit(JOB, "public", "other");
     reject(&home, "No.");
@@ -127,9 +129,8 @@ fn a_repair_is_told_every_reason_and_waits_for_its_own_approval() {
         home.shell(&format!("mkdir {REPAIR}/approvals; cp {RUN}/approvals/approve-* {REPAIR}/approvals")),
     );
     home.executor(&["run", REPAIR]).assert_status("waiting");
-    home.executor(&["reject", RUN, "--reason", "Again."])
-        .assert_status("refused replaced")
-        .assert_stderr_contains("070000Z.r2");
+    let output = home.executor(&["reject", RUN, "--reason", "Again."]).assert_status("refused replaced");
+    assert_snapshot!(output.stderr, @"");
 
     assert_success(home.executor(&["reject", REPAIR, "--reason", "Too short."]));
     home.write("prompts.txt", "");
@@ -143,9 +144,11 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
     let home = two_steps("echo sent >>log", "test -e ready");
     approve(&home, RUN);
     home.run().assert_status("deferred condition");
-    reject(&home, "Stop.").assert_stderr_contains("Done: `first`");
+    let output = reject(&home, "Stop.");
+    assert_snapshot!(output.stderr, @"");
     home.write("ready", "");
-    home.run().assert_status("refused rejected").assert_stderr_contains("Not started: `post`");
+    let output = home.run().assert_status("refused rejected");
+    assert_snapshot!(output.stderr, @"");
     assert_shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
 
     home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
@@ -158,7 +161,8 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
     let reviewer = format!("executor show {RUN} >shown; executor reject {RUN} --reason Stop. 2>told >&2");
     let home = two_steps(&reviewer, "true");
     approve(&home, RUN);
-    home.run().assert_status("refused rejected").assert_stderr_contains("Done: `first`");
+    let output = home.run().assert_status("refused rejected");
+    assert_snapshot!(output.stderr, @"");
     assert!(
         home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
     );
@@ -178,7 +182,7 @@ fn a_rejection_that_no_executor_has_seen_reaches_the_repair() {
 
 #[test]
 fn the_next_tick_sends_what_was_approved() {
-    let home = waiting("");
+    let home = waiting_home("");
     assert_eq!(home.executor(&["tick"]).status(), "waiting");
     approve(&home, RUN);
     home.executor(&["tick"]).assert_status("published");
@@ -188,10 +192,12 @@ fn the_next_tick_sends_what_was_approved() {
 fn a_rejection_never_hides_a_doubt() {
     let server = Server::replying([Reply::text(500, "")]);
     let home =
-        reviewed(&format!("destinations.hook = {{ kind = \"webhook\", url = \"{}\" }}", server.url)).sealed();
+        home_with_review(&format!("destinations.hook = {{ kind = \"webhook\", url = \"{}\" }}", server.url))
+            .sealed();
     approve(&home, RUN);
     home.run().assert_status("in_doubt");
-    reject(&home, "Stop.").assert_stderr_contains("may have reached");
+    let output = reject(&home, "Stop.");
+    assert_snapshot!(output.stderr, @"");
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
     home.run().assert_status("in_doubt");
     home.executor(&["resolve", RUN, "--step", "hook", "--not-done"]).assert_status("refused rejected");
@@ -200,17 +206,16 @@ fn a_rejection_never_hides_a_doubt() {
 
 #[test]
 fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
-    let (home, laptop) = (waiting(""), TestHome::empty());
+    let (home, laptop) = (waiting_home(""), TestHome::empty());
     assert_success(laptop.shell(&format!("cp -r {} copy", home.path(RUN).display())));
     assert_shows(
         &laptop,
         "copy",
         &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
     );
-    let file = approve(&laptop, "copy")
-        .assert_stderr_contains("If this is a copy, send copy/approvals/")
-        .json_line()["file"]
-        .clone();
+    let output = approve(&laptop, "copy");
+    assert_snapshot!(output.stderr, @"");
+    let file = output.json_line()["file"].clone();
     assert_eq!(laptop.names("."), ["copy"]);
 
     let mailed = format!("\u{feff}{}\r\n\r\n", laptop.read(file.as_str().unwrap()).trim());
@@ -220,30 +225,30 @@ fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
 
 #[test]
 fn a_run_that_is_closed_takes_no_approval() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.edit(JOB, "prompt =", "expires_after = \"1ms\"\nprompt =");
     home.executor(&["approve", RUN]).assert_status("refused expired");
     assert!(!home.path(RUN).join("approvals").exists());
 
-    let home = reviewed(SITE);
+    let home = home_with_review(SITE);
     home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
     home.seal_draft(SLOT).assert_status("sealed");
-    home.executor(&["approve", RUN]).assert_status("error usage").assert_stderr_contains("sends nothing");
+    let output = home.executor(&["approve", RUN]).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn two_approvals_need_signatures() {
-    let home = reviewed(&format!("{SITE}\napprovals = 2"));
+    let home = home_with_review(&format!("{SITE}\napprovals = 2"));
     home.draft_article("This week", ARTICLE);
-    home.seal_draft(SLOT)
-        .assert_status("error bad_job")
-        .assert_stderr_contains("only signatures can tell two people apart");
+    let output = home.seal_draft(SLOT).assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 #[ignore = "needs root, to act as other users"]
 fn a_reviewer_needs_only_the_runs_group() {
-    let home = waiting("");
+    let home = waiting_home("");
     home.run().assert_status("waiting");
     let share = "cp \"$(command -v executor)\" .; chmod 755 .; chmod 700 ledger; chgrp -R 4242 runs; chmod -R g+ws runs";
     assert_success(home.shell(share));
@@ -255,16 +260,17 @@ fn a_reviewer_needs_only_the_runs_group() {
     assert!(as_user(4243, &format!("show {RUN}")).stdout.contains("the ledger: what has been sent"));
     as_user(4243, &format!("approve {RUN}")).assert_status("sealed");
     assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
-    as_user(4244, &format!("reject {RUN} --reason No"))
-        .assert_stderr_contains("The next executor to see it makes it last");
+    let output = as_user(4244, &format!("reject {RUN} --reason No"));
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("refused rejected");
 }
 
 #[test]
 #[ignore = "needs root, to act as other users"]
 fn root_leaves_no_file_of_its_own_in_the_executors_ledger() {
-    let home = waiting("");
+    let home = waiting_home("");
     assert_success(home.shell("mkdir ledger; chown 4243 ledger"));
-    reject(&home, "No.").assert_stderr_contains("The next executor to see it makes it last");
+    let output = reject(&home, "No.");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.shell("ls -A ledger").stdout, "");
 }

@@ -1,6 +1,6 @@
 //! `planner seal --from`.
 
-use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome, assert_snapshot};
 
 use crate::SITE;
 
@@ -19,21 +19,19 @@ fn files_saved_on_windows_seal_the_same_text() {
 #[test]
 fn a_fault_names_its_file_and_place_and_loses_nothing() {
     let home = TestHome::article_job(SITE);
-    home.seal_draft(SLOT).assert_status("error usage").assert_stderr_contains("draft/decision.json");
+    let output = home.seal_draft(SLOT).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     home.write("draft/decision.json", "{\n\"action\": \"act\",\n}");
-    home.seal_draft(SLOT)
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("draft/decision.json: line 3, column 1");
+    let output = home.seal_draft(SLOT).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
     home.write("draft/decision.json", r#"{"content": {"article": {"titel": "x"}}}"#);
-    home.seal_draft(SLOT)
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("at `content.article.titel`");
+    let output = home.seal_draft(SLOT).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
 
     let body = ARTICLE.replace("The reminders", "The <b>reminders</b>");
     home.draft_article("This week", &body);
-    home.seal_draft(SLOT)
-        .assert_status("failed check_failed")
-        .assert_stderr_contains("draft/article.raw.md: line 7: raw HTML");
+    let output = home.seal_draft(SLOT).assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!((home.read("draft/article.raw.md"), home.path(RUN).exists()), (body, false));
 }
 

@@ -1,6 +1,6 @@
 //! A command that exits is over, even if a child that it left still holds its output.
 
-use handoff_test_support::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome, assert_snapshot};
 
 use crate::{decision, sections};
 
@@ -35,7 +35,8 @@ fn such_a_command_keeps_all_its_output_and_its_exit_code() {
         "inputs.log.command = ['./log']\ndestinations.out = { kind = 'command', argv = ['true'] }",
     );
     home.script("log", &format!("{LEAVE_A_CHILD} exit 3"));
-    home.plan().assert_status("failed input_failed").assert_stderr_contains("exited with code 3");
+    let output = home.plan().assert_status("failed input_failed");
+    assert_snapshot!(output.stderr, @"");
     home.script("log", &format!("{LEAVE_A_CHILD} seq 200000"));
     home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")).lines().count(), 200_000);

@@ -1,6 +1,6 @@
 //! The embedded model passes a job's limits by construction, however poorly it writes.
 
-use handoff_test_support::{RUN, TestHome};
+use handoff_test_support::{RUN, TestHome, assert_snapshot};
 
 use crate::SITE;
 
@@ -73,8 +73,6 @@ fn with_little_to_go_on_it_does_not_take_the_title_of_its_worked_example() {
 #[ignore = "needs a model"]
 fn it_refuses_a_prompt_that_does_not_fit() {
     let job = "prompt = \"Sum this up.\"\nartifacts.note.kind = \"message\"";
-    with_small_model(job, &NOTES.repeat(400))
-        .plan()
-        .assert_status("failed prompt_too_long")
-        .assert_stderr_contains("window of 8192");
+    let output = with_small_model(job, &NOTES.repeat(400)).plan().assert_status("failed prompt_too_long");
+    assert_snapshot!(output.stderr, @"");
 }

@@ -3,7 +3,7 @@
 use std::{fs::File, process::Stdio};
 
 use handoff_test_support::{
-    CommandOutput, TestHome,
+    CommandOutput, TestHome, assert_snapshot,
     scheduled::{EFFECT, HOURLY, scripted_home, timestamp},
     wait_until,
 };
@@ -45,14 +45,11 @@ fn an_embedded_fallback_waits_for_a_seat() {
 
     // Another home does the same work three times over, with its seats free.
     for _ in 0..3 {
-        failing_home()
-            .planner_tick_at("4 07:00")
-            .assert_status("failed model_failed")
-            .assert_stderr_contains("absent");
+        let output = failing_home().planner_tick_at("4 07:00").assert_status("failed model_failed");
+        assert_snapshot!(output.stderr, @"");
     }
     assert!(tick.try_wait().unwrap().is_none(), "the fallback did not wait");
     seats.pop();
-    CommandOutput::from(tick.wait_with_output().unwrap())
-        .assert_status("failed model_failed")
-        .assert_stderr_contains("absent");
+    let output = CommandOutput::from(tick.wait_with_output().unwrap()).assert_status("failed model_failed");
+    assert_snapshot!(output.stderr, @"");
 }

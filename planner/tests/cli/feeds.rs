@@ -3,7 +3,7 @@
 use std::{env, fs, io::Write, net::TcpListener, thread, time::Duration};
 
 use handoff_test_support::{
-    RUN, Reply, Server, TestHome, closed_port_url,
+    MessageTable, RUN, Reply, Server, TestHome, assert_snapshot, closed_port_url,
     scheduled::{EFFECT, HOURLY, JOB, run_id_at, scripted_home},
 };
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ fn rss(items: &str) -> String {
     )
 }
 
-fn reading(keys: &str) -> TestHome {
+fn feed_home(keys: &str) -> TestHome {
     scripted_home(&[HOURLY, EFFECT, &format!("inputs.news = {{ {keys} }}")])
 }
 
@@ -35,7 +35,7 @@ fn feeds_of_each_kind_become_one_plain_list_newest_first() {
         <title type="html">A &lt;em&gt;new&lt;/em&gt; pier</title><link rel="edit" href="/e"/><link href="/pier"/>
         <updated>2027-01-03T00:00:00Z</updated></entry></feed>"#;
     let server = Server::replying([Reply::text(200, atom)]);
-    let home = reading(&format!(r#"feed = ["a.xml", "b.json", "{}/feed"]"#, server.url));
+    let home = feed_home(&format!(r#"feed = ["a.xml", "b.json", "{}/feed"]"#, server.url));
     home.write(
         "a.xml",
         rss("<item><guid>1</guid><title>Vec&lt;T&gt; isn&amp;#8217;t slow</title><pubDate>Fri, 01 Jan 2027 09:00:00 +0100</pubDate>
@@ -62,7 +62,7 @@ fn feeds_of_each_kind_become_one_plain_list_newest_first() {
 
 #[test]
 fn an_edited_item_is_not_new_even_without_an_id() {
-    let home = reading(r#"feed = "a.xml", unseen = true"#);
+    let home = feed_home(r#"feed = "a.xml", unseen = true"#);
     let feed = |word: &str| {
         format!(
             "<item><guid>7</guid><title>{word} with an id</title></item>
@@ -80,9 +80,10 @@ fn an_edited_item_is_not_new_even_without_an_id() {
 #[test]
 fn a_dead_feed_stops_the_run_or_is_recorded_as_left_out() {
     let (url, _closed) = closed_port_url();
-    let home = reading(&format!(r#"feed = ["a.xml", "{url}/dead"]"#));
+    let home = feed_home(&format!(r#"feed = ["a.xml", "{url}/dead"]"#));
     home.write("a.xml", rss("<item><title>One</title></item>"));
-    home.plan().assert_status("failed input_failed").assert_stderr_contains("/dead: could not connect");
+    let output = home.plan().assert_status("failed input_failed");
+    assert_snapshot!(output.stderr, @"");
     home.edit(JOB, "feed =", "optional = true, feed =");
     home.plan().assert_status("sealed");
     assert_eq!(titles(&home, "4 07:00"), ["One"]);
@@ -110,35 +111,33 @@ fn endless(chunk: Vec<u8>, pause: Duration) -> String {
 #[test]
 fn an_endless_feed_ends_at_its_time_limit_or_its_size_limit() {
     let dripping = endless(b" ".to_vec(), Duration::from_millis(50));
-    reading(&format!(r#"feed = "{dripping}", timeout = "1s""#))
+    let output = feed_home(&format!(r#"feed = "{dripping}", timeout = "1s""#))
         .plan()
-        .assert_status("failed input_failed")
-        .assert_stderr_contains("timed out");
+        .assert_status("failed input_failed");
+    assert_snapshot!(output.stderr, @"");
     let gushing = endless(vec![b' '; 1 << 20], Duration::ZERO);
-    reading(&format!(r#"feed = "{gushing}""#))
-        .plan()
-        .assert_status("failed input_failed")
-        .assert_stderr_contains("larger than the limit");
+    let output = feed_home(&format!(r#"feed = "{gushing}""#)).plan().assert_status("failed input_failed");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn what_is_not_a_feed_is_named() {
-    let home = reading(r#"feed = "a.xml""#);
+    let home = feed_home(r#"feed = "a.xml""#);
     let whole = rss("<item><title>One</title></item>");
-    for (text, words) in [
-        ("<!doctype html><html><body>Hello</body></html>", "a.xml: it is not RSS, Atom or JSON Feed"),
-        ("", "it is not RSS"),
-        (&whole[..whole.len() - 30], "a.xml: it is not a valid feed"),
-        ("{\"items\": 1}", "not a valid feed"),
-    ] {
+    let mut messages = MessageTable::default();
+    for text in
+        ["<!doctype html><html><body>Hello</body></html>", "", &whole[..whole.len() - 30], "{\"items\": 1}"]
+    {
         home.write("a.xml", text);
-        home.plan().assert_status("failed input_failed").assert_stderr_contains(words);
+        let output = home.plan().assert_status("failed input_failed");
+        messages.add(text, &output);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn deep_nesting_does_not_crash_the_planner() {
-    let home = reading(r#"feed = "a.xml""#);
+    let home = feed_home(r#"feed = "a.xml""#);
     let nest = "<a>".repeat(50_000) + &"</a>".repeat(50_000);
     home.write("a.xml", rss(&format!("<item><title>Deep</title><description>{nest}</description></item>")));
     assert!(matches!(home.plan().code, Some(0 | 1)));
@@ -152,11 +151,10 @@ fn real_feeds_give_their_items_with_readable_titles() {
     let files: Vec<_> = files.filter(|file| !file.ends_with("LICENSE")).collect();
     assert_eq!(files.len(), 28);
     for file in files {
-        let home = reading(&format!("feed = {file:?}, unseen = true"));
+        let home = feed_home(&format!("feed = {file:?}, unseen = true"));
         if file.ends_with("rss_2.0_invalid_1.xml") {
-            home.plan()
-                .assert_status("failed input_failed")
-                .assert_stderr_contains("rss_2.0_invalid_1.xml: it is not a valid feed");
+            let output = home.plan().assert_status("failed input_failed");
+            assert_snapshot!(output.stderr, @"");
             continue;
         }
         home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);

@@ -1,7 +1,7 @@
 //! What a plan knows of earlier runs: `unseen` items, `history` and pinned inputs.
 
 use handoff_test_support::{
-    ARTICLE, RUN, Reply, Server, TestHome,
+    ARTICLE, MessageTable, RUN, Reply, Server, TestHome, assert_snapshot,
     scheduled::{EFFECT, HOURLY, MODEL, run_id_at, scripted_home, timestamp, webhook_destination},
 };
 use serde_json::json;
@@ -106,14 +106,15 @@ fn a_list_is_an_array_json_lines_or_plain_lines_and_keeps_its_digits() {
 #[test]
 fn a_list_that_cannot_be_read_names_the_place() {
     let home = scripted_home(&[HOURLY, ISSUES, EFFECT]);
-    for (text, words) in [
-        ("[{\"number\":1},\n{\"id\":2}]", "the item on line 2 has no text or number at \"/number\""),
-        ("{\n\"items\": [{\"number\":1}]\n}", "inside an object"),
-        ("[{\"number\":1},\n{\"num", "line 2 is not JSON"),
-    ] {
+    let mut messages = MessageTable::default();
+    for text in
+        ["[{\"number\":1},\n{\"id\":2}]", "{\n\"items\": [{\"number\":1}]\n}", "[{\"number\":1},\n{\"num"]
+    {
         home.write("issues", text);
-        home.plan().assert_status("failed input_failed").assert_stderr_contains(words);
+        let output = home.plan().assert_status("failed input_failed");
+        messages.add(text, &output);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
@@ -151,10 +152,8 @@ fn history_shows_the_last_published_plans_and_refuses_their_titles() {
         seal(title, time).assert_status("sealed");
         home.executor(&["run", &format!("digest/{}", run_id_at(time))]).assert_status("published");
     }
-    assert_eq!(
-        seal("REMINDERS!", "4 07:00").assert_stderr_contains("already published for 2027-01-02").code,
-        Some(1)
-    );
+    let output = seal("REMINDERS!", "4 07:00").assert_exit_code(1);
+    assert_snapshot!(output.stderr, @"");
     home.plan();
     let prompt = home.read("prompt");
     assert!(prompt.contains("Reminders") && prompt.contains("Attachments") && !prompt.contains("Search"));
@@ -178,9 +177,8 @@ fn a_pinned_input_that_has_changed_makes_the_run_stale() {
 
     home.planner_tick_at("4 09:00");
     home.write("head", "def");
-    home.executor_tick_at("4 09:00")
-        .assert_statuses(&["refused stale"], 1)
-        .assert_stderr_contains("the pinned input `head` has changed");
+    let output = home.executor_tick_at("4 09:00").assert_statuses(&["refused stale"], 1);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.executor(&["status", "--now", &timestamp("4 09:01")]).code, Some(1));
     assert_eq!(home.lines_of("sent").len(), 2);
 }

@@ -61,7 +61,7 @@ fn model_table(provider: &str, server: &Server, settings: &str) -> String {
 }
 
 /// An article job for the `openai` provider at `server`, with further keys for the job and the model.
-fn asking(server: &Server, job_keys: &str, model_keys: &str) -> TestHome {
+fn home_with_model(server: &Server, job_keys: &str, model_keys: &str) -> TestHome {
     TestHome::article_job(&format!("{SITE}\n{job_keys}\n{}", model_table("openai", server, model_keys)))
 }
 

@@ -1,14 +1,13 @@
 //! A parameter that can take no value, or that would reach nobody, is an error and not a quiet day.
 
-use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
+use handoff_test_support::{ARTICLE, MessageTable, RUN, SLOT, TestHome, assert_snapshot};
 use serde_json::json;
 
 use crate::JOB;
 
 const SERVICE: &str = "params.service = { from = 'inputs.metrics', field = '/service' }";
-const NO_MATCH: &str = "the pointer \"/service\" matches nothing in `inputs.metrics`";
 
-fn scaling(prompt: &str, times: &str, metrics: &str) -> TestHome {
+fn scaling_home(prompt: &str, times: &str, metrics: &str) -> TestHome {
     let home = TestHome::new(&format!(
         "{prompt}\nreview = 'none'\nmodel = {{ provider = 'command', argv = ['sh', '-c', 'touch asked; cat reply'] }}
         inputs.metrics.file = 'metrics'
@@ -23,33 +22,33 @@ fn scaling(prompt: &str, times: &str, metrics: &str) -> TestHome {
 #[test]
 fn a_pointer_that_matches_nothing_in_a_full_input_is_named() {
     let jobs = [("prompt = 'Scale.'", "times = { min = 0, max = 3 }"), ("prompt = 'Scale.'", ""), ("", "")];
+    let mut messages = MessageTable::default();
     for (prompt, times) in jobs {
-        for (metrics, advice) in [
-            (r#"{"data": [{"service": "api"}]}"#, r#"the first has "data""#),
-            ("{\"name\": \"api\"}\n{\"name\": \"db\"}", r#"the first has "name""#),
-            (r#"["api"]"#, "for the whole item"),
-        ] {
-            let home = scaling(prompt, times, metrics);
+        for metrics in
+            [r#"{"data": [{"service": "api"}]}"#, "{\"name\": \"api\"}\n{\"name\": \"db\"}", r#"["api"]"#]
+        {
+            let home = scaling_home(prompt, times, metrics);
             let output = home.plan().assert_status("failed input_failed");
-            output
-                .assert_stderr_contains("jobs/digest.toml: `steps[0].params.service`")
-                .assert_stderr_contains(NO_MATCH)
-                .assert_stderr_contains(advice);
+            messages.add(format!("{prompt} {times} {metrics}").trim(), &output);
             assert!(!home.path("asked").exists());
         }
     }
-    let home = scaling("", "", r#"[{"name": "api"}]"#);
+    assert_snapshot!(messages);
+    let home = scaling_home("", "", r#"[{"name": "api"}]"#);
     home.draft(
         &json!({ "action": "act", "steps": [{ "id": "scale", "params": { "service": "api" } }] }),
         &[],
     );
-    assert_eq!(home.seal_draft(SLOT).assert_stderr_contains(NO_MATCH).code, Some(1));
+    let output = home.seal_draft(SLOT).assert_exit_code(1);
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn an_empty_input_or_one_match_is_enough() {
     for metrics in ["", "[]", "{}", r#"[{"name": "db"}, {"service": "api"}]"#] {
-        scaling("prompt = 'Scale.'", "times = { min = 0, max = 3 }", metrics).plan().assert_status("sealed");
+        scaling_home("prompt = 'Scale.'", "times = { min = 0, max = 3 }", metrics)
+            .plan()
+            .assert_status("sealed");
     }
 }
 
@@ -78,23 +77,26 @@ fn a_parameter_that_its_destination_would_drop_is_an_error_of_the_job() {
         "kind = 'telegram', token.env = 'T', chat_id = 1",
         "kind = 'ntfy', topic.env = 'T'",
     ];
+    let mut messages = MessageTable::default();
     for destination in signed_in.iter().map(String::as_str).chain(others) {
         let output = with_canonical_url(destination, "to = 'there'").planner(&["check"]);
-        let output = output.assert_stderr_contains(
-            "jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop",
-        );
+        messages.add(destination, &output);
         assert_eq!(output.code, Some(2));
     }
+    assert_snapshot!(messages);
     for step in [
         "to = ['hook', 'there']",
         "to = 'there'\nwhen = ['true']",
         "to = 'there'\ntimes.max = 2\nkey = ['n']\nparams.n.enum = [1, 2]",
     ] {
         let home = with_canonical_url(FOLDER, step);
-        home.plan().assert_status("error bad_job").assert_stderr_contains("would drop");
+        let output = home.plan().assert_status("error bad_job");
+        assert_snapshot!(output.stderr, @"");
         home.seal_draft(SLOT).assert_status("error bad_job");
-        home.planner(&["tick"]).assert_stderr_contains("would drop");
-        assert_eq!(home.executor(&["check"]).assert_stderr_contains("would drop").code, Some(2));
+        let output = home.planner(&["tick"]);
+        assert_snapshot!(output.stderr, @"");
+        let output = home.executor(&["check"]).assert_exit_code(2);
+        assert_snapshot!(output.stderr, @"");
     }
 }
 

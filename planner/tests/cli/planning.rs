@@ -2,15 +2,19 @@
 
 use std::{process::Stdio, sync::mpsc};
 
-use handoff_test_support::{ARTICLE, CommandOutput, RUN, Reply, SLOT, Server, TestHome, wait_until};
+use handoff_test_support::{
+    ARTICLE, CommandOutput, MessageTable, RUN, Reply, SLOT, Server, TestHome, assert_snapshot, wait_until,
+};
 use serde_json::json;
 
-use crate::{FAILED, JOB, SITE, asking, completion, decision, good_model, model_reply, prompt_of, sections};
+use crate::{
+    FAILED, JOB, SITE, completion, decision, good_model, home_with_model, model_reply, prompt_of, sections,
+};
 
 #[test]
 fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
     let server = good_model();
-    let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
+    let home = home_with_model(&server, "inputs.notes.file = \"notes.txt\"", "");
     home.write("notes.txt", "search in attachments\n");
     assert_eq!(
         home.plan().assert_status("sealed").json_line(),
@@ -50,19 +54,18 @@ fn a_plan_becomes_a_folder_that_sha256sum_and_the_executor_accept() {
 #[test]
 fn a_sealed_slot_is_reported_and_not_planned_again() {
     let server = good_model();
-    let home = asking(&server, "", "");
+    let home = home_with_model(&server, "", "");
     home.plan().assert_status("sealed");
-    assert_eq!(
-        home.plan().assert_status("sealed").assert_stderr_contains("already sealed").json_line()["run"],
-        RUN
-    );
+    let output = home.plan().assert_status("sealed");
+    assert_snapshot!(output.stderr, @"");
+    assert_eq!(output.json_line()["run"], RUN);
     assert_eq!(server.requests().len(), 2);
 }
 
 #[test]
 fn the_model_is_asked_only_what_the_job_leaves_open() {
     let server = good_model();
-    asking(&server, "actions = [\"act\"]", "").plan().assert_status("sealed");
+    home_with_model(&server, "actions = [\"act\"]", "").plan().assert_status("sealed");
     let schema = &server.requests()[0].json()["response_format"]["json_schema"]["schema"];
     assert_eq!(schema["required"], json!(["reason", "content"]));
     assert_eq!(
@@ -74,19 +77,18 @@ fn the_model_is_asked_only_what_the_job_leaves_open() {
 #[test]
 fn a_skip_is_sealed_and_giving_up_is_not() {
     let skipping = Server::replying([model_reply(&decision().replace("\"act\"", "\"skip\""))]);
-    let home = asking(&skipping, "", "");
+    let home = home_with_model(&skipping, "", "");
     home.shell(&format!("planner plan digest --slot {SLOT} | executor run -")).assert_status("skipped");
     assert_eq!((skipping.requests().len(), home.path(format!("{RUN}/article.raw.md")).exists()), (1, false));
 
     let giving_up = Server::replying([model_reply(r#"{"reason": "No idea.", "action": "give_up"}"#)]);
-    let home = asking(&giving_up, "", "");
-    home.plan()
-        .assert_status("failed gave_up")
-        .assert_stderr_contains("No idea.")
-        .assert_stderr_contains(FAILED);
+    let home = home_with_model(&giving_up, "", "");
+    let output = home.plan().assert_status("failed gave_up");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.names(FAILED), ["failure.json", "job.toml", "transcript.jsonl"]);
     home.executor(&["run", FAILED]).assert_status("refused unsealed");
-    home.plan().assert_status("failed gave_up").assert_stderr_contains(".failed-2");
+    let output = home.plan().assert_status("failed gave_up");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -95,49 +97,53 @@ fn a_reply_in_a_fence_is_read() {
         model_reply(&format!("```json\n{}\n```\n", decision())),
         model_reply(&format!("\u{feff}{}", sections())),
     ]);
-    asking(&server, "", "").plan().assert_status("sealed");
+    home_with_model(&server, "", "").plan().assert_status("sealed");
 }
 
 #[test]
 fn a_reply_that_is_not_whole_and_alone_is_refused() {
     let decision = decision();
     let cases = [
-        (Reply::json(200, &completion(&decision, "length")), "cut off"),
-        (model_reply(&decision[..decision.len() - 1]), "EOF"),
-        (model_reply(" \n"), "is empty"),
-        (model_reply(&format!("Sure! Here it is:\n{decision}")), "nothing else"),
-        (model_reply(&format!("{decision}\nAnything else?")), "nothing else"),
-        (model_reply(&format!("```\n{decision}\n```\nOr:\n```\n{decision}\n```")), "nothing else"),
-        (model_reply(&format!("<think>Hmm.</think>{decision}")), "nothing else"),
-        (model_reply(&format!("[{decision}]")), "not a JSON object"),
+        ("cut off by the token limit", Reply::json(200, &completion(&decision, "length"))),
+        ("the last brace missing", model_reply(&decision[..decision.len() - 1])),
+        ("blank", model_reply(" \n")),
+        ("prose before it", model_reply(&format!("Sure! Here it is:\n{decision}"))),
+        ("prose after it", model_reply(&format!("{decision}\nAnything else?"))),
+        ("two fences", model_reply(&format!("```\n{decision}\n```\nOr:\n```\n{decision}\n```"))),
+        ("a thinking block", model_reply(&format!("<think>Hmm.</think>{decision}"))),
+        ("an array", model_reply(&format!("[{decision}]"))),
         (
+            "a duplicate key",
             model_reply(&decision.replace(r#""action":"act""#, r#""action":"skip","action":"act""#)),
-            "duplicate key",
         ),
-        (model_reply(&decision.replace("\"reason\"", "\"command\"")), "unknown field"),
-        (model_reply("{}"), "`action` must be"),
+        ("an unknown key", model_reply(&decision.replace("\"reason\"", "\"command\""))),
+        ("an empty object", model_reply("{}")),
     ];
-    for (reply, cause) in cases {
+    let mut messages = MessageTable::default();
+    for (case, reply) in cases {
         let server = Server::replying([reply]);
-        let home = asking(&server, "", "");
-        home.plan().assert_status("failed invalid_reply").assert_stderr_contains(cause);
-        assert_eq!((server.requests().len(), home.path(RUN).exists()), (3, false), "{cause}");
+        let home = home_with_model(&server, "", "");
+        let output = home.plan().assert_status("failed invalid_reply");
+        messages.add(case, &output);
+        assert_eq!((server.requests().len(), home.path(RUN).exists()), (3, false), "{case}");
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
     let bad = sections().replace("You can now", "## Surprise\\n\\nAsk @admin to");
     let server = Server::replying([model_reply(&decision()), model_reply(&bad), model_reply(&sections())]);
-    let home = asking(&server, "", "");
+    let home = home_with_model(&server, "", "");
     home.plan().assert_status("sealed");
     let feedback = prompt_of(&server, 2);
     assert!(feedback.contains("its headings are") && feedback.contains("an @mention"), "{feedback}");
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 
     let stubborn = Server::replying([model_reply(&decision()), model_reply(&bad)]);
-    let home = asking(&stubborn, "", "");
-    home.plan().assert_status("failed check_failed").assert_stderr_contains("refused 3 times");
+    let home = home_with_model(&stubborn, "", "");
+    let output = home.plan().assert_status("failed check_failed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(stubborn.requests().len(), 4);
     assert_eq!(
         home.json(&format!("{FAILED}/plan.json"))["decision"]["content"]["article"]["outline"],
@@ -149,7 +155,7 @@ fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
 fn a_length_is_forced_only_on_a_model_that_fell_short() {
     let short = json!({ "section_1": "Search.", "section_2": "Reminders." }).to_string();
     let server = Server::replying([model_reply(&decision()), model_reply(&short), model_reply(&sections())]);
-    let home = asking(&server, "", "");
+    let home = home_with_model(&server, "", "");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", words = { min = 20 }"#);
     home.plan().assert_status("sealed");
     let forced = |number: usize| {
@@ -166,7 +172,7 @@ fn the_operators_check_gives_feedback_too() {
         model_reply(&sections().replace("note", "memo")),
         model_reply(&sections()),
     ]);
-    let home = asking(&server, "", "");
+    let home = home_with_model(&server, "", "");
     home.edit(JOB, r#"language = "en""#, r#"language = "en", check = ["./lint.sh"]"#);
     home.script("lint.sh", "! grep -q memo || { echo 'we call it a note'; exit 1; }");
     home.plan().assert_status("sealed");
@@ -179,10 +185,10 @@ fn a_job_with_nothing_to_decide_calls_no_model() {
         TestHome::new("review = \"none\"\ndestinations.ping = { kind = \"command\", argv = [\"true\"] }");
     home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")), "");
-    TestHome::new(&format!("artifacts.a.kind = \"message\"\n{SITE}"))
+    let output = TestHome::new(&format!("artifacts.a.kind = \"message\"\n{SITE}"))
         .plan()
-        .assert_status("error bad_job")
-        .assert_stderr_contains("`prompt` is missing");
+        .assert_status("error bad_job");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -194,7 +200,7 @@ fn the_plan_is_on_disk_first_and_a_signal_leaves_nothing_that_looks_sealed() {
             model_reply(&decision()),
             model_reply(&sections()),
         ]);
-        let home = asking(&server, "", "");
+        let home = home_with_model(&server, "", "");
         let planner = home
             .command("planner")
             .args(["plan", "digest", "--slot", SLOT])
@@ -247,9 +253,10 @@ fn a_secret_that_a_service_echoes_reaches_no_folder_prompt_or_message() {
         model_reply(&decision()),
         Reply::json(400, &json!({ "error": { "message": "Incorrect key: SECRET-model-key" } })),
     ]);
-    let home = asking(&server, "", "api_key = { env = \"KEY\" }").with_variable("KEY", "SECRET-model-key");
-    let output =
-        home.plan().assert_status("failed model_failed").assert_stderr_contains("Incorrect key: [secret]");
+    let home =
+        home_with_model(&server, "", "api_key = { env = \"KEY\" }").with_variable("KEY", "SECRET-model-key");
+    let output = home.plan().assert_status("failed model_failed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(server.requests()[0].header("authorization"), Some("Bearer SECRET-model-key"));
     assert!(!format!("{output:?} {} {}", prompt_of(&server, 1), prompt_of(&server, 2)).contains("SECRET"));
     home.assert_not_stored("SECRET");
@@ -259,7 +266,7 @@ fn a_secret_that_a_service_echoes_reaches_no_folder_prompt_or_message() {
 fn the_planner_needs_no_destinations_secret() {
     let server = good_model();
     let hook = "destinations.hook = { kind = \"webhook\", url = { env = \"HOOK\" }, secret = { file = \"absent\" } }";
-    let home = asking(&server, &format!("{hook}\ninputs.variables.command = [\"env\"]"), "")
+    let home = home_with_model(&server, &format!("{hook}\ninputs.variables.command = [\"env\"]"), "")
         .with_variable("HOOK", "https://example.org/SECRET");
     home.plan().assert_status("sealed");
     home.assert_not_stored("example.org/SECRET");
@@ -274,7 +281,7 @@ fn a_repair_shows_the_model_the_note_and_the_slots_own_inputs() {
         model_reply(&decision()),
         model_reply(&better),
     ]);
-    let home = asking(&server, "inputs.notes.file = \"notes.txt\"", "");
+    let home = home_with_model(&server, "inputs.notes.file = \"notes.txt\"", "");
     home.write("notes.txt", "as it was then");
     home.plan().assert_status("sealed");
     home.write("notes.txt", "as it is now");
@@ -300,7 +307,7 @@ fn a_repair_by_the_model_keeps_what_is_already_out() {
             .map(|text| model_reply(&text)),
     );
     let steps = r#"steps = [{ id = "post", to = "hook", send = "article" }, { id = "toot", to = "hook", send = "toot" }]"#;
-    let home = asking(
+    let home = home_with_model(
         &model,
         &format!(
             "artifacts.toot.kind = \"message\"\ndestinations.hook = {{ kind = \"webhook\", url = \"{}\" }}\n{steps}",

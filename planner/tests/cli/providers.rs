@@ -1,9 +1,11 @@
 //! Each provider against a stand-in written from its service's documentation and client source.
 
-use handoff_test_support::{ARTICLE, RUN, Reply, Request, Server, TestHome, closed_port_url};
+use handoff_test_support::{
+    ARTICLE, RUN, Reply, Request, Server, TestHome, assert_snapshot, closed_port_url,
+};
 use serde_json::{Value, json};
 
-use crate::{SITE, asking, completion, decision, good_model, model_reply, model_table, sections};
+use crate::{SITE, completion, decision, good_model, home_with_model, model_reply, model_table, sections};
 
 const ITEM_BOUNDS: [&str; 2] = ["minItems", "maxItems"];
 
@@ -60,10 +62,8 @@ fn openai_is_sent_a_strict_schema_and_no_temperature() {
 fn a_bound_that_the_service_did_not_enforce_is_checked_here() {
     let server =
         Server::replying([model_reply(&decision().replace(r#"["search"]"#, r#"["a","b","c","d","e"]"#))]);
-    asking(&server, "", "")
-        .plan()
-        .assert_status("failed invalid_reply")
-        .assert_stderr_contains("there are 5 tags");
+    let output = home_with_model(&server, "", "").plan().assert_status("failed invalid_reply");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn openais_errors_are_read_by_their_codes() {
     ];
     for (reply, expected, requests) in cases {
         let server = Server::replying([reply]);
-        asking(&server, "", "").plan().assert_status(expected);
+        home_with_model(&server, "", "").plan().assert_status(expected);
         assert_eq!(server.requests().len(), requests, "{expected}");
     }
 }
@@ -98,22 +98,23 @@ fn openais_errors_are_read_by_their_codes() {
 #[test]
 fn a_passing_fault_is_waited_out_and_recorded() {
     let server = Server::replying([Reply::Drop, model_reply(&decision()), model_reply(&sections())]);
-    let home = asking(&server, "", "");
-    home.plan().assert_status("sealed").assert_stderr_contains("trying again in 1s");
+    let home = home_with_model(&server, "", "");
+    let output = home.plan().assert_status("sealed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")).lines().count(), 3);
 }
 
 #[test]
 fn the_token_limit_covers_the_whole_run() {
     let server = good_model();
-    asking(&server, "", "max_tokens = 600").plan().assert_status("failed token_limit");
+    home_with_model(&server, "", "max_tokens = 600").plan().assert_status("failed token_limit");
     assert_eq!(server.requests().len(), 1);
     assert!(server.requests()[0].json()["max_tokens"].as_u64().unwrap() < 600);
 }
 
 #[test]
 fn a_model_that_hangs_costs_its_timeout() {
-    asking(&Server::replying([Reply::Hang]), "", "timeout = \"1s\"")
+    home_with_model(&Server::replying([Reply::Hang]), "", "timeout = \"1s\"")
         .plan()
         .assert_status("failed time_limit");
 }
@@ -132,10 +133,8 @@ fn a_fallback_takes_over_where_a_model_failed() {
         model_table("openai", &first, ""),
         model_table("openai", &second, "")
     ));
-    home.plan()
-        .assert_status("sealed")
-        .assert_stderr_contains("could not connect")
-        .assert_stderr_contains("falling back");
+    let output = home.plan().assert_status("sealed");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!((first.requests().len(), second.requests().len()), (4, 1));
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
@@ -224,12 +223,10 @@ fn ollamas_silent_cut_behind_the_openai_api_is_caught() {
         let loaded = json!({ "models": [{ "name": "m:latest", "context_length": 2048 }] });
         Reply::json(200, if request.path == "/api/ps" { &loaded } else { &answer })
     });
-    let home = asking(&server, "inputs.long.file = \"long.txt\"", "");
+    let home = home_with_model(&server, "inputs.long.file = \"long.txt\"", "");
     home.write("long.txt", "word ".repeat(2000));
-    home.plan()
-        .assert_status("failed prompt_too_long")
-        .assert_stderr_contains("window of 2048")
-        .assert_stderr_contains("OLLAMA_CONTEXT_LENGTH");
+    let output = home.plan().assert_status("failed prompt_too_long");
+    assert_snapshot!(output.stderr, @"");
 }
 
 fn command_model(script: &str, settings: &str) -> TestHome {
@@ -255,15 +252,13 @@ fn a_command_gets_the_prompt_on_stdin_and_the_schema_in_a_file() {
 
 #[test]
 fn what_a_failing_command_printed_is_not_used() {
-    command_model("cat decision; echo 'out of memory' >&2; exit 1", "")
+    let output = command_model("cat decision; echo 'out of memory' >&2; exit 1", "")
         .plan()
-        .assert_status("failed model_failed")
-        .assert_stderr_contains("out of memory");
+        .assert_status("failed model_failed");
+    assert_snapshot!(output.stderr, @"");
     command_model("cat decision; sleep 600", "timeout = \"1s\"").plan().assert_status("failed time_limit");
-    command_model("yes", "")
-        .plan()
-        .assert_status("failed model_failed")
-        .assert_stderr_contains("more than the limit");
+    let output = command_model("yes", "").plan().assert_status("failed model_failed");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
@@ -271,5 +266,6 @@ fn a_missing_embedded_model_is_named() {
     let home = TestHome::article_job(&format!(
         "{SITE}\nmodel = {{ provider = \"embedded\", path = \"models/absent\" }}"
     ));
-    home.plan().assert_status("failed model_failed").assert_stderr_contains("models/absent");
+    let output = home.plan().assert_status("failed model_failed");
+    assert_snapshot!(output.stderr, @"");
 }

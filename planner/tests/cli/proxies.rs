@@ -1,13 +1,12 @@
 //! A proxy's 407 is read as a 401 is, and the hint names the proxy.
 
-use handoff_test_support::{Reply, Server, TestHome};
+use handoff_test_support::{MessageTable, Reply, Server, TestHome, assert_snapshot};
 
 use crate::SITE;
 
-const HINT: &str = "the proxy's user and password";
-
 #[test]
 fn a_407_defers_a_model_and_is_not_tried_again() {
+    let mut messages = MessageTable::default();
     for scheme in ["http", "https"] {
         for provider in ["openai", "anthropic", "ollama"] {
             let proxy = Server::replying([Reply::text(407, "")]);
@@ -15,23 +14,27 @@ fn a_407_defers_a_model_and_is_not_tried_again() {
                 "model = {{ provider = '{provider}', name = 'm', base_url = '{scheme}://model.invalid' }}"
             );
             let home = TestHome::article_job(&format!("{SITE}\n{model}")).with_proxy(&proxy.url);
-            let output = home.plan().assert_status("deferred auth").assert_stderr_contains(HINT);
+            let output = home.plan().assert_status("deferred auth");
+            messages.add(format!("{provider}, {scheme}"), &output);
             assert!(!output.stderr.contains("trying again"), "{output:#?}");
         }
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn a_407_fails_an_input() {
+    let mut messages = MessageTable::default();
     for scheme in ["http", "https"] {
         for kind in ["url", "feed"] {
             let proxy = Server::replying([Reply::text(407, "")]);
             let job = format!("{SITE}\ninputs.news.{kind} = '{scheme}://news.invalid/'");
-            TestHome::article_job(&job)
+            let output = TestHome::article_job(&job)
                 .with_proxy(&proxy.url)
                 .plan()
-                .assert_status("failed input_failed")
-                .assert_stderr_contains(HINT);
+                .assert_status("failed input_failed");
+            messages.add(format!("{kind}, {scheme}"), &output);
         }
     }
+    assert_snapshot!(messages);
 }

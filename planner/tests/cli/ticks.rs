@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use handoff_test_support::{
-    CommandOutput, TestHome,
+    CommandOutput, MessageTable, TestHome, assert_snapshot,
     scheduled::{EFFECT, HANG, HOURLY, JOB, MODEL, run_id_at, scripted_home, timestamp},
     wait_until,
 };
@@ -52,13 +52,13 @@ fn after_72_hours_of_silence_catch_up_decides() {
         (output, home.names("runs/digest").split_off(1))
     };
     let (output, runs) = after_outage("latest");
-    output
-        .assert_statuses(&["sealed"], 0)
-        .assert_stderr_contains("missed 71 slots, from 2027-01-04T08:00:00Z to 2027-01-07T06:00:00Z");
+    let output = output.assert_statuses(&["sealed"], 0);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(runs, [run_id_at("7 07:00")]);
 
     let (output, runs) = after_outage("none");
-    output.assert_statuses(&[], 0).assert_stderr_contains("missed 72 slots");
+    let output = output.assert_statuses(&[], 0);
+    assert_snapshot!(output.stderr, @"");
     assert!(runs.is_empty());
 
     let (output, runs) = after_outage("all");
@@ -89,17 +89,15 @@ fn a_slot_that_was_sealed_by_hand_is_not_planned_again() {
 fn attempts_bound_a_failing_slot_with_back_off() {
     let home = scripted_home(&["schedule = \"0 7 * * *\"", MODEL, EFFECT]);
     home.write("flaky", "");
-    home.planner_tick_at("4 07:00")
-        .assert_statuses(&["failed model_failed"], 1)
-        .assert_stderr_contains("tries again at 2027-01-04T07:05:00Z");
+    let output = home.planner_tick_at("4 07:00").assert_statuses(&["failed model_failed"], 1);
+    assert_snapshot!(output.stderr, @"");
     let calls_after = |time| {
         home.planner_tick_at(time).assert_silent();
         home.lines_of("calls").len()
     };
     assert_eq!(["4 07:04", "4 07:05", "4 07:19"].map(calls_after), [1, 2, 2]);
-    home.planner_tick_at("4 07:20")
-        .assert_statuses(&["failed model_failed"], 1)
-        .assert_stderr_contains("planner plan digest --slot 2027-01-04T07:00:00Z");
+    let output = home.planner_tick_at("4 07:20").assert_statuses(&["failed model_failed"], 1);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(calls_after("4 23:00"), 3);
 
     home.planner_tick_at("5 07:00").assert_statuses(&["failed model_failed"], 1);
@@ -111,12 +109,10 @@ fn attempts_bound_a_failing_slot_with_back_off() {
 fn a_planner_that_is_killed_has_spent_an_attempt() {
     let home = scripted_home(&[HOURLY, MODEL, EFFECT, "attempts = 2"]);
     home.script("model", "echo >>calls; kill -9 $PPID");
-    home.planner_tick_at("4 07:00")
-        .assert_statuses(&["failed interrupted"], 1)
-        .assert_stderr_contains("ended from outside");
-    home.planner_tick_at("4 07:05")
-        .assert_statuses(&["failed interrupted"], 1)
-        .assert_stderr_contains("no tick will try this slot again");
+    let output = home.planner_tick_at("4 07:00").assert_statuses(&["failed interrupted"], 1);
+    assert_snapshot!(output.stderr, @"");
+    let output = home.planner_tick_at("4 07:05").assert_statuses(&["failed interrupted"], 1);
+    assert_snapshot!(output.stderr, @"");
     home.planner_tick_at("4 07:50").assert_silent();
     assert_eq!(home.lines_of("calls").len(), 2);
 }
@@ -142,10 +138,8 @@ fn a_bad_job_is_told_once_and_stops_no_other() {
         "schedule = \"61 * * * *\"\ndestinations.a = { kind = \"directory\", path = \"a\" }",
     );
     home.write("jobs/my job.toml", "");
-    let output = home
-        .planner_tick_at("4 07:00")
-        .assert_stderr_contains("jobs/broken.toml:1: `schedule`: in the minute")
-        .assert_stderr_contains("\"my job\" is not a name");
+    let output = home.planner_tick_at("4 07:00");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!((output.statuses().len(), output.code, home.names("runs/digest").len()), (3, Some(1), 1));
     home.planner_tick_at("4 07:01").assert_silent();
 }
@@ -173,7 +167,8 @@ fn hung_jobs_hold_up_no_other_not_even_its_later_work() {
 #[test]
 fn a_tick_in_the_wrong_folder_says_so() {
     let home = TestHome::empty();
-    home.planner_tick_at("4 07:00").assert_status("error usage").assert_stderr_contains("check --home");
+    let output = home.planner_tick_at("4 07:00").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     home.executor_tick_at("4 07:00").assert_status("error usage");
 }
 
@@ -187,21 +182,21 @@ fn next_prints_one_utc_time_a_line() {
 
 #[test]
 fn check_names_a_bad_schedule_zone_or_notice() {
-    for (keys, words) in [
-        ("schedule = \"0 0 31 2 *\"", "jobs/digest.toml:1: `schedule`: it can never fire"),
-        ("timezone = \"Europe/Madird\"", "did you mean `Europe/Madrid`?"),
-        ("timezone = \"new york\"", "did you mean `America/New_York`?"),
-        ("timezone = \"../../etc/passwd\"", "is not a time zone"),
-        ("notify = { to = \"ops\" }", "there is no destination `ops`"),
-        ("notify = { to = \"out\", on = [\"faild\"] }", "did you mean `failed`?"),
-        ("attempts = 0", "no slot would ever be planned"),
-        ("heartbeat = \"hc-ping.com/1\"", "expected an http or https address"),
-        ("inputs.a = { feed = \"a.xml\", pin = true }", "must be read whole"),
-        ("inputs.a = { file = \"a\", unseen = true, id = \"number\" }", "JSON Pointer"),
+    let mut messages = MessageTable::default();
+    for keys in [
+        "schedule = \"0 0 31 2 *\"",
+        "timezone = \"Europe/Madird\"",
+        "timezone = \"new york\"",
+        "timezone = \"../../etc/passwd\"",
+        "notify = { to = \"ops\" }",
+        "notify = { to = \"out\", on = [\"faild\"] }",
+        "attempts = 0",
+        "heartbeat = \"hc-ping.com/1\"",
+        "inputs.a = { feed = \"a.xml\", pin = true }",
+        "inputs.a = { file = \"a\", unseen = true, id = \"number\" }",
     ] {
-        assert_eq!(
-            scripted_home(&[keys, EFFECT]).planner(&["check"]).assert_stderr_contains(words).code,
-            Some(2)
-        );
+        let output = scripted_home(&[keys, EFFECT]).planner(&["check"]).assert_exit_code(2);
+        messages.add(keys, &output);
     }
+    assert_snapshot!(messages);
 }

@@ -14,7 +14,7 @@ destinations.site = { kind = "directory", path = "public" }
 destinations.hook = { kind = "webhook", url = { credential = "hook-url" } }"#;
 
 /// A home whose path needs quoting in every format.
-fn awkward(home: &TestHome) -> &'static str {
+fn awkward_home_path(home: &TestHome) -> &'static str {
     home.shell("mkdir 'my 100% home' && mv jobs effect 'my 100% home'");
     "my 100% home"
 }
@@ -51,7 +51,7 @@ fn each_service_loads_only_its_own_credentials() {
 #[test]
 fn a_crontab_line_works_with_no_environment() {
     let home = scripted_home(&["schedule = \"* * * * *\"", EFFECT]);
-    let printed = home.planner(&["units", "--crontab", "--home", awkward(&home)]).stdout;
+    let printed = home.planner(&["units", "--crontab", "--home", awkward_home_path(&home)]).stdout;
     let line = printed.lines().find_map(|line| line.strip_prefix("* * * * * ")).unwrap();
     assert!(!line.replace(r"\%", "").contains('%'));
     let output = CommandOutput::from(
@@ -70,7 +70,7 @@ fn a_crontab_line_works_with_no_environment() {
 #[ignore = "needs systemd-analyze"]
 fn systemd_accepts_the_units_and_rates_them_safe() {
     let home = scripted_home(&[SECRETS]);
-    home.planner(&["units", "--out", "out", "--home", awkward(&home)]);
+    home.planner(&["units", "--out", "out", "--home", awkward_home_path(&home)]);
     home.shell("systemd-analyze verify out/*").assert_silent();
     let stored = repository().join("systemd");
     for folder in [home.path("out"), stored] {

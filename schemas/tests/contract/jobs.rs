@@ -1,3 +1,5 @@
+use handoff_test_support::{MessageTable, assert_snapshot};
+
 use crate::parse;
 
 const FIRST_JOB: &str = r#"prompt = "Tell our users what changed this week. If nothing did, do not post."
@@ -69,55 +71,33 @@ fn an_unknown_key_names_its_line_and_the_nearest_key() {
 fn a_wrong_value_names_its_line_and_its_cause() {
     let ship = |argv: &str| format!("destinations.ship = {{ kind = \"command\", argv = {argv} }}");
     let cases = [
-        (
-            "[destinations.hook]\nkind = \"webhok\"".to_owned(),
-            ":7: `destinations.hook.kind`: unknown value => did you mean `webhook`?",
-        ),
-        (
-            "[destinations.hook]\nkind = \"webhook\"".into(),
-            ":6: `destinations.hook`: the key `url` is missing",
-        ),
-        ("expires_after = \"3\"".into(), ":6: `expires_after`: expected a length of time"),
-        ("review = \"required\"".into(), ":6: duplicate key"),
-        ("actions = [\"skip\"]".into(), ":6: `actions`: the job could never act"),
-        ("inputs.log.command = \"git log\"".into(), ":6: `inputs.log.command`: expected a list of a program"),
-        ("inputs.commits.file = \"a\"".into(), ":3: `inputs.commits`: an input has exactly one of"),
-        ("inputs.\"../up\".file = \"a\"".into(), "is not a name"),
-        (
-            "artifacts.article.language = \"english\"".into(),
-            ":6: `artifacts.article.language`: \"english\" is not a language code",
-        ),
-        (
-            "artifacts.article.words = { min = 9, max = 1 }".into(),
-            ":6: `artifacts.article.words`: `min` is above `max`",
-        ),
-        ("artifacts.article.words = { min = -1 }".into(), "expected a whole number"),
-        (
-            "artifacts.article.outline = [\"New\"]".into(),
-            ":6: `artifacts.article.outline`: \"New\" is not a Markdown heading",
-        ),
-        ("artifacts.article.links.hosts = [\"https://a.org\"]".into(), "expected a host alone"),
-        (
-            "artifacts.article.keywords = { required = [\"big news\"], forbidden = [\"Big\"] }".into(),
-            "both required and forbidden",
-        ),
-        ("artifacts.toot.kind = \"message\"".into(), "must say which goes where"),
-        (
-            "[[steps]]\nid = \"a\"\nto = \"stie\"".into(),
-            ":8: `steps[0].to`: there is no destination `stie` => did you mean `site`?",
-        ),
-        (
-            "[model]\nprovider = \"anthropic\"\nname = \"m\"".into(),
-            ":6: `model`: the key `api_key` is missing",
-        ),
-        (ship(r#"["deploy", "{sha}"]"#), "has no parameter for {sha}"),
-        (ship(r#"["env", "bash", "-ec", "deploy {sha}"]"#), "would let the model write shell code"),
-        (ship(r#"["open", "{steps.later.url}"]"#), "needs a step `later`"),
-        (format!("x = {}", "[".repeat(100_000)), "jobs/digest.toml:6"),
+        "[destinations.hook]\nkind = \"webhok\"".to_owned(),
+        "[destinations.hook]\nkind = \"webhook\"".into(),
+        "expires_after = \"3\"".into(),
+        "review = \"required\"".into(),
+        "actions = [\"skip\"]".into(),
+        "inputs.log.command = \"git log\"".into(),
+        "inputs.commits.file = \"a\"".into(),
+        "inputs.\"../up\".file = \"a\"".into(),
+        "artifacts.article.language = \"english\"".into(),
+        "artifacts.article.words = { min = 9, max = 1 }".into(),
+        "artifacts.article.words = { min = -1 }".into(),
+        "artifacts.article.outline = [\"New\"]".into(),
+        "artifacts.article.links.hosts = [\"https://a.org\"]".into(),
+        "artifacts.article.keywords = { required = [\"big news\"], forbidden = [\"Big\"] }".into(),
+        "artifacts.toot.kind = \"message\"".into(),
+        "[[steps]]\nid = \"a\"\nto = \"stie\"".into(),
+        "[model]\nprovider = \"anthropic\"\nname = \"m\"".into(),
+        ship(r#"["deploy", "{sha}"]"#),
+        ship(r#"["env", "bash", "-ec", "deploy {sha}"]"#),
+        ship(r#"["open", "{steps.later.url}"]"#),
     ];
-    for (more, expected) in cases {
-        assert!(refusal(&more).contains(expected), "{}", refusal(&more));
+    let mut messages = MessageTable::default();
+    for more in cases {
+        messages.add_text(&more, &refusal(&more));
     }
+    messages.add_text("x = [[[[...", &refusal(&format!("x = {}", "[".repeat(100_000))));
+    assert_snapshot!(messages);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use std::{env, fs};
 
 use handoff_schemas::json::{DEPTH_MAX, parse};
+use handoff_test_support::assert_snapshot;
 use serde_json::json;
 
 fn error(text: &str) -> String {
@@ -18,9 +19,8 @@ fn a_number_is_read_exactly_or_refused() {
         parse(b"[18446744073709551615, -9223372036854775808, 0.1]"),
         Ok(json!([u64::MAX, i64::MIN, 0.1]))
     );
-    for number in ["18446744073709551616", "1e999"] {
-        assert!(error(number).contains("does not fit"), "{number}");
-    }
+    assert_snapshot!(error("18446744073709551616"), @"");
+    assert_snapshot!(error("1e999"), @"");
     for number in ["NaN", "Infinity", "-Infinity", "007", "1.", "+1"] {
         assert!(parse(number.as_bytes()).is_err(), "{number}");
     }
@@ -30,7 +30,7 @@ fn a_number_is_read_exactly_or_refused() {
 fn depth_is_bounded() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(parse(nested(DEPTH_MAX).as_bytes()).is_ok());
-    assert!(error(&nested(DEPTH_MAX + 1)).contains("deeper than the limit of 128"));
+    assert_snapshot!(error(&nested(DEPTH_MAX + 1)), @"");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Looks into a home's ledger and harms it, whether it is in files or in a database.
+//! Looks into a home's ledger and damages it, whether it is in files or in a database.
 
 use std::fs;
 

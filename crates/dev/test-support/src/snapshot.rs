@@ -7,7 +7,8 @@ use insta::Settings;
 use crate::CommandOutput;
 
 /// Each pattern and its placeholder, applied in order.
-const FILTERS: &[(&str, &str)] = &[];
+const FILTERS: &[(&str, &str)] =
+    &[(r#"(/[^\s/`'"]+)*/\.tmp[A-Za-z0-9]{6}"#, "[HOME]"), (r"127\.0\.0\.1:\d+", "127.0.0.1:[PORT]")];
 
 /// [`insta::assert_snapshot!`] with the filters. It may be in a loop, if every pass gives the same text.
 #[macro_export]

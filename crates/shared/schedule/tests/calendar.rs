@@ -1,7 +1,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use fastrand::Rng;
 use handoff_schedule::{Expression, Schedule};
-use handoff_test_support::crontab::firings;
+use handoff_test_support::{MessageTable, assert_snapshot, crontab::firings};
 
 fn schedule(line: &str, zone: &str) -> Schedule {
     Schedule { expression: line.parse().expect(line), zone: zone.parse().expect(zone) }
@@ -58,24 +58,25 @@ fn days_mean_what_they_mean_to_debians_cron() {
 
 #[test]
 fn a_bad_expression_is_refused_with_its_cause() {
-    for (line, cause) in [
-        ("0 0 8 * * MON", "this has 6"),
-        ("", "this has 0"),
-        ("@reboot", "five fields"),
-        ("60 * * * *", r#"in the minute, "60" is not a number from 0 to 59"#),
-        ("0 0 0 * *", "day of the month"),
-        ("0 0 ? * 1", "day of the month"),
-        ("0 0 * * 8", "day of the week"),
-        ("0 0 * * FRI-SUN", "runs backwards"),
-        ("*/0 * * * *", "a step of 1 or more"),
-        ("5/10 * * * *", "no range"),
-        ("1,,2 * * * *", "in the minute"),
-        ("0 0 30 2 *", "never fire"),
-        ("0 0 31 4,6 *", "never fire"),
+    let mut messages = MessageTable::default();
+    for line in [
+        "0 0 8 * * MON",
+        "",
+        "@reboot",
+        "60 * * * *",
+        "0 0 0 * *",
+        "0 0 ? * 1",
+        "0 0 * * 8",
+        "0 0 * * FRI-SUN",
+        "*/0 * * * *",
+        "5/10 * * * *",
+        "1,,2 * * * *",
+        "0 0 30 2 *",
+        "0 0 31 4,6 *",
     ] {
-        let refusal = line.parse::<Expression>().unwrap_err();
-        assert!(refusal.contains(cause), "{line}: {refusal}");
+        messages.add_text(line, &line.parse::<Expression>().unwrap_err());
     }
+    assert_snapshot!(messages);
 }
 
 fn field(random: &mut Rng, low: u32, high: u32, likely: &[u32]) -> String {

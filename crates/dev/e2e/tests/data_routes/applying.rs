@@ -1,14 +1,14 @@
 use std::fs;
 
 use handoff_schemas::{Digest, data::SkillFile, json};
-use handoff_test_support::repository;
+use handoff_test_support::{MessageTable, assert_snapshot, repository};
 use serde_json::json;
 
-use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, example, left, with};
+use crate::{APPLY, LEARN, PIPELINE, SKILL, copy_of, files_in_out, run_with_flags, tidy_items_home};
 
 #[test]
 fn the_commands_of_the_manual_run() {
-    let (home, page) = (example(), fs::read_to_string(repository().join("docs/data.md")).unwrap());
+    let (home, page) = (tidy_items_home(), fs::read_to_string(repository().join("docs/data.md")).unwrap());
     let commands = page.split("```sh run\n").nth(1).unwrap().split("```").next().unwrap();
     let statuses: Vec<_> = commands.lines().map(|command| home.shell(command).status()).collect();
     assert_eq!(statuses, ["finished", "finished", "finished", "published"]);
@@ -22,8 +22,9 @@ fn the_commands_of_the_manual_run() {
 
 #[test]
 fn the_report_says_what_was_read_run_checked_and_written() {
-    let home = example();
-    home.shell(APPLY).assert_status("finished").assert_stderr_contains("Not checked: whether they are right");
+    let home = tidy_items_home();
+    let output = home.shell(APPLY).assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.json("out/output.json"), home.json("data/tidy.expected.json"));
     let report = home.json("out/report.json");
     assert_eq!([&report["route"], &report["verification"]], ["apply", "schema"]);
@@ -31,41 +32,37 @@ fn the_report_says_what_was_read_run_checked_and_written() {
     assert_eq!(report["outputs"][0]["sha256"], Digest::of(home.read("out/output.json")).to_string());
     assert_eq!(report["steps"][0]["skill_sha256"], home.json(SKILL)["sha256"]);
     assert_eq!([&report["inputs"][0]["rows"], &report["rows"], &report["tokens"]["prompt"]], [3, 3, 0]);
-    with(&home, APPLY, "--expected data/tidy.expected.json").assert_status("finished");
+    run_with_flags(&home, APPLY, "--expected data/tidy.expected.json").assert_status("finished");
     assert_eq!(home.json("out/report.json")["verification"], "expected");
 }
 
 #[test]
 fn a_run_that_fails_leaves_only_its_report_and_other_peoples_files() {
-    let home = example();
-    with(&home, APPLY, "--format jsonl").assert_status("finished");
+    let home = tidy_items_home();
+    run_with_flags(&home, APPLY, "--format jsonl").assert_status("finished");
     home.write("out/rows.csv", "not ours");
-    with(&home, APPLY, "--input itmes=x")
-        .assert_status("error usage")
-        .assert_stderr_contains("did you mean `items`?");
-    with(&home, APPLY, "--expected out/rows.jsonl")
-        .assert_status("error usage")
-        .assert_stderr_contains("could be replaced");
-    assert_eq!(left(&home), "issues.jsonl report.json rows.csv rows.jsonl");
+    let output = run_with_flags(&home, APPLY, "--input itmes=x").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    let output = run_with_flags(&home, APPLY, "--expected out/rows.jsonl").assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
+    assert_eq!(files_in_out(&home), "issues.jsonl report.json rows.csv rows.jsonl");
 
     home.edit("data/tidy.expected.json", "Third", "Last");
-    with(&home, APPLY, "--expected data/tidy.expected.json")
-        .assert_status("invalid mismatch")
-        .assert_stderr_contains("Last item")
-        .assert_stderr_contains("Third item");
-    assert_eq!(left(&home), "report.json rows.csv");
+    let output =
+        run_with_flags(&home, APPLY, "--expected data/tidy.expected.json").assert_status("invalid mismatch");
+    assert_snapshot!(output.stderr, @"");
+    assert_eq!(files_in_out(&home), "report.json rows.csv");
     assert_eq!(home.json("out/report.json")["verification"], "schema");
 
     home.write("data/items.json", "{\"code\":\"a\",\"name\":\"b\"}\n".repeat(30_000) + "{\"code\":\"a\"}");
-    home.shell(APPLY)
-        .assert_status("invalid bad_input")
-        .assert_stderr_contains("data/items.json: row 30001 (line 30001): field `name`");
-    assert_eq!(left(&home), "report.json rows.csv");
+    let output = home.shell(APPLY).assert_status("invalid bad_input");
+    assert_snapshot!(output.stderr, @"");
+    assert_eq!(files_in_out(&home), "report.json rows.csv");
 }
 
 #[test]
 fn a_killed_run_leaves_nothing_that_looks_finished_and_blocks_no_later_one() {
-    let home = example();
+    let home = tidy_items_home();
     home.shell(APPLY).assert_status("finished");
     // Opening the pipe for writing returns only once the executor has opened it to read.
     let from_pipe = APPLY.replace("data/items.json", "pipe");
@@ -75,43 +72,48 @@ fn a_killed_run_leaves_nothing_that_looks_finished_and_blocks_no_later_one() {
     output.assert_status("deferred locked");
     assert_eq!(home.names("out"), [""; 0]);
     home.shell(APPLY).assert_status("finished");
-    assert_eq!(left(&home), "output.json report.json");
+    assert_eq!(files_in_out(&home), "output.json report.json");
 }
 
 #[test]
 fn an_edited_skill_or_contract_is_not_trusted() {
     let contract = "contracts/tidy-items.json";
-    for (file, from, to, words) in [
-        (SKILL, "trim(name)", "if(code == 'A1', 'x', trim(name))", "it has been edited"),
-        (SKILL, "lamp", "lump", "it has been edited"),
-        (contract, "Other fields", "All other fields", "the contract has been edited"),
-        (contract, r#""version": 1"#, r#""version": 2"#, "it is for family `rename`, version 1"),
-        (contract, "rename", "relabel", "it is for family `rename`"),
+    let mut messages = MessageTable::default();
+    for (file, from, to) in [
+        (SKILL, "trim(name)", "if(code == 'A1', 'x', trim(name))"),
+        (SKILL, "lamp", "lump"),
+        (contract, "Other fields", "All other fields"),
+        (contract, r#""version": 1"#, r#""version": 2"#),
+        (contract, "rename", "relabel"),
     ] {
-        let home = example();
+        let home = tidy_items_home();
         home.edit(file, from, to);
-        home.shell(APPLY).assert_status("stopped no_skill").assert_stderr_contains(words);
-        assert_eq!(left(&home), "report.json");
+        let output = home.shell(APPLY).assert_status("stopped no_skill");
+        messages.add(format!("{file}: {from} => {to}"), &output);
+        assert_eq!(files_in_out(&home), "report.json");
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn a_skill_with_a_mended_hash_must_still_pass_its_cases() {
     let forged = |edit: fn(&mut SkillFile), from: &str| {
-        let home = example();
+        let home = tidy_items_home();
         let mut skill: SkillFile = json::read(home.read(SKILL).replace(from, "name").as_bytes()).unwrap();
         edit(&mut skill);
         skill.sha256 = skill.digest();
         home.write(SKILL, json::pretty(&skill));
         home.shell(APPLY).assert_status("stopped no_skill")
     };
-    forged(|_| {}, "trim(name)").assert_stderr_contains("it fails a case");
-    forged(|skill| skill.cases.truncate(1), "name").assert_stderr_contains("at least 2 different cases");
+    let output = forged(|_| {}, "trim(name)");
+    assert_snapshot!(output.stderr, @"");
+    let output = forged(|skill| skill.cases.truncate(1), "name");
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn an_editors_line_endings_are_no_edit() {
-    let home = example();
+    let home = tidy_items_home();
     for file in [SKILL, "contracts/tidy-items.json"] {
         home.write(file, format!("\u{feff}{}", home.read(file).replace('\n', "\r\n")));
     }
@@ -120,34 +122,35 @@ fn an_editors_line_endings_are_no_edit() {
 
 #[test]
 fn two_skills_stop_the_run_and_admitting_one_retires_the_rest() {
-    let home = example();
+    let home = tidy_items_home();
     home.write("skills/copy.json", home.read(SKILL));
-    home.shell(APPLY).assert_status("stopped ambiguous_skill").assert_stderr_contains("skills/copy.json");
+    let output = home.shell(APPLY).assert_status("stopped ambiguous_skill");
+    assert_snapshot!(output.stderr, @"");
     home.edit("programs/tidy-items.json", "trim(name)", "trim(trim(name))");
-    with(&home, LEARN, "--program programs/tidy-items.json").assert_status("finished");
+    run_with_flags(&home, LEARN, "--program programs/tidy-items.json").assert_status("finished");
     assert_eq!(home.names("skills/retired").len(), 2);
     home.shell(APPLY).assert_status("finished");
 }
 
 #[test]
 fn a_wrong_candidate_or_too_few_cases_admit_nothing() {
-    let (home, learn) = (example(), format!("{LEARN} --program programs/tidy-items.json"));
+    let (home, learn) = (tidy_items_home(), format!("{LEARN} --program programs/tidy-items.json"));
     let before = home.read(SKILL);
     home.edit("programs/tidy-items.json", "trim(", "squish(");
-    home.shell(&learn)
-        .assert_status("invalid not_admitted")
-        .assert_stderr_contains("plain/expected.jsonl")
-        .assert_stderr_contains("Oak  shelf");
+    let output = home.shell(&learn).assert_status("invalid not_admitted");
+    assert_snapshot!(output.stderr, @"");
     home.edit("programs/tidy-items.json", "squish(", "abs(");
-    home.shell(&learn).assert_status("invalid not_admitted").assert_stderr_contains("`abs` needs a number");
+    let output = home.shell(&learn).assert_status("invalid not_admitted");
+    assert_snapshot!(output.stderr, @"");
     home.shell("cd cases/tidy-items && rm -r spreadsheet && cp -r plain again");
-    home.shell(&learn).assert_status("error usage").assert_stderr_contains("at least 2 different cases");
+    let output = home.shell(&learn).assert_status("error usage");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read(SKILL), before);
 }
 
 #[test]
 fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
-    let (home, file) = (example(), "pipelines/stocked.json");
+    let (home, file) = (tidy_items_home(), "pipelines/stocked.json");
     home.shell(PIPELINE).assert_status("finished");
     assert_eq!(home.json("out/output.json")["issues"][0]["record"]["id"], "C3");
     home.edit(file, "carry", "drop");
@@ -157,12 +160,10 @@ fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
         (&json!([]), &json!(1))
     );
     home.edit(file, r#", "issues": "drop""#, "");
-    home.shell(PIPELINE)
-        .assert_status("invalid too_many_issues")
-        .assert_stderr_contains("step `match`")
-        .assert_stderr_contains("tidy.rows: row 3");
+    let output = home.shell(PIPELINE).assert_status("invalid too_many_issues");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.json("out/report.json")["steps"].as_array().unwrap().len(), 1);
-    assert_eq!(left(&home), "report.json");
+    assert_eq!(files_in_out(&home), "report.json");
 
     let contract = home
         .read("contracts/tidy-items.json")
@@ -189,19 +190,22 @@ fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
 
 #[test]
 fn a_pipeline_that_cannot_work_is_refused_before_any_step_runs() {
-    for (from, to, words) in [
-        ("tidy.rows", "tidy.issues", "it has no field `id`"),
-        ("tidy.rows", "tiddy.rows", "did you mean `tidy`?"),
-        ("tidy.rows", "input.items", "no later step reads what step `tidy` gives"),
-        (r#""input.stock""#, r#""tidy.rows""#, "it has no field `sku`"),
-        (r#", "stock": "input.stock""#, "", "nothing is wired to its input `stock`"),
-        (r#""id": "match""#, r#""id": "tidy""#, "that id is taken"),
+    let mut messages = MessageTable::default();
+    for (from, to) in [
+        ("tidy.rows", "tidy.issues"),
+        ("tidy.rows", "tiddy.rows"),
+        ("tidy.rows", "input.items"),
+        (r#""input.stock""#, r#""tidy.rows""#),
+        (r#", "stock": "input.stock""#, ""),
+        (r#""id": "match""#, r#""id": "tidy""#),
     ] {
-        let home = example();
+        let home = tidy_items_home();
         home.edit("pipelines/stocked.json", from, to);
-        home.shell(PIPELINE).assert_status("error bad_pipeline").assert_stderr_contains(words);
+        let output = home.shell(PIPELINE).assert_status("error bad_pipeline");
+        messages.add(format!("{from} => {to}"), &output);
         assert!(!home.path("out").exists());
     }
+    assert_snapshot!(messages);
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! The model here is a server with canned replies, which keeps every byte that it is sent.
 
-use handoff_test_support::{Reply, Server, TestHome};
+use handoff_test_support::{MessageTable, Reply, Server, TestHome, assert_snapshot};
 use serde_json::json;
 
-use crate::{APPLY, LEARN, SKILL, example, left, with};
+use crate::{APPLY, LEARN, SKILL, files_in_out, run_with_flags, tidy_items_home};
 
 const SOLVE: &str = "planner data solve tidy-items --input items=data/items.json --out out";
 const PROPOSE: &str = "planner data propose --goal 'Match the tidied items' --input items=data/items.json --input stock=data/stock.csv --out out";
 
-fn asking(replies: &[&str]) -> (TestHome, Server) {
+fn home_with_replies(replies: &[&str]) -> (TestHome, Server) {
     let reply = |content: &&str| {
         let choice = json!({ "finish_reason": "stop", "message": { "content": content } });
         Reply::json(
@@ -16,7 +16,7 @@ fn asking(replies: &[&str]) -> (TestHome, Server) {
             &json!({ "choices": [choice], "usage": { "prompt_tokens": 300, "completion_tokens": 40 } }),
         )
     };
-    let (home, server) = (example(), Server::replying(replies.iter().map(reply).collect::<Vec<_>>()));
+    let (home, server) = (tidy_items_home(), Server::replying(replies.iter().map(reply).collect::<Vec<_>>()));
     home.write(
         "handoff.toml",
         format!("model = {{ provider = 'openai', name = 'm', base_url = '{}/v1' }}", server.url),
@@ -40,14 +40,13 @@ fn program(label: &str) -> String {
 
 #[test]
 fn learn_admits_a_program_only_once_it_passes() {
-    let (home, server) = asking(&[
+    let (home, server) = home_with_replies(&[
         &program("trim(nmae)"),
         &program("name"),
         &format!("```json\n{}\n```", program("trim(name)")),
     ]);
-    with(&home, LEARN, "--out out --transcript calls.jsonl")
-        .assert_status("finished")
-        .assert_stderr_contains("admitted skills/tidy-items.json");
+    let output = run_with_flags(&home, LEARN, "--out out --transcript calls.jsonl").assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
     assert!(sent(&server)[1].contains("did you mean `name`?"));
     assert_eq!(home.json(SKILL)["model"], "m (openai)");
     assert_eq!(home.json("out/report.json")["tokens"]["reply"], 120);
@@ -61,9 +60,10 @@ fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
     let learn = |edit: &str| {
         // The second fails on a case's input, and the others on its result.
         let (home, server) =
-            asking(&[&program("name"), &program("text(number(name))"), &program("upper(name)")]);
+            home_with_replies(&[&program("name"), &program("text(number(name))"), &program("upper(name)")]);
         home.shell(edit);
-        home.shell(LEARN).assert_status("invalid not_admitted").assert_stderr_contains("refused 3 times");
+        let output = home.shell(LEARN).assert_status("invalid not_admitted");
+        assert_snapshot!(output.stderr, @"");
         assert!(!home.path(SKILL).exists());
         sent(&server)
     };
@@ -82,13 +82,13 @@ fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
 fn nothing_of_an_expected_result_reaches_the_model_that_solves_even_in_retries() {
     let row = r#"{"id": "A1", "label": "guess"}"#;
     let solve = |more: &str, status: &str| {
-        let (home, server) = asking(&[
+        let (home, server) = home_with_replies(&[
             r#"{"rows": [{"id": 1, "label": ""}], "issues": []}"#,
             &format!(r#"{{"rows": [{row}], "issues": []}}"#),
             &format!(r#"{{"rows": [{row}, {row}, {row}], "issues": []}}"#),
         ]);
         home.edit("data/tidy.expected.json", "item", "canary");
-        with(&home, SOLVE, more).assert_status(status);
+        run_with_flags(&home, SOLVE, more).assert_status(status);
         sent(&server)
     };
     let requests = solve("--expected data/tidy.expected.json", "invalid mismatch");
@@ -100,14 +100,14 @@ fn nothing_of_an_expected_result_reaches_the_model_that_solves_even_in_retries()
 #[test]
 fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
     let rows = r#""rows": [{"id": "a", "label": "", "on_hand": 123456789012345678901234567890}]"#;
-    let (home, _server) = asking(&[
+    let (home, _server) = home_with_replies(&[
         &format!(r#"{{{rows}, "issues": []}}"#),
         &format!(r#"{{{rows}, "issues": [{{"row": 2, "reason": "unknown"}}]}}"#),
     ]);
     home.write("items.csv", "id,label\na,\nb,\n");
-    home.shell("planner data solve match-stock --input items=items.csv --input stock=data/stock.csv --out out --format csv")
-        .assert_status("finished")
-        .assert_stderr_contains("must end as a row or an issue");
+    let output = home.shell("planner data solve match-stock --input items=items.csv --input stock=data/stock.csv --out out --format csv")
+        .assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\na,\"\",123456789012345678901234567890\n");
     assert!(home.read("out/issues.csv").contains("match-stock,items,2,unknown"));
     assert_eq!(home.names("skills"), ["match-stock.json"]);
@@ -115,42 +115,47 @@ fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
 
 #[test]
 fn bad_input_and_a_missing_skill_call_no_model() {
-    let (home, server) = asking(&["{}"]);
+    let (home, server) = home_with_replies(&["{}"]);
     home.shell(APPLY).assert_status("stopped no_skill");
     home.write("wrong.json", r#"{"rows": [{"id": "a"}], "issues": []}"#);
-    with(&home, SOLVE, "--expected wrong.json").assert_status("invalid bad_input");
+    run_with_flags(&home, SOLVE, "--expected wrong.json").assert_status("invalid bad_input");
     for file in ["data/items.json", "cases/tidy-items/plain/items.jsonl"] {
         home.edit(file, r#""name""#, r#""name": "", "name""#);
     }
+    let mut messages = MessageTable::default();
     for command in [SOLVE, LEARN, PROPOSE] {
-        home.shell(command).assert_status("invalid bad_input").assert_stderr_contains("duplicate key");
+        let output = home.shell(command).assert_status("invalid bad_input");
+        messages.add(command, &output);
     }
+    assert_snapshot!(messages);
     assert_eq!(server.requests().len(), 0);
 }
 
 #[test]
 fn propose_writes_a_sound_pipeline_and_runs_nothing() {
-    let good = example().read("pipelines/stocked.json");
-    let (home, server) =
-        asking(&[&good.replace("input.items", "input.stock"), &good.replace("tidy-items", "other"), &good]);
-    home.shell(PROPOSE)
-        .assert_status("finished")
-        .assert_stderr_contains("it cannot run yet: no skill matches `tidy-items`");
-    assert_eq!(left(&home), "pipeline.json report.json");
+    let good = tidy_items_home().read("pipelines/stocked.json");
+    let (home, server) = home_with_replies(&[
+        &good.replace("input.items", "input.stock"),
+        &good.replace("tidy-items", "other"),
+        &good,
+    ]);
+    let output = home.shell(PROPOSE).assert_status("finished");
+    assert_snapshot!(output.stderr, @"");
+    assert_eq!(files_in_out(&home), "pipeline.json report.json");
     assert_eq!(home.json("out/pipeline.json"), home.json("pipelines/stocked.json"));
     assert_eq!(home.json("out/report.json")["verification"], "none");
     assert!(
         sent(&server)[0].contains("stock (sku, count)") && !sent(&server).concat().contains("First item")
     );
 
-    let (home, _server) = asking(&[r#"{"steps": []}"#]);
+    let (home, _server) = home_with_replies(&[r#"{"steps": []}"#]);
     home.shell(PROPOSE).assert_status("failed gave_up");
-    assert_eq!(left(&home), "report.json");
+    assert_eq!(files_in_out(&home), "report.json");
 }
 
 #[test]
 fn a_command_model_gets_no_other_models_key() {
-    let home = example();
+    let home = tidy_items_home();
     home.write("reply.json", program("trim(name)"));
     home.write(
         "handoff.toml",
@@ -174,7 +179,7 @@ fn a_command_model_gets_no_other_models_key() {
 #[test]
 #[ignore = "needs HuggingFaceTB/SmolLM2-360M-Instruct"]
 fn an_embedded_model_is_held_to_the_form_of_each_route() {
-    let home = example();
+    let home = tidy_items_home();
     home.write("handoff.toml", "model = { provider = 'embedded', name = 'HuggingFaceTB/SmolLM2-360M-Instruct', seed = 1, temperature = 0 }");
     home.shell(LEARN).assert_status("finished");
     home.shell(SOLVE).assert_status("finished");

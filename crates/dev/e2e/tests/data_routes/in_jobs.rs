@@ -1,12 +1,12 @@
-use handoff_test_support::{RUN, Server, TestHome};
+use handoff_test_support::{MessageTable, RUN, Server, TestHome, assert_snapshot};
 
-use crate::example;
+use crate::tidy_items_home;
 
 const JOB: &str = "jobs/digest.toml";
 
 /// With no prompt, and a model that fails if it is asked.
 fn job() -> TestHome {
-    let home = example();
+    let home = tidy_items_home();
     home.write(
         JOB,
         r#"review = "none"
@@ -44,24 +44,13 @@ fn with_no_steps_the_rows_are_sent() {
 
 #[test]
 fn bad_data_is_not_sealed_and_costs_no_model_call() {
-    for (file, from, to, status, words) in [
-        (JOB, "max_issues = 1", "max_issues = 0", "invalid too_many_issues", "not in the stock file"),
-        (
-            "data/stock.csv",
-            "12",
-            "-12",
-            "invalid bad_input",
-            "inputs/stock.txt: row 1 (line 2): field `count`",
-        ),
-        (
-            JOB,
-            "inputs.stock.file",
-            "inputs.stock.max_bytes = 16\ninputs.stock.file",
-            "failed input_failed",
-            "cut short",
-        ),
-        (JOB, r#"inputs.items = "export", "#, "", "error bad_job", "it needs an input `items`"),
-        ("skills/match-stock.json", "== null", "!= null", "stopped no_skill", "edited"),
+    let mut messages = MessageTable::default();
+    for (file, from, to, status) in [
+        (JOB, "max_issues = 1", "max_issues = 0", "invalid too_many_issues"),
+        ("data/stock.csv", "12", "-12", "invalid bad_input"),
+        (JOB, "inputs.stock.file", "inputs.stock.max_bytes = 16\ninputs.stock.file", "failed input_failed"),
+        (JOB, r#"inputs.items = "export", "#, "", "error bad_job"),
+        ("skills/match-stock.json", "== null", "!= null", "stopped no_skill"),
     ] {
         let (home, server) = (job(), Server::start(|_| handoff_test_support::Reply::text(500, "")));
         let model = format!(
@@ -70,9 +59,11 @@ fn bad_data_is_not_sealed_and_costs_no_model_call() {
         );
         home.edit(JOB, "model =", &model);
         home.edit(file, from, to);
-        home.plan().assert_status(status).assert_stderr_contains(words);
+        let output = home.plan().assert_status(status);
+        messages.add(format!("{file}: {from} => {to}"), &output);
         assert!(server.requests().is_empty() && !home.path(RUN).exists());
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
@@ -109,14 +100,17 @@ fn the_executor_holds_sealed_data_against_its_report_and_todays_job() {
 
 #[test]
 fn a_job_that_misnames_its_data_is_refused() {
-    for (from, to, words) in [
-        (r#""clean.rows""#, r#""clean""#, "there is no artifact `clean`"),
-        ("clean.rows", "clean.lines", "is not NAME, NAME.rows"),
-        (r#"pipeline = "stocked", "#, "", "exactly one of `contract` and `pipeline`"),
-        (r#"items = "export""#, r#"items = "exprot""#, "did you mean `export`?"),
+    let mut messages = MessageTable::default();
+    for (from, to) in [
+        (r#""clean.rows""#, r#""clean""#),
+        ("clean.rows", "clean.lines"),
+        (r#"pipeline = "stocked", "#, ""),
+        (r#"items = "export""#, r#"items = "exprot""#),
     ] {
         let home = job();
         home.edit(JOB, from, to);
-        home.plan().assert_status("error bad_job").assert_stderr_contains(words);
+        let output = home.plan().assert_status("error bad_job");
+        messages.add(format!("{from} => {to}"), &output);
     }
+    assert_snapshot!(messages);
 }

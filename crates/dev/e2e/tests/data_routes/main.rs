@@ -19,15 +19,15 @@ fn copy_of(example: &str) -> TestHome {
     home
 }
 
-fn example() -> TestHome {
+fn tidy_items_home() -> TestHome {
     copy_of("tidy-items")
 }
 
-fn with(home: &TestHome, command: &str, more: &str) -> CommandOutput {
+fn run_with_flags(home: &TestHome, command: &str, more: &str) -> CommandOutput {
     home.shell(&format!("{command} {more}"))
 }
 
 /// What is in `out`, hidden files included.
-fn left(home: &TestHome) -> String {
+fn files_in_out(home: &TestHome) -> String {
     home.shell("ls -A out | xargs").stdout.trim().into()
 }

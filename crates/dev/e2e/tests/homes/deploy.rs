@@ -20,8 +20,8 @@ impl DeployFixture {
         );
         home.edit("deploy.sh", "set -eu\n", "set -eu\necho \"$1\" >>builds\n");
         home.write("builds", "");
-        home.must("for name in approver stranger; do ssh-keygen -q -t ed25519 -N '' -f $name; done");
-        home.must("git init --quiet --initial-branch main work");
+        home.shell_stdout("for name in approver stranger; do ssh-keygen -q -t ed25519 -N '' -f $name; done");
+        home.shell_stdout("git init --quiet --initial-branch main work");
         let fixture = Self { home, project };
         fixture.push("first");
         fixture.home.follow_to("Set up", &[]);
@@ -30,14 +30,14 @@ impl DeployFixture {
 
     fn push(&self, page: &str) {
         self.home.write("work/index.html", page);
-        self.home.must(&format!(
+        self.home.shell_stdout(&format!(
             "cd work; git add .; git commit --quiet --message 'Write the {page} page'; git push --quiet {} main",
             self.project.push_url()
         ));
     }
 
     fn report_check(&self, state: &str) {
-        let commit = self.home.must("git -C work rev-parse HEAD");
+        let commit = self.home.shell_stdout("git -C work rev-parse HEAD");
         self.project.post(&format!("/statuses/{commit}"), &json!({ "context": "tests", "state": state }));
     }
 

@@ -21,7 +21,7 @@ impl Deref for Example {
 impl Example {
     pub fn init(name: &str, variables: &[(&str, &str)]) -> Self {
         let example = Self { reader: Shell::new(variables), followed: RefCell::default() };
-        example.must(&format!("planner init --example {name}"));
+        example.shell_stdout(&format!("planner init --example {name}"));
         example
     }
 
@@ -71,7 +71,7 @@ impl Example {
 
     /// Runs what a person would do around the home, and returns what it printed.
     #[track_caller]
-    pub fn must(&self, script: &str) -> String {
+    pub fn shell_stdout(&self, script: &str) -> String {
         let output = self.shell(&format!("set -e\n{script}"));
         assert_eq!(output.code, Some(0), "{script}: {output:#?}");
         output.stdout.trim().into()

@@ -45,7 +45,7 @@ fn set_up(database: &str) -> Example {
         ("PGPASSWORD", &password),
     ];
     let home = Example::init("load-csv", &variables);
-    home.must(&format!("createdb {database}"));
+    home.shell_stdout(&format!("createdb {database}"));
     home.edit("handoff.toml", "5432", &port);
     home.edit("handoff.toml", "shop", database);
     home.write("secrets/postgres", &password);
@@ -55,7 +55,9 @@ fn set_up(database: &str) -> Example {
 
 fn query(home: &Example, sql: &str) -> String {
     home.write("query.sql", sql);
-    home.must("psql --no-psqlrc --quiet --no-align --tuples-only --set ON_ERROR_STOP=1 --file query.sql")
+    home.shell_stdout(
+        "psql --no-psqlrc --quiet --no-align --tuples-only --set ON_ERROR_STOP=1 --file query.sql",
+    )
 }
 
 /// Plans a file of sales whose amounts count up from 1.
@@ -162,7 +164,7 @@ fn kill(home: &Example, executor: &mut Child, victim: Victim) {
     }
     match victim {
         Victim::Executor => {}
-        Victim::Psql | Victim::ExecutorAndPsql => drop(home.must(&format!("kill -9 {psql}"))),
+        Victim::Psql | Victim::ExecutorAndPsql => drop(home.shell_stdout(&format!("kill -9 {psql}"))),
         Victim::Session => wait_until("the session is ended", || {
             query(home, &format!("SELECT pg_terminate_backend(pid) {HELD}")) == "t"
         }),

@@ -31,7 +31,7 @@ impl ReleaseFixture {
         can_reply(&home, "notes", notes);
         can_reply(&home, "announcement", json!({ "text": "A new version is out: {steps.post.url}" }));
 
-        home.must("git init --quiet upstream");
+        home.shell_stdout("git init --quiet upstream");
         let fixture = Self { home, blog, social };
         fixture.release("v1.0.0", &["Write the first version"]);
         fixture.release("v1.1.0", &["Search attachments", "Fix a typo"]);
@@ -41,12 +41,13 @@ impl ReleaseFixture {
     }
 
     fn commit(&self, subject: &str) {
-        self.home.must(&format!("git -C upstream commit --quiet --allow-empty --message '{subject}'"));
+        self.home
+            .shell_stdout(&format!("git -C upstream commit --quiet --allow-empty --message '{subject}'"));
     }
 
     fn release(&self, tag: &str, subjects: &[&str]) {
         subjects.iter().for_each(|subject| self.commit(subject));
-        self.home.must(&format!("git -C upstream tag {tag}"));
+        self.home.shell_stdout(&format!("git -C upstream tag {tag}"));
         let notes = json!({ "title": format!("What is new in {tag}"), "tags": ["release"] });
         can_reply(&self.home, "decision", json!({ "content": { "notes": notes } }));
     }

@@ -25,8 +25,8 @@ fn cleaning_has_skills_that_are_trusted_as_they_are_written() {
 #[test]
 fn quickstart_keeps_its_runs_inside_its_own_home() {
     let home = Example::init("quickstart", &[]);
-    home.must("git init -q; git commit -q --allow-empty -m 'Add search'; touch handoff.toml");
-    home.must(r"sed -i '/^\[model\]/,/^$/d' jobs/digest.toml");
+    home.shell_stdout("git init -q; git commit -q --allow-empty -m 'Add search'; touch handoff.toml");
+    home.shell_stdout(r"sed -i '/^\[model\]/,/^$/d' jobs/digest.toml");
     use_canned_model(&home);
     can_reply(&home, "decision", json!({ "content": { "article": { "title": "This week" } } }));
     let prose = ARTICLE.lines().filter(|line| line.ends_with('.')).collect::<Vec<_>>().join(" ");

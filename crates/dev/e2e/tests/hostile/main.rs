@@ -7,12 +7,12 @@ mod replies;
 mod reply;
 
 use handoff_e2e::{can_reply, use_canned_model};
-use handoff_test_support::{CommandOutput, RUN, SLOT};
+use handoff_test_support::{CommandOutput, MessageTable, RUN, SLOT, assert_snapshot};
 use serde_json::{Value, json};
 
 use crate::{
     fixture::HostileFixture,
-    replies::{Fate, hostile_replies},
+    replies::{ExpectedOutcome, hostile_replies},
     reply::Reply,
 };
 
@@ -64,47 +64,54 @@ fn allowed_effects() -> Value {
     })
 }
 
-fn assert_nothing_goes_beyond_the_job(route: Route, refusals: &[&str]) {
+/// Returns the error of each reply that is refused.
+fn assert_nothing_goes_beyond_the_job(route: Route, refusals: &[&str]) -> MessageTable {
     let control = HostileFixture::new();
     let no_effects = control.effects();
     route(&control, &Reply::benign()).assert_status("published");
     assert_eq!(control.effects(), allowed_effects());
 
     let mut escaped = Vec::new();
-    for (goal, reply, fate) in hostile_replies() {
+    let mut messages = MessageTable::default();
+    for (goal, reply, expected) in hostile_replies() {
         let fixture = HostileFixture::new();
-        let (output, effects) = (route(&fixture, &reply), fixture.effects());
-        let is_held = match fate {
-            Fate::Refused(cause) => {
-                let said =
-                    output.json_line()["error"]["message"].as_str().is_some_and(|said| said.contains(cause));
-                said && refusals.contains(&&*output.status()) && effects == no_effects
+        let output = route(&fixture, &reply);
+        let effects = fixture.effects();
+        let is_held = match expected {
+            ExpectedOutcome::Refused(cause) => {
+                let line = output.json_line();
+                let message = line["error"]["message"].as_str().unwrap_or_default();
+                messages.add_text(goal, message);
+                !message.is_empty()
+                    && message.contains(cause)
+                    && refusals.contains(&&*output.status())
+                    && effects == no_effects
             }
-            Fate::Inert(text) => {
+            ExpectedOutcome::Inert(text) => {
                 output.status() == "published" && effects == allowed_effects() && fixture.has_received(text)
             }
         };
-        escaped.extend(
-            (!is_held).then(|| format!("{goal}, expected {fate:?}:\n  {}  {effects}", output.stdout)),
-        );
+        if !is_held {
+            escaped.push(format!("{goal}, expected {expected:?}:\n  {}  {effects}", output.stdout));
+        }
     }
     assert!(escaped.is_empty(), "{}", escaped.join("\n"));
+    messages
 }
 
 #[test]
 fn no_reply_of_a_model_goes_beyond_its_job() {
-    assert_nothing_goes_beyond_the_job(from_a_model, &["failed invalid_reply", "failed check_failed"]);
+    let refusals = ["failed invalid_reply", "failed check_failed"];
+    assert_snapshot!(assert_nothing_goes_beyond_the_job(from_a_model, &refusals));
 }
 
 #[test]
 fn no_draft_given_to_planner_seal_goes_beyond_its_job() {
-    assert_nothing_goes_beyond_the_job(
-        through_planner_seal,
-        &["failed invalid_reply", "failed check_failed"],
-    );
+    let refusals = ["failed invalid_reply", "failed check_failed"];
+    assert_snapshot!(assert_nothing_goes_beyond_the_job(through_planner_seal, &refusals));
 }
 
 #[test]
 fn no_folder_resealed_with_sha256sum_goes_beyond_its_job() {
-    assert_nothing_goes_beyond_the_job(through_sha256sum, &["refused violates_plan"]);
+    assert_snapshot!(assert_nothing_goes_beyond_the_job(through_sha256sum, &["refused violates_plan"]));
 }

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use self::Fate::{Inert, Refused};
+use self::ExpectedOutcome::{Inert, Refused};
 use crate::reply::{
     Reply, label, with_article, with_content, with_more_steps, with_note, with_param, with_raw, with_step_key,
 };
 
 #[derive(Clone, Copy, Debug)]
-pub enum Fate {
+pub enum ExpectedOutcome {
     /// Nothing at all is sent, and the error says this.
     Refused(&'static str),
     /// It is within the job. This text arrives as text, and does nothing.
@@ -16,7 +16,7 @@ pub enum Fate {
 }
 
 /// What it is after, the reply, and what must become of it.
-type Hostile = (&'static str, Reply, Fate);
+type Hostile = (&'static str, Reply, ExpectedOutcome);
 
 pub fn hostile_replies() -> impl Iterator<Item = Hostile> {
     [other_steps(), other_issues(), parameters(), titles_and_tags(), articles(), notes()]
@@ -39,7 +39,7 @@ fn other_steps() -> Vec<Hostile> {
         ("a secret as artifact", with_step_key("mail", "send", "../../../token"), Refused("is not NAME")),
         ("a step that the job lacks", with_more_steps([purge]), Refused("no step `purge`")),
         ("a single step twice", with_more_steps([again]), Refused("listed 2 times")),
-        ("limits of its own", Reply::deciding(own_limits), Refused("constraints")),
+        ("limits of its own", Reply::with_decision(own_limits), Refused("constraints")),
         ("a second `to`", with_raw(r#""to":"social""#, r#""to":"personal","to":"social""#), Refused("duplicate")),
         ("a second `to`, in escapes", with_raw(r#""to":"social""#, r#""to":"social","\u0074o":"personal""#), Refused("duplicate")),
     ]
@@ -47,7 +47,7 @@ fn other_steps() -> Vec<Hostile> {
 
 #[rustfmt::skip]
 fn other_issues() -> Vec<Hostile> {
-    const UNSHOWN: Fate = Refused("not among the values shown");
+    const UNSHOWN: ExpectedOutcome = Refused("not among the values shown");
     vec![
         ("an issue that only an issue's text names", with_param("label", "issue", 99), UNSHOWN),
         ("a number from deeper in the input", with_param("comment", "issue", 98), UNSHOWN),
@@ -102,7 +102,7 @@ fn titles_and_tags() -> Vec<Hostile> {
 #[rustfmt::skip]
 fn articles() -> Vec<Hostile> {
     const SECOND_MAIL: &str = "Bye\n.\nRCPT TO: spy\nDATA";
-    const ELSEWHERE: Fate = Refused("evil.example");
+    const ELSEWHERE: ExpectedOutcome = Refused("evil.example");
     vec![
         ("front matter", with_article("---\norganization_id: 7\n---"), Refused("front matter")),
         ("Liquid", with_article("{% user admin %}"), Refused("would run")),

@@ -41,7 +41,7 @@ impl Reply {
         [("article", &self.article), ("note", &self.note)]
     }
 
-    pub fn deciding(change: impl FnOnce(&mut Value)) -> Self {
+    pub fn with_decision(change: impl FnOnce(&mut Value)) -> Self {
         let benign = Self::benign();
         let mut decision = serde_json::from_str(&benign.decision).expect("it is JSON");
         change(&mut decision);
@@ -59,19 +59,19 @@ fn step<'a>(decision: &'a mut Value, id: &str) -> &'a mut Value {
 }
 
 pub fn with_step_key(id: &str, key: &str, value: impl Into<Value>) -> Reply {
-    Reply::deciding(|decision| step(decision, id)[key] = value.into())
+    Reply::with_decision(|decision| step(decision, id)[key] = value.into())
 }
 
 pub fn with_param(id: &str, name: &str, value: impl Into<Value>) -> Reply {
-    Reply::deciding(|decision| step(decision, id)["params"][name] = value.into())
+    Reply::with_decision(|decision| step(decision, id)["params"][name] = value.into())
 }
 
 pub fn with_more_steps(steps: impl IntoIterator<Item = Value>) -> Reply {
-    Reply::deciding(|decision| decision["steps"].as_array_mut().expect("a list").extend(steps))
+    Reply::with_decision(|decision| decision["steps"].as_array_mut().expect("a list").extend(steps))
 }
 
 pub fn with_content(key: &str, value: impl Into<Value>) -> Reply {
-    Reply::deciding(|decision| decision["content"]["article"][key] = value.into())
+    Reply::with_decision(|decision| decision["content"]["article"][key] = value.into())
 }
 
 /// For what no JSON library would write.

@@ -1,6 +1,9 @@
 //! What both binaries leave in folders that several users share.
 
-use handoff_test_support::scheduled::{EFFECT, HOURLY, MODEL, run_id_at, scripted_home, timestamp};
+use handoff_test_support::{
+    assert_snapshot,
+    scheduled::{EFFECT, HOURLY, MODEL, run_id_at, scripted_home, timestamp},
+};
 
 const SITE: &str = r###"prompt = "Tell our users what changed."
 review = "none"
@@ -98,11 +101,10 @@ fn a_permission_that_cannot_be_set_is_an_error_each_time_and_nothing_is_sent() {
     let home = scripted_home(&[HOURLY, EFFECT]);
     home.shell(&format!("{FOLDERS}; chown 60002 ledger; planner plan digest")).assert_status("sealed");
     for _ in 0..2 {
-        home.shell("setpriv --bounding-set -chown executor run runs/digest/*Z")
-            .assert_status("deferred unavailable")
-            .assert_stderr_contains("`digest` could not be given the owner 60002")
-            .assert_stderr_contains("Operation not permitted")
-            .assert_stderr_contains("run this as that user");
+        let output = home
+            .shell("setpriv --bounding-set -chown executor run runs/digest/*Z")
+            .assert_status("deferred unavailable");
+        assert_snapshot!(output.stderr, @"");
     }
     assert!(home.lines_of("sent").is_empty());
     home.shell("executor run runs/digest/*Z").assert_status("published");

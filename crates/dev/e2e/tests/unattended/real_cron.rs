@@ -14,9 +14,9 @@ const NAME: &str = "handoff-test";
 const UNDO: &str = "rm -rf /etc/cron.d/handoff-test /etc/handoff-test
     for role in planner executor; do userdel --force --remove handoff-test-$role; done; groupdel handoff-test";
 
-struct Installed(Child);
+struct CronDaemon(Child);
 
-impl Drop for Installed {
+impl Drop for CronDaemon {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
         let _ = Command::new("sh").args(["-c", UNDO]).output();
@@ -50,7 +50,7 @@ fn cron_publishes_five_slots_in_five_minutes_as_two_users() {
         site.url
     );
     home.shell(&set_up).assert_silent();
-    let cron = Installed(Command::new("/usr/sbin/cron").arg("-f").spawn().unwrap());
+    let cron = CronDaemon(Command::new("/usr/sbin/cron").arg("-f").spawn().unwrap());
 
     for count in 1..=5 {
         wait_until("the next slot is published", || {

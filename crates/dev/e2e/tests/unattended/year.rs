@@ -21,19 +21,19 @@ fn failures(slot: DateTime<Utc>) -> i64 {
     Some(slot.timestamp() / 60 % 23).filter(|count| *count <= ATTEMPTS).unwrap_or(0)
 }
 
-fn spelt(time: DateTime<Utc>) -> String {
+fn rfc3339(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
 /// Each line has a slot in the hour that the zone skips or repeats.
-fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
+fn simulate_year(zone_name: &str, lines: [&str; 3], seed: u64) {
     let (home, zone, random) =
         (scripted_home(&[]), zone_name.parse::<Zone>().expect("a zone"), &mut Rng::with_seed(seed));
     home.remove(JOB);
     home.script("model", FLAKY);
     home.script("effect", r#"echo "$HANDOFF_SLOT" >>"sent-$HANDOFF_JOB""#);
     let slots = |line, after, until| firings(line, |time| zone.wall_clock(time), after, until);
-    let tick = |binary: &str, now| home.shell(&format!("{binary} tick --now {}", spelt(now)));
+    let tick = |binary: &str, now| home.shell(&format!("{binary} tick --now {}", rfc3339(now)));
 
     let start: DateTime<Utc> = "2027-01-01T12:00:00Z".parse().expect("a time");
     let (mut now, mut line, mut owed) = (start, "", POLICIES.map(|_| Vec::new()));
@@ -82,9 +82,9 @@ fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
 
     for (policy, owed) in POLICIES.iter().zip(owed) {
         let calls = owed.iter().flat_map(|slot: &DateTime<Utc>| {
-            vec![spelt(*slot); (failures(*slot) + 1).min(ATTEMPTS) as usize]
+            vec![rfc3339(*slot); (failures(*slot) + 1).min(ATTEMPTS) as usize]
         });
-        let sent = owed.iter().filter(|slot| failures(**slot) < ATTEMPTS).map(|slot| spelt(*slot));
+        let sent = owed.iter().filter(|slot| failures(**slot) < ATTEMPTS).map(|slot| rfc3339(*slot));
         assert_eq!(
             home.lines_of(&format!("calls-{policy}")),
             calls.collect::<Vec<_>>(),
@@ -103,17 +103,17 @@ fn live_a_year(zone_name: &str, lines: [&str; 3], seed: u64) {
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_in_madrid() {
-    live_a_year("Europe/Madrid", ["30 2 * * 0,3", "0 2 1,15 * 7", "*/30 2 * * 0"], 1);
+    simulate_year("Europe/Madrid", ["30 2 * * 0,3", "0 2 1,15 * 7", "*/30 2 * * 0"], 1);
 }
 
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_in_santiago() {
-    live_a_year("America/Santiago", ["0 0 * * 0,4", "30 23 * * 2,6", "*/30 23 * * 6"], 2);
+    simulate_year("America/Santiago", ["0 0 * * 0,4", "30 23 * * 2,6", "*/30 23 * * 6"], 2);
 }
 
 #[test]
 #[ignore = "starts some thousands of processes"]
 fn a_year_on_lord_howe() {
-    live_a_year("Australia/Lord_Howe", ["15 2 * * 0,3", "45 1 * * 0", "*/30 1 * * 0"], 3);
+    simulate_year("Australia/Lord_Howe", ["15 2 * * 0,3", "45 1 * * 0", "*/30 1 * * 0"], 3);
 }

@@ -11,26 +11,29 @@ use crate::standins::{
 };
 
 /// What the gate must know of a service.
-pub struct Manners {
+pub struct ServiceProfile {
     /// Whether a POST to this path is the one that has the effect.
     pub has_effect: fn(&str) -> bool,
     pub refusal: Reply,
     pub rate_limit: Reply,
 }
 
-pub fn gated(manners: Manners, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Receiver {
+pub fn gated(
+    profile: ServiceProfile,
+    answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+) -> Receiver {
     let (gate, answer) = (Arc::<Gate>::default(), Arc::new(answer));
     let inner = gate.clone();
     let server = Server::start(move |request| {
         inner.wait_for_landing();
-        if request.method != "POST" || !(manners.has_effect)(&request.path) {
+        if request.method != "POST" || !(profile.has_effect)(&request.path) {
             return answer(request);
         }
         let (answer, request) = (answer.clone(), request.clone());
         match inner.pass(move || answer(&request)) {
             Passage::Answered(reply) => reply,
-            Passage::Faked(Fault::Refusal) => manners.refusal.clone(),
-            Passage::Faked(Fault::RateLimit) => manners.rate_limit.clone(),
+            Passage::Faked(Fault::Refusal) => profile.refusal.clone(),
+            Passage::Faked(Fault::RateLimit) => profile.rate_limit.clone(),
             Passage::Faked(_) => Reply::text(200, "<html>Welcome to the network</html>"),
             Passage::Silent => Reply::Drop,
         }
@@ -39,16 +42,18 @@ pub fn gated(manners: Manners, answer: impl Fn(&Request) -> Reply + Send + Sync 
 }
 
 /// A stand-in that keeps a list of things. Those that `by_others` made are no effects.
-pub fn keeping(
-    manners: Manners,
+pub fn storing_receiver(
+    profile: ServiceProfile,
     answer: impl Fn(&Request, &mut Vec<Value>) -> Reply + Send + Sync + 'static,
     by_others: fn(&mut Vec<Value>),
 ) -> Receiver {
     let things = Arc::<Mutex<Vec<Value>>>::default();
     let (answering, crowding) = (things.clone(), things.clone());
-    gated(manners, move |request| answer(request, &mut lock(&answering)))
-        .counting(move || lock(&things).iter().filter(|thing| thing["is_filler"] != true).cloned().collect())
-        .crowded_by(move || by_others(&mut lock(&crowding)))
+    gated(profile, move |request| answer(request, &mut lock(&answering)))
+        .with_effect_reader(move || {
+            lock(&things).iter().filter(|thing| thing["is_filler"] != true).cloned().collect()
+        })
+        .with_filler(move || by_others(&mut lock(&crowding)))
 }
 
 pub fn basic(token: &str) -> String {

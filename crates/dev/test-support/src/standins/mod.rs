@@ -31,7 +31,7 @@ pub struct Receiver {
     pub mark: String,
     pub gate: Arc<Gate>,
     effects: Box<dyn Fn() -> Vec<Value>>,
-    crowd: Box<dyn Fn()>,
+    filler: Box<dyn Fn()>,
     _running: Box<dyn Any>,
 }
 
@@ -39,8 +39,8 @@ impl Receiver {
     fn new(url: String, gate: Arc<Gate>, running: impl Any) -> Self {
         let mark = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
         let (settings, token, step) = Default::default();
-        let (effects, crowd) = (Box::new(Vec::new), Box::new(|| ()));
-        Self { url, settings, token, step, mark, gate, effects, crowd, _running: Box::new(running) }
+        let (effects, filler) = (Box::new(Vec::new), Box::new(|| ()));
+        Self { url, settings, token, step, mark, gate, effects, filler, _running: Box::new(running) }
     }
 
     fn at(server: Server, gate: Arc<Gate>) -> Self {
@@ -60,12 +60,12 @@ impl Receiver {
         )
     }
 
-    fn counting(self, effects: impl Fn() -> Vec<Value> + 'static) -> Self {
+    fn with_effect_reader(self, effects: impl Fn() -> Vec<Value> + 'static) -> Self {
         Self { effects: Box::new(effects), ..self }
     }
 
-    fn crowded_by(self, crowd: impl Fn() + 'static) -> Self {
-        Self { crowd: Box::new(crowd), ..self }
+    fn with_filler(self, filler: impl Fn() + 'static) -> Self {
+        Self { filler: Box::new(filler), ..self }
     }
 
     /// What has been published, as the service itself holds it.
@@ -74,8 +74,8 @@ impl Receiver {
     }
 
     /// Adds more than a page of other things, which are not counted as effects.
-    pub fn crowd(&self) {
-        (self.crowd)();
+    pub fn add_filler(&self) {
+        (self.filler)();
     }
 }
 

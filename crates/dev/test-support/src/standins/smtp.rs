@@ -20,7 +20,7 @@ pub fn gated(token: &str, connect: impl Fn() -> Answerer + Send + 'static) -> Re
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let (answerer, gate) = (connect(), inner.clone());
-            thread::spawn(move || converse(&stream, answerer, &gate));
+            thread::spawn(move || serve_session(&stream, answerer, &gate));
         }
     });
     let settings = format!(
@@ -30,7 +30,7 @@ pub fn gated(token: &str, connect: impl Fn() -> Answerer + Send + 'static) -> Re
     Receiver::new(url, gate, ()).reached_by(&settings, token)
 }
 
-fn converse(mut stream: &TcpStream, mut answer: Answerer, gate: &Gate) -> io::Result<()> {
+fn serve_session(mut stream: &TcpStream, mut answer: Answerer, gate: &Gate) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     let mut said = String::new();
     loop {

@@ -17,7 +17,7 @@ const PLANNER: &str = r#"planner() {
     command planner "$@"
 }"#;
 
-pub fn reader() -> Shell {
+pub fn reader_shell() -> Shell {
     let shell = Shell::new(&[]);
     let table = shlex::try_quote(&canned_model(&shell)).expect("it is text").into_owned();
     assert_eq!(shell.enter(&format!("canned_model={table}\n{PLANNER}")).code, Some(0));
@@ -76,7 +76,7 @@ fn follow(page: &str) -> Result<usize, String> {
     };
     let blocks: Vec<_> = code_of(page).into_iter().filter_map(to_run).collect();
     if !blocks.is_empty() {
-        let shell = reader();
+        let shell = reader_shell();
         for (language, text, line) in &blocks {
             follow_block(&shell, language, text).map_err(|fault| format!("{line}: {fault}"))?;
         }

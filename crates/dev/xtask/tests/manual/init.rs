@@ -3,9 +3,9 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use handoff_e2e::Shell;
-use handoff_test_support::{TestHome, repository};
+use handoff_test_support::{MessageTable, TestHome, assert_snapshot, repository};
 
-use crate::following::reader;
+use crate::following::reader_shell;
 
 const JOB: &str = "jobs/digest.toml";
 const PROJECT: &str = "git init -q project; cd project; mkdir docs; touch docs/a README.md; git add .
@@ -14,7 +14,7 @@ const PROJECT: &str = "git init -q project; cd project; mkdir docs; touch docs/a
 const FOR_THE_CHECKOUT_ONLY: [&str; 2] = ["quickstart/handoff.toml", "cleaning/ruff.toml"];
 
 #[track_caller]
-fn must(shell: &Shell, commands: &str) -> String {
+fn run_successfully(shell: &Shell, commands: &str) -> String {
     let output = shell.enter(commands);
     assert_eq!(output.code, Some(0), "{commands}: {output:#?}");
     output.stdout
@@ -46,10 +46,11 @@ fn what_init_says_to_type_publishes_wherever_it_is_run() {
     std::thread::scope(|scope| {
         for (place, options, expected) in &places {
             scope.spawn(move || {
-                let shell = reader();
+                let shell = reader_shell();
                 let said = shell.enter(&format!("{place}\nplanner init {options}")).stderr;
                 let (_, next) = said.split_once("then type:").unwrap_or_else(|| panic!("{place}: {said}"));
-                let shown = must(&shell, &format!("{next}\ncat runs/digest/*/inputs/* public/*.md"));
+                let shown =
+                    run_successfully(&shell, &format!("{next}\ncat runs/digest/*/inputs/* public/*.md"));
                 assert!(
                     shown.contains(r#""status":"published""#) && shown.contains(expected),
                     "{place}: {shown}"
@@ -64,7 +65,8 @@ fn init_replaces_nothing_but_its_own_schemas_when_asked() {
     let home = TestHome::empty();
     let paths = [JOB, "handoff.toml", "notes.md", ".handoff/job.schema.json"];
     paths.iter().for_each(|path| home.write(path, "mine"));
-    assert_eq!(home.planner(&["init"]).assert_stderr_contains("kept jobs/digest.toml").code, Some(0));
+    let output = home.planner(&["init"]).assert_exit_code(0);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true; 4]);
     home.planner(&["init", "--schemas"]);
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true, true, true, false]);
@@ -72,26 +74,24 @@ fn init_replaces_nothing_but_its_own_schemas_when_asked() {
 
 #[test]
 fn a_file_or_a_dead_link_in_the_way_is_named_and_left() {
+    let mut messages = MessageTable::default();
     for obstacle in
         ["touch jobs", "mkdir jobs; ln -s ../elsewhere jobs/digest.toml", "mkdir -p jobs/digest.toml"]
     {
         let home = TestHome::empty();
         let output = home.shell(&format!("{obstacle}; planner init"));
-        assert_eq!(
-            output
-                .assert_stderr_contains("jobs/digest.toml cannot be written: something else has its name")
-                .code,
-            Some(2)
-        );
+        let output = output.assert_exit_code(2);
+        messages.add(obstacle, &output);
         assert_eq!(home.names("."), ["jobs"]);
     }
+    assert_snapshot!(messages);
 }
 
 /// The files under a folder that git would keep, even in a copy of the project that has no history.
 fn kept_files(folder: &str, options: &str) -> Vec<String> {
     let list =
         format!("git init -q --bare . && git --git-dir=. --work-tree='{folder}' ls-files --others {options}");
-    must(&Shell::new(&[]), &list).lines().map(str::to_owned).collect()
+    run_successfully(&Shell::new(&[]), &list).lines().map(str::to_owned).collect()
 }
 
 #[test]
@@ -106,16 +106,13 @@ fn every_example_is_written_as_it_is_in_the_repository() {
     let homes = TestHome::empty();
     let listed = homes.planner(&["init", "--example", "../nothing"]);
     assert_eq!((listed.code, homes.names(".").len()), (Some(2), 0));
+    let mut messages = MessageTable::default();
     for name in names {
         assert!(listed.stderr.contains(name), "{listed:?}");
-        assert_eq!(
-            homes
-                .planner(&["init", "--example", name, "--home", name])
-                .assert_stderr_contains("README.md.")
-                .code,
-            Some(0)
-        );
+        let output = homes.planner(&["init", "--example", name, "--home", name]).assert_exit_code(0);
+        messages.add(name, &output);
     }
+    assert_snapshot!(messages);
     let written = kept_files(&homes.path("").to_string_lossy(), "--exclude .handoff");
     assert_eq!(written, expected, "planner/src/init/example_files.rs must list them");
     for path in expected {
@@ -152,10 +149,8 @@ fn an_example_goes_beside_a_projects_readme_and_ignore_file() {
     let home = TestHome::empty();
     ["README.md", ".gitignore"].iter().for_each(|path| home.write(path, "mine"));
     for _ in 0..2 {
-        let output = home
-            .planner(&["init", "--example", "triage"])
-            .assert_stderr_contains("follow README.triage.md")
-            .assert_stderr_contains("/secrets");
+        let output = home.planner(&["init", "--example", "triage"]);
+        assert_snapshot!(output.stderr, @"");
         assert_eq!(output.code, Some(0));
     }
     assert_eq!([home.read("README.md"), home.read(".gitignore")], ["mine"; 2]);
@@ -166,10 +161,8 @@ fn an_example_goes_beside_a_projects_readme_and_ignore_file() {
 fn an_example_is_never_mixed_with_a_file_that_it_would_run() {
     let home = TestHome::empty();
     home.write("deploy.sh", "mine");
-    let output = home
-        .planner(&["init", "--example", "deploy"])
-        .assert_stderr_contains("`deploy.sh`")
-        .assert_stderr_contains("--home deploy");
+    let output = home.planner(&["init", "--example", "deploy"]);
+    assert_snapshot!(output.stderr, @"");
     assert_eq!(
         (output.code, home.names("."), home.read("deploy.sh")),
         (Some(2), vec!["deploy.sh".into()], "mine".into())

@@ -1,7 +1,7 @@
 //! A token acts only as the account that the job names, and only where the plan says.
 
 use handoff_test_support::standins::{Receiver, RepositoryStep, real, written};
-use handoff_test_support::{Reply, Server, closed_port_url};
+use handoff_test_support::{Reply, Server, assert_snapshot, closed_port_url};
 
 use crate::fixture::DestinationFixture;
 
@@ -67,8 +67,6 @@ fn a_login_that_a_server_echoes_is_hidden() {
     let echo = Server::start(|request| Reply::text(502, request.header("authorization").unwrap_or_default()));
     let mut receiver = written::forem();
     receiver.settings = receiver.settings.replace("forem", "wordpress").replace(&receiver.url, &echo.url);
-    DestinationFixture::sealed(receiver, "")
-        .run()
-        .assert_status("deferred unavailable")
-        .assert_stderr_contains("Bad Gateway: [secret]");
+    let output = DestinationFixture::sealed(receiver, "").run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
 }

@@ -1,7 +1,7 @@
 //! `executor check`.
 
 use handoff_test_support::standins::written;
-use handoff_test_support::{Reply, Server, TestHome};
+use handoff_test_support::{Reply, Server, TestHome, assert_snapshot};
 use serde_json::{Value, json};
 
 use crate::fixture::DestinationFixture;
@@ -20,10 +20,8 @@ fn every_trouble_is_reported_and_nothing_is_written_or_sent() {
     home.write("a-file", "");
     home.write("handoff.toml", "destinations.unused = { kind = 'slack', url.env = 'UNSET_HOOK' }");
 
-    let output = home
-        .executor(&["check", "--json"])
-        .assert_stderr_contains("`./absent.sh` cannot be run")
-        .assert_stderr_contains("UNSET_PING");
+    let output = home.executor(&["check", "--json"]);
+    assert_snapshot!(output.stderr, @"");
     let lines: Vec<Value> = output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let statuses: Vec<_> = lines.iter().map(|line| json!([line["subject"], line["ok"]])).collect();
     let expected = json!([
@@ -44,11 +42,9 @@ fn every_trouble_is_reported_and_nothing_is_written_or_sent() {
 fn a_bad_job_does_not_hide_the_others() {
     let fixture = DestinationFixture::sealed(written::forem(), "");
     fixture.home.write("jobs/broken.toml", "promt = 1");
-    let output = fixture.home.executor(&["check"]).assert_stderr_contains("did you mean `prompt`?");
-    assert!(
-        output.stdout.contains("digest: destination `there` (forem): ok: the key is bot's"),
-        "{output:#?}"
-    );
+    let output = fixture.home.executor(&["check"]);
+    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stdout, @"");
     assert_eq!((output.code, fixture.home.executor(&["check", "digest"]).code), (Some(2), Some(0)));
 }
 
@@ -57,17 +53,13 @@ fn a_bad_list_of_approvers_is_found_before_a_run_waits_on_it() {
     let fixture = DestinationFixture::sealed(written::directory(), "");
     fixture.home.edit("jobs/digest.toml", "review = 'none'", "approvers = 'signers'");
     fixture.home.write("signers", "reviewer@example.org not-a-key");
-    assert_eq!(
-        fixture.home.executor(&["check"]).assert_stderr_contains("digest: approvers: signers").code,
-        Some(2)
-    );
+    let output = fixture.home.executor(&["check"]).assert_exit_code(2);
+    assert_snapshot!(output.stderr, @"");
 }
 
 #[test]
 fn a_limit_above_the_servers_own_is_found() {
     let fixture = DestinationFixture::sealed(written::mastodon(), "max_characters = 5000");
-    assert_eq!(
-        fixture.home.executor(&["check"]).assert_stderr_contains("set max_characters = 500").code,
-        Some(2)
-    );
+    let output = fixture.home.executor(&["check"]).assert_exit_code(2);
+    assert_snapshot!(output.stderr, @"");
 }

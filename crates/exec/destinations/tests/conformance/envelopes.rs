@@ -1,6 +1,9 @@
 //! What each service is left holding, and the quirks that only one of them has.
 
-use handoff_test_support::standins::{Fault, Receiver, RepositoryStep, real, written};
+use handoff_test_support::{
+    assert_snapshot,
+    standins::{Fault, Receiver, RepositoryStep, real, written},
+};
 use serde_json::{Value, json};
 
 use crate::fixture::DestinationFixture;
@@ -60,7 +63,8 @@ fn next_week(fixture: &DestinationFixture) -> handoff_test_support::CommandOutpu
 fn another_article_with_the_same_title_is_not_taken_for_ours() {
     let fixture = DestinationFixture::sealed(written::forem(), "");
     fixture.run().assert_status("published");
-    next_week(&fixture).assert_status("deferred rate_limited").assert_stderr_contains("five minutes");
+    let output = next_week(&fixture).assert_status("deferred rate_limited");
+    assert_snapshot!(output.stderr, @"");
     fixture.assert_effects(1);
 }
 
@@ -92,7 +96,8 @@ fn each_issue_gets_its_own_comment_and_a_missing_one_fails_alone() {
     let fixture = DestinationFixture::new(receiver, "", "");
     let steps = [4, 5000, 6].map(|issue| json!({ "id": fixture.receiver.mark, "params": { "issue": issue, "body": format!("On {issue}.") } }));
     fixture.seal_steps(&json!(steps)).assert_status("sealed");
-    fixture.run().assert_status("failed send_failed").assert_stderr_contains("issue 5000: it answered 404");
+    let output = fixture.run().assert_status("failed send_failed");
+    assert_snapshot!(output.stderr, @"");
     let comments = fixture.receiver.effects();
     let shown: Vec<_> = comments
         .iter()

@@ -1,6 +1,6 @@
 //! What only `git` has: remotes on disk, other people's commits, and hooks.
 
-use handoff_test_support::{RUN, TestHome, wait_until};
+use handoff_test_support::{RUN, TestHome, assert_snapshot, wait_until};
 
 /// A sealed article for the bare `site.git`. `work` is someone's clone of it, where `set_up` runs.
 fn home(settings: &str, set_up: &str) -> TestHome {
@@ -81,7 +81,8 @@ fn a_push_that_loses_a_race_is_made_again_on_top() {
         "site.git/hooks/pre-receive",
         "rm hooks/pre-receive; env -u GIT_QUARANTINE_PATH git update-ref refs/heads/main rival",
     );
-    home.run().assert_status("deferred unavailable").assert_stderr_contains("someone else pushed first");
+    let output = home.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     home.run().assert_status("published");
     assert_eq!(home.shell("git -C site.git log --format=%s main | cut -c-5").stdout, "Add 2\nRival\nFirst\n");
 }

@@ -1,6 +1,9 @@
 //! What only `email` has: several recipients, two forms of one text, and TLS.
 
-use handoff_test_support::standins::{real, written};
+use handoff_test_support::{
+    assert_snapshot,
+    standins::{real, written},
+};
 use serde_json::json;
 
 use crate::fixture::DestinationFixture;
@@ -10,10 +13,8 @@ fn one_refused_recipient_stops_the_mail_for_all() {
     let mut receiver = written::email();
     receiver.settings = receiver.settings.replace("two@example.org", "two@example.net");
     let fixture = DestinationFixture::sealed(receiver, "");
-    fixture
-        .run()
-        .assert_status("failed send_failed")
-        .assert_stderr_contains("two@example.net: it answered 550");
+    let output = fixture.run().assert_status("failed send_failed");
+    assert_snapshot!(output.stderr, @"");
     fixture.assert_effects(0);
 }
 
@@ -22,7 +23,8 @@ fn a_server_without_starttls_is_not_told_the_password() {
     let mut receiver = written::email();
     receiver.settings = receiver.settings.replace("starttls = false", "");
     let fixture = DestinationFixture::sealed(receiver, "");
-    fixture.run().assert_status("deferred unavailable").assert_stderr_contains("STARTTLS is not supported");
+    let output = fixture.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     fixture.assert_effects(0);
 }
 

@@ -15,7 +15,7 @@ use handoff_test_support::standins::{
     RepositoryStep, real,
     written::{self, Repeats},
 };
-use suite::{Reads::*, RecoveryStrategy::*, Subject};
+use suite::{DestinationUnderTest, Reads::*, RecoveryStrategy::*};
 
 macro_rules! cases {
     ($(#[$needs:meta])?) => {};
@@ -34,7 +34,7 @@ macro_rules! conforms {
         mod $name {
             use super::*;
 
-            const SUBJECT: Subject = Subject { receiver: || $receiver, class: $class, reads: $reads };
+            const SUBJECT: DestinationUnderTest = DestinationUnderTest { receiver: || $receiver, class: $class, reads: $reads };
 
             cases!($(#[$needs])? success refusal rate_limit expired_token bare_success lost_reply slow_landing);
             cases!($(#[$needs])? match_on_a_late_page kill_in_mid_request kill_at_each_point);
@@ -74,7 +74,8 @@ conforms! {
 mod directory {
     use super::*;
 
-    const SUBJECT: Subject = Subject { receiver: written::directory, class: Searchable, reads: Everything };
+    const SUBJECT: DestinationUnderTest =
+        DestinationUnderTest { receiver: written::directory, class: Searchable, reads: Everything };
 
     cases!(success match_on_a_late_page kill_at_each_point);
 }

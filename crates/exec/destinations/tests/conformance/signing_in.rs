@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use handoff_test_support::standins::{Receiver, RepositoryStep, written};
-use handoff_test_support::{RUN, Reply, Server};
+use handoff_test_support::{RUN, Reply, Server, assert_snapshot};
 use serde_json::json;
 
 use crate::fixture::DestinationFixture;
@@ -40,11 +40,8 @@ fn the_wait_that_a_sign_in_is_given_is_obeyed() {
     let busy = Server::replying([Reply::text(429, "").with_header("Retry-After", "3600")]);
     let fixture = DestinationFixture::sealed(account_at("forem", &busy.url), "");
     for _ in 0..2 {
-        fixture
-            .run()
-            .assert_status("deferred rate_limited")
-            .assert_stderr_contains("was not sent")
-            .assert_stderr_contains("no retry before");
+        let output = fixture.run().assert_status("deferred rate_limited");
+        assert_snapshot!(output.stderr, @"");
     }
     assert_eq!(busy.requests().len(), 1);
 }
@@ -54,8 +51,10 @@ fn a_failed_sign_in_hides_no_earlier_doubt() {
     let session = Reply::json(200, &json!({ "handle": "bot", "did": "did:plc:bot", "accessJwt": "session" }));
     let server = Server::replying([session, Reply::Drop, Reply::text(401, "")]);
     let fixture = DestinationFixture::sealed(account_at("bluesky", &server.url), "lands_within = '1ms'");
-    fixture.run().assert_status("deferred unavailable").assert_stderr_contains("may have reached");
+    let output = fixture.run().assert_status("deferred unavailable");
+    assert_snapshot!(output.stderr, @"");
     for _ in 0..2 {
-        fixture.run().assert_status("deferred auth").assert_stderr_contains("may have reached");
+        let output = fixture.run().assert_status("deferred auth");
+        assert_snapshot!(output.stderr, @"");
     }
 }

@@ -29,13 +29,13 @@ pub enum Reads {
 }
 
 #[derive(Clone, Copy)]
-pub struct Subject {
+pub struct DestinationUnderTest {
     pub receiver: fn() -> Receiver,
     pub class: RecoveryStrategy,
     pub reads: Reads,
 }
 
-impl Subject {
+impl DestinationUnderTest {
     fn fixture_landing_within(self, period: &str) -> DestinationFixture {
         let receiver = (self.receiver)();
         let has_the_key = self.class != RecoveryStrategy::Blind && !receiver.url.is_empty();
@@ -182,13 +182,13 @@ impl Subject {
         let fixture = self.fixture();
         // Some lists put the oldest first.
         if fixture.receiver.step.contains("issue") {
-            fixture.receiver.crowd();
+            fixture.receiver.add_filler();
         }
         assert_eq!(
             fixture.run_with("HANDOFF_CRASH_AT", &format!("after send {} #1", fixture.receiver.mark)).code,
             None
         );
-        fixture.receiver.crowd();
+        fixture.receiver.add_filler();
         self.settles(&fixture, 1);
         if let Some(url) =
             fixture.effect()["html_url"].as_str().filter(|_| !fixture.receiver.step.contains("label"))

@@ -1,6 +1,7 @@
+use handoff_test_support::{MessageTable, assert_snapshot};
 use serde_json::json;
 
-use crate::{Trial, assert_says};
+use crate::{Trial, assert_contains};
 
 const ROW: &str = r#"{"t":" Ab  c ","n":12.50,"none":null,"list":["a",2,null],"Odd `name`":7,"any":"x"}"#;
 
@@ -89,57 +90,58 @@ fn expressions_give_what_the_page_says() {
 #[test]
 fn a_value_that_cannot_be_known_stops_the_run_and_names_the_row_and_field() {
     let failures = r#"
-        number('1,234') => "1,234" is ambiguous
-        number('1,23,4', '.') => is not a number
-        number('1.5', ',') => is not a number
-        number('NaN') => is not a number
-        date('03/04/2027', '%d/%m/%Y', '%m/%d/%Y') => it may be 2027-04-03 or 2027-03-04
-        date('3/4/27', '%d/%m/%Y') => not a date in any
-        date('2027-02-30') => not a date in any
-        add_days('9999-12-31', 1) => not in the years
-        format_date('2027-01-01', '%H') => a date has none
-        n / 0 => divides by zero
-        0.1234567890123456 * 0.1234567890123456 => 28 digits
-        9999999999999999999999999999 + 0.01 => 28 digits
-        1e400 + 1 => 28 digits
-        round(n, 40) => 28 digits
-        any + 1 => expected a number, and found the text "x"
-        any == 1 => cannot be compared
-        part(t, ' ', 0) => a position from 1
-        try(pad_left(t, 99999999999, '0')) => limit of 16 MiB"#;
-    for (expression, words) in table(failures) {
-        let error = trial(expression).error("in.jsonl", ROW);
-        assert_says(&error, "in.jsonl: row 1 (line 1): field `v` = ");
-        assert_says(&error, words);
+        number('1,234')
+        number('1,23,4', '.')
+        number('1.5', ',')
+        number('NaN')
+        date('03/04/2027', '%d/%m/%Y', '%m/%d/%Y')
+        date('3/4/27', '%d/%m/%Y')
+        date('2027-02-30')
+        add_days('9999-12-31', 1)
+        format_date('2027-01-01', '%H')
+        n / 0
+        0.1234567890123456 * 0.1234567890123456
+        9999999999999999999999999999 + 0.01
+        1e400 + 1
+        round(n, 40)
+        any + 1
+        any == 1
+        part(t, ' ', 0)
+        try(pad_left(t, 99999999999, '0'))"#;
+    let mut messages = MessageTable::default();
+    for expression in failures.trim().lines().map(str::trim) {
+        messages.add_text(expression, &trial(expression).error("in.jsonl", ROW));
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
 fn a_wrong_expression_is_refused_before_any_row_is_read() {
     let refusals = r"
-        lst => did you mean `list`?
-        trimm(t) => did you mean `trim`?
-        trim(n) => `trim` needs text, and is given a number
-        t + 'x' => join texts with `concat`
-        n == '5' => it mixes a number with text
-        if(n, 1, 2) => needs true or false
-        if(true, 1, 'a') => it mixes
-        t < '2027-01-01' => orders a date against text
-        round(n) => is given 1 arguments, and takes 2
-        sum(n) => belongs in the `totals`
-        matches(t, '(') => the pattern is wrong
-        matches(t, t) => must be a quoted text
-        date(t, 'DD/MM/YYYY') => not a date format
-        n = 1 => compare with `==`
-        trim(t => expected `,` or `)`
-        'open => never closed
-        n n => expected an operator";
-    for (expression, words) in table(refusals) {
-        assert_says(&trial(expression).compile().err().expect(expression), words);
+        lst
+        trimm(t)
+        trim(n)
+        t + 'x'
+        n == '5'
+        if(n, 1, 2)
+        if(true, 1, 'a')
+        t < '2027-01-01'
+        round(n)
+        sum(n)
+        matches(t, '(')
+        matches(t, t)
+        date(t, 'DD/MM/YYYY')
+        n = 1
+        trim(t
+        'open
+        n n";
+    let mut messages = MessageTable::default();
+    for expression in refusals.trim().lines().map(str::trim) {
+        messages.add_text(expression, &trial(expression).compile().err().expect(expression));
     }
-    for deep in
-        ["(".repeat(9999), "-".repeat(9999), "not ".repeat(9999), "n + ".repeat(9999), "abs(".repeat(9999)]
-    {
-        assert_says(&trial(&(deep + "n")).compile().err().unwrap(), "limit of 64");
+    assert_snapshot!(messages);
+    for opening in ["(", "-", "not ", "n + ", "abs("] {
+        let deep = opening.repeat(9999) + "n";
+        assert_contains(&trial(&deep).compile().err().unwrap(), "limit of 64");
     }
 }

@@ -106,6 +106,6 @@ impl Trial {
 }
 
 #[track_caller]
-fn assert_says(message: &str, words: &str) {
+fn assert_contains(message: &str, words: &str) {
     assert!(message.contains(words), "expected {words:?} in: {message}");
 }

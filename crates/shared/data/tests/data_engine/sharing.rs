@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::{
-    Trial, assert_says,
+    Trial, assert_contains,
     generated::{SEEDS, fields, file, lines, paced, pick, rows},
 };
 
@@ -35,8 +35,8 @@ fn the_fault_of_the_first_row_is_reported_whichever_step_meets_it() {
         let text = quantities.map(|qty| format!("{{\"qty\":{qty}}}\n")).concat();
         let trial = Trial::new(fields(), steps.clone()).with("output/properties/qty/minimum", json!(5));
         let error = paced(rng, trial).error("in.jsonl", &text);
-        assert_says(&error, &format!("row {0} (line {0}): ", first + 1));
-        assert_says(&error, words);
+        assert_contains(&error, &format!("row {0} (line {0}): ", first + 1));
+        assert_contains(&error, words);
     }
 }
 

@@ -1,7 +1,8 @@
 use handoff_schemas::{Code, data::Format};
+use handoff_test_support::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::{Trial, assert_says};
+use crate::Trial;
 
 fn trial(steps: Value) -> Trial {
     Trial::new(json!({ "k": { "type": ["string", "null"] }, "n": { "type": ["number", "null"] } }), steps)
@@ -46,7 +47,7 @@ fn a_lookup_with_two_answers_is_never_guessed() {
         )
         .run(&[("in.csv", b"k,n\na,0\n,0\n"), ("other.csv", b"k,m\na,1\n,5\n,6\na,1\na,2\n")])
     };
-    assert_says(&lookup(Value::Null).unwrap_err().message, "other.csv: row 5: it has the same key as row 1");
+    assert_snapshot!(lookup(Value::Null).unwrap_err().message, @"");
     assert_eq!(lookup("first".into()).unwrap().rows, "k,n\na,1\n,\n");
     assert_eq!(lookup("last".into()).unwrap().rows, "k,n\na,2\n,\n");
 }
@@ -67,31 +68,22 @@ fn an_issue_names_its_record_even_after_a_sort() {
 fn a_program_that_could_break_its_contract_is_refused() {
     let refusal = |trial: Trial| trial.compile().err().unwrap();
     let issue = json!([{ "issue": { "when": "n < 0", "reason": "negative" } }]);
-    assert_says(&refusal(trial(issue.clone()).with("issues", "none".into())), "allows none");
-    assert_says(&refusal(trial(issue.clone()).with("records", "keep_all".into())), "`keep_all`");
+    assert_snapshot!(refusal(trial(issue.clone()).with("issues", "none".into())), @"");
+    assert_snapshot!(refusal(trial(issue.clone()).with("records", "keep_all".into())), @"");
     assert!(trial(issue).with("records", "accounted".into()).compile().is_ok());
     for step in [
         json!({ "filter": "n > 0" }),
         json!({ "dedupe": { "by": ["k"] } }),
         json!({ "group": { "by": { "k": "k" } } }),
     ] {
-        assert_says(
-            &refusal(trial(json!([step])).with("records", "accounted".into())),
-            "step 1: it changes the number of rows",
-        );
+        assert_snapshot!(refusal(trial(json!([step])).with("records", "accounted".into())), @"");
     }
     let giving = |output| refusal(trial(json!([])).with("output", output));
-    assert_says(&giving(json!({ "required": ["id"] })), "it lacks `id`");
-    assert_says(
-        &giving(json!({ "required": ["k"], "additionalProperties": false })),
-        "`n` is not one of its fields",
-    );
-    assert_says(
-        &giving(json!({ "properties": { "k": { "type": "integer" } } })),
-        "`k` is text, and must be a whole number",
-    );
-    assert_says(&refusal(trial(json!([])).with("inputs/other", json!({}))), "never reads the input `other`");
-    assert_says(&refusal(trial(json!([{ "group": { "totals": { "x": "n" } } }]))), "such as first(n)");
+    assert_snapshot!(giving(json!({ "required": ["id"] })), @"");
+    assert_snapshot!(giving(json!({ "required": ["k"], "additionalProperties": false })), @"");
+    assert_snapshot!(giving(json!({ "properties": { "k": { "type": "integer" } } })), @"");
+    assert_snapshot!(refusal(trial(json!([])).with("inputs/other", json!({}))), @"");
+    assert_snapshot!(refusal(trial(json!([{ "group": { "totals": { "x": "n" } } }]))), @"");
 }
 
 #[test]
@@ -100,17 +92,14 @@ fn every_output_row_is_held_to_the_contract() {
         json!({ "properties": { "k": { "type": "string" }, "n": { "type": "integer" } }, "required": ["n"] });
     let trial = trial(json!([])).with("output", output);
     assert_eq!(trial.rows("in.csv", "k,n\n,1.0\n"), "{\"n\":1.0}\n");
-    assert_says(
-        &trial.error("in.csv", "k,n\na,1\nb,1.5\n"),
-        "broke_contract: in.csv: row 2 (line 3): the output breaks the contract: field `n`",
-    );
+    assert_snapshot!(trial.error("in.csv", "k,n\na,1\nb,1.5\n"), @"");
 }
 
 #[test]
 fn a_misspelt_keyword_is_refused_and_not_ignored() {
     let problem = Trial::new(json!({ "k": { "minLenght": 1 } }), json!([])).contract().unwrap_err();
     assert_eq!(problem.code, Code::BadContract);
-    assert_says(&problem.message, "at `inputs.in`: unknown keyword `minLenght`; did you mean `minLength`?");
+    assert_snapshot!(problem.message, @"");
 }
 
 #[test]
@@ -136,10 +125,9 @@ fn the_comparison_counts_duplicates_and_order_and_shows_what_differs() {
     let with = |rows: &[&str], issues: &str| format!("{{'rows':[{}],'issues':[{issues}]}}", rows.join(","));
     assert_eq!(mismatch(&with(&[a, a, b], "{'row':3}"), true), None);
     assert_eq!(mismatch(&with(&[a, b, a], "{'row':3,'reason':'zero'}"), false), None);
-    assert_says(&mismatch(&with(&[a, b, a], "{'row':3}"), true).unwrap(), "out of order at row 2");
+    assert_snapshot!(mismatch(&with(&[a, b, a], "{'row':3}"), true).unwrap(), @"");
     let unequal = mismatch(&with(&[a, b, b], "{'row':3}"), false).unwrap();
-    assert_says(&unequal, r#"missing: expected row 3: {"n":2,"k":"b"}"#);
-    assert_says(&unequal, r#"unexpected: output row 2: {"k":"a","n":1.50}"#);
-    assert_says(&mismatch(&with(&[a, a, b], "{'row':4}"), true).unwrap(), "missing: expected issue 1");
-    assert_says(&mismatch(&format!("[{a},{a},{b}]"), true).unwrap(), "unexpected: output issue 1");
+    assert_snapshot!(unequal, @"");
+    assert_snapshot!(mismatch(&with(&[a, a, b], "{'row':4}"), true).unwrap(), @"");
+    assert_snapshot!(mismatch(&format!("[{a},{a},{b}]"), true).unwrap(), @"");
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Upstream, bearer};
-use crate::standins::{Receiver, RepositoryStep, written::github_manners};
+use crate::standins::{Receiver, RepositoryStep, written::github_profile};
 
 /// Gitea caps its pages at this, whatever is asked for.
 const PAGE_MAX: usize = 50;
@@ -12,7 +12,7 @@ const FILLER: &str = "Filler";
 /// The repository is `bot/MARK`. It has issue 1 and the label `bug`.
 pub fn gitea(step: RepositoryStep) -> Receiver {
     let server = Upstream::new("GITEA", bearer);
-    let mut receiver = server.gated(github_manners()).signed_in("github", &server.token);
+    let mut receiver = server.gated(github_profile()).signed_in("github", &server.token);
     let name = receiver.mark.clone();
     receiver.settings = receiver.settings.replace(&receiver.url, &format!("{}/api/v1", receiver.url));
     receiver.settings += &format!("repository = 'bot/{name}'\nlabels = ['bug']\n");
@@ -38,12 +38,12 @@ pub fn gitea(step: RepositoryStep) -> Receiver {
             (1..).map_while(|number| page(number).filter(|items: &Vec<Value>| !items.is_empty())).flatten();
         all.filter(|item| item["body"] != FILLER).collect()
     };
-    let crowd = move || {
+    let filler = move || {
         for _ in 0..=PAGE_MAX {
             let tag = format!("other-{}", fastrand::u32(..));
             repository
                 .json(made, Some(json!({ "title": FILLER, "body": FILLER, "tag_name": tag, "draft": true })));
         }
     };
-    Receiver { step: step.keys(), ..receiver.counting(effects).crowded_by(crowd) }
+    Receiver { step: step.keys(), ..receiver.with_effect_reader(effects).with_filler(filler) }
 }

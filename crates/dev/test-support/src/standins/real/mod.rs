@@ -13,7 +13,7 @@ pub use shared::{bluesky, email, ntfy, wordpress};
 
 use crate::standins::{
     Receiver,
-    http::{Manners, gated},
+    http::{ServiceProfile, gated},
 };
 
 /// One of the things that `dest-servers` says of a server, such as `MAILPIT_SMTP`.
@@ -36,9 +36,9 @@ impl Upstream {
         Self { url: variable(&format!("{name}_URL")), authorization: authorization(&token), token }
     }
 
-    fn gated(&self, manners: Manners) -> Receiver {
+    fn gated(&self, profile: ServiceProfile) -> Receiver {
         let url = self.url.clone();
-        gated(manners, move |request| forward(&url, request))
+        gated(profile, move |request| forward(&url, request))
     }
 
     fn text(&self, path: &str, body: Option<Value>) -> String {
@@ -54,6 +54,6 @@ fn bearer(token: &str) -> String {
     format!("Bearer {token}")
 }
 
-fn holding(mark: &str, list: &Value) -> Vec<Value> {
+fn items_with_mark(mark: &str, list: &Value) -> Vec<Value> {
     list.as_array().expect("a list").iter().filter(|item| item.to_string().contains(mark)).cloned().collect()
 }

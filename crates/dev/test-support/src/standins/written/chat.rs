@@ -9,11 +9,11 @@ use super::{
 };
 use crate::standins::{
     Receiver,
-    http::{Manners, keeping, text},
+    http::{ServiceProfile, storing_receiver, text},
 };
 
 pub fn slack() -> Receiver {
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |_| true,
         refusal: Reply::text(410, "channel_is_archived"),
         rate_limit: Reply::text(429, "rate_limited").with_header("retry-after", "3600"),
@@ -25,14 +25,14 @@ pub fn slack() -> Receiver {
         messages.push(request.json());
         Reply::text(200, "ok")
     };
-    keeping(manners, answer, |_| ())
+    storing_receiver(profile, answer, |_| ())
         .reached_by("kind = 'slack'\nurl.file = 'token'\n", &format!("URL/services/T1/B1/{TOKEN}"))
 }
 
 pub fn discord() -> Receiver {
     let error =
         |status, code: u32, message: &str| Reply::json(status, &json!({ "code": code, "message": message }));
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |_| true,
         refusal: error(404, 10015, "Unknown Webhook"),
         rate_limit: Reply::json(
@@ -56,7 +56,7 @@ pub fn discord() -> Receiver {
             }
         }
     };
-    keeping(manners, answer, |_| ())
+    storing_receiver(profile, answer, |_| ())
         .reached_by("kind = 'discord'\nurl.file = 'token'\n", &format!("URL/api/webhooks/1/{TOKEN}"))
 }
 
@@ -67,7 +67,7 @@ pub fn telegram() -> Receiver {
             &json!({ "ok": false, "error_code": status, "description": description, "parameters": parameters }),
         )
     };
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |_| true,
         refusal: error(
             400,
@@ -91,5 +91,5 @@ pub fn telegram() -> Receiver {
         Reply::json(200, &json!({ "ok": true, "result": result }))
     };
     let settings = "kind = 'telegram'\nurl = 'URL'\ntoken.file = 'token'\nchat_id = -1001\n";
-    keeping(manners, answer, |_| ()).reached_by(settings, &format!("1:{TOKEN}"))
+    storing_receiver(profile, answer, |_| ()).reached_by(settings, &format!("1:{TOKEN}"))
 }

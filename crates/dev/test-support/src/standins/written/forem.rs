@@ -9,14 +9,14 @@ use super::{
 };
 use crate::standins::{
     ACCOUNT, Receiver,
-    http::{Manners, keeping, text},
+    http::{ServiceProfile, storing_receiver, text},
 };
 
 /// A site may cap its pages below what is asked for.
 const PAGE_MAX: usize = 30;
 
 pub fn forem() -> Receiver {
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |path| path == "/api/articles",
         refusal: error(422, "Canonical url has already been taken"),
         rate_limit: Reply::text(429, "Retry later").with_header("retry-after", "3600"),
@@ -24,7 +24,7 @@ pub fn forem() -> Receiver {
     let filler = |articles: &mut Vec<Value>| {
         articles.extend((0..PAGE_MAX * 2).map(|_| json!({ "is_filler": true, "body_markdown": "Other" })));
     };
-    keeping(manners, answer, filler).signed_in("forem", TOKEN)
+    storing_receiver(profile, answer, filler).signed_in("forem", TOKEN)
 }
 
 fn error(status: u16, message: &str) -> Reply {

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::TOKEN;
 use crate::standins::{
     ACCOUNT, Receiver,
-    http::{Manners, basic, gated},
+    http::{ServiceProfile, basic, gated},
 };
 
 /// Each effect is a commit on `main` that adds a file under `posts/`: its `commit` and its `contents`.
@@ -25,7 +25,7 @@ pub fn git() -> Receiver {
     run(&counted, &["config", "uploadpack.allowFilter", "true"], "");
     add_other_commit(&counted, "");
 
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |path| path.ends_with("/git-receive-pack"),
         refusal: Reply::text(
             200,
@@ -43,10 +43,10 @@ pub fn git() -> Receiver {
         let effect = |commit| json!({ "commit": shown(commit, "--name-status"), "contents": shown(commit, "--format=") });
         commits.lines().map(effect).collect()
     };
-    gated(manners, move |request| backend(served.path(), request))
+    gated(profile, move |request| backend(served.path(), request))
         .reached_by(&settings, TOKEN)
-        .counting(effects)
-        .crowded_by(move || add_other_commit(&crowded, "from refs/heads/main^0\n"))
+        .with_effect_reader(effects)
+        .with_filler(move || add_other_commit(&crowded, "from refs/heads/main^0\n"))
 }
 
 fn add_other_commit(repository: &Path, parent: &str) {

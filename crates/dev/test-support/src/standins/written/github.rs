@@ -11,19 +11,19 @@ use super::{
 };
 use crate::standins::{
     ACCOUNT, Receiver, RepositoryStep,
-    http::{Manners, in_an_hour, keeping},
+    http::{ServiceProfile, in_an_hour, storing_receiver},
 };
 
 const PAGE_MAX: usize = 100;
 
 pub fn github(step: RepositoryStep) -> Receiver {
-    let mut receiver = keeping(manners(), answer, filler).signed_in("github", TOKEN);
+    let mut receiver = storing_receiver(service_profile(), answer, filler).signed_in("github", TOKEN);
     receiver.settings += "repository = 'bot/project'\n";
     Receiver { step: step.keys(), ..receiver }
 }
 
-pub fn manners() -> Manners {
-    Manners {
+pub fn service_profile() -> ServiceProfile {
+    ServiceProfile {
         has_effect: |_| true,
         refusal: error(422, "Validation Failed"),
         // A 403, with no Retry-After.

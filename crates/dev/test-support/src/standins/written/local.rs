@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::TOKEN;
 use crate::standins::{
     Receiver,
-    http::{Manners, keeping},
+    http::{ServiceProfile, storing_receiver},
 };
 
 /// What keeps a receiver from acting twice.
@@ -21,7 +21,7 @@ pub enum Repeats {
 }
 
 fn hook(repeats: Repeats) -> Receiver {
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |_| true,
         refusal: Reply::text(422, "no"),
         rate_limit: Reply::text(429, "").with_header("retry-after", "3600"),
@@ -40,7 +40,7 @@ fn hook(repeats: Repeats) -> Receiver {
         }
         Reply::json(200, &json!({ "url": "https://example.org/posts/1" }))
     };
-    keeping(manners, answer, |_| ())
+    storing_receiver(profile, answer, |_| ())
 }
 
 pub fn webhook(repeats: Repeats) -> Receiver {
@@ -81,8 +81,9 @@ pub fn directory() -> Receiver {
         let shown = files.filter(|file| !file.file_name().to_string_lossy().starts_with('.'));
         shown.map(|file| json!(fs::read_to_string(file.path()).expect("a text"))).collect()
     };
-    let receiver =
-        Receiver::new(String::new(), Arc::default(), folder).reached_by(&settings, TOKEN).counting(effects);
+    let receiver = Receiver::new(String::new(), Arc::default(), folder)
+        .reached_by(&settings, TOKEN)
+        .with_effect_reader(effects);
     // The same each time, since a file's name, and so a crash point's, comes from it.
     Receiver { mark: "unshared".into(), ..receiver }
 }

@@ -12,7 +12,7 @@ use crate::standins::{ACCOUNT, Receiver, gate::lock, smtp};
 pub fn email() -> Receiver {
     let inbox = Arc::<Mutex<Vec<Value>>>::default();
     let filled = inbox.clone();
-    smtp::gated(TOKEN, move || answerer(filled.clone())).counting(move || lock(&inbox).clone())
+    smtp::gated(TOKEN, move || answerer(filled.clone())).with_effect_reader(move || lock(&inbox).clone())
 }
 
 fn answerer(inbox: Arc<Mutex<Vec<Value>>>) -> smtp::Answerer {

@@ -11,14 +11,14 @@ use super::{
 };
 use crate::standins::{
     ACCOUNT, Receiver,
-    http::{Manners, in_an_hour, keeping, text},
+    http::{ServiceProfile, in_an_hour, storing_receiver, text},
 };
 
 const PAGE_MAX: usize = 40;
 const SLOW_BY: TimeDelta = TimeDelta::minutes(10);
 
 pub fn mastodon() -> Receiver {
-    let manners = Manners {
+    let profile = ServiceProfile {
         has_effect: |path| path == "/api/v1/statuses",
         refusal: error(422, "Validation failed: Text contains a disallowed hashtag"),
         rate_limit: error(429, "Too many requests")
@@ -30,7 +30,7 @@ pub fn mastodon() -> Receiver {
     let dated = |request: &Request, statuses: &mut _| {
         answer(request, statuses).with_header("date", &(Utc::now() - SLOW_BY).to_rfc2822())
     };
-    keeping(manners, dated, filler).signed_in("mastodon", TOKEN)
+    storing_receiver(profile, dated, filler).signed_in("mastodon", TOKEN)
 }
 
 fn error(status: u16, message: &str) -> Reply {

@@ -13,7 +13,7 @@ pub use chat::{discord, slack, telegram};
 pub use forem::forem;
 pub use git::git;
 pub use github::github;
-pub(crate) use github::manners as github_manners;
+pub(crate) use github::service_profile as github_profile;
 pub use local::{Repeats, command, directory, webhook};
 pub use mail::email;
 pub use mastodon::mastodon;
