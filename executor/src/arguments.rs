@@ -3,6 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 use handoff_cli::{Terminal, with_examples};
 
+use crate::{adopt, approve_reject, check, data, ledger, list, resolve, run, serve, show, verify};
+
 const EXAMPLES: &str = "\
 Examples:
   planner plan digest | executor run -
@@ -13,32 +15,60 @@ Examples:
 Exit codes: 0 done, 1 failed, 2 wrong usage or job, 3 refused, 4 waiting, 5 in doubt, 75 try later.";
 
 pub fn command_line() -> clap::Command {
-    with_examples(Arguments::command(), include_str!("examples.txt"))
+    with_examples(ExecutorArguments::command(), include_str!("examples.txt"))
 }
 
 /// Acts on sealed run folders, once. It never calls a model.
 #[derive(Debug, Parser)]
 #[command(name = "executor", version, after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct ExecutorArguments {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: ExecutorCommand,
     #[command(flatten)]
     pub terminal: Terminal,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
-    #[command(flatten)]
-    Runs(crate::runs::Command),
-    #[command(flatten)]
-    Review(crate::review::Command),
+pub enum ExecutorCommand {
+    /// Verify a run, act on it and write its result. Run it again to resume
+    Run(run::RunOptions),
+    /// Check a run's seal, its plan against today's job, and its artifacts
+    Verify(verify::VerifyOptions),
+    /// List runs, and where each stands
+    List(list::ListOptions),
+    /// Say whether a step in doubt happened. Nothing is sent
+    Resolve(resolve::ResolveOptions),
+    /// Take a folder's journal into a ledger that lacks it. Nothing is sent
+    Adopt(adopt::AdoptOptions),
+    /// Show what a run will do, its full text, and what was checked
+    Show(show::ShowOptions),
+    /// Approve exactly the bytes of a run. Nothing is sent until the next run or tick
+    Approve(approve_reject::VerdictOptions),
+    /// Reject a run, for good
+    Reject(approve_reject::RejectOptions),
+    /// Serve the review page, and print its address
+    Serve(serve::ServeOptions),
     #[command(flatten)]
     Watch(crate::watch::Command),
-    #[command(flatten)]
-    Check(crate::check::Command),
+    /// Try each job's secrets, destinations and folders. Nothing is published
+    Check(check::CheckOptions),
     /// Set up a PostgreSQL ledger, or move a ledger into or out of one
     #[command(subcommand)]
-    Ledger(crate::ledger::Command),
-    #[command(flatten)]
-    Data(crate::data::Command),
+    Ledger(ledger::LedgerCommand),
+    /// Clean data with admitted skills, and no model
+    #[command(subcommand, after_help = data::EXAMPLES)]
+    Data(data::DataCommand),
+}
+
+impl ExecutorCommand {
+    /// Whether a program reads stdout. If so, an error is printed there too, as a line of JSON.
+    pub fn prints_json(&self) -> bool {
+        match self {
+            Self::Verify(options) => options.json,
+            Self::List(options) => options.json,
+            Self::Show(options) => options.json,
+            Self::Serve(_) => false,
+            _ => true,
+        }
+    }
 }

@@ -1,11 +1,11 @@
 //! `executor check`: tries what a run will need, without publishing, and says what it could not try.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use handoff_cli::{Terminal, print, print_json};
 use handoff_destinations::check_writable;
 use handoff_execution::RealWorld;
-use handoff_home::{Home, JOBS_FOLDER};
+use handoff_home::Home;
 use handoff_ledger::Ledger;
 use handoff_schemas::{
     Code, Name, Problem, Status,
@@ -15,51 +15,51 @@ use handoff_schemas::{
 use handoff_status::World;
 use serde_json::json;
 
-#[derive(Debug, clap::Subcommand)]
-pub enum Command {
-    /// Try each job's secrets, destinations and folders. Nothing is published
-    Check {
-        /// Only these jobs
-        #[arg(value_name = "JOB")]
-        jobs: Vec<String>,
-        /// Print one line of JSON for each thing tried
-        #[arg(long)]
-        json: bool,
-    },
+#[derive(Debug, clap::Args)]
+pub struct CheckOptions {
+    /// Only these jobs
+    #[arg(value_name = "JOB")]
+    jobs: Vec<String>,
+    /// Print one line of JSON for each thing tried
+    #[arg(long)]
+    json: bool,
 }
 
-pub fn run(command: Command, terminal: &Terminal) -> Status {
-    let Command::Check { jobs, json } = command;
-    let mut report = Report { terminal, as_json: json, status: Status::Finished };
-    let home = match Home::open(&terminal.home) {
-        Ok(home) => home,
-        Err(problem) => return report.add(None, "home", Err(problem)),
-    };
-    let names = if jobs.is_empty() { home.job_names() } else { jobs };
-    if names.is_empty() {
-        let message = format!("there are no jobs in {}", home.path(JOBS_FOLDER).display());
-        return report.add(
-            None,
-            "home",
-            Err(Problem::new(Code::Usage, message, "check --home, or run `planner init`")),
-        );
+/// It reports each failure itself, and goes on to the next check.
+pub fn check(terminal: &Terminal, options: &CheckOptions) -> Status {
+    let mut report = CheckReport { terminal, as_json: options.json, worst: Status::Finished };
+    match Home::open(&terminal.home) {
+        Ok(home) => check_home(&home, &options.jobs, &mut report),
+        Err(problem) => report.add(None, "home", Err(problem)),
     }
-    let (world, mut tried) = (RealWorld::new(&home), Vec::new());
+    report.worst
+}
+
+fn check_home(home: &Home, only: &[String], report: &mut CheckReport<'_>) {
+    let names = if only.is_empty() { home.job_names() } else { only.to_vec() };
+    if names.is_empty() {
+        let message = format!("there are no jobs in {}", home.paths().jobs().display());
+        let problem = Problem::new(Code::Usage, message, "check --home, or run `planner init`");
+        report.add(None, "home", Err(problem));
+        return;
+    }
+    let world = RealWorld::new(home);
+    let mut cache = DestinationCache::new();
     for name in &names {
         match home.job(name).and_then(Job::plannable) {
-            Ok(job) => check_job(&world, &job, &mut tried, &mut report),
-            Err(problem) => drop(report.add(Some(name), "job file", Err(problem))),
+            Ok(job) => check_job(&world, &job, &mut cache, report),
+            Err(problem) => report.add(Some(name), "job file", Err(problem)),
         }
     }
-    report.status
 }
 
-/// The settings of a destination, and what came of trying it. Jobs share destinations, and logins are rationed.
-type Tried = Vec<(String, Result<Scope, Problem>)>;
+/// The result for each destination, by its settings. Jobs share destinations, and services limit logins.
+type DestinationCache = HashMap<String, Result<Scope, Problem>>;
 
-fn check_job(world: &RealWorld<'_>, job: &Job, tried: &mut Tried, report: &mut Report<'_>) {
-    let (home, name) = (world.home, Some(&*job.name));
-    report.add(name, "runs", check_writable(&home.runs().join(&*job.name)));
+fn check_job(world: &RealWorld<'_>, job: &Job, cache: &mut DestinationCache, report: &mut CheckReport<'_>) {
+    let home = world.home;
+    let name = Some(&*job.name);
+    report.add(name, "runs", check_writable(&home.paths().runs().job(&job.name)));
     report.add(name, "ledger", check_ledger(&world.ledger(&job.name)));
 
     if let Some(list) = &job.approvers {
@@ -72,10 +72,8 @@ fn check_job(world: &RealWorld<'_>, job: &Job, tried: &mut Tried, report: &mut R
     };
     for (to, destination) in job.destinations.iter().filter(|(to, _)| is_used(to)) {
         let settings = format!("{destination:?}");
-        let earlier = tried.iter().find(|(other, _)| *other == settings).map(|(_, result)| result.clone());
-        let result = earlier.unwrap_or_else(|| check_destination(home, job, destination));
+        let result = cache.entry(settings).or_insert_with(|| check_destination(home, job, destination));
         report.add(name, &format!("destination `{to}` ({})", destination.kind()), result.clone());
-        tried.push((settings, result));
     }
 
     let mut seen: Vec<_> = job.destinations.values().flat_map(Destination::secrets).collect();
@@ -92,19 +90,22 @@ fn check_job(world: &RealWorld<'_>, job: &Job, tried: &mut Tried, report: &mut R
 }
 
 fn check_ledger(ledger: &Ledger<'_>) -> Result<Scope, Problem> {
-    let (mut scope, of_records) = (check_writable(ledger.folder())?, ledger.check()?);
+    let mut scope = check_writable(ledger.folder())?;
+    let of_records = ledger.check()?;
     scope.checked.extend(of_records.checked);
     scope.not_checked.extend(of_records.not_checked);
     Ok(scope)
 }
 
 fn check_destination(home: &Home, job: &Job, destination: &Destination) -> Result<Scope, Problem> {
-    destination.secrets().into_iter().try_for_each(|secret| home.secrets.read(secret).map(drop))?;
+    for secret in destination.secrets() {
+        home.secrets.read(secret)?;
+    }
     handoff_destinations::check(home, job, destination)
 }
 
 fn check_approvers(home: &Home, list: &Path) -> Result<Scope, Problem> {
-    let faults = handoff_approvals::list_faults(list, &home.path(list));
+    let faults = handoff_approvals::list_faults(list, &home.paths().resolve(list));
     if !faults.is_empty() {
         return Err(Problem::new(
             Code::BadJob,
@@ -115,15 +116,14 @@ fn check_approvers(home: &Home, list: &Path) -> Result<Scope, Problem> {
     Ok(Scope { checked: vec![format!("{} can be read", list.display())], not_checked: Vec::new() })
 }
 
-struct Report<'a> {
+struct CheckReport<'a> {
     terminal: &'a Terminal,
     as_json: bool,
-    /// The worst so far.
-    status: Status,
+    worst: Status,
 }
 
-impl Report<'_> {
-    fn add(&mut self, job: Option<&str>, subject: &str, result: Result<Scope, Problem>) -> Status {
+impl CheckReport<'_> {
+    fn add(&mut self, job: Option<&str>, subject: &str, result: Result<Scope, Problem>) {
         let heading = job.map_or_else(|| subject.to_owned(), |job| format!("{job}: {subject}"));
         let Scope { checked, not_checked } = result.clone().unwrap_or_default();
         if self.as_json {
@@ -133,14 +133,15 @@ impl Report<'_> {
             }));
         } else if result.is_ok() {
             print(&format!("{heading}: ok: {}", checked.join("; ")));
-            not_checked.iter().for_each(|item| print(&format!("    not checked: {item}")));
+            for item in &not_checked {
+print(&format!("    not checked: {item}"));
+}
         }
         if let Err(problem) = result {
-            // Nothing was put off, so whatever is not a fault in the job is a plain failure.
-            let is_error = self.terminal.explain(&problem.about(heading)) == Status::Error;
-            self.status =
-                if is_error || self.status == Status::Error { Status::Error } else { Status::Failed };
+            // A service that is down would defer a run. A check has nothing to retry, so it fails.
+            let status = self.terminal.explain(&problem.about(heading));
+            self.worst =
+                if status == Status::Error || self.worst == Status::Error { Status::Error } else { Status::Failed };
         }
-        self.status
     }
 }

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::bail;
 use handoff_cli::{Terminal, print_json};
 use handoff_home::{Home, SHARED_FILE};
 use handoff_ledger::{Database, TransferCounts};
 use handoff_schemas::{Code, Problem, Status, result::Line};
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum LedgerCommand {
     /// Create the database's tables, or bring them up to date. A run does this too, if its user may
     Migrate,
     /// Move a file ledger into the database, whole or not at all. The files are kept, and closed to executors
@@ -26,40 +27,43 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, terminal: &Terminal) -> Status {
-    let moved = match act(command, terminal) {
-        Ok(moved) => moved,
-        Err(problem) => return terminal.report(&Line::stopped(None, problem)),
+pub fn ledger(terminal: &Terminal, command: &LedgerCommand) -> anyhow::Result<Status> {
+    let home = Home::open(&terminal.home)?;
+    let Some(database) = Database::of(&home) else {
+        let hint = format!(r#"add ledger = {{ postgres = {{ env = "DATABASE_URL" }} }} to {SHARED_FILE}"#);
+        bail!(Problem::new(Code::Usage, "this home's ledger is in files, and it names no database", hint));
     };
-    let mut line = json!(Line { run: None, status: Status::Finished, url: None, error: None });
-    if let Some(TransferCounts { jobs, slots, records }) = moved {
-        (line["jobs"], line["slots"], line["records"]) = (jobs.into(), slots.into(), records.into());
+    match command {
+        LedgerCommand::Migrate => {
+            let (before, after) = database.migrate()?;
+            if before == after {
+                tracing::info!("the tables already have version {after}");
+            } else {
+                tracing::info!("the tables now have version {after}");
+            }
+            print_json(&finished());
+        }
+        LedgerCommand::Import { from } => {
+            let moved = database.import(from.as_deref().unwrap_or(home.paths().ledger()))?;
+            print_moved("imported", moved);
+        }
+        LedgerCommand::Export { to } => {
+            let moved = database.export(to)?;
+            print_moved("exported", moved);
+        }
     }
-    print_json(&line);
-    Status::Finished
+    Ok(Status::Finished)
 }
 
-fn act(command: Command, terminal: &Terminal) -> Result<Option<TransferCounts>, Problem> {
-    let home = Home::open(&terminal.home)?;
-    let database = Database::of(&home).ok_or_else(|| {
-        let hint = format!(r#"add ledger = {{ postgres = {{ env = "DATABASE_URL" }} }} to {SHARED_FILE}"#);
-        Problem::new(Code::Usage, "this home's ledger is in files, and it names no database", hint)
-    })?;
-    let (verb, moved) = match command {
-        Command::Migrate => {
-            tracing::info!(
-                "{}",
-                match database.migrate()? {
-                    (before, after) if before == after => format!("the tables already have version {after}"),
-                    (_, after) => format!("the tables now have version {after}"),
-                }
-            );
-            return Ok(None);
-        }
-        Command::Import { from } => ("imported", database.import(&from.unwrap_or_else(|| home.ledger()))?),
-        Command::Export { to } => ("exported", database.export(&to)?),
-    };
-    let TransferCounts { jobs, slots, records } = moved;
+fn print_moved(verb: &str, TransferCounts { jobs, slots, records }: TransferCounts) {
     tracing::info!("{verb} {records} record(s), in {slots} slot(s) of {jobs} job(s)");
-    Ok(Some(moved))
+    let mut line = finished();
+    line["jobs"] = jobs.into();
+    line["slots"] = slots.into();
+    line["records"] = records.into();
+    print_json(&line);
+}
+
+fn finished() -> Value {
+    json!(Line { run: None, status: Status::Finished, url: None, error: None })
 }

@@ -1,42 +1,70 @@
-//! `executor`: parses its arguments, calls `handoff_execution`, prints, and picks the exit code.
+//! `executor`: parses its arguments, calls the crates under `crates/exec`, prints, and picks the exit code.
 //!
-//! It is a library only so that the manual can be made from its [`command_line`].
+//! Each command has a module of its name. It is a library only so that the manual can be made from its
+//! [`command_line`].
 
+mod adopt;
+mod approve_reject;
 mod arguments;
 mod check;
 mod data;
-mod first_process;
+mod error;
 mod ledger;
-mod piped;
-mod review;
-mod runs;
+mod list;
+mod pid1;
+mod resolve;
+mod run;
+mod serve;
 mod show;
+mod table;
+mod verify;
 mod watch;
 
 use std::process::ExitCode;
 
 pub use arguments::command_line;
-use arguments::{Arguments, Command};
-use handoff_cli::exit_code;
+use arguments::{ExecutorArguments, ExecutorCommand};
+use handoff_cli::{Terminal, exit_code};
+use handoff_schemas::{Status, result::Line};
 use tracing::level_filters::LevelFilter;
 
 pub fn main() -> ExitCode {
-    if let Some(code) = first_process::hand_over() {
-        return code;
+    if pid1::is_this_process() {
+        return pid1::run_in_child();
     }
-    let Arguments { command, terminal } = match handoff_cli::parse(command_line()) {
+    let ExecutorArguments { command, terminal } = match handoff_cli::parse(command_line()) {
         Ok(arguments) => arguments,
         Err(code) => return code,
     };
     // Cron mails whatever a tick prints, so a tick prints no progress.
-    let is_tick = matches!(command, Command::Watch(watch::Command::Tick { .. }));
+    let is_tick = matches!(command, ExecutorCommand::Watch(watch::Command::Tick { .. }));
     terminal.start_logging(if is_tick { LevelFilter::WARN } else { LevelFilter::INFO });
-    exit_code(match command {
-        Command::Runs(command) => runs::run(command, &terminal),
-        Command::Review(command) => vec![review::run(command, &terminal)],
-        Command::Watch(command) => vec![watch::run(command, &terminal)],
-        Command::Check(command) => vec![check::run(command, &terminal)],
-        Command::Ledger(command) => vec![ledger::run(command, &terminal)],
-        Command::Data(command) => vec![data::run(command, &terminal)],
-    })
+
+    let prints_json = command.prints_json();
+    let statuses = match dispatch(command, &terminal) {
+        Ok(statuses) => statuses,
+        Err(error) if prints_json => vec![terminal.report(&Line::stopped(None, error::to_problem(&error)))],
+        Err(error) => vec![terminal.explain(&error::to_problem(&error))],
+    };
+    exit_code(statuses)
+}
+
+/// Returns one status, except from `run -`, which has one for each line of stdin.
+fn dispatch(command: ExecutorCommand, terminal: &Terminal) -> anyhow::Result<Vec<Status>> {
+    let status = match command {
+        ExecutorCommand::Run(options) => return run::run(terminal, &options),
+        ExecutorCommand::Verify(options) => verify::verify(terminal, &options)?,
+        ExecutorCommand::List(options) => list::list(terminal, &options)?,
+        ExecutorCommand::Resolve(options) => resolve::resolve(terminal, &options)?,
+        ExecutorCommand::Adopt(options) => adopt::adopt(terminal, &options)?,
+        ExecutorCommand::Show(options) => show::show(terminal, &options)?,
+        ExecutorCommand::Approve(options) => approve_reject::approve(terminal, &options)?,
+        ExecutorCommand::Reject(options) => approve_reject::reject(terminal, &options)?,
+        ExecutorCommand::Serve(options) => serve::serve(terminal, &options)?,
+        ExecutorCommand::Watch(command) => watch::run(command, terminal),
+        ExecutorCommand::Check(options) => check::check(terminal, &options),
+        ExecutorCommand::Ledger(command) => ledger::ledger(terminal, &command)?,
+        ExecutorCommand::Data(command) => data::data(terminal, &command)?,
+    };
+    Ok(vec![status])
 }

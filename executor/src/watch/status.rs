@@ -64,7 +64,7 @@ fn table(jobs: &[JobStatus]) {
         ]
     };
     let heading = ["JOB", "STATE", "LAST RUN", "RESULT", "NEXT SLOT", "TOKENS"].map(String::from);
-    crate::show::table(&[heading].into_iter().chain(jobs.iter().map(row)).collect::<Vec<_>>());
+    crate::table::print_table(&[heading].into_iter().chain(jobs.iter().map(row)).collect::<Vec<_>>());
 }
 
 fn troubles(job: &JobStatus) {

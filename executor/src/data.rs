@@ -11,17 +11,10 @@ use handoff_schemas::{
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Examples:
   executor data apply tidy-items --input items=items.csv --out out
   executor data pipeline pipelines/stocked.json --input items=items.csv --input stock=stock.csv --out out";
-
-#[derive(Debug, clap::Subcommand)]
-pub enum Command {
-    /// Clean data with admitted skills, and no model
-    #[command(subcommand, after_help = EXAMPLES)]
-    Data(DataCommand),
-}
 
 #[derive(Debug, clap::Subcommand)]
 pub enum DataCommand {
@@ -41,24 +34,27 @@ pub enum DataCommand {
     },
 }
 
-pub fn run(Command::Data(command): Command, terminal: &Terminal) -> Status {
-    let (DataCommand::Apply { rows, .. } | DataCommand::Pipeline { rows, .. }) = &command;
-    let ended = Home::open(&terminal.home).and_then(|home| {
-        let library = Library(&home);
-        let (route, pipeline) = match &command {
-            DataCommand::Apply { contract, .. } => {
-                (Route::Apply, Pipeline::of_contract(library.contract(contract)?))
-            }
-            DataCommand::Pipeline { file, .. } => (Route::Pipeline, library.pipeline(file)?),
-        };
-        let inputs = Input::files(rows.places.inputs()?);
-        pipeline.require_inputs(&inputs)?;
-        fill(terminal, route, Flow::new(pipeline, library), &inputs, rows)
-    });
-    terminal.report_data(Some(&rows.places.out), ended)
+pub fn data(terminal: &Terminal, command: &DataCommand) -> anyhow::Result<Status> {
+    let (DataCommand::Apply { rows, .. } | DataCommand::Pipeline { rows, .. }) = command;
+    let home = Home::open(&terminal.home)?;
+    let library = Library(&home);
+    let (route, pipeline) = match command {
+        DataCommand::Apply { contract, .. } => {
+            let contract = library.contract(contract)?;
+            (Route::Apply, Pipeline::of_contract(contract))
+        }
+        DataCommand::Pipeline { file, .. } => {
+            let pipeline = library.pipeline(file)?;
+            (Route::Pipeline, pipeline)
+        }
+    };
+    let inputs = Input::files(rows.places.inputs()?);
+    pipeline.require_inputs(&inputs)?;
+    let report = write_output(terminal, route, Flow::new(pipeline, library), &inputs, rows);
+    Ok(terminal.report_data(Some(&rows.places.out), report))
 }
 
-fn fill(
+fn write_output(
     terminal: &Terminal,
     route: Route,
     flow: Result<Flow, Problem>,
@@ -67,12 +63,13 @@ fn fill(
 ) -> Result<Report, Problem> {
     OutFolder::fill(&rows.places.out, route, &rows.files(), flow, |flow, folder, report| {
         let read = |file: &Path| Expected::read(&Input::file(file), flow.contract());
-        let (expected, scratch) = (rows.expected.as_deref().map(read).transpose()?, folder.scratch());
+        let expected = rows.expected.as_deref().map(read).transpose()?;
+        let scratch = folder.scratch();
         // It draws only on a terminal.
         let bar = if terminal.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let work = Work {
             expected: expected.as_ref(),
-            on_step: &|step, bytes| restart(&bar, step, bytes),
+            on_step: &|step, bytes| restart_bar(&bar, step, bytes),
             on_bytes: &|bytes| bar.inc(bytes),
             ..Work::quiet(inputs, &scratch)
         };
@@ -82,7 +79,7 @@ fn fill(
     })
 }
 
-fn restart(bar: &ProgressBar, step: &Name, bytes: Option<u64>) {
+fn restart_bar(bar: &ProgressBar, step: &Name, bytes: Option<u64>) {
     let template = match bytes {
         Some(_) => "{msg} {wide_bar} {bytes} of {total_bytes}, {eta} left",
         None => "{msg} {spinner} {bytes}",

@@ -3,18 +3,18 @@
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
 use handoff_schemas::Status;
-use handoff_status::review::{Counted, Data, Description, Difference, EffectView, Text};
+use handoff_status::{NextCommand, review::{Counted, Data, Description, Difference, EffectView, Text}};
 
 /// A longer name pushes its own line along, rather than every line.
 const STEP_WIDTH_MAX: usize = 24;
 
-pub fn of(run: &Description) -> String {
+pub fn render(run: &Description) -> String {
     let heading = vec![one_line(&format!("{}, {}: {}", run.job, run.slot, run.standing))];
-    let mut parts = vec![heading, effects(&run.effects), stop(run), reason(run)];
+    let mut parts = vec![heading, effects(&run.effects), error(run), reason(run)];
     parts.extend(run.replaces.iter().map(difference));
     parts.extend(run.texts.iter().map(text));
     parts.extend(run.data.iter().map(data));
-    parts.extend([verdicts(run), checks(run), next(run)]);
+    parts.extend([verdicts(run), checks(run), next_command(run)]);
     parts.retain(|part| !part.is_empty());
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
@@ -33,16 +33,22 @@ fn effects(effects: &[EffectView]) -> Vec<String> {
     lines
 }
 
-fn stop(run: &Description) -> Vec<String> {
-    let problem = run.line.error.iter().filter(|_| run.line.status != Status::Waiting);
-    problem.flat_map(|problem| ["It stopped:".into()].into_iter().chain(barred(&problem.message))).collect()
+fn error(run: &Description) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(problem) = &run.line.error
+        && run.line.status != Status::Waiting
+    {
+        lines.push("It stopped:".into());
+        lines.extend(quoted(&problem.message));
+    }
+    lines
 }
 
 fn reason(run: &Description) -> Vec<String> {
-    (!run.reason.is_empty())
-        .then(|| one_line(&format!("{}: \"{}\"", run.whose_reason(), run.reason)))
-        .into_iter()
-        .collect()
+    if run.reason.is_empty() {
+        return Vec::new();
+    }
+    vec![one_line(&format!("{}: \"{}\"", run.whose_reason(), run.reason))]
 }
 
 fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String> {
@@ -65,9 +71,11 @@ fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String
 }
 
 fn text(Text { file, language, measures, tags, body, .. }: &Text) -> Vec<String> {
-    let tags = (!tags.is_empty()).then(|| format!("tags: {}", tags.join(", ")));
-    let facts: Vec<_> = language.iter().chain(measures).chain(&tags).map(String::as_str).collect();
-    [one_line(&format!("{file}: {}", facts.join(", ")))].into_iter().chain(barred(body)).collect()
+    let mut facts: Vec<_> = language.iter().chain(measures).cloned().collect();
+    if !tags.is_empty() {
+        facts.push(format!("tags: {}", tags.join(", ")));
+    }
+    [one_line(&format!("{file}: {}", facts.join(", ")))].into_iter().chain(quoted(body)).collect()
 }
 
 fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String> {
@@ -75,7 +83,7 @@ fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String
     lines.extend(notes.iter().map(|note| one_line(&format!("  {note}"))));
     for sample in data.samples().into_iter().filter(|sample| sample.count > 0) {
         lines.push(one_line(&format!("{} begins:", sample.file)));
-        lines.extend(sample.lines.iter().flat_map(|line| barred(line)));
+        lines.extend(sample.lines.iter().flat_map(|line| quoted(line)));
     }
     lines
 }
@@ -99,9 +107,9 @@ fn checks(run: &Description) -> Vec<String> {
     lines
 }
 
-fn next(run: &Description) -> Vec<String> {
+fn next_command(run: &Description) -> Vec<String> {
     let next = match (&run.line.error, run.replaced_by) {
-        (_, Some(repair)) => format!("executor show {}/{repair}", run.job),
+        (_, Some(repair)) => NextCommand::Show(format!("{}/{repair}", run.job)).to_string(),
         _ if run.can_approve => {
             let key = if run.must_sign_approval {
                 "\n      Add --key FILE unless your SSH agent holds your key."
@@ -115,7 +123,7 @@ fn next(run: &Description) -> Vec<String> {
         (None, _) if run.is_copy => {
             format!("if this is a copy, send its approvals/ back to {}/{}", run.job, run.id)
         }
-        (None, _) => format!("executor run {}", run.name),
+        (None, _) => NextCommand::Run(run.name.clone()).to_string(),
     };
     vec![format!("Next: {next}")]
 }
@@ -124,6 +132,7 @@ fn one_line(text: &str) -> String {
     text.replace('\n', "\\n")
 }
 
-fn barred(text: &str) -> impl Iterator<Item = String> {
+/// Each line behind a bar.
+fn quoted(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| if line.is_empty() { "  |".into() } else { format!("  | {line}") })
 }
