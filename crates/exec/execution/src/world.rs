@@ -11,12 +11,12 @@ use handoff_home::{Home, LedgerFolder, RunsFolder, Source};
 use handoff_ledger::{Database, Ledger};
 use handoff_protocol::{Delivery, SendPreview};
 use handoff_schemas::{
-    Code, Name, Problem, Slot,
+    Code, Digest, Name, Problem, Slot,
     check::Faults,
-    job::{Argv, Destination, Job},
+    job::{Argv, Destination, Job, Shared},
     plan::Plan,
 };
-use handoff_status::{Stamp, World};
+use handoff_status::{JobFiles, Stamp, World};
 use handoff_sys::disk::{Disk, RealDisk};
 
 const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
@@ -105,6 +105,36 @@ impl World for RealWorld<'_> {
         body: &str,
     ) -> Result<Result<(), Faults>, Problem> {
         self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
+    }
+}
+
+impl JobFiles for RealWorld<'_> {
+    fn shared(&self) -> &Shared {
+        self.home.shared()
+    }
+
+    fn shared_source(&self) -> &[u8] {
+        self.home.shared_source()
+    }
+
+    fn job_files(&self) -> Vec<String> {
+        self.home.job_names()
+    }
+
+    fn has_job_file(&self, name: &str) -> bool {
+        self.home.job_path(name).symlink_metadata().is_ok()
+    }
+
+    fn read_job(&self, name: &str) -> Result<Job, Problem> {
+        self.home.job(name)
+    }
+
+    fn job_hash(&self, name: &str) -> Digest {
+        self.home.hash_of_job(name)
+    }
+
+    fn job_edited_at(&self, name: &str) -> Option<DateTime<Utc>> {
+        self.home.job_path(name).metadata().and_then(|file| file.modified()).ok().map(Into::into)
     }
 }
 

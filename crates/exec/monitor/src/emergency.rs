@@ -21,67 +21,58 @@ use handoff_schemas::{
     text::shorten,
 };
 use handoff_sys::disk::{Disk, RealDisk};
-use serde::{Deserialize, Serialize};
 
-use crate::{
-    Alert, Host,
-    heartbeat::{Beat, ping},
-    notices::{Audience, body},
-    outbox::{Kind, Notice},
-    post::Post,
-    removed_jobs::{last_good, watched_jobs},
-    status,
-    watch::file,
+use handoff_status::{
+    Alert,
+    health::last_good,
+    job_status, monitored_jobs,
+    tick_state::{
+        LOCK_FILE, NOTE_BYTES_MAX, Note, file,
+        notices::{Audience, body},
+        outbox::{Kind, Notice},
+    },
 };
 
-pub(crate) const LOCK_FILE: &str = ".watch.lock";
+use crate::{
+    Host,
+    heartbeat::{Beat, ping},
+    post::Post,
+};
+
 /// `handoff.toml` as it last could be read, in the ledger's folder.
 pub(crate) const LAST_GOOD_SHARED: &str = ".handoff.toml";
 /// So that a note fits in one block.
 const NOTE_CHARS_MAX: usize = 400;
-const NOTE_BYTES_MAX: usize = 4096;
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Note {
-    pub headline: String,
-    problem: Problem,
-    /// What has been told: the problem's code, and the causes of the job's other alarms.
-    told: Option<Digest>,
-    /// When the notice was first tried, so that each try has the same key.
-    at: DateTime<Utc>,
+/// A note that cannot be read counts as none, so that the notice is sent again.
+pub fn read_note(host: &dyn Host, job: &Name) -> Option<Note> {
+    places(host, job).find_map(|path| json::read(&host.disk().read(&path, NOTE_BYTES_MAX).ok()?).ok())
 }
 
-impl Note {
-    /// A note that cannot be read counts as none, so that the notice is sent again.
-    pub fn read(host: &dyn Host, job: &Name) -> Option<Self> {
-        places(host, job).find_map(|path| json::read(&host.disk().read(&path, NOTE_BYTES_MAX).ok()?).ok())
+fn write_note(note: &Note, host: &dyn Host, job: &Name) {
+    // The first byte stays, so that the file's block is never given back.
+    let write = |path: &PathBuf| {
+        let kept = host.disk().read(path, NOTE_BYTES_MAX).map_or(0, |old| old.len().min(1));
+        host.disk().append_at(path, kept, format!("\n{}", json::line(note)).as_bytes()).is_ok()
+    };
+    if let Some(path) = places(host, job).find(write) {
+        // Should that fail, a power cut costs only the notice of the recovery.
+        let _ = host.disk().sync(&path).and_then(|()| host.disk().sync(path.parent().unwrap_or(&path)));
     }
+}
 
-    fn write(&self, host: &dyn Host, job: &Name) {
-        // The first byte stays, so that the file's block is never given back.
-        let write = |path: &PathBuf| {
-            let kept = host.disk().read(path, NOTE_BYTES_MAX).map_or(0, |old| old.len().min(1));
-            host.disk().append_at(path, kept, format!("\n{}", json::line(self)).as_bytes()).is_ok()
-        };
-        if let Some(path) = places(host, job).find(write) {
-            // Should that fail, a power cut costs only the notice of the recovery.
-            let _ = host.disk().sync(&path).and_then(|()| host.disk().sync(path.parent().unwrap_or(&path)));
-        }
+/// Ends any emergency, and keeps the block for the next.
+pub fn clear_note(host: &dyn Host, job: &Name) -> std::io::Result<()> {
+    let disk = host.disk();
+    let lock = file(host, job, LOCK_FILE);
+    if disk.read_if_present(&lock, NOTE_BYTES_MAX)?.as_deref() != Some(b"\n") {
+        disk.append_at(&lock, 0, b"\n")?;
+        disk.sync(&lock)?;
+        disk.sync(lock.parent().unwrap_or(&lock))?;
     }
-
-    /// Ends any emergency, and keeps the block for the next.
-    pub fn clear(host: &dyn Host, job: &Name) -> std::io::Result<()> {
-        let disk = host.disk();
-        let lock = file(host, job, LOCK_FILE);
-        if disk.read_if_present(&lock, NOTE_BYTES_MAX)?.as_deref() != Some(b"\n") {
-            disk.append_at(&lock, 0, b"\n")?;
-            disk.sync(&lock)?;
-            disk.sync(lock.parent().unwrap_or(&lock))?;
-        }
-        // One that is another user's cannot be removed, and is not ours to worry about.
-        places(host, job).skip(1).for_each(|spare| drop(disk.remove(&spare)));
-        Ok(())
-    }
+    // One that is another user's cannot be removed, and is not ours to worry about.
+    places(host, job).skip(1).for_each(|spare| drop(disk.remove(&spare)));
+    Ok(())
 }
 
 fn places(host: &dyn Host, job: &Name) -> impl Iterator<Item = PathBuf> {
@@ -89,14 +80,6 @@ fn places(host: &dyn Host, job: &Name) -> impl Iterator<Item = PathBuf> {
     let whole_path = std::path::absolute(&lock).unwrap_or_else(|_| lock.clone());
     let name = format!("handoff-{}.json", Digest::of(whole_path.as_os_str().as_encoded_bytes()).short());
     [lock].into_iter().chain(host.spare_folder().map(|folder| folder.join(name)))
-}
-
-/// The emergency that the last tick met, if no tick has worked since.
-pub(crate) fn trouble(host: &dyn Host, job: &Name) -> Option<Alert> {
-    // Not from the spare folder, where anyone may write.
-    let bytes = host.disk().read(&file(host, job, LOCK_FILE), NOTE_BYTES_MAX).ok()?;
-    let note: Note = json::read(&bytes).ok()?;
-    Some(Alert::of(Topic::Failed, "tick", &note.headline, &note.problem))
 }
 
 pub(crate) struct Emergency<'a> {
@@ -114,14 +97,14 @@ impl Emergency<'_> {
         let Self { host, contact, headline, problem, .. } = *self;
         let job = folder_name(self.name);
         let trouble = Alert::of(Topic::Failed, "tick", headline, problem);
-        let mut others = status(host, self.name).troubles;
+        let mut others = job_status(host, self.name).troubles;
         others.retain(|other| other.is_alarm && other.cause != trouble.cause);
         others.dedup_by(|a, b| a.headline == b.headline);
         let causes: Vec<_> =
             others.iter().filter(|other| other.topic == Topic::InDoubt).map(|one| &one.cause).collect();
         let digest = Digest::of(json::line(&(headline, problem.code, causes)));
 
-        let earlier = Note::read(host, &job);
+        let earlier = read_note(host, &job);
         if earlier.as_ref().is_some_and(|note| note.told == Some(digest)) {
             return;
         }
@@ -133,7 +116,7 @@ impl Emergency<'_> {
         );
         // Before anyone is told, so that the end is told too, whatever becomes of this process.
         let note = Note { headline: headline.into(), problem: short, told: None, at };
-        note.write(host, &job);
+        write_note(&note, host, &job);
         let mut is_told = contact.is_none_or(|job| ping(host, job, Beat::Failure, &trouble.line(), warn));
         let audience = Audience::of(host, &job, contact);
         let is_wanted = others.iter().chain([&trouble]).any(|trouble| audience.wants(trouble.topic));
@@ -145,7 +128,7 @@ impl Emergency<'_> {
             is_told = matches!(post.send_unrecorded(&notice), Outcome::Done { .. });
         }
         if is_told {
-            Note { told: Some(digest), ..note }.write(host, &job);
+            write_note(&Note { told: Some(digest), ..note }, host, &job);
         }
     }
 }

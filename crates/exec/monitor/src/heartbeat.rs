@@ -4,12 +4,12 @@ use std::{path::Path, time::Duration};
 
 use handoff_home::Home;
 use handoff_schemas::{Name, Problem, job::Job, json, result::Line};
-use handoff_status::{RunState, index::Index};
+use handoff_status::{RunState, index::Index, status_with, tick_state::file};
 use handoff_store::{state, stored_result};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 
-use crate::{Host, status_with, watch::file};
+use crate::Host;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SHOWN_FILE: &str = ".heartbeat.json";

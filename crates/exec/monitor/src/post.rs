@@ -13,13 +13,12 @@ use handoff_schemas::{
     journal::{Event, Intent, Outcome, Sealed},
     plan::effect_key,
 };
-
-use crate::{
-    Host,
+use handoff_status::tick_state::{
     notices::Audience,
     outbox::{Kind, Notice, Outbox},
-    tick::back_off,
 };
+
+use crate::{Host, tick::back_off};
 
 pub struct Post<'a> {
     host: &'a dyn Host,

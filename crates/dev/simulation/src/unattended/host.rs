@@ -18,7 +18,7 @@ use handoff_schemas::{
     plan::Plan,
     result::Line,
 };
-use handoff_status::{Stamp, World};
+use handoff_status::{JobFiles, Stamp, World};
 use handoff_sys::disk::Disk;
 
 use super::{
@@ -114,7 +114,7 @@ impl SendingWorld for Process<'_> {
     }
 }
 
-impl Host for Process<'_> {
+impl JobFiles for Process<'_> {
     fn shared(&self) -> &Shared {
         &self.machine.shared_file
     }
@@ -142,7 +142,9 @@ impl Host for Process<'_> {
     fn job_edited_at(&self, _: &str) -> Option<DateTime<Utc>> {
         Some(self.machine.diary.borrow().last_edit.unwrap_or(START))
     }
+}
 
+impl Host for Process<'_> {
     fn wrap_notice<'a>(
         &'a self,
         _: Option<&'a Job>,

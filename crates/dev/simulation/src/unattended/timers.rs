@@ -1,8 +1,9 @@
 //! The two timers. The executor ticks only when the real `due` says so.
 
-use handoff_monitor::{due, tick, watched_jobs};
+use handoff_monitor::{due, tick};
 use handoff_scheduler::TickReporter;
 use handoff_schemas::result::Line;
+use handoff_status::monitored_jobs;
 
 use super::{
     Case,

@@ -12,16 +12,18 @@ use handoff_schemas::{
     job::{FILE_BYTES_MAX, Job},
     result::Line,
 };
-use handoff_status::{RunState, index::Index};
+use handoff_status::{
+    RunState,
+    health::{Health, JobFile, LAST_GOOD_JOB, PATIENCE, RETIRED, Survey, job_file, last_good},
+    index::Index,
+    tick_state::{Fingerprint, LOCK_FILE, TickState, Tracked, approvals_stamp, file, result_stamp},
+};
 use handoff_store::{state, unavailable};
 
 use crate::{
     Host,
-    emergency::{Emergency, LAST_GOOD_SHARED, LOCK_FILE, Note},
-    health::{Health, JobFile, PATIENCE},
-    removed_jobs::{LAST_GOOD_JOB, RETIRED, job_file, last_good, mark_retired},
-    survey::Survey,
-    watch::{Fingerprint, TickState, Tracked, approvals_stamp, file, result_stamp},
+    emergency::{Emergency, LAST_GOOD_SHARED, clear_note, read_note},
+    retire::mark_retired,
 };
 
 /// How often a job is looked at though nothing in its folders has changed. Its ledger may have.
@@ -82,7 +84,7 @@ impl JobTick<'_> {
         self.take_in_changes(sight, now)?;
         self.track_new_runs();
         self.hear_planner()?;
-        if let Some(note) = Note::read(host, name) {
+        if let Some(note) = read_note(host, name) {
             self.end_emergency(note)?;
         }
         self.save_unfinished()?;
@@ -114,7 +116,7 @@ impl JobTick<'_> {
             let _ = self.index.save(host, name);
         }
         self.watch.save(host, name)?;
-        Note::clear(host, name).map_err(|error| unavailable(&file(host, name, LOCK_FILE), &error))?;
+        clear_note(host, name).map_err(|error| unavailable(&file(host, name, LOCK_FILE), &error))?;
 
         let has_nothing_to_tell = troubles.is_empty() && self.watch.notices.outbox.waiting.is_empty();
         if matches!(self.file, JobFile::Missing { .. }) && has_nothing_to_tell {

@@ -9,7 +9,7 @@ use handoff_schemas::{
 use handoff_status::{JobReader, Observation, RunState};
 
 use super::{JobTick, back_off};
-use crate::watch::{Tracked, approvals_stamp};
+use handoff_status::tick_state::{Tracked, approvals_stamp};
 
 const BEHIND: RunState = RunState::LedgerFault(Code::LedgerBehind);
 

@@ -4,17 +4,16 @@ use std::mem;
 
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{Problem, RunId, Status, job::Topic, result::Line};
-use handoff_status::{Observation, RunState};
+use handoff_status::{
+    Alert, JobState, Observation, RunState,
+    health::{PATIENCE, Survey},
+    tick_state::{Note, notices::Audience},
+};
 
 use super::JobTick;
 use crate::{
-    Alert, JobState,
-    emergency::Note,
-    health::PATIENCE,
     heartbeat::{Beat, Shown, ping},
-    notices::Audience,
     post::Post,
-    survey::Survey,
 };
 
 impl<'a> JobTick<'a> {

@@ -50,13 +50,7 @@ pub struct Alert {
 }
 
 impl Alert {
-    pub(crate) fn new(
-        topic: Topic,
-        cause: impl Into<String>,
-        headline: &str,
-        message: String,
-        hint: &str,
-    ) -> Self {
+    pub fn new(topic: Topic, cause: impl Into<String>, headline: &str, message: String, hint: &str) -> Self {
         let state = match topic {
             Topic::Published | Topic::Missed => JobState::Ok,
             Topic::Waiting => JobState::Waiting,
@@ -69,22 +63,22 @@ impl Alert {
             .making(state)
     }
 
-    pub(crate) fn making(self, state: JobState) -> Self {
+    pub fn making(self, state: JobState) -> Self {
         Self { state, is_alarm: !state.is_healthy(), ..self }
     }
 
-    pub(crate) fn of(topic: Topic, cause: impl Into<String>, headline: &str, problem: &Problem) -> Self {
+    pub fn of(topic: Topic, cause: impl Into<String>, headline: &str, problem: &Problem) -> Self {
         Self {
             code: Some(problem.code),
             ..Self::new(topic, cause, headline, problem.message.clone(), &problem.hint)
         }
     }
 
-    pub(crate) fn of_job_file(problem: &Problem) -> Self {
+    pub fn of_job_file(problem: &Problem) -> Self {
         Self::of(Topic::Failed, "job", "its file cannot be used", problem)
     }
 
-    pub(crate) fn of_missing_job(job: &Name, has_open_runs: bool) -> Self {
+    pub fn of_missing_job(job: &Name, has_open_runs: bool) -> Self {
         let loss =
             if has_open_runs { "its open runs will not be sent" } else { "it will not be planned again" };
         let hint = format!(
@@ -95,16 +89,16 @@ impl Alert {
         Self::of(Topic::Failed, "job", "its file is missing", &problem)
     }
 
-    pub(crate) fn of_planning(job: &Name, failure: &Failure) -> Self {
+    pub fn of_planning(job: &Name, failure: &Failure) -> Self {
         Self::of_attempt(&failure.told(job))
     }
 
-    pub(crate) fn of_attempt(problem: &Problem) -> Self {
+    pub fn of_attempt(problem: &Problem) -> Self {
         Self::of(Topic::Failed, format!("planning {}", problem.code), "planning failed", problem)
     }
 
     /// A run that failed or was refused.
-    pub(crate) fn of_stop(run: RunId, problem: &Problem) -> Self {
+    pub fn of_stop(run: RunId, problem: &Problem) -> Self {
         let (topic, headline) = match problem.code.status() {
             Status::Refused => (Topic::Refused, "a run was refused"),
             _ => (Topic::Failed, "a run failed"),
@@ -112,7 +106,7 @@ impl Alert {
         Self { run: Some(run), ..Self::of(topic, format!("run {}", problem.code), headline, problem) }
     }
 
-    pub(crate) fn of_publishing(run: RunId, url: Option<&str>) -> Self {
+    pub fn of_publishing(run: RunId, url: Option<&str>) -> Self {
         let message = url.unwrap_or("its destination gave no address").to_owned();
         Self {
             run: Some(run),
@@ -121,13 +115,13 @@ impl Alert {
     }
 
     /// Something that the job's state cannot be told without.
-    pub(crate) fn of_unseen(what: &str, problem: &Problem) -> Self {
+    pub fn of_unseen(what: &str, problem: &Problem) -> Self {
         Self::of(Topic::Deferred, what, &format!("its {what} cannot be read"), problem)
             .making(JobState::Unknown)
     }
 
     /// As the line that a ping or a tick's output carries.
-    pub(crate) fn line(&self) -> Line {
+    pub fn line(&self) -> Line {
         let code = self.code.unwrap_or(Code::Unavailable);
         Line::stopped(None, Problem::new(code, self.message.clone(), self.hint.clone()))
     }

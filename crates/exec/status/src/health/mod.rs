@@ -1,16 +1,21 @@
 //! What is wrong with a job, or wants a person, from the states of its runs. It touches no disk and no clock.
 
-mod of_planner;
-mod of_runs;
-mod trouble;
+mod alert;
+mod job_file;
+mod job_status;
+mod planner_alerts;
+mod run_alerts;
+mod snapshot;
 
+pub use alert::{Alert, JobState};
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_schemas::{Name, Problem, job::Job};
-use handoff_status::index::Index;
-pub(crate) use of_runs::is_made_good;
-pub use trouble::{Alert, JobState};
+pub use job_file::{LAST_GOOD_JOB, RETIRED, job_file, last_good, monitored_jobs};
+pub use job_status::{JobStatus, job_status, job_status_with};
+use run_alerts::is_made_good;
+pub use snapshot::Survey;
 
-use crate::survey::Survey;
+use crate::index::Index;
 
 /// How long a slot or a run may be held up before that counts as trouble.
 pub const PATIENCE: TimeDelta = TimeDelta::minutes(15);

@@ -2,24 +2,18 @@
 
 use handoff_scheduler::folder_name;
 use handoff_schemas::{
-    Code, Name, Problem,
+    Name,
     job::{FILE_BYTES_MAX, Job},
 };
-use handoff_status::{index::Index, jobs_with_records};
-use handoff_store::state;
 
-use crate::{
-    Host,
-    health::JobFile,
-    watch::{TickState, file},
-};
+use crate::{JobFiles, health::JobFile, index::Index, jobs_with_records, tick_state::file};
 
 /// The job as it last could be read, so that a broken edit is still told to the right people.
-pub(crate) const LAST_GOOD_JOB: &str = ".job.toml";
-pub(crate) const RETIRED: &str = ".retired";
+pub const LAST_GOOD_JOB: &str = ".job.toml";
+pub const RETIRED: &str = ".retired";
 
 /// The job files, and then the jobs whose file is gone and that have not been retired.
-pub fn watched_jobs(host: &dyn Host) -> Vec<String> {
+pub fn watched_jobs(host: &dyn JobFiles) -> Vec<String> {
     let mut names = host.job_files();
     let present: std::collections::HashSet<_> = names.iter().map(|name| folder_name(name)).collect();
     // If `runs/` cannot be listed, each job that has a file says so.
@@ -29,7 +23,7 @@ pub fn watched_jobs(host: &dyn Host) -> Vec<String> {
     names
 }
 
-pub(crate) fn job_file(host: &dyn Host, name: &str) -> JobFile {
+pub fn job_file(host: &dyn JobFiles, name: &str) -> JobFile {
     match host.read_job(name) {
         Ok(job) => JobFile::Usable(job.into()),
         Err(problem) if host.has_job_file(name) => JobFile::Broken(problem),
@@ -44,7 +38,7 @@ pub(crate) fn job_file(host: &dyn Host, name: &str) -> JobFile {
     }
 }
 
-fn has_succeeded(host: &dyn Host, job: &Name) -> bool {
+fn has_succeeded(host: &dyn JobFiles, job: &Name) -> bool {
     let mut index = Index::load(host, job);
     // That job's own status says if its folder cannot be read.
     index.refresh(host, job).is_ok()
@@ -52,36 +46,7 @@ fn has_succeeded(host: &dyn Host, job: &Name) -> bool {
 }
 
 /// `None` if no tick has read the job, or if today's `handoff.toml` no longer fits that version.
-pub(crate) fn last_good(host: &dyn Host, name: &Name) -> Option<Job> {
+pub fn last_good(host: &dyn JobFiles, name: &Name) -> Option<Job> {
     let source = host.disk().read(&file(host, name, LAST_GOOD_JOB), FILE_BYTES_MAX).ok()?;
     Job::parse(name.clone(), LAST_GOOD_JOB, &source, host.shared()).ok()
-}
-
-/// `executor retire`: stops watching a job whose file is gone. Its runs and its ledger stay.
-/// Returns the text of each notice that no tick will send now, for the operator to read instead.
-pub fn retire(host: &dyn Host, job: &Name) -> Result<Vec<String>, Problem> {
-    if host.has_job_file(job) {
-        let hint =
-            format!("remove jobs/{job}.toml first. To stop it for a while, use `executor pause {job}`");
-        return Err(Problem::new(Code::Usage, format!("`{job}` still has its file"), hint));
-    }
-    if !jobs_with_records(host)?.contains(job) {
-        let hint = "`executor status` lists the jobs whose file is missing";
-        return Err(Problem::new(Code::Usage, format!("there has been no job `{job}` in this home"), hint));
-    }
-    if let Some(run) = host.ledger(job).runs_in_doubt()?.first() {
-        let message = format!("{job}/{run} has a step in doubt, which nothing would show any longer");
-        return Err(Problem::new(
-            Code::InDoubt,
-            message,
-            format!("settle it first: see `executor status {job}`"),
-        ));
-    }
-    let unsent = TickState::load(host, job)?.notices.outbox.waiting;
-    mark_retired(host, job)?;
-    Ok(unsent.into_iter().map(|notice| format!("{}\n{}", notice.title, notice.body)).collect())
-}
-
-pub(crate) fn mark_retired(host: &dyn Host, job: &Name) -> Result<(), Problem> {
-    state::replace(host.disk(), &file(host, job, RETIRED), b"")
 }

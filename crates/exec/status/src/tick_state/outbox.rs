@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_schemas::{Name, Problem, RunId, job::Topic};
 use serde::{Deserialize, Serialize};
 
-use crate::{Alert, notices::Audience};
+use crate::{Alert, tick_state::notices::Audience};
 
 /// More waiting notices than this are a flood.
 const FLOOD_MIN: usize = 20;
@@ -43,7 +43,7 @@ pub struct Notice {
 pub enum Kind {
     #[default]
     Alarm,
-    TickReporter,
+    News,
     Recovery,
     Summary(Vec<Group>),
 }
@@ -113,7 +113,7 @@ impl Outbox {
 fn grouped(notices: Vec<Notice>) -> Vec<Group> {
     let parts = notices.into_iter().flat_map(|Notice { run, title, kind, .. }| match kind {
         Kind::Summary(groups) => groups,
-        Kind::Alarm | Kind::TickReporter | Kind::Recovery => {
+        Kind::Alarm | Kind::News | Kind::Recovery => {
             vec![Group { title, is_alarm: kind == Kind::Alarm, count: 1, first: run, last: run }]
         }
     });

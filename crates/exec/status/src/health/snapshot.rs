@@ -10,12 +10,12 @@ use handoff_schemas::{
     Name, Problem, RunId, Slot, json,
     result::{FAILURE_FILE, Failure},
 };
-use handoff_status::{JobReader, Observation, RunState, index::Index};
 use handoff_store::{DeadInputs, Pause, read_report};
 
 use crate::{
-    Host,
+    JobReader, Observation, RunState, World,
     health::{JobFile, is_made_good},
+    index::Index,
 };
 
 pub struct Survey {
@@ -33,7 +33,7 @@ pub struct Survey {
 impl Survey {
     /// `also` names runs to look at, whatever their results say.
     pub fn take(
-        host: &dyn Host,
+        host: &dyn World,
         job: &Name,
         file: &JobFile,
         index: &mut Index,
@@ -66,7 +66,7 @@ impl Survey {
 }
 
 /// The newest run for each way of failing, so that a month of the same failure is read once.
-fn latest_failures(host: &dyn Host, index: &Index) -> Vec<RunId> {
+fn latest_failures(host: &dyn World, index: &Index) -> Vec<RunId> {
     let now = host.now();
     let mut found: Vec<(RunState, RunId)> = Vec::new();
     for entry in
@@ -84,7 +84,7 @@ fn latest_failures(host: &dyn Host, index: &Index) -> Vec<RunId> {
 }
 
 /// The runs whose trouble their folders do not show, since one of the two was restored or lost.
-fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec<RunId>, Problem> {
+fn known_to_ledger(host: &dyn World, job: &Name, index: &mut Index) -> Result<Vec<RunId>, Problem> {
     let ledger = host.ledger(job);
     let mut runs = ledger.runs_in_doubt()?;
     index.check_ledger(host, job)?;
@@ -110,7 +110,7 @@ fn known_to_ledger(host: &dyn Host, job: &Name, index: &mut Index) -> Result<Vec
     Ok(runs)
 }
 
-fn failed_attempt(host: &dyn Host, job: &Name, index: &Index) -> Result<Option<Failure>, Problem> {
+fn failed_attempt(host: &dyn World, job: &Name, index: &Index) -> Result<Option<Failure>, Problem> {
     let attempts = index.failed_attempts();
     let newest_due = attempts.iter().rev().find(|(run, _)| run.slot.time() <= host.now());
     let Some((run, number)) = newest_due.or(attempts.last()) else { return Ok(None) };

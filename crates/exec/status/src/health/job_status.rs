@@ -3,13 +3,14 @@
 use chrono::{DateTime, Utc};
 use handoff_scheduler::folder_name;
 use handoff_schemas::{Problem, RunId, result::Line};
-use handoff_status::index::Index;
 use handoff_store::{Pause, Spent};
 use serde::Serialize;
 
 use crate::{
-    Alert, Host, JobState, emergency, health::Health, removed_jobs::job_file, survey::Survey,
-    watch::TickState,
+    Alert, JobFiles, JobState,
+    health::{Health, Survey, job_file},
+    index::Index,
+    tick_state::{TickState, emergency_alert},
 };
 
 #[derive(Debug, Serialize)]
@@ -21,7 +22,8 @@ pub struct JobStatus {
     pub last_published_slot: Option<DateTime<Utc>>,
     pub next_slot: Option<DateTime<Utc>>,
     pub paused: Option<Pause>,
-    pub troubles: Vec<Alert>,
+    #[serde(rename = "troubles")]
+    pub alerts: Vec<Alert>,
     pub missed_slots: u64,
     pub tokens: Spent,
 }
@@ -37,23 +39,23 @@ impl JobStatus {
             last_published_slot: None,
             next_slot: None,
             paused: None,
-            troubles: vec![Alert::of_unseen(what, problem)],
+            alerts: vec![Alert::of_unseen(what, problem)],
             missed_slots: 0,
             tokens: Spent::default(),
         }
     }
 }
 
-pub fn status(host: &dyn Host, name: &str) -> JobStatus {
+pub fn job_status(host: &dyn JobFiles, name: &str) -> JobStatus {
     status_with(host, name, &mut Index::load(host, &folder_name(name)))
 }
 
 /// For a caller that keeps the job's index between calls.
-pub fn status_with(host: &dyn Host, name: &str, index: &mut Index) -> JobStatus {
+pub fn status_with(host: &dyn JobFiles, name: &str, index: &mut Index) -> JobStatus {
     read(host, name, index).unwrap_or_else(|problem| JobStatus::unknown(name, "folders", &problem))
 }
 
-fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus, Problem> {
+fn read(host: &dyn JobFiles, job_name: &str, index: &mut Index) -> Result<JobStatus, Problem> {
     let name = folder_name(job_name);
     let now = host.now();
     let file = job_file(host, job_name);
@@ -77,7 +79,7 @@ fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus,
     };
     let mut troubles = health.troubles();
     troubles.extend(watch.notices.outbox.trouble());
-    troubles.extend(emergency::trouble(host, &name));
+    troubles.extend(emergency_alert(host, &name));
     let states =
         troubles.iter().map(|trouble| trouble.state).chain(survey.pause.iter().map(|_| JobState::Paused));
 
@@ -90,7 +92,7 @@ fn read(host: &dyn Host, job_name: &str, index: &mut Index) -> Result<JobStatus,
         last_published_slot: index.last_published(now).map(|run| run.slot.time()),
         next_slot: schedule
             .and_then(|schedule| schedule.next_after(now.max(survey.schedule_state.watermark()))),
-        troubles,
+        alerts: troubles,
         missed_slots: survey.schedule_state.missed_total,
         tokens: Spent::read(host.disk(), &host.runs().join(&*name))?,
         paused: survey.pause,

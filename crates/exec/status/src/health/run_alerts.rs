@@ -1,8 +1,8 @@
 //! What each state of a run means for its job.
 
+use crate::{Observation, RunState, RunTimes, index::Index};
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_schemas::{Code, Problem, RunId, job::Topic, text};
-use handoff_status::{Observation, RunState, RunTimes, index::Index};
 
 use super::{Alert, Health, JobFile, PATIENCE};
 
@@ -174,7 +174,7 @@ fn reminder_time(times: &RunTimes) -> DateTime<Utc> {
 }
 
 /// Whether a later run has succeeded since `run` stopped. A stop that no executor has recorded yet is new.
-pub(crate) fn is_made_good(
+pub fn is_made_good(
     index: &Index,
     run: RunId,
     stopped_at: Option<DateTime<Utc>>,

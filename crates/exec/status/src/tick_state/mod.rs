@@ -3,19 +3,24 @@
 //! It holds enough to tell, from a few `stat`s, that nothing has changed. Deleting it costs any unsent
 //! notices, and a repeat of those for present troubles.
 
+mod emergency_note;
+pub mod notices;
+pub mod outbox;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
 };
 
 use chrono::{DateTime, Utc};
-use handoff_scheduler::{Due, folder_name};
+use handoff_scheduler::folder_name;
 use handoff_schemas::{Code, Digest, Name, Problem, RunId, Status, result::RESULT_FILE};
-use handoff_status::{RunState, Stamp};
 use handoff_store::{Pause, state};
 use serde::{Deserialize, Serialize};
 
-use crate::{Host, emergency, notices::Notices};
+pub use self::emergency_note::{LOCK_FILE, NOTE_BYTES_MAX, Note, emergency_alert};
+use self::notices::Notices;
+use crate::{JobFiles, RunState, Stamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -62,11 +67,11 @@ pub struct Tracked {
 }
 
 impl TickState {
-    pub fn load(host: &dyn Host, job: &Name) -> Result<Self, Problem> {
+    pub fn load(host: &dyn JobFiles, job: &Name) -> Result<Self, Problem> {
         Ok(state::load(host.disk(), &file(host, job, ".watch.json"))?.unwrap_or_default())
     }
 
-    pub fn save(&self, host: &dyn Host, job: &Name) -> Result<(), Problem> {
+    pub fn save(&self, host: &dyn JobFiles, job: &Name) -> Result<(), Problem> {
         state::save(host.disk(), &file(host, job, ".watch.json"), self)
     }
 
@@ -83,7 +88,7 @@ impl Tracked {
 }
 
 impl Fingerprint {
-    pub fn of(host: &dyn Host, name: &str) -> Self {
+    pub fn of(host: &dyn JobFiles, name: &str) -> Self {
         let (runs, job) = (host.runs(), folder_name(name));
         Self {
             job: Some(host.job_hash(name)),
@@ -93,39 +98,19 @@ impl Fingerprint {
     }
 }
 
-/// Whether a job needs a worker. It takes no lock, writes nothing and opens no run.
-pub fn due(host: &dyn Host, name: &str) -> Due {
-    let (job, sight, now) = (folder_name(name), Fingerprint::of(host, name), host.now());
-    // With one that cannot be read there is work, and the worker says what is wrong.
-    let watch = TickState::load(host, &job).unwrap_or_default();
-    let approvals: Vec<_> = watch.tracked.keys().map(|run| approvals_stamp(host, &job, *run)).collect();
-    let is_as_it_was = |((run, tracked), approvals): ((&RunId, &Tracked), &Option<Stamp>)| {
-        let is_same = |now: Option<Stamp>, then| now.is_some() && now == then;
-        is_same(*approvals, tracked.approvals) && is_same(result_stamp(host, &job, *run), tracked.result)
-    };
-    let is_quiet = sight.folder.is_some()
-        && sight == watch.sight
-        && now >= watch.looked_at
-        && watch.look_at.is_some_and(|time| now < time)
-        && watch.tracked.iter().zip(&approvals).all(is_as_it_was)
-        && emergency::trouble(host, &job).is_none();
-    let verdicts = || approvals.iter().filter(|stamp| **stamp != Some(Stamp::ABSENT)).collect::<Vec<_>>();
-    (!is_quiet).then(|| format!("{sight:?} {:?}", verdicts()))
-}
-
-pub fn approvals_stamp(host: &dyn Host, job: &Name, run: RunId) -> Option<Stamp> {
+pub fn approvals_stamp(host: &dyn JobFiles, job: &Name, run: RunId) -> Option<Stamp> {
     host.stamp(&run_folder(host, job, run).join("approvals"))
 }
 
-pub fn result_stamp(host: &dyn Host, job: &Name, run: RunId) -> Option<Stamp> {
+pub fn result_stamp(host: &dyn JobFiles, job: &Name, run: RunId) -> Option<Stamp> {
     host.stamp(&run_folder(host, job, run).join(RESULT_FILE))
 }
 
-pub fn run_folder(host: &dyn Host, job: &Name, run: RunId) -> PathBuf {
+pub fn run_folder(host: &dyn JobFiles, job: &Name, run: RunId) -> PathBuf {
     host.runs().join(&**job).join(run.to_string())
 }
 
 /// One of the tick's own files, which are kept where the planner cannot write.
-pub fn file(host: &dyn Host, job: &Name, name: &str) -> PathBuf {
+pub fn file(host: &dyn JobFiles, job: &Name, name: &str) -> PathBuf {
     host.ledger_folder().join(&**job).join(name)
 }

@@ -12,8 +12,8 @@ use handoff_schemas::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Alert, Host,
-    outbox::{Kind, Outbox},
+    Alert, JobFiles,
+    tick_state::outbox::{Kind, Outbox},
 };
 
 /// With the hint and the link, a notice fits in the shortest chat message.
@@ -41,7 +41,7 @@ pub struct Audience<'a> {
 
 impl<'a> Audience<'a> {
     /// `contact` is the version of the job that says whom to tell. With none, `handoff.toml` does.
-    pub fn of(host: &'a dyn Host, job: &'a Name, contact: Option<&'a Job>) -> Self {
+    pub fn of(host: &'a dyn JobFiles, job: &'a Name, contact: Option<&'a Job>) -> Self {
         let shared = host.shared();
         let notify = contact.map_or(&shared.notify, |job| &job.notify).as_ref();
         Self { job, notify, review_url: shared.review_url.as_deref(), now: host.now() }
@@ -60,7 +60,7 @@ impl Notices {
         // A cause that outlasted a recovery as news, as missed slots do, can turn into an alarm again.
         let is_new_alarm = trouble.is_alarm && !self.raised.contains(&trouble.headline);
         if is_wanted && (known != Some(true) || is_new_alarm) {
-            let kind = if trouble.is_alarm { Kind::Alarm } else { Kind::TickReporter };
+            let kind = if trouble.is_alarm { Kind::Alarm } else { Kind::News };
             self.outbox.add(audience, kind, trouble.run, &trouble.headline, body(trouble, audience));
         }
         if is_wanted && trouble.is_alarm {
