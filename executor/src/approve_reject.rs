@@ -40,7 +40,12 @@ pub fn reject(terminal: &Terminal, options: &RejectOptions) -> anyhow::Result<St
     record(terminal, &options.verdict, Verdict::Reject, &options.reason)
 }
 
-fn record(terminal: &Terminal, options: &VerdictOptions, verdict: Verdict, reason: &str) -> anyhow::Result<Status> {
+fn record(
+    terminal: &Terminal,
+    options: &VerdictOptions,
+    verdict: Verdict,
+    reason: &str,
+) -> anyhow::Result<Status> {
     let home = Home::open(&terminal.home)?;
     let folder = home.find_run(&options.run)?;
     let by = options.by.clone().unwrap_or_else(login_name);

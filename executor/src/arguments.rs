@@ -1,9 +1,14 @@
 //! The executor's command line.
 
+use chrono::{DateTime, Utc};
 use clap::{CommandFactory, Parser, Subcommand};
 use handoff_cli::{Terminal, with_examples};
+use handoff_schemas::Slot;
 
-use crate::{adopt, approve_reject, check, data, ledger, list, resolve, run, serve, show, verify};
+use crate::{
+    adopt, approve_reject, check, data, ledger, list, pause, prune, resolve, retire, run, serve, show,
+    status, tick, verify,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,8 +53,18 @@ pub enum ExecutorCommand {
     Reject(approve_reject::RejectOptions),
     /// Serve the review page, and print its address
     Serve(serve::ServeOptions),
-    #[command(flatten)]
-    Watch(crate::watch::Command),
+    /// Run what is ready, try again what was deferred, and send notices. It prints only what changed
+    Tick(tick::TickOptions),
+    /// Show each job's last result, next slot, trouble and tokens. Exits 1 if one is overdue, unknown, failing or in doubt
+    Status(status::StatusOptions),
+    /// Stop planning and sending until `unpause`. A step that is being sent is finished
+    Pause(pause::PauseOptions),
+    /// End a pause. The job's `catch_up` says what becomes of the slots that passed
+    Unpause(pause::UnpauseOptions),
+    /// Remove the folders of finished runs. Their slots stay closed, and the ledger is kept
+    Prune(prune::PruneOptions),
+    /// Stop watching a job whose file you have removed. Its runs and its ledger are kept
+    Retire(retire::RetireOptions),
     /// Try each job's secrets, destinations and folders. Nothing is published
     Check(check::CheckOptions),
     /// Set up a PostgreSQL ledger, or move a ledger into or out of one
@@ -60,6 +75,19 @@ pub enum ExecutorCommand {
     Data(data::DataCommand),
 }
 
+#[derive(Debug, clap::Args)]
+pub struct ClockOption {
+    /// Act as if it were this time, in RFC 3339. For trying things out in a copy of a home
+    #[arg(long, value_name = "TIME", value_parser = Slot::from_argument)]
+    now: Option<Slot>,
+}
+
+impl ClockOption {
+    pub fn time(&self) -> Option<DateTime<Utc>> {
+        self.now.map(Slot::time)
+    }
+}
+
 impl ExecutorCommand {
     /// Whether a program reads stdout. If so, an error is printed there too, as a line of JSON.
     pub fn prints_json(&self) -> bool {
@@ -67,6 +95,7 @@ impl ExecutorCommand {
             Self::Verify(options) => options.json,
             Self::List(options) => options.json,
             Self::Show(options) => options.json,
+            Self::Status(options) => options.json,
             Self::Serve(_) => false,
             _ => true,
         }

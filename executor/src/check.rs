@@ -59,7 +59,7 @@ type DestinationCache = HashMap<String, Result<Scope, Problem>>;
 fn check_job(world: &RealWorld<'_>, job: &Job, cache: &mut DestinationCache, report: &mut CheckReport<'_>) {
     let home = world.home;
     let name = Some(&*job.name);
-    report.add(name, "runs", check_writable(&home.paths().runs().job(&job.name)));
+    report.add(name, "runs", check_writable(&home.runs().job(&job.name)));
     report.add(name, "ledger", check_ledger(&world.ledger(&job.name)));
 
     if let Some(list) = &job.approvers {
@@ -134,14 +134,17 @@ impl CheckReport<'_> {
         } else if result.is_ok() {
             print(&format!("{heading}: ok: {}", checked.join("; ")));
             for item in &not_checked {
-print(&format!("    not checked: {item}"));
-}
+                print(&format!("    not checked: {item}"));
+            }
         }
         if let Err(problem) = result {
             // A service that is down would defer a run. A check has nothing to retry, so it fails.
             let status = self.terminal.explain(&problem.about(heading));
-            self.worst =
-                if status == Status::Error || self.worst == Status::Error { Status::Error } else { Status::Failed };
+            self.worst = if status == Status::Error || self.worst == Status::Error {
+                Status::Error
+            } else {
+                Status::Failed
+            };
         }
     }
 }

@@ -31,6 +31,9 @@ mod tests {
     fn a_server_that_cannot_start_names_the_cause_once() {
         let error = StartError::Listen { address: "8479".into(), source: io::Error::other("in use") };
         let hint = "give a free address, such as --listen 127.0.0.1:8081; port 0 picks one";
-        assert_eq!(to_problem(&error.into()), Problem::new(Code::Usage, "cannot listen on 8479: in use", hint));
+        assert_eq!(
+            to_problem(&error.into()),
+            Problem::new(Code::Usage, "cannot listen on 8479: in use", hint)
+        );
     }
 }

@@ -11,14 +11,18 @@ mod data;
 mod error;
 mod ledger;
 mod list;
+mod pause;
 mod pid1;
+mod prune;
 mod resolve;
+mod retire;
 mod run;
 mod serve;
 mod show;
+mod status;
 mod table;
+mod tick;
 mod verify;
-mod watch;
 
 use std::process::ExitCode;
 
@@ -37,7 +41,7 @@ pub fn main() -> ExitCode {
         Err(code) => return code,
     };
     // Cron mails whatever a tick prints, so a tick prints no progress.
-    let is_tick = matches!(command, ExecutorCommand::Watch(watch::Command::Tick { .. }));
+    let is_tick = matches!(command, ExecutorCommand::Tick(_));
     terminal.start_logging(if is_tick { LevelFilter::WARN } else { LevelFilter::INFO });
 
     let prints_json = command.prints_json();
@@ -61,7 +65,12 @@ fn dispatch(command: ExecutorCommand, terminal: &Terminal) -> anyhow::Result<Vec
         ExecutorCommand::Approve(options) => approve_reject::approve(terminal, &options)?,
         ExecutorCommand::Reject(options) => approve_reject::reject(terminal, &options)?,
         ExecutorCommand::Serve(options) => serve::serve(terminal, &options)?,
-        ExecutorCommand::Watch(command) => watch::run(command, terminal),
+        ExecutorCommand::Tick(options) => tick::tick(terminal, &options)?,
+        ExecutorCommand::Status(options) => status::status(terminal, &options)?,
+        ExecutorCommand::Pause(options) => pause::pause(terminal, &options)?,
+        ExecutorCommand::Unpause(options) => pause::unpause(terminal, &options)?,
+        ExecutorCommand::Prune(options) => prune::prune(terminal, &options)?,
+        ExecutorCommand::Retire(options) => retire::retire(terminal, &options)?,
         ExecutorCommand::Check(options) => check::check(terminal, &options),
         ExecutorCommand::Ledger(command) => ledger::ledger(terminal, &command)?,
         ExecutorCommand::Data(command) => data::data(terminal, &command)?,

@@ -26,7 +26,9 @@ pub fn run_in_child() -> ExitCode {
             ExitCode::from(code as u8)
         }
         Err(error) => {
-            tell(&format!("error: as process 1, the executor must start itself again, and could not: {error}"));
+            tell(&format!(
+                "error: as process 1, the executor must start itself again, and could not: {error}"
+            ));
             Status::Deferred.exit_code().into()
         }
     }

@@ -34,7 +34,8 @@ pub fn resolve(terminal: &Terminal, options: &ResolveOptions) -> anyhow::Result<
     let ResolveOptions { run, step, .. } = options;
     let home = Home::open(&terminal.home)?;
     let world = RealWorld::new(&home);
-    let resolution = if options.done { Resolution::Done { url: options.url.clone() } } else { Resolution::NotDone };
+    let resolution =
+        if options.done { Resolution::Done { url: options.url.clone() } } else { Resolution::NotDone };
     let lease_policy = if options.sender_is_gone { LeasePolicy::Ignore } else { LeasePolicy::Wait };
 
     // The ledger can hold a doubt about a run whose folder is gone.
@@ -51,7 +52,7 @@ pub fn resolve(terminal: &Terminal, options: &ResolveOptions) -> anyhow::Result<
 
 /// Reads `JOB/ID`, or the path of that run's folder in the home.
 fn parse_job_and_id(run: &Path, home: &Home) -> Option<(Name, RunId)> {
-    let label = run.strip_prefix(home.paths().runs()).unwrap_or(run).to_str()?;
+    let label = run.strip_prefix(home.runs()).unwrap_or(run).to_str()?;
     let (job, id) = label.trim_end_matches('/').split_once('/')?;
     let job = job.parse().ok()?;
     let id = id.parse().ok()?;

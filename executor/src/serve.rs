@@ -67,7 +67,12 @@ impl Backend for RealBackend {
         Box::new(RealWorld::new(home))
     }
 
-    fn record_verdict(&self, world: &dyn World, folder: &Path, request: &VerdictRequest<'_>) -> Result<PathBuf, Problem> {
+    fn record_verdict(
+        &self,
+        world: &dyn World,
+        folder: &Path,
+        request: &VerdictRequest<'_>,
+    ) -> Result<PathBuf, Problem> {
         let recorded = handoff_execution::record_verdict(world, folder, request)?;
         Ok(recorded.file)
     }

@@ -73,7 +73,7 @@ fn make_run(terminal: &Terminal, make: impl FnOnce(&Home) -> Result<PathBuf, Pro
     let seal_and_wake = || -> Result<PathBuf, Problem> {
         let home = Home::open(&terminal.home)?;
         let folder = make(&home)?;
-        wake(&RealDisk, &home.runs());
+        wake(&RealDisk, home.runs());
         Ok(folder)
     };
     let line = match seal_and_wake() {
@@ -88,11 +88,12 @@ fn tick(terminal: &Terminal, job: Option<&str>, now: Option<Slot>) -> Status {
     let print_line = |line: &Line| {
         terminal.report(line);
     };
-    let reporter = TickReporter::new(&print_line, &handoff_cli::tell);
+    let reporter = TickReporter::new(&print_line);
     let tick = Tick {
         home: &terminal.home,
         now: now.map(Slot::time),
         linger: Duration::ZERO,
+        is_verbose: terminal.verbose,
         jobs: Home::named_jobs,
     };
     match tick.run(job, handoff_planning::due, handoff_planning::tick, &reporter) {

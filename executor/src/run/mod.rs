@@ -10,6 +10,7 @@ use std::{
 use handoff_cli::{Terminal, print_json, tell};
 use handoff_execution::RealWorld;
 use handoff_home::Home;
+use handoff_monitor::ManualRun;
 use handoff_schemas::{Status, result::Line};
 use handoff_status::{DryRun, Preview};
 use stdin::{PlannerLine, PlannerLines};
@@ -55,8 +56,9 @@ fn run_folder(terminal: &Terminal, world: &RealWorld<'_>, folder: &Path, is_dry_
         print_dry_run(terminal, &dry_run);
         return dry_run.line.status;
     }
-    // This sends, through `handoff_execution::run`, and then pings the job's heartbeat.
-    let line = handoff_monitor::run_and_ping(world, folder, &tell);
+    let heartbeat = ManualRun::watch(world, folder);
+    let line = handoff_execution::run(world, folder);
+    heartbeat.ping_if_changed(&line);
     terminal.report(&line)
 }
 

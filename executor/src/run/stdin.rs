@@ -40,8 +40,13 @@ impl<R: BufRead> PlannerLines<R> {
 
     fn bad_line(&self, cause: &str) -> Problem {
         let number = self.line_number;
-        let message = format!("stdin, line {number}, is not a planner's line ({cause}). Nothing was sent for it");
-        Problem::new(Code::Usage, message, "pipe in only the planner's stdout: `planner plan JOB | executor run -`")
+        let message =
+            format!("stdin, line {number}, is not a planner's line ({cause}). Nothing was sent for it");
+        Problem::new(
+            Code::Usage,
+            message,
+            "pipe in only the planner's stdout: `planner plan JOB | executor run -`",
+        )
     }
 }
 
@@ -56,7 +61,9 @@ impl<R: BufRead> Iterator for PlannerLines<R> {
             self.is_broken = read.is_err() || bytes.len() == LINE_BYTES_MAX;
             match read {
                 Ok(0) => break,
-                Ok(LINE_BYTES_MAX) => return Some(Err(self.bad_line("it is longer than the limit of 1 MiB"))),
+                Ok(LINE_BYTES_MAX) => {
+                    return Some(Err(self.bad_line("it is longer than the limit of 1 MiB")));
+                }
                 Ok(_) if bytes.trim_ascii().is_empty() => {}
                 Ok(_) => return Some(self.parse(&bytes)),
                 Err(error) => return Some(Err(self.bad_line(&error.to_string()))),

@@ -3,7 +3,10 @@
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
 use handoff_schemas::Status;
-use handoff_status::{NextCommand, review::{Counted, Data, Description, Difference, EffectView, Text}};
+use handoff_status::{
+    NextCommand,
+    review::{Counted, Data, Description, Difference, EffectView, Text},
+};
 
 /// A longer name pushes its own line along, rather than every line.
 const STEP_WIDTH_MAX: usize = 24;

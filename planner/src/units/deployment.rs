@@ -78,8 +78,8 @@ impl Deployment {
         Ok(Self {
             name: options.name.to_string(),
             home: quotable(&home.path("."))?,
-            runs: quotable(&home.runs())?,
-            ledger: quotable(&home.ledger())?,
+            runs: quotable(home.runs())?,
+            ledger: quotable(home.paths().ledger())?,
             published_folders: folders.collect::<Result<_, _>>()?,
             planner: account(
                 "planner",

@@ -164,6 +164,17 @@ fn each_crate_links_only_its_own_group_and_the_shared_one() {
 }
 
 #[test]
+fn what_only_reads_links_nothing_that_sends() {
+    let senders_in = |name| {
+        let names = linked_by(name).into_iter().map(|package| package.name.as_str());
+        names.filter(|name| ["handoff-destinations", "handoff-execution"].contains(name)).count()
+    };
+    assert_eq!(senders_in("handoff-web"), 0);
+    assert_eq!(senders_in("handoff-status"), 0);
+    assert_eq!(senders_in("handoff-monitor"), 2, "the rule must find both in a crate that links them");
+}
+
+#[test]
 fn a_crate_in_no_known_folder_is_in_no_group() {
     for folder in ["crates/new", "crates/other/new", "crates/plan/models/inner", "vendor/new"] {
         assert_eq!(CrateGroup::of_folder(folder), None, "{folder}");

@@ -60,7 +60,8 @@ impl Invocation<'_> {
             command.env(name, home.secrets.value_of(value)?);
         }
         command.envs(self.delivery.variables());
-        let (stdin, timeout) = (self.delivery.text().as_bytes(), self.settings.timing().timeout);
+        let stdin = self.delivery.text().as_bytes();
+        let timeout = self.settings.timing().timeout;
         let ran = match trace {
             Some(trace) => run_traced(command, stdin, timeout, trace),
             None => handoff_sys::process::run(command, stdin, timeout),

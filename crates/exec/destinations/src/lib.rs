@@ -71,7 +71,7 @@ pub trait PreparedSend: SendPreview {
     }
 }
 
-/// [`PreparedSend::send`] for a parcel that has its own [`PreparedSend::connect`].
+/// [`PreparedSend::send`] for a prepared send that has its own [`PreparedSend::connect`].
 fn connect_and_send(prepared: &dyn PreparedSend, intent: DurableIntent<'_>) -> Outcome {
     prepared.connect().map_or_else(Outcome::from, |dispatch| dispatch(intent))
 }
@@ -80,7 +80,7 @@ fn connect_and_send(prepared: &dyn PreparedSend, intent: DurableIntent<'_>) -> O
 #[derive(Clone, Copy)]
 struct Sender<'a> {
     home: &'a Home,
-    /// A notice about a job that cannot be read has none.
+    /// A notification about a job that cannot be read has none.
     job: Option<&'a Job>,
 }
 
@@ -110,7 +110,7 @@ fn driver(to: &Destination) -> &dyn Driver {
     }
 }
 
-/// Reads no secret and has no effect. A notice about a job that cannot be read has no `job`.
+/// Reads no secret and has no effect. A notification about a job that cannot be read has no `job`.
 pub fn prepare<'a>(
     home: &'a Home,
     job: impl Into<Option<&'a Job>>,
@@ -125,7 +125,7 @@ pub fn check(home: &Home, job: &Job, to: &Destination) -> Result<Scope, Problem>
     driver(to).check(Sender { home, job: Some(job) })
 }
 
-/// The class of a receiver that the operator wrote, by what the job says of it.
+/// The recovery strategy of a receiver that the operator wrote, by what the job says of it.
 fn strategy_of(idempotent: Idempotent, Timing { timeout, lands }: Timing) -> RecoveryStrategy {
     idempotent
         .remembers(timeout)

@@ -5,7 +5,7 @@ use handoff_schemas::{Name, Problem, journal::Event, result::Line};
 use handoff_status::{
     Observation, RunContext, RunError, World,
     admission::{self, Findings, NextAction},
-    result::line_of,
+    result::{line_of, what_was_sent},
     run_status::result_without_attempt,
     slot_reader::read_slot,
 };
@@ -35,8 +35,14 @@ pub(crate) fn record_rejection(
     Ok(Some(rejection))
 }
 
+/// Where a run stands once its rejection has been offered to the ledger.
+pub(crate) struct AfterRejection {
+    pub line: Line,
+    pub what_was_sent: String,
+}
+
 /// Puts a rejection in the ledger and the result, and says where the run then stands.
-pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<Line, RunError> {
+pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<AfterRejection, RunError> {
     let mut slot = lock_slot(context)?;
     loop {
         match Findings::gather(context, slot.state())?.next_action(context, slot.state()) {
@@ -55,11 +61,13 @@ pub(crate) fn reject_under_lock(context: &RunContext<'_>) -> Result<Line, RunErr
         }
     }
     let result = result_without_attempt(context, slot.state());
-    Ok(ResultWriter::new(context).write(&slot, result))
+    let what_was_sent = what_was_sent(slot.state(), &result.steps);
+    let line = ResultWriter::new(context).write(&slot, result);
+    Ok(AfterRejection { line, what_was_sent })
 }
 
 /// As [`reject_under_lock`], for a shared ledger whose job is busy. It leaves the result to the next executor.
-pub(crate) fn reject_without_lock(context: &RunContext<'_>) -> Result<Line, RunError> {
+pub(crate) fn reject_without_lock(context: &RunContext<'_>) -> Result<AfterRejection, RunError> {
     // This refuses a ledger that is behind the folder.
     read_slot(context)?;
     let mut slot = context.ledger.open_to_refuse(context.slot())?;
@@ -67,7 +75,9 @@ pub(crate) fn reject_without_lock(context: &RunContext<'_>) -> Result<Line, RunE
     if !matches!(action, NextAction::Conclude) {
         record_rejection(context, &mut slot)?;
     }
-    Ok(line_of(context.run.folder(), result_without_attempt(context, slot.state())))
+    let result = result_without_attempt(context, slot.state());
+    let what_was_sent = what_was_sent(slot.state(), &result.steps);
+    Ok(AfterRejection { line: line_of(context.run.folder(), result), what_was_sent })
 }
 
 /// For `prune`: a copy of a replaced run must still be refused when the folder of its repair is gone.

@@ -17,7 +17,7 @@ use handoff_status::{
 };
 use serde::Serialize;
 
-use crate::refusal::{reject_under_lock, reject_without_lock};
+use crate::refusal::{AfterRejection, reject_under_lock, reject_without_lock};
 
 /// As many as `show` prints in its list of checks.
 const SEAL_DIGITS_MIN: usize = 12;
@@ -139,7 +139,7 @@ fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Prob
         recorded = reject_without_lock(context);
     }
     match recorded {
-        Ok(line) => Ok((None, once_recorded(context, line, &repair)?)),
+        Ok(after) => Ok((None, once_recorded(context, after, &repair)?)),
         Err(error) if is_shared => {
             let cause = error.to_problem(&context.name());
             let message = format!("the rejection is not in the ledger: {cause}");
@@ -175,8 +175,8 @@ fn is_worth_rejecting_again(error: &RunError) -> bool {
 }
 
 /// Words for a run as it stands once its rejection has been offered to the ledger.
-fn once_recorded(context: &RunContext<'_>, line: Line, repair: &str) -> Result<String, Problem> {
-    match line.error {
+fn once_recorded(context: &RunContext<'_>, after: AfterRejection, repair: &str) -> Result<String, Problem> {
+    match after.line.error {
         None => {
             let hint = "what is out must be corrected at its destination";
             Err(Problem::new(
@@ -185,10 +185,7 @@ fn once_recorded(context: &RunContext<'_>, line: Line, repair: &str) -> Result<S
                 hint,
             ))
         }
-        // Its first line only repeats the reason. The rest says what has gone out.
-        Some(problem) if problem.code == Code::Rejected => {
-            Ok(format!("{}\n{repair}", problem.message.split_once('\n').unwrap_or_default().1.trim()))
-        }
+        Some(problem) if problem.code == Code::Rejected => Ok(format!("{}\n{repair}", after.what_was_sent)),
         Some(problem) => Ok(format!("But {problem}\nTo see what to do: executor show {}", context.name())),
     }
 }

@@ -16,7 +16,7 @@ use handoff_schemas::{
     job::{Argv, Destination, Job, Shared},
     plan::Plan,
 };
-use handoff_status::{JobFiles, Stamp, World};
+use handoff_status::{JobWorld, Stamp, World};
 use handoff_sys::disk::{Disk, RealDisk};
 
 const CONDITION_TIMEOUT: Duration = Duration::from_secs(120);
@@ -62,7 +62,7 @@ impl World for RealWorld<'_> {
     }
 
     fn runs(&self) -> RunsFolder {
-        self.home.paths().runs().clone()
+        self.home.runs().clone()
     }
 
     fn ledger(&self, job: &Name) -> Ledger<'_> {
@@ -108,7 +108,7 @@ impl World for RealWorld<'_> {
     }
 }
 
-impl JobFiles for RealWorld<'_> {
+impl JobWorld for RealWorld<'_> {
     fn shared(&self) -> &Shared {
         self.home.shared()
     }

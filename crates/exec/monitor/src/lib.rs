@@ -1,21 +1,21 @@
-//! The executor when nobody is watching: its tick, notices, heartbeats, status and pruning.
+//! The executor when it runs unattended: its tick, notifications, heartbeat and pruning.
 //!
-//! A `survey` gathers the states of a job's runs, and `health` says from that what is wrong with the job.
-//! `status` and the pages show that, and the tick turns each change in it into one notice and one ping.
+//! `handoff_status::health` makes a job's alerts. [`tick`] runs what is ready, and then turns each change in
+//! the alerts into one notification and one ping of the heartbeat.
 
-mod due;
 mod emergency;
 mod heartbeat;
-mod host;
-mod post;
+mod manual_run;
+mod notifier;
 mod prune;
 mod retire;
 mod tick;
+mod world;
 
-pub use due::due;
-pub use emergency::tell_of_broken_home;
-pub use heartbeat::{Beat, run_and_ping};
-pub use host::Host;
+pub use emergency::notify_of_broken_home;
+pub use heartbeat::Ping;
+pub use manual_run::ManualRun;
 pub use prune::prune;
 pub use retire::retire;
-pub use tick::tick;
+pub use tick::{due, tick};
+pub use world::MonitorWorld;

@@ -3,6 +3,7 @@
 //! A slot's runs go together, oldest first: without its repair, a run would look free to act again.
 
 use chrono::{DateTime, Utc};
+use handoff_home::JobFolder;
 use handoff_schemas::{
     Code, Name, Problem, RunId, Status, json,
     result::{FAILURE_FILE, Failure, Line},
@@ -20,8 +21,9 @@ pub fn prune(
     is_dry_run: bool,
     report: &dyn Fn(&Line),
 ) -> Result<usize, Problem> {
-    let (disk, now) = (world.disk(), world.now());
-    let folder = world.runs().join(&**job);
+    let disk = world.disk();
+    let now = world.now();
+    let folder = world.runs().job(job);
     if !disk.exists(&folder).map_err(|error| unavailable(&folder, &error))? {
         return Ok(0);
     }
@@ -34,29 +36,31 @@ pub fn prune(
     ids.sort();
 
     let reader = JobReader::new(world, job);
-    let past = RunHistory::of(disk, &world.runs(), job, now);
+    let history = RunHistory::of(disk, &world.runs(), job, now);
     let is_old = |run: &RunId| {
         // One whose plan cannot be read is kept.
         let plan = || unverified_plan(disk, &reader.folder(*run)).ok().flatten();
         run.slot.time() < cutoff || plan().is_some_and(|plan| plan.created_at < cutoff)
     };
-    let mut going = Vec::new();
+    let mut to_remove = Vec::new();
     let mut kept = 0;
     for slot in ids.chunk_by(|a, b| a.slot == b.slot).filter(|slot| slot.iter().all(is_old)) {
-        let finished: Option<Vec<_>> = slot.iter().map(|run| finished(&reader, &past, *run, now)).collect();
+        let finished: Option<Vec<_>> =
+            slot.iter().map(|run| finished(&reader, &history, *run, now)).collect();
         let Some(finished) = finished else {
             kept += slot.len();
             continue;
         };
-        for (summary, closing) in finished {
-            if let Some(seen) = closing.filter(|_| !is_dry_run) {
-                handoff_execution::record_observed_refusal(world, job, &seen)?;
+        for (summary, refusal) in finished {
+            if let Some(observation) = refusal.filter(|_| !is_dry_run) {
+                handoff_execution::record_observed_refusal(world, job, &observation)?;
             }
-            going.push(summary);
+            to_remove.push(summary);
         }
     }
 
-    let slot_of_attempt = |name: &str| Some(name.split_once(".failed-")?.0.parse::<RunId>().ok()?.slot);
+    let slot_of_attempt =
+        |name: &str| Some(JobFolder::split_failed_attempt(name)?.0.parse::<RunId>().ok()?.slot);
     let mut attempts: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
     let was_made_before_cutoff = |name: &str| {
         // One whose record cannot be read is kept.
@@ -76,11 +80,13 @@ pub fn prune(
         attempts.pop();
     }
 
-    if runs.is_some() && !going.is_empty() {
-        past.note_pruned(&going)?;
+    if runs.is_some() && !to_remove.is_empty() {
+        history.note_pruned(&to_remove)?;
     }
-    for name in going.iter().map(|summary| summary.run.to_string()).chain(attempts) {
-        runs.iter().try_for_each(|runs| runs.remove(&name))?;
+    for name in to_remove.iter().map(|summary| summary.run.to_string()).chain(attempts) {
+        if let Some(runs) = &runs {
+            runs.remove(&name)?;
+        }
         report(&Line::new(&folder.join(name), Status::Finished));
     }
     Ok(kept)
@@ -90,13 +96,13 @@ pub fn prune(
 /// ledger must hold, where only the folders that are about to go keep a copy of the run from being sent.
 fn finished(
     reader: &JobReader<'_>,
-    past: &RunHistory<'_>,
+    history: &RunHistory<'_>,
     run: RunId,
     now: DateTime<Utc>,
 ) -> Option<(Summary, Option<Observation>)> {
-    let seen = reader.observe(run);
-    let is_expired = seen.times.as_ref()?.expires_at <= now;
-    let needs_refusal = match seen.state {
+    let observation = reader.observe(run);
+    let is_expired = observation.times.as_ref()?.expires_at <= now;
+    let needs_refusal = match observation.state {
         RunState::Published | RunState::Skipped | RunState::Failed(_) => false,
         RunState::Overtaken
         | RunState::Outdated
@@ -120,9 +126,9 @@ fn finished(
         | RunState::Unknown(_) => return None,
     };
     // A run whose folder cannot be read is kept.
-    let mut summary = past.summary(run).ok()??;
-    // The ledger knows what is out, though the folder may never have been told.
-    summary.fate = match Disposition::of(seen.state, seen.has_done_step) {
+    let mut summary = history.summary(run).ok()??;
+    // The ledger knows what was published, even if the folder never got its result.
+    summary.fate = match Disposition::of(observation.state, observation.has_done_step) {
         Disposition::Holding => Disposition::Dropped,
         fate @ (Disposition::Published
         | Disposition::PartlyPublished
@@ -134,10 +140,10 @@ fn finished(
         summary.titles.clear();
         summary.reason.clear();
     }
-    let problem = seen.line.error.clone().filter(|_| seen.state.is_failure());
-    let at = seen.recorded_at.unwrap_or(run.slot.time());
+    let problem = observation.line.error.clone().filter(|_| observation.state.is_failure());
+    let at = observation.recorded_at.unwrap_or(run.slot.time());
     let hint =
         "its folder has been pruned, so it cannot be repaired. The next slot that succeeds clears this";
     summary.stop = problem.map(|problem| Stop { at, problem: Problem { hint: hint.into(), ..problem } });
-    Some((summary, needs_refusal.then_some(seen)))
+    Some((summary, needs_refusal.then_some(observation)))
 }

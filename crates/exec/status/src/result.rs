@@ -39,7 +39,11 @@ impl ExecutionOutcome {
         let stop = self.stop.as_ref().map(|stop| stop.to_problem(&context.name()));
         let mut error = stop.or_else(|| steps.iter().find_map(|step| step.error.clone()));
         if let Some(problem) = &mut error {
-            problem.message += &what_was_sent(slot, &steps);
+            problem.message.push('.');
+            let summary = what_was_sent(slot, &steps);
+            if !summary.is_empty() {
+                problem.message += &format!("\n  {summary}");
+            }
         }
         let status = match &error {
             Some(problem) => problem.code.status(),
@@ -92,21 +96,19 @@ pub fn line_of(folder: &Path, result: RunResult) -> Line {
     Line { url: result.url, error: result.error, ..Line::new(folder, result.status) }
 }
 
-/// The sentence that tells an operator what has been sent.
-fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
+/// Tells an operator what has been sent. It is empty if every step has failed or is in doubt.
+pub fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
     let some_of = |label: &str, names: Vec<&str>| match names.len() {
         0 => String::new(),
         count if count > STEPS_LISTED_MAX => format!(" {label}: {count} steps."),
         _ => format!(" {label}: {}.", text::list(names)),
     };
     if !slot.has_acted() {
-        return ".\n  Nothing has been sent.".into();
+        return "Nothing has been sent.".into();
     }
     let done = slot.steps().filter(|(_, record)| record.is_done()).map(|(id, _)| &**id);
     let unstarted =
         steps.iter().filter(|step| step.status == StepStatus::NotStarted).map(|step| step.step.as_str());
-    match some_of("Done", done.collect()) + &some_of("Not started", unstarted.collect()) {
-        nothing if nothing.is_empty() => ".".into(),
-        summary => format!(".\n {summary}"),
-    }
+    let summary = some_of("Done", done.collect()) + &some_of("Not started", unstarted.collect());
+    summary.trim_start().to_owned()
 }

@@ -5,14 +5,16 @@
 
 use std::net::IpAddr;
 
-use handoff_schemas::{Code, Problem};
-use http::{
-    Method,
-    header::{self, AsHeaderName},
+use axum::{
+    extract::Request,
+    http::{
+        Method,
+        header::{self, AsHeaderName},
+    },
 };
 use url::{Host, Url, form_urlencoded};
 
-use crate::{Token, notice::Notice, wire::Request};
+use crate::{StartError, Token, error_page::ErrorPage};
 
 const COOKIE_SECONDS: u32 = 30 * 24 * 3600;
 
@@ -23,23 +25,17 @@ pub(crate) struct Access {
     public: Option<Url>,
 }
 
-/// How a request shows the token.
+/// Where a request shows the token.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pass {
-    InAddress,
-    InCookie,
+pub(crate) enum TokenPlace {
+    Address,
+    Cookie,
 }
 
 impl Access {
-    pub fn new(token: Token, listens_on: IpAddr, review_url: Option<&str>) -> Result<Self, Problem> {
+    pub fn new(token: Token, listens_on: IpAddr, review_url: Option<&str>) -> Result<Self, StartError> {
         let public = review_url.map(|url| Url::parse(&format!("{}/", url.trim_end_matches('/')))).transpose();
-        let public = public.map_err(|error| {
-            Problem::new(
-                Code::BadJob,
-                format!("`review_url`: {error}"),
-                "give the whole address, with https://",
-            )
-        })?;
+        let public = public.map_err(StartError::ReviewUrl)?;
         Ok(Self { token, listens_on, public })
     }
 
@@ -55,22 +51,22 @@ impl Access {
     }
 
     /// Every guard, in order. The error is the page that says which one refused.
-    pub fn admit(&self, request: &Request) -> Result<Pass, Notice<'static>> {
+    pub fn admit(&self, request: &Request) -> Result<TokenPlace, ErrorPage<'static>> {
         if !self.knows_host(request) {
-            return Err(Notice::UNKNOWN_HOST);
+            return Err(ErrorPage::UNKNOWN_HOST);
         }
-        let pass = self.pass(request)?;
+        let token_place = self.token_place(request)?;
         if request.method() == Method::POST && !self.is_from_our_page(request) {
-            return Err(Notice::OTHER_ORIGIN);
+            return Err(ErrorPage::OTHER_ORIGIN);
         }
-        Ok(pass)
+        Ok(token_place)
     }
 
     /// Any port will do, since an SSH tunnel changes it.
     fn knows_host(&self, request: &Request) -> bool {
         let is_ours =
             |ip: IpAddr| ip.is_loopback() || ip == self.listens_on || self.listens_on.is_unspecified();
-        addressed(request).is_some_and(|url| match url.host() {
+        host_url(request).is_some_and(|url| match url.host() {
             host if self.public.as_ref().is_some_and(|public| public.host() == host) => true,
             Some(Host::Domain(name)) => name == "localhost",
             Some(Host::Ipv4(ip)) => is_ours(ip.into()),
@@ -80,12 +76,12 @@ impl Access {
     }
 
     fn is_from_our_page(&self, request: &Request) -> bool {
-        let ours = addressed(request).into_iter().chain(self.public.clone());
+        let ours = host_url(request).into_iter().chain(self.public.clone());
         ours.map(|url| url.origin().ascii_serialization())
-            .any(|origin| only(request, header::ORIGIN) == Some(&origin))
+            .any(|origin| single_header(request, header::ORIGIN) == Some(&origin))
     }
 
-    fn pass(&self, request: &Request) -> Result<Pass, Notice<'static>> {
+    fn token_place(&self, request: &Request) -> Result<TokenPlace, ErrorPage<'static>> {
         let mut query = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         let in_address = query.find(|(name, _)| name == "token").map(|(_, offered)| self.token.is(&offered));
         // Another program's cookie on this host may hold any bytes.
@@ -95,21 +91,22 @@ impl Access {
             cookies.any(|(name, offered)| name == self.token.cookie_name() && self.token.is(offered))
         });
         match in_address {
-            Some(true) => Ok(Pass::InAddress),
-            _ if has_cookie => Ok(Pass::InCookie),
-            Some(false) => Err(Notice::WRONG_TOKEN),
-            None => Err(Notice::NO_TOKEN),
+            Some(true) => Ok(TokenPlace::Address),
+            _ if has_cookie => Ok(TokenPlace::Cookie),
+            Some(false) => Err(ErrorPage::WRONG_TOKEN),
+            None => Err(ErrorPage::NO_TOKEN),
         }
     }
 
     /// `Lax`, since under `Strict` a link from mail or chat would arrive without it.
     pub fn cookie(&self, request: &Request) -> String {
         let is_public_https = |public: &Url| {
-            public.scheme() == "https" && addressed(request).is_some_and(|url| url.host() == public.host())
+            public.scheme() == "https" && host_url(request).is_some_and(|url| url.host() == public.host())
         };
-        let is_https = only(request, "x-forwarded-proto") == Some("https")
+        let is_https = single_header(request, "x-forwarded-proto") == Some("https")
             || self.public.as_ref().is_some_and(is_public_https);
-        let (name, secure) = (self.token.cookie_name(), if is_https { "; Secure" } else { "" });
+        let name = self.token.cookie_name();
+        let secure = if is_https { "; Secure" } else { "" };
         format!(
             "{name}={}; Path=/; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax{secure}",
             self.token.reveal()
@@ -118,13 +115,14 @@ impl Access {
 }
 
 /// The address that the `Host` header gives.
-fn addressed(request: &Request) -> Option<Url> {
-    let host = only(request, header::HOST).filter(|host| !host.contains(['@', '/', '\\', '?', '#']))?;
+fn host_url(request: &Request) -> Option<Url> {
+    let host =
+        single_header(request, header::HOST).filter(|host| !host.contains(['@', '/', '\\', '?', '#']))?;
     Url::parse(&format!("http://{host}")).ok()
 }
 
 /// A header that is given exactly once.
-pub(crate) fn only(request: &Request, name: impl AsHeaderName) -> Option<&str> {
+pub(crate) fn single_header(request: &Request, name: impl AsHeaderName) -> Option<&str> {
     let mut values = request.headers().get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }

@@ -1,8 +1,7 @@
 //! A status as the pages show it. Each has its own sign, so that none rests on colour alone.
 
-use handoff_monitor::JobState;
 use handoff_schemas::{Status, result::StepStatus};
-use handoff_status::{RunState, review::EffectView};
+use handoff_status::{JobState, RunState, review::EffectView};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Badge {

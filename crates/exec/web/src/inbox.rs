@@ -6,17 +6,16 @@ use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
 use chrono::{DateTime, Utc};
-use handoff_execution::RealWorld;
-use handoff_monitor::{Host, JobState, JobStatus, watched_jobs};
 use handoff_scheduler::{ScheduleState, folder_name};
 use handoff_schemas::{Name, RunId, job::Zone, text};
 use handoff_status::{
-    RunState, World,
+    JobState, JobStatus, JobWorld, RunState,
     index::Entry,
+    monitored_jobs,
     review::{self, RunSummary},
 };
 
-use crate::{badge::Badge, indexes::Indexes, page, routes::run_folder};
+use crate::{badge::Badge, index_cache::IndexCache, page, routes::run_folder};
 
 /// For each job. Doubts come first, then the newest.
 const OPEN_RUNS_MAX: usize = 100;
@@ -40,14 +39,14 @@ struct JobRow {
     name: String,
     state: JobState,
     /// What `status` says is wrong, and who paused it.
-    troubles: Vec<String>,
+    alerts: Vec<String>,
     next_slot: Option<String>,
     /// Oldest first, each by its latest run.
-    slots: Vec<Cell>,
+    slots: Vec<SlotCell>,
     open_left_out: usize,
 }
 
-struct Cell {
+struct SlotCell {
     at: DateTime<Utc>,
     run: Option<RunId>,
     slot: String,
@@ -55,11 +54,11 @@ struct Cell {
 }
 
 impl Inbox {
-    pub fn gather(world: &RealWorld<'_>, indexes: &Indexes) -> Self {
+    pub fn gather(world: &dyn JobWorld, indexes: &IndexCache) -> Self {
         let mut inbox = Self { root: "./", ..Self::default() };
-        for name in watched_jobs(world) {
+        for name in monitored_jobs(world) {
             let (status, recent, open) = indexes.status(world, &name);
-            if world.has_job_file(&name) || !status.troubles.is_empty() {
+            if world.has_job_file(&name) || !status.alerts.is_empty() {
                 inbox.add_job(world, status, &recent, open);
             }
         }
@@ -67,47 +66,50 @@ impl Inbox {
         inbox
     }
 
-    fn add_job(&mut self, world: &RealWorld<'_>, status: JobStatus, recent: &[Entry], mut open: Vec<Entry>) {
+    fn add_job(&mut self, world: &dyn JobWorld, status: JobStatus, recent: &[Entry], mut open: Vec<Entry>) {
         let name = folder_name(&status.job);
-        // Why a job cannot be read is among its troubles.
+        // Why a job cannot be read is among its alerts.
         let zone = world.read_job(&status.job).map(|job| job.zone).unwrap_or_default();
         open.sort_by_key(|entry| std::cmp::Reverse((entry.state == RunState::InDoubt, entry.id)));
         let open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
-        let troubled = status.troubles.iter().filter_map(|trouble| trouble.run.filter(|_| trouble.is_alarm));
+        let alarmed = status.alerts.iter().filter_map(|alert| alert.run.filter(|_| alert.is_alarm));
         let listed: BTreeSet<_> = (open.iter().map(|entry| entry.id).take(OPEN_RUNS_MAX))
-            .chain(troubled.take(OPEN_RUNS_MAX))
+            .chain(alarmed.take(OPEN_RUNS_MAX))
             .collect();
 
         let slot = |id: RunId| zone.describe(id.slot.time());
         let mut states = HashMap::new();
         for id in listed {
-            let Some(folder) = run_folder(world.home, &name, id) else { continue };
+            let Some(folder) = run_folder(world, &name, id) else { continue };
             let summary = review::summarize(world, &folder);
             states.insert(id, summary.state);
             self.rows.push(Row { job: name.clone(), id, slot: slot(id), summary });
         }
         let latest = recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
-        let cell = |&Entry { id, state, .. }| Cell {
+        let cell = |&Entry { id, state, .. }| SlotCell {
             at: id.slot.time(),
             run: Some(id),
             slot: slot(id),
             badge: Badge::of(states.get(&id).copied().unwrap_or(state)),
         };
-        let alarms = status.troubles.iter().filter(|trouble| trouble.is_alarm);
-        let unlisted = alarms.filter(|trouble| trouble.run.is_none_or(|run| !states.contains_key(&run)));
-        let troubles =
-            unlisted.map(|trouble| format!("{}: {}", text::capitalised(&trouble.headline), trouble.message));
+        let alarms = status.alerts.iter().filter(|alert| alert.is_alarm);
+        let unlisted = alarms.filter(|alert| alert.run.is_none_or(|run| !states.contains_key(&run)));
+        let alerts =
+            unlisted.map(|alert| format!("{}: {}", text::capitalised(&alert.headline), alert.message));
         let pause = status.paused.as_ref().map(|pause| pause.problem().message);
         let mut row = JobRow {
             state: status.state,
-            troubles: troubles.take(OPEN_RUNS_MAX).chain(pause).collect(),
+            alerts: alerts.take(OPEN_RUNS_MAX).chain(pause).collect(),
             next_slot: status.next_slot.map(|slot| zone.describe(slot)),
             slots: latest.map(cell).collect(),
             open_left_out,
             name: status.job,
         };
-        // An agenda that cannot be read is among the troubles too.
-        row.hear_planner(&ScheduleState::load(world.disk(), &world.runs(), &name).unwrap_or_default(), &zone);
+        // A schedule state that cannot be read is among the alerts too.
+        row.add_slots_without_runs(
+            &ScheduleState::load(world.disk(), &world.runs(), &name).unwrap_or_default(),
+            &zone,
+        );
         self.jobs.push(row);
     }
 
@@ -167,14 +169,15 @@ impl Inbox {
 
 impl JobRow {
     /// Adds what only the planner knows: slots that have no run.
-    fn hear_planner(&mut self, schedule_state: &ScheduleState, zone: &Zone) {
+    fn add_slots_without_runs(&mut self, schedule_state: &ScheduleState, zone: &Zone) {
         let oldest = self.slots.first().map(|cell| cell.at);
         let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
         let failed = schedule_state.failure.iter().map(|failure| (failure.slot, Badge::FAILED));
         for (at, badge) in failed.chain(schedule_state.missed.map(|missed| (missed.last, Badge::MISSED))) {
-            if let (Err(place), true) = (self.slots.binary_search_by_key(&at, |cell| cell.at), is_in_view(at))
+            if is_in_view(at)
+                && let Err(place) = self.slots.binary_search_by_key(&at, |cell| cell.at)
             {
-                self.slots.insert(place, Cell { at, run: None, slot: zone.describe(at), badge });
+                self.slots.insert(place, SlotCell { at, run: None, slot: zone.describe(at), badge });
             }
         }
     }

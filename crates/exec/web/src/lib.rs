@@ -1,81 +1,104 @@
 //! The review pages, and the server that shows them.
 //!
-//! Pages are whole documents with no script, and fetch nothing. Every request passes [`access`] first.
-//! Only a POST changes anything, and it can only save a verdict: nothing here sends or signs.
+//! Pages are whole documents with no script, and fetch nothing. A request goes through `connections` (limits on
+//! slow clients), `access` (who may ask) and `routes` (which page answers). This crate links no destination.
+//! Only a POST changes anything, and it can only save a verdict, through the [`Backend`].
 
 mod access;
 mod badge;
+mod connections;
+mod error;
+mod error_page;
 mod inbox;
-mod indexes;
+mod index_cache;
 mod markdown;
-mod notice;
 mod page;
 mod routes;
 mod run_page;
 mod token;
-mod wire;
 
 use std::{
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
+    sync::Arc,
     thread,
 };
 
 use access::Access;
+use connections::Listener;
+pub use error::StartError;
 use handoff_home::Home;
-use handoff_schemas::{Code, Problem};
-use indexes::Indexes;
+use handoff_schemas::Problem;
+use handoff_status::{JobWorld, World, review::VerdictRequest};
+use index_cache::IndexCache;
 pub use token::Token;
-use wire::Listener;
+
+/// All that the pages can do outside themselves: read a home, and record a verdict.
+pub trait Backend: Send + Sync + 'static {
+    fn world<'a>(&self, home: &'a Home) -> Box<dyn JobWorld + 'a>;
+
+    /// Returns the verdict's file.
+    fn record_verdict(
+        &self,
+        world: &dyn World,
+        folder: &Path,
+        request: &VerdictRequest<'_>,
+    ) -> Result<PathBuf, Problem>;
+}
+
+pub struct ServerConfig<'a> {
+    pub home: &'a Path,
+    /// `HOST:PORT`, or a port of the loopback address.
+    pub listen: &'a str,
+    /// Where a proxy answers for this server.
+    pub review_url: Option<&'a str>,
+    pub token: Token,
+}
 
 pub struct Server {
     listener: Listener,
-    site: Site,
-    address: SocketAddr,
+    site: Arc<Site>,
 }
 
-/// What every request shares. The home is opened anew for each, so edits need no restart.
+/// What every request shares. The home is opened again for each, so edits need no restart.
 struct Site {
     home: PathBuf,
+    backend: Box<dyn Backend>,
     access: Access,
-    indexes: Indexes,
+    indexes: IndexCache,
 }
 
 impl Server {
-    /// `listen` is `HOST:PORT`, or a port of the loopback address.
-    pub fn bind(home: &Path, listen: &str, token: Token) -> Result<Self, Problem> {
-        let review_url = Home::open(home)?.shared().review_url.clone();
-        let listener = match listen.parse() {
-            Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
-            Err(_) => TcpListener::bind(listen),
+    pub fn bind(config: ServerConfig<'_>, backend: impl Backend) -> Result<Self, StartError> {
+        let listener = Listener::bind(config.listen)
+            .map_err(|source| StartError::Listen { address: config.listen.into(), source })?;
+        let access = Access::new(config.token, listener.address().ip(), config.review_url)?;
+        let site = Site {
+            home: config.home.into(),
+            backend: Box::new(backend),
+            access,
+            indexes: IndexCache::default(),
         };
-        let (address, listener) =
-            listener.and_then(|it| Ok((it.local_addr()?, Listener::new(it)?))).map_err(|error| {
-                let hint = "give a free address, such as --listen 127.0.0.1:8081; port 0 picks one";
-                Problem::new(Code::Usage, format!("cannot listen on {listen}: {error}"), hint)
-            })?;
-        let access = Access::new(token, address.ip(), review_url.as_deref())?;
-        Ok(Self { listener, address, site: Site { home: home.into(), access, indexes: Indexes::default() } })
+        Ok(Self { listener, site: Arc::new(site) })
     }
 
     pub fn address(&self) -> SocketAddr {
-        self.address
+        self.listener.address()
     }
 
     /// Where the inbox is: on this host, then at `review_url` if there is one. Neither holds the token.
     pub fn urls(&self) -> Vec<String> {
-        let mut own = self.address;
+        let mut own = self.address();
         if own.ip().is_unspecified() {
             own.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         [format!("http://{own}/")].into_iter().chain(self.site.access.public_url()).collect()
     }
 
-    /// Answers until the process is ended. `note` is told of each verdict.
-    pub fn run(&self) -> ! {
-        thread::scope(|scope| {
-            scope.spawn(|| self.site.indexes.keep_fresh(&self.site.home));
-            self.listener.serve(&|request| self.site.answer(request))
-        })
+    /// Answers until the process is ended.
+    pub fn run(self) -> ! {
+        let site = Arc::clone(&self.site);
+        thread::spawn(move || site.indexes.keep_fresh(&site.home, &*site.backend));
+        self.listener.serve(routes::router(self.site))
     }
 }

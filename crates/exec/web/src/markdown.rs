@@ -1,9 +1,11 @@
 //! An article as it will look, with nothing in it that runs, loads or hides where it leads.
 
-use askama::filters::{Html, Safe, escape};
+use askama::filters::Safe;
 use handoff_schemas::check::markdown_parser;
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Tag, TagEnd, html};
 use url::Url;
+
+use crate::page::escaped;
 
 pub(crate) fn preview(source: &str) -> Safe<String> {
     let mut closings = Vec::new();
@@ -65,11 +67,6 @@ pub(crate) fn web_address(target: &str) -> Option<Url> {
 /// The page has the first two levels and the title the third, so an article's `##` is the fourth.
 fn below_ours(level: HeadingLevel) -> HeadingLevel {
     HeadingLevel::try_from((level as usize + 2).max(4)).unwrap_or(HeadingLevel::H6)
-}
-
-fn escaped(text: &str) -> String {
-    let Ok(escaped) = escape(text, Html);
-    escaped.to_string()
 }
 
 #[cfg(test)]

@@ -1,17 +1,19 @@
 //! What every answer has in common: its headers, its style, and text that stays text.
 
-use std::sync::LazyLock;
+use std::{fmt::Display, sync::LazyLock};
 
 use askama::{
     Template,
     filters::{Html, Safe, escape},
 };
+use axum::{
+    http::{HeaderName, HeaderValue, StatusCode, header},
+    response::Response,
+};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use handoff_schemas::{Code, Problem, Status, check::is_hidden};
-use http::{HeaderName, HeaderValue, StatusCode, header};
+use handoff_status::{Hint, HintPart};
 use sha2::{Digest, Sha256};
-
-use crate::wire::Response;
 
 pub(crate) const STYLE: &str = include_str!("../templates/style.css");
 
@@ -36,16 +38,16 @@ pub(crate) fn plain(status: StatusCode, body: Vec<u8>) -> Response {
 }
 
 pub(crate) fn redirect(to: &str) -> Response {
-    with(plain(StatusCode::SEE_OTHER, Vec::new()), header::LOCATION, to)
+    with_header(plain(StatusCode::SEE_OTHER, Vec::new()), header::LOCATION, to)
 }
 
-pub(crate) fn with(mut response: Response, name: HeaderName, value: &str) -> Response {
+pub(crate) fn with_header(mut response: Response, name: HeaderName, value: &str) -> Response {
     response.headers_mut().extend(HeaderValue::from_str(value).ok().map(|value| (name, value)));
     response
 }
 
 fn respond(status: StatusCode, kind: &str, body: Vec<u8>) -> Response {
-    let mut response = Response::new(body);
+    let mut response = Response::new(body.into());
     *response.status_mut() = status;
     let headers = [
         (header::CONTENT_TYPE, kind),
@@ -55,21 +57,24 @@ fn respond(status: StatusCode, kind: &str, body: Vec<u8>) -> Response {
         // Under `no-referrer`, a browser would post our own form with `Origin: null`.
         (header::REFERRER_POLICY, "same-origin"),
     ];
-    headers.into_iter().fold(response, |response, (name, value)| with(response, name, value))
+    headers.into_iter().fold(response, |response, (name, value)| with_header(response, name, value))
 }
 
 pub(crate) fn status_of(problem: &Problem) -> StatusCode {
-    match problem.code.status() {
-        _ if problem.code == Code::Usage => StatusCode::BAD_REQUEST,
-        Status::Refused => StatusCode::CONFLICT,
-        _ => StatusCode::SERVICE_UNAVAILABLE,
+    if problem.code == Code::Usage {
+        StatusCode::BAD_REQUEST
+    } else if problem.code.status() == Status::Refused {
+        StatusCode::CONFLICT
+    } else {
+        StatusCode::SERVICE_UNAVAILABLE
     }
 }
 
 /// Spells out what would be invisible or would reorder its neighbours, but for the marks that emoji and
 /// joined scripts need after a letter of their own.
 fn reveal_hidden(text: &str) -> String {
-    let (mut shown, mut before) = (String::with_capacity(text.len()), ' ');
+    let mut shown = String::with_capacity(text.len());
+    let mut before = ' ';
     for c in text.replace("\r\n", "\n").chars() {
         let follows_a_letter =
             || !before.is_ascii() && (!is_hidden(before) || (before, c) == ('\u{fe0f}', '\u{200d}'));
@@ -86,16 +91,49 @@ fn reveal_hidden(text: &str) -> String {
 
 /// One of our own messages, with its `names` set as code.
 pub(crate) fn worded(message: &str) -> Safe<String> {
-    let piece = |(index, piece): (usize, &str)| {
-        let Ok(piece) = escape(piece, Html);
-        if index % 2 == 1 { format!("<code>{piece}</code>") } else { piece.to_string() }
-    };
+    let piece = |(index, piece): (usize, &str)| if index % 2 == 1 { code(piece) } else { escaped(piece) };
     Safe(message.split('`').enumerate().map(piece).collect())
+}
+
+/// A hint for a `<pre>`, with each command set as code.
+pub(crate) fn hint(hint: &Hint) -> Safe<String> {
+    let part = |part: &HintPart| match part {
+        HintPart::Text(text) => escaped(text),
+        HintPart::Mention(command) | HintPart::Command(command) => code(command),
+        HintPart::Choice(command, None) => format!("\n  {}", code(command)),
+        HintPart::Choice(command, Some(outcome)) => {
+            format!("\n  {}    ({})", code(command), escaped(outcome))
+        }
+    };
+    Safe(hint.parts().iter().map(part).collect())
+}
+
+fn code(text: impl Display) -> String {
+    format!("<code>{}</code>", escaped(text))
+}
+
+pub(crate) fn escaped(text: impl Display) -> String {
+    let Ok(escaped) = escape(text, Html);
+    escaped.to_string()
 }
 
 #[cfg(test)]
 mod tests {
+    use handoff_status::NextCommand;
+
     use super::*;
+
+    #[test]
+    fn a_hint_has_its_commands_as_code_and_brings_no_markup() {
+        let run = || "<a>/b".to_owned();
+        let value = Hint::new("see <b> in ")
+            .mention(NextCommand::Show(run()))
+            .choice_for(NextCommand::Run(run()), "sends");
+        assert_eq!(
+            hint(&value).0,
+            "see &#60;b&#62; in <code>executor show &#60;a&#62;/b</code>\n  <code>executor run &#60;a&#62;/b</code>    (sends)"
+        );
+    }
 
     #[test]
     fn only_the_joiners_of_emoji_and_spelling_stay_unseen() {

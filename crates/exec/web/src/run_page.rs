@@ -3,16 +3,16 @@
 use std::{collections::HashMap, path::Path};
 
 use askama::Template;
-use handoff_schemas::{Code, Problem, Status, plan::ArtifactKind, text, transcript::Role};
+use axum::{http::StatusCode, response::Response};
+use handoff_schemas::{Code, Problem, RunId, Status, plan::ArtifactKind, text, transcript::Role};
 use handoff_status::{
     RunState, World,
     review::{self, Description, Mark, Verdict, VerdictRequest},
 };
 use handoff_store::SealedRun;
-use http::StatusCode;
 use url::form_urlencoded;
 
-use crate::{badge::Badge, markdown, page, wire::Response};
+use crate::{Backend, badge::Badge, markdown, page};
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -41,43 +41,38 @@ pub(crate) fn file(world: &dyn World, folder: &Path, name: &str) -> Result<Optio
     Ok(run.files().get(name).map(|bytes| page::plain(StatusCode::OK, bytes.clone())))
 }
 
-pub(crate) fn post(
+pub(crate) fn post_verdict(
+    backend: &dyn Backend,
     world: &dyn World,
     folder: &Path,
     root: &str,
-    id: &str,
+    id: RunId,
     form: &[u8],
 ) -> Result<Response, Problem> {
     let form: HashMap<_, _> = form_urlencoded::parse(form).collect();
     let field = |name: &str| form.get(name).map_or("", |value| value.trim());
-    let (by, reason) = (field("by"), field("reason"));
+    let by = field("by");
+    let reason = field("reason");
     let verdict =
         [Verdict::Approve, Verdict::Reject].into_iter().find(|it| it.to_string() == field("verdict"));
-    let verdict =
-        verdict.ok_or_else(|| Problem::new(Code::Usage, "the form names no verdict", "use the run's page"));
-    let recorded = verdict.and_then(|verdict| {
-        let by = if by.is_empty() { "a visitor to the review page" } else { by };
-        handoff_execution::record_verdict(
-            world,
-            folder,
-            &VerdictRequest { verdict, seal: Some(field("seal")), by, reason, key: None, may_sign: false },
-        )
-    });
+    let recorded = match verdict {
+        Some(verdict) => {
+            let by = if by.is_empty() { "a visitor to the review page" } else { by };
+            let request =
+                VerdictRequest { verdict, seal: Some(field("seal")), by, reason, key: None, may_sign: false };
+            backend.record_verdict(world, folder, &request)
+        }
+        None => Err(Problem::new(Code::Usage, "the form names no verdict", "use the run's page")),
+    };
     match recorded {
-        Ok(recorded) => {
-            tracing::info!(
-                "{}: saved {}",
-                folder.display(),
-                recorded.file.file_name().unwrap_or_default().display()
-            );
+        Ok(file) => {
+            tracing::info!("{}: saved {}", folder.display(), file.file_name().unwrap_or_default().display());
             Ok(page::redirect(&format!("./{id}")))
         }
         Err(problem) => {
             let run = &review::describe(world, folder)?;
-            Ok(page::html(
-                page::status_of(&problem),
-                &RunPage { root, run, refusal: Some(&problem), unrecorded: None, by, reason },
-            ))
+            let page = RunPage { root, run, refusal: Some(&problem), unrecorded: None, by, reason };
+            Ok(page::html(page::status_of(&problem), &page))
         }
     }
 }
@@ -109,8 +104,10 @@ impl RunPage<'_> {
     }
 
     fn effects_heading(&self) -> &str {
+        if self.run.can_approve {
+            return "If you approve";
+        }
         match self.run.line.status {
-            _ if self.run.can_approve => "If you approve",
             Status::Sealed | Status::Deferred => "What will happen",
             Status::Published => "What happened",
             _ => "Steps",

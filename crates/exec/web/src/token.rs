@@ -8,52 +8,47 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use handoff_schemas::{Code, Digest, Problem, text};
+use handoff_schemas::{Digest, text};
 
-const CHARS: std::ops::RangeInclusive<usize> = 20..=256;
+use crate::StartError;
+
+pub(crate) const TOKEN_CHARS: std::ops::RangeInclusive<usize> = 20..=256;
 
 #[derive(Clone)]
 pub struct Token(String);
 
 impl Token {
-    pub fn fresh() -> Result<Self, Problem> {
+    pub fn generate() -> Result<Self, StartError> {
         let mut bytes = [0; 24];
-        getrandom::fill(&mut bytes).map_err(|error| {
-            Problem::new(
-                Code::Unavailable,
-                format!("the system gave no random bytes: {error}"),
-                "use --token-file",
-            )
-        })?;
+        getrandom::fill(&mut bytes).map_err(StartError::NoRandomness)?;
         Ok(Self(URL_SAFE_NO_PAD.encode(bytes)))
     }
 
     /// The token in a file, which is made, for its owner alone, if it is absent.
-    pub fn kept_in(path: &Path) -> Result<Self, Problem> {
-        let fresh = Self::fresh()?;
-        let read = || match handoff_home::read_file(path, 4 * CHARS.end()) {
+    pub fn load_or_create(path: &Path) -> Result<Self, StartError> {
+        let file_error = |source| StartError::TokenFile { path: path.into(), source };
+        let bytes = match handoff_home::read_file(path, 4 * TOKEN_CHARS.end()) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
-                writeln!(file, "{}", fresh.0).and_then(|()| file.sync_all()).map(|()| fresh.0)
+                let token = Self::generate()?;
+                token.save_new(path).map_err(file_error)?;
+                return Ok(token);
             }
-            read => text::decode(&read?).map_err(io::Error::other),
+            read => read.map_err(file_error)?,
         };
-        let refuse = |cause: String| {
-            let hint =
-                "name a file that does not exist yet, in a folder that does, and a token is made for it";
-            Problem::new(Code::Usage, format!("{}: {cause}", path.display()), hint)
-        };
-        let token = read().map_err(|error| refuse(error.to_string()))?.trim().to_owned();
+        let text = text::decode(&bytes).map_err(|error| file_error(io::Error::other(error.to_string())))?;
+        let token = text.trim();
         // These need no escape in an address or a cookie.
         let is_plain = token.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        if !is_plain || !CHARS.contains(&token.len()) {
-            return Err(refuse(format!(
-                "a token is {} to {} letters, digits, - and _",
-                CHARS.start(),
-                CHARS.end()
-            )));
+        if !is_plain || !TOKEN_CHARS.contains(&token.len()) {
+            return Err(StartError::BadToken(path.into()));
         }
-        Ok(Self(token))
+        Ok(Self(token.to_owned()))
+    }
+
+    fn save_new(&self, path: &Path) -> io::Result<()> {
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+        writeln!(file, "{}", self.0)?;
+        file.sync_all()
     }
 
     pub fn reveal(&self) -> &str {

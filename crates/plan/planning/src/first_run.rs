@@ -41,8 +41,8 @@ fn first_run<A: Author>(
     slot: Option<Slot>,
     author_for: impl FnOnce(Slot) -> A,
 ) -> Result<PathBuf, Problem> {
-    Pause::require_none(&RealDisk, &home.runs(), job)?;
-    let runs = JobRuns::lock(&RealDisk, &home.runs(), &job.name)?;
+    Pause::require_none(&RealDisk, home.runs(), job)?;
+    let runs = JobRuns::lock(&RealDisk, home.runs(), &job.name)?;
     let mut run = RunId::first(slot.unwrap_or_else(|| Slot::at(Utc::now())));
     require_open_slot(home, job, run.slot)?;
     while runs.holds(run)? {

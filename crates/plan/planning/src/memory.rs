@@ -29,7 +29,7 @@ pub(crate) struct Memory {
 impl Memory {
     pub fn of(home: &Home, job: &Job, run: RunId) -> Result<Self, Problem> {
         let began = Instant::now();
-        let history_of = |name| RunHistory::of(&RealDisk, &home.runs(), name, home.now());
+        let history_of = |name| RunHistory::of(&RealDisk, home.runs(), name, home.now());
         let mut history = Vec::new();
         for name in job.names() {
             history.extend(history_of(name).published_before(run.slot, job.history.max(1) as usize)?);

@@ -11,7 +11,7 @@ use handoff_sys::disk::RealDisk;
 pub(crate) fn closed_slots(home: &Home, job: &Job) -> Result<BTreeMap<Slot, Name>, Problem> {
     let mut closed = BTreeMap::new();
     for name in job.names() {
-        let history = RunHistory::of(&RealDisk, &home.runs(), name, home.now());
+        let history = RunHistory::of(&RealDisk, home.runs(), name, home.now());
         let mut slots = history.pruned_slots()?;
         if *name != job.name {
             slots.extend(history.runs()?.iter().map(|run| run.slot));

@@ -7,7 +7,7 @@ use std::{path::PathBuf, time::Duration};
 
 use chrono::{DateTime, Utc};
 use handoff_home::Home;
-use handoff_scheduler::{Due, ScheduleState, TickReporter, folder_name, within};
+use handoff_scheduler::{Due, ScheduleState, TickReporter, folder_name, with_deadline};
 use handoff_schemas::{Name, Problem, RunId, Slot, Status, job::Job, result::Line, text};
 use handoff_store::{JobRuns, Pause, RunHistory};
 use handoff_sys::disk::{Disk, RealDisk};
@@ -28,7 +28,7 @@ const SPARE_TIME: Duration = Duration::from_secs(3600);
 pub fn due(home: &Home, name: &str) -> Due {
     let job = usable_job(home, name);
     // The worker reads the state again, and reports what is wrong with it.
-    let Ok(state) = ScheduleState::load(&RealDisk, &home.runs(), &folder_name(name)) else {
+    let Ok(state) = ScheduleState::load(&RealDisk, home.runs(), &folder_name(name)) else {
         return Some("unreadable".into());
     };
     let usability_changed = job.as_ref().err() != state.unusable.as_ref();
@@ -40,8 +40,8 @@ pub fn due(home: &Home, name: &str) -> Due {
 
 fn has_work(home: &Home, job: &Job, state: &ScheduleState) -> bool {
     let is_time = state.next_work(job).is_some_and(|time| time <= home.now());
-    let is_paused = || matches!(Pause::on_job(&RealDisk, &home.runs(), job), Ok(Some(_)));
-    (is_time || !state.knows(job) || state.under_way().is_some()) && !is_paused()
+    let is_paused = || matches!(Pause::on_job(&RealDisk, home.runs(), job), Ok(Some(_)));
+    (is_time || !state.knows(job) || state.slot_in_progress().is_some()) && !is_paused()
 }
 
 fn usable_job(home: &Home, name: &str) -> Result<Job, Problem> {
@@ -54,11 +54,11 @@ fn usable_job(home: &Home, name: &str) -> Result<Job, Problem> {
 
 pub fn tick(home: &Home, name: &str, reporter: &TickReporter<'_>) -> Result<(), Problem> {
     let folder = folder_name(name);
-    let Some(runs) = JobRuns::try_lock(&RealDisk, &home.runs(), &folder)? else {
+    let Some(runs) = JobRuns::try_lock(&RealDisk, home.runs(), &folder)? else {
         tracing::debug!(job = name, "another planner has the job, so this tick leaves it");
         return Ok(());
     };
-    let before = ScheduleState::load(&RealDisk, &home.runs(), &folder)?;
+    let before = ScheduleState::load(&RealDisk, home.runs(), &folder)?;
     let mut state = before.clone();
     let job = usable_job(home, name);
     state.unusable = job.as_ref().err().cloned();
@@ -102,26 +102,26 @@ impl Backlog<'_, '_> {
             self.inherit_from_former_names()?;
         }
         // We hold the lock, so the planner that began this attempt is gone.
-        match self.state.under_way() {
-            Some(slot) if has_run(slot)? => self.state.served(slot),
+        match self.state.slot_in_progress() {
+            Some(slot) if has_run(slot)? => self.state.mark_planned(slot),
             Some(_) => self.record_failure(PlanError::Interrupted.into()),
             None => {}
         }
         // Slots that fall due meanwhile are the next worker's, which reads the job afresh.
         let now = Slot::at(home.now()).time();
         let is_new_job = *self.state == ScheduleState::default();
-        while Pause::on_job(&RealDisk, &home.runs(), job)?.is_none() {
+        while Pause::on_job(&RealDisk, home.runs(), job)?.is_none() {
             let Some(slot) = self.next_slot(now) else { break };
             if has_run(slot)? {
                 tracing::debug!(job = %job.name, %slot, "the slot has a run already");
-                self.state.served(slot);
+                self.state.mark_planned(slot);
             } else if is_new_job && let Some(old) = removed_job_that_served(home, slot) {
-                reporter.remark(&format!(
+                tracing::warn!(
                     "{}: {} is not planned, because `{old}` served it and may be this job's old name",
                     job.name,
                     text::time(slot)
-                ));
-                self.state.served(slot);
+                );
+                self.state.mark_planned(slot);
             } else {
                 self.attempt(slot)?;
             }
@@ -132,7 +132,7 @@ impl Backlog<'_, '_> {
     /// A job that was renamed owes what it owed under its last name.
     fn inherit_from_former_names(&mut self) -> Result<(), Problem> {
         for name in &self.job.formerly {
-            let former = ScheduleState::load(&RealDisk, &self.home.runs(), name)?;
+            let former = ScheduleState::load(&RealDisk, self.home.runs(), name)?;
             if former.watermark() > self.state.watermark() {
                 *self.state = former;
                 self.state.unusable = None;
@@ -148,7 +148,7 @@ impl Backlog<'_, '_> {
         if self.state.missed_total > missed_before
             && let Some(missed) = self.state.missed
         {
-            self.reporter.remark(&format!("{}: {missed}", self.job.name));
+            tracing::warn!("{}: {missed}", self.job.name);
         }
         slot
     }
@@ -160,14 +160,14 @@ impl Backlog<'_, '_> {
         let limit = time_limit(job);
         // Saved before the work, so that a planner which is killed every time still runs out of attempts.
         self.state.begin(slot, home.now() + limit);
-        self.state.save(&RealDisk, &home.runs(), &job.name)?;
+        self.state.save(&RealDisk, home.runs(), &job.name)?;
 
         let run = RunId::first(Slot::at(slot));
         let mut author = ModelAuthor::new(ModelChain::for_job(home, job, run.slot).with_permit(permit));
-        let result = within(limit, || self.make_run(run, &mut author));
+        let result = with_deadline(limit, || self.make_run(run, &mut author));
         match result {
             Ok(folder) => {
-                self.state.served(slot);
+                self.state.mark_planned(slot);
                 self.reporter.line(&Line::new(&folder, Status::Sealed));
             }
             Err(problem) => self.record_failure(problem),
@@ -184,7 +184,7 @@ impl Backlog<'_, '_> {
         let memory = self.memory.insert(memory);
         let request = RunRequest { home, job, run, memory, replaces: None };
         let folder = attempt::make_run(request, runs, author)?;
-        match RunHistory::of(&RealDisk, &home.runs(), &job.name, home.now()).summary(run) {
+        match RunHistory::of(&RealDisk, home.runs(), &job.name, home.now()).summary(run) {
             Ok(Some(summary)) => memory.reserve(&summary),
             // The run is sealed all the same. The next slot reads the history again, and reports what is wrong.
             Ok(None) | Err(_) => self.memory = None,
@@ -195,7 +195,7 @@ impl Backlog<'_, '_> {
     fn record_failure(&mut self, problem: Problem) {
         let problem = Problem { message: self.home.secrets.redact(&problem.message), ..problem };
         if let Some(failure) = self.state.fail(self.job, problem, self.home.now()) {
-            self.reporter.failure(failure.told(&self.job.name));
+            self.reporter.failure(failure.to_problem(&self.job.name));
         }
     }
 }
@@ -204,15 +204,15 @@ impl Backlog<'_, '_> {
 fn removed_job_that_served(home: &Home, slot: DateTime<Utc>) -> Option<String> {
     let run = RunId::first(Slot::at(slot));
     // If the folder cannot be listed, the attempt that follows fails and says so.
-    let mut names = RealDisk.list(&home.runs()).ok()?.into_iter().map(|(name, _)| name);
-    names.find(|name| home.paths().runs().run(name, run).exists() && !home.job_path(name).exists())
+    let mut names = RealDisk.list(home.runs()).ok()?.into_iter().map(|(name, _)| name);
+    names.find(|name| home.runs().run(name, run).exists() && !home.job_path(name).exists())
 }
 
 /// Saves the state, and has the executor look at it and at any new run.
 fn save_and_wake(home: &Home, state: &ScheduleState, job: &Name) -> Result<(), Problem> {
     let runs = home.runs();
-    state.save(&RealDisk, &runs, job)?;
-    handoff_store::wake(&RealDisk, &runs);
+    state.save(&RealDisk, runs, job)?;
+    handoff_store::wake(&RealDisk, runs);
     Ok(())
 }
 

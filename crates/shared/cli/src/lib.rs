@@ -56,6 +56,11 @@ impl Terminal {
         print_json(line);
         line.status
     }
+
+    /// Reports a command that worked, and that was about no run.
+    pub fn report_finished(&self) -> Status {
+        self.report(&Line { run: None, status: Status::Finished, url: None, error: None })
+    }
 }
 
 /// The exit code of the status that most needs a person.

@@ -105,12 +105,8 @@ impl Home {
         self.paths.resolve(path)
     }
 
-    pub fn runs(&self) -> PathBuf {
-        self.paths.runs().to_path_buf()
-    }
-
-    pub fn ledger(&self) -> PathBuf {
-        self.paths.ledger().to_path_buf()
+    pub fn runs(&self) -> &RunsFolder {
+        self.paths.runs()
     }
 
     /// The names of the job files, sorted. Some may not be valid names.
@@ -247,7 +243,7 @@ mod tests {
     #[test]
     fn a_run_is_found_by_its_label_or_its_path() {
         let (_folder, home) = home_with(&[]);
-        let run = home.paths().runs().run("news", "2027-01-04T070000Z".parse().unwrap());
+        let run = home.runs().run("news", "2027-01-04T070000Z".parse().unwrap());
         fs::create_dir_all(&run).unwrap();
         for name in [Path::new("news/2027-01-04T070000Z/"), Path::new("runs/news/2027-01-04T070000Z"), &run] {
             assert_eq!(home.find_run(name).unwrap(), run);

@@ -26,7 +26,7 @@ pub struct Delivery {
     pub tags: Vec<String>,
     pub language: Option<Language>,
     pub body: Option<String>,
-    /// What the body is. A notice's is no artifact.
+    /// What the body is. A notification's is no artifact.
     pub artifact: Option<PlannedArtifact>,
     /// The addresses that earlier steps gave back.
     pub urls: BTreeMap<Name, String>,
@@ -37,8 +37,8 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// A notice to an operator: a title and a plain text. `key` tells one notice from another.
-    pub fn notice(
+    /// A message to an operator: a title and a plain text. `key` tells one notification from another.
+    pub fn notification(
         job: Name,
         run: RunId,
         step: String,

@@ -8,7 +8,7 @@ use std::{
 };
 
 /// Ends this worker, and the commands that it started, if `work` outlasts every time limit of its own.
-pub fn within<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
+pub fn with_deadline<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
     let (_working, ended) = mpsc::channel::<()>();
     thread::spawn(move || {
         if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {

@@ -2,7 +2,7 @@
 //!
 //! A tick looks over every job, which costs little, and starts a process of its own for each that has
 //! work: see [`Tick::run`]. The planner's side of a job is its [`ScheduleState`], which the executor reads too,
-//! so that it can tell of failures that left no run.
+//! so that it can report failures that left no run.
 
 mod deadline;
 mod reporter;
@@ -10,13 +10,13 @@ mod schedule_state;
 mod tick;
 mod workers;
 
-pub use deadline::within;
+pub use deadline::with_deadline;
 use handoff_schemas::{Digest, Name};
 pub use reporter::TickReporter;
-pub use schedule_state::{Failure, Missed, ON_TIME, ScheduleState};
+pub use schedule_state::{MissedSlots, ON_TIME, PlanningFailure, ScheduleState};
 pub use tick::{Due, Tick};
 
-/// The name of a job's folders. A file whose name no job may have still needs a place for its trouble.
+/// The name of a job's folders. A file whose name no job may have still needs a place for its alerts.
 pub fn folder_name(job: &str) -> Name {
     let stand_in =
         || format!("misnamed-{}", Digest::of(job).short()).parse().expect("hex digits fit in a name");

@@ -4,9 +4,8 @@
 //! before it starts, so a planner that crashes every time still runs out of them. Losing the file makes
 //! the job a new one.
 
-use std::path::{Path, PathBuf};
-
 use chrono::{DateTime, TimeDelta, Utc};
+use handoff_home::RunsFolder;
 use handoff_schedule::Schedule;
 use handoff_schemas::{
     Name, Problem,
@@ -31,18 +30,18 @@ pub struct ScheduleState {
     /// Every slot up to here was tried, or missed.
     #[serde(rename = "through")]
     watermark: DateTime<Utc>,
-    trying: Option<Trying>,
+    trying: Option<CurrentSlot>,
     /// The last attempt that failed.
-    pub failure: Option<Failure>,
+    pub failure: Option<PlanningFailure>,
     /// The last stretch of missed slots.
-    pub missed: Option<Missed>,
+    pub missed: Option<MissedSlots>,
     pub missed_total: u64,
     /// Why the planner cannot use the job's file.
     pub unusable: Option<Problem>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Trying {
+struct CurrentSlot {
     slot: DateTime<Utc>,
     attempts: u32,
     retry_at: DateTime<Utc>,
@@ -51,7 +50,7 @@ struct Trying {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
+pub struct PlanningFailure {
     pub slot: DateTime<Utc>,
     pub attempt: u32,
     /// `None` once the slot has been given up.
@@ -62,7 +61,7 @@ pub struct Failure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Missed {
+pub struct MissedSlots {
     pub count: usize,
     pub first: DateTime<Utc>,
     pub last: DateTime<Utc>,
@@ -70,12 +69,12 @@ pub struct Missed {
 }
 
 impl ScheduleState {
-    pub fn load(disk: &dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
-        Ok(state::load(disk, &path(runs, job))?.unwrap_or_default())
+    pub fn load(disk: &dyn Disk, runs: &RunsFolder, job: &Name) -> Result<Self, Problem> {
+        Ok(state::load(disk, &runs.job(job).schedule_state_file())?.unwrap_or_default())
     }
 
-    pub fn save(&self, disk: &dyn Disk, runs: &Path, job: &Name) -> Result<(), Problem> {
-        state::save(disk, &path(runs, job), self)
+    pub fn save(&self, disk: &dyn Disk, runs: &RunsFolder, job: &Name) -> Result<(), Problem> {
+        state::save(disk, &runs.job(job).schedule_state_file(), self)
     }
 
     /// Whether a tick has seen the job's schedule as it is now.
@@ -88,7 +87,7 @@ impl ScheduleState {
     }
 
     /// The slot of an attempt that has not reported back.
-    pub fn under_way(&self) -> Option<DateTime<Utc>> {
+    pub fn slot_in_progress(&self) -> Option<DateTime<Utc>> {
         self.trying.filter(|trying| trying.busy_until.is_some()).map(|trying| trying.slot)
     }
 
@@ -96,7 +95,7 @@ impl ScheduleState {
     pub fn next_work(&self, job: &Job) -> Option<DateTime<Utc>> {
         let next_slot = || job.schedule.as_ref()?.next_after(self.watermark);
         match self.trying {
-            Some(Trying { busy_until: Some(end), .. }) => Some(end),
+            Some(CurrentSlot { busy_until: Some(end), .. }) => Some(end),
             Some(trying) if job.catch_up == CatchUp::All => Some(trying.retry_at),
             Some(trying) => next_slot().into_iter().chain([trying.retry_at]).min(),
             None => next_slot(),
@@ -136,30 +135,37 @@ impl ScheduleState {
     pub fn begin(&mut self, slot: DateTime<Utc>, busy_until: DateTime<Utc>) {
         let attempts =
             self.trying.filter(|trying| trying.slot == slot).map_or(0, |trying| trying.attempts) + 1;
-        self.trying = Some(Trying { slot, attempts, retry_at: busy_until, busy_until: Some(busy_until) });
+        self.trying =
+            Some(CurrentSlot { slot, attempts, retry_at: busy_until, busy_until: Some(busy_until) });
         self.watermark = self.watermark.max(slot);
     }
 
     /// The slot has a run, whoever made it.
-    pub fn served(&mut self, slot: DateTime<Utc>) {
-        (self.trying, self.watermark) = (None, self.watermark.max(slot));
-        self.failure.iter_mut().for_each(|failure| failure.is_over = true);
+    pub fn mark_planned(&mut self, slot: DateTime<Utc>) {
+        self.trying = None;
+        self.watermark = self.watermark.max(slot);
+        if let Some(failure) = &mut self.failure {
+            failure.is_over = true;
+        }
     }
 
     /// Ends the attempt under way. Returns its failure, unless that only repeats the one before.
-    pub fn fail(&mut self, job: &Job, problem: Problem, now: DateTime<Utc>) -> Option<&Failure> {
-        let Trying { slot, attempts, .. } = self.trying?;
+    pub fn fail(&mut self, job: &Job, problem: Problem, now: DateTime<Utc>) -> Option<&PlanningFailure> {
+        let CurrentSlot { slot, attempts, .. } = self.trying?;
         let wait = (FIRST_WAIT * 3_i32.pow(attempts.min(8) - 1)).min(WAIT_MAX);
         let retry_at = (attempts < job.attempts).then_some(now + wait);
-        self.trying = retry_at.map(|retry_at| Trying { slot, attempts, retry_at, busy_until: None });
-        let is_repeat = |last: &Failure| last.slot == slot && last.problem.code == problem.code;
+        self.trying = retry_at.map(|retry_at| CurrentSlot { slot, attempts, retry_at, busy_until: None });
+        let is_repeat = |last: &PlanningFailure| last.slot == slot && last.problem.code == problem.code;
         let is_news = retry_at.is_none() || !self.failure.as_ref().is_some_and(is_repeat);
-        self.failure = Some(Failure { slot, attempt: attempts, retry_at, is_over: false, problem });
+        self.failure = Some(PlanningFailure { slot, attempt: attempts, retry_at, is_over: false, problem });
         self.failure.as_ref().filter(|_| is_news)
     }
 
     fn give_up(&mut self) {
-        if let Some((_, failure)) = self.trying.take().zip(self.failure.as_mut()) {
+        let abandoned = self.trying.take();
+        if abandoned.is_some()
+            && let Some(failure) = &mut self.failure
+        {
             failure.retry_at = None;
         }
     }
@@ -172,14 +178,14 @@ impl ScheduleState {
         };
         let slots = schedule.slots_after(self.watermark).take_while(|slot| *slot <= last);
         let count = slots.take(MISSES_COUNTED_MAX).count();
-        self.missed = Some(Missed { count, first, last, noticed_at: now });
+        self.missed = Some(MissedSlots { count, first, last, noticed_at: now });
         self.missed_total += count as u64;
     }
 }
 
-impl Failure {
+impl PlanningFailure {
     /// The problem, with what ticks will do about it.
-    pub fn told(&self, job: &Name) -> Problem {
+    pub fn to_problem(&self, job: &Name) -> Problem {
         let slot = text::time(self.slot);
         let next = match self.retry_at {
             Some(time) => format!("a tick tries again at {}; to try now", text::time(time)),
@@ -190,9 +196,10 @@ impl Failure {
     }
 }
 
-impl std::fmt::Display for Missed {
+impl std::fmt::Display for MissedSlots {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (first, last) = (text::time(self.first), text::time(self.last));
+        let first = text::time(self.first);
+        let last = text::time(self.last);
         match self.count {
             1 => write!(f, "missed 1 slot, {first}"),
             MISSES_COUNTED_MAX => {
@@ -201,8 +208,4 @@ impl std::fmt::Display for Missed {
             count => write!(f, "missed {count} slots, from {first} to {last}"),
         }
     }
-}
-
-fn path(runs: &Path, job: &Name) -> PathBuf {
-    runs.join(&**job).join(".agenda.json")
 }

@@ -13,7 +13,6 @@ use std::{
 use chrono::{DateTime, Utc};
 use handoff_home::Home;
 use handoff_schemas::{Problem, Status};
-use handoff_store::WAKE_FILE;
 
 use crate::{TickReporter, workers::WorkerPool};
 
@@ -26,11 +25,13 @@ pub struct Tick<'a> {
     pub now: Option<DateTime<Utc>>,
     /// How long to go on looking, even with nothing to do.
     pub linger: Duration,
-    pub jobs: Jobs,
+    /// Passed on to the workers.
+    pub is_verbose: bool,
+    pub jobs: JobLister,
 }
 
 /// The one job that was named, or else all that a tick looks after.
-pub type Jobs = fn(&Home, Option<&str>) -> Result<Vec<String>, Problem>;
+pub type JobLister = fn(&Home, Option<&str>) -> Result<Vec<String>, Problem>;
 
 /// `Some` if a job has work, with a text that changes when there is more.
 pub type Due = Option<String>;
@@ -47,10 +48,14 @@ impl Tick<'_> {
         let home = self.open()?;
         let names = (self.jobs)(&home, job)?;
         match job {
-            Some(job) => work(&home, job, reporter).unwrap_or_else(|problem| reporter.failure(problem)),
+            Some(job) => {
+                if let Err(problem) = work(&home, job, reporter) {
+                    reporter.failure(problem);
+                }
+            }
             None => self.supervise(home, names, due, reporter),
         }
-        Ok(if reporter.went_wrong() { Status::Failed } else { Status::Finished })
+        Ok(if reporter.has_failed() { Status::Failed } else { Status::Finished })
     }
 
     fn supervise(
@@ -64,14 +69,15 @@ impl Tick<'_> {
         let begun = Instant::now();
         let is_over = |workers: &WorkerPool<'_>| !workers.is_busy() && begun.elapsed() >= self.linger;
         loop {
-            let (looked, woken) = (Instant::now(), last_wake(&home));
+            let looked = Instant::now();
+            let woken = last_wake(&home);
             workers.enqueue(jobs, |job| due(&home, job));
             let was_busy = workers.is_busy();
             let is_woken = || looked.elapsed() > LOOK_GAP_MIN && last_wake(&home) != woken;
             while !is_over(&workers) && looked.elapsed() < LOOK_EVERY && !is_woken() {
                 let pause = if workers.is_busy() { workers.youngest_age() / 4 } else { LOOK_EVERY };
                 thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(100)));
-                workers.turn();
+                workers.poll();
             }
             if is_over(&workers) && !was_busy && last_wake(&home) == woken {
                 return;
@@ -88,5 +94,5 @@ impl Tick<'_> {
 }
 
 fn last_wake(home: &Home) -> Option<SystemTime> {
-    fs::metadata(home.runs().join(WAKE_FILE)).and_then(|file| file.modified()).ok()
+    fs::metadata(home.runs().wake_file()).and_then(|file| file.modified()).ok()
 }

@@ -58,19 +58,19 @@ impl<'a> WorkerPool<'a> {
     }
 
     /// Collects the workers that have ended, and starts as many as there is room for.
-    pub fn turn(&mut self) {
+    pub fn poll(&mut self) {
         self.workers.retain_mut(|worker| match worker.child.try_wait() {
             Ok(None) => true,
             Ok(Some(ending)) => {
                 if !ending.success() {
-                    self.reporter.note_wrong();
+                    self.reporter.mark_failed();
                 }
                 if ending.code().is_none() {
-                    self.reporter
-                        .remark(&format!("{}: its process was ended from outside ({ending})", worker.job));
+                    tracing::warn!("{}: its process was ended from outside ({ending})", worker.job);
                 }
                 false
             }
+            // The child cannot be waited for, so there is nothing more to learn of it.
             Err(_) => false,
         });
         while self.workers.len() < WORKERS_MAX
@@ -96,6 +96,9 @@ impl<'a> WorkerPool<'a> {
         let upgraded = own.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
         let mut command = upgraded.map_or_else(|| Command::new(&own), Command::new);
         command.arg("tick").arg("--home").arg(self.tick.home).stdin(Stdio::null());
+        if self.tick.is_verbose {
+            command.arg("--verbose");
+        }
         command.args(self.tick.now.map(|now| format!("--now={}", now.to_rfc3339()))).args(["--", job]);
         Ok(command)
     }

@@ -2,7 +2,7 @@
 //!
 //! A run goes on without them, so nothing else would tell a dead feed from a quiet one.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use handoff_home::JobFolder;
@@ -24,14 +24,14 @@ pub struct DeadInput {
 }
 
 impl DeadInputs {
-    pub fn read(disk: &dyn Disk, job_folder: &Path) -> Result<Self, Problem> {
-        Ok(state::load(disk, &JobFolder::new(job_folder).dead_inputs_file())?.unwrap_or_default())
+    pub fn read(disk: &dyn Disk, job_folder: &JobFolder) -> Result<Self, Problem> {
+        Ok(state::load(disk, &job_folder.dead_inputs_file())?.unwrap_or_default())
     }
 
     /// Takes in a reading of every input. The caller holds the job's lock.
     pub fn note(
         disk: &dyn Disk,
-        job_folder: &Path,
+        job_folder: &JobFolder,
         inputs: &[PlannedInput],
         now: DateTime<Utc>,
     ) -> Result<(), Problem> {
@@ -42,10 +42,6 @@ impl DeadInputs {
             Some((input.name.clone(), DeadInput { first, last: now, cause }))
         });
         let after = Self(dead.collect());
-        if after == before {
-            Ok(())
-        } else {
-            state::save(disk, &JobFolder::new(job_folder).dead_inputs_file(), &after)
-        }
+        if after == before { Ok(()) } else { state::save(disk, &job_folder.dead_inputs_file(), &after) }
     }
 }

@@ -29,8 +29,8 @@ pub struct RunHistory<'a> {
 }
 
 impl<'a> RunHistory<'a> {
-    pub fn of(disk: &'a dyn Disk, runs: &Path, job: &Name, now: DateTime<Utc>) -> Self {
-        Self { disk, folder: RunsFolder::new(runs).job(job), now }
+    pub fn of(disk: &'a dyn Disk, runs: &RunsFolder, job: &Name, now: DateTime<Utc>) -> Self {
+        Self { disk, folder: runs.job(job), now }
     }
 
     /// The newest published runs of slots before this one, newest first.

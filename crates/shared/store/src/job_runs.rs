@@ -1,6 +1,6 @@
 //! One job's folder of runs. Only the holder of its lock adds a run or removes one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use handoff_home::{JobFolder, RunsFolder};
 use handoff_schemas::{Code, Name, Problem, RunId, plan::TRANSCRIPT_FILE};
@@ -17,7 +17,7 @@ pub struct JobRuns<'a> {
 }
 
 impl<'a> JobRuns<'a> {
-    pub fn lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Self, Problem> {
+    pub fn lock(disk: &'a dyn Disk, runs: &RunsFolder, job: &Name) -> Result<Self, Problem> {
         Self::try_lock(disk, runs, job)?.ok_or_else(|| {
             Problem::new(
                 Code::Locked,
@@ -28,8 +28,8 @@ impl<'a> JobRuns<'a> {
     }
 
     /// `None` if another planner holds the lock.
-    pub fn try_lock(disk: &'a dyn Disk, runs: &Path, job: &Name) -> Result<Option<Self>, Problem> {
-        let folder = RunsFolder::new(runs).job(job);
+    pub fn try_lock(disk: &'a dyn Disk, runs: &RunsFolder, job: &Name) -> Result<Option<Self>, Problem> {
+        let folder = runs.job(job);
         let locked = disk.create_folders(&folder).and_then(|()| disk.try_lock(&folder.lock_file()));
         let lock = locked.map_err(|error| unavailable(&folder, &error))?;
         Ok(lock.map(|lock| Self { disk, job: job.clone(), folder, _lock: lock }))

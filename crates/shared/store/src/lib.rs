@@ -37,9 +37,6 @@ pub const SEAL_FILE: &str = "SHA256SUMS";
 /// The folder of a run that reviewers add their verdicts to. The seal does not cover it.
 pub const APPROVALS_FOLDER: &str = "approvals";
 
-/// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
-pub const WAKE_FILE: &str = ".wake";
-
 /// The most that a run's sealed files may add up to.
 const RUN_BYTES_MAX: usize = 256 << 20;
 
@@ -56,8 +53,8 @@ fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 /// Tells the executor that it may have work.
-pub fn wake(disk: &dyn Disk, runs: &Path) {
-    let path = RunsFolder::new(runs).wake_file();
+pub fn wake(disk: &dyn Disk, runs: &RunsFolder) {
+    let path = runs.wake_file();
     // If this fails, the executor's next tick still finds the work.
     let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
 }

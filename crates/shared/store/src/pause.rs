@@ -1,6 +1,6 @@
 //! Pauses. They are kept with the runs, which is the one place that both binaries can read.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
 use handoff_home::RunsFolder;
@@ -21,11 +21,11 @@ pub struct Pause {
 
 impl Pause {
     /// The pause that holds a job back: its own, or else the home's.
-    pub fn on(disk: &dyn Disk, runs: &Path, job: &Name) -> Result<Option<Self>, Problem> {
+    pub fn on(disk: &dyn Disk, runs: &RunsFolder, job: &Name) -> Result<Option<Self>, Problem> {
         Self::read(disk, runs, Some(job))?.map_or_else(|| Self::read(disk, runs, None), |own| Ok(Some(own)))
     }
 
-    pub fn read(disk: &dyn Disk, runs: &Path, job: Option<&Name>) -> Result<Option<Self>, Problem> {
+    pub fn read(disk: &dyn Disk, runs: &RunsFolder, job: Option<&Name>) -> Result<Option<Self>, Problem> {
         let path = path(runs, job);
         if !disk.exists(&path).map_err(|error| unavailable(&path, &error))? {
             return Ok(None);
@@ -36,20 +36,20 @@ impl Pause {
     }
 
     /// The same for a job that may have been renamed during its pause.
-    pub fn on_job(disk: &dyn Disk, runs: &Path, job: &Job) -> Result<Option<Self>, Problem> {
+    pub fn on_job(disk: &dyn Disk, runs: &RunsFolder, job: &Job) -> Result<Option<Self>, Problem> {
         let of_old_name = job.formerly.iter().find_map(|name| Self::read(disk, runs, Some(name)).transpose());
         of_old_name.transpose()?.map_or_else(|| Self::on(disk, runs, &job.name), |pause| Ok(Some(pause)))
     }
 
-    pub fn require_none(disk: &dyn Disk, runs: &Path, job: &Job) -> Result<(), Problem> {
+    pub fn require_none(disk: &dyn Disk, runs: &RunsFolder, job: &Job) -> Result<(), Problem> {
         Self::on_job(disk, runs, job)?.map_or(Ok(()), |pause| Err(pause.problem()))
     }
 
-    pub fn begin(&self, disk: &dyn Disk, runs: &Path) -> Result<(), Problem> {
+    pub fn begin(&self, disk: &dyn Disk, runs: &RunsFolder) -> Result<(), Problem> {
         state::save(disk, &path(runs, self.job.as_ref()), self)
     }
 
-    pub fn end(&self, disk: &dyn Disk, runs: &Path) -> Result<(), Problem> {
+    pub fn end(&self, disk: &dyn Disk, runs: &RunsFolder) -> Result<(), Problem> {
         let path = path(runs, self.job.as_ref());
         disk.remove(&path).and_then(|()| disk.sync(runs)).map_err(|error| unavailable(&path, &error))
     }
@@ -65,6 +65,6 @@ impl Pause {
     }
 }
 
-fn path(runs: &Path, job: Option<&Name>) -> PathBuf {
-    RunsFolder::new(runs).pause_file(job)
+fn path(runs: &RunsFolder, job: Option<&Name>) -> PathBuf {
+    runs.pause_file(job)
 }

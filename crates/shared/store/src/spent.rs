@@ -1,6 +1,5 @@
 //! A running count of the tokens that a job has spent, failed attempts included. Pruning leaves it alone.
 
-use std::path::Path;
 
 use handoff_home::JobFolder;
 use handoff_schemas::{Problem, transcript::Tokens};
@@ -17,11 +16,11 @@ pub struct Spent {
 }
 
 impl Spent {
-    pub fn read(disk: &dyn Disk, job_folder: &Path) -> Result<Self, Problem> {
-        Ok(state::load(disk, &JobFolder::new(job_folder).tokens_file())?.unwrap_or_default())
+    pub fn read(disk: &dyn Disk, job_folder: &JobFolder) -> Result<Self, Problem> {
+        Ok(state::load(disk, &job_folder.tokens_file())?.unwrap_or_default())
     }
 
-    pub(crate) fn add(disk: &dyn Disk, job_folder: &Path, transcript: &[u8]) -> Result<(), Problem> {
+    pub(crate) fn add(disk: &dyn Disk, job_folder: &JobFolder, transcript: &[u8]) -> Result<(), Problem> {
         #[derive(Deserialize)]
         struct Call {
             tokens: Tokens,
@@ -33,6 +32,6 @@ impl Spent {
             return Ok(());
         }
         let total = Self::read(disk, job_folder)?.total.saturating_add(last);
-        state::save(disk, &JobFolder::new(job_folder).tokens_file(), &Self { total, last })
+        state::save(disk, &job_folder.tokens_file(), &Self { total, last })
     }
 }

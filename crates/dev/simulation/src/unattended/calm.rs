@@ -1,7 +1,7 @@
 //! The end of a seed's story: faults stop, a person answers what is asked, and the job must come back.
 
-use handoff_monitor::JobState;
 use handoff_schemas::RunId;
+use handoff_status::JobState;
 use handoff_status::{RunState, list};
 
 use super::{

@@ -1,4 +1,4 @@
-//! The `World` and the `Host` that the real code is handed.
+//! The worlds that the real code is handed.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,7 +10,7 @@ use handoff_destinations::{Delivery, PreparedSend, SendPreview};
 use handoff_execution::SendingWorld;
 use handoff_home::{LedgerFolder, RunsFolder};
 use handoff_ledger::Ledger;
-use handoff_monitor::{Beat, Host};
+use handoff_monitor::{MonitorWorld, Ping};
 use handoff_schemas::{
     Digest, Name, Problem,
     check::Faults,
@@ -18,7 +18,7 @@ use handoff_schemas::{
     plan::Plan,
     result::Line,
 };
-use handoff_status::{JobFiles, Stamp, World};
+use handoff_status::{JobWorld, Stamp, World};
 use handoff_sys::disk::Disk;
 
 use super::{
@@ -114,7 +114,7 @@ impl SendingWorld for Process<'_> {
     }
 }
 
-impl JobFiles for Process<'_> {
+impl JobWorld for Process<'_> {
     fn shared(&self) -> &Shared {
         &self.machine.shared_file
     }
@@ -144,8 +144,8 @@ impl JobFiles for Process<'_> {
     }
 }
 
-impl Host for Process<'_> {
-    fn wrap_notice<'a>(
+impl MonitorWorld for Process<'_> {
+    fn prepare_notification<'a>(
         &'a self,
         _: Option<&'a Job>,
         _: &'a Destination,
@@ -154,20 +154,20 @@ impl Host for Process<'_> {
         Box::new(NoticePost { process: self, notice })
     }
 
-    fn ping(&self, _: &Job, beat: Beat, _: &Line) -> Result<(), String> {
+    fn ping(&self, _: &Job, kind: Ping, _: &Line) -> Result<(), String> {
         let machine = self.machine;
         self.proceed().map_err(|death| death.to_string())?;
-        if self.site == Site::OtherHost || beat == Beat::Log {
+        if self.site == Site::OtherHost || kind == Ping::Log {
             return Ok(());
         }
         if machine.is_out(Outage::Heartbeat) || machine.dice.fault_one_in(20) {
-            machine.meet(Case::PingUnheard, format_args!("{beat:?}"));
+            machine.meet(Case::PingUnheard, format_args!("{kind:?}"));
             machine.note_hidden_change();
             return Err("timed out".into());
         }
-        machine.log(format_args!("  ping {beat:?}"));
-        if beat == Beat::Success || !machine.has_flaw(Flaw::FailurePingDropped) {
-            machine.diary.borrow_mut().is_heartbeat_down = beat == Beat::Failure;
+        machine.log(format_args!("  ping {kind:?}"));
+        if kind == Ping::Success || !machine.has_flaw(Flaw::FailurePingDropped) {
+            machine.diary.borrow_mut().is_heartbeat_down = kind == Ping::Failure;
         }
         self.risk_crash(12, 4);
         Ok(())

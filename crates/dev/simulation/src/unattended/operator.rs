@@ -46,7 +46,11 @@ impl Machine {
     fn run_by_hand(&self, run: RunId) {
         self.meet(Case::ManualRun, run);
         let person = self.person();
-        self.log_line(&person, &handoff_monitor::run_and_ping(&person, &folder(run), &|_| {}));
+        let folder = folder(run);
+        let heartbeat = handoff_monitor::ManualRun::watch(&person, &folder);
+        let line = handoff_execution::run(&person, &folder);
+        heartbeat.ping_if_changed(&line);
+        self.log_line(&person, &line);
     }
 
     fn repair(&self, run: RunId) {

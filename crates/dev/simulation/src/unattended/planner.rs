@@ -71,8 +71,8 @@ impl Process<'_> {
         if !schedule_state.knows(job) {
             self.machine.diary.borrow_mut().agenda_begun = Some(now);
         }
-        match schedule_state.under_way() {
-            Some(slot) if self.has_run(runs, slot)? => schedule_state.served(slot),
+        match schedule_state.slot_in_progress() {
+            Some(slot) if self.has_run(runs, slot)? => schedule_state.mark_planned(slot),
             Some(_) => {
                 schedule_state.fail(job, Problem::new(Code::Interrupted, "it was ended", "look"), now);
             }
@@ -80,14 +80,14 @@ impl Process<'_> {
         }
         while let Some(slot) = schedule_state.advance(job, now) {
             if self.has_run(runs, slot)? {
-                schedule_state.served(slot);
+                schedule_state.mark_planned(slot);
                 continue;
             }
             schedule_state.begin(slot, now + TIME_LIMIT);
             self.machine.diary.borrow_mut().planning_limits.push(now + TIME_LIMIT);
             schedule_state.save(self, RUNS.as_ref(), &job.name)?;
             match self.plan(job, runs, Slot::at(slot)) {
-                Ok(()) => schedule_state.served(slot),
+                Ok(()) => schedule_state.mark_planned(slot),
                 Err(problem) => {
                     self.machine.meet(Case::PlanningFailed, &problem);
                     schedule_state.fail(job, problem, now);

@@ -33,7 +33,7 @@ impl Machine {
             process
         };
         let supervisor = start();
-        let jobs = watched_jobs(&supervisor);
+        let jobs = monitored_jobs(&supervisor);
         let Some(job) = jobs.iter().find(|job| due(&supervisor, job).is_some() && supervisor.is_alive())
         else {
             self.count(Case::TickNotDue);
@@ -51,7 +51,7 @@ impl Machine {
         }
         let hidden_changes = self.hidden_changes();
         let print = |line: &Line| self.log_line(&worker, line);
-        let ticked = tick(&worker, job, &TickReporter::new(&print, &|_| {}));
+        let ticked = tick(&worker, job, &TickReporter::new(&print));
         if let Some(problem) = ticked.as_ref().err().filter(|_| worker.is_alive()) {
             self.log(format_args!("  the tick stops: {problem}"));
         }

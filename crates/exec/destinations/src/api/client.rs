@@ -102,14 +102,18 @@ impl<'a> Client<'a> {
                     pauses += 1;
                     continue;
                 }
-                (Some(retry_reason), ..) => return Err(reply.held(retry_reason)),
+                (Some(retry_reason), ..) => return Err(reply.retryable(retry_reason)),
                 (None, _, Some(cause)) => return Err(Problem::new(Code::Unavailable, cause, UP_HINT).into()),
                 (None, 200..=299 | 400..=499, None) => return Ok(reply),
                 (None, 300..=399, None) => "no redirect is followed; put the final address in the job",
                 (None, ..) => UP_HINT,
             };
             let problem = reply.problem(Code::Unavailable, hint);
-            return Err(PreSendError { problem, retry_at: retry_at(reply.retry_after()) });
+            return Err(PreSendError::Retryable {
+                problem,
+                reason: None,
+                retry_at: retry_at(reply.retry_after()),
+            });
         }
     }
 

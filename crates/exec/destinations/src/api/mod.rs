@@ -76,7 +76,8 @@ pub struct Request {
 impl Request {
     /// `base` is the client's address, with any secret in it left out.
     pub fn new(base: impl ToString, path: impl Into<String>, body: Value) -> Self {
-        let (base, path) = (base.to_string(), path.into());
+        let base = base.to_string();
+        let path = path.into();
         let shown_url = if path.is_empty() { base } else { format!("{}{path}", base.trim_end_matches('/')) };
         Self { path, shown_url, headers: Vec::new(), body }
     }

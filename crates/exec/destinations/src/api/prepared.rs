@@ -24,22 +24,22 @@ const RECEIPT_BYTES_MAX: usize = 4 << 20;
 
 impl<S: Service> Driver for S {
     fn prepare<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn PreparedSend + 'a> {
-        Box::new(Post { home: sender.home, service: self, delivery })
+        Box::new(PreparedRequest { home: sender.home, service: self, delivery })
     }
 
     fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
         let checked = self.sign_in(&sender.home.secrets).and_then(|client| Service::check(self, &client));
-        checked.map_err(|error| error.problem)
+        checked.map_err(PreSendError::into_problem)
     }
 }
 
-struct Post<'a> {
+struct PreparedRequest<'a> {
     home: &'a Home,
     service: &'a dyn Service,
     delivery: Delivery,
 }
 
-impl Post<'_> {
+impl PreparedRequest<'_> {
     fn post(&self, client: &Client<'_>, request: RequestBuilder, intent: DurableIntent<'_>) -> Outcome {
         let reply = match request.send() {
             Ok(response) => Reply::read(response, RECEIPT_BYTES_MAX, &self.home.secrets),
@@ -70,7 +70,7 @@ impl Post<'_> {
             }
         }
         if let Some(retry_reason) = self.service.retry_reason(reply) {
-            return reply.held(retry_reason).into();
+            return reply.retryable(retry_reason).into();
         }
         let failed = |hint| Outcome::Failed { problem: reply.problem(Code::SendFailed, hint) };
         match reply.status() {
@@ -83,7 +83,7 @@ impl Post<'_> {
     }
 }
 
-impl SendPreview for Post<'_> {
+impl SendPreview for PreparedRequest<'_> {
     fn strategy(&self) -> RecoveryStrategy {
         self.service.strategy()
     }
@@ -103,7 +103,7 @@ impl SendPreview for Post<'_> {
     }
 }
 
-impl PreparedSend for Post<'_> {
+impl PreparedSend for PreparedRequest<'_> {
     fn send(&self, intent: DurableIntent<'_>) -> Outcome {
         connect_and_send(self, intent)
     }
@@ -124,7 +124,7 @@ impl PreparedSend for Post<'_> {
         match client.and_then(|client| self.service.search(&client, &self.delivery)) {
             Ok(Search::Present { url }) => Search::Present { url: fit_to_keep(url, self.home) },
             Ok(other) => other,
-            Err(error) => Search::Unreachable(error.problem.message),
+            Err(error) => Search::Unreachable(error.into_problem().message),
         }
     }
 }

@@ -33,7 +33,8 @@ pub enum RetryReason {
 
 impl Reply {
     pub(super) fn read(response: Response, bytes_max: usize, secrets: &Secrets) -> Self {
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let (body, broken) = match handoff_sys::http::read_body(response, bytes_max) {
             Ok(body) if body.len() > bytes_max => {
                 (Vec::new(), Some(format!("the reply is larger than {} MiB", bytes_max >> 20)))
@@ -101,13 +102,17 @@ impl Reply {
         Problem::new(code, self.describe(), hint)
     }
 
-    pub(super) fn held(&self, retry_reason: RetryReason) -> PreSendError {
+    pub(super) fn retryable(&self, retry_reason: RetryReason) -> PreSendError {
         let (problem, wait) = match retry_reason {
             RetryReason::Auth => (self.problem(Code::Auth, "check the destination's secrets"), None),
             RetryReason::ProxyAuth => (self.problem(Code::Auth, handoff_sys::http::PROXY_HINT), None),
             RetryReason::RateLimited(wait) => (self.problem(Code::RateLimited, "wait"), wait),
         };
-        PreSendError { problem, retry_at: retry_at(wait.or_else(|| self.retry_after())) }
+        PreSendError::Retryable {
+            problem,
+            reason: Some(retry_reason),
+            retry_at: retry_at(wait.or_else(|| self.retry_after())),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use handoff_home::Secrets;
 use handoff_ledger::DurableIntent;
 use handoff_protocol::RecoveryStrategy;
 use handoff_schemas::{
-    Code, Problem,
+    Problem,
     job::{self, Email},
     journal::Outcome,
     result::Scope,
@@ -19,7 +19,7 @@ use lettre::{
         header::{HeaderName, HeaderValue},
     },
 };
-use smtp::Conversation;
+use smtp::SmtpSession;
 
 use crate::{
     Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, SendPreview, Sender, connect_and_send,
@@ -28,26 +28,26 @@ use crate::{
 
 impl Driver for Email {
     fn prepare<'a>(&'a self, sender: Sender<'a>, delivery: Delivery) -> Box<dyn PreparedSend + 'a> {
-        Box::new(Letter { secrets: &sender.home.secrets, settings: self, delivery })
+        Box::new(PreparedMail { secrets: &sender.home.secrets, settings: self, delivery })
     }
 
     fn check(&self, sender: Sender<'_>) -> Result<Scope, Problem> {
-        let conversation = Conversation::open(self, &sender.home.secrets)?;
-        let way = if conversation.is_encrypted() { "over TLS" } else { "in the clear" };
+        let session = SmtpSession::open(self, &sender.home.secrets).map_err(PreSendError::into_problem)?;
+        let way = if session.is_encrypted() { "over TLS" } else { "in the clear" };
         let checked =
             format!("the server takes mail from {} to {}, {way}", self.from.address, recipients(self));
-        conversation.close();
+        session.close();
         Ok(scope([checked], &["that it is delivered"]))
     }
 }
 
-struct Letter<'a> {
+struct PreparedMail<'a> {
     secrets: &'a Secrets,
     settings: &'a Email,
     delivery: Delivery,
 }
 
-impl Letter<'_> {
+impl PreparedMail<'_> {
     fn subject(&self) -> &str {
         self.delivery.title.as_deref().or(self.settings.subject.as_deref()).unwrap_or(&self.delivery.job)
     }
@@ -57,7 +57,7 @@ impl Letter<'_> {
         format!("<{}@{}>", self.delivery.key, smtp::domain(self.settings))
     }
 
-    fn message(&self) -> Result<Message, Problem> {
+    fn message(&self) -> Result<Message, PreSendError> {
         let mut message = Message::builder()
             .from(mailbox(&self.settings.from)?)
             .subject(self.subject())
@@ -79,7 +79,7 @@ impl Letter<'_> {
     }
 }
 
-impl SendPreview for Letter<'_> {
+impl SendPreview for PreparedMail<'_> {
     fn strategy(&self) -> RecoveryStrategy {
         RecoveryStrategy::Blind
     }
@@ -114,15 +114,15 @@ impl SendPreview for Letter<'_> {
     }
 }
 
-impl PreparedSend for Letter<'_> {
+impl PreparedSend for PreparedMail<'_> {
     fn send(&self, intent: DurableIntent<'_>) -> Outcome {
         connect_and_send(self, intent)
     }
 
     fn connect(&self) -> Result<Dispatch<'_>, PreSendError> {
         let message = self.message()?.formatted();
-        let conversation = Conversation::open(self.settings, self.secrets)?;
-        Ok(Box::new(move |_intent| conversation.send(&message)))
+        let session = SmtpSession::open(self.settings, self.secrets)?;
+        Ok(Box::new(move |_intent| session.send(&message)))
     }
 }
 
@@ -130,11 +130,11 @@ fn recipients(settings: &Email) -> String {
     list(settings.to.iter().map(|to| &to.address))
 }
 
-fn mailbox(written: &job::Mailbox) -> Result<Mailbox, Problem> {
+fn mailbox(written: &job::Mailbox) -> Result<Mailbox, PreSendError> {
     let address = written.address.parse().map_err(|error| unusable(error).about(&written.address))?;
     Ok(Mailbox::new(written.name.clone(), address))
 }
 
-fn unusable(error: impl ToString) -> Problem {
-    Problem::new(Code::SendFailed, error.to_string(), "mend the destination's `from` or `to`")
+fn unusable(error: impl ToString) -> PreSendError {
+    PreSendError::permanent(error.to_string(), "mend the destination's `from` or `to`")
 }

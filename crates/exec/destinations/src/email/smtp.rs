@@ -1,4 +1,4 @@
-//! One conversation with an SMTP server, a command at a time.
+//! One session with an SMTP server, a command at a time.
 //!
 //! Until the message itself is sent, nothing can have been delivered. After that, only the server's own
 //! answer says whether it was.
@@ -20,7 +20,7 @@ use lettre::transport::smtp::{
 use super::mailbox;
 use crate::PreSendError;
 
-pub struct Conversation<'a> {
+pub struct SmtpSession<'a> {
     connection: SmtpConnection,
     secrets: &'a Secrets,
 }
@@ -29,9 +29,9 @@ pub fn domain(settings: &Email) -> &str {
     settings.from.address.rsplit('@').next().unwrap_or_default()
 }
 
-impl<'a> Conversation<'a> {
+impl<'a> SmtpSession<'a> {
     /// Goes as far as a server that has accepted the sender and every recipient.
-    pub fn open(settings: &Email, secrets: &'a Secrets) -> Result<Self, Problem> {
+    pub fn open(settings: &Email, secrets: &'a Secrets) -> Result<Self, PreSendError> {
         let password = settings.password.as_ref().map(|password| secrets.read(password)).transpose()?;
         let connection = connect(settings).map_err(|cause| {
             let hint = "check the destination's `url`. The server must offer TLS with a certificate that this host \
@@ -43,15 +43,17 @@ impl<'a> Conversation<'a> {
             let account = settings.account.as_ref().unwrap_or(&settings.from.address);
             let login =
                 this.connection.auth(DEFAULT_MECHANISMS, &Credentials::new(account.clone(), password));
-            login.map_err(|error| match error.is_permanent() || error.is_client() {
-                true => Problem::new(Code::Auth, this.describe(&error), "check `account` and `password`"),
-                false => this.problem(&error),
+            login.map_err(|error| {
+                if error.is_permanent() || error.is_client() {
+                    Problem::new(Code::Auth, this.describe(&error), "check `account` and `password`").into()
+                } else {
+                    this.classify(&error)
+                }
             })?;
         }
         this.say(Mail::new(Some(mailbox(&settings.from)?.email), Vec::new()))?;
         for to in settings.to.iter() {
-            this.say(Rcpt::new(mailbox(to)?.email, Vec::new()))
-                .map_err(|problem| problem.about(&to.address))?;
+            this.say(Rcpt::new(mailbox(to)?.email, Vec::new())).map_err(|error| error.about(&to.address))?;
         }
         Ok(this)
     }
@@ -61,12 +63,12 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn send(mut self, message: &[u8]) -> Outcome {
-        if let Err(problem) = self.say(Data) {
-            return PreSendError::from(problem).into();
+        if let Err(error) = self.say(Data) {
+            return error.into();
         }
         let outcome = match self.connection.message(message) {
             Ok(_) => Outcome::Done { url: None },
-            Err(error) if error.status().is_some() => PreSendError::from(self.problem(&error)).into(),
+            Err(error) if error.status().is_some() => self.classify(&error).into(),
             Err(error) => return Outcome::maybe_sent(self.describe(&error)),
         };
         self.close();
@@ -77,24 +79,26 @@ impl<'a> Conversation<'a> {
         self.connection.abort();
     }
 
-    fn say(&mut self, command: impl std::fmt::Display) -> Result<(), Problem> {
-        self.connection.command(command).map(drop).map_err(|error| self.problem(&error))
+    fn say(&mut self, command: impl std::fmt::Display) -> Result<(), PreSendError> {
+        self.connection.command(command).map(drop).map_err(|error| self.classify(&error))
     }
 
     fn describe(&self, error: &Error) -> String {
         self.secrets.excerpt(describe(error).as_bytes())
     }
 
-    fn problem(&self, error: &Error) -> Problem {
+    fn classify(&self, error: &Error) -> PreSendError {
         let (code, hint) = match error.status().map(u16::from) {
             Some(530 | 534 | 535 | 538) => {
                 (Code::Auth, "the server wants a login: set `account` and `password`")
             }
-            Some(500..) => (Code::SendFailed, "mend what the server refused"),
+            Some(500..) => {
+                return PreSendError::permanent(self.describe(error), "mend what the server refused");
+            }
             Some(_) => (Code::Unavailable, "the server asks for it to be tried later"),
             None => (Code::Unavailable, "check that the server is up"),
         };
-        Problem::new(code, self.describe(error), hint)
+        Problem::new(code, self.describe(error), hint).into()
     }
 }
 
@@ -105,7 +109,8 @@ fn connect(settings: &Email) -> Result<SmtpConnection, String> {
         let tls = (server.is_smtps || settings.starttls)
             .then(|| TlsParameters::new(server.host.clone()))
             .transpose()?;
-        let (name, timeout) = (ClientId::Domain(domain(settings).into()), Some(settings.timing().timeout));
+        let name = ClientId::Domain(domain(settings).into());
+        let timeout = Some(settings.timing().timeout);
         let at_once = tls.as_ref().filter(|_| server.is_smtps);
         let mut connection =
             SmtpConnection::connect((server.host.as_str(), server.port), timeout, &name, at_once, None)?;

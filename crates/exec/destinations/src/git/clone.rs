@@ -7,9 +7,8 @@ use handoff_schemas::{
     job::{Git, Job, Kind},
     journal::Outcome,
 };
-use handoff_sys::process::Output;
 
-use super::{Commit, scratch::Scratch};
+use super::{Commit, failure::GitFailure, scratch::Scratch};
 use crate::{
     Sender, basic_login,
     program::{not_started, run_traced},
@@ -43,7 +42,8 @@ impl<'a> ScratchClone<'a> {
             Problem::new(Code::Unavailable, format!("no temporary folder: {error}"), "check TMPDIR")
         })?;
         let mut this = Self { sender, settings, folder, is_empty: false };
-        let (remote, branch) = (settings.remote.as_str(), format!("--branch={}", settings.branch));
+        let remote = settings.remote.as_str();
+        let branch = format!("--branch={}", settings.branch);
         this.is_empty = this.run(&["ls-remote", "--heads", "--", remote], "")?.is_empty();
         let folder = this.folder.path.to_string_lossy();
         let mut clone =
@@ -102,32 +102,24 @@ impl<'a> ScratchClone<'a> {
         let refspec = format!("{OUTBOX}:{}", self.branch());
         let command = self.command(&["push", "--porcelain", "--no-verify", "--no-thin", "origin", &refspec]);
         let timeout = self.settings.timing().timeout;
-        let output = match command.and_then(|command| {
+        let pushed = command.and_then(|command| {
             run_traced(command, &[], timeout, trace).map_err(|error| not_started("git", &error))
-        }) {
+        });
+        let output = match pushed {
             Ok(output) if output.succeeded() => return Outcome::Done { url },
             Ok(output) => output,
             Err(problem) => return Outcome::not_sent(problem),
         };
-        let (report, problem) = (String::from_utf8_lossy(&output.stdout), self.problem(&output));
-        let says = |words: &str| report.contains(words) || problem.message.contains(words);
-        if says("[rejected]")
-            || says("[remote rejected]")
-                && ["cannot lock", "failed to update", "incorrect old value"].into_iter().any(says)
-        {
-            Outcome::not_sent(Problem::new(
-                Code::Unavailable,
-                "someone else pushed first",
-                "the next try starts from their commit",
-            ))
-        } else if says("[remote rejected]") {
-            Outcome::Failed {
-                problem: Problem::new(Code::SendFailed, problem.message, "mend what the remote refused"),
-            }
-        } else if problem.code == Code::Unavailable {
-            Outcome::maybe_sent(problem.message)
-        } else {
-            Outcome::not_sent(problem)
+        let message = self.sender.home.describe("git", &output);
+        let failure = GitFailure::of_push(&String::from_utf8_lossy(&output.stdout), &message);
+        match failure {
+            GitFailure::RemoteRefused => Outcome::Failed { problem: failure.into_problem(message) },
+            // The connection may have broken after the remote took the commit.
+            GitFailure::Other => Outcome::maybe_sent(message),
+            GitFailure::BranchMoved
+            | GitFailure::ProxyLogin
+            | GitFailure::Login
+            | GitFailure::RateLimited => Outcome::not_sent(failure.into_problem(message)),
         }
     }
 
@@ -163,32 +155,10 @@ impl<'a> ScratchClone<'a> {
         let timeout = self.settings.timing().timeout;
         let output = handoff_sys::process::run(self.command(arguments)?, stdin.as_bytes(), timeout)
             .map_err(|error| not_started("git", &error))?;
-        if output.succeeded() {
-            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-        } else {
-            Err(self.problem(&output))
+        if !output.succeeded() {
+            let message = self.sender.home.describe("git", &output);
+            return Err(GitFailure::of(&message).into_problem(message));
         }
-    }
-
-    fn problem(&self, output: &Output) -> Problem {
-        const REFUSED_LOGIN: [&str; 5] = [
-            "Authentication failed",
-            "could not read Username",
-            "Permission denied",
-            "error: 401",
-            "error: 403",
-        ];
-        // For a plain request, and for a tunnel in the words of newer and older versions of curl.
-        const REFUSED_BY_PROXY: [&str; 3] = ["error: 407", "response 407", "HTTP code 407"];
-        let message = self.sender.home.describe("git", output);
-        if REFUSED_BY_PROXY.iter().any(|words| message.contains(words)) {
-            Problem::new(Code::Auth, message, handoff_sys::http::PROXY_HINT)
-        } else if REFUSED_LOGIN.iter().any(|words| message.contains(words)) {
-            Problem::new(Code::Auth, message, "check the destination's `token`, or this user's ssh key")
-        } else if message.contains("error: 429") || message.contains("HTTP 429") {
-            Problem::new(Code::RateLimited, message, "wait")
-        } else {
-            Problem::new(Code::Unavailable, message, "check the destination's `remote` and `branch`")
-        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }

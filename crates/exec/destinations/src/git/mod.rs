@@ -4,6 +4,7 @@
 //! attempts cannot both land.
 
 mod clone;
+mod failure;
 mod scratch;
 
 use clone::ScratchClone;
@@ -92,7 +93,8 @@ impl SendPreview for NewCommit<'_> {
     }
 
     fn envelope(&self) -> Envelope {
-        let (Git { branch, remote, .. }, message) = (self.settings, self.message());
+        let Git { branch, remote, .. } = self.settings;
+        let message = self.message();
         let commit = commit_of(self.settings, &self.path, &self.page.contents, &message);
         let lines = message.lines().filter(|line| !line.is_empty()).map(str::to_owned);
         Envelope {

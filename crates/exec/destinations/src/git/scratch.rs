@@ -46,7 +46,8 @@ fn remove_if_abandoned(entry: &DirEntry) -> io::Result<()> {
     if !entry.file_name().to_string_lossy().starts_with(PREFIX) {
         return Ok(());
     }
-    let (found, path) = (entry.metadata()?, entry.path());
+    let found = entry.metadata()?;
+    let path = entry.path();
     let is_ours = found.is_dir() && found.uid() == rustix::process::geteuid().as_raw();
     if is_ours && path.join(INNER).exists() && File::open(&path)?.try_lock().is_ok() {
         fs::remove_dir_all(&path)?;

@@ -96,9 +96,10 @@ impl Service for Github {
             Action::Comment { issue } | Action::Label { issue, .. } => {
                 let reply = client.ask(&in_repository(self, &format!("/issues/{issue}")), None)?;
                 if !reply.is_success() {
-                    let problem =
-                        reply.problem(Code::SendFailed, "it may have been deleted since the plan was made");
-                    return Err(problem.about(format!("issue {issue}")).into());
+                    let hint = "it may have been deleted since the plan was made";
+                    return Err(
+                        PreSendError::permanent(reply.describe(), hint).about(format!("issue {issue}"))
+                    );
                 }
             }
             Action::Issue | Action::Release { .. } => {}
@@ -188,9 +189,8 @@ impl Service for Github {
     }
 }
 
-fn action(delivery: &Delivery) -> Result<Action, Problem> {
-    Action::read(&delivery.params)
-        .map_err(|cause| Problem::new(Code::SendFailed, cause, "mend the step's `params`"))
+fn action(delivery: &Delivery) -> Result<Action, PreSendError> {
+    Action::read(&delivery.params).map_err(|cause| PreSendError::permanent(cause, "mend the step's `params`"))
 }
 
 fn is_gitea(settings: &Github) -> bool {
@@ -207,7 +207,8 @@ fn in_repository(settings: &Github, path: &str) -> String {
 
 /// A repository that the token may not see is 404, which another token can mend.
 fn repository(settings: &Github, client: &Client<'_>) -> Result<Value, PreSendError> {
-    let (reply, name) = (client.ask(&in_repository(settings, ""), None)?, &settings.repository);
+    let reply = client.ask(&in_repository(settings, ""), None)?;
+    let name = &settings.repository;
     if !reply.is_success() {
         return Err(reply
             .problem(Code::Auth, "check `repository`, and that the token may see it")

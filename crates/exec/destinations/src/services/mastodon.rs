@@ -65,7 +65,8 @@ impl Service for Mastodon {
             ));
         }
         let earliest = client.get(&statuses(client, 1))?.date() - age - CLOCK_SLACK;
-        let (sent, mut has_edits) = (words(&delivery.text_under_title()), false);
+        let sent = words(&delivery.text_under_title());
+        let mut has_edits = false;
         let found = client.find(&statuses(client, 40), Paging::MaxId, |status| {
             let made: Option<DateTime<Utc>> =
                 status["created_at"].as_str().and_then(|time| time.parse().ok());

@@ -57,7 +57,8 @@ impl Service for Webhook {
         }
         let Some(secret) = &self.secret else { return Ok(()) };
         // Receivers refuse an old timestamp, so each attempt has its own. The id stays the same.
-        let (id, timestamp) = (delivery.key, Utc::now().timestamp());
+        let id = delivery.key;
+        let timestamp = Utc::now().timestamp();
         let signature =
             signer(client.secrets, secret)?.chain_update(format!("{id}.{timestamp}.{}", request.body));
         request.set_header("webhook-id", id);

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::{
     Delivery, Search,
     api::{
-        Client, PreSendError, Reply, Request, Service, done_at, not_understood, present_at, require_account,
+        Client, PreSendError, Reply, Request, RetryReason, Service, done_at, not_understood, present_at,
+        require_account,
     },
     basic_login, html, markers, scope,
 };
@@ -46,11 +47,10 @@ impl Service for Wordpress {
         let login = basic_login(secrets, &self.account, &self.token)?;
         let mut client = Client::new(self, secrets, &self.url)?.with_header("Authorization", login);
         let me = client.get(&format!("{API}/users/me&context=edit")).map_err(|mut error| {
-            if error.problem.code == Code::Auth && error.problem.hint != handoff_sys::http::PROXY_HINT {
-                error.problem.hint =
-                    "check `account` and its application password. The site must use https, \
+            if let PreSendError::Retryable { problem, reason: Some(RetryReason::Auth), .. } = &mut error {
+                problem.hint = "check `account` and its application password. The site must use https, \
                     and its host must pass the Authorization header on"
-                        .into();
+                    .into();
             }
             error
         })?;
@@ -89,7 +89,8 @@ impl Service for Wordpress {
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
         // By default only published posts are listed, and the bin renames a slug.
-        let (slug, statuses) = (markers::slug(delivery), "publish,future,draft,pending,private,trash");
+        let slug = markers::slug(delivery);
+        let statuses = "publish,future,draft,pending,private,trash";
         let found = client
             .get(&format!("{API}/posts&slug={slug},{slug}__trashed&status={statuses}&context=edit"))?
             .json;
@@ -99,7 +100,7 @@ impl Service for Wordpress {
 
     fn check(&self, client: &Client<'_>) -> Result<Scope, PreSendError> {
         for id in &self.categories {
-            let about = |error: PreSendError| error.problem.about(format!("category {id}"));
+            let about = |error: PreSendError| error.about(format!("category {id}"));
             client.get(&format!("{API}/categories/{id}")).map_err(about)?;
         }
         let may = if self.draft { "write drafts" } else { "publish" };
@@ -117,9 +118,7 @@ fn tag_id(client: &Client<'_>, name: &str) -> Result<Value, PreSendError> {
     match [&reply.json["id"], &reply.json["data"]["term_id"]].into_iter().find(|id| id.is_u64()) {
         Some(id) => Ok(id.clone()),
         None if reply.is_success() => Err(not_understood("names no tag")),
-        None => Err(reply
-            .problem(Code::SendFailed, "choose another tag")
-            .about(format!("the tag {}", quote(name)))
-            .into()),
+        None => Err(PreSendError::permanent(reply.describe(), "choose another tag")
+            .about(format!("the tag {}", quote(name)))),
     }
 }

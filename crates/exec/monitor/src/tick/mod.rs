@@ -1,238 +1,204 @@
-//! `executor tick`, for one job: runs what is ready, tries again what was deferred, and tells of changes.
+//! `executor tick`, for one job: runs what is ready, retries what was deferred, and reports what changed.
+//!
+//! [`tick_locked`] is the whole sequence. Each module below it gets only the state that it changes.
 
-mod running;
-mod telling;
-
-use std::{collections::BTreeSet, mem};
+mod alerting;
+mod due;
+mod pings;
+mod run_queue;
+mod tracking;
 
 use chrono::{DateTime, TimeDelta, Utc};
+pub use due::due;
 use handoff_scheduler::{TickReporter, folder_name};
 use handoff_schemas::{
     Name, Problem,
     job::{FILE_BYTES_MAX, Job},
-    result::Line,
 };
 use handoff_status::{
-    RunState,
-    health::{Health, JobFile, LAST_GOOD_JOB, PATIENCE, RETIRED, Survey, job_file, last_good},
+    health::{GRACE_PERIOD, Health, JobFileState, JobSnapshot, job_file, last_good_job},
     index::Index,
-    tick_state::{Fingerprint, LOCK_FILE, TickState, Tracked, approvals_stamp, file, result_stamp},
+    tick_state::{Fingerprint, TickState, notifications::Audience, result_stamp},
 };
 use handoff_store::{state, unavailable};
 
 use crate::{
-    Host,
-    emergency::{Emergency, LAST_GOOD_SHARED, clear_note, read_note},
+    MonitorWorld,
+    emergency::{Emergency, clear_note, read_note},
     retire::mark_retired,
 };
 
-/// How often a job is looked at though nothing in its folders has changed. Its ledger may have.
+/// How often a job gets a tick though nothing in its folders has changed. Its ledger may have.
 const RECHECK: TimeDelta = TimeDelta::hours(1);
 
-pub fn tick(host: &dyn Host, name: &str, reporter: &TickReporter<'_>) -> Result<(), Problem> {
-    // Seen before anything is read, so that a later change is the next tick's.
-    let sight = Fingerprint::of(host, name);
-    let folder = folder_name(name);
-    let file = job_file(host, name);
-    let last_good = if file.usable().is_none() { last_good(host, &folder) } else { None };
-    let contact = file.usable().or(last_good.as_ref());
-    let round = || {
-        let lock = self::file(host, &folder, LOCK_FILE);
-        let made = host.disk().create_folders(&host.ledger_folder().join(&*folder));
-        let locked =
-            made.and_then(|()| host.disk().try_lock(&lock)).map_err(|error| unavailable(&lock, &error))?;
-        let Some(_lock) = locked else { return Ok(()) };
-        let watch = TickState::load(host, &folder)?;
-        if watch.sight.job.is_none() {
-            // The folder may be new, and a power cut would take it with every notice that waits in it.
-            let notes = host.ledger_folder().join(&*folder);
-            host.disk().sync_ancestors(&notes).map_err(|error| unavailable(&notes, &error))?;
-        }
-        let index = Index::load(host, &folder);
-        JobTick { host, reporter, name: &folder, file: &file, contact, watch, index, successes: Vec::new() }
-            .go(sight)
-    };
-    round().inspect_err(|problem| {
-        let emergency = Emergency { host, name, contact, headline: "its tick cannot work", problem };
-        emergency.tell(false, &|text| reporter.remark(text));
-    })
-}
-
-/// The wait after this many tries: none at first, then doubling from a minute.
-pub fn back_off(tries: u32) -> TimeDelta {
-    TimeDelta::minutes((1 << tries.min(8)) / 4).min(PATIENCE)
-}
-
+/// What stays the same through one job's tick.
 struct JobTick<'a> {
-    host: &'a dyn Host,
+    world: &'a dyn MonitorWorld,
     reporter: &'a TickReporter<'a>,
     name: &'a Name,
-    file: &'a JobFile,
-    /// The version of the job that says whom to tell.
+    file: &'a JobFileState,
+    /// The version of the job that says whom to notify: today's, or else the last that could be read.
     contact: Option<&'a Job>,
-    watch: TickState,
-    index: Index,
-    /// The runs that succeeded in this round. Their pings wait until the job's health is known.
-    successes: Vec<Line>,
 }
 
-impl JobTick<'_> {
-    fn go(&mut self, sight: Fingerprint) -> Result<(), Problem> {
-        let (host, name, now) = (self.host, self.name, self.host.now());
-        let stored_index = self.index.clone();
-        self.index.refresh(host, name)?;
-        self.take_in_changes(sight, now)?;
-        self.track_new_runs();
-        self.hear_planner()?;
-        if let Some(note) = read_note(host, name) {
-            self.end_emergency(note)?;
-        }
-        self.save_unfinished()?;
+impl<'a> JobTick<'a> {
+    fn audience(&self) -> Audience<'a> {
+        Audience::of(self.world, self.name, self.contact)
+    }
+}
 
-        let running = self.file.usable().filter(|_| !self.watch.sight.is_paused);
-        if let Some(job) = running {
-            self.run_what_is_ready(job);
-        }
-        // Taken before the survey, so that a result which a person writes meanwhile is the next tick's.
-        for (run, tracked) in &mut self.watch.tracked {
-            tracked.result = result_stamp(host, name, *run);
-        }
-        let survey = Survey::take(host, name, self.file, &mut self.index, self.watch.open_runs())?;
-        self.track(&survey);
-        let troubles = self.health(&survey).troubles();
-        let told = self.emit_alerts(&troubles, &survey);
-        self.deliver()?;
-        self.ping_health(&told, &survey);
+pub fn tick(world: &dyn MonitorWorld, name: &str, reporter: &TickReporter<'_>) -> Result<(), Problem> {
+    // Taken before anything is read. Otherwise a run that is sealed during this tick would not wake the next.
+    let fingerprint = Fingerprint::of(world, name);
+    let folder = folder_name(name);
+    let file = job_file(world, name);
+    let last_good = if file.usable().is_none() { last_good_job(world, &folder) } else { None };
+    let contact = file.usable().or(last_good.as_ref());
 
-        let retries =
-            self.watch.tracked.values().filter(|_| running.is_some()).filter_map(|tracked| tracked.retry_at);
-        let unknown_is_late = self.watch.unknown_since.map(|since| (since + PATIENCE).max(now + back_off(4)));
-        let deadlines =
-            [self.health(&survey).next_change(), self.watch.notices.outbox.retry_at, unknown_is_late];
-        self.watch.look_at = retries.chain(deadlines.into_iter().flatten()).chain([now + RECHECK]).min();
-        self.watch.looked_at = now;
-        if self.index != stored_index {
-            // It is a cache, so on a disk that is nearly full the next round is only slower.
-            let _ = self.index.save(host, name);
-        }
-        self.watch.save(host, name)?;
-        clear_note(host, name).map_err(|error| unavailable(&file(host, name, LOCK_FILE), &error))?;
+    let result =
+        lock_and_tick(&JobTick { world, reporter, name: &folder, file: &file, contact }, fingerprint);
+    if let Err(problem) = &result {
+        Emergency { world, name, contact, headline: "its tick cannot work", problem }.notify(false);
+    }
+    result
+}
 
-        let has_nothing_to_tell = troubles.is_empty() && self.watch.notices.outbox.waiting.is_empty();
-        if matches!(self.file, JobFile::Missing { .. }) && has_nothing_to_tell {
-            mark_retired(host, name)?;
-        }
-        Ok(())
+fn lock_and_tick(tick: &JobTick<'_>, fingerprint: Fingerprint) -> Result<(), Problem> {
+    let disk = tick.world.disk();
+    let folder = tick.world.ledger_folder().job(tick.name);
+    let lock_file = folder.tick_lock_file();
+    disk.create_folders(&folder).map_err(|error| unavailable(&lock_file, &error))?;
+    let Some(_lock) = disk.try_lock(&lock_file).map_err(|error| unavailable(&lock_file, &error))? else {
+        tracing::debug!("{}: another tick is working on it", tick.name);
+        return Ok(());
+    };
+    let state = TickState::load(tick.world, tick.name)?;
+    if state.fingerprint.job.is_none() {
+        // The folder may be new, and a power cut would take it with every notification that waits in it.
+        disk.sync_ancestors(&folder).map_err(|error| unavailable(&folder, &error))?;
+    }
+    tick_locked(tick, state, fingerprint)
+}
+
+fn tick_locked(tick: &JobTick<'_>, mut state: TickState, fingerprint: Fingerprint) -> Result<(), Problem> {
+    let JobTick { world, name, file, .. } = *tick;
+    let mut index = Index::load(world, name);
+    let now = world.now();
+    let stored_index = index.clone();
+
+    // What has changed since the last tick.
+    index.refresh(world, name)?;
+    tracking::apply_changes(&mut state, fingerprint, file.usable(), &index, now);
+    if let Some(job) = file.usable() {
+        save_last_good(world, name, job)?;
+    }
+    tracking::track_new_runs(&mut state, &index);
+    alerting::report_planning_failure(tick, &mut state)?;
+    if let Some(note) = read_note(world, name) {
+        alerting::end_emergency(tick, &mut state.notifications, note)?;
+    }
+    save_unfinished(tick, &state)?;
+
+    // Sending.
+    let active_job = file.usable().filter(|_| !state.fingerprint.is_paused);
+    let mut successes = Vec::new();
+    if let Some(job) = active_job {
+        successes = run_queue::run_ready(tick, job, &mut index, &mut state.tracked, &mut state.notifications);
     }
 
-    /// Saves the round as one that did not finish, so that after a kill the next tick takes it up.
-    fn save_unfinished(&self) -> Result<(), Problem> {
-        TickState { look_at: None, ..self.watch.clone() }.save(self.host, self.name)
+    // Alerts. The stamps come before the snapshot, so that a result which is written meanwhile wakes the next tick.
+    for (run, tracked) in &mut state.tracked {
+        tracked.result = result_stamp(world, name, *run);
     }
+    let snapshot = JobSnapshot::read(world, name, file, &mut index, state.open_runs())?;
+    tracking::track_snapshot(tick, &mut state, &snapshot);
+    let alerts = health(tick, &state, &index, &snapshot).alerts();
+    let emitted = alerting::emit_alerts(tick, &mut state, &alerts, &snapshot);
+    alerting::deliver_notifications(tick, &mut state)?;
+    pings::ping_health(tick, &state, &emitted, &snapshot, &successes);
 
-    fn take_in_changes(&mut self, sight: Fingerprint, now: DateTime<Utc>) -> Result<(), Problem> {
-        let before = mem::replace(&mut self.watch.sight, sight);
-        let is_edited = before.job != self.watch.sight.job;
-        let is_resumed = before.is_paused && !self.watch.sight.is_paused;
-        let is_set_back = now < self.watch.looked_at;
-        let watch = &mut self.watch;
-        if is_resumed {
-            watch.resumed_at = now;
-        }
-        if is_set_back {
-            watch.scheduled_since = watch.scheduled_since.min(now);
-            watch.resumed_at = watch.resumed_at.min(now);
-            watch.unknown_since = watch.unknown_since.map(|since| since.min(now));
-        }
-        // No wait that was set before still stands.
-        if is_edited || is_resumed || is_set_back {
-            watch.tracked.values_mut().for_each(|tracked| tracked.retry_at = Some(now));
-            watch.notices.outbox.retry_at = None;
-        }
-        let Some(job) = self.file.usable() else { return Ok(()) };
-        // The hint of a stale run says to change `catch_up`. That may have been done before any tick kept track.
-        if is_edited || watch.recent.is_none() {
-            for entry in self.index.entries().iter().filter(|entry| entry.state == RunState::Outdated) {
-                let stale = Tracked { state: Some(RunState::Overtaken), ..Tracked::default() };
-                watch.tracked.entry(entry.id).or_insert(stale).retry_at = Some(now);
-            }
-        }
-        let schedule = job.schedule.as_ref().map(ToString::to_string);
-        if schedule != watch.schedule {
-            watch.schedule = schedule;
-            watch.scheduled_since = now;
-        }
-        self.keep_as_last_good(job)
+    // What the next tick needs.
+    let next_change = health(tick, &state, &index, &snapshot).next_change();
+    state.next_tick_at = next_tick_at(&state, active_job.is_some(), next_change, now);
+    state.last_tick_at = now;
+    if index != stored_index {
+        // It is a cache, so on a disk that is nearly full the next tick is only slower.
+        let _ = index.save(world, name);
     }
+    state.save(world, name)?;
+    clear_note(world, name)
+        .map_err(|error| unavailable(&world.ledger_folder().job(name).tick_lock_file(), &error))?;
 
-    fn keep_as_last_good(&self, job: &Job) -> Result<(), Problem> {
-        let (host, disk) = (self.host, self.host.disk());
-        let shared = host.ledger_folder().join(LAST_GOOD_SHARED);
-        for (path, bytes) in
-            [(file(host, self.name, LAST_GOOD_JOB), &*job.source), (shared, host.shared_source())]
-        {
-            if disk.read(&path, FILE_BYTES_MAX).ok().as_deref() != Some(bytes) {
-                state::replace(disk, &path, bytes)?;
-            }
-        }
-        let retired = file(host, self.name, RETIRED);
-        disk.remove(&retired).map_err(|error| unavailable(&retired, &error))
+    let has_nothing_to_report = alerts.is_empty() && state.notifications.outbox.waiting.is_empty();
+    if matches!(file, JobFileState::Missing { .. }) && has_nothing_to_report {
+        mark_retired(world, name)?;
     }
+    Ok(())
+}
 
-    /// The open runs, and any that was made and ended by hand since the last look.
-    fn track_new_runs(&mut self) {
-        let before = self.watch.recent.take();
-        let oldest =
-            before.as_ref().filter(|_| self.index.is_recent_full()).and_then(BTreeSet::first).copied();
-        for entry in self.index.entries() {
-            // A job's first tick does not tell its whole past.
-            let is_new =
-                before.as_ref().is_some_and(|known| !known.contains(&entry.id) && Some(entry.id) > oldest);
-            if is_new || !entry.state.is_over() {
-                let tracked = self.watch.tracked.entry(entry.id).or_default();
-                // After a restore, the name of a run that was over may be another's, whose ending is still to tell.
-                if entry.state == RunState::Ready && tracked.is_over() {
-                    tracked.state = None;
-                }
-            }
-        }
-        self.watch.recent = Some(self.index.recent().iter().map(|entry| entry.id).collect());
-    }
+/// The wait after this many tries: none at first, then doubling from a minute up to the grace period.
+pub(crate) fn back_off(tries: u32) -> TimeDelta {
+    TimeDelta::minutes((1 << tries.min(8)) / 4).min(GRACE_PERIOD)
+}
 
-    /// Keeps the runs that are worth watching, with what shows that one has changed.
-    fn track(&mut self, survey: &Survey) {
-        let (host, name, now) = (self.host, self.name, self.host.now());
-        let mut before = mem::take(&mut self.watch.tracked);
-        for (run, seen) in &survey.runs {
-            let is_new = self.watch.recent.as_ref().is_some_and(|known| known.last() < Some(run));
-            let mut tracked = before.remove(run).unwrap_or_else(|| Tracked {
-                // Only the ledger shows that this one is open, or it was sealed during the round.
-                state: Some(seen.state).filter(|state| state.is_over() && !is_new),
-                retry_at: Some(now).filter(|_| !seen.state.is_over()),
-                approvals: approvals_stamp(host, name, *run),
-                ..Tracked::default()
-            });
-            if tracked.approvals.is_none() || self.watch.sight.is_paused || self.file.usable().is_none() {
-                tracked.approvals = approvals_stamp(host, name, *run);
-            }
-            // A run that was sent after this one was looked at may have changed its state.
-            if tracked.state.is_some_and(|state| state != seen.state) {
-                tracked.retry_at = Some(now);
-            }
-            tracked.result = tracked.result.or_else(|| result_stamp(host, name, *run));
-            self.watch.tracked.insert(*run, tracked);
+fn next_tick_at(
+    state: &TickState,
+    may_send: bool,
+    next_change: Option<DateTime<Utc>>,
+    now: DateTime<Utc>,
+) -> Option<DateTime<Utc>> {
+    let retries = state.tracked.values().filter(|_| may_send).filter_map(|tracked| tracked.retry_at);
+    let unknown_is_late = state.unknown_since.map(|since| (since + GRACE_PERIOD).max(now + back_off(4)));
+    let deadlines = [next_change, state.notifications.outbox.retry_at, unknown_is_late];
+    retries.chain(deadlines.into_iter().flatten()).chain([now + RECHECK]).min()
+}
+
+/// Saves the state as that of a tick that did not finish, so that after a kill the job is due at once.
+fn save_unfinished(tick: &JobTick<'_>, state: &TickState) -> Result<(), Problem> {
+    TickState { next_tick_at: None, ..state.clone() }.save(tick.world, tick.name)
+}
+
+/// Keeps copies of the job's file and `handoff.toml`, which say whom to notify if an edit breaks either.
+fn save_last_good(world: &dyn MonitorWorld, name: &Name, job: &Job) -> Result<(), Problem> {
+    let disk = world.disk();
+    let ledger = world.ledger_folder();
+    let copies = [
+        (ledger.job(name).last_good_job_file(), &*job.source),
+        (ledger.last_good_shared_file(), world.shared_source()),
+    ];
+    for (path, bytes) in copies {
+        if disk.read(&path, FILE_BYTES_MAX).ok().as_deref() != Some(bytes) {
+            state::replace(disk, &path, bytes)?;
         }
     }
+    let retired = ledger.job(name).retired_marker();
+    disk.remove(&retired).map_err(|error| unavailable(&retired, &error))
+}
 
-    fn health<'s>(&'s self, survey: &'s Survey) -> Health<'s> {
-        Health {
-            name: self.name,
-            file: self.file,
-            index: &self.index,
-            survey,
-            scheduled_since: self.watch.scheduled_since,
-            resumed_at: self.watch.resumed_at,
-            now: self.host.now(),
-        }
+fn health<'a>(
+    tick: &JobTick<'a>,
+    state: &TickState,
+    index: &'a Index,
+    snapshot: &'a JobSnapshot,
+) -> Health<'a> {
+    Health {
+        name: tick.name,
+        file: tick.file,
+        index,
+        snapshot,
+        scheduled_since: state.scheduled_since,
+        resumed_at: state.resumed_at,
+        now: tick.world.now(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_doubles_from_a_minute_and_stops_at_the_grace_period() {
+        let minutes = [1, 2, 3, 4, 5, 6, u32::MAX].map(|tries| back_off(tries).num_minutes());
+        assert_eq!(minutes, [0, 1, 2, 4, 8, 15, 15]);
     }
 }

@@ -1,8 +1,10 @@
-//! One thing that is wrong with a job, and the state that a job's troubles add up to.
+//! An alert is one thing that is wrong with a job, or that needs a person. A job's state is its worst alert's.
 
-use handoff_scheduler::Failure;
+use handoff_scheduler::PlanningFailure;
 use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Topic, result::Line};
 use serde::Serialize;
+
+use super::AlertCause;
 
 /// From the least pressing to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -34,12 +36,11 @@ impl std::fmt::Display for JobState {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Alert {
-    /// The same for as long as the trouble is, so that it is told once.
-    pub cause: String,
+    pub cause: AlertCause,
     pub topic: Topic,
-    /// Whether the job is not working. Only such a trouble has a recovery.
+    /// Whether the job is not working. Only an alarm is followed by a recovery.
     pub is_alarm: bool,
-    /// The least that it makes of its job.
+    /// The job's state is at least this bad while the alert lasts.
     pub state: JobState,
     /// Completes "JOB: …".
     pub headline: String,
@@ -50,7 +51,7 @@ pub struct Alert {
 }
 
 impl Alert {
-    pub fn new(topic: Topic, cause: impl Into<String>, headline: &str, message: String, hint: &str) -> Self {
+    pub fn new(topic: Topic, cause: AlertCause, headline: &str, message: String, hint: &str) -> Self {
         let state = match topic {
             Topic::Published | Topic::Missed => JobState::Ok,
             Topic::Waiting => JobState::Waiting,
@@ -58,16 +59,24 @@ impl Alert {
             Topic::Failed | Topic::Refused | Topic::Deferred => JobState::Failing,
             Topic::InDoubt => JobState::InDoubt,
         };
-        let (cause, headline, hint) = (cause.into(), headline.into(), hint.into());
-        Self { cause, topic, is_alarm: false, state, headline, run: None, code: None, message, hint }
-            .making(state)
+        Self {
+            cause,
+            topic,
+            is_alarm: !state.is_healthy(),
+            state,
+            headline: headline.into(),
+            run: None,
+            code: None,
+            message,
+            hint: hint.into(),
+        }
     }
 
-    pub fn making(self, state: JobState) -> Self {
+    pub fn with_state(self, state: JobState) -> Self {
         Self { state, is_alarm: !state.is_healthy(), ..self }
     }
 
-    pub fn of(topic: Topic, cause: impl Into<String>, headline: &str, problem: &Problem) -> Self {
+    pub fn of(topic: Topic, cause: AlertCause, headline: &str, problem: &Problem) -> Self {
         Self {
             code: Some(problem.code),
             ..Self::new(topic, cause, headline, problem.message.clone(), &problem.hint)
@@ -75,7 +84,7 @@ impl Alert {
     }
 
     pub fn of_job_file(problem: &Problem) -> Self {
-        Self::of(Topic::Failed, "job", "its file cannot be used", problem)
+        Self::of(Topic::Failed, AlertCause::JobFileState, "its file cannot be used", problem)
     }
 
     pub fn of_missing_job(job: &Name, has_open_runs: bool) -> Self {
@@ -86,15 +95,15 @@ impl Alert {
              file needs `formerly = \"{job}\"`, and its open runs need the old name until they are over"
         );
         let problem = Problem::new(Code::BadJob, format!("jobs/{job}.toml is gone, so {loss}"), hint);
-        Self::of(Topic::Failed, "job", "its file is missing", &problem)
+        Self::of(Topic::Failed, AlertCause::JobFileState, "its file is missing", &problem)
     }
 
-    pub fn of_planning(job: &Name, failure: &Failure) -> Self {
-        Self::of_attempt(&failure.told(job))
+    pub fn of_planning(job: &Name, failure: &PlanningFailure) -> Self {
+        Self::of_attempt(&failure.to_problem(job))
     }
 
     pub fn of_attempt(problem: &Problem) -> Self {
-        Self::of(Topic::Failed, format!("planning {}", problem.code), "planning failed", problem)
+        Self::of(Topic::Failed, AlertCause::Planning(problem.code), "planning failed", problem)
     }
 
     /// A run that failed or was refused.
@@ -103,21 +112,26 @@ impl Alert {
             Status::Refused => (Topic::Refused, "a run was refused"),
             _ => (Topic::Failed, "a run failed"),
         };
-        Self { run: Some(run), ..Self::of(topic, format!("run {}", problem.code), headline, problem) }
+        Self { run: Some(run), ..Self::of(topic, AlertCause::RunStopped(problem.code), headline, problem) }
     }
 
     pub fn of_publishing(run: RunId, url: Option<&str>) -> Self {
         let message = url.unwrap_or("its destination gave no address").to_owned();
         Self {
             run: Some(run),
-            ..Self::new(Topic::Published, format!("published {run}"), "published", message, "")
+            ..Self::new(Topic::Published, AlertCause::Published(run), "published", message, "")
         }
     }
 
-    /// Something that the job's state cannot be told without.
-    pub fn of_unseen(what: &str, problem: &Problem) -> Self {
-        Self::of(Topic::Deferred, what, &format!("its {what} cannot be read"), problem)
-            .making(JobState::Unknown)
+    /// The job's state is unknown, because `what` cannot be read.
+    pub fn of_unreadable(what: &'static str, problem: &Problem) -> Self {
+        Self::of(
+            Topic::Deferred,
+            AlertCause::Unreadable(what),
+            &format!("its {what} cannot be read"),
+            problem,
+        )
+        .with_state(JobState::Unknown)
     }
 
     /// As the line that a ping or a tick's output carries.

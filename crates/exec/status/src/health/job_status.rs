@@ -7,8 +7,8 @@ use handoff_store::{Pause, Spent};
 use serde::Serialize;
 
 use crate::{
-    Alert, JobFiles, JobState,
-    health::{Health, Survey, job_file},
+    Alert, JobState, JobWorld,
+    health::{Health, JobSnapshot, job_file},
     index::Index,
     tick_state::{TickState, emergency_alert},
 };
@@ -29,8 +29,8 @@ pub struct JobStatus {
 }
 
 impl JobStatus {
-    /// For a job of which nothing can be told, because `what` cannot be read.
-    pub fn unknown(job: &str, what: &str, problem: &Problem) -> Self {
+    /// For a job whose state is unknown, because `what` cannot be read.
+    pub fn unknown(job: &str, what: &'static str, problem: &Problem) -> Self {
         Self {
             job: job.to_owned(),
             state: JobState::Unknown,
@@ -39,62 +39,64 @@ impl JobStatus {
             last_published_slot: None,
             next_slot: None,
             paused: None,
-            alerts: vec![Alert::of_unseen(what, problem)],
+            alerts: vec![Alert::of_unreadable(what, problem)],
             missed_slots: 0,
             tokens: Spent::default(),
         }
     }
 }
 
-pub fn job_status(host: &dyn JobFiles, name: &str) -> JobStatus {
-    status_with(host, name, &mut Index::load(host, &folder_name(name)))
+pub fn job_status(world: &dyn JobWorld, name: &str) -> JobStatus {
+    job_status_with(world, name, &mut Index::load(world, &folder_name(name)))
 }
 
 /// For a caller that keeps the job's index between calls.
-pub fn status_with(host: &dyn JobFiles, name: &str, index: &mut Index) -> JobStatus {
-    read(host, name, index).unwrap_or_else(|problem| JobStatus::unknown(name, "folders", &problem))
+pub fn job_status_with(world: &dyn JobWorld, name: &str, index: &mut Index) -> JobStatus {
+    read(world, name, index).unwrap_or_else(|problem| JobStatus::unknown(name, "folders", &problem))
 }
 
-fn read(host: &dyn JobFiles, job_name: &str, index: &mut Index) -> Result<JobStatus, Problem> {
+fn read(world: &dyn JobWorld, job_name: &str, index: &mut Index) -> Result<JobStatus, Problem> {
     let name = folder_name(job_name);
-    let now = host.now();
-    let file = job_file(host, job_name);
-    let watch = TickState::load(host, &name)?;
-    let survey = Survey::take(host, &name, &file, index, watch.open_runs())?;
+    let now = world.now();
+    let file = job_file(world, job_name);
+    let tick_state = TickState::load(world, &name)?;
+    let snapshot = JobSnapshot::read(world, &name, &file, index, tick_state.open_runs())?;
 
     let schedule = file.usable().and_then(|job| job.schedule.as_ref());
-    let scheduled_since = if watch.schedule == schedule.map(ToString::to_string) {
-        watch.scheduled_since
+    let scheduled_since = if tick_state.schedule == schedule.map(ToString::to_string) {
+        tick_state.scheduled_since
     } else {
-        host.job_edited_at(job_name).unwrap_or(now)
+        world.job_edited_at(job_name).unwrap_or(now)
     };
     let health = Health {
         name: &name,
         file: &file,
         index,
-        survey: &survey,
+        snapshot: &snapshot,
         scheduled_since,
-        resumed_at: watch.resumed_at,
+        resumed_at: tick_state.resumed_at,
         now,
     };
-    let mut troubles = health.troubles();
-    troubles.extend(watch.notices.outbox.trouble());
-    troubles.extend(emergency_alert(host, &name));
+    let mut alerts = health.alerts();
+    alerts.extend(tick_state.notifications.outbox.undelivered_alert());
+    alerts.extend(emergency_alert(world, &name));
     let states =
-        troubles.iter().map(|trouble| trouble.state).chain(survey.pause.iter().map(|_| JobState::Paused));
+        alerts.iter().map(|alert| alert.state).chain(snapshot.pause.iter().map(|_| JobState::Paused));
 
     let last_run = index.last_run(now);
     Ok(JobStatus {
         job: job_name.to_owned(),
         state: states.max().unwrap_or(JobState::Ok),
         last_run,
-        last_result: last_run.and_then(|run| survey.runs.get(&run)).map(|seen| seen.line.clone()),
+        last_result: last_run
+            .and_then(|run| snapshot.runs.get(&run))
+            .map(|observation| observation.line.clone()),
         last_published_slot: index.last_published(now).map(|run| run.slot.time()),
         next_slot: schedule
-            .and_then(|schedule| schedule.next_after(now.max(survey.schedule_state.watermark()))),
-        alerts: troubles,
-        missed_slots: survey.schedule_state.missed_total,
-        tokens: Spent::read(host.disk(), &host.runs().join(&*name))?,
-        paused: survey.pause,
+            .and_then(|schedule| schedule.next_after(now.max(snapshot.schedule_state.watermark()))),
+        alerts: alerts,
+        missed_slots: snapshot.schedule_state.missed_total,
+        tokens: Spent::read(world.disk(), &world.runs().job(&name))?,
+        paused: snapshot.pause,
     })
 }

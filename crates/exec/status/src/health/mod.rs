@@ -1,6 +1,10 @@
-//! What is wrong with a job, or wants a person, from the states of its runs. It touches no disk and no clock.
+//! A job's health: where alerts are made.
+//!
+//! A [`JobSnapshot`] reads the states of the job's runs. [`Health::alerts`] turns it into alerts, with no disk
+//! and no clock. `status` and the pages show them, and a tick sends a notification when they change.
 
 mod alert;
+mod alert_cause;
 mod job_file;
 mod job_status;
 mod planner_alerts;
@@ -8,20 +12,21 @@ mod run_alerts;
 mod snapshot;
 
 pub use alert::{Alert, JobState};
+pub use alert_cause::AlertCause;
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_schemas::{Name, Problem, job::Job};
-pub use job_file::{LAST_GOOD_JOB, RETIRED, job_file, last_good, monitored_jobs};
+pub use job_file::{job_file, last_good_job, monitored_jobs};
 pub use job_status::{JobStatus, job_status, job_status_with};
-use run_alerts::is_made_good;
-pub use snapshot::Survey;
+use run_alerts::has_later_success;
+pub use snapshot::JobSnapshot;
 
 use crate::index::Index;
 
-/// How long a slot or a run may be held up before that counts as trouble.
-pub const PATIENCE: TimeDelta = TimeDelta::minutes(15);
+/// How long a slot or a run may be held up before that raises an alert.
+pub const GRACE_PERIOD: TimeDelta = TimeDelta::minutes(15);
 
 /// A job's file, as it is today.
-pub enum JobFile {
+pub enum JobFileState {
     Usable(Box<Job>),
     Broken(Problem),
     /// It is gone. If the job had a schedule and no other job has taken its place, that may be a mistake.
@@ -32,7 +37,7 @@ pub enum JobFile {
     },
 }
 
-impl JobFile {
+impl JobFileState {
     pub fn usable(&self) -> Option<&Job> {
         match self {
             Self::Usable(job) => Some(job),
@@ -44,10 +49,10 @@ impl JobFile {
 /// All that is known of one job.
 pub struct Health<'a> {
     pub name: &'a Name,
-    pub file: &'a JobFile,
+    pub file: &'a JobFileState,
     pub index: &'a Index,
-    pub survey: &'a Survey,
-    /// When the schedule was first seen. A planner that has never seen it owes the slots after this.
+    pub snapshot: &'a JobSnapshot,
+    /// When the schedule was first observation. A planner that has never seen it owes the slots after this.
     pub scheduled_since: DateTime<Utc>,
     /// When the last pause ended.
     pub resumed_at: DateTime<Utc>,
@@ -55,35 +60,35 @@ pub struct Health<'a> {
 }
 
 impl Health<'_> {
-    pub fn troubles(&self) -> Vec<Alert> {
-        let mut troubles = Vec::from_iter(self.of_file());
-        troubles.extend(self.of_runs());
-        troubles.extend(self.of_planner());
-        troubles
+    pub fn alerts(&self) -> Vec<Alert> {
+        let mut alerts = Vec::from_iter(self.job_file_alert());
+        alerts.extend(self.run_alerts());
+        alerts.extend(self.planner_alerts());
+        alerts
     }
 
-    /// The next time at which a trouble would begin or end with nothing else having changed.
+    /// The next time at which an alert would begin or end with nothing else having changed.
     pub fn next_change(&self) -> Option<DateTime<Utc>> {
         self.run_deadlines().chain(self.planner_deadlines()).filter(|time| *time > self.now).min()
     }
 
-    fn of_file(&self) -> Option<Alert> {
+    fn job_file_alert(&self) -> Option<Alert> {
         match self.file {
-            JobFile::Usable(_) => self.survey.schedule_state.unusable.as_ref().map(Alert::of_job_file),
-            JobFile::Broken(problem) => Some(Alert::of_job_file(problem)),
-            JobFile::Missing { is_missed, .. } => {
-                let has_open_runs = self.survey.has(|state| !state.is_over());
+            JobFileState::Usable(_) => self.snapshot.schedule_state.unusable.as_ref().map(Alert::of_job_file),
+            JobFileState::Broken(problem) => Some(Alert::of_job_file(problem)),
+            JobFileState::Missing { is_missed, .. } => {
+                let has_open_runs = self.snapshot.has(|state| !state.is_over());
                 (*is_missed || has_open_runs).then(|| Alert::of_missing_job(self.name, has_open_runs))
             }
         }
     }
 
     fn is_paused(&self) -> bool {
-        self.survey.pause.is_some()
+        self.snapshot.pause.is_some()
     }
 
-    /// A time that a wrong clock once showed, far ahead, must not put a deadline off until then.
-    fn is_believable(&self, time: DateTime<Utc>) -> bool {
-        time <= self.now + PATIENCE
+    /// If the clock once read 2037, a deadline that was counted from that reading must not be waited for.
+    fn is_plausible(&self, time: DateTime<Utc>) -> bool {
+        time <= self.now + GRACE_PERIOD
     }
 }

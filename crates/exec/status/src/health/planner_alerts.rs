@@ -8,15 +8,15 @@ use handoff_schemas::{
     text,
 };
 
-use super::{Alert, Health, JobState, PATIENCE};
+use super::{Alert, AlertCause, GRACE_PERIOD, Health, JobState};
 
 /// Further misses within this time are the same cause.
 const MISSES_LAST: TimeDelta = TimeDelta::days(1);
-/// An optional input that fails for less than this is only having a bad day.
+/// An optional input that fails for less than this raises no alert.
 const INPUT_DEAD_AFTER: TimeDelta = TimeDelta::days(1);
 
 impl Health<'_> {
-    pub(super) fn of_planner(&self) -> Vec<Alert> {
+    pub(super) fn planner_alerts(&self) -> Vec<Alert> {
         let Some(job) = self.file.usable() else { return Vec::new() };
         let planning = self.failed_slot().or_else(|| self.failed_attempt());
         let others = [planning, self.overdue(job), self.missed(job), self.clock(job)];
@@ -24,20 +24,20 @@ impl Health<'_> {
     }
 
     pub(super) fn planner_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
-        let schedule_state = &self.survey.schedule_state;
+        let schedule_state = &self.snapshot.schedule_state;
         let overdue = self.file.usable().and_then(|job| self.awaited(job)).map(|(_, limit)| limit);
         let missed = schedule_state.missed.map(|missed| missed.noticed_at + MISSES_LAST);
-        overdue.into_iter().chain(missed).chain([schedule_state.watermark() - PATIENCE])
+        overdue.into_iter().chain(missed).chain([schedule_state.watermark() - GRACE_PERIOD])
     }
 
     fn failed_slot(&self) -> Option<Alert> {
-        let failure = self.survey.schedule_state.failure.as_ref().filter(|failure| !failure.is_over)?;
+        let failure = self.snapshot.schedule_state.failure.as_ref().filter(|failure| !failure.is_over)?;
         (!self.has_run_since(failure.slot)).then(|| Alert::of_planning(self.name, failure))
     }
 
-    /// A `planner plan` in a crontab line of the operator's own leaves nothing in the agenda.
+    /// A `planner plan` in a crontab line of the operator's own leaves nothing in the schedule state.
     fn failed_attempt(&self) -> Option<Alert> {
-        let failure = self.survey.failed_attempt.as_ref()?;
+        let failure = self.snapshot.failed_attempt.as_ref()?;
         let slot = failure.run.slot.time();
         let is_ahead_and_past =
             slot > self.now && self.index.successes().iter().any(|one| one.at > Some(failure.at));
@@ -57,23 +57,23 @@ impl Health<'_> {
 
     /// When the planner was next due, and the time from which it is overdue.
     fn awaited(&self, job: &Job) -> Option<(DateTime<Utc>, DateTime<Utc>)> {
-        let schedule_state = &self.survey.schedule_state;
+        let schedule_state = &self.snapshot.schedule_state;
         if self.is_paused() || schedule_state.unusable.is_some() {
             return None;
         }
-        let by_agenda = if schedule_state.knows(job) {
+        let by_state = if schedule_state.knows(job) {
             schedule_state.next_work(job)?
         } else {
             // A planner would have taken up a slot that had only just passed.
             job.schedule.as_ref()?.next_after(self.scheduled_since - ON_TIME)?
         };
         // Runs may also be planned by hand, or by a crontab line of the operator's own.
-        let due = match self.slots().filter(|slot| (by_agenda..=self.now).contains(slot)).max() {
+        let due = match self.slots().filter(|slot| (by_state..=self.now).contains(slot)).max() {
             Some(newest) => job.schedule.as_ref()?.next_after(newest)?,
-            None => by_agenda,
+            None => by_state,
         };
-        let resumed_at = Some(self.resumed_at).filter(|time| self.is_believable(*time));
-        Some((due, due.max(resumed_at.unwrap_or(due)) + PATIENCE))
+        let resumed_at = Some(self.resumed_at).filter(|time| self.is_plausible(*time));
+        Some((due, due.max(resumed_at.unwrap_or(due)) + GRACE_PERIOD))
     }
 
     fn overdue(&self, job: &Job) -> Option<Alert> {
@@ -81,39 +81,44 @@ impl Health<'_> {
         let message = format!("the planner was due at {}, and has not been heard from", text::time(due));
         let hint =
             "check the timer or the crontab line that runs `planner tick`, and that it can write `runs/`";
-        Some(Alert::new(Topic::Overdue, "overdue", "a slot is overdue", message, hint))
+        Some(Alert::new(Topic::Overdue, AlertCause::PlannerOverdue, "a slot is overdue", message, hint))
     }
 
     /// It is an alarm until a later slot has a run, which then speaks for itself.
     fn missed(&self, job: &Job) -> Option<Alert> {
-        let missed = self.survey.schedule_state.missed?;
+        let missed = self.snapshot.schedule_state.missed?;
         let is_alarm = job.schedule.is_some() && !self.is_paused() && !self.has_run_since(missed.last);
-        let is_being_planned = self.survey.schedule_state.under_way().is_some();
+        let is_being_planned = self.snapshot.schedule_state.slot_in_progress().is_some();
         let state = if is_alarm && !is_being_planned { JobState::Overdue } else { JobState::Ok };
         let hint = if self.has_run_since(missed.last) && job.catch_up != CatchUp::All {
             r#"nothing needs doing. To have every slot planned after an outage, set catch_up = "all""#.into()
         } else {
             format!("to plan one all the same: planner plan {} --slot {}", self.name, text::time(missed.last))
         };
-        let trouble =
-            Alert::new(Topic::Missed, "missed", "slots were missed", format!("the planner {missed}"), &hint);
-        (is_alarm || self.now < missed.noticed_at + MISSES_LAST).then(|| trouble.making(state))
+        let alert = Alert::new(
+            Topic::Missed,
+            AlertCause::MissedSlots,
+            "slots were missed",
+            format!("the planner {missed}"),
+            &hint,
+        );
+        (is_alarm || self.now < missed.noticed_at + MISSES_LAST).then(|| alert.with_state(state))
     }
 
     /// The job would otherwise wait in silence for a time that a wrong clock once showed.
     fn clock(&self, job: &Job) -> Option<Alert> {
-        let through = self.survey.schedule_state.watermark();
-        if job.schedule.is_none() || self.is_believable(through) {
+        let watermark = self.snapshot.schedule_state.watermark();
+        if job.schedule.is_none() || self.is_plausible(watermark) {
             return None;
         }
         let message =
-            format!("nothing will be planned until after {}, which a tick has seen", text::time(through));
+            format!("nothing will be planned until after {}, which a tick has seen", text::time(watermark));
         let hint = format!("mend the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
-        Some(Alert::new(Topic::Overdue, "clock", "the clock has gone back", message, &hint))
+        Some(Alert::new(Topic::Overdue, AlertCause::ClockSetBack, "the clock has gone back", message, &hint))
     }
 
     fn dead_inputs(&self, job: &Job) -> impl Iterator<Item = Alert> {
-        let dead = self.survey.dead_inputs.0.iter().filter(|(name, dead)| {
+        let dead = self.snapshot.dead_inputs.0.iter().filter(|(name, dead)| {
             job.inputs.get(*name).is_some_and(|input| input.optional)
                 && dead.last - dead.first >= INPUT_DEAD_AFTER
         });
@@ -127,7 +132,7 @@ impl Health<'_> {
                 "mend `inputs.{name}` in the job, or take it out. The next run that reads it clears this"
             );
             let problem = Problem::new(Code::InputFailed, message, hint);
-            Alert::of(Topic::Failed, format!("input {name}"), "an input is dead", &problem)
+            Alert::of(Topic::Failed, AlertCause::DeadInput(name.clone()), "an input is dead", &problem)
         })
     }
 

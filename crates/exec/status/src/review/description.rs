@@ -77,11 +77,11 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
     let review = target.tally()?;
     let plan = run.plan();
     let policy = target.policy();
-    let standing = ReviewStatus::of(&target, &review)?;
-    let state = SlotState::of(&standing.records);
-    let is_open = verdicts::obstacle(&target, &standing.line, Verdict::Approve).is_none();
+    let review_status = ReviewStatus::of(&target, &review)?;
+    let state = SlotState::of(&review_status.records);
+    let is_open = verdicts::obstacle(&target, &review_status.line, Verdict::Approve).is_none();
     let can_approve = is_open && target.needs_review() && review.approvals_missing() > 0;
-    let is_rejected = standing.code() == Some(Code::Rejected);
+    let is_rejected = review_status.code() == Some(Code::Rejected);
     Ok(Description {
         job: plan.job.clone(),
         id: plan.run,
@@ -90,33 +90,36 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         title: material::title(run),
         slot: zone.describe(plan.run.slot.time()),
         expires_at: target.expiry(),
-        state: standing.state,
-        standing: standing.in_words(&target, &review),
-        is_being_sent: standing.is_being_sent,
+        state: review_status.state,
+        standing: review_status.in_words(&target, &review),
+        is_being_sent: review_status.is_being_sent,
         is_copy: target.context().is_none(),
         reason: plan.decision.reason.clone(),
         effects: effects::effect_views(
             &target,
-            &standing,
+            &review_status,
             &state,
-            is_open && standing.line.status != Status::Failed,
+            is_open && review_status.line.status != Status::Failed,
         ),
         texts: material::texts(run),
         data: material::data(run),
         replaces: difference::from_earlier(&target, &state),
         replaced_by: target.repair(),
         can_approve,
-        can_reject: !is_rejected && verdicts::obstacle(&target, &standing.line, Verdict::Reject).is_none(),
+        can_reject: !is_rejected
+            && verdicts::obstacle(&target, &review_status.line, Verdict::Reject).is_none(),
         must_sign_approval: policy.needs_signature(Verdict::Approve),
         must_sign_rejection: policy.needs_signature(Verdict::Reject),
-        checks: target.scope(&standing),
-        timeline: timeline::of(run, &review, &standing.records, &zone),
+        checks: target.scope(&review_status),
+        timeline: timeline::of(run, &review, &review_status.records, &zone),
         plan: material::excerpt(run, PLAN_FILE),
         inputs: material::inputs(run),
         transcript: material::transcript(run),
         files: run.files().keys().cloned().collect(),
-        hint: standing.hint.or_else(|| standing.line.error.as_ref().map(|problem| Hint::new(&problem.hint))),
-        line: standing.line,
+        hint: review_status
+            .hint
+            .or_else(|| review_status.line.error.as_ref().map(|problem| Hint::new(&problem.hint))),
+        line: review_status.line,
         review,
     })
 }

@@ -58,10 +58,11 @@ pub fn other_hosts_warning(context: &RunContext<'_>) -> String {
 pub fn unrecorded_rejection(world: &dyn World, folder: &Path) -> Result<Option<String>, Problem> {
     let target = ReviewTarget::open(world, folder)?;
     let tally = target.tally()?;
-    let standing = ReviewStatus::of(&target, &tally)?;
+    let review_status = ReviewStatus::of(&target, &tally)?;
     let is_refusal =
         |record: &Record| matches!(record.event, Event::Refused { of, .. } if of == target.run().id());
-    let is_over = standing.line.status == Status::Published || standing.records.iter().any(is_refusal);
+    let is_over =
+        review_status.line.status == Status::Published || review_status.records.iter().any(is_refusal);
     if is_over || tally.rejection().is_none() {
         return Ok(None);
     }

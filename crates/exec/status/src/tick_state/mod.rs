@@ -1,47 +1,49 @@
 //! What the executor's ticks remember of a job.
 //!
 //! It holds enough to tell, from a few `stat`s, that nothing has changed. Deleting it costs any unsent
-//! notices, and a repeat of those for present troubles.
+//! notifications, and a repeat of those for present alerts.
 
 mod emergency_note;
-pub mod notices;
+pub mod notifications;
 pub mod outbox;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use handoff_scheduler::folder_name;
 use handoff_schemas::{Code, Digest, Name, Problem, RunId, Status, result::RESULT_FILE};
-use handoff_store::{Pause, state};
+use handoff_store::{APPROVALS_FOLDER, Pause, state};
 use serde::{Deserialize, Serialize};
 
-pub use self::emergency_note::{LOCK_FILE, NOTE_BYTES_MAX, Note, emergency_alert};
-use self::notices::Notices;
-use crate::{JobFiles, RunState, Stamp};
+pub use self::emergency_note::{EmergencyNote, NOTE_BYTES_MAX, emergency_alert};
+use self::notifications::Notifications;
+use crate::{JobWorld, RunState, Stamp, World};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TickState {
-    pub sight: Fingerprint,
-    pub looked_at: DateTime<Utc>,
-    /// When to look again, even if nothing has changed.
-    pub look_at: Option<DateTime<Utc>>,
+    #[serde(rename = "sight")]
+    pub fingerprint: Fingerprint,
+    #[serde(rename = "looked_at")]
+    pub last_tick_at: DateTime<Utc>,
+    /// When the job next needs a tick, even if nothing has changed. `None` after a tick that did not finish.
+    #[serde(rename = "look_at")]
+    pub next_tick_at: Option<DateTime<Utc>>,
     pub schedule: Option<String>,
     pub scheduled_since: DateTime<Utc>,
     pub resumed_at: DateTime<Utc>,
     /// The open runs, the last failures and the newest run. A run is here before a tick acts on it, and
-    /// leaves in the same write that queues its notice, so no kill comes between a failure and its notice.
-    pub tracked: BTreeMap<RunId, Tracked>,
-    /// The newest runs at the last look, by which those that were made and ended by hand since are found.
+    /// leaves in the same write that queues its notification, so no kill comes between a failure and its notification.
+    pub tracked: BTreeMap<RunId, TrackedRun>,
+    /// The newest runs at the last tick, by which those that were made and ended by hand since are found.
     pub recent: Option<BTreeSet<RunId>>,
     /// The planner's last failure that was passed on: its slot, its attempt and whether it was final.
-    pub heard: Option<(DateTime<Utc>, u32, bool)>,
-    /// Since when something that the job's state rests on has been out of sight.
+    #[serde(rename = "heard")]
+    pub reported_failure: Option<(DateTime<Utc>, u32, bool)>,
+    /// Since when something that the job's state rests on has been unreadable.
     pub unknown_since: Option<DateTime<Utc>>,
-    pub notices: Notices,
+    #[serde(rename = "notices")]
+    pub notifications: Notifications,
 }
 
 /// The things whose change may give a job work.
@@ -53,7 +55,7 @@ pub struct Fingerprint {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tracked {
+pub struct TrackedRun {
     /// As a tick last dealt with it. `None` until one has.
     pub state: Option<RunState>,
     /// The status and code of the last line that was printed for it.
@@ -67,12 +69,12 @@ pub struct Tracked {
 }
 
 impl TickState {
-    pub fn load(host: &dyn JobFiles, job: &Name) -> Result<Self, Problem> {
-        Ok(state::load(host.disk(), &file(host, job, ".watch.json"))?.unwrap_or_default())
+    pub fn load(world: &dyn JobWorld, job: &Name) -> Result<Self, Problem> {
+        Ok(state::load(world.disk(), &world.ledger_folder().job(job).tick_state_file())?.unwrap_or_default())
     }
 
-    pub fn save(&self, host: &dyn JobFiles, job: &Name) -> Result<(), Problem> {
-        state::save(host.disk(), &file(host, job, ".watch.json"), self)
+    pub fn save(&self, world: &dyn JobWorld, job: &Name) -> Result<(), Problem> {
+        state::save(world.disk(), &world.ledger_folder().job(job).tick_state_file(), self)
     }
 
     /// The runs that no tick has seen to be over, whatever their results say.
@@ -81,36 +83,28 @@ impl TickState {
     }
 }
 
-impl Tracked {
+impl TrackedRun {
     pub fn is_over(&self) -> bool {
         self.state.is_some_and(RunState::is_over)
     }
 }
 
 impl Fingerprint {
-    pub fn of(host: &dyn JobFiles, name: &str) -> Self {
-        let (runs, job) = (host.runs(), folder_name(name));
+    pub fn of(world: &dyn JobWorld, name: &str) -> Self {
+        let runs = world.runs();
+        let job = folder_name(name);
         Self {
-            job: Some(host.job_hash(name)),
-            folder: host.stamp(&runs.join(&*job)),
-            is_paused: matches!(Pause::on(host.disk(), &runs, &job), Ok(Some(_))),
+            job: Some(world.job_hash(name)),
+            folder: world.stamp(&runs.job(&job)),
+            is_paused: matches!(Pause::on(world.disk(), &runs, &job), Ok(Some(_))),
         }
     }
 }
 
-pub fn approvals_stamp(host: &dyn JobFiles, job: &Name, run: RunId) -> Option<Stamp> {
-    host.stamp(&run_folder(host, job, run).join("approvals"))
+pub fn approvals_stamp(world: &dyn World, job: &Name, run: RunId) -> Option<Stamp> {
+    world.stamp(&world.runs().run(job, run).join(APPROVALS_FOLDER))
 }
 
-pub fn result_stamp(host: &dyn JobFiles, job: &Name, run: RunId) -> Option<Stamp> {
-    host.stamp(&run_folder(host, job, run).join(RESULT_FILE))
-}
-
-pub fn run_folder(host: &dyn JobFiles, job: &Name, run: RunId) -> PathBuf {
-    host.runs().join(&**job).join(run.to_string())
-}
-
-/// One of the tick's own files, which are kept where the planner cannot write.
-pub fn file(host: &dyn JobFiles, job: &Name, name: &str) -> PathBuf {
-    host.ledger_folder().join(&**job).join(name)
+pub fn result_stamp(world: &dyn World, job: &Name, run: RunId) -> Option<Stamp> {
+    world.stamp(&world.runs().run(job, run).join(RESULT_FILE))
 }

@@ -68,7 +68,7 @@ pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Resu
     }
     // What a repair reuses says nothing of whether an input works today.
     if replaces.is_none() {
-        DeadInputs::note(&RealDisk, &home.paths().runs().job(&job.name), &inputs.records, home.now())?;
+        DeadInputs::note(&RealDisk, &home.runs().job(&job.name), &inputs.records, home.now())?;
     }
     Ok(inputs)
 }

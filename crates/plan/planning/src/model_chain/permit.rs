@@ -69,7 +69,7 @@ impl<'a> EmbeddedPermit<'a> {
 
     fn try_lock(&self) -> Result<Option<Lock>, Problem> {
         for number in 1..=PERMITS {
-            let path = self.home.paths().runs().inference_seat(number);
+            let path = self.home.runs().inference_seat(number);
             let lock = RealDisk.try_lock(&path).map_err(|error| unavailable(&path, &error))?;
             if lock.is_some() {
                 return Ok(lock);

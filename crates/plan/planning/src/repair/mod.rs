@@ -35,7 +35,7 @@ pub fn repair(home: &Home, folder: &Path, how: Repair<'_>) -> Result<PathBuf, Pr
     let job = home.job(&sealed.plan().job)?;
     // A repair must keep the parameters of a finished step, even those that were dropped.
     let job = if job.steps == sealed.plan().constraints.steps { job } else { job.plannable()? };
-    let runs = JobRuns::lock(&RealDisk, &home.runs(), &job.name)?;
+    let runs = JobRuns::lock(&RealDisk, home.runs(), &job.name)?;
 
     let newest = newest_revision(&runs, sealed.plan().run)?;
     if newest != sealed.plan().run {

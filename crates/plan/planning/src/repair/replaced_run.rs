@@ -62,7 +62,7 @@ impl ReplacedRun {
         let mut rejections: Vec<_> = rejected.rev().map(|problem| problem.message.clone()).collect();
 
         // The folder may hold a rejection that no executor has recorded yet.
-        let policy = Policy::new(job, &run, |path| home.path(path), &home.runs());
+        let policy = Policy::new(job, &run, |path| home.path(path), home.runs());
         if let Some(rejection) = Tally::read(&RealDisk, &run, &policy, home.now())?.rejection() {
             // The ledger has only the first of a run's rejections, and this has them all.
             rejections.retain(|recorded| !rejection.contains(recorded));

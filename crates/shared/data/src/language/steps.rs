@@ -4,7 +4,7 @@ use std::mem;
 
 use handoff_schemas::{
     Name,
-    data::{DateFormat, Keep, ProgramStep},
+    data::{Format, Keep, ProgramStep},
     text::{quote, shorten},
 };
 use indexmap::IndexMap;
@@ -129,7 +129,7 @@ impl Builder {
     }
 
     fn issue(&mut self, when: Formula, reason: &str, keep: bool) {
-        let record = Encoder::new(DateFormat::Jsonl, &self.scope.keys().collect::<Vec<_>>());
+        let record = Encoder::new(Format::Jsonl, &self.scope.keys().collect::<Vec<_>>());
         self.operations.push(Operation::Issue {
             when,
             reason: reason.into(),

@@ -172,10 +172,10 @@ fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>
         row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
     }
     validator.validate(&row.into()).map_err(|error| {
-        let error = RowError::new(shorten(&error.to_string(), 300), MEND);
+        let row_error = RowError::new(shorten(&error.to_string(), 300), MEND);
         match error.instance_path().to_string().strip_prefix('/') {
-            Some(path) => error.in_field(path),
-            None => error,
+            Some(path) => row_error.in_field(path),
+            None => row_error,
         }
     })
 }

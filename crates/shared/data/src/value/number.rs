@@ -122,7 +122,7 @@ pub fn value(number: Decimal, arena: &Bump) -> Value<'_> {
             *byte = b'.';
         } else {
             *byte = b'0' + (units % 10) as u8;
-            units = units / 10;
+            units /= 10;
         }
     }
     Value::Number(str::from_utf8(text).expect("digits are text"))

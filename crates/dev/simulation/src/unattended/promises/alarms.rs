@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-pub const PATIENCE: TimeDelta = TimeDelta::minutes(15);
+pub const GRACE_PERIOD: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alarm {
@@ -90,7 +90,8 @@ impl Machine {
 
     fn alarm_for_planner(&self, mut planned: impl Iterator<Item = Slot>) -> Option<Alarm> {
         let now = self.clock.now();
-        let owed = (now - PATIENCE).duration_trunc(TimeDelta::hours(1)).ok().filter(|owed| *owed > START)?;
+        let owed =
+            (now - GRACE_PERIOD).duration_trunc(TimeDelta::hours(1)).ok().filter(|owed| *owed > START)?;
         let serves = |slot: Slot| (owed..=now).contains(&slot.time());
         let diary = self.diary.borrow();
         let is_excused = self.is_paused()
@@ -184,11 +185,11 @@ impl Machine {
 
     fn is_fresh(&self, moment: Moment) -> bool {
         self.is_near(moment.wall)
-            || (self.clock.elapsed() - moment.real).as_secs() < PATIENCE.num_seconds().unsigned_abs()
+            || (self.clock.elapsed() - moment.real).as_secs() < GRACE_PERIOD.num_seconds().unsigned_abs()
     }
 
     fn is_near(&self, time: DateTime<Utc>) -> bool {
         let now = self.clock.now();
-        now < time + PATIENCE && time <= now + PATIENCE
+        now < time + GRACE_PERIOD && time <= now + GRACE_PERIOD
     }
 }

@@ -10,7 +10,7 @@ mod records;
 use std::fmt::Display;
 
 pub use diary::{Diary, Notice};
-use handoff_monitor::JobStatus;
+use handoff_status::JobStatus;
 
 use super::{
     job_file::JOB,
@@ -48,8 +48,8 @@ impl Machine {
 
     /// `executor status`.
     pub fn status(&self) -> JobStatus {
-        let status = handoff_monitor::status(&Process::start(self, Role::Reader), JOB);
-        let causes: Vec<_> = status.troubles.iter().map(|trouble| &trouble.cause).collect();
+        let status = handoff_status::job_status(&Process::start(self, Role::Reader), JOB);
+        let causes: Vec<_> = status.alerts.iter().map(|alert| &alert.cause).collect();
         self.log(format_args!("status: {} {causes:?}", status.state));
         status
     }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use handoff_monitor::{JobState, JobStatus};
 use handoff_schemas::json;
+use handoff_status::{JobState, JobStatus};
 
 use super::{
     Notice, Promise,

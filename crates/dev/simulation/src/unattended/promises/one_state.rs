@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use handoff_monitor::{JobState, JobStatus};
 use handoff_schemas::{Status, result::Line};
+use handoff_status::{JobState, JobStatus};
 use handoff_status::{Listed, RunState, list, review::describe};
 
 use super::{Notice, Promise, no_silence::standing};

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 const TAG_CHARS_MAX: usize = 64;
 
 #[derive(Default)]
-struct Post {
+struct RichText {
     text: String,
     facets: Vec<Value>,
 }
 
 /// The text as it is shown, and its facets. An earlier step's address is shown short, as the app would.
 pub fn linked<'a>(text: &str, step_urls: impl Iterator<Item = &'a String> + Clone) -> (String, Vec<Value>) {
-    let (mut post, mut rest) = (Post::default(), text);
+    let mut post = RichText::default();
+    let mut rest = text;
     // The first in the text and, where one address begins another, the longer.
     let next = |rest: &str| {
         step_urls
@@ -32,7 +33,7 @@ pub fn linked<'a>(text: &str, step_urls: impl Iterator<Item = &'a String> + Clon
     (post.text, post.facets)
 }
 
-impl Post {
+impl RichText {
     fn add_sealed(&mut self, text: &str) {
         for span in LinkFinder::new().kinds(&[LinkKind::Url]).spans(text) {
             match span.as_str() {

@@ -88,7 +88,8 @@ impl Service for Bluesky {
     }
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
-        let (repo, key) = (encoded(client.account.as_str().unwrap_or_default()), record_key(delivery));
+        let repo = encoded(client.account.as_str().unwrap_or_default());
+        let key = record_key(delivery);
         let found = client
             .get(&format!("/xrpc/com.atproto.repo.getRecord?repo={repo}&collection={POSTS}&rkey={key}"))?
             .json;

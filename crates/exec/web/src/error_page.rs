@@ -1,13 +1,13 @@
 //! The pages that only explain why there is no other.
 
 use askama::Template;
+use axum::{http::StatusCode, response::Response};
 use handoff_schemas::Problem;
-use http::StatusCode;
 
-use crate::{page, wire::Response};
+use crate::page;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Notice<'a> {
+pub(crate) struct ErrorPage<'a> {
     status: StatusCode,
     heading: &'a str,
     message: &'a str,
@@ -15,14 +15,14 @@ pub(crate) struct Notice<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "notice.html")]
-struct NoticePage<'a> {
+#[template(path = "error.html")]
+struct ErrorTemplate<'a> {
     root: &'a str,
-    notice: Notice<'a>,
+    error: ErrorPage<'a>,
     asks_for_token: bool,
 }
 
-impl<'a> Notice<'a> {
+impl<'a> ErrorPage<'a> {
     pub const UNKNOWN_HOST: Self = Self {
         status: StatusCode::FORBIDDEN,
         heading: "Unknown address",
@@ -59,6 +59,6 @@ impl<'a> Notice<'a> {
 
     pub fn response(self, root: &'a str) -> Response {
         let asks_for_token = self.status == StatusCode::UNAUTHORIZED;
-        page::html(self.status, &NoticePage { root, notice: self, asks_for_token })
+        page::html(self.status, &ErrorTemplate { root, error: self, asks_for_token })
     }
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use handoff_monitor::{JobState, JobStatus};
-use handoff_schemas::{Problem, Status, job::Topic};
+use handoff_cli::print;
+use handoff_schemas::{Problem, job::Topic};
+use handoff_status::{JobState, JobStatus};
 use handoff_sys::disk::RealDisk;
 
 type Reading = fn(&JobStatus) -> Option<u64>;
@@ -24,7 +25,7 @@ const METRICS: [(&str, &str, Reading); 8] = [
     ("tokens_total", "Tokens spent, failed attempts included.", |job| Some(job.tokens.total)),
 ];
 
-pub fn metrics(jobs: &[JobStatus]) -> String {
+fn metrics(jobs: &[JobStatus]) -> String {
     let heading = |name: &str, help: &str| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         format!("# HELP handoff_{name} {help}\n# TYPE handoff_{name} {kind}\n")
@@ -47,9 +48,13 @@ pub fn metrics(jobs: &[JobStatus]) -> String {
     text
 }
 
-pub fn write(jobs: &[JobStatus], file: &Path) -> Result<Status, Problem> {
-    let file = Path::new(".").join(file);
-    handoff_store::state::replace(&RealDisk, &file, metrics(jobs).as_bytes()).map(|()| Status::Finished)
+/// Replaces `file` with the metrics, or prints them if there is none.
+pub fn output(jobs: &[JobStatus], file: Option<&Path>) -> Result<(), Problem> {
+    let Some(file) = file else {
+        print(metrics(jobs).trim_end());
+        return Ok(());
+    };
+    handoff_store::state::replace(&RealDisk, &Path::new(".").join(file), metrics(jobs).as_bytes())
 }
 
 /// Prometheus keeps the label `job` for whatever it scraped.
@@ -58,7 +63,7 @@ fn label(job: &JobStatus) -> String {
 }
 
 fn runs(job: &JobStatus, topic: Topic) -> u64 {
-    job.troubles.iter().filter(|trouble| trouble.topic == topic).count() as u64
+    job.alerts.iter().filter(|alert| alert.topic == topic).count() as u64
 }
 
 fn seconds(time: DateTime<Utc>) -> Option<u64> {

@@ -9,7 +9,7 @@ use handoff_schemas::{
 use crate::World;
 
 /// A [`World`] that can also list the job files, and tell a broken one from a missing one.
-pub trait JobFiles: World {
+pub trait JobWorld: World {
     fn shared(&self) -> &Shared;
     /// `handoff.toml`, byte for byte.
     fn shared_source(&self) -> &[u8];
