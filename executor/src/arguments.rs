@@ -37,7 +37,7 @@ pub struct ExecutorArguments {
 pub enum ExecutorCommand {
     /// Verify a run, act on it and write its result. Run it again to resume
     Run(run::RunOptions),
-    /// Check a run's seal, its plan against today's job, and its artifacts
+    /// Check a run's seal, its plan against the current job file, and its artifacts
     Verify(verify::VerifyOptions),
     /// List runs, and where each stands
     List(list::ListOptions),
@@ -49,13 +49,13 @@ pub enum ExecutorCommand {
     Show(show::ShowOptions),
     /// Approve exactly the bytes of a run. Nothing is sent until the next run or tick
     Approve(approve_reject::VerdictOptions),
-    /// Reject a run, for good
+    /// Reject a run permanently
     Reject(approve_reject::RejectOptions),
     /// Serve the review page, and print its address
     Serve(serve::ServeOptions),
-    /// Run what is ready, try again what was deferred, and send notices. It prints only what changed
+    /// Run what is ready, try again what was deferred, and send alerts. It prints only what changed
     Tick(tick::TickOptions),
-    /// Show each job's last result, next slot, trouble and tokens. Exits 1 if one is overdue, unknown, failing or in doubt
+    /// Show each job's last result, next slot, open alerts and token use. Exits 1 if one is overdue, unknown, failing or in doubt
     Status(status::StatusOptions),
     /// Stop planning and sending until `unpause`. A step that is being sent is finished
     Pause(pause::PauseOptions),

@@ -15,7 +15,7 @@ pub fn retire(terminal: &Terminal, RetireOptions { job }: &RetireOptions) -> any
     let home = Home::open(&terminal.home)?;
     let undelivered = handoff_monitor::retire(&RealWorld::new(&home), job)?;
     for text in undelivered {
-        tell(&format!("this notice was never delivered: {text}\n"));
+        tell(&format!("this alert was never delivered: {text}\n"));
     }
     tracing::info!("`{job}` is retired. It is watched again if its file comes back");
     Ok(terminal.report_finished())

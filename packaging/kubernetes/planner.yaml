@@ -19,7 +19,7 @@ spec:
   failedJobsHistoryLimit: 10
   jobTemplate:
     spec:
-      # A tick reports a trouble once. A retry would exit 0 and hide it, and the next tick is the retry.
+      # A tick reports a problem once. A retry would exit 0 and hide it, and the next tick is the retry.
       backoffLimit: 0
       # Frees the schedule of a pod that is stuck. Keep it above your longest job.
       activeDeadlineSeconds: 7200

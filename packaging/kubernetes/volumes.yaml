@@ -9,7 +9,7 @@ spec:
     requests:
       storage: 5Gi
 ---
-# The executor's memory of the notices that it has sent. Without it, each tick would send them again.
+# The executor's memory of the alerts that it has sent. Without it, each tick would send them again.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -191,8 +191,8 @@ def setup_refuses_what_would_not_work() -> None:
 
 
 def a_permission_that_cannot_be_set_is_told() -> None:
-    step("A permission that cannot be set is an error, and the job goes on once it is mended")
-    # A default ACL takes the place of the umask, and the sandbox refuses the chmod that would mend it.
+    step("A permission that cannot be set is an error, and the job goes on once it is fixed")
+    # A default ACL takes the place of the umask, and the sandbox refuses the chmod that would fix it.
     enter("sudo setfacl --default --modify group::r-x runs")
     write(HOME / "jobs/shut.toml", due_now() + posting_job(f'"{RECEIVER}/shut"'))
     with stopped(TIMERS):
@@ -205,7 +205,7 @@ def a_permission_that_cannot_be_set_is_told() -> None:
 
 
 def setup_mends_closed_runs() -> None:
-    step("A run that is closed to the executor is not `ok` for long, and `--setup` mends it")
+    step("A run that is closed to the executor is not `ok` for long, and `--setup` fixes it")
     write(HOME / "jobs/old.toml", posting_job(f'"{RECEIVER}/old"'))
     with stopped(TRIGGERS):
         plan("old")

@@ -69,7 +69,7 @@ pub enum PlannerCommand {
         /// Take the content from a folder, as `seal` does
         #[arg(long, value_name = "DIR", group = "how")]
         from: Option<PathBuf>,
-        /// Keep the content, and seal it under today's job
+        /// Keep the content, and seal it under the current job file
         #[arg(long, group = "how")]
         keep: bool,
     },

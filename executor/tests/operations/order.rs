@@ -1,4 +1,4 @@
-//! No older run goes out after a newer one, or while a newer one is only put off.
+//! No older run goes out after a newer one, or while a newer one is only deferred.
 
 use handoff_test_support::{Reply, assert_snapshot};
 
@@ -65,7 +65,7 @@ fn an_older_run_waits_while_a_newer_one_is_put_off() {
     }
     assert!(!fixture.sent("/hook").contains(&id(0)));
 
-    // Once the newer one has failed for good, nothing is left to wait for.
+    // Once the newer one has failed permanently, nothing is left to wait for.
     fixture.answer_with("/hook", |request| {
         Reply::text(if request.json()["run"] == id(60) { 422 } else { 200 }, "")
     });

@@ -58,7 +58,7 @@ fn admit(
         None => handoff_planning::data::learn(models, contract, cases, report)?,
         Some(path) => Candidate::new(Library::program(path)?, contract)
             .map_err(|cause| {
-                Problem::new(Code::NotAdmitted, cause, "mend it; docs/skills.md defines the language")
+                Problem::new(Code::NotAdmitted, cause, "fix it; docs/skills.md defines the language")
             })
             .and_then(|candidate| candidate.admit(contract, cases, None))
             .map_err(|problem| problem.about(path.display()))?,

@@ -1,6 +1,6 @@
 //! Holds a decision and its texts against the limits of the destinations that they go to.
 //!
-//! The executor never cuts or mends a text, so whatever a service would refuse or run is found here.
+//! The executor never cuts or fixes a text, so whatever a service would refuse or run is found here.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! Checks a whole run: its files against its plan, and its plan against today's job.
+//! Checks a whole run: its files against its plan, and its plan against the current job file.
 //!
 //! The planner calls this before it seals, and the executor before it acts.
 
@@ -36,7 +36,7 @@ pub enum RunError {
     /// The run is wrong in itself, or under the very job that it was sealed with.
     #[error("{0}")]
     ViolatesPlan(Faults),
-    /// It is today's job that no longer allows the run.
+    /// It is the current job file that no longer allows the run.
     #[error("the job has changed since this run was sealed: {0}")]
     JobChanged(Faults),
 }
@@ -57,7 +57,7 @@ impl RunError {
                 Problem::new(Code::ViolatesPlan, self.to_string(), hint)
             }
             Self::JobChanged(_) => {
-                let hint = format!("put the job back, or seal it anew with `planner repair {label} --keep`");
+                let hint = format!("put the job back, or seal it again with `planner repair {label} --keep`");
                 Problem::new(Code::JobChanged, self.to_string(), hint)
             }
         }
@@ -133,7 +133,7 @@ fn texts(plan: &Plan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>),
     Ok((read(inputs)?, read(artifacts)?))
 }
 
-/// The limits that a reviewer read in the plan still bind when today's job is looser.
+/// The limits that a reviewer read in the plan still bind when the current job file is looser.
 fn under_its_own_limits(plan: &Plan, bodies: &IndexMap<Name, String>, inputs: &Inputs) -> Result<(), Faults> {
     let mut faults = Faults::default();
     for (name, content) in &plan.decision.content {
@@ -170,7 +170,7 @@ fn same_destinations(job: &Job, plan: &Plan) -> Result<(), Faults> {
     faults.or(())
 }
 
-/// Today's job may allow another number of issues, but must ask for the same data.
+/// The current job file may allow another number of issues, but must ask for the same data.
 fn same_data(job: &Job, plan: &Plan, files: &Files) -> Result<(), Faults> {
     for (name, sealed) in &plan.constraints.data {
         match job.data.get(name) {

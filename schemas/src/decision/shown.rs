@@ -59,7 +59,7 @@ pub(super) fn unmatched(param: &Param, inputs: &Inputs) -> Option<Unmatched> {
     Some(Unmatched {
         cause: format!("the pointer {} matches nothing in `{from}`, which is not empty", quote(field)),
         hint: format!(
-            "mend `field`, which starts at each item; {advice}. If the list is inside an object, or only some \
+            "fix `field`, which starts at each item; {advice}. If the list is inside an object, or only some \
              items are wanted, take them out with a command such as jq"
         ),
     })

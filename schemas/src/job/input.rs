@@ -17,7 +17,7 @@ pub struct Input {
     url: Option<Setting>,
     /// The addresses or files of RSS, Atom or JSON feeds.
     feed: Option<OneOrMany<Setting>>,
-    /// Show only the items that no other run has published or is holding.
+    /// Show the model only new items: those that no earlier run has sent, and no open run has reserved.
     #[serde(default)]
     pub unseen: bool,
     /// Where each item of a JSON list has its id, such as /number.

@@ -20,7 +20,7 @@ pub enum LedgerPlace {
 pub struct LedgerDatabase {
     /// The database's URL, such as postgres://handoff:PASSWORD@db.example.org/handoff. Only the executor reads it.
     pub postgres: Secret,
-    /// Where this host keeps what its ticks remember, such as the notices sent. By default `ledger`.
+    /// Where this host keeps what its ticks remember, such as the alerts sent. By default `ledger`.
     pub folder: Option<PathBuf>,
 }
 

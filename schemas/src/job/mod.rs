@@ -56,7 +56,7 @@ pub(crate) struct JobFile {
     review: Review,
     /// A file in OpenSSH's allowed_signers format. Only signatures by its keys then count as verdicts.
     approvers: Option<PathBuf>,
-    /// How many different approvers must say yes. By default 1.
+    /// How many different approvers must approve. By default 1.
     approvals: Option<u32>,
     /// Show the model this many of its last published plans. A repeated title is refused.
     #[serde(default)]
@@ -99,7 +99,7 @@ pub struct Shared {
     ledger: Option<LedgerPlace>,
     /// Who is told about jobs that have no `notify` of their own, or that cannot be read.
     pub notify: Option<Notify>,
-    /// Where reviewers reach `executor serve`, so that a notice can link to a run's page.
+    /// Where reviewers reach `executor serve`, so that an alert can link to a run's page.
     pub review_url: Option<String>,
     model: Option<OneOrMany<Model>>,
     #[serde(default)]
@@ -201,7 +201,7 @@ impl Job {
                 WrittenArtifact::Article(_) | WrittenArtifact::Message(_) => name.clone(),
             });
             let mut places: Vec<_> = written.destinations.keys().collect();
-            // Whoever is told of trouble does not want the article too, unless it has nowhere else to go.
+            // Whoever gets the alerts does not want the article too, unless it has nowhere else to go.
             if places.len() > 1 {
                 places.retain(|to| notify.as_ref().is_none_or(|notify| notify.to != **to));
             }

@@ -14,21 +14,21 @@ pub struct Notify {
     on: Option<Vec<Topic>>,
 }
 
-/// What a notice is about.
+/// What an alert is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
-    /// Any way in which a slot came to nothing. It includes refused, deferred, missed and overdue.
+    /// A slot was not published, for any reason. It includes refused, deferred, missed and overdue.
     Failed,
     InDoubt,
     /// A run waits for review, or is about to expire.
     Waiting,
     Refused,
-    /// A run has been put off for a quarter of an hour.
+    /// A run has been deferred for 15 minutes.
     Deferred,
     /// Slots passed while the planner was not running.
     Missed,
-    /// A slot is due, and no planner has taken it up.
+    /// The planner or the executor is late for a slot, or the clock has gone back.
     Overdue,
     Published,
 }

@@ -40,7 +40,7 @@ impl<'a> TomlFile<'a> {
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         let mut root = DeTable::parse(&self.text).map_err(|error| {
-            let hint = "mend the TOML; text goes in straight double quotes, and each key is written once";
+            let hint = "fix the TOML; text goes in straight double quotes, and each key is written once";
             self.located(error.span().map(|span| span.start), "", error.message(), hint)
         })?;
         self.name_tables_by_kind(root.get_mut())?;

@@ -192,7 +192,7 @@ impl Plan {
         Some((String::from_utf8_lossy(bytes).into_owned(), artifact.kind))
     }
 
-    /// The earlier of the plan's own expiry and the one that today's job gives it.
+    /// The earlier of the plan's own expiry and the one that the current job file gives it.
     pub fn expiry_under(&self, job: &Job) -> DateTime<Utc> {
         self.expires_at.min(expiry(self.created_at, job))
     }

@@ -42,7 +42,7 @@ fn the_tests_and_paths_that_the_architecture_and_the_threat_model_cite_exist() {
             assert!(sources.contains(&format!("fn {test}(")), "{page}: there is no test {test}");
         }
         let is_path = |word: &&&str| {
-            ["schemas/", "planner/", "crates/", "docs/"].iter().any(|top| word.starts_with(top))
+            ["schemas/", "planner/", "executor/", "crates/", "docs/"].iter().any(|top| word.starts_with(top))
         };
         for path in cited.iter().filter(is_path) {
             assert!(root.join(path).exists(), "{page}: there is no {path}");

@@ -22,7 +22,7 @@ pub(crate) struct StepSender<'a> {
 }
 
 impl<'a> StepSender<'a> {
-    /// `None` when today's job no longer has the destination.
+    /// `None` when the current job file no longer has the destination.
     pub fn new(
         world: &'a dyn SendingWorld,
         context: &'a RunContext<'_>,

@@ -39,7 +39,7 @@ pub enum Locked {
     ByExecutor { job: Name },
     /// Another host's intent has no outcome, and its lease has not ended.
     #[error(
-        "an executor on {host} began to send a step of {job}/{slot}, and has gone quiet. It may still be \
+        "an executor on {host} began to send a step of {job}/{slot}, and has not recorded its outcome. It may still be \
          sending for {seconds_left} s, so this one sent nothing"
     )]
     ByLease { job: Name, slot: String, host: String, seconds_left: i64 },
@@ -62,7 +62,7 @@ pub enum Unavailable {
     #[error("{0}, while waiting for its synchronous standby")]
     AwaitingStandby(Box<Self>),
     /// An insert was sent, and no reply came.
-    #[error("{0}. The record may have been stored all the same")]
+    #[error("{0}. The record may have been stored anyway")]
     AppendUnconfirmed(Box<Self>),
 }
 
@@ -205,7 +205,7 @@ impl DatabaseFault {
     fn hint(self) -> &'static str {
         match self {
             Self::Failed => "check that the database is up and can be reached, then run this again",
-            Self::BadTlsFile => "mend the file that the URL names",
+            Self::BadTlsFile => "fix the file that the URL names",
             Self::NoAsyncRuntime => "run this again",
             Self::UnsupportedServer => "use PostgreSQL 14 or newer, and a database whose encoding is UTF8",
             Self::TransactionPooler => {

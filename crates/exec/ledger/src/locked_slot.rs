@@ -41,7 +41,7 @@ pub struct DurableIntent<'lock> {
 }
 
 impl DurableIntent<'static> {
-    /// For a notice that no disk would record. A notice is worse lost than repeated; an effect never uses this.
+    /// For an alert that no disk would record. An alert is worse lost than repeated; an effect never uses this.
     pub fn for_unrecorded_notice() -> Self {
         Self { _kill_timer: None, _lock: PhantomData }
     }

@@ -89,7 +89,7 @@ pub(crate) fn ping(world: &dyn MonitorWorld, job: &Job, kind: Ping, line: &Line)
         save(HeartbeatState::Unsure);
     }
     if let Err(cause) = world.ping(job, kind, line) {
-        tracing::warn!("{}: its heartbeat was not heard: {cause}", job.name);
+        tracing::warn!("{}: its heartbeat ping failed: {cause}", job.name);
         // After a restore, the file may say `Down` while the service shows up. So this ping is retried too.
         if kind == Ping::Failure && change.is_none() {
             save(HeartbeatState::Unsure);

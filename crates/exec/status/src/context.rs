@@ -1,4 +1,4 @@
-//! One sealed run, with today's job and the ledger that it belongs to.
+//! One sealed run, with the current job file and the ledger that it belongs to.
 
 use std::{
     cell::OnceCell,

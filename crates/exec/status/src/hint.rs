@@ -29,7 +29,7 @@ pub enum NextCommand {
     Adopt(String),
     Resolve(String, EffectId, ResolveFlags),
     Repair(String, RepairMode),
-    /// Seals the same content anew, and runs that.
+    /// Seals the same content again, and runs that.
     RenewAndRun(String),
     Plan(Name, Option<Slot>),
 }

@@ -23,7 +23,7 @@ pub struct Verified {
     pub checks: Scope,
 }
 
-/// Checks the seal, the plan against today's job, and the artifacts. It does not read the ledger.
+/// Checks the seal, the plan against the current job file, and the artifacts. It does not read the ledger.
 pub fn verify(world: &dyn World, folder: &Path) -> Verified {
     let stopped = |problem, seal| Verified {
         line: Line::stopped(Some(folder), problem),

@@ -1,4 +1,4 @@
-//! `executor list`: each run, as the ledger and today's job see it now.
+//! `executor list`: each run, as the ledger and the current job file see it now.
 
 use std::{collections::BTreeSet, io::ErrorKind};
 
@@ -66,7 +66,7 @@ pub fn jobs_with_records(world: &dyn World) -> Result<BTreeSet<Name>, Problem> {
 }
 
 fn ids(world: &dyn World, job: &Name, only_problems: bool) -> Result<BTreeSet<RunId>, Problem> {
-    // With the ledger out of sight, every run is listed, and each says so.
+    // When the ledger cannot be read, every run is listed, and each says so.
     let in_doubt = world.ledger(job).runs_in_doubt().ok();
     if only_problems && let Some(in_doubt) = &in_doubt {
         let mut index = Index::load(world, job);

@@ -167,7 +167,7 @@ fn unwritten_result(context: &RunContext<'_>, slot: &SlotState) -> Option<RunRes
     Some(outcome.into_result(context, slot))
 }
 
-/// Whether a stop with this code leaves no trace but the result, and may still be there under today's job.
+/// Whether a stop with this code leaves no trace but the result, and may still be there under the current job file.
 fn only_an_attempt_finds(job: &Job, code: Code, slot: &SlotState) -> bool {
     let has_check = || job.artifacts.values().any(|artifact| artifact.limits().check.is_some());
     match RunState::stopped_by(code) {

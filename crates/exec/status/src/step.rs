@@ -34,7 +34,7 @@ pub struct PreparedStep<P: ?Sized> {
 }
 
 impl<'a> StepPreview<'a> {
-    /// `None` when today's job no longer has the destination.
+    /// `None` when the current job file no longer has the destination.
     pub fn preview(
         context: &'a RunContext<'_>,
         planned: &PlannedEffect<'_>,
@@ -56,7 +56,7 @@ impl<'a> StepPreview<'a> {
 
 impl<P: SendPreview + ?Sized> PreparedStep<P> {
     /// `run` is the context's own, or the earlier run whose attempt is in doubt.
-    /// `None` when today's job no longer has the destination.
+    /// `None` when the current job file no longer has the destination.
     pub fn new<'a>(
         context: &'a RunContext<'_>,
         run: &SealedRun,

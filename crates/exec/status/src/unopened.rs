@@ -63,7 +63,7 @@ fn by_ledger(
         let to = text::list(slot.step(step).intent.iter().map(|intent| &intent.to));
         let message = format!("step `{step}` may have reached {to}, and no tick can settle that: {cause}");
         let resolve = |flags| NextCommand::Resolve(format!("{job}/{run}"), step.clone(), flags);
-        let hint = Hint::new(format!("mend that, or look at {to} and run one of:"))
+        let hint = Hint::new(format!("fix that, or look at {to} and run one of:"))
             .choice(resolve(ResolveFlags::Done))
             .choice(resolve(ResolveFlags::NotDone));
         return Ok(Some(stopped(Problem::new(Code::InDoubt, message, hint))));

@@ -26,7 +26,7 @@ pub trait World {
     fn ledger_folder(&self) -> LedgerFolder;
     /// `None` if it cannot be told, which counts as a change.
     fn stamp(&self, path: &Path) -> Option<Stamp>;
-    /// Today's job, from the executor's own home.
+    /// The current job file, from the executor's own home.
     fn job(&self, name: &Name) -> Result<Job, Problem>;
     fn now(&self) -> DateTime<Utc>;
 
@@ -38,7 +38,7 @@ pub trait World {
         delivery: Delivery,
     ) -> Box<dyn SendPreview + 'a>;
 
-    /// Runs an artifact's `check`. The outer error is a check that could not say yes or no.
+    /// Runs an artifact's `check`. The outer error is a check that could not be run to a result.
     fn operator_check(
         &self,
         job: &Job,

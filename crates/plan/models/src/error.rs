@@ -111,7 +111,7 @@ impl ProviderError {
 
     fn code_and_hint(&self) -> (Code, &str) {
         match self {
-            Self::BadBaseUrl(_) => (Code::BadJob, "mend `base_url`"),
+            Self::BadBaseUrl(_) => (Code::BadJob, "fix `base_url`"),
             Self::MissingSecret(problem) => (problem.code, &problem.hint),
             Self::Unreachable(_) => (Code::Unavailable, "check `base_url`, and that the service is up"),
             Self::ProxyRefused(_) => (Code::Auth, handoff_sys::http::PROXY_HINT),

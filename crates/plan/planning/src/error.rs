@@ -60,14 +60,14 @@ impl From<PlanError> for Problem {
                 problem(Code::InputFailed, "keep the secret out of what the input prints")
             }
             PlanError::NothingToChoose { .. } => {
-                problem(Code::InputFailed, "mend the input, or set its `skip_if_empty`")
+                problem(Code::InputFailed, "fix the input, or set its `skip_if_empty`")
             }
             PlanError::Unsettled { .. } => problem(
                 Code::InputFailed,
                 "with no `prompt`, a parameter's input must show exactly one value that the step can take",
             ),
             PlanError::GaveUp { .. } => {
-                problem(Code::GaveUp, "mend the prompt or the inputs, and plan again")
+                problem(Code::GaveUp, "fix the prompt or the inputs, and plan again")
             }
             PlanError::NoPermit { .. } => problem(Code::Unavailable, "spread the jobs' schedules"),
             PlanError::Interrupted => problem(
@@ -87,7 +87,7 @@ impl From<PlanError> for Problem {
             PlanError::TooManyRepairs => problem(Code::Usage, "plan a new slot"),
             PlanError::DoneStepChanged { .. } | PlanError::NothingToRepair => problem(
                 Code::CheckFailed,
-                "what is out must be corrected at its destination; to send something new, plan a new slot",
+                "what is already published must be corrected at its destination; to send something new, plan a new slot",
             ),
         }
     }

@@ -186,7 +186,7 @@ impl Backlog<'_, '_> {
         let folder = attempt::make_run(request, runs, author)?;
         match RunHistory::of(&RealDisk, home.runs(), &job.name, home.now()).summary(run) {
             Ok(Some(summary)) => memory.reserve(&summary),
-            // The run is sealed all the same. The next slot reads the history again, and reports what is wrong.
+            // The run is sealed anyway. The next slot reads the history again, and reports what is wrong.
             Ok(None) | Err(_) => self.memory = None,
         }
         Ok(folder)

@@ -1,6 +1,6 @@
-//! Whose word counts, and how many must say yes.
+//! Whose word counts, and how many must approve.
 //!
-//! Both today's job and the sealed one bind an approval, so neither an edit nor a resealed folder can
+//! Both the current job file and the sealed one bind an approval, so neither an edit nor a resealed folder can
 //! loosen the other. Keys come only from the executor's home.
 
 use std::path::{Component, Path, PathBuf};

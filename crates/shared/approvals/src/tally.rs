@@ -13,7 +13,7 @@ const LISTED_MAX: usize = 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Tally {
-    /// How many different people have said yes.
+    /// How many different people have approved.
     pub approvals: u32,
     pub approvals_needed: u32,
     pub counted: Vec<Counted>,

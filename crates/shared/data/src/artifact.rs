@@ -97,7 +97,7 @@ impl<'j> DataArtifact<'j> {
             let found = report.issues;
             let most = limits.max_issues;
             let message = format!("`max_issues` is {most}, and it has {found}:\n  {}\n", first.join("\n  "));
-            return Err(Problem::new(Code::TooManyIssues, message, "mend the data, or raise `max_issues`"));
+            return Err(Problem::new(Code::TooManyIssues, message, "fix the data, or raise `max_issues`"));
         }
         let mut files = Files::new();
         for (part, bytes) in Part::ALL.into_iter().zip([rows, issues]) {

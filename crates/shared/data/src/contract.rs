@@ -27,7 +27,7 @@ impl Contract {
             Problem::new(
                 Code::BadContract,
                 format!("{path}: {cause}"),
-                "mend it; docs/data.md lists every key",
+                "fix it; docs/data.md lists every key",
             )
         };
         let value = json::parse(bytes).map_err(|error| refuse(error.to_string()))?;

@@ -137,7 +137,7 @@ impl Flow {
             let message =
                 format!("nothing takes its issues, and it reported {}. The first: {first}", counts.issues);
             let hint = format!(
-                r#"mend the data, wire `{}.issues` to an input, or add "issues": "carry" or "drop""#,
+                r#"fix the data, wire `{}.issues` to an input, or add "issues": "carry" or "drop""#,
                 step.id
             );
             return Err(Problem::new(Code::TooManyIssues, message, hint));

@@ -39,7 +39,7 @@ impl Library<'_> {
     pub fn pipeline(self, named: &str) -> Result<Pipeline, Problem> {
         let path = self.find(LibraryFolder::Pipelines, named, Code::BadPipeline)?;
         let refuse = |cause: String| {
-            let hint = "mend it; docs/data.md describes pipelines";
+            let hint = "fix it; docs/data.md describes pipelines";
             Problem::new(Code::BadPipeline, format!("{}: {cause}", path.display()), hint)
         };
         let file = json::read(&read(&path, Code::BadPipeline)?).map_err(|error| refuse(error.to_string()))?;
@@ -49,7 +49,7 @@ impl Library<'_> {
     /// A candidate that a person wrote.
     pub fn program(path: &Path) -> Result<Program, Problem> {
         json::read(&read(path, Code::Usage)?).map_err(|error| {
-            let hint = "mend it; docs/skills.md defines the language";
+            let hint = "fix it; docs/skills.md defines the language";
             Problem::new(Code::NotAdmitted, format!("{}: {error}", path.display()), hint)
         })
     }

@@ -31,7 +31,7 @@ impl Pipeline {
 
     pub fn new(file: PipelineFile, library: Library<'_>) -> Result<Self, Problem> {
         if !(1..=STEPS_MAX).contains(&file.steps.len()) {
-            return Err(wrong(format!("a pipeline has 1 to {STEPS_MAX} steps"), "mend `steps`"));
+            return Err(wrong(format!("a pipeline has 1 to {STEPS_MAX} steps"), "fix `steps`"));
         }
         let mut pipeline = Self { steps: Vec::new() };
         for step in file.steps {
@@ -99,7 +99,7 @@ impl Pipeline {
                 return Err(wrong(format!("`{wire}` is not from an earlier step"), hint));
             };
             if let Some(cause) = misfit(*part, &sender.output, shape) {
-                let hint = "a connection transforms nothing; put a step between them, or mend a contract";
+                let hint = "a connection transforms nothing; put a step between them, or fix a contract";
                 return Err(wrong(format!("`{wire}` cannot be its input `{name}`: {cause}"), hint));
             }
         }

@@ -68,7 +68,7 @@ impl Home {
             .env("HANDOFF_ARTIFACT", &**name)
             .env("HANDOFF_TITLE", content.title.as_deref().unwrap_or_default());
         let unanswered = |cause: String| {
-            let hint = format!("mend `artifacts.{name}.check` in the job; both binaries run it, in the home");
+            let hint = format!("fix `artifacts.{name}.check` in the job; both binaries run it, in the home");
             Problem::new(Code::BadJob, format!("the check of `{name}` gave no verdict: {cause}"), hint)
         };
         let mut output = handoff_sys::process::run(command, body.as_bytes(), CHECK_TIMEOUT)

@@ -173,7 +173,7 @@ impl RunsFolder {
         self.job(job).run(run)
     }
 
-    /// Made anew whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
+    /// Recreated whenever the executor may have work. A systemd path unit, or a lingering tick, watches it.
     pub fn wake_file(&self) -> PathBuf {
         self.join(".wake")
     }

@@ -9,7 +9,7 @@
 //! | 5 | the ledger has a refusal of this run | `AlreadyRefused` |
 //! | 6 | a repair of this run is sealed | `Replaced` |
 //! | 7 | it holds the slot, has failed, and is not rejected | `Failed` |
-//! | 8 | it does not pass today's job | `Rejected` if it is, else `Stale` if it is, else `Invalid` |
+//! | 8 | it does not pass the current job file | `Rejected` if it is, else `Stale` if it is, else `Invalid` |
 //! | 9 | it changes or drops a step that is done | `Replaced` for a second plan, else `ChangesFinished` |
 //! | 10 | it is a repair that does not hold the slot yet | `TakeOver` |
 //! | 11 | it has no steps | `NothingToDo` |
@@ -38,7 +38,7 @@ pub struct RunFacts {
     pub id: Sealed,
     /// Each effect, with the hash of its content.
     pub steps: Vec<(EffectId, Digest)>,
-    /// The plan passes today's job.
+    /// The plan passes the current job file.
     pub is_valid: bool,
     /// A sealed repair of this run exists.
     pub is_repaired: bool,

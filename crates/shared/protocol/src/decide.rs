@@ -40,7 +40,7 @@ pub struct StepFacts {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Attempted {
-    /// The destination refused these bytes for good.
+    /// The destination refused these bytes permanently.
     Refused,
     Otherwise,
 }

@@ -3,7 +3,7 @@
 //! | record | effect on its step |
 //! | --- | --- |
 //! | intent | opens an attempt, which is a doubt until it is answered |
-//! | outcome `done` | done, for good |
+//! | outcome `done` | done, permanently |
 //! | outcome `not_sent`, `failed` | answers its own attempt, never an earlier doubt |
 //! | outcome `maybe_sent` | the doubt stays |
 //! | settled | answers every attempt so far |

@@ -79,7 +79,7 @@ impl FolderRecords {
         })
     }
 
-    /// `invalid` is why the plan does not pass today's job, for a reader that knows.
+    /// `invalid` is why the plan does not pass the current job file, for a reader that knows.
     pub fn state(&self, invalid: Option<Code>, now: DateTime<Utc>) -> RunState {
         let result = self.result.as_ref().filter(|result| result.seal == self.facts.id.seal);
         let recorded = result.map(RunState::recorded);

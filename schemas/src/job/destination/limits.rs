@@ -16,7 +16,7 @@ pub struct Limits {
     pub runs_templates: Option<&'static str>,
     /// Front matter would override what the job and the plan say.
     pub obeys_front_matter: bool,
-    /// What it gets is meant for everyone, as a notice is not.
+    /// What it gets is meant for everyone, as an alert is not.
     pub is_public: bool,
 }
 

@@ -171,10 +171,10 @@ impl Destination {
         std::iter::once(&command.argv).chain(&command.probe).collect()
     }
 
-    /// The error says why a notice cannot go here.
+    /// The error says why an alert cannot go here.
     pub(super) fn takes_notices(&self) -> Result<(), &'static str> {
         if self.limits().is_public {
-            Err("it would publish each notice for everyone to read")
+            Err("it would publish each alert for everyone to read")
         } else {
             Ok(())
         }

@@ -33,11 +33,11 @@ pub(super) fn artifact(name: &Name, artifact: &Artifact) -> LintResult {
     if let Outline::Fixed(headings) = &limits.outline
         && let Some(fault) = headings.iter().flat_map(|heading| check::heading_faults(heading, limits)).next()
     {
-        return Err(LintError::new(key("outline"), fault.to_string(), "mend the heading"));
+        return Err(LintError::new(key("outline"), fault.to_string(), "fix the heading"));
     }
     if let Some(allowed) = &limits.tags.allowed {
         if let Some(fault) = allowed.iter().flat_map(|tag| check::tag_faults(tag, limits)).next() {
-            return Err(LintError::new(key("tags.allowed"), fault.to_string(), "mend the tag"));
+            return Err(LintError::new(key("tags.allowed"), fault.to_string(), "fix the tag"));
         }
         let enough = allowed.len() >= limits.tags.count().least();
         require(enough, &key("tags.min"), "more tags are needed than are allowed", "lower `min`")?;

@@ -92,7 +92,7 @@ fn param(key: &str, param: &Param, job: &Job) -> LintResult {
             }
             params::validator(schema)
                 .map(drop)
-                .map_err(|cause| LintError::new(key, cause, "mend the JSON Schema"))
+                .map_err(|cause| LintError::new(key, cause, "fix the JSON Schema"))
         }
     }
 }
@@ -116,7 +116,7 @@ fn can_fill(key: &str, argv: &Argv, step: &Step, earlier: &[Step]) -> LintResult
                     "{{steps.{id}.url}} needs a step `{id}` that runs exactly once, before `{}`",
                     step.id
                 ),
-                "mend the name, or reorder the steps",
+                "fix the name, or reorder the steps",
             )?,
         }
     }

@@ -1,4 +1,4 @@
-//! Lints what a job needs when nobody is watching: its schedule, its memory and its notices.
+//! Lints what a job needs when nobody is watching: its schedule, its memory and its alerts.
 
 use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
@@ -64,7 +64,7 @@ fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -
     if let Err(cause) = destination.takes_notices() {
         return Err(LintError::new(
             "notify.to",
-            format!("`{to}` cannot carry notices: {cause}"),
+            format!("`{to}` cannot carry alerts: {cause}"),
             "name another",
         ));
     }
@@ -72,7 +72,7 @@ fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -
     require(
         words.all(|word| placeholder::find(word).next().is_none()),
         "notify.to",
-        format!("`{to}` has placeholders, and a notice has nothing to fill them with"),
-        "give notices a destination of their own",
+        format!("`{to}` has placeholders, and an alert has nothing to fill them with"),
+        "give alerts a destination of their own",
     )
 }

@@ -171,7 +171,7 @@ impl Disk for Process<'_> {
         if self.machine.flaw == Some(Flaw::NoSyncBeforeSend) && path.starts_with(LEDGER) {
             return Ok(());
         }
-        // A sync that fails may have done its work all the same.
+        // A sync that fails may have done its work anyway.
         let fails = self.machine.dice.fault_one_in(50);
         if !fails || self.machine.dice.one_in(2) {
             self.machine.volume.sync(path)?;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::classes::LANDS;
 
-/// One for what was put off, one for the doubts that this leaves, one to succeed, and one that was sent early.
+/// One for what was deferred, one for the doubts that this leaves, one to succeed, and one that was sent early.
 const SLOTS_MAX: u32 = 4;
 
 impl Machine {
@@ -20,7 +20,7 @@ impl Machine {
         if self.broken.borrow().is_empty() {
             self.log("faults stop");
             self.dice.is_stormy.set(false);
-            self.mend(1);
+            self.fix(1);
             let latest = self.note_time();
             self.clock.jump_forward((latest - self.clock.now()).to_std().unwrap_or_default());
             self.recover();

@@ -93,7 +93,7 @@ impl Disk for Process<'_> {
 
     fn sync(&self, path: &Path) -> io::Result<()> {
         self.proceed()?;
-        // A sync that fails may have done its work all the same.
+        // A sync that fails may have done its work anyway.
         let fails = self.machine.dice.fault_one_in(200);
         if !fails || self.machine.dice.one_in(2) {
             self.machine.volume.sync(path)?;

@@ -105,7 +105,7 @@ impl JobFile {
     pub fn read(&self) -> Result<Job, Problem> {
         match self.settings.condition {
             Condition::Usable => Ok(self.job.clone()),
-            Condition::Broken => Err(Problem::new(Code::BadJob, "the file is not TOML", "mend it")),
+            Condition::Broken => Err(Problem::new(Code::BadJob, "the file is not TOML", "fix it")),
             Condition::Missing => Err(Problem::new(Code::BadJob, "there is no such job", "put it back")),
         }
     }

@@ -53,7 +53,7 @@ impl Machine {
     }
 
     /// Each thing that is wrong has one chance in `times` of coming right.
-    pub fn mend(&self, times: u32) {
+    pub fn fix(&self, times: u32) {
         let outages = self.outages.borrow().clone();
         for outage in outages.into_iter().filter(|_| self.dice.one_in(times)) {
             self.set_outage(outage, false);

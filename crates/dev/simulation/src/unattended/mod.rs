@@ -22,7 +22,7 @@
 //!   ping, the other host's tick), results, pings and notices may lag by an hour, or until a tick has been
 //!   through. `status` and `list` have no such grace.
 //! - **Results** may be older than `list` for a run that waits its turn, was replaced, or was rejected after
-//!   it had ended. While a run is put off, being sent or paused, no recovery is owed.
+//!   it had ended. While a run is deferred, being sent or paused, no recovery is owed.
 //! - **Hosts.** Both share `runs/`, one clock and one power supply. Only the first is listened to.
 //!
 //! A rival command runs whole between two operations of a tick. Not simulated: several jobs, renames, pins,

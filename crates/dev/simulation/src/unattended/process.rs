@@ -48,7 +48,7 @@ pub struct Process<'m> {
     pub is_mid_attempt: Cell<bool>,
     /// The slots for which it has made a request.
     pub tried: RefCell<Vec<Slot>>,
-    /// The slots whose last request from this process was put off.
+    /// The slots whose last request from this process was deferred.
     pub put_off: RefCell<Vec<Slot>>,
     pub locks: RefCell<Vec<PathBuf>>,
     operations: Cell<u32>,

@@ -26,7 +26,7 @@ impl Machine {
                 self.log("a backup is made");
                 backup = self.back_up();
             }
-            self.mend(3);
+            self.fix(3);
             if !self.dice.one_in(3) {
                 self.meet_a_mishap(&backup);
             }

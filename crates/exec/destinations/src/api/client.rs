@@ -46,7 +46,7 @@ impl<'a> Client<'a> {
         let base = handoff_sys::http::parse_url(base).map_err(|cause| {
             let address =
                 service.identity().address.map(|address| format!("{address}: ")).unwrap_or_default();
-            Problem::new(Code::Auth, format!("{address}{cause}"), "mend the secret")
+            Problem::new(Code::Auth, format!("{address}{cause}"), "fix the secret")
         })?;
         let connections = handoff_sys::http::client(&base, service.timing().timeout).map_err(unsent)?;
         Ok(Self { service, secrets, base, connections, headers: Vec::new(), account: Value::Null })

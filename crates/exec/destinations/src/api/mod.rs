@@ -100,7 +100,7 @@ pub fn require_account(account: &str, found: &Value) -> Result<(), PreSendError>
         return Ok(());
     }
     let message = format!("the token belongs to {}, and the job's account is `{account}`", quote(found));
-    Err(Problem::new(Code::Auth, message, "provide that account's token, or mend `account`").into())
+    Err(Problem::new(Code::Auth, message, "provide that account's token, or fix `account`").into())
 }
 
 /// A 2xx that the service itself would not have given, such as a proxy's page.

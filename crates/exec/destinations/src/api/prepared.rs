@@ -77,7 +77,7 @@ impl PreparedRequest<'_> {
             // Some receivers act and then redirect; a conflict may be with this very effect.
             302 | 303 | 408 | 409 if !may_hide_effect => maybe_sent(reply.describe()),
             300..=399 => failed("a send follows no redirect; put the final address in the job"),
-            400..=499 => failed("mend what the receiver refused"),
+            400..=499 => failed("fix what the receiver refused"),
             _ => maybe_sent(reply.describe()),
         }
     }

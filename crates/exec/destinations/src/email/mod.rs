@@ -136,5 +136,5 @@ fn mailbox(written: &job::Mailbox) -> Result<Mailbox, PreSendError> {
 }
 
 fn unusable(error: impl ToString) -> PreSendError {
-    PreSendError::permanent(error.to_string(), "mend the destination's `from` or `to`")
+    PreSendError::permanent(error.to_string(), "fix the destination's `from` or `to`")
 }

@@ -93,7 +93,7 @@ impl<'a> SmtpSession<'a> {
                 (Code::Auth, "the server wants a login: set `account` and `password`")
             }
             Some(500..) => {
-                return PreSendError::permanent(self.describe(error), "mend what the server refused");
+                return PreSendError::permanent(self.describe(error), "fix what the server refused");
             }
             Some(_) => (Code::Unavailable, "the server asks for it to be tried later"),
             None => (Code::Unavailable, "check that the server is up"),

@@ -68,7 +68,7 @@ impl<'a> ScratchClone<'a> {
         for (end, _) in path.match_indices('/') {
             if self.entry(&path[..end])?.is_some_and(|entry| !entry.contains(" tree ")) {
                 let message = format!("{} is not a folder on `{}`", &path[..end], self.settings.branch);
-                return Err(Problem::new(Code::Unavailable, message, "mend the destination's `path`"));
+                return Err(Problem::new(Code::Unavailable, message, "fix the destination's `path`"));
             }
         }
         let Some(entry) = self.entry(path)? else { return Ok(None) };

@@ -54,7 +54,7 @@ impl GitFailure {
                 "someone else pushed first",
                 "the next try starts from their commit",
             ),
-            Self::RemoteRefused => Problem::new(Code::SendFailed, message, "mend what the remote refused"),
+            Self::RemoteRefused => Problem::new(Code::SendFailed, message, "fix what the remote refused"),
             Self::ProxyLogin => Problem::new(Code::Auth, message, handoff_sys::http::PROXY_HINT),
             Self::Login => {
                 Problem::new(Code::Auth, message, "check the destination's `token`, or this user's ssh key")

@@ -190,7 +190,7 @@ impl Service for Github {
 }
 
 fn action(delivery: &Delivery) -> Result<Action, PreSendError> {
-    Action::read(&delivery.params).map_err(|cause| PreSendError::permanent(cause, "mend the step's `params`"))
+    Action::read(&delivery.params).map_err(|cause| PreSendError::permanent(cause, "fix the step's `params`"))
 }
 
 fn is_gitea(settings: &Github) -> bool {
@@ -205,7 +205,7 @@ fn in_repository(settings: &Github, path: &str) -> String {
     format!("/repos/{}{path}", settings.repository)
 }
 
-/// A repository that the token may not see is 404, which another token can mend.
+/// A repository that the token may not see is 404, which another token can fix.
 fn repository(settings: &Github, client: &Client<'_>) -> Result<Value, PreSendError> {
     let reply = client.ask(&in_repository(settings, ""), None)?;
     let name = &settings.repository;
@@ -246,6 +246,6 @@ fn no_such_labels(code: Code, names: &[&String]) -> Problem {
     Problem::new(
         code,
         format!("the repository has no label {}", list(names)),
-        "add it there, or mend the job",
+        "add it there, or fix the job",
     )
 }

@@ -74,11 +74,11 @@ impl DestinationFixture {
         executor.args(["run", RUN]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("it starts")
     }
 
-    /// Runs as ticks would, until the run is no longer put off.
+    /// Runs as ticks would, until the run is no longer deferred.
     pub fn run_to_the_end(&self) -> CommandOutput {
         let mut runs = std::iter::repeat_with(|| self.run()).take(50);
         runs.find(|output| output.code != Some(75))
-            .unwrap_or_else(|| panic!("still put off: {:#?}", self.run()))
+            .unwrap_or_else(|| panic!("still deferred: {:#?}", self.run()))
     }
 
     #[track_caller]

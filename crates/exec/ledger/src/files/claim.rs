@@ -23,7 +23,7 @@ impl<'a> FileClaim<'a> {
         Self { store, slot_lock: None, _job_lock: job_lock }
     }
 
-    /// Returns whether a cache's file was created anew, so that the folder needs a sync.
+    /// Returns whether a cache's file was newly created, so that the folder needs a sync.
     fn update_caches(&self, request: &AppendRequest<'_>) -> io::Result<bool> {
         let disk = self.store.disk;
         let folder = &self.store.folder;

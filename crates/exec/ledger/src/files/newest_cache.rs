@@ -21,7 +21,7 @@ pub(super) fn load(disk: &dyn Disk, folder: &JobLedgerFolder) -> Option<Slot> {
     text.strip_suffix('\n')?.parse().ok()
 }
 
-/// Returns whether the file was created anew, so that the folder needs a sync.
+/// Returns whether the file was newly created, so that the folder needs a sync.
 ///
 /// Call it before every write to a slot's file, not just the first: a power cut can keep a new slot's file
 /// and lose the update that came with it.

@@ -21,7 +21,7 @@ pub(super) fn candidates(disk: &dyn Disk, folder: &JobLedgerFolder) -> io::Resul
     }
 }
 
-/// Returns whether the file was created anew, so that the folder needs a sync.
+/// Returns whether the file was newly created, so that the folder needs a sync.
 pub(super) fn add(disk: &dyn Disk, folder: &JobLedgerFolder, slot: Slot) -> io::Result<bool> {
     let mut slots = match load(disk, folder) {
         Some(cached) if cached.contains(&slot) => return Ok(false),

@@ -22,7 +22,7 @@ pub enum NextAction {
     Settle(EffectId),
     /// Record that this repair has the slot, then ask again.
     TakeOver,
-    /// Record this refusal for good, then ask again.
+    /// Record this refusal permanently, then ask again.
     Refuse(RunError),
     /// The same, with the items that were already sent, so that the planner counts them as seen.
     RefuseRepeats(RunError, Items),
@@ -37,7 +37,7 @@ impl NextAction {
             Self::Conclude => "nothing is left to send",
             Self::Settle(_) => "a doubt must be settled",
             Self::TakeOver => "this repair takes the slot over",
-            Self::Refuse(_) | Self::RefuseRepeats(..) => "it is refused for good",
+            Self::Refuse(_) | Self::RefuseRepeats(..) => "it is refused permanently",
             Self::Stop(_) => "it may not act",
             Self::Act => "it is admitted",
         }
@@ -143,7 +143,7 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// A repair that cannot be looked at is an error: the run may neither be sent nor be closed for good.
+/// A repair that cannot be looked at is an error: the run may neither be sent nor be closed permanently.
 fn is_repaired(context: &RunContext<'_>) -> Result<bool, Problem> {
     let Some(repair) = context.plan().run.next() else { return Ok(false) };
     for folder in context.folders_of(repair) {

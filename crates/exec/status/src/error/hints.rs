@@ -22,10 +22,10 @@ impl RunError {
                 Hint::new("run the repair: ").mention(NextCommand::Run(format!("{job}/{repair}")))
             }
             Self::ReplacedByOtherPlan { .. } => {
-                Hint::new("nothing needs doing; to finish that plan, restore its folder, or run ")
+                Hint::new("no action is needed; to finish that plan, restore its folder, or run ")
                     .mention(repair(RepairMode::ByModel))
             }
-            Self::ChangesFinishedStep { .. } => Hint::new("correct what is out at its destination; ")
+            Self::ChangesFinishedStep { .. } => Hint::new("correct what is already published at its destination; ")
                 .mention(repair(RepairMode::ByModel))
                 .text(" keeps finished steps as they were"),
             Self::Rejected { label, .. } => {
@@ -39,9 +39,9 @@ impl RunError {
                         "your own correction",
                     )
             }
-            Self::ActedUnderFormerName => Hint::new("nothing needs doing"),
+            Self::ActedUnderFormerName => Hint::new("no action is needed"),
             Self::Overtaken { .. } => {
-                Hint::new(r#"nothing needs doing; to send older slots too, set catch_up = "all" in the job"#)
+                Hint::new(r#"no action is needed; to send older slots too, set catch_up = "all" in the job"#)
             }
             Self::Unfinished { is_expired, .. } => {
                 let finish = if *is_expired { NextCommand::RenewAndRun(run.into()) } else { resume() };
@@ -50,7 +50,7 @@ impl RunError {
                     .choice_for(NextCommand::Reject(run.into()), "they are never sent")
             }
             Self::Expired { .. } => {
-                Hint::new("if it should still go out, seal it anew with ").mention(repair(RepairMode::Keep))
+                Hint::new("if it should still go out, seal it again with ").mention(repair(RepairMode::Keep))
             }
             Self::AlreadySent { job, .. } => {
                 Hint::new("the next slot leaves those out and is shown the rest again. To plan one now: ")
@@ -74,7 +74,7 @@ impl RunError {
                 Hint::new("record it with ").mention(resolve(effect, ResolveFlags::Done))
             }
             Self::AnotherRunGoesFirst => Hint::new("a tick sends this one in its turn"),
-            Self::OlderRunUnsettled { older_name, .. } => Hint::new("mend that cause, then run ")
+            Self::OlderRunUnsettled { older_name, .. } => Hint::new("fix that cause, then run ")
                 .mention(resume())
                 .text(". Or answer the doubt yourself: ")
                 .command(NextCommand::Show(older_name.clone())),

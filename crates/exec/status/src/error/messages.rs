@@ -60,7 +60,7 @@ impl RunError {
             Self::LedgerBehindResult { .. } => format!(
                 "{RESULT_FILE} says that this run was published, but the ledger has no record of it. Nothing was sent now"
             ),
-            Self::AnotherRunGoesFirst => "another run of this job goes first, and has been put off".into(),
+            Self::AnotherRunGoesFirst => "another run of this job goes first, and has been deferred".into(),
             Self::OlderRunUnsettled { older, cause, .. } => format!(
                 "the older run {older} must be settled first, so that the two arrive in order: {}",
                 cause.message.lines().next().unwrap_or_default().trim_end_matches('.')
@@ -121,7 +121,7 @@ impl fmt::Display for NoRetry {
                 "an adopted journal shows that more than one version of it may have been sent"
             }
             Self::Overtaken => {
-                "a newer slot has acted since. `executor run` repeats it all the same, with the same key"
+                "a newer slot has acted since. `executor run` repeats it anyway, with the same key"
             }
             Self::RepeatRefused => {
                 "the destination refused the repeat, which says nothing of the first request"

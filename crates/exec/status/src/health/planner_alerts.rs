@@ -91,9 +91,9 @@ impl Health<'_> {
         let is_being_planned = self.snapshot.schedule_state.slot_in_progress().is_some();
         let state = if is_alarm && !is_being_planned { JobState::Overdue } else { JobState::Ok };
         let hint = if self.has_run_since(missed.last) && job.catch_up != CatchUp::All {
-            r#"nothing needs doing. To have every slot planned after an outage, set catch_up = "all""#.into()
+            r#"no action is needed. To have every slot planned after an outage, set catch_up = "all""#.into()
         } else {
-            format!("to plan one all the same: planner plan {} --slot {}", self.name, text::time(missed.last))
+            format!("to plan one anyway: planner plan {} --slot {}", self.name, text::time(missed.last))
         };
         let alert = Alert::new(
             Topic::Missed,
@@ -113,7 +113,7 @@ impl Health<'_> {
         }
         let message =
             format!("nothing will be planned until after {}, which a tick has seen", text::time(watermark));
-        let hint = format!("mend the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
+        let hint = format!("fix the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
         Some(Alert::new(Topic::Overdue, AlertCause::ClockSetBack, "the clock has gone back", message, &hint))
     }
 
@@ -129,7 +129,7 @@ impl Health<'_> {
                 dead.cause
             );
             let hint = format!(
-                "mend `inputs.{name}` in the job, or take it out. The next run that reads it clears this"
+                "fix `inputs.{name}` in the job, or take it out. The next run that reads it clears this"
             );
             let problem = Problem::new(Code::InputFailed, message, hint);
             Alert::of(Topic::Failed, AlertCause::DeadInput(name.clone()), "an input is dead", &problem)

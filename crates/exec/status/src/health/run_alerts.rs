@@ -12,7 +12,7 @@ const WARNING_MAX: TimeDelta = TimeDelta::days(1);
 #[derive(Clone, Copy, Default)]
 struct Queue {
     has_deferred_run: bool,
-    /// One is ready and late, so whichever is put off ahead of it is holding up late work.
+    /// One is ready and late, so whichever is deferred ahead of it is holding up late work.
     has_late_run: bool,
 }
 
@@ -72,13 +72,13 @@ impl Health<'_> {
             RunState::Waiting => {
                 about(Topic::Waiting, AlertCause::Waiting(run), "a run is waiting for review")
             }
-            // A missing secret will not mend itself.
+            // A missing secret will not fix itself.
             RunState::Deferred(code) | RunState::Settling(code)
                 if is_late || queue.has_late_run || code == Code::Auth =>
             {
                 about(Topic::Deferred, AlertCause::Deferred(code), "a run cannot be sent")
             }
-            // Behind a run that is put off, it only waits its turn, and the alert is about that run.
+            // Behind a run that is deferred, it only waits its turn, and the alert is about that run.
             RunState::Ready if is_late && !queue.has_deferred_run => {
                 let since =
                     ready_since.map(|time| format!(" since {}", text::time(time))).unwrap_or_default();

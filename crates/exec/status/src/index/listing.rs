@@ -36,7 +36,7 @@ impl Stretch {
 }
 
 impl Index {
-    /// `last_refused` is the newest run that was refused for good, when the index was last fresh.
+    /// `last_refused` is the newest run that was refused permanently, when the index was last fresh.
     pub(super) fn list(
         &mut self,
         world: &dyn World,

@@ -40,7 +40,7 @@ pub struct Index {
     /// The newest failed attempts at a slot that has no run, with their numbers. Oldest first.
     failed_attempts: Vec<(RunId, u32)>,
     pruned: Pruned,
-    /// The last run that was refused for good and whose folder was then lost. It never tried to send, so
+    /// The last run that was refused permanently and whose folder was then lost. It never tried to send, so
     /// nothing else would lead to its slot in the ledger.
     lost_refusal: Option<Entry>,
     /// Runs that are over by their folders, in slots that the ledger has lost or cannot read.

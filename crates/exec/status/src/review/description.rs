@@ -1,4 +1,4 @@
-//! The answer to "what happens if I say yes?". Making it runs no command and writes nothing.
+//! The answer to "what happens if I approve?". Making it runs no command and writes nothing.
 
 use std::path::Path;
 
@@ -41,7 +41,7 @@ pub struct Description {
     /// Such as `waiting for approval, expires in 2 days`.
     pub standing: String,
     pub is_being_sent: bool,
-    /// Today's job is out of sight, as it is for a copy on another machine.
+    /// The current job file cannot be read, as it is for a copy on another machine.
     pub is_copy: bool,
     /// Why the plan is what it is.
     pub reason: String,

@@ -30,7 +30,7 @@ pub struct EffectView {
     /// Its parameters, what it was chosen from, and what it waits for.
     pub notes: Vec<String>,
     pub url: Option<String>,
-    /// What will leave. Null when today's job is out of sight, or no longer allows the plan.
+    /// What will leave. Null when the current job file cannot be read, or no longer allows the plan.
     pub envelope: Option<Envelope>,
 }
 

@@ -1,6 +1,6 @@
 //! A run as a reviewer can see it: in its home, in a home whose ledger is closed to them, or as a copy.
 //!
-//! What is out of sight is named in `not_checked`. The executor looks at all of it again before it acts.
+//! What cannot be read is named in `not_checked`. The executor looks at all of it again before it acts.
 
 use std::path::{Path, PathBuf};
 
@@ -44,7 +44,7 @@ impl<'w> ReviewTarget<'w> {
         self.context_or_cause().ok()
     }
 
-    /// The error says why today's job is out of sight.
+    /// The error says why the current job file cannot be read.
     pub fn context_or_cause(&self) -> Result<&RunContext<'w>, &Problem> {
         match &self.location {
             Location::Home(context) => Ok(context),

@@ -33,10 +33,10 @@ pub fn obstacle(target: &ReviewTarget<'_>, line: &Line, verdict: Verdict) -> Opt
     match (line.status, verdict) {
         (Status::Published, _) => too_late(
             "this run is already published, so a verdict changes nothing",
-            "what is out must be corrected at its destination",
+            "what is already published must be corrected at its destination",
         ),
         (Status::Skipped, _) => {
-            too_late("this run sends nothing, so it takes no verdict", "nothing needs doing")
+            too_late("this run sends nothing, so it takes no verdict", "no action is needed")
         }
         _ if target.repair().is_some() => target.replaced(),
         (Status::Refused, Verdict::Approve) => line.error.clone(),

@@ -27,7 +27,7 @@ impl ComputedData {
     pub fn compute(artifacts: &[DataArtifact<'_>], context: PlanContext<'_>) -> Result<Self, Problem> {
         let files = compute_files(artifacts, context);
         // An empty input may well break its contract, but with `skip_if_empty` that is a skip and no failure.
-        // The problem is kept, because a decision that was written by hand may send the data all the same.
+        // The problem is kept, because a decision that was written by hand may send the data anyway.
         if context.inputs.first_empty(context.job).is_some() {
             return Ok(Self(files));
         }

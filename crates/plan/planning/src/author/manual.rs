@@ -36,7 +36,7 @@ impl<'a> ManualAuthor<'a> {
     pub fn from_folder(folder: &'a Path) -> Result<Self, Problem> {
         let path = folder.join(DECISION_FILE);
         let choice = json::read(read_text(&path, json::BYTES_MAX)?.as_bytes()).map_err(|error| {
-            let hint = "mend the file; docs/commands.md shows one";
+            let hint = "fix the file; docs/commands.md shows one";
             Problem::new(Code::CheckFailed, format!("{}: {error}. Nothing was sealed", path.display()), hint)
         })?;
         Ok(Self { choice, source: ContentSource::Folder(folder) })
@@ -56,8 +56,8 @@ impl<'a> ManualAuthor<'a> {
 
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
         let hint = match self.source {
-            ContentSource::Folder(_) => "mend the file, and run this again",
-            ContentSource::Run(_) => "it does not pass today's job as it is; repair it without --keep",
+            ContentSource::Folder(_) => "fix the file, and run this again",
+            ContentSource::Run(_) => "it does not pass the current job file as it is; repair it without --keep",
         };
         Problem::new(Code::CheckFailed, format!("{}: {cause}", path.display()), hint)
     }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 const HINT: &str =
-    "read transcript.jsonl, then loosen the job's limits, mend the prompt, or use a stronger model";
+    "read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model";
 
 pub(super) struct DecisionTask<'a> {
     pub context: PlanContext<'a>,

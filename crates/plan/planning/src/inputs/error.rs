@@ -39,7 +39,7 @@ impl From<InputError> for Problem {
             InputError::ListNotJson { .. } => "check that its source gave the whole list",
             InputError::ItemNotJson { .. } => "with `id`, an input is a JSON array or JSON Lines",
             InputError::ItemWithoutId { .. } => {
-                "mend the input's `id`. If the list is inside an object, take it out with a command such as jq"
+                "fix the input's `id`. If the list is inside an object, take it out with a command such as jq"
             }
             InputError::FirstItemTooLarge { .. } => "raise `max_bytes`, or make the items smaller",
             InputError::TooManyItems { .. } => "ask its source for fewer",

@@ -25,7 +25,7 @@ pub enum Repair<'a> {
         note: Option<&'a str>,
     },
     From(&'a Path),
-    /// The same content, under today's job.
+    /// The same content, under the current job file.
     Keep,
 }
 

@@ -132,7 +132,7 @@ impl ReplacedRun {
 
     /// Refuses a repair that changes what is already out, or that has nothing else in it.
     pub fn require_done_steps_kept(&self, plan: &Plan, files: &Files) -> Result<(), PlanError> {
-        // A skip sends nothing, so it cannot contradict what is out.
+        // A skip sends nothing, so it cannot contradict what is already published.
         if plan.result.is_empty() {
             return Ok(());
         }

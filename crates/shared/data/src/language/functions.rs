@@ -64,7 +64,7 @@ pub fn require_short(bytes: usize) -> RowResult<()> {
     }
     Err(RowError::limit(
         format!("it makes a text above the limit of {} MiB", TEXT_BYTES_MAX >> 20),
-        "mend the skill",
+        "fix the skill",
     ))
 }
 

@@ -30,7 +30,7 @@ use crate::{
 
 const STEPS_MAX: usize = 200;
 
-/// An error says what to mend, and depends on nothing but the program and the contract.
+/// An error says what to fix, and depends on nothing but the program and the contract.
 pub fn compile(program: &Program, contract: &Contract) -> Result<Compiled, String> {
     if program.steps.len() > STEPS_MAX {
         return Err(format!("it has more than the limit of {STEPS_MAX} steps"));

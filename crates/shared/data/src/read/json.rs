@@ -90,7 +90,7 @@ impl<'a> Splitter<'a> for JsonSplitter<'a> {
                 (true, _) => {}
                 (false, Some(b',')) => at = skip_space(bytes, at + 1),
                 (false, Some(b']') | None) => break,
-                (false, Some(_)) => return Err(RowError::new("no comma follows this row", "mend the JSON")),
+                (false, Some(_)) => return Err(RowError::new("no comma follows this row", "fix the JSON")),
             }
         }
         cursor.leave_rows(at);

@@ -8,7 +8,7 @@ use handoff_schemas::text::{quote, shorten};
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::{MEND, Types, is_annotation};
+use super::{FIX_HINT, Types, is_annotation};
 use crate::{
     error::{RowError, RowResult},
     value::{
@@ -81,7 +81,7 @@ impl Field {
             }
             Some(value) => Err(value.is_not(&self.types.describe())),
             None if self.is_required => {
-                Err(RowError::new("it is required, and the row has no value for it", MEND))
+                Err(RowError::new("it is required, and the row has no value for it", FIX_HINT))
             }
             None => Ok(()),
         }
@@ -178,6 +178,6 @@ impl FieldRule {
             }
             _ => return Ok(()),
         };
-        Err(RowError::new(format!("expected {wanted}, and found {value}"), MEND))
+        Err(RowError::new(format!("expected {wanted}, and found {value}"), FIX_HINT))
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     write::push_json,
 };
 
-const MEND: &str = "mend the row, or the contract if such a row is right";
+const FIX_HINT: &str = "fix the row, or the contract if such a row is right";
 
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
@@ -123,7 +123,7 @@ impl Shape {
         match self.fields.get_index_of(name) {
             None if self.is_closed => {
                 let cause = format!("the contract allows only {}", shorten(&list(self.names()), 300));
-                Err(RowError::new(cause, MEND).in_field(name))
+                Err(RowError::new(cause, FIX_HINT).in_field(name))
             }
             slot => Ok(slot),
         }
@@ -168,11 +168,11 @@ fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>
     for (name, value) in members {
         text.clear();
         push_json(value, &mut text);
-        let unfit = |error| RowError::new(format!("it cannot be validated: {error}"), MEND).in_field(name);
+        let unfit = |error| RowError::new(format!("it cannot be validated: {error}"), FIX_HINT).in_field(name);
         row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
     }
     validator.validate(&row.into()).map_err(|error| {
-        let row_error = RowError::new(shorten(&error.to_string(), 300), MEND);
+        let row_error = RowError::new(shorten(&error.to_string(), 300), FIX_HINT);
         match error.instance_path().to_string().strip_prefix('/') {
             Some(path) => row_error.in_field(path),
             None => row_error,

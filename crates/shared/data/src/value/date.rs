@@ -35,7 +35,7 @@ impl DateFormat {
 
     pub fn write(&self, date: NaiveDate) -> RowResult<String> {
         let mut text = String::new();
-        let no_time = |_| RowError::new("the format asks for a time, and a date has none", "mend the format");
+        let no_time = |_| RowError::new("the format asks for a time, and a date has none", "fix the format");
         write!(text, "{}", date.format_with_items(self.0.iter())).map_err(no_time)?;
         Ok(text)
     }
@@ -58,7 +58,7 @@ pub fn of(value: Value<'_>) -> RowResult<NaiveDate> {
 
 pub fn value(date: Option<NaiveDate>, arena: &Bump) -> RowResult<Value<'_>> {
     let date = date.filter(|date| (0..=9999).contains(&date.year()));
-    let date = date.ok_or_else(|| RowError::new("the date is not in the years 0 to 9999", "mend the row"))?;
+    let date = date.ok_or_else(|| RowError::new("the date is not in the years 0 to 9999", "fix the row"))?;
     Ok(Value::Text(arena.alloc_str(&date.to_string())))
 }
 
@@ -95,7 +95,7 @@ fn agreed<T: Datelike + PartialEq + std::fmt::Display>(
     let mut readings = (formats.iter().filter_map(|format| finish(format.parse(text)?)))
         .filter(|reading| (1000..=9999).contains(&reading.year()));
     let Some(first) = readings.next() else {
-        let hint = "mend the row, add its format to the skill, or report it as an issue with `try`";
+        let hint = "fix the row, add its format to the skill, or report it as an issue with `try`";
         return Err(RowError::new(
             format!("{} is not a date in any of the skill's formats", quote(text)),
             hint,

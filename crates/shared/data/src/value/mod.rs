@@ -114,7 +114,7 @@ impl<'a> Value<'a> {
     pub fn is_not(&self, wanted: &str) -> RowError {
         RowError::new(
             format!("expected {wanted}, and found {self}"),
-            "mend the row, or the field's type in the contract",
+            "fix the row, or the field's type in the contract",
         )
     }
 

@@ -15,7 +15,7 @@ pub type Member<'a> = (&'a str, Value<'a>);
 
 impl From<JiterError> for RowError {
     fn from(error: JiterError) -> Self {
-        Self::new(format!("not valid JSON: {}", error.error_type), "mend the JSON")
+        Self::new(format!("not valid JSON: {}", error.error_type), "fix the JSON")
     }
 }
 

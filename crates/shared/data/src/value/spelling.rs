@@ -58,7 +58,7 @@ fn respell(text: &str, marks: Marks) -> RowResult<String> {
     if is_well_grouped && is_digits && number::end(digits.as_bytes(), 0) == Some(digits.len()) {
         return Ok(digits);
     }
-    let hint = "mend the value, or read the field as text and clean it in the skill";
+    let hint = "fix the value, or read the field as text and clean it in the skill";
     Err(RowError::new(format!("{} is not a number", quote(text)), hint))
 }
 

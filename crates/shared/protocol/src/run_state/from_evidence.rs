@@ -16,7 +16,7 @@ use crate::{
 pub struct Evidence<'a> {
     pub slot: &'a SlotState,
     pub run: &'a RunFacts,
-    /// Why the plan does not pass today's job.
+    /// Why the plan does not pass the current job file.
     pub invalid: Option<Code>,
     /// The code of the first failed step, once the run has no other step that it may send.
     pub failure: Option<Code>,

@@ -15,19 +15,19 @@ pub enum RunState {
     Sending,
     Waiting,
     Paused,
-    /// It was put off, and a tick tries again.
+    /// It was deferred, and a tick tries again.
     Deferred(Code),
     /// A step may have happened, and a tick can find out.
     Settling(Code),
     /// A step may have happened, and it needs a person.
     InDoubt,
-    /// It cannot go until its folder or its job is mended.
+    /// It cannot go until its folder or its job is fixed.
     Blocked(Code),
     /// Its slot's ledger is damaged, or knows less than its folder.
     LedgerFault(Code),
     /// It had begun when a newer slot acted. Only a person's `executor run` finishes it.
     Unfinished,
-    /// The ledger or the job is out of sight.
+    /// The ledger or the job cannot be read.
     Unknown(Code),
 
     Published,

@@ -131,7 +131,7 @@ impl Parent {
             return Ok(());
         }
         let found = file.metadata()?;
-        // Another user's file is theirs to mend, and one with a second name may be anything on the disk.
+        // Another user's file is theirs to fix, and one with a second name may be anything on the disk.
         if ![0, found.uid()].contains(&geteuid().as_raw()) || (!found.is_dir() && found.nlink() != 1) {
             return Ok(());
         }

@@ -132,7 +132,7 @@ impl Machine {
         } else if settings.needs_review && !run.is_approved {
             Progress::Waiting
         } else if run.id.run.previous().is_some() && records.has_acted() {
-            // A repair that changes what is out is refused, and one that keeps it is open.
+            // A repair that changes what is already published is refused, and one that keeps it is open.
             if self.is_paused() { Progress::Waiting } else { Progress::Stopped }
         } else {
             Progress::Open

@@ -101,7 +101,7 @@ impl Process<'_> {
             put_off
                 .iter()
                 .filter(goes_first)
-                .for_each(|other| breaks(format!("while {other} was only put off")));
+                .for_each(|other| breaks(format!("while {other} was only deferred")));
         }
         if matches!(fate, Fate::ConnectionRefused | Fate::RateLimited) && !is_repeat {
             put_off.push(slot);

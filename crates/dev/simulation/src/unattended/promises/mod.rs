@@ -27,7 +27,7 @@ pub enum Promise {
     ItemsOnce,
     /// Unless the job catches up on all, no tick sends for a slot once a newer one that is due has had an
     /// effect, and no slot begins before an older doubt that can settle itself. No tick passes a run that it
-    /// has just put off.
+    /// has just deferred.
     SlotsInOrder,
     /// A failure, a doubt or late work makes `status` not `ok`, and its notice is delivered or still waits.
     NoSilence,

@@ -169,7 +169,7 @@ impl Machine {
         let diary = self.diary.borrow();
         let is_down = diary.is_heartbeat_down;
         if status.state.is_healthy() {
-            // While a run is put off, or the job is paused, it is too early to call that a recovery.
+            // While a run is deferred, or the job is paused, it is too early to call that a recovery.
             let is_early = all.iter().any(is_put_off) || self.is_paused() || diary.has_lost_notes;
             let is_raised = standing(&told).iter().any(Notice::is_alarm);
             if !is_early && (is_down || is_raised) {
