@@ -29,7 +29,11 @@ pub fn pause(terminal: &Terminal, PauseOptions { job, reason }: &PauseOptions) -
     let home = Home::open(&terminal.home)?;
     home.named_jobs(job.as_deref())?;
     if reason.trim().is_empty() {
-        bail!(Problem::new(Code::Usage, "the reason is empty", "say why, for anyone who finds the job paused"));
+        bail!(Problem::new(
+            Code::Usage,
+            "the reason is empty",
+            "say why, for anyone who finds the job paused"
+        ));
     }
     let by = ["SUDO_USER", "USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok());
     let by = by.unwrap_or_else(|| "an operator".into());

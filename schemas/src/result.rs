@@ -116,6 +116,7 @@ pub struct FailedAttempt {
     pub error: Problem,
 }
 
+#[deprecated(note = "renamed to `FailedAttempt`")]
 pub type Failure = FailedAttempt;
 
 impl Code {

@@ -12,7 +12,7 @@ use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_monitor::ManualRun;
 use handoff_schemas::{Status, result::Line};
-use handoff_status::{DryRun, Preview};
+use handoff_status::{DryRun, UnsentRequest};
 use stdin::{PlannerLine, PlannerLines};
 
 #[derive(Debug, clap::Args)]
@@ -63,7 +63,7 @@ fn run_folder(terminal: &Terminal, world: &RealWorld<'_>, folder: &Path, is_dry_
 }
 
 fn print_dry_run(terminal: &Terminal, dry_run: &DryRun) {
-    for Preview { step, to, envelope } in &dry_run.would_send {
+    for UnsentRequest { step, to, envelope } in &dry_run.would_send {
         tell(&format!("+ {step} would {} (destination `{to}`)", envelope.action));
         for field in &envelope.fields {
             tell(&format!("    {field}"));

@@ -30,7 +30,7 @@ pub use links::allowed_links;
 pub(crate) use links::host_matches;
 pub use markdown::markdown_parser;
 pub use rule::Rule;
-pub use run::{Checked, Files, RunError, run, verify_run};
+pub use run::{Checked, Files, RunCheckError, run, verify_run};
 
 use crate::Name;
 

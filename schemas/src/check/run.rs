@@ -32,7 +32,7 @@ pub struct Checked {
 
 /// Why a run does not pass.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum RunError {
+pub enum RunCheckError {
     /// The run is wrong in itself, or under the very job that it was sealed with.
     #[error("{0}")]
     ViolatesPlan(Faults),
@@ -41,7 +41,7 @@ pub enum RunError {
     JobChanged(Faults),
 }
 
-impl RunError {
+impl RunCheckError {
     pub fn faults(&self) -> &Faults {
         match self {
             Self::ViolatesPlan(faults) | Self::JobChanged(faults) => faults,
@@ -70,8 +70,8 @@ pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
 }
 
 /// Checks a run's files against its plan, and its plan against `job`.
-pub fn verify_run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, RunError> {
-    use RunError::{JobChanged, ViolatesPlan};
+pub fn verify_run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, RunCheckError> {
+    use RunCheckError::{JobChanged, ViolatesPlan};
 
     let (inputs, bodies) = texts(plan, files).map_err(ViolatesPlan)?;
     for (name, limits) in &plan.constraints.data {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_destinations::{Dispatch, PreparedSend, Search};
 use handoff_ledger::{LedgerError, LockedSlot, OpenIntent};
-use handoff_protocol::{Attempted, EffectId, Finding, SlotState, StepAction, StepFacts, StepRecord};
+use handoff_protocol::{Attempted, EffectId, EffectRecord, Finding, SlotState, StepAction, StepFacts};
 use handoff_schemas::{
     Code, Problem,
     job::Job,
@@ -49,7 +49,7 @@ impl<'a> StepSender<'a> {
 
     /// Goes on until the effect is no longer in doubt. It sends only to repeat a keyed request.
     pub fn settle(&self, slot: &mut LockedSlot<'_>, writer: &mut ResultWriter<'_>) -> Result<(), RunError> {
-        self.drive(slot, writer, StepRecord::is_in_doubt)
+        self.drive(slot, writer, EffectRecord::is_in_doubt)
     }
 
     /// Goes on until the effect is done or has failed.
@@ -61,7 +61,7 @@ impl<'a> StepSender<'a> {
         &self,
         slot: &mut LockedSlot<'_>,
         writer: &mut ResultWriter<'_>,
-        goes_on: fn(&StepRecord) -> bool,
+        goes_on: fn(&EffectRecord) -> bool,
     ) -> Result<(), RunError> {
         let id = self.step.id();
         let mut facts = StepFacts::default();

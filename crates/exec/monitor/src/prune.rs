@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_home::JobFolder;
 use handoff_schemas::{
     Code, Name, Problem, RunId, Status, json,
-    result::{FAILURE_FILE, Failure, Line},
+    result::{FAILURE_FILE, FailedAttempt, Line},
 };
 use handoff_status::{JobReader, Observation, RunState, World};
 use handoff_store::{
@@ -65,7 +65,7 @@ pub fn prune(
     let was_made_before_cutoff = |name: &str| {
         // One whose record cannot be read is kept.
         let bytes = read_report(disk, &folder.join(name), FAILURE_FILE).ok().flatten().unwrap_or_default();
-        json::read::<Failure>(&bytes).is_ok_and(|failure| failure.at < cutoff)
+        json::read::<FailedAttempt>(&bytes).is_ok_and(|failure| failure.at < cutoff)
     };
     attempts.retain(|name| {
         slot_of_attempt(name)

@@ -46,11 +46,11 @@ pub struct DryRun {
     /// `sealed` if a run would act; otherwise what a run would say.
     #[serde(flatten)]
     pub line: Line,
-    pub would_send: Vec<Preview>,
+    pub would_send: Vec<UnsentRequest>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Preview {
+pub struct UnsentRequest {
     pub step: String,
     pub to: Name,
     #[serde(flatten)]
@@ -82,7 +82,7 @@ fn try_dry_run(world: &dyn World, folder: &Path) -> Result<DryRun, Problem> {
     let unsent = PlannedEffect::all(context.plan()).filter(|planned| !slot.step(&planned.id).is_done());
     let would_send = unsent.filter_map(|planned| {
         let envelope = StepPreview::preview(&context, &planned, &slot)?.prepared.envelope();
-        Some(Preview { step: planned.id.to_string(), to: planned.effect.to.clone(), envelope })
+        Some(UnsentRequest { step: planned.id.to_string(), to: planned.effect.to.clone(), envelope })
     });
     Ok(DryRun { would_send: would_send.collect(), line })
 }

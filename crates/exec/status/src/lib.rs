@@ -36,7 +36,7 @@ pub use error::{InDoubt, NoRetry, RunError, UrlFault};
 pub use handoff_protocol::RunState;
 pub use health::{Alert, AlertCause, JobState, JobStatus, job_status, job_status_with, monitored_jobs};
 pub use hint::{Hint, HintPart, NextCommand, RepairMode, ResolveFlags};
-pub use inspect::{DryRun, Preview, Verified, dry_run, verify};
+pub use inspect::{DryRun, UnsentRequest, Verified, dry_run, verify};
 pub use job_reader::JobReader;
 pub use job_world::JobWorld;
 pub use list::{Listed, jobs_with_records, list};

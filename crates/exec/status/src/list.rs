@@ -53,7 +53,7 @@ pub fn jobs_with_records(world: &dyn World) -> Result<BTreeSet<Name>, Problem> {
     for folder in [&*runs, &*ledger] {
         match world.disk().list(folder) {
             Ok(entries) => {
-                let folders = entries.iter().filter(|(_, kind)| *kind != handoff_sys::disk::Kind::File);
+                let folders = entries.iter().filter(|(_, kind)| *kind != handoff_sys::disk::FileKind::File);
                 jobs.extend(folders.filter_map(|(name, _)| name.parse().ok()));
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}

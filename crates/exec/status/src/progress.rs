@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use handoff_protocol::{EffectId, SlotState, StepRecord, StepState};
+use handoff_protocol::{EffectId, EffectRecord, SlotState, StepState};
 use handoff_schemas::{
     decision::Effect,
     job::{Job, OnFailure},
@@ -70,7 +70,7 @@ impl EffectProgress {
         unsendable: &Unsendable,
         stop: Option<&RunError>,
     ) -> Self {
-        let untouched = StepRecord::default();
+        let untouched = EffectRecord::default();
         let mut record = slot.step(&planned.id);
         // An effect that another run sent with other content is no achievement of this run.
         if record.is_done() && !record.is_done_with(run.content_hash(planned.effect)) {

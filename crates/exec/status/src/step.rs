@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use handoff_protocol::{
-    Delivery, EffectId, RecoveryStrategy, SendPreview, SlotState, StepAction, StepFacts, StepRecord, decide,
+    Delivery, EffectId, EffectRecord, RecoveryStrategy, SendPreview, SlotState, StepAction, StepFacts, decide,
 };
 use handoff_schemas::{
     Code, Digest, Name, Problem,
@@ -140,7 +140,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
         self.why_no_retry = why;
     }
 
-    pub fn next_action(&self, record: &StepRecord, facts: StepFacts, now: DateTime<Utc>) -> StepAction {
+    pub fn next_action(&self, record: &EffectRecord, facts: StepFacts, now: DateTime<Utc>) -> StepAction {
         decide(record.state_for(self.intent.by), self.strategy, facts, now)
     }
 
@@ -171,7 +171,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
     }
 
     /// The stop for [`StepAction::Defer`].
-    pub fn deferred(&self, record: &StepRecord, failed_search: Option<&str>) -> RunError {
+    pub fn deferred(&self, record: &EffectRecord, failed_search: Option<&str>) -> RunError {
         let mut cause = match &record.outcome {
             Some(Outcome::NotSent { problem, .. }) => problem.clone(),
             _ => Problem::new(Code::Unavailable, last_cause(record), "check that the destination works"),
@@ -191,7 +191,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
     /// The stop for [`StepAction::InDoubt`].
     pub fn in_doubt(
         &self,
-        record: &StepRecord,
+        record: &EffectRecord,
         was_repeat_refused: bool,
         unclear_search: Option<&str>,
     ) -> RunError {
@@ -211,7 +211,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
 
 fn in_doubt(
     id: &EffectId,
-    record: &StepRecord,
+    record: &EffectRecord,
     why_no_retry: NoRetry,
     where_to_look: Option<String>,
 ) -> RunError {
@@ -225,7 +225,7 @@ fn in_doubt(
     }))
 }
 
-fn last_cause(record: &StepRecord) -> String {
+fn last_cause(record: &EffectRecord) -> String {
     match &record.outcome {
         Some(Outcome::MaybeSent { cause, .. }) => cause.clone(),
         Some(Outcome::NotSent { problem, .. } | Outcome::Failed { problem }) => {

@@ -10,7 +10,7 @@ use handoff_scheduler::{ScheduleState, folder_name};
 use handoff_schemas::{Name, RunId, job::Zone, text};
 use handoff_status::{
     JobState, JobStatus, JobWorld, RunState,
-    index::Entry,
+    index::IndexEntry,
     monitored_jobs,
     review::{self, RunSummary},
 };
@@ -66,7 +66,13 @@ impl Inbox {
         inbox
     }
 
-    fn add_job(&mut self, world: &dyn JobWorld, status: JobStatus, recent: &[Entry], mut open: Vec<Entry>) {
+    fn add_job(
+        &mut self,
+        world: &dyn JobWorld,
+        status: JobStatus,
+        recent: &[IndexEntry],
+        mut open: Vec<IndexEntry>,
+    ) {
         let name = folder_name(&status.job);
         // Why a job cannot be read is among its alerts.
         let zone = world.read_job(&status.job).map(|job| job.zone).unwrap_or_default();
@@ -85,8 +91,8 @@ impl Inbox {
             states.insert(id, summary.state);
             self.rows.push(Row { job: name.clone(), id, slot: slot(id), summary });
         }
-        let latest = recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[Entry]>::last);
-        let cell = |&Entry { id, state, .. }| SlotCell {
+        let latest = recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[IndexEntry]>::last);
+        let cell = |&IndexEntry { id, state, .. }| SlotCell {
             at: id.slot.time(),
             run: Some(id),
             slot: slot(id),

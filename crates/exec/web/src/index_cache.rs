@@ -13,7 +13,7 @@ use handoff_scheduler::folder_name;
 use handoff_schemas::Name;
 use handoff_status::{
     JobStatus, JobWorld,
-    index::{Entry, Index},
+    index::{Index, IndexEntry},
     job_status_with,
 };
 
@@ -40,7 +40,7 @@ impl IndexCache {
     }
 
     /// The job's status, and its newest and open runs.
-    pub fn status(&self, world: &dyn JobWorld, name: &str) -> (JobStatus, Vec<Entry>, Vec<Entry>) {
+    pub fn status(&self, world: &dyn JobWorld, name: &str) -> (JobStatus, Vec<IndexEntry>, Vec<IndexEntry>) {
         let job = folder_name(name);
         let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let index = indexes.entry(job.clone()).or_insert_with(|| Index::load(world, &job));

@@ -66,9 +66,7 @@ impl From<PlanError> for Problem {
                 Code::InputFailed,
                 "with no `prompt`, a parameter's input must show exactly one value that the step can take",
             ),
-            PlanError::GaveUp { .. } => {
-                problem(Code::GaveUp, "fix the prompt or the inputs, and plan again")
-            }
+            PlanError::GaveUp { .. } => problem(Code::GaveUp, "fix the prompt or the inputs, and plan again"),
             PlanError::NoPermit { .. } => problem(Code::Unavailable, "spread the jobs' schedules"),
             PlanError::Interrupted => problem(
                 Code::Interrupted,

@@ -37,7 +37,7 @@ pub use delivery::Output;
 pub use expected::Expected;
 pub use flow::{Flow, Inputs, Work};
 pub use interpreter::Parallelism;
-pub use language::{Kind, field_expression};
+pub use language::{ValueKind, field_expression};
 pub use library::Library;
 pub use out_folder::OutFolder;
 pub use pipeline::Pipeline;

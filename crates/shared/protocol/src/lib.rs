@@ -18,4 +18,4 @@ pub use delivery::{Delivery, Envelope, SendPreview};
 pub use effect_id::EffectId;
 pub use items::acted_items;
 pub use run_state::{Evidence, RunState, is_current, may_repeat_unasked, run_state};
-pub use state::{Doubt, SlotState, StepRecord, StepState};
+pub use state::{Doubt, EffectRecord, SlotState, StepState};

@@ -20,7 +20,7 @@ use crate::EffectId;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SlotState {
-    steps: BTreeMap<EffectId, StepRecord>,
+    steps: BTreeMap<EffectId, EffectRecord>,
     /// The run that acted or took over most recently, among those of the highest revision.
     holder: Option<Sealed>,
     refusals: BTreeMap<Sealed, Problem>,
@@ -28,7 +28,7 @@ pub struct SlotState {
 
 /// Everything that the ledger says of one step.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct StepRecord {
+pub struct EffectRecord {
     /// The latest intent or, once the step is done, the one that did it.
     pub intent: Option<Intent>,
     pub attempts: u32,
@@ -65,7 +65,7 @@ impl Doubt {
     }
 }
 
-impl StepRecord {
+impl EffectRecord {
     /// The step as one run sees it. A refusal of another run's bytes says nothing of this run's.
     pub fn state_for(&self, run: Sealed) -> StepState {
         let is_ours = self.intent.as_ref().is_some_and(|intent| intent.by == run);
@@ -176,8 +176,8 @@ impl SlotState {
         }
     }
 
-    pub fn step(&self, step: &str) -> &StepRecord {
-        const UNTOUCHED: &StepRecord = &StepRecord {
+    pub fn step(&self, step: &str) -> &EffectRecord {
+        const UNTOUCHED: &EffectRecord = &EffectRecord {
             intent: None,
             attempts: 0,
             outcome: None,
@@ -189,7 +189,7 @@ impl SlotState {
         self.steps.get(step).unwrap_or(UNTOUCHED)
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = (&EffectId, &StepRecord)> {
+    pub fn steps(&self) -> impl Iterator<Item = (&EffectId, &EffectRecord)> {
         self.steps.iter()
     }
 
@@ -210,7 +210,7 @@ impl SlotState {
         self.steps.values().any(|step| step.is_done() || step.is_in_doubt())
     }
 
-    fn step_mut(&mut self, step: &str) -> &mut StepRecord {
+    fn step_mut(&mut self, step: &str) -> &mut EffectRecord {
         self.steps.entry(step.into()).or_default()
     }
 

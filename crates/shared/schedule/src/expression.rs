@@ -22,14 +22,14 @@ const NICKNAMES: [(&str, &str); 7] = [
 ];
 
 #[derive(Clone, Debug)]
-pub struct Expression {
+pub struct CronExpression {
     text: String,
     /// A time matches when it is in any of these.
     calendars: Vec<cron::Schedule>,
     follows_the_clock: bool,
 }
 
-impl Expression {
+impl CronExpression {
     pub(crate) fn follows_the_clock(&self) -> bool {
         self.follows_the_clock
     }
@@ -40,7 +40,7 @@ impl Expression {
     }
 }
 
-impl FromStr for Expression {
+impl FromStr for CronExpression {
     type Err = String;
 
     fn from_str(written: &str) -> Result<Self, String> {
@@ -92,7 +92,7 @@ fn listed(values: &BTreeSet<u32>) -> String {
     }
 }
 
-impl fmt::Display for Expression {
+impl fmt::Display for CronExpression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }

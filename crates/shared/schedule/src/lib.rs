@@ -11,14 +11,14 @@ mod zone;
 use std::iter;
 
 use chrono::{DateTime, TimeDelta, Utc};
-pub use expression::Expression;
+pub use expression::CronExpression;
 pub use zone::Zone;
 
 const SECOND: TimeDelta = TimeDelta::seconds(1);
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    pub expression: Expression,
+    pub expression: CronExpression,
     pub zone: Zone,
 }
 

@@ -1,6 +1,6 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use fastrand::Rng;
-use handoff_schedule::{Expression, Schedule};
+use handoff_schedule::{CronExpression, Schedule};
 use handoff_test_support::{MessageTable, assert_snapshot, crontab::firings};
 
 fn schedule(line: &str, zone: &str) -> Schedule {
@@ -74,7 +74,7 @@ fn a_bad_expression_is_refused_with_its_cause() {
         "0 0 30 2 *",
         "0 0 31 4,6 *",
     ] {
-        messages.add_text(line, &line.parse::<Expression>().unwrap_err());
+        messages.add_text(line, &line.parse::<CronExpression>().unwrap_err());
     }
     assert_snapshot!(messages);
 }

@@ -91,10 +91,10 @@ impl<'a> RunHistory<'a> {
     /// The slots that have had a run, whose folder is gone.
     pub fn pruned_slots(&self) -> Result<BTreeSet<Slot>, Problem> {
         #[derive(Deserialize)]
-        struct Pruned {
+        struct PrunedLine {
             run: RunId,
         }
-        Ok(self.lines(&self.folder.pruned_file())?.iter().map(|Pruned { run }| run.slot).collect())
+        Ok(self.lines(&self.folder.pruned_file())?.iter().map(|PrunedLine { run }| run.slot).collect())
     }
 
     /// Makes the record of runs durable, before their folders go. The caller holds the job's lock.

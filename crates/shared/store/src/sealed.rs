@@ -15,7 +15,7 @@ use handoff_schemas::{
     plan::{INPUTS_FOLDER, PLAN_FILE, Plan},
     result::RESULT_FILE,
 };
-use handoff_sys::disk::{Disk, Kind, scratch_name};
+use handoff_sys::disk::{Disk, FileKind, scratch_name};
 
 use crate::{
     APPROVALS_FOLDER, RUN_BYTES_MAX, SEAL_FILE, strip_folder, sums, tamper::TamperError, unavailable,
@@ -53,8 +53,8 @@ impl SealedRun {
                 "only a run that the planner finished can be run; plan it again, or use `planner seal`";
             return Err(Problem::new(Code::Unsealed, format!("{} is not sealed", folder.display()), hint));
         }
-        if let Some((path, kind)) = entries.iter().find(|(_, kind)| *kind != Kind::File) {
-            let error = if *kind == Kind::Folder {
+        if let Some((path, kind)) = entries.iter().find(|(_, kind)| *kind != FileKind::File) {
+            let error = if *kind == FileKind::Folder {
                 TamperError::ExtraFolder(path.clone())
             } else {
                 TamperError::SpecialFile(path.clone())
@@ -143,11 +143,11 @@ pub fn read_report(disk: &dyn Disk, folder: &Path, file: &str) -> Result<Option<
 }
 
 /// Everything in the folder, with the contents of the two folders that belong there in their place.
-fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, Kind)>, Problem> {
+fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, FileKind)>, Problem> {
     let list = |path: &Path| disk.list(path).map_err(|error| unavailable(path, &error));
     let mut entries = Vec::new();
     for (name, kind) in list(folder)? {
-        if kind == Kind::Folder && (name == INPUTS_FOLDER || name == APPROVALS_FOLDER) {
+        if kind == FileKind::Folder && (name == INPUTS_FOLDER || name == APPROVALS_FOLDER) {
             entries.extend(
                 list(&folder.join(&name))?.into_iter().map(|(file, kind)| (format!("{name}/{file}"), kind)),
             );

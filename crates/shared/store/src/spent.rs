@@ -1,6 +1,5 @@
 //! A running count of the tokens that a job has spent, failed attempts included. Pruning leaves it alone.
 
-
 use handoff_home::JobFolder;
 use handoff_schemas::{Problem, transcript::Tokens};
 use handoff_sys::disk::Disk;
@@ -22,11 +21,12 @@ impl Spent {
 
     pub(crate) fn add(disk: &dyn Disk, job_folder: &JobFolder, transcript: &[u8]) -> Result<(), Problem> {
         #[derive(Deserialize)]
-        struct Call {
+        struct TranscriptLine {
             tokens: Tokens,
         }
-        let calls =
-            serde_json::Deserializer::from_slice(transcript).into_iter::<Call>().map_while(Result::ok);
+        let calls = serde_json::Deserializer::from_slice(transcript)
+            .into_iter::<TranscriptLine>()
+            .map_while(Result::ok);
         let last = calls.fold(0_u64, |sum, call| sum.saturating_add(call.tokens.total()));
         if last == 0 {
             return Ok(());

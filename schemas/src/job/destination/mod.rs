@@ -173,10 +173,6 @@ impl Destination {
 
     /// The error says why an alert cannot go here.
     pub(super) fn takes_notices(&self) -> Result<(), &'static str> {
-        if self.limits().is_public {
-            Err("it would publish each alert for everyone to read")
-        } else {
-            Ok(())
-        }
+        if self.limits().is_public { Err("it would publish each alert for everyone to read") } else { Ok(()) }
     }
 }

@@ -12,7 +12,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use handoff_sys::disk::{Disk, Kind, Lock};
+use handoff_sys::disk::{Disk, FileKind, Lock};
 
 use super::node::{File, Folder, Node, apply};
 
@@ -126,8 +126,9 @@ impl Disk for Volume {
         if bytes.len() > bytes_max { Err(ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
-        let kind = |node: &Node| if matches!(node, Node::File(_)) { Kind::File } else { Kind::Folder };
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
+        let kind =
+            |node: &Node| if matches!(node, Node::File(_)) { FileKind::File } else { FileKind::Folder };
         Ok(self
             .folder(folder)?
             .borrow()

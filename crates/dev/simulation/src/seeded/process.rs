@@ -22,7 +22,7 @@ use handoff_schemas::{
     plan::Plan,
 };
 use handoff_status::{Stamp, World};
-use handoff_sys::disk::{Disk, Kind, Lock};
+use handoff_sys::disk::{Disk, FileKind, Lock};
 
 use super::{
     Case,
@@ -137,7 +137,7 @@ impl Disk for Process<'_> {
         self.machine.volume.read(path, bytes_max)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         self.proceed()?;
         self.machine.volume.list(folder)
     }

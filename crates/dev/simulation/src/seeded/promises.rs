@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, path::Path};
 
-use handoff_protocol::{RecoveryStrategy, StepRecord};
+use handoff_protocol::{EffectRecord, RecoveryStrategy};
 use handoff_schemas::{
     Code, Status, json,
     plan::artifact_file,
@@ -92,7 +92,7 @@ impl Machine {
         }
     }
 
-    fn needs_a_person(&self, asked: &Path, step: &str, record: &StepRecord) -> bool {
+    fn needs_a_person(&self, asked: &Path, step: &str, record: &EffectRecord) -> bool {
         let Some((doubt, intent)) = record.doubt().zip(record.intent.as_ref()) else { return false };
         let beside = asked.with_file_name(intent.by.run.to_string());
         let has_the_bytes = [beside, folder(HOME_RUNS, intent.by.run)]

@@ -6,7 +6,7 @@ use std::{
 };
 
 use handoff_schemas::{Slot, result::RESULT_FILE};
-use handoff_sys::disk::{Disk, Kind, Lock};
+use handoff_sys::disk::{Disk, FileKind, Lock};
 
 use super::{Case, Flaw, machine::Outage, process::Process};
 use crate::parts::START;
@@ -58,7 +58,7 @@ impl Disk for Process<'_> {
         self.machine.volume.read(path, bytes_max)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         self.proceed()?;
         if self.machine.is_out(Outage::Ledger) && folder == self.machine.records_folder() {
             return Err(ErrorKind::PermissionDenied.into());

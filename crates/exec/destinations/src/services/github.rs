@@ -243,9 +243,5 @@ fn missing<'a>(wanted: &'a [String], held: &[Value]) -> Vec<&'a String> {
 }
 
 fn no_such_labels(code: Code, names: &[&String]) -> Problem {
-    Problem::new(
-        code,
-        format!("the repository has no label {}", list(names)),
-        "add it there, or fix the job",
-    )
+    Problem::new(code, format!("the repository has no label {}", list(names)), "add it there, or fix the job")
 }

@@ -25,9 +25,11 @@ impl RunError {
                 Hint::new("no action is needed; to finish that plan, restore its folder, or run ")
                     .mention(repair(RepairMode::ByModel))
             }
-            Self::ChangesFinishedStep { .. } => Hint::new("correct what is already published at its destination; ")
-                .mention(repair(RepairMode::ByModel))
-                .text(" keeps finished steps as they were"),
+            Self::ChangesFinishedStep { .. } => {
+                Hint::new("correct what is already published at its destination; ")
+                    .mention(repair(RepairMode::ByModel))
+                    .text(" keeps finished steps as they were")
+            }
             Self::Rejected { label, .. } => {
                 Hint::new("a rejection lasts. To make a new run for review, run one of:")
                     .choice_for(

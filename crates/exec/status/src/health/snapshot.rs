@@ -8,7 +8,7 @@ use std::{
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{
     Name, Problem, RunId, Slot, json,
-    result::{FAILURE_FILE, Failure},
+    result::{FAILURE_FILE, FailedAttempt},
 };
 use handoff_store::{DeadInputs, Pause, read_report};
 
@@ -25,7 +25,7 @@ pub struct JobSnapshot {
     pub ledger_problem: Option<Problem>,
     pub schedule_state: ScheduleState,
     /// The newest attempt at planning that left no run, whoever started it.
-    pub failed_attempt: Option<Failure>,
+    pub failed_attempt: Option<FailedAttempt>,
     pub dead_inputs: DeadInputs,
     pub pause: Option<Pause>,
 }
@@ -124,7 +124,7 @@ fn known_to_ledger(world: &dyn World, job: &Name, index: &mut Index) -> Result<V
     Ok(runs)
 }
 
-fn failed_attempt(world: &dyn World, job: &Name, index: &Index) -> Result<Option<Failure>, Problem> {
+fn failed_attempt(world: &dyn World, job: &Name, index: &Index) -> Result<Option<FailedAttempt>, Problem> {
     let attempts = index.failed_attempts();
     let newest_due = attempts.iter().rev().find(|(run, _)| run.slot.time() <= world.now());
     let Some((run, number)) = newest_due.or(attempts.last()) else { return Ok(None) };

@@ -8,7 +8,7 @@ use handoff_protocol::RunState;
 use handoff_schemas::{Name, Problem, RunId, journal::JOURNAL_FILE};
 use handoff_store::{RunHistory, read_report};
 
-use super::{Entry, Index};
+use super::{Index, IndexEntry};
 use crate::World;
 
 impl Index {
@@ -44,7 +44,7 @@ impl Index {
         for run in runs {
             // The folder first: an executor writes the ledger before it.
             let journal = read_report(world.disk(), &job_folder.run(run), JOURNAL_FILE)?;
-            if journal.is_none() && Entry::read(world, &job_folder, run).state != RunState::Published {
+            if journal.is_none() && IndexEntry::read(world, &job_folder, run).state != RunState::Published {
                 continue;
             }
             let is_lacking = match ledger.read(run.slot) {

@@ -7,7 +7,7 @@ use handoff_schemas::{Name, Problem, RunId};
 use handoff_store::{Disposition, RunHistory, unavailable};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Index, Pruned, RECENT_MAX};
+use super::{Index, IndexEntry, PrunedRuns, RECENT_MAX};
 use crate::World;
 
 /// About twelve days. A run that is pruned, or comes in among older ones, has only its stretch read again.
@@ -41,7 +41,7 @@ impl Index {
         &mut self,
         world: &dyn World,
         job: &Name,
-        last_refused: Option<Entry>,
+        last_refused: Option<IndexEntry>,
     ) -> Result<(), Problem> {
         let folder = world.runs().job(job);
         let names = match world.disk().list(&folder) {
@@ -68,14 +68,14 @@ impl Index {
                 match self.entry(id).filter(|_| is_known) {
                     // A restore can put back the same names with older results.
                     Some(entry) if entry.state.is_success() && Some(id) >= first_recent => {
-                        runs.push(Entry::read(world, &folder, id));
+                        runs.push(IndexEntry::read(world, &folder, id));
                     }
                     Some(entry) => runs.push(*entry),
                     // An old success, which was dropped from the index.
                     None if is_known && Some(id) < first_recent => {}
                     None => {
                         read_count += 1;
-                        runs.push(Entry::read(world, &folder, id));
+                        runs.push(IndexEntry::read(world, &folder, id));
                     }
                 }
             }
@@ -94,12 +94,12 @@ impl Index {
         attempts.sort();
         self.failed_attempts = attempts.split_off(attempts.len().saturating_sub(RECENT_MAX));
 
-        self.last_published = self.last_published.max(runs.iter().filter_map(Entry::if_published).max());
+        self.last_published = self.last_published.max(runs.iter().filter_map(IndexEntry::if_published).max());
         self.has_unchecked |= read_count >= RECENT_MAX;
         self.ledger_faults.retain(|id| ids.binary_search(id).is_ok());
         let is_gone = |id: RunId| ids.binary_search(&id).is_err();
         // One that was pruned has left its failure in `pruned.jsonl`.
-        let is_lost = |entry: &Entry| {
+        let is_lost = |entry: &IndexEntry| {
             is_gone(entry.id) && self.pruned.last_stop.as_ref().is_none_or(|stop| stop.0 < entry.id)
         };
         self.lost_refusal =
@@ -120,7 +120,7 @@ impl Index {
             .iter()
             .filter(|summary| matches!(summary.fate, Disposition::Published | Disposition::Skipped));
         let last_success = successes.max_by_key(|summary| (summary.run.slot.time() <= now, summary.run));
-        self.pruned = Pruned {
+        self.pruned = PrunedRuns {
             newest: pruned[pruned.len().saturating_sub(RECENT_MAX)..]
                 .iter()
                 .map(|summary| summary.run)

@@ -32,17 +32,17 @@ pub struct Index {
     /// What was listed then.
     stretches: BTreeMap<i64, Stretch>,
     /// The newest runs, the newest successes and every run that is no success. Oldest first.
-    runs: Vec<Entry>,
+    runs: Vec<IndexEntry>,
     /// The successes among those, so that they are found without passing every failure.
     #[serde(skip)]
-    successes: Vec<Entry>,
+    successes: Vec<IndexEntry>,
     last_published: Option<RunId>,
     /// The newest failed attempts at a slot that has no run, with their numbers. Oldest first.
     failed_attempts: Vec<(RunId, u32)>,
-    pruned: Pruned,
+    pruned: PrunedRuns,
     /// The last run that was refused permanently and whose folder was then lost. It never tried to send, so
     /// nothing else would lead to its slot in the ledger.
-    lost_refusal: Option<Entry>,
+    lost_refusal: Option<IndexEntry>,
     /// Runs that are over by their folders, in slots that the ledger has lost or cannot read.
     ledger_faults: BTreeSet<RunId>,
     /// More runs have come in than are held against the ledger each time.
@@ -50,7 +50,7 @@ pub struct Index {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct IndexEntry {
     pub id: RunId,
     /// As its result says; `Ready` until it has one.
     pub state: RunState,
@@ -60,7 +60,7 @@ pub struct Entry {
 
 /// What a job's health needs to know of the runs that were pruned.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pruned {
+pub struct PrunedRuns {
     /// The newest few, since one may be for a slot in the future. Oldest first.
     pub newest: Vec<RunId>,
     /// With the time of its result.
@@ -68,7 +68,7 @@ pub struct Pruned {
     pub last_stop: Option<(RunId, Stop)>,
 }
 
-impl Entry {
+impl IndexEntry {
     fn read(world: &dyn World, job_folder: &JobFolder, id: RunId) -> Self {
         // A folder that cannot be read stays open, and looking at it says why.
         let result = handoff_store::stored_result(world.disk(), &job_folder.run(id)).ok().flatten();
@@ -99,7 +99,8 @@ impl Index {
     /// Those before the newest few have had time to reach the disk.
     fn sync_new_endings(&self, world: &dyn World, job: &Name) -> Result<(), Problem> {
         let stored = Self::load(world, job);
-        let is_new_ending = |entry: &&Entry| entry.state.is_over() && stored.entry(entry.id) != Some(entry);
+        let is_new_ending =
+            |entry: &&IndexEntry| entry.state.is_over() && stored.entry(entry.id) != Some(entry);
         for entry in self.recent().iter().filter(is_new_ending) {
             let folder = world.runs().run(job, entry.id);
             for path in [folder.join(JOURNAL_FILE), folder.join(RESULT_FILE), folder] {
@@ -121,7 +122,8 @@ impl Index {
     /// Takes in new runs and new results. It writes nothing.
     pub fn refresh(&mut self, world: &dyn World, job: &Name) -> Result<(), Problem> {
         let folder = world.runs().job(job);
-        let is_refused = |entry: &&Entry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
+        let is_refused =
+            |entry: &&IndexEntry| matches!(entry.state, RunState::Expired | RunState::AlreadySent);
         let last_refused = self.runs.iter().rfind(is_refused).copied();
         let reopened = world.stamp(&reopened_path(world, job));
         let is_any_reopened = reopened.is_none() || reopened != self.reopened;
@@ -131,7 +133,7 @@ impl Index {
             // A run that has ended badly changes only when a person reopens it, or runs a recent one again.
             let may_have_changed = !entry.state.is_success() && (is_any_reopened || place >= first_recent);
             if !entry.state.is_over() || may_have_changed {
-                *entry = Entry::read(world, &folder, entry.id);
+                *entry = IndexEntry::read(world, &folder, entry.id);
                 self.last_published = self.last_published.max(entry.if_published());
             }
         }
@@ -146,7 +148,7 @@ impl Index {
 
     fn forget_old_successes(&mut self, now: DateTime<Utc>) {
         // Those in the future prove nothing, so they do not count towards the ones that are kept.
-        let is_due_success = |entry: &&Entry| entry.state.is_success() && entry.id.slot.time() <= now;
+        let is_due_success = |entry: &&IndexEntry| entry.state.is_success() && entry.id.slot.time() <= now;
         let successes = self.runs.iter().rev().filter(is_due_success);
         let oldest_kept = successes.take(RECENT_MAX).last().map(|entry| entry.id);
         self.runs.retain(|entry| !entry.state.is_success() || Some(entry.id) >= oldest_kept);
@@ -159,7 +161,7 @@ impl Index {
     }
 
     /// The newest runs, oldest first.
-    pub fn recent(&self) -> &[Entry] {
+    pub fn recent(&self) -> &[IndexEntry] {
         &self.runs[self.runs.len().saturating_sub(RECENT_MAX)..]
     }
 
@@ -169,16 +171,16 @@ impl Index {
     }
 
     /// The newest runs, the newest successes and every run that is no success. Oldest first.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[IndexEntry] {
         &self.runs
     }
 
     /// The newest runs that were published or skipped.
-    pub fn successes(&self) -> &[Entry] {
+    pub fn successes(&self) -> &[IndexEntry] {
         &self.successes
     }
 
-    pub fn entry(&self, run: RunId) -> Option<&Entry> {
+    pub fn entry(&self, run: RunId) -> Option<&IndexEntry> {
         self.runs.binary_search_by_key(&run, |entry| entry.id).ok().map(|place| &self.runs[place])
     }
 
@@ -190,7 +192,7 @@ impl Index {
 
     /// The same, of those that were published.
     pub fn last_published(&self, now: DateTime<Utc>) -> Option<RunId> {
-        let published = self.successes.iter().filter_map(Entry::if_published).chain(self.last_published);
+        let published = self.successes.iter().filter_map(IndexEntry::if_published).chain(self.last_published);
         published.filter(|run| run.slot.time() <= now).max().or(self.last_published)
     }
 
@@ -198,11 +200,11 @@ impl Index {
         &self.failed_attempts
     }
 
-    pub fn pruned(&self) -> &Pruned {
+    pub fn pruned(&self) -> &PrunedRuns {
         &self.pruned
     }
 
-    pub fn lost_refusal(&self) -> Option<&Entry> {
+    pub fn lost_refusal(&self) -> Option<&IndexEntry> {
         self.lost_refusal.as_ref()
     }
 

@@ -57,7 +57,9 @@ impl<'a> ManualAuthor<'a> {
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
         let hint = match self.source {
             ContentSource::Folder(_) => "fix the file, and run this again",
-            ContentSource::Run(_) => "it does not pass the current job file as it is; repair it without --keep",
+            ContentSource::Run(_) => {
+                "it does not pass the current job file as it is; repair it without --keep"
+            }
         };
         Problem::new(Code::CheckFailed, format!("{}: {cause}", path.display()), hint)
     }

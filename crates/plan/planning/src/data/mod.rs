@@ -8,7 +8,7 @@ mod models;
 mod propose;
 mod solve;
 
-use handoff_data::{Kind, Shape, field_expression};
+use handoff_data::{Shape, ValueKind, field_expression};
 pub use learn::learn;
 pub use models::DataModels;
 pub use propose::propose;
@@ -16,8 +16,8 @@ pub use solve::solve;
 
 /// A row's fields for a prompt, as in `code (text), qty (a number)`.
 fn describe(shape: &Shape) -> String {
-    let fields = shape.fields().map(|field| match Kind::of_field(field) {
-        Kind::Any => field_expression(&field.name),
+    let fields = shape.fields().map(|field| match ValueKind::of_field(field) {
+        ValueKind::Any => field_expression(&field.name),
         kind => format!("{} ({kind})", field_expression(&field.name)),
     });
     fields.collect::<Vec<_>>().join(", ")

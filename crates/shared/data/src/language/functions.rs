@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use chrono::TimeDelta;
 use rust_decimal::{Decimal, RoundingStrategy};
 
-use super::Kind::{self, Any, Boolean, Date, Nested, Number, Text};
+use super::ValueKind::{self, Any, Boolean, Date, Nested, Number, Text};
 use crate::{
     error::{RowError, RowResult},
     value::{
@@ -22,12 +22,17 @@ pub type Implementation = for<'a> fn(&Arguments<'a>, &'a Bump) -> RowResult<Valu
 
 pub struct Function {
     pub name: &'static str,
-    pub takes: &'static [Kind],
-    pub gives: Kind,
+    pub takes: &'static [ValueKind],
+    pub gives: ValueKind,
     pub run: Implementation,
 }
 
-const fn function(name: &'static str, takes: &'static [Kind], gives: Kind, run: Implementation) -> Function {
+const fn function(
+    name: &'static str,
+    takes: &'static [ValueKind],
+    gives: ValueKind,
+    run: Implementation,
+) -> Function {
     Function { name, takes, gives, run }
 }
 

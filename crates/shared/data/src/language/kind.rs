@@ -8,7 +8,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ValueKind {
     /// The contract does not say, so each value is checked when it is used.
     Any,
     Null,
@@ -20,7 +20,7 @@ pub enum Kind {
     Nested,
 }
 
-impl Kind {
+impl ValueKind {
     pub fn of_field(field: &Field) -> Self {
         let kinds = [Self::Text, Self::Boolean, Self::Number, Self::Nested];
         match kinds.into_iter().find(|kind| field.types.is_only(kind.types())) {
@@ -66,7 +66,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ValueKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Any => "any value",

@@ -17,7 +17,7 @@ use handoff_schemas::{
     data::{Issues, Program, ProgramStep, Records},
     text::list,
 };
-pub use kind::Kind;
+pub use kind::ValueKind;
 use stage::{Column, Compiled, End};
 use steps::Builder;
 pub use syntax::field as field_expression;
@@ -93,7 +93,7 @@ fn columns(scope: &FieldScope, output: &Shape) -> Result<Vec<Column>, String> {
     if scope.is_empty() {
         return Err("it has no field".into());
     }
-    let column = |(name, &(register, kind)): (&String, &(usize, Kind))| {
+    let column = |(name, &(register, kind)): (&String, &(usize, ValueKind))| {
         let unwanted =
             |_| format!("`{name}` is not one of its fields; end with a `map` to {}", list(output.names()));
         let slot = output.slot(name).map_err(unwanted)?;

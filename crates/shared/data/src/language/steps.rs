@@ -10,7 +10,7 @@ use handoff_schemas::{
 use indexmap::IndexMap;
 
 use super::{
-    Kind,
+    ValueKind,
     expression::{Expression, SpecialForm},
     stage::{Arrange, End, Formula, LookupTable, Operation, Stage},
     syntax,
@@ -31,7 +31,7 @@ pub struct Builder {
 }
 
 /// Parses and checks one expression. `field` is what it gives, if it gives one.
-fn formula(mut typer: Typer<'_>, field: Option<&str>, text: &str) -> Built<(Formula, Kind)> {
+fn formula(mut typer: Typer<'_>, field: Option<&str>, text: &str) -> Built<(Formula, ValueKind)> {
     let shown = shorten(text, 200);
     let label = field.map_or_else(|| format!("`{shown}`"), |field| format!("field `{field}` = {shown}"));
     match syntax::parse(text).map_err(|error| error.to_string()).and_then(|syntax| typer.typed(&syntax)) {
@@ -45,7 +45,7 @@ impl Builder {
         let fields = shape
             .fields()
             .enumerate()
-            .map(|(slot, field)| (field.name.clone(), (slot, Kind::of_field(field))));
+            .map(|(slot, field)| (field.name.clone(), (slot, ValueKind::of_field(field))));
         Self { scope: fields.collect(), registers: shape.fields().len(), ..Self::default() }
     }
 
@@ -59,16 +59,16 @@ impl Builder {
                 }
             }
             ProgramStep::Filter(text) => {
-                self.operations.push(Operation::Filter(self.of_kind("filter", text, Kind::Boolean)?))
+                self.operations.push(Operation::Filter(self.of_kind("filter", text, ValueKind::Boolean)?))
             }
             ProgramStep::Issue { when, reason, keep } => {
-                self.issue(self.of_kind("when", when, Kind::Boolean)?, reason, *keep)
+                self.issue(self.of_kind("when", when, ValueKind::Boolean)?, reason, *keep)
             }
             ProgramStep::Each { of, field } => {
-                let of = self.of_kind("each", of, Kind::Nested)?;
+                let of = self.of_kind("each", of, ValueKind::Nested)?;
                 let to = self.register();
                 self.operations.push(Operation::Each { of, to });
-                self.scope.insert(field.clone(), (to, Kind::Any));
+                self.scope.insert(field.clone(), (to, ValueKind::Any));
             }
             ProgramStep::Dedupe { by, keep, issue } => self.dedupe(by, *keep, issue.as_deref())?,
             ProgramStep::Lookup { input, on, take, keep } => self.lookup(contract, input, on, take, *keep)?,
@@ -91,11 +91,11 @@ impl Builder {
         Stage { registers: self.registers, operations: mem::take(&mut self.operations), end }
     }
 
-    fn formula(&self, field: Option<&str>, text: &str) -> Built<(Formula, Kind)> {
+    fn formula(&self, field: Option<&str>, text: &str) -> Built<(Formula, ValueKind)> {
         formula(Typer { scope: &self.scope, grouping: None }, field, text)
     }
 
-    fn of_kind(&self, user: &str, text: &str, wanted: Kind) -> Built<Formula> {
+    fn of_kind(&self, user: &str, text: &str, wanted: ValueKind) -> Built<Formula> {
         let (formula, kind) = self.formula(None, text)?;
         require_kind(user, kind, wanted)
             .map_err(|cause| format!("{}: {cause}", formula.label))
@@ -108,7 +108,7 @@ impl Builder {
     }
 
     /// A register is written once for each row, so a field that is only renamed can share one.
-    fn store(&mut self, (formula, kind): (Formula, Kind)) -> (usize, Kind) {
+    fn store(&mut self, (formula, kind): (Formula, ValueKind)) -> (usize, ValueKind) {
         if let Expression::Register(register) = formula.expression {
             return (register, kind);
         }

@@ -6,7 +6,7 @@ use handoff_schemas::data::DecimalMark;
 use regex::Regex;
 
 use super::{
-    Kind,
+    ValueKind,
     functions::require_short,
     syntax::Syntax,
     typing::{MANY, require_count},
@@ -32,7 +32,7 @@ pub enum TextForm {
 
 impl TextForm {
     /// With the kind that it gives. `None` for any other function.
-    pub fn new(name: &str, arguments: &[Syntax]) -> Result<Option<(Self, Kind)>, String> {
+    pub fn new(name: &str, arguments: &[Syntax]) -> Result<Option<(Self, ValueKind)>, String> {
         let settings = |count| {
             require_count(name, arguments.len(), count)?;
             let text = |setting: &Syntax| match setting {
@@ -51,11 +51,11 @@ impl TextForm {
                 .collect::<Result<_, _>>()
         };
         Ok(Some(match name {
-            "matches" => (Self::Matches(pattern(&settings(2..=2)?[0])?), Kind::Boolean),
-            "extract" => (Self::Extract(pattern(&settings(2..=2)?[0])?), Kind::Text),
+            "matches" => (Self::Matches(pattern(&settings(2..=2)?[0])?), ValueKind::Boolean),
+            "extract" => (Self::Extract(pattern(&settings(2..=2)?[0])?), ValueKind::Text),
             "replace_pattern" => {
                 let settings = settings(3..=3)?;
-                (Self::ReplacePattern(pattern(&settings[0])?, settings[1].clone()), Kind::Text)
+                (Self::ReplacePattern(pattern(&settings[0])?, settings[1].clone()), ValueKind::Text)
             }
             "number" => {
                 let marks = match settings(1..=2)?.first().map(String::as_str) {
@@ -64,11 +64,13 @@ impl TextForm {
                     Some(",") => Marks::StatedResult(DecimalMark::Comma),
                     Some(_) => return Err("a decimal mark is '.' or ','".into()),
                 };
-                (Self::Number(marks), Kind::Number)
+                (Self::Number(marks), ValueKind::Number)
             }
-            "date" => (Self::Date(formats("%Y-%m-%d")?), Kind::Date),
-            "utc" => (Self::Utc(formats("%+")?), Kind::Text),
-            "format_date" => (Self::FormatDate(date::DateFormat::new(&settings(2..=2)?[0])?), Kind::Text),
+            "date" => (Self::Date(formats("%Y-%m-%d")?), ValueKind::Date),
+            "utc" => (Self::Utc(formats("%+")?), ValueKind::Text),
+            "format_date" => {
+                (Self::FormatDate(date::DateFormat::new(&settings(2..=2)?[0])?), ValueKind::Text)
+            }
             _ => return Ok(None),
         }))
     }

@@ -6,7 +6,7 @@ use handoff_schemas::text::suggest;
 use indexmap::IndexMap;
 
 use super::{
-    Kind,
+    ValueKind,
     expression::{Expression, SpecialForm},
     functions::FUNCTIONS,
     operators::Operator,
@@ -17,8 +17,8 @@ use super::{
 use crate::value::Datum;
 
 /// A row's fields, in order, each with its register and its kind.
-pub type FieldScope = IndexMap<String, (usize, Kind)>;
-pub type Typed = Result<(Expression, Kind), String>;
+pub type FieldScope = IndexMap<String, (usize, ValueKind)>;
+pub type Typed = Result<(Expression, ValueKind), String>;
 
 const FORMS: [&str; 14] = [
     "if",
@@ -70,7 +70,7 @@ impl Typer<'_> {
     pub fn typed(&mut self, syntax: &Syntax) -> Typed {
         match syntax {
             Syntax::Literal(value) => {
-                Ok((Expression::Literal(value.clone()), Kind::of_value(value.borrowed())))
+                Ok((Expression::Literal(value.clone()), ValueKind::of_value(value.borrowed())))
             }
             Syntax::Field(name) => match (self.scope.get(name), &self.grouping) {
                 (Some(&(register, kind)), _) => Ok((Expression::Register(register), kind)),
@@ -98,9 +98,9 @@ impl Typer<'_> {
         let (of, kind) =
             Typer { scope: grouping.rows, grouping: None }.typed(arguments.first().unwrap_or(&every_row))?;
         let kind = match total {
-            Total::Count => Kind::Number,
-            Total::Sum => require_kind(name, kind, Kind::Number).map(|()| Kind::Number)?,
-            Total::List => Kind::Nested,
+            Total::Count => ValueKind::Number,
+            Total::Sum => require_kind(name, kind, ValueKind::Number).map(|()| ValueKind::Number)?,
+            Total::List => ValueKind::Nested,
             Total::Min | Total::Max | Total::First | Total::Last => kind,
         };
         grouping.totals.push((total, of));
@@ -111,8 +111,8 @@ impl Typer<'_> {
         let (arguments, kinds): (Vec<_>, Vec<_>) =
             written.iter().map(|one| self.typed(one)).collect::<Result<_, _>>()?;
         if let Some(operator) = Operator::of_sign(name) {
-            kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Number))?;
-            return Ok((Expression::Arithmetic(operator, arguments), Kind::Number));
+            kinds.iter().try_for_each(|kind| require_kind(name, *kind, ValueKind::Number))?;
+            return Ok((Expression::Arithmetic(operator, arguments), ValueKind::Number));
         }
         if let Some(function) = FUNCTIONS.iter().find(|function| function.name == name) {
             require_count(name, kinds.len(), function.takes.len()..=function.takes.len())?;
@@ -123,8 +123,8 @@ impl Typer<'_> {
             return Ok((Expression::Call(function.run, arguments), function.gives));
         }
         if let Some((form, gives)) = TextForm::new(name, written)? {
-            let takes = if let TextForm::FormatDate(_) = form { Kind::Date } else { Kind::Text };
-            if !(name == "number" && kinds[0] == Kind::Number) {
+            let takes = if let TextForm::FormatDate(_) = form { ValueKind::Date } else { ValueKind::Text };
+            if !(name == "number" && kinds[0] == ValueKind::Number) {
                 require_kind(name, kinds[0], takes)?;
             }
             let text = arguments.into_iter().next().expect("a text form has been counted");
@@ -137,14 +137,14 @@ impl Typer<'_> {
             ">=" => Ordering::is_ge,
             _ => return form(name, arguments, &kinds),
         };
-        if kinds.contains(&Kind::Date) && kinds.contains(&Kind::Text) {
+        if kinds.contains(&ValueKind::Date) && kinds.contains(&ValueKind::Text) {
             return Err("it orders a date against text; read the text with `date`".into());
         }
-        common(&kinds).map(|_| (Expression::Order(holds, arguments), Kind::Boolean))
+        common(&kinds).map(|_| (Expression::Order(holds, arguments), ValueKind::Boolean))
     }
 }
 
-fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
+fn form(name: &str, arguments: Vec<Expression>, kinds: &[ValueKind]) -> Typed {
     let (form, count) = match name {
         "and" => (SpecialForm::And, 2..=2),
         "or" => (SpecialForm::Or, 2..=2),
@@ -161,14 +161,14 @@ fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
     };
     require_count(name, kinds.len(), count)?;
     let all_boolean =
-        |kinds: &[Kind]| kinds.iter().try_for_each(|kind| require_kind(name, *kind, Kind::Boolean));
+        |kinds: &[ValueKind]| kinds.iter().try_for_each(|kind| require_kind(name, *kind, ValueKind::Boolean));
     let gives = match form {
         SpecialForm::And | SpecialForm::Or | SpecialForm::Not => {
-            all_boolean(kinds).map(|()| Kind::Boolean)?
+            all_boolean(kinds).map(|()| ValueKind::Boolean)?
         }
-        SpecialForm::In => common(kinds).map(|_| Kind::Boolean)?,
-        SpecialForm::IsBlank => Kind::Boolean,
-        SpecialForm::Concat => Kind::Text,
+        SpecialForm::In => common(kinds).map(|_| ValueKind::Boolean)?,
+        SpecialForm::IsBlank => ValueKind::Boolean,
+        SpecialForm::Concat => ValueKind::Text,
         SpecialForm::Coalesce | SpecialForm::Try => common(kinds)?,
         SpecialForm::NullIf => common(kinds).map(|_| kinds[0])?,
         SpecialForm::If | SpecialForm::Switch => {
@@ -191,16 +191,16 @@ fn form(name: &str, arguments: Vec<Expression>, kinds: &[Kind]) -> Typed {
     ))
 }
 
-fn common(kinds: &[Kind]) -> Result<Kind, String> {
-    kinds.iter().try_fold(Kind::Null, |all, kind| all.common(*kind))
+fn common(kinds: &[ValueKind]) -> Result<ValueKind, String> {
+    kinds.iter().try_fold(ValueKind::Null, |all, kind| all.common(*kind))
 }
 
-pub fn require_kind(user: &str, found: Kind, wanted: Kind) -> Result<(), String> {
+pub fn require_kind(user: &str, found: ValueKind, wanted: ValueKind) -> Result<(), String> {
     let cure = match (found, wanted) {
         _ if found.fits(wanted) => return Ok(()),
-        (Kind::Text, Kind::Number) => "; convert it with `number`, or join texts with `concat`",
-        (Kind::Text, Kind::Date) => "; convert it with `date`",
-        (_, Kind::Text) => "; convert it with `text`",
+        (ValueKind::Text, ValueKind::Number) => "; convert it with `number`, or join texts with `concat`",
+        (ValueKind::Text, ValueKind::Date) => "; convert it with `date`",
+        (_, ValueKind::Text) => "; convert it with `text`",
         _ => "",
     };
     Err(format!("`{user}` needs {wanted}, and is given {found}{cure}"))

@@ -168,7 +168,8 @@ fn validate<'a>(validator: &Validator, members: impl Iterator<Item = Member<'a>>
     for (name, value) in members {
         text.clear();
         push_json(value, &mut text);
-        let unfit = |error| RowError::new(format!("it cannot be validated: {error}"), FIX_HINT).in_field(name);
+        let unfit =
+            |error| RowError::new(format!("it cannot be validated: {error}"), FIX_HINT).in_field(name);
         row.insert(name.into(), serde_json::from_slice(&text).map_err(unfit)?);
     }
     validator.validate(&row.into()).map_err(|error| {

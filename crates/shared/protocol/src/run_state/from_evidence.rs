@@ -8,7 +8,7 @@ use handoff_schemas::{
 };
 
 use crate::{
-    Admission, RecoveryStrategy, RunFacts, RunState, SlotState, StepAction, StepFacts, StepRecord, admit,
+    Admission, EffectRecord, RecoveryStrategy, RunFacts, RunState, SlotState, StepAction, StepFacts, admit,
     decide,
 };
 
@@ -77,12 +77,13 @@ fn of_admitted(evidence: &Evidence<'_>) -> RunState {
         return RunState::Paused;
     }
     // A service's `Retry-After` is in the ledger, so it holds for every copy of the run.
-    let is_held = |record: &&StepRecord| next(evidence, record, RecoveryStrategy::Blind) == StepAction::Defer;
+    let is_held =
+        |record: &&EffectRecord| next(evidence, record, RecoveryStrategy::Blind) == StepAction::Defer;
     let held = evidence.next_step.map(|step| evidence.slot.step(step)).filter(is_held);
     stopped.or(held.map(|record| RunState::stopped_by(delay(record)))).unwrap_or(RunState::Ready)
 }
 
-fn of_doubt(evidence: &Evidence<'_>, record: &StepRecord) -> RunState {
+fn of_doubt(evidence: &Evidence<'_>, record: &EffectRecord) -> RunState {
     let strategy = match evidence.doubt_strategy {
         RecoveryStrategy::Keyed { .. } if !may_repeat_unasked(record, evidence.run.is_overtaken) => {
             RecoveryStrategy::Blind
@@ -105,11 +106,11 @@ fn of_doubt(evidence: &Evidence<'_>, record: &StepRecord) -> RunState {
     }
 }
 
-fn next(evidence: &Evidence<'_>, record: &StepRecord, strategy: RecoveryStrategy) -> StepAction {
+fn next(evidence: &Evidence<'_>, record: &EffectRecord, strategy: RecoveryStrategy) -> StepAction {
     decide(record.state_for(evidence.run.id), strategy, StepFacts::default(), evidence.now)
 }
 
-fn delay(record: &StepRecord) -> Code {
+fn delay(record: &EffectRecord) -> Code {
     match &record.outcome {
         Some(Outcome::NotSent { problem, .. }) => problem.code,
         Some(Outcome::MaybeSent { .. } | Outcome::Failed { .. } | Outcome::Done { .. }) | None => {
@@ -120,7 +121,7 @@ fn delay(record: &StepRecord) -> Code {
 
 /// Whether a tick may repeat a keyed request that is in doubt. It does not once the destination has
 /// refused a repeat, nor once a newer slot has acted, since the repeat would arrive after that one.
-pub fn may_repeat_unasked(record: &StepRecord, is_overtaken: bool) -> bool {
+pub fn may_repeat_unasked(record: &EffectRecord, is_overtaken: bool) -> bool {
     !is_overtaken && !matches!(record.outcome, Some(Outcome::Failed { .. }))
 }
 

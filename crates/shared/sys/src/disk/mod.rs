@@ -15,7 +15,7 @@ pub use real::RealDisk;
 pub use sharing::{create_folder_like_parent, open_or_create, open_to_readers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     File,
     Folder,
     /// A symbolic link, a pipe, a device.
@@ -29,7 +29,7 @@ pub trait Disk {
     /// Reads a regular file. A link is not followed, and a longer file is `FileTooLarge`.
     fn read(&self, path: &Path, bytes_max: usize) -> io::Result<Vec<u8>>;
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>>;
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>>;
 
     fn exists(&self, path: &Path) -> io::Result<bool>;
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::disk::{
-    Disk, Kind, Lock, crash_point,
+    Disk, FileKind, Lock, crash_point,
     sharing::{self, open_or_create, options},
 };
 
@@ -40,13 +40,13 @@ impl Disk for RealDisk {
         Ok(bytes)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let describe = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
             let kind = match entry.file_type()? {
-                kind if kind.is_file() => Kind::File,
-                kind if kind.is_dir() => Kind::Folder,
-                _ => Kind::Other,
+                kind if kind.is_file() => FileKind::File,
+                kind if kind.is_dir() => FileKind::Folder,
+                _ => FileKind::Other,
             };
             Ok((entry.file_name().to_string_lossy().into_owned(), kind))
         };

@@ -3,7 +3,7 @@
 //! It is the common part of the language: the contract's own fields, each where its type fits, in the steps
 //! that the contract allows, in one order. The model is left only the choices that the rule settles.
 
-use handoff_data::{Contract, Field, Kind, field_expression};
+use handoff_data::{Contract, Field, ValueKind, field_expression};
 use handoff_schemas::data::{Issues, Records};
 use serde_json::{Value, json};
 
@@ -59,16 +59,16 @@ pub fn of(contract: &Contract) -> String {
     program += &format!(" {}", ending(contract));
 
     let kinds = [
-        ("TEXT", Kind::Text),
-        ("NUMBER", Kind::Number),
-        ("DATE", Kind::Date),
-        ("BOOLEAN", Kind::Boolean),
-        ("ANY", Kind::Any),
+        ("TEXT", ValueKind::Text),
+        ("NUMBER", ValueKind::Number),
+        ("DATE", ValueKind::Date),
+        ("BOOLEAN", ValueKind::Boolean),
+        ("ANY", ValueKind::Any),
     ];
-    let of_kind = |(name, kind): (&str, Kind)| {
+    let of_kind = |(name, kind): (&str, ValueKind)| {
         format!(
             "{name}_0: {}\n",
-            choice(fields.iter().copied().filter(|field| Kind::of_field(field).fits(kind)))
+            choice(fields.iter().copied().filter(|field| ValueKind::of_field(field).fits(kind)))
         )
     };
     format!("start: PROGRAM\nPROGRAM: {program} \"]}}\"\n{}{EXPRESSIONS}", kinds.map(of_kind).concat())
@@ -80,7 +80,7 @@ fn ending(Contract { file, output, .. }: &Contract) -> String {
     let mut ending = map.clone();
     if file.records == Records::Any {
         let (totals, by): (Vec<_>, Vec<_>) =
-            output.fields().partition(|field| Kind::of_field(field) == Kind::Number);
+            output.fields().partition(|field| ValueKind::of_field(field) == ValueKind::Number);
         let by = object(by.into_iter(), None);
         let totals = object(totals.into_iter(), Some("TOTAL"));
         ending = format!(
@@ -96,12 +96,12 @@ fn ending(Contract { file, output, .. }: &Contract) -> String {
 /// A JSON object with these keys. Each value is `terminal` or, without one, an expression of the field's kind.
 fn object<'f>(fields: impl Iterator<Item = &'f Field>, terminal: Option<&str>) -> String {
     let member = |field: &Field| {
-        let value = terminal.unwrap_or(match Kind::of_field(field) {
-            Kind::Text => "TEXT",
-            Kind::Number => "NUMBER",
-            Kind::Date => "DATE",
-            Kind::Boolean => "BOOLEAN",
-            Kind::Any | Kind::Null | Kind::Nested => "ANY",
+        let value = terminal.unwrap_or(match ValueKind::of_field(field) {
+            ValueKind::Text => "TEXT",
+            ValueKind::Number => "NUMBER",
+            ValueKind::Date => "DATE",
+            ValueKind::Boolean => "BOOLEAN",
+            ValueKind::Any | ValueKind::Null | ValueKind::Nested => "ANY",
         });
         format!(r#"{} {value} "\"""#, literal(&format!("{}: \"", json!(field.name))))
     };
