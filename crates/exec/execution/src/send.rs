@@ -137,7 +137,7 @@ impl<'a> StepSender<'a> {
                         effect: id.clone(),
                         outcome: Box::new(outcome),
                         is_repeat,
-                        cause: cause.into(),
+                        cause: Box::new(cause),
                     });
                 }
                 outcome

@@ -91,7 +91,7 @@ struct Backlog<'a, 'r> {
 
 impl Backlog<'_, '_> {
     fn catch_up(&mut self) -> Result<(), Problem> {
-        let Self { home, job, runs, reporter, .. } = *self;
+        let Self { home, job, runs, .. } = *self;
         // Pruning needs the lock too, so this holds for as long as we catch up.
         let closed = closed_slots(home, job)?;
         let has_run = |slot: DateTime<Utc>| -> Result<bool, Problem> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use handoff_home::RunsFolder;
 use handoff_protocol::RecoveryStrategy;
 use handoff_schemas::{
     Name, Problem, RunId, Slot,
@@ -54,7 +55,7 @@ pub fn body(edition: u32) -> String {
 impl Machine {
     /// Seals `run` under `root`, with one body a step, unless it is there already.
     pub fn seal(&self, disk: &dyn Disk, root: &Path, run: RunId, bodies: &[String]) -> Result<(), Problem> {
-        let runs = JobRuns::lock(disk, root, &self.job.name)?;
+        let runs = JobRuns::lock(disk, &RunsFolder::new(root), &self.job.name)?;
         if runs.holds(run)? {
             return Ok(());
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chrono::{DurationRound, TimeDelta};
 use handoff_execution::{LeasePolicy, Resolution};
+use handoff_home::RunsFolder;
 use handoff_schemas::{Digest, Problem, RunId, Slot, result::Line};
 use handoff_store::{Pause, SEAL_FILE};
 use handoff_sys::disk::Disk;
@@ -149,10 +150,10 @@ impl Machine {
         let pause = Pause { job: Some(name(JOB)), at: self.clock.now(), ..Pause::default() };
         if is_paused {
             self.meet(Case::Paused, "");
-            pause.begin(&self.volume, RUNS.as_ref()).expect("the volume itself never fails");
+            pause.begin(&self.volume, &RunsFolder::new(RUNS)).expect("the volume itself never fails");
         } else if self.is_paused() {
             self.log("the pause ends");
-            pause.end(&self.volume, RUNS.as_ref()).expect("the volume itself never fails");
+            pause.end(&self.volume, &RunsFolder::new(RUNS)).expect("the volume itself never fails");
             self.note_restart();
         }
     }

@@ -12,12 +12,13 @@ use handoff_schemas::{
     json,
     plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
 };
+use handoff_status::World;
 use handoff_store::{JobRuns, Pause, RunHistory};
 
 use super::{
     Case, Flaw,
     job_file::{Condition, FEED, JOB, TEXT, name},
-    machine::{Outage, RUNS, folder},
+    machine::{Outage, folder},
     process::Process,
 };
 
@@ -48,14 +49,14 @@ impl Process<'_> {
         if self.machine.settings().condition == Condition::Missing {
             return Ok(());
         }
-        let runs = JobRuns::lock(self, RUNS.as_ref(), &name(JOB))?;
-        let mut schedule_state = ScheduleState::load(self, RUNS.as_ref(), &name(JOB))?;
+        let runs = JobRuns::lock(self, &self.runs(), &name(JOB))?;
+        let mut schedule_state = ScheduleState::load(self, &self.runs(), &name(JOB))?;
         let before = schedule_state.clone();
         schedule_state.unusable = job.as_ref().err().cloned();
         if let Ok(job) = job {
             self.catch_up(&job, &runs, &mut schedule_state)?;
         }
-        if schedule_state == before { Ok(()) } else { schedule_state.save(self, RUNS.as_ref(), &name(JOB)) }
+        if schedule_state == before { Ok(()) } else { schedule_state.save(self, &self.runs(), &name(JOB)) }
     }
 
     fn catch_up(
@@ -65,7 +66,7 @@ impl Process<'_> {
         schedule_state: &mut ScheduleState,
     ) -> Result<(), Problem> {
         let now = self.machine.clock.now();
-        if Pause::on(self, RUNS.as_ref(), &job.name)?.is_some() {
+        if Pause::on(self, &self.runs(), &job.name)?.is_some() {
             return Ok(());
         }
         if !schedule_state.knows(job) {
@@ -85,7 +86,7 @@ impl Process<'_> {
             }
             schedule_state.begin(slot, now + TIME_LIMIT);
             self.machine.diary.borrow_mut().planning_limits.push(now + TIME_LIMIT);
-            schedule_state.save(self, RUNS.as_ref(), &job.name)?;
+            schedule_state.save(self, &self.runs(), &job.name)?;
             match self.plan(job, runs, Slot::at(slot)) {
                 Ok(()) => schedule_state.mark_planned(slot),
                 Err(problem) => {
@@ -93,7 +94,7 @@ impl Process<'_> {
                     schedule_state.fail(job, problem, now);
                 }
             }
-            schedule_state.save(self, RUNS.as_ref(), &job.name)?;
+            schedule_state.save(self, &self.runs(), &job.name)?;
         }
         Ok(())
     }
@@ -101,7 +102,7 @@ impl Process<'_> {
     /// `planner plan --slot`.
     pub fn plan_by_hand(&self, slot: Slot) -> Result<(), Problem> {
         let job = self.machine.job_file.borrow().read()?;
-        let runs = JobRuns::lock(self, RUNS.as_ref(), &job.name)?;
+        let runs = JobRuns::lock(self, &self.runs(), &job.name)?;
         if self.has_run(&runs, slot.time())? { Ok(()) } else { self.plan(&job, &runs, slot) }
     }
 
@@ -109,7 +110,7 @@ impl Process<'_> {
     pub fn repair(&self, run: RunId, keeps_text: bool) -> Result<(), Problem> {
         let machine = self.machine;
         let job = machine.job_file.borrow().read()?;
-        let runs = JobRuns::lock(self, RUNS.as_ref(), &job.name)?;
+        let runs = JobRuns::lock(self, &self.runs(), &job.name)?;
         let kept = machine.volume.bytes(&folder(run).join(artifact_file(&name(TEXT))));
         let kept = String::from_utf8_lossy(&kept).into_owned();
         let items: Vec<_> = items_in(&kept).map(str::to_owned).collect();
@@ -120,7 +121,7 @@ impl Process<'_> {
     }
 
     fn past(&self) -> RunHistory<'_> {
-        RunHistory::of(self, RUNS.as_ref(), &name(JOB), self.machine.clock.now())
+        RunHistory::of(self, &self.runs(), &name(JOB), self.machine.clock.now())
     }
 
     fn has_run(&self, runs: &JobRuns<'_>, slot: DateTime<Utc>) -> Result<bool, Problem> {

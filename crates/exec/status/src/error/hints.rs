@@ -93,7 +93,7 @@ impl RunError {
                     .choice(resolve(&doubt.effect, ResolveFlags::Done))
                     .choice(resolve(&doubt.effect, ResolveFlags::NotDone))
             }
-            Self::Unrecorded { effect, outcome, is_repeat, cause } => Hint::new(&cause.hint)
+            Self::Unrecorded { effect, outcome, is_repeat, cause } => Hint::new(cause.hint())
                 .text(": ")
                 .mention(resume())
                 .text(". If it is still in doubt:")

@@ -84,7 +84,7 @@ impl Alert {
     }
 
     pub fn of_job_file(problem: &Problem) -> Self {
-        Self::of(Topic::Failed, AlertCause::JobFileState, "its file cannot be used", problem)
+        Self::of(Topic::Failed, AlertCause::JobFile, "its file cannot be used", problem)
     }
 
     pub fn of_missing_job(job: &Name, has_open_runs: bool) -> Self {
@@ -95,7 +95,7 @@ impl Alert {
              file needs `formerly = \"{job}\"`, and its open runs need the old name until they are over"
         );
         let problem = Problem::new(Code::BadJob, format!("jobs/{job}.toml is gone, so {loss}"), hint);
-        Self::of(Topic::Failed, AlertCause::JobFileState, "its file is missing", &problem)
+        Self::of(Topic::Failed, AlertCause::JobFile, "its file is missing", &problem)
     }
 
     pub fn of_planning(job: &Name, failure: &PlanningFailure) -> Self {

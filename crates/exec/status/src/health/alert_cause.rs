@@ -11,7 +11,7 @@ const IN_DOUBT: &str = "in_doubt ";
 /// Its `Display` is the `cause` in `status --json`, and the key by which ticks remember it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AlertCause {
-    JobFileState,
+    JobFile,
     Planning(Code),
     PlannerOverdue,
     MissedSlots,
@@ -41,7 +41,7 @@ impl AlertCause {
 impl fmt::Display for AlertCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::JobFileState => f.write_str("job"),
+            Self::JobFile => f.write_str("job"),
             Self::Planning(code) => write!(f, "planning {code}"),
             Self::PlannerOverdue => f.write_str("overdue"),
             Self::MissedSlots => f.write_str("missed"),

@@ -94,7 +94,7 @@ fn read(world: &dyn JobWorld, job_name: &str, index: &mut Index) -> Result<JobSt
         last_published_slot: index.last_published(now).map(|run| run.slot.time()),
         next_slot: schedule
             .and_then(|schedule| schedule.next_after(now.max(snapshot.schedule_state.watermark()))),
-        alerts: alerts,
+        alerts,
         missed_slots: snapshot.schedule_state.missed_total,
         tokens: Spent::read(world.disk(), &world.runs().job(&name))?,
         paused: snapshot.pause,
