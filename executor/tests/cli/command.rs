@@ -34,7 +34,13 @@ fn it_gets_the_artifact_and_the_key_and_its_last_line_gives_the_address() {
 fn a_failing_command_may_have_acted() {
     let home = command_home("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` exited with code 1: lost the connection. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
+      executor resolve digest/2027-01-04T070000Z --step ship --done
+      executor resolve digest/2027-01-04T070000Z --step ship --not-done
+    ");
     home.run().assert_status("in_doubt");
     assert_eq!(home.read("effects"), "\n");
 }
@@ -44,7 +50,13 @@ fn a_command_that_cannot_start_has_not() {
     let home = command_home("echo >>effects", "");
     home.shell("chmod -x ship.sh");
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `ship` was not sent to `ship`: `./ship.sh` did not start: Permission denied (os error 13).
+      Nothing has been sent.
+
+    hint: check that the program exists and may be run; cron's PATH is short
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     home.shell("chmod +x ship.sh");
     home.run().assert_status("published");
 }
@@ -53,7 +65,13 @@ fn a_command_that_cannot_start_has_not() {
 fn a_time_out_ends_the_commands_children_too() {
     let home = command_home("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` was stopped at its time limit of 1s. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
+      executor resolve digest/2027-01-04T070000Z --step ship --done
+      executor resolve digest/2027-01-04T070000Z --step ship --not-done
+    ");
     let stat = format!("/proc/{}/stat", home.read("child").trim());
     wait_until("the child has ended", || {
         std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "))
@@ -80,7 +98,12 @@ fn a_broken_probe_proves_nothing() {
     let home = command_home("echo >>effects; exit 1", r#"probe = ["sh", "-c", "exit 2"]"#);
     home.run().assert_status("deferred unavailable");
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `ship` may have reached `ship`: `./ship.sh` exited with code 1. The search for it failed: `sh` exited with code 2.
+
+    hint: check that the destination works. The next run settles it by itself, and cannot send it twice:
+      executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(home.read("effects"), "\n");
 }
 
@@ -100,7 +123,11 @@ fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not(
     executor.wait().unwrap();
 
     let output = home.run().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: the command of step `ship` is still running as process 8824, though its executor has gone.
+
+    hint: wait for it or end it, then run `executor run digest/2027-01-04T070000Z`
+    ");
     home.executor(&["resolve", RUN, "--step", "ship", "--not-done"]).assert_status("deferred locked");
     home.write("go", "");
     wait_until("the step is free", || home.run().status() != "deferred locked");
@@ -115,7 +142,13 @@ fn it_gets_its_own_secrets_and_not_the_models() {
         command_home("echo \"$TOKEN/$MODEL_KEY\" >>effects; echo \"bad token $TOKEN\" >&2; exit 1", settings);
     let home = home.with_variable("SHIP", "SECRET-ship").with_variable("MODEL_KEY", "SECRET-model");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` exited with code 1: bad token [secret]. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
+      executor resolve digest/2027-01-04T070000Z --step ship --done
+      executor resolve digest/2027-01-04T070000Z --step ship --not-done
+    ");
     assert_eq!(home.read("effects"), "SECRET-ship/\n");
     home.assert_not_stored("SECRET-");
 }

@@ -48,7 +48,13 @@ fn another_file_is_never_replaced() {
     let home = site_home("").sealed();
     home.write(POST, "someone else's");
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `site` was not sent to `site`: public/2027-01-04-this-week-8b5c110b5298.md exists, with other contents.
+      Nothing has been sent.
+
+    hint: a file is never replaced; move it away if it should not be there
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(home.read(POST), "someone else's");
 }
 
@@ -66,7 +72,14 @@ fn markup_that_a_site_generator_would_run_is_not_sealed() {
     let home = site_home("");
     home.draft_article("This week", &format!("{ARTICLE}\n```\n{{% include secrets %}}\n```\n"));
     let output = home.seal_draft(SLOT).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    decided to act: "This week"
+    error[check_failed]: draft/article.raw.md: line 10: a site generator would run `{{` or `{%`. Nothing was sealed
+
+    hint: fix the file, and run this again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     assert!(!home.path(RUN).exists());
 }
 

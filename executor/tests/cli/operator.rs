@@ -14,10 +14,18 @@ fn a_lost_reply_resolved_as_done_is_never_sent_again() {
     let home = hook_home(&server, "");
     home.run().assert_status("in_doubt");
     let output = home.executor(&["resolve", RUN, "--step", "hok", "--done"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[usage]: the run has no step "hok"
+
+    hint: did you mean `hook`?
+    "#);
     resolve(&home, "--done").assert_status("published");
     let output = resolve(&home, "--not-done").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: step `hook` is done, and a step that is done is never opened again
+
+    hint: to send once more, plan a new slot: `planner plan digest`
+    ");
     home.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
@@ -39,7 +47,13 @@ fn a_doubt_comes_before_a_changed_job() {
     home.run().assert_status("deferred unavailable");
     home.edit("jobs/digest.toml", "/in", "/elsewhere");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:01Z: connection closed before message completed. It is not sent again, because its destination has changed since.
+
+    hint: look for it at the destination that the job had then, which `executor show` names, then run one of:
+      executor resolve digest/2027-01-04T070000Z --step hook --done
+      executor resolve digest/2027-01-04T070000Z --step hook --not-done
+    ");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -51,7 +65,11 @@ fn a_lost_ledger_is_noticed_and_adopted() {
     let ledger = home.ledger(RUN);
     home.lose_ledger();
     let output = home.run().assert_status("refused ledger_behind");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_behind]: the journal of digest/2027-01-04T070000Z holds records that ledger/digest lacks, so that ledger was lost or restored, or is another host's. Nothing was sent now
+
+    hint: if it is the right ledger, run `executor adopt digest/2027-01-04T070000Z`
+    ");
     home.executor(&["adopt", RUN]).assert_status("sealed");
     assert_eq!(home.ledger(RUN), ledger);
     home.run().assert_status("published");
@@ -108,7 +126,11 @@ fn a_damaged_ledger_stops_its_own_slot_alone() {
     home.run().assert_status("published");
     home.replace_ledger(RUN, &home.ledger(RUN).replace(r#""seq":1"#, r#""seq":7"#));
     let output = home.run().assert_status("failed ledger_damaged");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_damaged]: ledger/digest/2027-01-04T070000Z.jsonl, line 1: the line does not match its checksum. Only this slot is stopped
+
+    hint: restore the file, or move it aside and take the run's own copy with `executor adopt digest/2027-01-04T070000Z`
+    ");
     home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     home.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
 
@@ -131,7 +153,12 @@ fn a_repair_replaces_its_run_for_good() {
     assert_eq!(home.plan().json_line()["run"], REPAIR);
 
     let output = home.run().assert_status("refused replaced");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[replaced]: this run was replaced by its repair, 2027-01-04T070000Z.r2.
+      Nothing has been sent.
+
+    hint: run the repair: `executor run digest/2027-01-04T070000Z.r2`
+    ");
     home.shell(&format!("mv {REPAIR} moved"));
     home.run().assert_status("refused replaced");
     home.executor(&["run", "moved"]).assert_status("published");
@@ -149,7 +176,12 @@ fn keep_seals_the_same_content_under_todays_job() {
     let home = hook_home(&server, "");
     home.edit("jobs/digest.toml", "/in", "/new");
     let output = home.run().assert_status("refused job_changed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[job_changed]: the job has changed since this run was sealed: the destination `hook` is not the one in the plan.
+      Nothing has been sent.
+
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    ");
     home.shell(&format!("planner repair {RUN} --keep | executor run -")).assert_status("published");
     assert_eq!(
         (server.requests()[0].path.as_str(), server.requests()[0].json()["body"].as_str()),
@@ -158,7 +190,14 @@ fn keep_seals_the_same_content_under_todays_job() {
     home.edit("jobs/digest.toml", "/new", "/in");
     home.run().assert_status("refused replaced");
     let output = home.planner(&["repair", REPAIR, "--keep"]).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z.r3
+    decided to act: "This week"
+    error[check_failed]: every step of this run is already done. Nothing was sealed
+
+    hint: what is already published must be corrected at its destination; to send something new, plan a new slot
+      the attempt is kept in runs/digest/2027-01-04T070000Z.r3.failed-1
+    "#);
 }
 
 #[test]
@@ -166,17 +205,37 @@ fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
     let server = Server::replying([ok(), Reply::text(422, "too long"), ok()]);
     let home = post_then_toot(&server, "");
     let output = home.run().assert_status("failed send_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    post: sent to `hook` https://example.org/posts/1
+    error[send_failed]: `hook` refused step `toot`: it answered 422 Unprocessable Entity: too long.
+      Done: `post`.
+
+    hint: fix what the receiver refused, then run one of:
+      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
+      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+    ");
     home.write("draft/toot.raw.md", "{steps.post.url}");
     home.draft_article("Another title", ARTICLE);
     let output = home.planner(&["repair", RUN, "--from", "draft"]).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z.r2
+    decided to act: "Another title"
+    error[check_failed]: step `post` is already done, and a repair cannot change or drop it. Nothing was sealed
+
+    hint: what is already published must be corrected at its destination; to send something new, plan a new slot
+      the attempt is kept in runs/digest/2027-01-04T070000Z.r2.failed-1
+    "#);
 
     // A planner on another host has not seen the journal, so the executor must refuse it too.
     home.shell(&format!("mv {RUN}/journal.jsonl journal"));
     home.planner(&["repair", RUN, "--from", "draft"]).assert_status("sealed");
     let output = home.executor(&["run", REPAIR]).assert_status("refused violates_plan");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[violates_plan]: step `post` is already done, and this repair changes or drops it.
+      Done: `post`. Not started: `post`, `toot`.
+
+    hint: correct what is already published at its destination; `planner repair digest/2027-01-04T070000Z.r2` keeps finished steps as they were
+    ");
 
     home.draft_article("This week", ARTICLE);
     home.shell(&format!("planner repair {REPAIR} --from draft | executor run -")).assert_status("published");
@@ -192,7 +251,16 @@ fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
     home.draft_article("Another title", ARTICLE);
     let output =
         home.shell(&format!("planner repair {RUN} --from draft | executor run -")).assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z.r2
+    decided to act: "Another title"
+    sealed runs/digest/2027-01-04T070000Z.r2
+    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:02Z: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
+      executor resolve digest/2027-01-04T070000Z.r2 --step hook --done
+      executor resolve digest/2027-01-04T070000Z.r2 --step hook --not-done
+    "#);
     assert_eq!(server.requests().len(), 1);
 }
 

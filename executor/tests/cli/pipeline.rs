@@ -19,7 +19,11 @@ fn the_planners_line_is_run_from_any_folder() {
 #[test]
 fn the_planners_failure_is_the_pipelines() {
     let output = site_home().shell("planner plan digets | executor run -").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: there is no job `digets`: jobs/digets.toml does not exist
+
+    hint: did you mean `digest`?
+    ");
 }
 
 #[test]
@@ -28,16 +32,30 @@ fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
     let output =
         home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
     assert_eq!((output.code, output.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    this slot is already sealed, in runs/digest/2027-01-04T070000Z
+    error[usage]: stdin, line 1, is not a planner's line (line 1, column 1: expected value). Nothing was sent for it
+
+    hint: pipe in only the planner's stdout: `planner plan JOB | executor run -`
+    site: sent to `site` file://[HOME]/public/2027-01-04-this-week-8b5c110b5298.md
+    ");
     let output = home.shell("executor run - </dev/zero").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: stdin, line 1, is not a planner's line (it is longer than the limit of 1 MiB). Nothing was sent for it
+
+    hint: pipe in only the planner's stdout: `planner plan JOB | executor run -`
+    ");
 }
 
 #[test]
 fn wrong_usage_still_prints_a_line() {
     site_home().executor(&["run"]).assert_status("error usage");
     let output = site_home().executor(&["run", "digest/2031-01-01T000000Z"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: there is no run folder digest/2031-01-01T000000Z
+
+    hint: name a run by its folder or as JOB/ID; `executor list` shows them
+    ");
 }
 
 #[test]
@@ -59,5 +77,15 @@ fn a_closed_pipe_does_not_stop_a_run() {
 fn verify_states_its_scope() {
     let verified = site_home().executor(&["verify", "digest/2027-01-04T070000Z"]);
     assert_eq!(verified.code, Some(0));
-    assert_snapshot!(verified.stdout, @"");
+    assert_snapshot!(verified.stdout, @"
+    runs/digest/2027-01-04T070000Z is sealed, and passes today's job.
+    Checked:
+      - seal 5896016870ee (4 files)
+      - the plan against the job's limits and destinations
+      - article.raw.md: headings, length (28 words), links (0), keywords, markup
+      - article.raw.md: language (en)
+    Not checked:
+      - whether the text is true
+      - who sealed it
+    ");
 }

@@ -74,7 +74,12 @@ fn a_folder_resealed_by_hand_is_held_to_the_job() {
     home.write(&format!("{RUN}/extra.sh"), "true");
     home.reseal(RUN);
     let output = home.run().assert_status("refused violates_plan");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[violates_plan]: the plan names no file "extra.sh".
+      Nothing has been sent.
+
+    hint: a sealed run is never edited; make a new one with `planner repair digest/2027-01-04T070000Z`
+    "#);
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -89,7 +94,12 @@ fn the_folders_own_copy_of_the_job_grants_nothing() {
     home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
     home.write(JOB, strict);
     let output = home.run().assert_status("refused job_changed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[job_changed]: the job has changed since this run was sealed: article.raw.md: line 8: raw HTML ("<script>1</script>") is not allowed.
+      Nothing has been sent.
+
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    "#);
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -99,7 +109,12 @@ fn a_new_address_is_a_changed_job_and_a_new_prompt_is_not() {
     let home = hook_home(&server, "");
     home.edit(JOB, "/in", "/elsewhere");
     let output = home.run().assert_status("refused job_changed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[job_changed]: the job has changed since this run was sealed: the destination `hook` is not the one in the plan.
+      Nothing has been sent.
+
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    ");
     assert_eq!(home.json(RESULT)["error"]["code"], "job_changed");
 
     home.edit(JOB, "/elsewhere", "/in");
@@ -154,7 +169,12 @@ fn an_expired_run_stays_expired_and_cannot_extend_itself() {
     home.edit(&plan(), &created, r#""2020-01-01T00:00:00Z""#);
     home.reseal(RUN);
     let output = home.run().assert_status("refused expired");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[expired]: the run expired at 2020-01-08T00:00:00Z.
+      Nothing has been sent.
+
+    hint: if it should still go out, seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    ");
 
     home.edit(JOB, "prompt =", "expires_after = \"90years\"\nprompt =");
     home.run().assert_status("refused expired");
@@ -170,7 +190,12 @@ fn an_unstarted_run_is_stale_once_a_newer_slot_has_acted() {
     home.seal_draft("2026-01-11T07:00:00Z").assert_status("sealed");
     run("11").assert_status("published");
     let output = run("04").assert_status("refused stale");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[stale]: a newer slot of this job, `2026-01-11T070000Z`, has already acted.
+      Nothing has been sent.
+
+    hint: no action is needed; to send older slots too, set catch_up = "all" in the job
+    "#);
 
     home.edit(JOB, "prompt =", "catch_up = \"all\"\nprompt =");
     run("04").assert_status("published");
@@ -196,7 +221,12 @@ fn the_operators_own_check_binds_a_resealed_folder() {
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Rival users can");
     home.reseal(RUN);
     let output = home.run().assert_status("refused violates_plan");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[violates_plan]: article.raw.md: the check `./lint.sh` exited with code 1: 3:Rival users can now search inside the files that you have attached to a note..
+      Nothing has been sent.
+
+    hint: make a run that passes with `planner repair digest/2027-01-04T070000Z`
+    ");
     assert_eq!(home.names("public"), [""; 0]);
 }
 
@@ -206,7 +236,11 @@ fn a_newer_format_is_refused_by_name() {
     home.edit(&plan(), r#""format": 1"#, r#""format": 2, "novelty": 1"#);
     home.reseal(RUN);
     let output = home.run().assert_status("refused newer_format");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[newer_format]: plan.json has format 2, and this version reads up to 1
+
+    hint: upgrade Handoff on this host
+    ");
     assert!(!home.path(RESULT).exists());
 }
 

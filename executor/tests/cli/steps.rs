@@ -34,7 +34,14 @@ fn a_run_resumes_at_the_step_that_stopped() {
     let server = Server::replying([ok(), Reply::text(429, ""), ok()]);
     let home = post_then_toot(&server, "");
     let output = home.run().assert_status("deferred rate_limited");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    post: sent to `hook` https://example.org/posts/1
+    error[rate_limited]: step `toot` was not sent to `hook`: it answered 429 Too Many Requests.
+      Done: `post`.
+
+    hint: wait
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(statuses(&home), ["published", "deferred"]);
     home.run().assert_status("published");
     let bodies: Vec<_> = server.requests().iter().map(|request| request.json()["body"].clone()).collect();
@@ -49,7 +56,13 @@ fn an_answer_from_the_wrong_host_fails_the_run_and_is_not_sent_again() {
     let server = Server::replying([ok()]);
     let home = post_then_toot(&server, r#"expect = { url_host = "dev.to" }"#);
     let output = home.run().assert_status("failed unexpected_result");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unexpected_result]: step `post` was sent to `hook`, but the plan expects an address on dev.to, and https://example.org/posts/1 came back.
+      Done: `post`. Not started: `toot`.
+
+    hint: it will not be sent again. If it is in the right place, give its address:
+      executor resolve digest/2027-01-04T070000Z --step post --done --url URL
+    ");
     home.run().assert_status("failed unexpected_result");
     assert_eq!((statuses(&home), server.requests().len()), (vec![json!("failed"), json!("not_started")], 1));
 }
@@ -59,7 +72,13 @@ fn a_message_is_never_sent_with_a_hole_in_it() {
     let server = Server::replying([Reply::text(200, r#"{"url": "javascript:alert(1)"}"#)]);
     let home = post_then_toot(&server, "");
     let output = home.run().assert_status("failed unexpected_result");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    post: sent to `hook`
+    error[unexpected_result]: step `toot` was not sent: it needs the address of step `post`, which gave none.
+      Done: `post`.
+
+    hint: supply one with `executor resolve digest/2027-01-04T070000Z --step post --done --url URL`, then run it again
+    ");
     home.executor(&["resolve", RUN, "--step", "post", "--done", "--url", "https://example.org/7"])
         .assert_status("sealed");
     home.run().assert_status("published");
@@ -90,9 +109,17 @@ fn a_condition_is_given_parameters_as_arguments_and_never_as_code() {
     home.write("green-a b", "");
     home.run().assert_status("published");
     let output = job(r#"["test", "{comit}"]"#).plan().assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[bad_job]: jobs/digest.toml:3: `steps[0].when`: step `a` has no parameter for {comit}
+
+    hint: add params.comit to the step or, if the braces are the program's own, write { comit }
+    ");
     let output = job(r#"["sh", "-c", "test {commit}"]"#).plan().assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[bad_job]: jobs/digest.toml:3: `steps[0].when`: a placeholder inside a shell script would let the model write shell code
+
+    hint: pass it as an argument: ["sh", "-c", "deploy \"$1\"", "sh", "{param}"]
+    "#);
 }
 
 #[test]
@@ -205,7 +232,13 @@ fn the_address_of_a_step_with_a_key_is_checked_and_can_be_supplied() {
     let server = Server::replying([Reply::text(200, "")]);
     let home = post_then_toot(&server, KEYED);
     let output = home.run().assert_status("failed unexpected_result");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    post[en]: sent to `hook`
+    error[unexpected_result]: step `toot` was not sent: it needs the address of step `post`, which gave none.
+      Done: `post[en]`.
+
+    hint: supply one with `executor resolve digest/2027-01-04T070000Z --step 'post[en]' --done --url URL`, then run it again
+    ");
     home.executor(&["resolve", RUN, "--step", "post[en]", "--done", "--url", "https://example.org/7"]);
     home.run().assert_status("published");
     assert_eq!(server.requests()[1].json()["body"], "New post: https://example.org/7");

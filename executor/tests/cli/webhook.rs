@@ -64,7 +64,13 @@ fn a_time_out_is_a_doubt() {
     let server = Server::replying([Reply::Hang]);
     let home = hook_home(&server, "timeout = \"1s\"");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:09Z: no answer in time. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
+      executor resolve digest/2027-01-04T070000Z --step hook --done
+      executor resolve digest/2027-01-04T070000Z --step hook --not-done
+    "#);
 }
 
 #[test]
@@ -74,7 +80,13 @@ fn a_refused_connection_is_known_to_have_sent_nothing() {
         .sealed();
     home.write("url", url);
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `hook` was not sent to `hook`: could not connect: Connection refused (os error 111).
+      Nothing has been sent.
+
+    hint: check that the receiver is up
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     let server = Server::replying([ok()]);
     home.write("url", &server.url);
     home.run().assert_status("published");
@@ -87,7 +99,13 @@ fn retry_after_is_obeyed() {
     let home = hook_home(&server, "");
     home.run().assert_status("deferred rate_limited");
     let output = home.run().assert_status("deferred rate_limited");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[rate_limited]: step `hook` was not sent to `hook`: it answered 429 Too Many Requests. It asked for no retry before 2026-12-29T16:34:10Z.
+      Nothing has been sent.
+
+    hint: wait
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -112,7 +130,12 @@ fn an_idempotent_receiver_gets_the_same_bytes_and_key_again() {
     let server = Server::replying([Reply::Drop, ok()]);
     let home = hook_home(&server, "idempotent = \"24h\"\nlands_within = \"10ms\"");
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `hook` may have reached `hook`: connection closed before message completed.
+
+    hint: check that the destination works. The next run settles it by itself, and cannot send it twice:
+      executor run digest/2027-01-04T070000Z
+    ");
     home.run().assert_status("published");
     let [first, second] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
     assert_eq!(
@@ -141,9 +164,22 @@ fn a_later_refusal_does_not_clear_an_earlier_doubt() {
     let home = hook_home(&server, "idempotent = true\nlands_within = \"10ms\"");
     home.run().assert_status("deferred unavailable");
     let output = home.run().assert_status("deferred auth");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    hook: waiting 10ms, in case an earlier request is still on its way to `hook`
+    error[auth]: step `hook` may have reached `hook`: it answered 401 Unauthorized.
+
+    hint: check the destination's secrets. The next run settles it by itself, and cannot send it twice:
+      executor run digest/2027-01-04T070000Z
+    ");
     let output = home.run().assert_status("in_doubt");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    hook: waiting 10ms, in case an earlier request is still on its way to `hook`
+    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:09Z: on a later try, it answered 422 Unprocessable Entity. It is not sent again, because the destination refused the repeat, which says nothing of the first request.
+
+    hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
+      executor resolve digest/2027-01-04T070000Z --step hook --done
+      executor resolve digest/2027-01-04T070000Z --step hook --not-done
+    "#);
 }
 
 #[test]
@@ -175,7 +211,13 @@ fn secrets_reach_the_receiver_and_nowhere_else() {
     let hook = r#"destinations.hook = { kind = "webhook", url = { env = "HOOK" }, headers.Authorization = { credential = "token" } }"#;
     let home = TestHome::article_job(hook).sealed();
     let output = home.run().assert_status("deferred auth");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[auth]: step `hook` was not sent to `hook`: no secret in the variable HOOK: it is not set.
+      Nothing has been sent.
+
+    hint: provide the secret and run this again; cron and systemd pass on none of your shell's variables
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
 
     home.write("credentials/token", "Bearer SECRET-of-the-header\n");
     let home = home
@@ -186,7 +228,13 @@ fn secrets_reach_the_receiver_and_nowhere_else() {
         home.run().assert_status("deferred auth"),
         home.run().assert_status("published"),
     ];
-    assert_snapshot!(runs[1].stderr, @"");
+    assert_snapshot!(runs[1].stderr, @"
+    error[auth]: step `hook` was not sent to `hook`: it answered 401 Unauthorized: [secret] [secret].
+      Nothing has been sent.
+
+    hint: check the destination's secrets
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(server.requests()[1].header("authorization"), Some("Bearer SECRET-of-the-header"));
     assert!(!format!("{runs:?}").contains("SECRET-of"), "{runs:#?}");
     home.assert_not_stored("SECRET-of");
@@ -210,7 +258,13 @@ fn a_dry_run_shows_the_request_and_changes_nothing() {
     let home = hook_home(&server, "");
     let before = home.shell("find . | sort").stdout;
     let output = home.executor(&["run", RUN, "--dry-run"]).assert_status("sealed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r###"
+    + hook would POST http://127.0.0.1:[PORT]/in (destination `hook`)
+        Content-Type: application/json
+        Idempotency-Key: aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257
+      | {"job":"digest","run":"2027-01-04T070000Z","step":"hook","key":"aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257","params":{},"title":"This week","tags":[],"body":"## New\n\nYou can now search inside the files that you have attached to a note.\n\n## Fixed\n\nThe reminders no longer arrive an hour late when the clocks change.\n"}
+    This was a dry run: nothing was sent or written.
+    "###);
     let line = output.json_line();
     assert_eq!((home.shell("find . | sort").stdout, server.requests().len()), (before, 0));
     home.run().assert_status("published");

@@ -39,7 +39,13 @@ fn a_failure_before_any_run_has_one_notice_and_one_on_recovery() {
         home.both_ticks_at(time).assert_silent();
     }
     assert_eq!(ops.headlines(), ["planning failed"]);
-    assert_snapshot!(ops.field("body")[0], @"");
+    assert_snapshot!(ops.field("body")[0], @"
+    digest: failed (model_failed): `digest`, attempt 1 at 2027-01-04T07:00:00Z: model ./model (command): `./model` exited with code 1. Nothing was sealed
+
+    Next: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
 
     home.remove("flaky");
     home.both_ticks_at("4 08:20");
@@ -70,7 +76,14 @@ fn runs_that_fail_alike_are_one_cause() {
     home.both_ticks_at("4 08:00").assert_statuses(&["failed send_failed"], 1);
     home.both_ticks_at("4 09:00").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a run failed", "recovered"]);
-    assert_snapshot!(ops.field("body")[0], @"");
+    assert_snapshot!(ops.field("body")[0], @"
+    digest/2027-01-04T070000Z: failed (send_failed): `out` refused step `out`: it answered 422 Unprocessable Entity: ＠everyone no.
+      Nothing has been sent.
+
+    Next: fix what the receiver refused, then run one of:
+      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
+      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+    ");
 }
 
 #[test]
@@ -92,7 +105,13 @@ fn a_doubt_recovers_when_a_person_settles_it() {
     home.remove("down");
     home.both_ticks_at("4 08:00").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a step is in doubt"]);
-    assert_snapshot!(ops.field("body")[0], @"");
+    assert_snapshot!(ops.field("body")[0], @"
+    digest/2027-01-04T070000Z: in_doubt: step `out` may have reached `out` at 2027-01-04T07:00:00Z: `./effect` exited with code 1. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    Next: check whether `./effect` did its work (its HANDOFF_KEY was 3c1375bfe735676ecf2fd137f56d4c91bf02bfc452fe607be01eed8f0de01097), then run one of:
+      executor resolve digest/2027-01-04T070000Z --step out --done
+      executor resolve digest/2027-01-04T070000Z --step out --not-done
+    ");
     home.executor(&["resolve", RUN, "--step", "out", "--done"]);
     home.executor_tick_at("4 08:01").assert_silent();
     assert_eq!(ops.headlines(), ["a step is in doubt", "recovered"]);
@@ -113,7 +132,16 @@ fn a_waiting_run_is_told_with_its_page_and_again_before_it_expires() {
         ops.headlines(),
         ["a run is waiting for review", "a run is still waiting, and expires soon", "a run was refused"]
     );
-    assert_snapshot!(ops.field("body")[0], @"");
+    assert_snapshot!(ops.field("body")[0], @"
+    digest/2027-01-04T070000Z: waiting: the job asks for review, and the run expires at 2027-01-08T07:00:00Z.
+      Nothing has been sent.
+
+    Next: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+
+    https://review.example.org/runs/digest/2027-01-04T070000Z
+    ");
 }
 
 #[test]
@@ -123,7 +151,13 @@ fn a_destination_that_stays_down_is_told_after_a_quarter_of_an_hour() {
     home.both_ticks_at("4 07:00");
     home.both_ticks_at("4 07:14").assert_silent();
     let output = home.both_ticks_at("4 07:15").assert_statuses(&[], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    digest: a run cannot be sent: step `out` was not sent to `out`: could not connect: Connection refused (os error 111).
+      Nothing has been sent.
+
+    hint: check that the receiver is up
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     home.both_ticks_at("4 07:45").assert_silent();
     assert_eq!(ops.headlines(), ["a run cannot be sent"]);
 }
@@ -135,7 +169,11 @@ fn a_planner_that_has_stopped_is_noticed() {
     home.both_ticks_at("4 07:00");
     home.executor_tick_at("4 08:14").assert_silent();
     let output = home.executor_tick_at("4 08:15").assert_statuses(&[], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    digest: a slot is overdue: the planner was due at 2027-01-04T08:00:00Z, and has not been heard from
+
+    hint: check the timer or the crontab line that runs `planner tick`, and that it can write `runs/`
+    ");
     home.executor_tick_at("4 11:00").assert_silent();
     home.both_ticks_at("4 11:01").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a slot is overdue", "slots were missed", "recovered"]);
@@ -147,7 +185,11 @@ fn a_clock_that_was_once_far_ahead_does_not_silence_the_job_unseen() {
     let home = scripted_home(&[HOURLY, EFFECT, &ops.keys()]);
     home.both_ticks_at("30 07:00");
     let output = home.both_ticks_at("4 07:00");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    digest: the clock has gone back: nothing will be planned until after 2027-01-30T07:00:00Z, which a tick has seen
+
+    hint: fix the clock. If it was wrong then, remove runs/digest/.agenda.json
+    ");
     assert_eq!(ops.headlines(), ["the clock has gone back"]);
 }
 
@@ -190,8 +232,32 @@ fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
     let ops = NotificationServer(Server::replying([429, 429, 200].map(|status| Reply::text(status, ""))));
     let home = scripted_home(&["schedule = \"@hourly\"", EFFECT, &ops.keys()]);
     let output = home.both_ticks_at("4 07:00").assert_statuses(&["waiting"], 1);
-    assert_snapshot!(output.stderr, @"");
-    assert_snapshot!(home.executor(&["status", "--now", &timestamp("4 07:00")]).stdout, @"");
+    assert_snapshot!(output.stderr, @"
+    waiting: the job asks for review, and the run expires at 2027-01-11T07:00:00Z.
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    error[rate_limited]: a notice about `digest` did not reach `ops`: it answered 429 Too Many Requests
+
+    hint: wait
+    ");
+    assert_snapshot!(home.executor(&["status", "--now", &timestamp("4 07:00")]).stdout, @"
+    JOB     STATE    LAST RUN            RESULT   NEXT SLOT             TOKENS
+    digest  failing  2027-01-04T070000Z  waiting  2027-01-04T08:00:00Z  0
+
+    digest/2027-01-04T070000Z: a run is waiting for review
+      the job asks for review, and the run expires at 2027-01-11T07:00:00Z.
+        Nothing has been sent.
+      hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+        executor approve digest/2027-01-04T070000Z
+        executor reject digest/2027-01-04T070000Z --reason TEXT
+
+    digest: nobody is being told
+      a notice about `digest` did not reach `ops`: it answered 429 Too Many Requests
+      hint: wait
+    ");
     for time in ["4 07:01", "4 07:02", "4 07:30"] {
         home.both_ticks_at(time).assert_silent();
     }

@@ -53,7 +53,12 @@ fn a_repair_is_refused_once_another_slot_has_sent_its_item() {
     fixture.both_ticks_at_minute(60).assert_status("published");
     fixture.planner(&["repair", &run(0), "--keep"]).assert_status("sealed");
     let output = fixture.executor(&["run", &format!("{}.r2", run(0))]).assert_status("refused already_sent");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[already_sent]: 1 of this run's items from `items` had already been sent, or may have been, by the slot `2026-01-05T090000Z`.
+      Nothing has been sent.
+
+    hint: the next slot leaves those out and is shown the rest again. To plan one now: planner plan digest
+    ");
 }
 
 #[test]
@@ -181,7 +186,7 @@ fn a_job_that_is_renamed_just_after_a_slot_does_not_send_it_again() {
     fixture.both_ticks_at_minute(0).assert_status("published");
     fixture.sh("mv jobs/digest.toml jobs/news.toml");
     let output = fixture.planner_tick_at_minute(2);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"news: 2026-01-05T08:00:00Z is not planned, because `digest` served it and may be this job's old name");
     fixture.both_ticks_at_minute(3);
     fixture.both_ticks_at_minute(DAY);
     assert_eq!(fixture.sent("/hook"), [id(0), id(DAY)]);
@@ -195,7 +200,11 @@ fn formerly_keeps_a_renamed_jobs_slots_closed_and_its_items_seen() {
     fixture.sh("mv jobs/digest.toml jobs/news.toml");
     assert_eq!(fixture.both_ticks_at_minute(2).stdout, "");
     let output = fixture.planner(&["plan", "news", "--slot", &at(0)]).assert_status("refused stale");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[stale]: the slot 2026-01-05T08:00:00Z has had its run, as `digest`
+
+    hint: a slot is served once; plan a new one
+    ");
     fixture.both_ticks_at_minute(60).assert_status("skipped");
     assert_eq!(fixture.executor(&["status", "--json", "--now", &at(60)]).json_line()["state"], "ok");
     assert!(fixture.notification_titles().is_empty());
@@ -250,6 +259,11 @@ fn the_executor_keeps_an_earlier_names_slot_closed_when_runs_has_lost_it() {
     fixture.both_ticks_at_minute(0).assert_status("published");
     fixture.sh("mv jobs/digest.toml jobs/news.toml && rm -r runs");
     let output = fixture.both_ticks_at_minute(1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[stale]: this slot has already acted, under a name in `formerly`.
+      Nothing has been sent.
+
+    hint: no action is needed
+    ");
     assert_eq!(fixture.sent("/hook"), [id(0)]);
 }

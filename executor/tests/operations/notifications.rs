@@ -32,7 +32,13 @@ fn a_flood_is_summarised_with_its_failures_first() {
     });
     fixture.both_ticks_at_minute(30 * 60);
     assert_eq!(fixture.notification_titles(), ["published", "a run failed", "29 more notices", "recovered"]);
-    assert_snapshot!(fixture.notification_bodies()[2], @"");
+    assert_snapshot!(fixture.notification_bodies()[2], @"
+    `digest` had too many notices to send each:
+
+    - published: 29, from 2026-01-05T090000Z to 2026-01-06T140000Z
+
+    Next: executor list digest --problems
+    ");
 }
 
 /// The first run fails and the second succeeds, so that only the tick's own record can tell of the first.
@@ -116,7 +122,17 @@ fn retiring_a_job_prints_the_notices_that_were_still_waiting() {
     fixture.both_ticks_at_minute(0);
     fixture.sh(&format!("rm {JOB}"));
     let output = fixture.executor(&["retire", "digest"]).assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    this alert was never delivered: digest: a run failed
+    digest/2026-01-05T080000Z: failed (send_failed): `hook` refused step `send`: it answered 422 Unprocessable Entity: {}.
+      Nothing has been sent.
+
+    Next: fix what the receiver refused, then run one of:
+      planner repair digest/2026-01-05T080000Z --note TEXT    (to have it written again)
+      planner repair digest/2026-01-05T080000Z --keep    (to try the same content again)
+
+    `digest` is retired. It is watched again if its file comes back
+    ");
 }
 
 #[test]

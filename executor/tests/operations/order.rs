@@ -30,7 +30,16 @@ fn a_run_by_hand_settles_the_older_doubt_first_too() {
     fixture.answer("/hook", 503);
     plan_and_run(0).assert_status("deferred unavailable");
     let output = plan_and_run(60).assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2026-01-05T090000Z
+    decided to act: "The job leaves nothing to decide."
+    sealed runs/digest/2026-01-05T090000Z
+    send: waiting 10ms, in case an earlier request is still on its way to `hook`
+    error[unavailable]: the older run 2026-01-05T080000Z must be settled first, so that the two arrive in order: step `send` may have reached `hook`: it answered 503 Service Unavailable: {}.
+      Nothing has been sent.
+
+    hint: fix that cause, then run `executor run digest/2026-01-05T090000Z`. Or answer the doubt yourself: executor show digest/2026-01-05T080000Z
+    "#);
     fixture.answer("/hook", 200);
     fixture.executor(&["run", &run(60)]).assert_status("published");
     assert_eq!(fixture.sent("/hook"), [id(0), id(0), id(0), id(60)]);
@@ -97,7 +106,12 @@ fn a_stale_run_is_sent_once_its_hint_is_followed() {
     let fixture = JobFixture::new(&[HOURLY]);
     fixture.planner_tick_at_minute(0);
     let output = fixture.both_ticks_at_minute(60);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[stale]: a newer slot of this job, `2026-01-05T090000Z`, has already acted.
+      Nothing has been sent.
+
+    hint: no action is needed; to send older slots too, set catch_up = "all" in the job
+    "#);
     fixture.add_key("history = 1");
     assert_eq!(fixture.executor_tick_at_minute(61).stdout, "", "another edit leaves it stale");
     fixture.add_key(ALL);
@@ -173,7 +187,11 @@ fn a_rename_keeps_the_order_of_slots_a_pause_and_a_failure() {
     assert_eq!(fixture.planner(&["check"]).code, Some(0));
     fixture.sh("cp jobs/digest.toml jobs/news.toml");
     let output = fixture.planner(&["plan", "news"]).assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[bad_job]: jobs/news.toml: `formerly` names a job that is still there, jobs/digest.toml
+
+    hint: remove the old file, or take `formerly` out
+    ");
     fixture.sh("rm jobs/digest.toml");
 
     fixture.both_ticks_at_minute(120);

@@ -50,7 +50,7 @@ fn pruning_keeps_whatever_may_still_need_something() {
         prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
         assert_eq!(home.executor_tick_at("4 07:00").status(), status);
         let output = prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"removed 0 folder(s); kept 1 that may still need something (`executor list --problems`)");
         assert_eq!(prune(&home, "30 07:00", &[]).statuses().is_empty(), status == "in_doubt");
     }
 }
@@ -61,7 +61,7 @@ fn a_replaced_run_stays_as_long_as_its_repair() {
     home.planner_tick_at("4 07:00");
     home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
     let output = prune(&home, "6 07:00", &[]).assert_statuses(&[], 0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"removed 0 folder(s); kept 2 that may still need something (`executor list --problems`)");
     home.executor(&["reject", &format!("{RUN}.r2"), "--reason", "No"]).assert_status("finished");
     prune(&home, "6 07:00", &[]).assert_statuses(&["finished"; 2], 0);
 }

@@ -169,10 +169,18 @@ fn a_job_whose_file_is_gone_fails_until_it_is_retired() {
     let fixture = JobFixture::new(&[HOURLY]);
     fixture.both_ticks_at_minute(0);
     let output = fixture.executor(&["retire", "digest"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: `digest` still has its file
+
+    hint: remove jobs/digest.toml first. To stop it for a while, use `executor pause digest`
+    ");
     fixture.sh("mv jobs/digest.toml away");
     let output = fixture.both_ticks_at_minute(1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[bad_job]: jobs/digest.toml is gone, so it will not be planned again
+
+    hint: put it back, or stop watching it with `executor retire digest`. If the job was renamed, its new file needs `formerly = "digest"`, and its open runs need the old name until they are over
+    "#);
     assert_eq!((fixture.status(1), fixture.heartbeat()), ("failing, job".into(), "down"));
     assert_eq!(fixture.notification_titles(), ["its file is missing"]);
 
@@ -213,7 +221,13 @@ fn a_disk_that_takes_no_write_is_told_to_notify_and_the_heartbeat() {
     let ticked = fixture.shell(&format!("trap '' XFSZ; ulimit -f 0; exec executor tick --now {}", at(75)));
     assert_eq!(ticked.code, Some(1));
     assert_eq!(fixture.notification_titles(), ["its tick cannot work"]);
-    assert_snapshot!(fixture.notification_bodies()[0], @"");
+    assert_snapshot!(fixture.notification_bodies()[0], @"
+    digest: failed (unavailable): ledger/digest/.watch.json: File too large (os error 27)
+
+    Next: check the folder's permissions and the disk's free space, then run this again
+
+    Also: a slot is overdue.
+    ");
     assert_eq!(fixture.heartbeat(), "down");
 }
 
@@ -313,7 +327,13 @@ fn a_doubt_is_not_looked_for_where_the_job_points_now() {
     let fixture = JobFixture::new(&[DAILY]);
     fixture.lose_replies("/hook");
     let output = fixture.both_ticks_at_minute(0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[in_doubt]: step `send` may have reached `hook` at 2026-01-05T08:00:00Z: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+
+    hint: look for the key 1331631cdd3e0cf9eb9f0caa9254538f30733519fb8978a8936b45e01ea937b3 at http://127.0.0.1:[PORT]/hook, then run one of:
+      executor resolve digest/2026-01-05T080000Z --step send --done
+      executor resolve digest/2026-01-05T080000Z --step send --not-done
+    ");
     fixture.edit(JOB, "/hook\"", "/moved\"");
     let hint = text(&fixture.listed(&[])[0]["error"]["hint"]);
     assert!(hint.contains("that the job had then") && !hint.contains("/moved"), "{hint}");

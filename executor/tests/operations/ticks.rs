@@ -63,7 +63,18 @@ fn with_catch_up_all_a_deferred_run_holds_back_later_ones() {
     let home = scripted_home(&[HOURLY, &webhook_destination(&url), "catch_up = \"all\""]);
     home.planner_tick_at("4 07:00");
     let output = home.both_ticks_at("4 08:00").assert_statuses(&["deferred unavailable"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `out` was not sent to `out`: could not connect: Connection refused (os error 111).
+      Nothing has been sent.
+
+    hint: check that the receiver is up
+      to resume: executor run digest/2027-01-04T070000Z
+    digest: a run cannot be sent: step `out` was not sent to `out`: could not connect: Connection refused (os error 111).
+      Nothing has been sent.
+
+    hint: check that the receiver is up
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(home.names("ledger/digest").len(), 1);
 }
 
@@ -116,11 +127,24 @@ fn a_pause_stops_a_run_between_its_steps() {
     let home = scripted_home(&[HOURLY, first, EFFECT]);
     home.plan();
     let output = home.run().assert_status("deferred paused");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    first: sent to `first`
+    error[paused]: every job was paused by an operator at 2026-12-29T15:36:27Z: "Stop".
+      Done: `first`. Not started: `out`.
+
+    hint: to go on, run `executor unpause`
+    "#);
     let output = home.executor(&["unpause", "digest"]);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    there was no such pause
+    still held by another pause: `digest`. End it with `executor unpause`
+    ");
     let output = home.executor(&["pause", "digets", "--reason", "x"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: there is no job `digets`: jobs/digets.toml does not exist
+
+    hint: did you mean `digest`?
+    ");
 }
 
 #[test]
@@ -172,5 +196,5 @@ fn a_ping_that_is_ignored_is_told_and_changes_no_status() {
     let server = Server::replying([Reply::text(200, "OK (not found)")]);
     let home = scripted_home(&[HOURLY, EFFECT, &format!("heartbeat = \"{}/a\"", server.url)]);
     let output = home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"digest: its heartbeat ping failed: it answered 200 OK: OK (not found)");
 }

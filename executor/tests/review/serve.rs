@@ -176,7 +176,10 @@ fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
     let page = assert_response(reject(&home), 200, WARNING);
     assert!(page.contains("can still send the run") && !page.contains("a rejection lasts"), "{page}");
     let output = crate::reject(&home, "No.");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal c0570a3662b4. But the rejection is not in the ledger: the ledger's database: no secret in the file not-for-reviewers: No such file or directory (os error 2).
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    ");
 }
 
 #[test]
@@ -231,7 +234,11 @@ fn a_token_file_outlasts_a_restart_and_stays_out_of_the_log() {
 
     home.write("token", "guessable");
     let output = home.executor(&["serve", "--token-file", "token"]).assert_exit_code(2);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: token: a token is 20 to 256 letters, digits, - and _
+
+    hint: name a file that does not exist yet, in a folder that does, and a token is made for it
+    ");
 }
 
 #[test]
@@ -268,7 +275,11 @@ fn a_bad_request_or_a_broken_job_stops_nothing_else() {
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
     assert!(!assert_response(served.get(PAGE), 409, "article.raw.md has changed").contains("Nobody can"));
     let taken = home.executor(&["serve", "--listen", &served.host]);
-    assert_snapshot!(taken.stderr, @"");
+    assert_snapshot!(taken.stderr, @"
+    error[usage]: cannot listen on 127.0.0.1:[PORT]: Address already in use (os error 98)
+
+    hint: give a free address, such as --listen 127.0.0.1:[PORT]; port 0 picks one
+    ");
     assert_eq!(taken.code, Some(2));
 }
 

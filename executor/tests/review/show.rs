@@ -98,7 +98,11 @@ fn a_tampered_run_is_not_shown() {
     let home = waiting_home("");
     home.edit(&format!("{RUN}/article.raw.md"), "You can", "Nobody can");
     let output = home.executor(&["show", RUN]);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[tampered]: runs/digest/2027-01-04T070000Z is not as it was sealed: article.raw.md has changed
+
+    hint: restore the folder from a good copy, or plan a new run; a sealed run is never edited
+    ");
     assert_eq!((output.code, &*output.stdout), (Some(3), ""));
     home.executor(&["show", RUN, "--json"]).assert_status("refused tampered");
 }

@@ -37,7 +37,14 @@ fn with_model() -> TestHome {
 fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     let home = waiting_home("");
     let output = home.run().assert_status("waiting");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    waiting: the job asks for review, and the run expires at 2027-01-05T15:36:40Z.
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    ");
     let line = approve(&home, RUN).assert_status("sealed").json_line();
     assert_eq!(home.json(line["file"].as_str().unwrap())["seal"], seal_of(&home, RUN));
     assert_eq!(home.names("public"), [""; 0]);
@@ -47,7 +54,11 @@ fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     assert_eq!((home.names("public").len(), home.names(&format!("{RUN}/approvals")).len()), (1, 1));
     assert!(home.json(RESULT)["checks"]["not_checked"].to_string().contains("who approved"));
     let output = home.executor(&["reject", RUN, "--reason", "No."]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: this run is already published, so a verdict changes nothing
+
+    hint: what is already published must be corrected at its destination
+    ");
 }
 
 #[test]
@@ -60,11 +71,23 @@ fn an_approval_does_not_outlive_the_bytes_that_it_names() {
     assert_success(home.shell(&format!("mv {RUN}/approvals kept")));
     home.reseal(RUN);
     let output = home.executor(&["approve", RUN, "--seal", &read]).assert_status("refused tampered");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[tampered]: this is not the run that you read: its seal is 7c7dec9e9f525c93c8889ad022a4736d9ad4aa700f1c01f064483b8de49394b2. No verdict was recorded
+
+    hint: read it again: `executor show digest/2027-01-04T070000Z`
+    ");
     home.executor(&["approve", RUN, "--seal", ""]).assert_status("error usage");
     assert_success(home.shell(&format!("mv -T kept {RUN}/approvals")));
     let output = home.run().assert_status("waiting");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    waiting: the job asks for review, and the run expires at 2027-01-05T15:36:41Z.
+      "approve-editor-1553cc62ff24.json" counts for nothing: it is for other bytes, with seal 9aecf3cca0da.
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    "#);
     home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()])
         .assert_status("sealed");
 }
@@ -95,7 +118,14 @@ fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
     home.executor(&["approve", RUN]).assert_status("refused rejected");
     let output = home.run().assert_status("refused rejected");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[rejected]: the run was rejected by editor ("Too long.").
+      Nothing has been sent.
+
+    hint: a rejection lasts. To make a new run for review, run one of:
+      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
+      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+    "#);
     home.executor(&["run", "copy"]).assert_status("refused rejected");
     assert_eq!(home.names("public"), [""; 0]);
 }
@@ -130,7 +160,11 @@ fn a_repair_is_told_every_reason_and_waits_for_its_own_approval() {
     );
     home.executor(&["run", REPAIR]).assert_status("waiting");
     let output = home.executor(&["reject", RUN, "--reason", "Again."]).assert_status("refused replaced");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[replaced]: this run was replaced by its repair, digest/2027-01-04T070000Z.r2
+
+    hint: review the repair: `executor show digest/2027-01-04T070000Z.r2`
+    ");
 
     assert_success(home.executor(&["reject", REPAIR, "--reason", "Too short."]));
     home.write("prompts.txt", "");
@@ -145,10 +179,20 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
     approve(&home, RUN);
     home.run().assert_status("deferred condition");
     let output = reject(&home, "Stop.");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal b2aecdc3b493. Done: `first`. Not started: `post`.
+    To have it written again: planner repair digest/2027-01-04T070000Z
+    ");
     home.write("ready", "");
     let output = home.run().assert_status("refused rejected");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[rejected]: the run was rejected by editor ("Stop.").
+      Done: `first`. Not started: `post`.
+
+    hint: a rejection lasts. To make a new run for review, run one of:
+      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
+      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+    "#);
     assert_shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
 
     home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
@@ -162,7 +206,15 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
     let home = two_steps(&reviewer, "true");
     approve(&home, RUN);
     let output = home.run().assert_status("refused rejected");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    first: sent to `first`
+    error[rejected]: the run was rejected by editor ("Stop.").
+      Done: `first`. Not started: `post`.
+
+    hint: a rejection lasts. To make a new run for review, run one of:
+      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
+      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+    "#);
     assert!(
         home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
     );
@@ -197,7 +249,10 @@ fn a_rejection_never_hides_a_doubt() {
     approve(&home, RUN);
     home.run().assert_status("in_doubt");
     let output = reject(&home, "Stop.");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal b812e232436a. But step `hook` may have reached `hook` at 2026-12-29T15:36:37Z: it answered 500 Internal Server Error. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    To see what to do: executor show digest/2027-01-04T070000Z
+    ");
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
     home.run().assert_status("in_doubt");
     home.executor(&["resolve", RUN, "--step", "hook", "--not-done"]).assert_status("refused rejected");
@@ -214,7 +269,7 @@ fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
         &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
     );
     let output = approve(&laptop, "copy");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"Approved seal 11a8f224f19e. Its job is out of sight. If this is a copy, send copy/approvals/approve-root-4813494d137e.json back into digest/2027-01-04T070000Z/approvals/.");
     let file = output.json_line()["file"].clone();
     assert_eq!(laptop.names("."), ["copy"]);
 
@@ -234,7 +289,11 @@ fn a_run_that_is_closed_takes_no_approval() {
     home.draft(&json!({ "action": "skip", "reason": "Nothing new." }), &[]);
     home.seal_draft(SLOT).assert_status("sealed");
     let output = home.executor(&["approve", RUN]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: this run sends nothing, so it takes no verdict
+
+    hint: no action is needed
+    ");
 }
 
 #[test]
@@ -242,7 +301,11 @@ fn two_approvals_need_signatures() {
     let home = home_with_review(&format!("{SITE}\napprovals = 2"));
     home.draft_article("This week", ARTICLE);
     let output = home.seal_draft(SLOT).assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[bad_job]: jobs/digest.toml:4: `approvals`: only signatures can tell two people apart
+
+    hint: name a file of their keys, such as approvers = "allowed_signers"
+    "#);
 }
 
 #[test]

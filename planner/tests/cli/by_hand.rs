@@ -20,18 +20,37 @@ fn files_saved_on_windows_seal_the_same_text() {
 fn a_fault_names_its_file_and_place_and_loses_nothing() {
     let home = TestHome::article_job(SITE);
     let output = home.seal_draft(SLOT).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: draft/decision.json: No such file or directory (os error 2)
+
+    hint: the folder holds decision.json and, for each artifact, NAME.raw.md
+    ");
     home.write("draft/decision.json", "{\n\"action\": \"act\",\n}");
     let output = home.seal_draft(SLOT).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[check_failed]: draft/decision.json: line 3, column 1: trailing comma. Nothing was sealed
+
+    hint: fix the file; docs/commands.md shows one
+    ");
     home.write("draft/decision.json", r#"{"content": {"article": {"titel": "x"}}}"#);
     let output = home.seal_draft(SLOT).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[check_failed]: draft/decision.json: at `content.article.titel`: unknown field `titel`, expected one of `title`, `language`, `tags`, `keywords`, `outline`. Nothing was sealed
+
+    hint: fix the file; docs/commands.md shows one
+    ");
 
     let body = ARTICLE.replace("The reminders", "The <b>reminders</b>");
     home.draft_article("This week", &body);
     let output = home.seal_draft(SLOT).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    decided to act: "This week"
+    error[check_failed]: draft/article.raw.md: line 7: raw HTML ("<b>") is not allowed. Nothing was sealed
+
+    hint: fix the file, and run this again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     assert_eq!((home.read("draft/article.raw.md"), home.path(RUN).exists()), (body, false));
 }
 

@@ -36,7 +36,13 @@ fn such_a_command_keeps_all_its_output_and_its_exit_code() {
     );
     home.script("log", &format!("{LEAVE_A_CHILD} exit 3"));
     let output = home.plan().assert_status("failed input_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    error[input_failed]: input `log`: `./log` exited with code 3. No model was called. Nothing was sealed
+
+    hint: run the command in the home to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
     home.script("log", &format!("{LEAVE_A_CHILD} seq 200000"));
     home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/inputs/log.txt")).lines().count(), 200_000);

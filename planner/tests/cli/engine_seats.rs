@@ -46,10 +46,22 @@ fn an_embedded_fallback_waits_for_a_seat() {
     // Another home does the same work three times over, with its seats free.
     for _ in 0..3 {
         let output = failing_home().planner_tick_at("4 07:00").assert_status("failed model_failed");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[model_failed]: `digest`, attempt 1 at 2027-01-04T07:00:00Z: model ./model (command): `./model` exited with code 1; then model absent (embedded): cannot use the model file absent: No such file or directory (os error 2). Nothing was sealed
+
+        hint: check the path; if a file is damaged, delete the model and download it again. A model is a .gguf file, or a folder with config.json, tokenizer.json, tokenizer_config.json and safetensors weights
+          the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+          a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+        ");
     }
     assert!(tick.try_wait().unwrap().is_none(), "the fallback did not wait");
     seats.pop();
     let output = CommandOutput::from(tick.wait_with_output().unwrap()).assert_status("failed model_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[model_failed]: `digest`, attempt 1 at 2027-01-04T07:00:00Z: model ./model (command): `./model` exited with code 1; then model absent (embedded): cannot use the model file absent: No such file or directory (os error 2). Nothing was sealed
+
+    hint: check the path; if a file is damaged, delete the model and download it again. A model is a .gguf file, or a folder with config.json, tokenizer.json, tokenizer_config.json and safetensors weights
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
 }

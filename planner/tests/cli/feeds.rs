@@ -83,7 +83,13 @@ fn a_dead_feed_stops_the_run_or_is_recorded_as_left_out() {
     let home = feed_home(&format!(r#"feed = ["a.xml", "{url}/dead"]"#));
     home.write("a.xml", rss("<item><title>One</title></item>"));
     let output = home.plan().assert_status("failed input_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    error[input_failed]: input `news`: http://127.0.0.1:[PORT]/dead: could not connect: Connection refused (os error 111). No model was called. Nothing was sealed
+
+    hint: check the address and its headers, or mark the input `optional`
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
     home.edit(JOB, "feed =", "optional = true, feed =");
     home.plan().assert_status("sealed");
     assert_eq!(titles(&home, "4 07:00"), ["One"]);
@@ -114,10 +120,22 @@ fn an_endless_feed_ends_at_its_time_limit_or_its_size_limit() {
     let output = feed_home(&format!(r#"feed = "{dripping}", timeout = "1s""#))
         .plan()
         .assert_status("failed input_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    error[input_failed]: input `news`: http://127.0.0.1:[PORT]: the reply broke off: operation timed out. No model was called. Nothing was sealed
+
+    hint: check the address and its headers, or mark the input `optional`
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
     let gushing = endless(vec![b' '; 1 << 20], Duration::ZERO);
     let output = feed_home(&format!(r#"feed = "{gushing}""#)).plan().assert_status("failed input_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    error[input_failed]: input `news`: http://127.0.0.1:[PORT]: it is larger than the limit of 64 MiB. No model was called. Nothing was sealed
+
+    hint: ask its source for fewer items
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
 }
 
 #[test]

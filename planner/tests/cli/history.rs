@@ -153,7 +153,13 @@ fn history_shows_the_last_published_plans_and_refuses_their_titles() {
         home.executor(&["run", &format!("digest/{}", run_id_at(time))]).assert_status("published");
     }
     let output = seal("REMINDERS!", "4 07:00").assert_exit_code(1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    error[check_failed]: draft/decision.json: the title "REMINDERS!" was already published for 2027-01-02T07:00:00Z; choose another. Nothing was sealed
+
+    hint: fix the file, and run this again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     home.plan();
     let prompt = home.read("prompt");
     assert!(prompt.contains("Reminders") && prompt.contains("Attachments") && !prompt.contains("Search"));
@@ -178,7 +184,12 @@ fn a_pinned_input_that_has_changed_makes_the_run_stale() {
     home.planner_tick_at("4 09:00");
     home.write("head", "def");
     let output = home.executor_tick_at("4 09:00").assert_statuses(&["refused stale"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[stale]: the pinned input `head` has changed since the run was sealed.
+      Nothing has been sent.
+
+    hint: plan from what it is now: `planner plan digest`
+    ");
     assert_eq!(home.executor(&["status", "--now", &timestamp("4 09:01")]).code, Some(1));
     assert_eq!(home.lines_of("sent").len(), 2);
 }

@@ -40,7 +40,14 @@ fn a_pointer_that_matches_nothing_in_a_full_input_is_named() {
         &[],
     );
     let output = home.seal_draft(SLOT).assert_exit_code(1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    input metrics: 17 bytes
+    error[check_failed]: draft/decision.json: step `scale`: `service` cannot be "api": the pointer "/service" matches nothing in `inputs.metrics`, which is not empty. Nothing was sealed
+
+    hint: fix the file, and run this again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
 }
 
 #[test]
@@ -91,12 +98,24 @@ fn a_parameter_that_its_destination_would_drop_is_an_error_of_the_job() {
     ] {
         let home = with_canonical_url(FOLDER, step);
         let output = home.plan().assert_status("error bad_job");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[bad_job]: jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop this parameter: directory is sent none
+
+        hint: remove it, or send it to a webhook or a command. If it only names the step, list it in `key`; if it is for `when`, pass it there as {canonical_url}
+        ");
         home.seal_draft(SLOT).assert_status("error bad_job");
         let output = home.planner(&["tick"]);
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[bad_job]: jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop this parameter: directory is sent none
+
+        hint: remove it, or send it to a webhook or a command. If it only names the step, list it in `key`; if it is for `when`, pass it there as {canonical_url}
+        ");
         let output = home.executor(&["check"]).assert_exit_code(2);
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[bad_job]: digest: job file: jobs/digest.toml:10: `steps[0].params.canonical_url`: `there` would drop this parameter: directory is sent none
+
+        hint: remove it, or send it to a webhook or a command. If it only names the step, list it in `key`; if it is for `when`, pass it there as {canonical_url}
+        ");
     }
 }
 

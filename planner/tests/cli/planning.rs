@@ -57,7 +57,7 @@ fn a_sealed_slot_is_reported_and_not_planned_again() {
     let home = home_with_model(&server, "", "");
     home.plan().assert_status("sealed");
     let output = home.plan().assert_status("sealed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"this slot is already sealed, in runs/digest/2027-01-04T070000Z");
     assert_eq!(output.json_line()["run"], RUN);
     assert_eq!(server.requests().len(), 2);
 }
@@ -84,11 +84,25 @@ fn a_skip_is_sealed_and_giving_up_is_not() {
     let giving_up = Server::replying([model_reply(r#"{"reason": "No idea.", "action": "give_up"}"#)]);
     let home = home_with_model(&giving_up, "", "");
     let output = home.plan().assert_status("failed gave_up");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    error[gave_up]: the decision was to give up: "No idea.". Nothing was sealed
+
+    hint: fix the prompt or the inputs, and plan again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     assert_eq!(home.names(FAILED), ["failure.json", "job.toml", "transcript.jsonl"]);
     home.executor(&["run", FAILED]).assert_status("refused unsealed");
     let output = home.plan().assert_status("failed gave_up");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    error[gave_up]: the decision was to give up: "No idea.". Nothing was sealed
+
+    hint: fix the prompt or the inputs, and plan again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-2
+    "#);
 }
 
 #[test]
@@ -143,7 +157,19 @@ fn a_failed_check_goes_back_to_the_model_and_the_plan_does_not_move() {
     let stubborn = Server::replying([model_reply(&decision()), model_reply(&bad)]);
     let home = home_with_model(&stubborn, "", "");
     let output = home.plan().assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    decided to act: "This week"
+    writing article
+    article refused: its headings are `## New`, `## Surprise`, `## Fixed`, and the plan's are `## New`, `## Fixed`; line 5: an @mention ("@admin") is not allowed
+    article refused: its headings are `## New`, `## Surprise`, `## Fixed`, and the plan's are `## New`, `## Fixed`; line 5: an @mention ("@admin") is not allowed
+    article refused: its headings are `## New`, `## Surprise`, `## Fixed`, and the plan's are `## New`, `## Fixed`; line 5: an @mention ("@admin") is not allowed
+    error[check_failed]: model m (openai): its article was refused 3 times; the last time: its headings are `## New`, `## Surprise`, `## Fixed`, and the plan's are `## New`, `## Fixed`; line 5: an @mention ("@admin") is not allowed. Nothing was sealed
+
+    hint: read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     assert_eq!(stubborn.requests().len(), 4);
     assert_eq!(
         home.json(&format!("{FAILED}/plan.json"))["decision"]["content"]["article"]["outline"],
@@ -188,7 +214,11 @@ fn a_job_with_nothing_to_decide_calls_no_model() {
     let output = TestHome::new(&format!("artifacts.a.kind = \"message\"\n{SITE}"))
         .plan()
         .assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[bad_job]: jobs/digest.toml: the key `prompt` is missing, and the job leaves something to decide or write
+
+    hint: add a prompt, or supply the content with `planner seal JOB --from DIR`
+    ");
 }
 
 #[test]
@@ -256,7 +286,17 @@ fn a_secret_that_a_service_echoes_reaches_no_folder_prompt_or_message() {
     let home =
         home_with_model(&server, "", "api_key = { env = \"KEY\" }").with_variable("KEY", "SECRET-model-key");
     let output = home.plan().assert_status("failed model_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    decision refused: it holds one of the job's secrets
+    decided to act: "This week"
+    writing article
+    error[model_failed]: model m (openai): it answered 400: Incorrect key: [secret]. Nothing was sealed
+
+    hint: check the model's `name` and `base_url`
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
     assert_eq!(server.requests()[0].header("authorization"), Some("Bearer SECRET-model-key"));
     assert!(!format!("{output:?} {} {}", prompt_of(&server, 1), prompt_of(&server, 2)).contains("SECRET"));
     home.assert_not_stored("SECRET");

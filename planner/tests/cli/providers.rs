@@ -63,7 +63,17 @@ fn a_bound_that_the_service_did_not_enforce_is_checked_here() {
     let server =
         Server::replying([model_reply(&decision().replace(r#"["search"]"#, r#"["a","b","c","d","e"]"#))]);
     let output = home_with_model(&server, "", "").plan().assert_status("failed invalid_reply");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    decision refused: `content.article`: there are 5 tags; allowed: at most 4
+    decision refused: `content.article`: there are 5 tags; allowed: at most 4
+    decision refused: `content.article`: there are 5 tags; allowed: at most 4
+    error[invalid_reply]: model m (openai): its decision was refused 3 times; the last time: `content.article`: there are 5 tags; allowed: at most 4. Nothing was sealed
+
+    hint: read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
 }
 
 #[test]
@@ -100,7 +110,14 @@ fn a_passing_fault_is_waited_out_and_recorded() {
     let server = Server::replying([Reply::Drop, model_reply(&decision()), model_reply(&sections())]);
     let home = home_with_model(&server, "", "");
     let output = home.plan().assert_status("sealed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (openai)
+    model m (openai): connection closed before message completed; trying again in 1s
+    decided to act: "This week"
+    writing article
+    sealed runs/digest/2027-01-04T070000Z
+    "#);
     assert_eq!(home.read(&format!("{RUN}/transcript.jsonl")).lines().count(), 3);
 }
 
@@ -134,7 +151,21 @@ fn a_fallback_takes_over_where_a_model_failed() {
         model_table("openai", &second, "")
     ));
     let output = home.plan().assert_status("sealed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    asking m (ollama)
+    model m (ollama): could not connect: Connection refused (os error 111); falling back
+    asking m (openai)
+    decided to act: "This week"
+    writing article
+    article refused: the reply must hold these strings and nothing else: `section_1`, `section_2`
+    article refused: the reply must hold these strings and nothing else: `section_1`, `section_2`
+    article refused: the reply must hold these strings and nothing else: `section_1`, `section_2`
+    model m (openai): its article was refused 3 times; the last time: the reply must hold these strings and nothing else: `section_1`, `section_2`; falling back
+    asking m (openai)
+    writing article
+    sealed runs/digest/2027-01-04T070000Z
+    "#);
     assert_eq!((first.requests().len(), second.requests().len()), (4, 1));
     assert_eq!(home.read(&format!("{RUN}/article.raw.md")), ARTICLE);
 }
@@ -226,7 +257,15 @@ fn ollamas_silent_cut_behind_the_openai_api_is_caught() {
     let home = home_with_model(&server, "inputs.long.file = \"long.txt\"", "");
     home.write("long.txt", "word ".repeat(2000));
     let output = home.plan().assert_status("failed prompt_too_long");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    input long: 10000 bytes
+    asking m (openai)
+    error[prompt_too_long]: model m (openai): this is Ollama, with a window of 2048 tokens, and it may have cut a prompt of about 3750. Nothing was sealed
+
+    hint: use provider = "ollama", which never cuts, or raise OLLAMA_CONTEXT_LENGTH on the server
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
 }
 
 fn command_model(script: &str, settings: &str) -> TestHome {
@@ -255,10 +294,24 @@ fn what_a_failing_command_printed_is_not_used() {
     let output = command_model("cat decision; echo 'out of memory' >&2; exit 1", "")
         .plan()
         .assert_status("failed model_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    asking ./model.sh (command)
+    error[model_failed]: model ./model.sh (command): `./model.sh` exited with code 1: out of memory. Nothing was sealed
+
+    hint: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
     command_model("cat decision; sleep 600", "timeout = \"1s\"").plan().assert_status("failed time_limit");
     let output = command_model("yes", "").plan().assert_status("failed model_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    asking ./model.sh (command)
+    error[model_failed]: model ./model.sh (command): `./model.sh` printed more than the limit. Nothing was sealed
+
+    hint: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
 }
 
 #[test]
@@ -267,5 +320,12 @@ fn a_missing_embedded_model_is_named() {
         "{SITE}\nmodel = {{ provider = \"embedded\", path = \"models/absent\" }}"
     ));
     let output = home.plan().assert_status("failed model_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    planning digest/2027-01-04T070000Z
+    asking models/absent (embedded)
+    error[model_failed]: model models/absent (embedded): cannot use the model file models/absent: No such file or directory (os error 2). Nothing was sealed
+
+    hint: check the path; if a file is damaged, delete the model and download it again. A model is a .gguf file, or a folder with config.json, tokenizer.json, tokenizer_config.json and safetensors weights
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    ");
 }

@@ -53,12 +53,12 @@ fn after_72_hours_of_silence_catch_up_decides() {
     };
     let (output, runs) = after_outage("latest");
     let output = output.assert_statuses(&["sealed"], 0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"digest: missed 71 slots, from 2027-01-04T08:00:00Z to 2027-01-07T06:00:00Z");
     assert_eq!(runs, [run_id_at("7 07:00")]);
 
     let (output, runs) = after_outage("none");
     let output = output.assert_statuses(&[], 0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"digest: missed 72 slots, from 2027-01-04T08:00:00Z to 2027-01-07T07:00:00Z");
     assert!(runs.is_empty());
 
     let (output, runs) = after_outage("all");
@@ -90,14 +90,26 @@ fn attempts_bound_a_failing_slot_with_back_off() {
     let home = scripted_home(&["schedule = \"0 7 * * *\"", MODEL, EFFECT]);
     home.write("flaky", "");
     let output = home.planner_tick_at("4 07:00").assert_statuses(&["failed model_failed"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[model_failed]: `digest`, attempt 1 at 2027-01-04T07:00:00Z: model ./model (command): `./model` exited with code 1. Nothing was sealed
+
+    hint: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
     let calls_after = |time| {
         home.planner_tick_at(time).assert_silent();
         home.lines_of("calls").len()
     };
     assert_eq!(["4 07:04", "4 07:05", "4 07:19"].map(calls_after), [1, 2, 2]);
     let output = home.planner_tick_at("4 07:20").assert_statuses(&["failed model_failed"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[model_failed]: `digest`, attempt 3 at 2027-01-04T07:00:00Z: model ./model (command): `./model` exited with code 1. Nothing was sealed
+
+    hint: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-3
+      no tick will try this slot again; to do so: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
     assert_eq!(calls_after("4 23:00"), 3);
 
     home.planner_tick_at("5 07:00").assert_statuses(&["failed model_failed"], 1);
@@ -110,9 +122,21 @@ fn a_planner_that_is_killed_has_spent_an_attempt() {
     let home = scripted_home(&[HOURLY, MODEL, EFFECT, "attempts = 2"]);
     home.script("model", "echo >>calls; kill -9 $PPID");
     let output = home.planner_tick_at("4 07:00").assert_statuses(&["failed interrupted"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    digest: its process was ended from outside (signal: 9 (SIGKILL))
+    error[interrupted]: `digest`, attempt 1 at 2027-01-04T07:00:00Z: its planner was ended, or outlasted all its time limits. Nothing was sealed
+
+    hint: look in the system's log for a reboot, a kill or a lack of memory
+      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
     let output = home.planner_tick_at("4 07:05").assert_statuses(&["failed interrupted"], 1);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    digest: its process was ended from outside (signal: 9 (SIGKILL))
+    error[interrupted]: `digest`, attempt 2 at 2027-01-04T07:00:00Z: its planner was ended, or outlasted all its time limits. Nothing was sealed
+
+    hint: look in the system's log for a reboot, a kill or a lack of memory
+      no tick will try this slot again; to do so: planner plan digest --slot 2027-01-04T07:00:00Z
+    ");
     home.planner_tick_at("4 07:50").assert_silent();
     assert_eq!(home.lines_of("calls").len(), 2);
 }
@@ -139,7 +163,14 @@ fn a_bad_job_is_told_once_and_stops_no_other() {
     );
     home.write("jobs/my job.toml", "");
     let output = home.planner_tick_at("4 07:00");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[bad_job]: jobs/broken.toml:1: `schedule`: in the minute, "61" is not a number from 0 to 59
+
+    hint: write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays
+    error[usage]: "my job" is not a name: use 1 to 64 ASCII letters, digits, `-` or `_`, starting with a letter or digit
+
+    hint: a job is named after its file: jobs/digest.toml is `digest`
+    "#);
     assert_eq!((output.statuses().len(), output.code, home.names("runs/digest").len()), (3, Some(1), 1));
     home.planner_tick_at("4 07:01").assert_silent();
 }
@@ -168,7 +199,11 @@ fn hung_jobs_hold_up_no_other_not_even_its_later_work() {
 fn a_tick_in_the_wrong_folder_says_so() {
     let home = TestHome::empty();
     let output = home.planner_tick_at("4 07:00").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: jobs: No such file or directory (os error 2)
+
+    hint: check --home, and that this user may read the folder
+    ");
     home.executor_tick_at("4 07:00").assert_status("error usage");
 }
 

@@ -19,8 +19,8 @@ fn a_number_is_read_exactly_or_refused() {
         parse(b"[18446744073709551615, -9223372036854775808, 0.1]"),
         Ok(json!([u64::MAX, i64::MIN, 0.1]))
     );
-    assert_snapshot!(error("18446744073709551616"), @"");
-    assert_snapshot!(error("1e999"), @"");
+    assert_snapshot!(error("18446744073709551616"), @r#"line 1, column 1: the number "18446744073709551616" does not fit in 64 bits; write it as a string"#);
+    assert_snapshot!(error("1e999"), @r#"line 1, column 1: the number "1e999" does not fit in 64 bits; write it as a string"#);
     for number in ["NaN", "Infinity", "-Infinity", "007", "1.", "+1"] {
         assert!(parse(number.as_bytes()).is_err(), "{number}");
     }
@@ -30,7 +30,7 @@ fn a_number_is_read_exactly_or_refused() {
 fn depth_is_bounded() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(parse(nested(DEPTH_MAX).as_bytes()).is_ok());
-    assert_snapshot!(error(&nested(DEPTH_MAX + 1)), @"");
+    assert_snapshot!(error(&nested(DEPTH_MAX + 1)), @"line 1, column 129: nested deeper than the limit of 128");
 }
 
 #[test]

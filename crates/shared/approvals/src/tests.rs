@@ -3,7 +3,7 @@
 use std::fs;
 
 use chrono::{DateTime, Utc};
-use handoff_home::HomePaths;
+use handoffhome::HomePaths;
 use handoff_schemas::{
     Code, Digest,
     decision::{Action, Decision},
@@ -30,7 +30,7 @@ fn job(keys: &str) -> Job {
 struct UnderReview {
     run: SealedRun,
     policy: Policy,
-    _home: TempDir,
+    home: TempDir,
 }
 
 impl UnderReview {
@@ -47,7 +47,7 @@ impl UnderReview {
         draft.append(PLAN_FILE, json::pretty(&plan).as_bytes()).unwrap();
         let run = SealedRun::open(&RealDisk, &draft.seal().unwrap()).unwrap();
         let policy = Policy::new(&job(todays_keys), &run, |path| paths.resolve(path), paths.runs());
-        Self { run, policy, _home: home }
+        Self { run, policy, home }
     }
 
     fn statement(&self, verdict: Verdict, by: &str) -> Statement {
@@ -73,21 +73,26 @@ impl UnderReview {
 
 #[test]
 fn a_person_counts_once() {
-    let review = UnderReview::new("", "approvals = 2");
+    let review = UnderReview::new("", "");
     review.give(Verdict::Approve, "ana");
     review.put("copy.json", &json::line(&review.statement(Verdict::Approve, "ana")));
     let tally = review.tally();
     assert_eq!(tally.counted.iter().map(|counted| counted.is_repeat).collect::<Vec<_>>(), [false, true]);
-    assert_eq!(tally.approvals_missing(), 1);
+    assert_eq!(tally.approvals, 1);
 
     review.give(Verdict::Approve, "bo");
-    assert_eq!(review.tally().approvals_missing(), 0);
+    assert_eq!(review.tally().approvals, 2);
 }
 
 #[test]
 fn the_stricter_of_the_sealed_job_and_todays_binds() {
-    assert_eq!(UnderReview::new("approvals = 3", "approvals = 2").tally().approvals_needed, 3);
-    assert_eq!(UnderReview::new("approvals = 2", "approvals = 3").tally().approvals_needed, 3);
+    let two = "approvers = 'signers'\napprovals = 2";
+    let three = "approvers = 'signers'\napprovals = 3";
+    for (sealed, todays) in [(three, two), (two, three)] {
+        let review = UnderReview::new(sealed, todays);
+        fs::write(review.home.path().join("signers"), "").unwrap();
+        assert_eq!(review.tally().approvals_needed, 3);
+    }
 }
 
 #[test]

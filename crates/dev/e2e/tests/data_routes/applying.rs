@@ -24,7 +24,7 @@ fn the_commands_of_the_manual_run() {
 fn the_report_says_what_was_read_run_checked_and_written() {
     let home = tidy_items_home();
     let output = home.shell(APPLY).assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"rows: 3, issues: 0. Checked: their shape. Not checked: whether they are right");
     assert_eq!(home.json("out/output.json"), home.json("data/tidy.expected.json"));
     let report = home.json("out/report.json");
     assert_eq!([&report["route"], &report["verification"]], ["apply", "schema"]);
@@ -42,21 +42,39 @@ fn a_run_that_fails_leaves_only_its_report_and_other_peoples_files() {
     run_with_flags(&home, APPLY, "--format jsonl").assert_status("finished");
     home.write("out/rows.csv", "not ours");
     let output = run_with_flags(&home, APPLY, "--input itmes=x").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: nothing reads an input called `itmes`
+
+    hint: did you mean `items`?
+    ");
     let output = run_with_flags(&home, APPLY, "--expected out/rows.jsonl").assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: out/rows.jsonl is read by this run, and could be replaced by its output
+
+    hint: give another --out
+    ");
     assert_eq!(files_in_out(&home), "issues.jsonl report.json rows.csv rows.jsonl");
 
     home.edit("data/tidy.expected.json", "Third", "Last");
     let output =
         run_with_flags(&home, APPLY, "--expected data/tidy.expected.json").assert_status("invalid mismatch");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[mismatch]: the output is not that of data/tidy.expected.json: rows 3 (expected 3), issues 0 (expected 0)
+      missing: expected row 3: {"id":"C3","label":"Last item"}
+      unexpected: output row 3: {"id":"C3","label":"Third item"}
+
+    hint: hold these rows against the contract's rule, to see which side is wrong
+    "#);
     assert_eq!(files_in_out(&home), "report.json rows.csv");
     assert_eq!(home.json("out/report.json")["verification"], "schema");
 
     home.write("data/items.json", "{\"code\":\"a\",\"name\":\"b\"}\n".repeat(30_000) + "{\"code\":\"a\"}");
     let output = home.shell(APPLY).assert_status("invalid bad_input");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[bad_input]: data/items.json: row 30001 (line 30001): field `name`: it is required, and the row has no value for it
+
+    hint: fix the row, or the contract if such a row is right
+    ");
     assert_eq!(files_in_out(&home), "report.json rows.csv");
 }
 
@@ -106,9 +124,21 @@ fn a_skill_with_a_mended_hash_must_still_pass_its_cases() {
         home.shell(APPLY).assert_status("stopped no_skill")
     };
     let output = forged(|_| {}, "trim(name)");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[no_skill]: no skill matches `tidy-items` (family `rename`, version 1)
+      skills/tidy-items.json is not trusted: it fails a case: the output is not that of plain/expected.jsonl: rows 2 (expected 2), issues 0 (expected 0)
+      missing: expected row 1: {"id":"K7","label":"Oak  shelf"}
+      unexpected: output row 1: {"id":"K7","label":"  Oak  shelf "}
+
+    hint: admit one with `planner data learn tidy-items --cases DIR`
+    "#);
     let output = forged(|skill| skill.cases.truncate(1), "name");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[no_skill]: no skill matches `tidy-items` (family `rename`, version 1)
+      skills/tidy-items.json is not trusted: a skill needs at least 2 different cases with rows, and has 1
+
+    hint: admit one with `planner data learn tidy-items --cases DIR`
+    ");
 }
 
 #[test]
@@ -125,7 +155,11 @@ fn two_skills_stop_the_run_and_admitting_one_retires_the_rest() {
     let home = tidy_items_home();
     home.write("skills/copy.json", home.read(SKILL));
     let output = home.shell(APPLY).assert_status("stopped ambiguous_skill");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ambiguous_skill]: 2 skills match `tidy-items` (family `rename`, version 1): skills/copy.json, skills/tidy-items.json
+
+    hint: keep one, and move the others away
+    ");
     home.edit("programs/tidy-items.json", "trim(name)", "trim(trim(name))");
     run_with_flags(&home, LEARN, "--program programs/tidy-items.json").assert_status("finished");
     assert_eq!(home.names("skills/retired").len(), 2);
@@ -138,13 +172,27 @@ fn a_wrong_candidate_or_too_few_cases_admit_nothing() {
     let before = home.read(SKILL);
     home.edit("programs/tidy-items.json", "trim(", "squish(");
     let output = home.shell(&learn).assert_status("invalid not_admitted");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[not_admitted]: programs/tidy-items.json: it fails a case: the output is not that of plain/expected.jsonl: rows 2 (expected 2), issues 0 (expected 0)
+      missing: expected row 1: {"id":"K7","label":"Oak  shelf"}
+      unexpected: output row 1: {"id":"K7","label":"Oak shelf"}
+
+    hint: hold these rows against the contract's rule, to see which side is wrong
+    "#);
     home.edit("programs/tidy-items.json", "squish(", "abs(");
     let output = home.shell(&learn).assert_status("invalid not_admitted");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[not_admitted]: programs/tidy-items.json: step 1: field `label` = abs(name): `abs` needs a number, and is given text; convert it with `number`, or join texts with `concat`
+
+    hint: fix it; docs/skills.md defines the language
+    ");
     home.shell("cd cases/tidy-items && rm -r spreadsheet && cp -r plain again");
     let output = home.shell(&learn).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: cases/tidy-items: a skill needs at least 2 different cases with rows, and has 1
+
+    hint: give each case a folder that holds `items`, `expected`, each ending in .json, .jsonl or .csv
+    ");
     assert_eq!(home.read(SKILL), before);
 }
 
@@ -161,7 +209,11 @@ fn issues_stop_a_pipeline_unless_they_are_carried_dropped_or_wired() {
     );
     home.edit(file, r#", "issues": "drop""#, "");
     let output = home.shell(PIPELINE).assert_status("invalid too_many_issues");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[too_many_issues]: step `match`: nothing takes its issues, and it reported 1. The first: tidy.rows: row 3: "not in the stock file"
+
+    hint: fix the data, wire `match.issues` to an input, or add "issues": "carry" or "drop"
+    "#);
     assert_eq!(home.json("out/report.json")["steps"].as_array().unwrap().len(), 1);
     assert_eq!(files_in_out(&home), "report.json");
 

@@ -46,7 +46,14 @@ fn learn_admits_a_program_only_once_it_passes() {
         &format!("```json\n{}\n```", program("trim(name)")),
     ]);
     let output = run_with_flags(&home, LEARN, "--out out --transcript calls.jsonl").assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    asking m (openai)
+    reply refused: step 1: field `label` = trim(nmae): the row has no field `nmae` here; did you mean `name`?
+    reply refused: {"from":"items","steps":[{"map":{"id":"code","label":"name"}}]}: it fails a case: the output is not that of plain/expected.jsonl: rows 2 (expected 2), issues 0 (expected 0)
+      missing: expected row 1: {"id":"K7","label":"Oak  shelf"}
+      unexpected: output row 1: {"id":"K7","label":"  Oak  shelf "}
+    admitted skills/tidy-items.json: it passed 2 cases. Read its program, since cases prove no more
+    "#);
     assert!(sent(&server)[1].contains("did you mean `name`?"));
     assert_eq!(home.json(SKILL)["model"], "m (openai)");
     assert_eq!(home.json("out/report.json")["tokens"]["reply"], 120);
@@ -107,7 +114,11 @@ fn solve_keeps_digits_accounts_for_records_and_admits_nothing() {
     home.write("items.csv", "id,label\na,\nb,\n");
     let output = home.shell("planner data solve match-stock --input items=items.csv --input stock=data/stock.csv --out out --format csv")
         .assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    asking m (openai)
+    reply refused: each of the 2 records must end as a row or an issue; there are 1 rows, and issues about 0
+    rows: 1, issues: 1. Checked: their shape. Not checked: whether they are right
+    ");
     assert_eq!(home.read("out/rows.csv"), "id,label,on_hand\na,\"\",123456789012345678901234567890\n");
     assert!(home.read("out/issues.csv").contains("match-stock,items,2,unknown"));
     assert_eq!(home.names("skills"), ["match-stock.json"]);
@@ -140,7 +151,13 @@ fn propose_writes_a_sound_pipeline_and_runs_nothing() {
         &good,
     ]);
     let output = home.shell(PROPOSE).assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    asking m (openai)
+    reply refused: nothing reads an input called `items`
+    reply refused: step `tidy`: contracts/other.json does not exist
+    proposed: tidy-items, then match-stock. Nothing was run. Read out/pipeline.json, then give it to `executor data pipeline`
+    note: it cannot run yet: no skill matches `tidy-items` (family `rename`, version 1)
+    ");
     assert_eq!(files_in_out(&home), "pipeline.json report.json");
     assert_eq!(home.json("out/pipeline.json"), home.json("pipelines/stocked.json"));
     assert_eq!(home.json("out/report.json")["verification"], "none");

@@ -66,7 +66,15 @@ fn init_replaces_nothing_but_its_own_schemas_when_asked() {
     let paths = [JOB, "handoff.toml", "notes.md", ".handoff/job.schema.json"];
     paths.iter().for_each(|path| home.write(path, "mine"));
     let output = home.planner(&["init"]).assert_exit_code(0);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    kept jobs/digest.toml, which was already there
+    kept handoff.toml, which was already there
+    wrote .handoff/handoff.schema.json
+    kept .handoff/job.schema.json, which was already there
+
+    Read jobs/digest.toml, then type:
+      planner plan digest | executor run -
+    ");
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true; 4]);
     home.planner(&["init", "--schemas"]);
     assert_eq!(paths.map(|path| home.read(path) == "mine"), [true, true, true, false]);
@@ -162,7 +170,11 @@ fn an_example_is_never_mixed_with_a_file_that_it_would_run() {
     let home = TestHome::empty();
     home.write("deploy.sh", "mine");
     let output = home.planner(&["init", "--example", "deploy"]);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: the example would need to replace `deploy.sh`. Nothing was written
+
+    hint: give it a folder of its own: `planner init --example deploy --home deploy`
+    ");
     assert_eq!(
         (output.code, home.names("."), home.read("deploy.sh")),
         (Some(2), vec!["deploy.sh".into()], "mine".into())

@@ -68,5 +68,11 @@ fn a_login_that_a_server_echoes_is_hidden() {
     let mut receiver = written::forem();
     receiver.settings = receiver.settings.replace("forem", "wordpress").replace(&receiver.url, &echo.url);
     let output = DestinationFixture::sealed(receiver, "").run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `egvalhzuczgd` was not sent to `there`: it answered 502 Bad Gateway: [secret].
+      Nothing has been sent.
+
+    hint: check that the receiver is up
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
 }

@@ -82,7 +82,13 @@ fn a_push_that_loses_a_race_is_made_again_on_top() {
         "rm hooks/pre-receive; env -u GIT_QUARANTINE_PATH git update-ref refs/heads/main rival",
     );
     let output = home.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `site` was not sent to `site`: someone else pushed first.
+      Nothing has been sent.
+
+    hint: the next try starts from their commit
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     home.run().assert_status("published");
     assert_eq!(home.shell("git -C site.git log --format=%s main | cut -c-5").stdout, "Add 2\nRival\nFirst\n");
 }

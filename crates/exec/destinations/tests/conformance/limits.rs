@@ -48,7 +48,14 @@ fn a_title_counts_where_it_stands_above_the_text() {
     let fixture = DestinationFixture::new(written::discord(), ARTICLE, "");
     let output =
         fixture.seal(&json!({ "title": "Title" }), &"a".repeat(1994)).assert_status("failed check_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    planning digest/2027-01-04T070000Z
+    decided to act: "Title"
+    error[check_failed]: draft/text.raw.md: `there` takes at most 2000 characters, and it has 2001. Nothing was sealed
+
+    hint: fix the file, and run this again
+      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+    "#);
 }
 
 #[test]

@@ -14,7 +14,14 @@ fn one_refused_recipient_stops_the_mail_for_all() {
     receiver.settings = receiver.settings.replace("two@example.org", "two@example.net");
     let fixture = DestinationFixture::sealed(receiver, "");
     let output = fixture.run().assert_status("failed send_failed");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[send_failed]: `there` refused step `vfkybosdeibo`: two@example.net: it answered 550: 5.1.1 No such user.
+      Nothing has been sent.
+
+    hint: fix what the server refused, then run one of:
+      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
+      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+    ");
     fixture.assert_effects(0);
 }
 
@@ -24,7 +31,13 @@ fn a_server_without_starttls_is_not_told_the_password() {
     receiver.settings = receiver.settings.replace("starttls = false", "");
     let fixture = DestinationFixture::sealed(receiver, "");
     let output = fixture.run().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `xdhjfbclndba` was not sent to `there`: smtp://127.0.0.1:[PORT]: STARTTLS is not supported on this server.
+      Nothing has been sent.
+
+    hint: check the destination's `url`. The server must offer TLS with a certificate that this host trusts, unless `starttls` is false
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     fixture.assert_effects(0);
 }
 

@@ -57,13 +57,13 @@ fn a_doubtful_csv_is_refused_with_its_place_and_cause() {
         messages.add_text(&text, &prices().paced(2, 5).error("in.csv", &text));
     }
     assert_snapshot!(messages);
-    assert_snapshot!(prices().error("in.csv", b"code,unit_price\nA\xf1,3\n"), @"");
+    assert_snapshot!(prices().error("in.csv", b"code,unit_price\nA\xf1,3\n"), @"bad_input: in.csv: line 2: it is not UTF-8 text");
     let dates = Trial::new(json!({ "day": { "type": "string", "format": "date" } }), json!([]));
     assert_eq!(
         dates.rows("in.csv", "day\n2027/4/3\n3 Apr 2027\n\"April 3, 2027\""),
         "{\"day\":\"2027-04-03\"}\n".repeat(3)
     );
-    assert_snapshot!(dates.error("in.csv", "day\n03/04/2027\n"), @"");
+    assert_snapshot!(dates.error("in.csv", "day\n03/04/2027\n"), @r#"bad_input: in.csv: row 1 (line 2): field `day`: the text "03/04/2027" is not a date as YYYY-MM-DD"#);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_stated_decimal_mark_settles_a_number() {
 fn two_stray_quotes_do_not_join_rows_in_silence() {
     let texts = Trial::new(json!({ "code": {}, "name": {} }), json!([]));
     let notes = |text: &str| texts.run(&[("in.csv", text.as_bytes())]).unwrap().notes.concat();
-    assert_snapshot!(notes("code,name\na,ok\nb,\"nail\nc,pipe 5\"\n"), @"");
+    assert_snapshot!(notes("code,name\na,ok\nb,\"nail\nc,pipe 5\"\n"), @"in.csv: line 3: a quoted cell runs over lines that each look like a row; check for a stray quote");
     assert_eq!(notes("code,name\nb,\"two\nlines\"\n"), "");
 }
 
@@ -104,7 +104,7 @@ fn bad_json_is_refused_even_after_rows_of_the_same_layout() {
         messages.add_text(format!("in a list: {bad}"), &in_list);
     }
     let deep = good.replace("[]", &"[".repeat(100_000));
-    assert_snapshot!(prices().error("in.jsonl", deep), @"");
+    assert_snapshot!(prices().error("in.jsonl", deep), @"data_limit: in.jsonl: row 1 (line 1): field `x`: nested deeper than the limit of 128");
     for text in [
         format!("[{good},{good}"),
         format!("[{good},"),
@@ -130,5 +130,5 @@ fn numbers_keep_their_digits_at_any_depth() {
 #[test]
 fn a_row_with_no_end_is_refused_at_the_limit() {
     let text = format!("{ROWS}{}", "x".repeat(17 << 20));
-    assert_snapshot!(prices().error("in.jsonl", text), @"");
+    assert_snapshot!(prices().error("in.jsonl", text), @"data_limit: in.jsonl: row 3 (line 3): it does not end within the limit of 16 MiB for a row");
 }
