@@ -13,6 +13,7 @@ use handoff_schemas::{
     result::Scope,
 };
 use handoff_status::World;
+use handoff_sys::http;
 use serde_json::json;
 
 #[derive(Debug, clap::Args)]
@@ -86,6 +87,14 @@ fn check_job(world: &RealWorld<'_>, job: &Job, cache: &mut DestinationCache, rep
             };
             report.add(name, "secret", home.secrets.read(secret).map(|_| scope));
         }
+    }
+
+    // A secret that cannot be read was reported above.
+    if let Some(Ok(address)) = job.heartbeat.as_ref().map(|address| home.secrets.value_of(address))
+        && let Err(cause) = http::parse_url(&address)
+    {
+        let problem = Problem::new(Code::Auth, cause, "give the whole address, starting with https://");
+        report.add(name, "heartbeat", Err(problem));
     }
 }
 

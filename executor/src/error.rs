@@ -3,7 +3,8 @@
 use handoff_schemas::{Code, Problem};
 use handoff_web::StartError;
 
-/// The message is the whole chain, outermost context first. The code and the hint come from within it.
+/// The message is the whole chain, outermost context first. The code and the hint come from within it,
+/// so a command converts any other typed error to a `Problem` before `?`.
 pub fn to_problem(error: &anyhow::Error) -> Problem {
     let message = format!("{error:#}");
     if let Some(problem) = error.downcast_ref::<Problem>() {

@@ -35,7 +35,7 @@ pub fn ledger(terminal: &Terminal, command: &LedgerCommand) -> anyhow::Result<St
     };
     match command {
         LedgerCommand::Migrate => {
-            let (before, after) = database.migrate()?;
+            let (before, after) = database.migrate().map_err(Problem::from)?;
             if before == after {
                 tracing::info!("the tables already have version {after}");
             } else {
@@ -44,11 +44,12 @@ pub fn ledger(terminal: &Terminal, command: &LedgerCommand) -> anyhow::Result<St
             print_json(&finished());
         }
         LedgerCommand::Import { from } => {
-            let moved = database.import(from.as_deref().unwrap_or(home.paths().ledger()))?;
+            let moved =
+                database.import(from.as_deref().unwrap_or(home.paths().ledger())).map_err(Problem::from)?;
             print_moved("imported", moved);
         }
         LedgerCommand::Export { to } => {
-            let moved = database.export(to)?;
+            let moved = database.export(to).map_err(Problem::from)?;
             print_moved("exported", moved);
         }
     }

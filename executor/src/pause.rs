@@ -61,7 +61,11 @@ pub fn unpause(terminal: &Terminal, UnpauseOptions { job }: &UnpauseOptions) -> 
     let is_paused = |job: &Name| matches!(Pause::on(&RealDisk, runs, job), Ok(Some(_)));
     let still_paused: Vec<_> = jobs.iter().filter_map(|name| name.parse().ok()).filter(is_paused).collect();
     if !still_paused.is_empty() {
-        let command = if job.is_some() { "executor unpause" } else { "executor unpause JOB" };
+        let command = match (job, &still_paused[..]) {
+            (Some(_), _) => "executor unpause".into(),
+            (None, [only]) => format!("executor unpause {only}"),
+            (None, _) => "executor unpause JOB".into(),
+        };
         tell(&format!("still held by another pause: {}. End it with `{command}`", text::list(still_paused)));
     }
     Ok(terminal.report_finished())

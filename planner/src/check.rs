@@ -42,6 +42,12 @@ fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as
         print_json(&json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() }));
     } else if let Ok(job) = &job {
         print(&describe(job));
+        if handoff_planning::lacks_prompt(job) {
+            tracing::info!(
+                "note: `{}` needs a `prompt` for `planner plan`. Without one, use `planner seal`",
+                job.name
+            );
+        }
     }
     match job {
         Ok(_) => Status::Finished,

@@ -45,10 +45,10 @@ fn run(command: PlannerCommand, terminal: &Terminal) -> anyhow::Result<Status> {
         PlannerCommand::Init(options) => init::init(terminal, &options),
         PlannerCommand::Check { jobs, json } => Ok(check::check(terminal, &jobs, json)),
         PlannerCommand::Plan { job, when } => {
-            Ok(make_run(terminal, |home| handoff_planning::plan(home, &job, when.slot)))
+            Ok(run_and_report(terminal, |home| handoff_planning::plan(home, &job, when.slot)))
         }
         PlannerCommand::Seal { job, from, when } => {
-            Ok(make_run(terminal, |home| handoff_planning::seal(home, &job, when.slot, &from)))
+            Ok(run_and_report(terminal, |home| handoff_planning::seal(home, &job, when.slot, &from)))
         }
         PlannerCommand::Repair { run, note, from, keep } => {
             let how = match &from {
@@ -56,7 +56,7 @@ fn run(command: PlannerCommand, terminal: &Terminal) -> anyhow::Result<Status> {
                 None if keep => Repair::Keep,
                 None => Repair::ByModel { note: note.as_deref() },
             };
-            Ok(make_run(terminal, |home| handoff_planning::repair(home, &home.find_run(&run)?, how)))
+            Ok(run_and_report(terminal, |home| handoff_planning::repair(home, &home.find_run(&run)?, how)))
         }
         PlannerCommand::Tick { job, now } => Ok(tick(terminal, job.as_deref(), now)),
         PlannerCommand::Next { job, after, count, json } => {
@@ -68,7 +68,7 @@ fn run(command: PlannerCommand, terminal: &Terminal) -> anyhow::Result<Status> {
 }
 
 /// `make` returns the folder of the run that it sealed.
-fn make_run(terminal: &Terminal, make: impl FnOnce(&Home) -> Result<PathBuf, Problem>) -> Status {
+fn run_and_report(terminal: &Terminal, make: impl FnOnce(&Home) -> Result<PathBuf, Problem>) -> Status {
     signals::stop_cleanly();
     let seal_and_wake = || -> Result<PathBuf, Problem> {
         let home = Home::open(&terminal.home)?;

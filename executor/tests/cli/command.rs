@@ -35,7 +35,7 @@ fn a_failing_command_may_have_acted() {
     let home = command_home("echo >>effects; echo 'lost the connection' >&2; exit 1", "");
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @"
-    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` exited with code 1: lost the connection. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `ship` may have reached `ship` at [TIME]: `./ship.sh` exited with code 1: lost the connection. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
       executor resolve digest/2027-01-04T070000Z --step ship --done
@@ -66,7 +66,7 @@ fn a_time_out_ends_the_commands_children_too() {
     let home = command_home("sleep 600 & echo $! >child; wait", "timeout = \"1s\"");
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @"
-    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` was stopped at its time limit of 1s. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `ship` may have reached `ship` at [TIME]: `./ship.sh` was stopped at its time limit of 1s. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
       executor resolve digest/2027-01-04T070000Z --step ship --done
@@ -124,7 +124,7 @@ fn a_command_that_outlives_its_executor_blocks_its_step_and_its_daemon_does_not(
 
     let output = home.run().assert_status("deferred locked");
     assert_snapshot!(output.stderr, @"
-    error[locked]: the command of step `ship` is still running as process 8824, though its executor has gone.
+    error[locked]: the command of step `ship` is still running as process [PID], though its executor has gone.
 
     hint: wait for it or end it, then run `executor run digest/2027-01-04T070000Z`
     ");
@@ -143,7 +143,7 @@ fn it_gets_its_own_secrets_and_not_the_models() {
     let home = home.with_variable("SHIP", "SECRET-ship").with_variable("MODEL_KEY", "SECRET-model");
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @"
-    error[in_doubt]: step `ship` may have reached `ship` at 2026-12-29T15:33:59Z: `./ship.sh` exited with code 1: bad token [secret]. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `ship` may have reached `ship` at [TIME]: `./ship.sh` exited with code 1: bad token [secret]. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: check whether `./ship.sh` did its work (its HANDOFF_KEY was fb4eb57740179d3a40def71cff695fa20a605ec771925f5638a48c354612b830), then run one of:
       executor resolve digest/2027-01-04T070000Z --step ship --done

@@ -48,7 +48,7 @@ fn a_doubt_comes_before_a_changed_job() {
     home.edit("jobs/digest.toml", "/in", "/elsewhere");
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @"
-    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:01Z: connection closed before message completed. It is not sent again, because its destination has changed since.
+    error[in_doubt]: step `hook` may have reached `hook` at [TIME]: connection closed before message completed. It is not sent again, because its destination has changed since.
 
     hint: look for it at the destination that the job had then, which `executor show` names, then run one of:
       executor resolve digest/2027-01-04T070000Z --step hook --done
@@ -180,7 +180,7 @@ fn keep_seals_the_same_content_under_todays_job() {
     error[job_changed]: the job has changed since this run was sealed: the destination `hook` is not the one in the plan.
       Nothing has been sent.
 
-    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`. If the content breaks a new limit, leave out --keep
     ");
     home.shell(&format!("planner repair {RUN} --keep | executor run -")).assert_status("published");
     assert_eq!(
@@ -211,8 +211,8 @@ fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
       Done: `post`.
 
     hint: fix what the receiver refused, then run one of:
-      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
-      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+      planner repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
+      planner repair digest/2027-01-04T070000Z --keep    # to try the same content again
     ");
     home.write("draft/toot.raw.md", "{steps.post.url}");
     home.draft_article("Another title", ARTICLE);
@@ -232,7 +232,7 @@ fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
     let output = home.executor(&["run", REPAIR]).assert_status("refused violates_plan");
     assert_snapshot!(output.stderr, @"
     error[violates_plan]: step `post` is already done, and this repair changes or drops it.
-      Done: `post`. Not started: `post`, `toot`.
+      Done by another run of this slot: `post`. Not started: `toot`.
 
     hint: correct what is already published at its destination; `planner repair digest/2027-01-04T070000Z.r2` keeps finished steps as they were
     ");
@@ -255,7 +255,7 @@ fn a_repair_waits_for_the_doubt_of_the_run_that_it_replaces() {
     planning digest/2027-01-04T070000Z.r2
     decided to act: "Another title"
     sealed runs/digest/2027-01-04T070000Z.r2
-    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:02Z: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `hook` may have reached `hook` at [TIME]: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
       executor resolve digest/2027-01-04T070000Z.r2 --step hook --done
@@ -279,4 +279,28 @@ digest/2027-01-18T070000Z  sealed     \"This week\"
 ";
     assert_eq!(home.executor(&["list"]).stdout, expected);
     assert_eq!(home.executor(&["list", "digest", "--problems", "--json"]).stdout.lines().count(), 2);
+}
+
+#[test]
+fn resolving_a_step_that_was_never_tried_warns_that_it_will_never_be_sent() {
+    let server = Server::replying([ok()]);
+    let home = hook_home(&server, "");
+    let output = resolve(&home, "--done").assert_status("published");
+    assert_snapshot!(output.stderr, @"warning: the ledger has no attempt to send step `hook`. It is now recorded as done by hand, and will never be sent");
+    home.run().assert_status("published");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn debug_lines_give_the_decisions_and_leave_out_secrets_and_other_crates() {
+    let server = Server::replying([Reply::text(429, ""), ok()]);
+    let home = TestHome::article_job("destinations.hook = { kind = 'webhook', url.env = 'HOOK' }").sealed();
+    for (how, status) in [("RUST_LOG=trace executor", "deferred rate_limited"), ("executor -v", "published")]
+    {
+        let output = home.shell(&format!("HOOK={}/sesame {how} run {RUN}", server.url)).assert_status(status);
+        let debug: Vec<_> = output.stderr.lines().filter(|line| line.starts_with("debug: ")).collect();
+        assert!(debug.iter().any(|line| line.contains("action=Send")), "{output:#?}");
+        assert!(debug.iter().all(|line| line.starts_with("debug: handoff_")), "{output:#?}");
+        assert!(!output.stderr.contains("sesame"), "{output:#?}");
+    }
 }

@@ -33,10 +33,10 @@ fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
         home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
     assert_eq!((output.code, output.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
     assert_snapshot!(output.stderr, @"
-    this slot is already sealed, in runs/digest/2027-01-04T070000Z
     error[usage]: stdin, line 1, is not a planner's line (line 1, column 1: expected value). Nothing was sent for it
 
     hint: pipe in only the planner's stdout: `planner plan JOB | executor run -`
+    this slot is already sealed, in runs/digest/2027-01-04T070000Z
     site: sent to `site` file://[HOME]/public/2027-01-04-this-week-8b5c110b5298.md
     ");
     let output = home.shell("executor run - </dev/zero").assert_status("error usage");
@@ -80,7 +80,7 @@ fn verify_states_its_scope() {
     assert_snapshot!(verified.stdout, @"
     runs/digest/2027-01-04T070000Z is sealed, and passes today's job.
     Checked:
-      - seal 5896016870ee (4 files)
+      - seal [SEAL] (4 files)
       - the plan against the job's limits and destinations
       - article.raw.md: headings, length (28 words), links (0), keywords, markup
       - article.raw.md: language (en)

@@ -98,7 +98,7 @@ fn the_folders_own_copy_of_the_job_grants_nothing() {
     error[job_changed]: the job has changed since this run was sealed: article.raw.md: line 8: raw HTML ("<script>1</script>") is not allowed.
       Nothing has been sent.
 
-    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`. If the content breaks a new limit, leave out --keep
     "#);
     assert_eq!(server.requests().len(), 0);
 }
@@ -113,7 +113,7 @@ fn a_new_address_is_a_changed_job_and_a_new_prompt_is_not() {
     error[job_changed]: the job has changed since this run was sealed: the destination `hook` is not the one in the plan.
       Nothing has been sent.
 
-    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`
+    hint: put the job back, or seal it again with `planner repair digest/2027-01-04T070000Z --keep`. If the content breaks a new limit, leave out --keep
     ");
     assert_eq!(home.json(RESULT)["error"]["code"], "job_changed");
 

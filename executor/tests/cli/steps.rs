@@ -39,7 +39,7 @@ fn a_run_resumes_at_the_step_that_stopped() {
     error[rate_limited]: step `toot` was not sent to `hook`: it answered 429 Too Many Requests.
       Done: `post`.
 
-    hint: wait
+    hint: wait, then try again
       to resume: executor run digest/2027-01-04T070000Z
     ");
     assert_eq!(statuses(&home), ["published", "deferred"]);

@@ -65,7 +65,7 @@ fn a_time_out_is_a_doubt() {
     let home = hook_home(&server, "timeout = \"1s\"");
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @r#"
-    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:09Z: no answer in time. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `hook` may have reached `hook` at [TIME]: no answer in time. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
       executor resolve digest/2027-01-04T070000Z --step hook --done
@@ -100,10 +100,10 @@ fn retry_after_is_obeyed() {
     home.run().assert_status("deferred rate_limited");
     let output = home.run().assert_status("deferred rate_limited");
     assert_snapshot!(output.stderr, @"
-    error[rate_limited]: step `hook` was not sent to `hook`: it answered 429 Too Many Requests. It asked for no retry before 2026-12-29T16:34:10Z.
+    error[rate_limited]: step `hook` was not sent to `hook`: it answered 429 Too Many Requests. It asked for no retry before [TIME].
       Nothing has been sent.
 
-    hint: wait
+    hint: wait, then try again
       to resume: executor run digest/2027-01-04T070000Z
     ");
     assert_eq!(server.requests().len(), 1);
@@ -174,7 +174,7 @@ fn a_later_refusal_does_not_clear_an_earlier_doubt() {
     let output = home.run().assert_status("in_doubt");
     assert_snapshot!(output.stderr, @r#"
     hook: waiting 10ms, in case an earlier request is still on its way to `hook`
-    error[in_doubt]: step `hook` may have reached `hook` at 2026-12-29T15:34:09Z: on a later try, it answered 422 Unprocessable Entity. It is not sent again, because the destination refused the repeat, which says nothing of the first request.
+    error[in_doubt]: step `hook` may have reached `hook` at [TIME]: on a later try, it answered 422 Unprocessable Entity. It is not sent again, because the destination refused the repeat, which says nothing of the first request.
 
     hint: look for "This week" or the key aa135cd52434d4acdf4917efcbb24013d4ae950d2ce4e65633eb4f7bd1a2f257 at http://127.0.0.1:[PORT]/in, then run one of:
       executor resolve digest/2027-01-04T070000Z --step hook --done

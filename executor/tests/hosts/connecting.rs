@@ -44,7 +44,11 @@ fn a_server_on_another_host_is_verified_unless_the_url_says_otherwise() {
     // `hostaddr` is what is dialled, so the name is never looked up.
     let url = database.url().replace("127.0.0.1", "db.example.org") + "&hostaddr=127.0.0.1";
     let output = check(&host(&database, &hook(&server)), &url);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[auth]: digest: ledger: the ledger, in PostgreSQL at db.example.org:[PORT]: error performing TLS handshake: invalid peer certificate: UnknownIssuer
+
+    hint: add `sslrootcert=FILE` to the URL, and use a host name that the server's certificate lists
+    ");
 }
 
 #[test]
@@ -62,11 +66,19 @@ fn a_user_with_a_certificate_needs_only_select_and_insert() {
     let run = || RunningExecutor::start(&home, &[("DATABASE_URL", &url)]).finish();
 
     let output = check(&home, &url);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: digest: ledger: the ledger, in PostgreSQL at localhost:[PORT]: this user may not append
+
+    hint: run `executor ledger migrate` as the owner, and grant SELECT and INSERT
+    ");
     let output = run().assert_status("deferred auth");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[auth]: the ledger, in PostgreSQL at localhost:[PORT]: permission denied for schema [SCHEMA]
+
+    hint: run `executor ledger migrate` as the database's owner, and grant this user SELECT and INSERT
+    ");
     let output = home.executor(&["ledger", "migrate"]).assert_status("finished");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"the tables now have version 1");
     database.sql("GRANT SELECT ON handoff_migrations TO certified; GRANT SELECT, INSERT ON handoff_records TO certified");
     run().assert_status("published");
 }
@@ -103,7 +115,11 @@ fn a_bad_url_is_explained_and_its_password_is_never_shown() {
     assert_snapshot!(messages);
     std::fs::write(home.path("handoff.toml"), format!("ledger = '{good}'")).unwrap();
     let output = home.run().assert_status("error bad_job");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[bad_job]: handoff.toml:1: `ledger`: a database's URL is a secret: write { postgres = { env = "DATABASE_URL" } }
+
+    hint: see "Job keys" in the manual, docs/reference/job-keys.md
+    "#);
     assert!(!output.stderr.contains(&password));
 }
 
@@ -119,7 +135,11 @@ fn keys_of_libpq_that_change_nothing_here_are_accepted() {
         assert_eq!(output.code, Some(0), "{output:#?}");
     }
     let output = check(&home, &format!("{}&gssencmode=require", database.url()));
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[auth]: digest: ledger: the ledger's database, in the variable DATABASE_URL: `gssencmode` is disable or prefer: only TLS can encrypt the connection
+
+    hint: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with `@`, `/`, `?` and `%` in the password percent-encoded
+    ");
 }
 
 #[test]
@@ -173,5 +193,9 @@ fn a_bad_last_row_is_damage_and_not_a_tear() {
     home.run().assert_status("published");
     database.sql("UPDATE handoff_records SET line = replace(line, 'done', 'dune') WHERE seq = 2");
     let output = home.run().assert_status("failed ledger_damaged");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_damaged]: the ledger of digest/2027-01-04T070000Z, in PostgreSQL at 127.0.0.1:[PORT], line 2: the line does not match its checksum. Only this slot is stopped
+
+    hint: restore its rows of handoff_records, or save and delete them and take the run's own copy with `executor adopt digest/2027-01-04T070000Z`
+    ");
 }

@@ -37,9 +37,17 @@ fn assert_whole(home: &TestHome) {
 fn a_file_ledger_moves_in_and_out_byte_for_byte() {
     let home = old_home(&Database::create());
     let output = home.executor(&["run", IN_DOUBT]).assert_status("refused ledger_behind");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_behind]: ledger/digest holds records that have not been moved to PostgreSQL. Nothing was sent
+
+    hint: run `executor ledger import`
+    ");
     let output = home.executor(&["ledger", "import", "runs"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: there is no file ledger at runs: it holds no job's records
+
+    hint: name the folder that `ledger` named before. A new home needs no import
+    ");
     let moved = import(&home).assert_status("finished").json_line();
     assert_eq!([&moved["jobs"], &moved["slots"]], [1, 2]);
     assert_whole(&home);
@@ -56,7 +64,11 @@ fn a_file_ledger_moves_in_and_out_byte_for_byte() {
 
     fs::write(home.path("handoff.toml"), "").unwrap();
     let output = home.executor(&["run", IN_DOUBT]).assert_status("refused ledger_behind");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_behind]: ledger/.moved says that this ledger has moved to PostgreSQL. Nothing was sent
+
+    hint: name the database as `ledger` in handoff.toml. `executor ledger export` is the way back to files
+    ");
     fs::write(home.path("handoff.toml"), "ledger = 'copy'").unwrap();
     home.executor(&["run", IN_DOUBT]).assert_status("in_doubt");
 }
@@ -87,12 +99,20 @@ fn one_slot_that_cannot_move_keeps_them_all_where_they_were() {
     let lines = home.read(&file);
     home.write(&file, format!("garbled\n{lines}"));
     let output = import(&home).assert_status("failed ledger_damaged");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_damaged]: nothing was imported: ledger/digest/2026-01-12T070000Z.jsonl, line 1: the line does not match its checksum. Only this slot is stopped
+
+    hint: restore the file, or move it aside and take the run's own copy with `executor adopt digest/2026-01-12T070000Z`
+    ");
 
     home.write(&file, lines);
     home.replace_ledger(IN_DOUBT, "another host's story");
     let output = import(&home).assert_status("refused ledger_behind");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[ledger_behind]: nothing was imported: ledger/digest/2026-01-12T070000Z.jsonl and the database tell different stories of that slot
+
+    hint: move the file aside and import again, then run `executor adopt digest/2026-01-12T070000Z`
+    ");
     assert_eq!(home.ledger(PUBLISHED), "");
     assert_eq!(home.shell("diff -rx .lock original ledger").code, Some(0));
 }

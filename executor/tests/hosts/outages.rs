@@ -24,11 +24,21 @@ fn a_database_that_is_down_before_the_effect_defers_it() {
     let home = host(&database, &hook(&server));
     let url = database.url().replace(&Database::address(), closed.trim_start_matches("http://"));
     let output = run_by(&home, &url).assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: error connecting to server: Connection refused (os error 111)
+
+    hint: check that the database is up and can be reached, then run this again
+    ");
 
     let relay = Relay::start(&database, INTENT, RelayFault::StayDown);
     let output = run_by(&home, &relay.url).assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `hook` was not sent to `hook`: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: [CUT]. The record may have been stored anyway.
+      Nothing has been sent.
+
+    hint: check that the database is up and can be reached, then run this again
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert!(relay.has_injected_fault() && server.requests().is_empty());
     home.run().assert_status("published");
 }
@@ -41,7 +51,11 @@ fn a_database_that_never_answers_defers_the_run() {
     let url = database.url().replace(&Database::address(), &silent.local_addr().unwrap().to_string());
     let output = run_by(&host(&database, &hook(&server)), &format!("{url}&connect_timeout=1"))
         .assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: no answer in 1s
+
+    hint: check that the database is up and can be reached, then run this again
+    ");
 }
 
 #[test]
@@ -54,7 +68,12 @@ fn a_database_that_is_lost_after_the_effect_leaves_a_receipt_and_the_class_settl
         let home = host(&database, &(hook(&server) + class));
         let relay = Relay::start(&database, OUTCOME, RelayFault::StayDown);
         let output = run_by(&home, &relay.url).assert_status("in_doubt");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[in_doubt]: step `hook` is done, at https://example.org/posts/1, but that could not be recorded: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: [CUT]. The record may have been stored anyway.
+
+        hint: check that the database is up and can be reached, then run this again: `executor run digest/2027-01-04T070000Z`. If it is still in doubt:
+          executor resolve digest/2027-01-04T070000Z --step hook --done --url 'https://example.org/posts/1'
+        ");
         assert_eq!(output.json_line()["url"], URL);
 
         home.run().assert_status(status);
@@ -118,7 +137,12 @@ fn a_long_send_keeps_its_job_when_its_connection_is_lost() {
     cut_off_the_holder(&database);
 
     let output = second.run().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: an executor on [HOST] began to send a step of digest/2027-01-04T070000Z, and has not recorded its outcome. It may still be sending for [SECONDS] s, so this one sent nothing
+
+    hint: run this again after that. If that executor and its command have certainly stopped:
+      executor resolve digest/2027-01-04T070000Z --step ID --sender-is-gone (--done | --not-done)
+    ");
     assert!(second.executor(&["show", RUN]).stdout.contains("being sent now"));
     place.write("may-end", "");
     deploying.finish().assert_status("published");

@@ -50,12 +50,22 @@ fn a_host_that_wakes_before_its_intent_finds_that_the_slot_has_acted() {
     let second = second_host(&database, &first);
     let frozen = RunningExecutor::frozen_at(&first, BEFORE_THE_INTENT);
     let output = second.run().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: another executor is working on `digest`; this one sent nothing
+
+    hint: run this again when it has finished
+    ");
     cut_off_the_holder(&database);
     second.run().assert_status("published");
 
     let output = frozen.wake().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: step `hook` was not sent to `hook`: this executor's claim on `digest` has lapsed, and another may have had it since.
+      Nothing has been sent.
+
+    hint: run this again to see where it stands
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     first.run().assert_status("published");
     assert_eq!(server.requests().len(), 1);
 }
@@ -90,7 +100,11 @@ fn a_host_that_wakes_does_not_settle_a_send_that_another_is_still_making() {
     let sending = RunningExecutor::frozen_at(&second, "before send load #1");
 
     let output = frozen.wake().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: this executor's claim on `digest` has lapsed, and another may have had it since
+
+    hint: run this again to see where it stands
+    ");
     sending.wake().assert_status("published");
     first.run().assert_status("published");
     assert_eq!(place.read("effects"), "\n");
@@ -117,7 +131,13 @@ fn a_host_that_wakes_late_after_its_intent_does_not_send() {
     let frozen = RunningExecutor::frozen_at(&home, AFTER_THE_INTENT);
     thread::sleep(Duration::from_secs(5));
     let output = frozen.wake().assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[unavailable]: step `hook` was not sent to `hook`: 5s passed after its intent was made, which is too long to send on.
+      Nothing has been sent.
+
+    hint: the database or this host was held up
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert!(server.requests().is_empty());
     home.run().assert_status("published");
 }
@@ -149,7 +169,12 @@ fn only_the_same_home_or_a_persons_word_cuts_a_lease_short() {
     first.run().assert_status("in_doubt");
 
     let output = second.run().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: an executor on [HOST] began to send a step of digest/2027-01-04T070000Z, and has not recorded its outcome. It may still be sending for [SECONDS] s, so this one sent nothing
+
+    hint: run this again after that. If that executor and its command have certainly stopped:
+      executor resolve digest/2027-01-04T070000Z --step ID --sender-is-gone (--done | --not-done)
+    ");
     let resolve = ["resolve", RUN, "--step", "hook", "--not-done", "--sender-is-gone"];
     second.executor(&resolve[..5]).assert_status("deferred locked");
     second.executor(&resolve).assert_status("sealed");

@@ -90,7 +90,11 @@ fn check_refuses_a_pooler_that_shares_its_connections() {
         bouncer.fill_pool(idle);
         let output = check(&host(&database, &hook(&receiver())), &bouncer.url);
         let output = output.assert_exit_code(1);
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[unavailable]: digest: ledger: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: it is behind a pooler in transaction or statement mode, where a job's lock does not hold
+
+        hint: connect to PostgreSQL directly, or set `pool_mode = session` for this database or user
+        ");
     }
 }
 
@@ -138,7 +142,13 @@ fn the_lock_is_taken_again_when_the_pooler_hands_back_the_same_process() {
     second.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     second.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
     let output = frozen.wake().assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[locked]: step `hook` was not sent to `hook`: this executor's claim on `digest` has lapsed, and another may have had it since.
+      Nothing has been sent.
+
+    hint: run this again to see where it stands
+      to resume: executor run digest/2027-01-04T070000Z
+    ");
     assert_eq!(server.requests().len(), 1);
 }
 

@@ -5,7 +5,7 @@ use handoff_test_support::{CommandOutput, Database, RUN, TestHome, assert_snapsh
 use crate::{RunningExecutor, hook, host, receiver, second_host};
 
 fn reject(home: &TestHome, run: &str) -> CommandOutput {
-    home.executor(&["reject", run, "--reason", "The price is wrong."])
+    home.executor(&["reject", run, "--by", "editor", "--reason", "The price is wrong."])
 }
 
 #[test]
@@ -22,7 +22,14 @@ fn a_rejection_is_recorded_while_another_host_sends_another_run() {
     reject(&first, NEXT).assert_status("finished");
     sending.wake().assert_status("published");
     let output = second.executor(&["run", NEXT]).assert_status("refused rejected");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[rejected]: the run was rejected by editor ("The price is wrong.").
+      Nothing has been sent.
+
+    hint: a rejection lasts. To make a new run for review, run one of:
+      planner repair digest/2027-01-11T070000Z    # the model is given the reason
+      planner repair digest/2027-01-11T070000Z --from DIR    # your own correction
+    "#);
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -51,7 +58,10 @@ fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() 
     let sending = RunningExecutor::frozen_at(&second, "before send hook #1");
 
     let output = reject(&first, RUN).assert_status("deferred locked");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal [SEAL]. But the rejection is not in the ledger: another executor is working on `digest`; this one sent nothing.
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    ");
     sending.wake().assert_status("published");
 }
 
@@ -65,7 +75,10 @@ fn a_rejection_during_an_outage_is_deferred_and_can_be_given_again() {
     let second = second_host(&database, &first);
 
     let output = reject(&first, RUN).assert_status("deferred unavailable");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal [SEAL]. But the rejection is not in the ledger: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: error connecting to server: Connection refused (os error 111).
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    ");
     reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).assert_status("finished");
     second.run().assert_status("refused rejected");
 }

@@ -87,7 +87,13 @@ fn nothing_is_sent_on_an_intent_that_the_standby_lacks() {
             waking.join().unwrap()
         });
         let output = output.assert_status("deferred unavailable");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[unavailable]: step `hook` was not sent to `hook`: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: no answer in 2s, while waiting for its synchronous standby. The record may have been stored anyway.
+          Nothing has been sent.
+
+        hint: check the standbys in `synchronous_standby_names`, then run this again
+          to resume: executor run digest/2027-01-04T070000Z
+        ");
         assert_eq!(pair.sql("SELECT count(*) FROM handoff_records"), "1\n");
         assert!(server.requests().is_empty());
         pair.start_standby();
@@ -102,11 +108,22 @@ fn a_standby_that_is_down_defers_a_run_and_leaves_no_doubt_or_lock() {
     let server = receiver();
     let home = pair.host(&server);
     home.executor(&["ledger", "migrate"]).assert_status("finished");
-    assert_snapshot!(home.executor(&["check"]).stdout, @"");
+    assert_snapshot!(home.executor(&["check"]).stdout, @"
+    digest: runs: ok: runs/digest can be written
+    digest: ledger: ok: ledger/digest can be written; PostgreSQL at 127.0.0.1:[PORT] takes appends, and its tables have version 1; commits wait for a synchronous standby, whatever `synchronous_commit` says
+        not checked: that a standby has each commit before it takes over
+        not checked: who the server is: the connection has no TLS
+    digest: destination `hook` (webhook): ok: its address and secrets are well formed
+        not checked: that the receiver is up and accepts them, since any request might have an effect
+    ");
     pair.stop_standby();
     for _ in 0..2 {
         let output = home.run().assert_status("deferred unavailable");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[unavailable]: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: no answer in 2s, while waiting for its synchronous standby
+
+        hint: check the standbys in `synchronous_standby_names`, then run this again
+        ");
     }
     pair.start_standby();
     home.run().assert_status("published");

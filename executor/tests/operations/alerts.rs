@@ -81,8 +81,8 @@ fn runs_that_fail_alike_are_one_cause() {
       Nothing has been sent.
 
     Next: fix what the receiver refused, then run one of:
-      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
-      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+      planner repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
+      planner repair digest/2027-01-04T070000Z --keep    # to try the same content again
     ");
 }
 
@@ -106,7 +106,7 @@ fn a_doubt_recovers_when_a_person_settles_it() {
     home.both_ticks_at("4 08:00").assert_statuses(&["published"], 0);
     assert_eq!(ops.headlines(), ["a step is in doubt"]);
     assert_snapshot!(ops.field("body")[0], @"
-    digest/2027-01-04T070000Z: in_doubt: step `out` may have reached `out` at 2027-01-04T07:00:00Z: `./effect` exited with code 1. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    digest/2027-01-04T070000Z: in_doubt: step `out` may have reached `out` at [TIME]: `./effect` exited with code 1. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     Next: check whether `./effect` did its work (its HANDOFF_KEY was 3c1375bfe735676ecf2fd137f56d4c91bf02bfc452fe607be01eed8f0de01097), then run one of:
       executor resolve digest/2027-01-04T070000Z --step out --done
@@ -133,7 +133,7 @@ fn a_waiting_run_is_told_with_its_page_and_again_before_it_expires() {
         ["a run is waiting for review", "a run is still waiting, and expires soon", "a run was refused"]
     );
     assert_snapshot!(ops.field("body")[0], @"
-    digest/2027-01-04T070000Z: waiting: the job asks for review, and the run expires at 2027-01-08T07:00:00Z.
+    digest/2027-01-04T070000Z: waiting: the job asks for review, and the run expires at [TIME].
       Nothing has been sent.
 
     Next: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
@@ -233,30 +233,30 @@ fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
     let home = scripted_home(&["schedule = \"@hourly\"", EFFECT, &ops.keys()]);
     let output = home.both_ticks_at("4 07:00").assert_statuses(&["waiting"], 1);
     assert_snapshot!(output.stderr, @"
-    waiting: the job asks for review, and the run expires at 2027-01-11T07:00:00Z.
+    waiting: the job asks for review, and the run expires at [TIME].
       Nothing has been sent.
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
       executor reject digest/2027-01-04T070000Z --reason TEXT
-    error[rate_limited]: a notice about `digest` did not reach `ops`: it answered 429 Too Many Requests
+    error[rate_limited]: an alert about `digest` did not reach `ops`: it answered 429 Too Many Requests
 
-    hint: wait
+    hint: wait, then try again
     ");
     assert_snapshot!(home.executor(&["status", "--now", &timestamp("4 07:00")]).stdout, @"
     JOB     STATE    LAST RUN            RESULT   NEXT SLOT             TOKENS
     digest  failing  2027-01-04T070000Z  waiting  2027-01-04T08:00:00Z  0
 
     digest/2027-01-04T070000Z: a run is waiting for review
-      the job asks for review, and the run expires at 2027-01-11T07:00:00Z.
+      the job asks for review, and the run expires at [TIME].
         Nothing has been sent.
       hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
         executor approve digest/2027-01-04T070000Z
         executor reject digest/2027-01-04T070000Z --reason TEXT
 
     digest: nobody is being told
-      a notice about `digest` did not reach `ops`: it answered 429 Too Many Requests
-      hint: wait
+      an alert about `digest` did not reach `ops`: it answered 429 Too Many Requests
+      hint: wait, then try again
     ");
     for time in ["4 07:01", "4 07:02", "4 07:30"] {
         home.both_ticks_at(time).assert_silent();

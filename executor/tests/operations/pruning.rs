@@ -29,7 +29,11 @@ fn pruning_removes_old_finished_runs_and_failed_attempts_and_reopens_no_slot() {
     for time in ["4 07:00", "4 08:00"] {
         let output =
             home.planner(&["plan", "digest", "--slot", &timestamp(time)]).assert_status("refused stale");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr.replace(&timestamp(time), "[SLOT]"), @"
+        error[stale]: the slot [SLOT] has had its run, which was pruned
+
+        hint: a slot is served once; plan a new one
+        ");
         home.planner_tick_at(time).assert_silent();
     }
     assert_eq!(home.lines_of("sent").len(), 1);

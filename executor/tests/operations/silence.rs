@@ -328,7 +328,7 @@ fn a_doubt_is_not_looked_for_where_the_job_points_now() {
     fixture.lose_replies("/hook");
     let output = fixture.both_ticks_at_minute(0);
     assert_snapshot!(output.stderr, @"
-    error[in_doubt]: step `send` may have reached `hook` at 2026-01-05T08:00:00Z: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    error[in_doubt]: step `send` may have reached `hook` at [TIME]: connection closed before message completed. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     hint: look for the key 1331631cdd3e0cf9eb9f0caa9254538f30733519fb8978a8936b45e01ea937b3 at http://127.0.0.1:[PORT]/hook, then run one of:
       executor resolve digest/2026-01-05T080000Z --step send --done

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use handoff_test_support::{
-    RUN, Reply, Server, assert_snapshot, closed_port_url,
+    MessageTable, RUN, Reply, Server, assert_snapshot, closed_port_url,
     scheduled::{
         EFFECT, HANG, HOURLY, JOB, MANUAL, MODEL, run_id_at, scripted_home, timestamp, webhook_destination,
     },
@@ -102,6 +102,7 @@ fn a_tampered_run_is_told_once_and_sent_when_it_is_restored() {
 
 #[test]
 fn both_binaries_obey_a_pause() {
+    let mut messages = MessageTable::default();
     for pause in [&["digest"][..], &[]] {
         let home = scripted_home(&[HOURLY, EFFECT, "catch_up = \"all\""]);
         home.planner_tick_at("4 07:00");
@@ -109,15 +110,16 @@ fn both_binaries_obey_a_pause() {
         home.planner_tick_at("4 08:00").assert_silent();
         home.executor_tick_at("4 08:30").assert_silent();
         let output = home.run().assert_status("deferred paused");
-        assert_snapshot!(output.stderr, @"");
+        messages.add(format!("executor, after pause {pause:?}"), &output);
         let output = home.planner(&["plan", "digest"]).assert_status("deferred paused");
-        assert_snapshot!(output.stderr, @"");
+        messages.add(format!("planner, after pause {pause:?}"), &output);
         assert_eq!(home.lines_of("sent").len(), 0);
 
         home.executor(&[&["unpause"], pause].concat()).assert_status("finished");
         home.executor_tick_at("4 08:31").assert_statuses(&["published"], 0);
         home.both_ticks_at("4 08:32").assert_statuses(&["published"], 0);
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
@@ -129,7 +131,7 @@ fn a_pause_stops_a_run_between_its_steps() {
     let output = home.run().assert_status("deferred paused");
     assert_snapshot!(output.stderr, @r#"
     first: sent to `first`
-    error[paused]: every job was paused by an operator at 2026-12-29T15:36:27Z: "Stop".
+    error[paused]: every job was paused by an operator at [TIME]: "Stop".
       Done: `first`. Not started: `out`.
 
     hint: to go on, run `executor unpause`

@@ -177,7 +177,7 @@ fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
     assert!(page.contains("can still send the run") && !page.contains("a rejection lasts"), "{page}");
     let output = crate::reject(&home, "No.");
     assert_snapshot!(output.stderr, @"
-    Rejected seal c0570a3662b4. But the rejection is not in the ledger: the ledger's database: no secret in the file not-for-reviewers: No such file or directory (os error 2).
+    Rejected seal [SEAL]. But the rejection is not in the ledger: the ledger's database: no secret in the file not-for-reviewers: No such file or directory (os error 2).
     It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
     ");
 }

@@ -49,7 +49,14 @@ fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
     assert_shows(&home, RUN, &["approved and not yet sent"]);
     as_the_docs_say(&home, r#""verdict":"reject""#, "KEY=legal");
     let output = home.run().assert_status("refused rejected");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[rejected]: the run was rejected by legal@example.org ("Too long.").
+      Nothing has been sent.
+
+    hint: a rejection lasts. To make a new run for review, run one of:
+      planner repair digest/2027-01-04T070000Z    # the model is given the reason
+      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
+    "#);
 }
 
 #[test]
@@ -58,15 +65,32 @@ fn a_verdict_that_would_not_count_is_not_written() {
     let home = home_with_approvers("");
     new_key(&home, "stranger", "ed25519");
     let output = home.executor(&["approve", RUN]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: the job asks for a signature, and no SSH agent holds a key that it allows
+
+    hint: name a key with --key FILE: a private key, or the .pub of one that the agent holds
+    ");
     let output = home.executor(&["reject", RUN, "--reason", "No."]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: the job asks for a signature, and no SSH agent holds a key that it allows
+
+    hint: name a key with --key FILE: a private key, or the .pub of one that the agent holds
+    ");
     let output = home.executor(&["approve", RUN, "--key", "stranger"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: this verdict would count for nothing: its key, [FINGERPRINT], is not in allowed_signers
+
+    hint: sign with a key that the job's `approvers` file allows: --key FILE
+    ");
     let output = home.executor(&["approve", RUN, "--key", "absent"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
-    let output = home.executor(&["approve", RUN, "--key", JOB]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    error[usage]: could not sign with "absent": No such file or directory (os error 2)
+
+    hint: name a key with --key FILE: a private key, or the .pub of one that the agent holds
+    "#);
+    home.executor(&["approve", RUN, "--key", JOB])
+        .assert_status("error usage")
+        .assert_stderr_contains("ssh-keygen refused");
     assert!(!home.path(RUN).join("approvals").exists());
 }
 
@@ -114,7 +138,7 @@ fn two_approvals_need_two_people() {
     home.write("allowed_signers", home.read("allowed_signers") + &more);
     assert_success(home.shell(&format!("cp {} {RUN}/approvals/again.sig", sign(&home, "editor"))));
     let output = assert_success(home.executor(&["approve", RUN, "--key", "spare"]));
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"Approved seal [SEAL]. It has 1 of 2 approvals, and waits for another person.");
     assert_shows(&home, RUN, &["waiting for approval (1 of 2)", "this person counts once"]);
     home.run().assert_status("waiting");
     sign(&home, "legal");
@@ -129,19 +153,43 @@ fn the_stricter_version_of_the_job_binds() {
     home.executor(&["approve", RUN]).assert_status("error usage");
     sign(&home, "editor");
     let output = home.run().assert_status("waiting");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    waiting: the job asks for review (approvals: 1 of 2), and the run expires at [TIME].
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    ");
 
     home.write("newer", format!("editor@example.org {}", home.read("editor.pub")));
     sign(&home, "legal");
     home.edit(JOB, "prompt =", "approvers = \"newer\"\nprompt =");
     let output = home.run().assert_status("waiting");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    waiting: the job asks for review (approvals: 1 of 2), and the run expires at [TIME].
+      "approve-legal@example.org-[HASH].sig" counts for nothing: its key, [FINGERPRINT], is not in newer.
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    "#);
 
     let home = waiting_home("");
     approve(&home, RUN);
     home.edit(JOB, "prompt =", &format!("{APPROVERS}\nprompt ="));
     let output = home.run().assert_status("waiting");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @r#"
+    waiting: the job asks for review, and the run expires at [TIME].
+      allowed_signers: No such file or directory (os error 2).
+      "approve-editor-1553cc62ff24.json" counts for nothing: it is not signed, and the job names `approvers`.
+      Nothing has been sent.
+
+    hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
+      executor approve digest/2027-01-04T070000Z
+      executor reject digest/2027-01-04T070000Z --reason TEXT
+    "#);
 }
 
 #[test]
@@ -152,7 +200,12 @@ fn a_resealed_folder_cannot_bring_its_own_keys() {
     home.edit(&format!("{RUN}/job.toml"), "prompt =", "approvers = \"runs/keys\"\nprompt =");
     home.reseal(RUN);
     let output = home.executor(&["approve", RUN, "--key", "stranger"]).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: this verdict would count for nothing: its key, [FINGERPRINT], is not in runs/keys
+      runs/keys: only the sealed job names it, and it is not one of the operator's files in the home
+
+    hint: sign with a key that the job's `approvers` file allows: --key FILE
+    ");
 }
 
 #[test]
@@ -163,7 +216,11 @@ fn the_agent_signs_with_the_key_that_is_on_the_list() {
     let with_agent = |script: &str| home.shell(&format!("ssh-agent sh -c '{script}'"));
     let output =
         with_agent(&format!("ssh-add -q editor legal; executor approve {RUN}")).assert_status("error usage");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[usage]: the job asks for a signature, and the SSH agent holds 2 keys that may be meant
+
+    hint: name a key with --key FILE: a private key, or the .pub of one that the agent holds
+    ");
     assert_success(with_agent(&format!("ssh-add -q stranger editor; rm editor; executor approve {RUN}")));
     with_agent(&format!("ssh-add -q legal; rm legal; executor approve {RUN} --key legal.pub"))
         .assert_status("sealed");

@@ -62,9 +62,18 @@ fn options_and_patterns_are_read_as_openssh_reads_them() {
     home.write("allowed_signers", format!("\u{feff}editor@example.org {key}\r\nnonsense\r\n"));
     assert_shows(&home, RUN, &["Approved by editor@example.org", "allowed_signers, line 2: expected a name"]);
     let output = home.executor(&["check"]).assert_exit_code(2);
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    error[bad_job]: digest: approvers: allowed_signers, line 2: expected a name, any options, and a public key as it stands in a .pub file
+
+    hint: docs/review.md shows how to write the list
+    ");
     home.edit("allowed_signers", "nonsense", "");
-    assert_snapshot!(assert_success(home.executor(&["check"])).stdout, @"");
+    assert_snapshot!(assert_success(home.executor(&["check"])).stdout, @"
+    digest: runs: ok: runs/digest can be written
+    digest: ledger: ok: ledger/digest can be written
+    digest: approvers: ok: allowed_signers can be read
+    digest: destination `site` (directory): ok: public can be written
+    ");
 }
 
 #[test]

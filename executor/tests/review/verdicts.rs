@@ -38,7 +38,7 @@ fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
     let home = waiting_home("");
     let output = home.run().assert_status("waiting");
     assert_snapshot!(output.stderr, @"
-    waiting: the job asks for review, and the run expires at 2027-01-05T15:36:40Z.
+    waiting: the job asks for review, and the run expires at [TIME].
       Nothing has been sent.
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
@@ -72,7 +72,7 @@ fn an_approval_does_not_outlive_the_bytes_that_it_names() {
     home.reseal(RUN);
     let output = home.executor(&["approve", RUN, "--seal", &read]).assert_status("refused tampered");
     assert_snapshot!(output.stderr, @"
-    error[tampered]: this is not the run that you read: its seal is 7c7dec9e9f525c93c8889ad022a4736d9ad4aa700f1c01f064483b8de49394b2. No verdict was recorded
+    error[tampered]: this is not the run that you read: its seal is [SEAL]. No verdict was recorded
 
     hint: read it again: `executor show digest/2027-01-04T070000Z`
     ");
@@ -80,8 +80,8 @@ fn an_approval_does_not_outlive_the_bytes_that_it_names() {
     assert_success(home.shell(&format!("mv -T kept {RUN}/approvals")));
     let output = home.run().assert_status("waiting");
     assert_snapshot!(output.stderr, @r#"
-    waiting: the job asks for review, and the run expires at 2027-01-05T15:36:41Z.
-      "approve-editor-1553cc62ff24.json" counts for nothing: it is for other bytes, with seal 9aecf3cca0da.
+    waiting: the job asks for review, and the run expires at [TIME].
+      "approve-editor-1553cc62ff24.json" counts for nothing: it is for other bytes, with seal [SEAL].
       Nothing has been sent.
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
@@ -123,8 +123,8 @@ fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
       Nothing has been sent.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
-      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+      planner repair digest/2027-01-04T070000Z    # the model is given the reason
+      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
     "#);
     home.executor(&["run", "copy"]).assert_status("refused rejected");
     assert_eq!(home.names("public"), [""; 0]);
@@ -180,7 +180,7 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
     home.run().assert_status("deferred condition");
     let output = reject(&home, "Stop.");
     assert_snapshot!(output.stderr, @"
-    Rejected seal b2aecdc3b493. Done: `first`. Not started: `post`.
+    Rejected seal [SEAL]. Done: `first`. Not started: `post`.
     To have it written again: planner repair digest/2027-01-04T070000Z
     ");
     home.write("ready", "");
@@ -190,8 +190,8 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
       Done: `first`. Not started: `post`.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
-      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+      planner repair digest/2027-01-04T070000Z    # the model is given the reason
+      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
     "#);
     assert_shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
 
@@ -212,8 +212,8 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
       Done: `first`. Not started: `post`.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    (the model is given the reason)
-      planner repair digest/2027-01-04T070000Z --from DIR    (your own correction)
+      planner repair digest/2027-01-04T070000Z    # the model is given the reason
+      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
     "#);
     assert!(
         home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
@@ -250,7 +250,7 @@ fn a_rejection_never_hides_a_doubt() {
     home.run().assert_status("in_doubt");
     let output = reject(&home, "Stop.");
     assert_snapshot!(output.stderr, @"
-    Rejected seal b812e232436a. But step `hook` may have reached `hook` at 2026-12-29T15:36:37Z: it answered 500 Internal Server Error. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    Rejected seal [SEAL]. But step `hook` may have reached `hook` at [TIME]: it answered 500 Internal Server Error. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
     To see what to do: executor show digest/2027-01-04T070000Z
     ");
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));
@@ -268,8 +268,8 @@ fn a_copy_is_reviewed_with_no_home_and_its_verdict_is_sent_back() {
         "copy",
         &["waiting for approval", "will publish", "Not checked:", "against the job", "the ledger"],
     );
-    let output = approve(&laptop, "copy");
-    assert_snapshot!(output.stderr, @"Approved seal 11a8f224f19e. Its job is out of sight. If this is a copy, send copy/approvals/approve-root-4813494d137e.json back into digest/2027-01-04T070000Z/approvals/.");
+    let output = assert_success(laptop.executor(&["approve", "copy", "--by", "editor"]));
+    assert_snapshot!(output.stderr, @"Approved seal [SEAL]. Its job file cannot be read here. If this is a copy, send copy/approvals/approve-editor-1553cc62ff24.json back into digest/2027-01-04T070000Z/approvals/.");
     let file = output.json_line()["file"].clone();
     assert_eq!(laptop.names("."), ["copy"]);
 
@@ -324,7 +324,10 @@ fn a_reviewer_needs_only_the_runs_group() {
     as_user(4243, &format!("approve {RUN}")).assert_status("sealed");
     assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
     let output = as_user(4244, &format!("reject {RUN} --reason No"));
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal 99298194de1d. The next executor to see it makes it last.
+    To have it written again: planner repair digest/2027-01-04T070000Z
+    ");
     home.run().assert_status("refused rejected");
 }
 
@@ -334,6 +337,9 @@ fn root_leaves_no_file_of_its_own_in_the_executors_ledger() {
     let home = waiting_home("");
     assert_success(home.shell("mkdir ledger; chown 4243 ledger"));
     let output = reject(&home, "No.");
-    assert_snapshot!(output.stderr, @"");
+    assert_snapshot!(output.stderr, @"
+    Rejected seal 99298194de1d. The next executor to see it makes it last.
+    To have it written again: planner repair digest/2027-01-04T070000Z
+    ");
     assert_eq!(home.shell("ls -A ledger").stdout, "");
 }

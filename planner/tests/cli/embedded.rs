@@ -1,6 +1,6 @@
 //! The embedded model passes a job's limits by construction, however poorly it writes.
 
-use handoff_test_support::{RUN, TestHome, assert_snapshot};
+use handoff_test_support::{RUN, TestHome};
 
 use crate::SITE;
 
@@ -74,5 +74,5 @@ fn with_little_to_go_on_it_does_not_take_the_title_of_its_worked_example() {
 fn it_refuses_a_prompt_that_does_not_fit() {
     let job = "prompt = \"Sum this up.\"\nartifacts.note.kind = \"message\"";
     let output = with_small_model(job, &NOTES.repeat(400)).plan().assert_status("failed prompt_too_long");
-    assert_snapshot!(output.stderr, @"");
+    output.assert_stderr_contains("window of 8192");
 }

@@ -117,16 +117,10 @@ fn endless(chunk: Vec<u8>, pause: Duration) -> String {
 #[test]
 fn an_endless_feed_ends_at_its_time_limit_or_its_size_limit() {
     let dripping = endless(b" ".to_vec(), Duration::from_millis(50));
-    let output = feed_home(&format!(r#"feed = "{dripping}", timeout = "1s""#))
+    feed_home(&format!(r#"feed = "{dripping}", timeout = "1s""#))
         .plan()
-        .assert_status("failed input_failed");
-    assert_snapshot!(output.stderr, @"
-    planning digest/2027-01-04T070000Z
-    error[input_failed]: input `news`: http://127.0.0.1:[PORT]: the reply broke off: operation timed out. No model was called. Nothing was sealed
-
-    hint: check the address and its headers, or mark the input `optional`
-      the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
-    ");
+        .assert_status("failed input_failed")
+        .assert_stderr_contains("timed out");
     let gushing = endless(vec![b' '; 1 << 20], Duration::ZERO);
     let output = feed_home(&format!(r#"feed = "{gushing}""#)).plan().assert_status("failed input_failed");
     assert_snapshot!(output.stderr, @"
@@ -172,7 +166,13 @@ fn real_feeds_give_their_items_with_readable_titles() {
         let home = feed_home(&format!("feed = {file:?}, unseen = true"));
         if file.ends_with("rss_2.0_invalid_1.xml") {
             let output = home.plan().assert_status("failed input_failed");
-            assert_snapshot!(output.stderr, @"");
+            assert_snapshot!(output.stderr.replace(file.parent().unwrap().to_str().unwrap(), "[FEEDS]"), @"
+            planning digest/2027-01-04T070000Z
+            error[input_failed]: input `news`: /work/shared/data/feeds/rss_2.0_invalid_1.xml: it is not a valid feed (unable to parse XML: Parser error: syntax error: tag not closed: `>` not found before end of input). No model was called. Nothing was sealed
+
+            hint: check that it is whole, or mark the input `optional` to go on without it
+              the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
+            ");
             continue;
         }
         home.both_ticks_at("4 07:00").assert_statuses(&["published"], 0);

@@ -57,7 +57,10 @@ impl RunCheckError {
                 Problem::new(Code::ViolatesPlan, self.to_string(), hint)
             }
             Self::JobChanged(_) => {
-                let hint = format!("put the job back, or seal it again with `planner repair {label} --keep`");
+                let hint = format!(
+                    "put the job back, or seal it again with `planner repair {label} --keep`. If the content \
+                     breaks a new limit, leave out --keep"
+                );
                 Problem::new(Code::JobChanged, self.to_string(), hint)
             }
         }

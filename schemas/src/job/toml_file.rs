@@ -12,7 +12,7 @@ use toml::{
 use super::{FILE_BYTES_MAX, lint::LintError};
 use crate::{Code, Problem, text};
 
-const REFERENCE: &str = "docs/reference/job-keys.md lists every key";
+const REFERENCE: &str = "see \"Job keys\" in the manual, docs/reference/job-keys.md";
 
 pub(super) struct TomlFile<'a> {
     path: &'a str,
@@ -159,11 +159,14 @@ fn explain(message: &str) -> (String, String) {
         let expected = match expected {
             "u32" => "a whole number from 0 to 4294967295",
             "f64" => "a number",
-            "a sequence" => "a list",
+            "a sequence" => "a list: [a, b] for values, or [[name]] for tables",
             "a map" => "a table",
             other => other,
         };
         (format!("expected {expected}"), REFERENCE.into())
+    } else if message == "wanted string or table" {
+        // What `toml` says of an enum.
+        ("expected a word in quotes".into(), REFERENCE.into())
     } else {
         (message.into(), REFERENCE.into())
     }

@@ -7,8 +7,27 @@ use insta::Settings;
 use crate::CommandOutput;
 
 /// Each pattern and its placeholder, applied in order.
-const FILTERS: &[(&str, &str)] =
-    &[(r#"(/[^\s/`'"]+)*/\.tmp[A-Za-z0-9]{6}"#, "[HOME]"), (r"127\.0\.0\.1:\d+", "127.0.0.1:[PORT]")];
+const FILTERS: &[(&str, &str)] = &[
+    (r#"(/[^\s/`'"]+)*/\.tmp[A-Za-z0-9]{6}"#, "[HOME]"),
+    (r"(127\.0\.0\.1|localhost|db\.example\.org):\d+", "$1:[PORT]"),
+    (r"as process \d+", "as process [PID]"),
+    // Times that come from the real clock in some tests. A slot's time is left as it is.
+    (r"(may have reached \S+ at|no retry before|paused by .+ at|run expires at) [\dT:-]+Z", "$1 [TIME]"),
+    // A seal covers the time of planning.
+    (r"(seal|seal is) [0-9a-f]{12,64}", "$1 [SEAL]"),
+    // A stand-in's mark, SSH keys and a test's schema are random.
+    (r"\bzz[a-z]{10}\b", "[MARK]"),
+    (r"SHA256:[A-Za-z0-9+/]{43}", "[FINGERPRINT]"),
+    (r"-[0-9a-f]{12}\.sig", "-[HASH].sig"),
+    (r"schema test_\d+_\d+", "schema [SCHEMA]"),
+    (r"an executor on \S+", "an executor on [HOST]"),
+    (r"be sending for \d+ s", "be sending for [SECONDS] s"),
+    // How a cut connection to PostgreSQL shows depends on which side notices first.
+    (
+        r"(PostgreSQL at \S+) (connection closed|error communicating with the server: .*?\(os error \d+\))",
+        "$1 [CUT]",
+    ),
+];
 
 /// [`insta::assert_snapshot!`] with the filters. It may be in a loop, if every pass gives the same text.
 #[macro_export]

@@ -56,11 +56,18 @@ pub fn resolve(
             (Resolution::Done { url }, _) => (true, url),
             (Resolution::NotDone, StepState::MaybeSent { .. } | StepState::Failed) => (false, None),
         };
+        let was_never_tried = record.attempts == 0 && !record.is_done();
         // A step that was done by hand has no intent to name its items.
         if !slot.state().has_acted() {
             slot.set_pending_items(context.plan().items());
         }
         slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())?;
+        if was_never_tried {
+            tracing::warn!(
+                "warning: the ledger has no attempt to send step `{step}`. It is now recorded as done by hand, \
+                 and will never be sent"
+            );
+        }
         Ok(())
     })
 }

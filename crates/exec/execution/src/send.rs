@@ -69,7 +69,7 @@ impl<'a> StepSender<'a> {
         while goes_on(slot.state().step(id)) {
             let record = slot.state().step(id);
             let action = self.step.next_action(record, facts, self.world.now());
-            tracing::debug!("{id}: {action:?}, as its destination is {:?}", self.step.strategy());
+            tracing::debug!(?action, strategy = ?self.step.strategy(), "{id}: deciding what to do next");
             match action {
                 StepAction::Nothing => break,
                 StepAction::Send => {

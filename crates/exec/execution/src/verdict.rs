@@ -42,8 +42,8 @@ pub fn record_verdict(
     request: &VerdictRequest<'_>,
 ) -> Result<RecordedVerdict, Problem> {
     if request.verdict == Verdict::Approve && !request.reason.trim().is_empty() {
-        let message = "an approval takes no reason, and this one says what is wrong. Reject the run, or clear the reason";
-        return Err(Problem::new(Code::Usage, message, "give the verdict again"));
+        let message = "an approval takes no reason, and one was given";
+        return Err(Problem::new(Code::Usage, message, "clear the reason to approve the run, or reject it"));
     }
     let target = ReviewTarget::open(world, folder)?;
     let run = target.run();
@@ -70,7 +70,7 @@ pub fn record_verdict(
         (None, _) => {
             let label = run.plan().label();
             let outcome = format!(
-                "Its job is out of sight. If this is a copy, send {} back into {label}/approvals/.",
+                "Its job file cannot be read here. If this is a copy, send {} back into {label}/approvals/.",
                 file.display()
             );
             (finished, outcome)

@@ -1,7 +1,7 @@
 //! The ledger: the one authority on what was done.
 //!
 //! It is found from a job and a slot, never from a run's folder, so a copy or a repair reads the same
-//! records. It is kept in files or in PostgreSQL, behind two operations: read a slot, and append after
+//! records. It is kept in files or in PostgreSQL, and its only write is an append after
 //! the lines that were read. Only the holder of a job's claim appends, and an append returns once it is durable.
 //!
 //! [`Ledger`] reads. [`Ledger::lock`] gives a [`LockedSlot`], which appends, and which gives the [`DurableIntent`]

@@ -75,7 +75,7 @@ impl<'a> Notifier<'a> {
         outbox.tries = if unsent.is_some() { outbox.tries.saturating_add(1) } else { 0 };
         let later: DateTime<Utc> = self.world.now() + back_off(outbox.tries);
         outbox.retry_at = unsent.as_ref().and(asked_for.max(Some(later)));
-        let subject = format!("a notice about `{}` did not reach `{}`", self.name, self.to);
+        let subject = format!("an alert about `{}` did not reach `{}`", self.name, self.to);
         outbox.undelivered = unsent.map(|problem| problem.about(subject));
     }
 

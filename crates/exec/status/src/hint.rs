@@ -105,7 +105,7 @@ impl fmt::Display for Hint {
             HintPart::Mention(command) => write!(f, "`{command}`"),
             HintPart::Command(command) => write!(f, "{command}"),
             HintPart::Choice(command, None) => write!(f, "\n  {command}"),
-            HintPart::Choice(command, Some(outcome)) => write!(f, "\n  {command}    ({outcome})"),
+            HintPart::Choice(command, Some(outcome)) => write!(f, "\n  {command}    # {outcome}"),
         })
     }
 }

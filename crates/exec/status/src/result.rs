@@ -1,6 +1,6 @@
 //! Turns the ledger's records into a run's result, as `publish-result.json` holds it.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use chrono::SubsecRound;
 use handoff_protocol::{EffectId, SlotState};
@@ -106,9 +106,14 @@ pub fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
     if !slot.has_acted() {
         return "Nothing has been sent.".into();
     }
-    let done = slot.steps().filter(|(_, record)| record.is_done()).map(|(id, _)| &**id);
     let unstarted =
         steps.iter().filter(|step| step.status == StepStatus::NotStarted).map(|step| step.step.as_str());
-    let summary = some_of("Done", done.collect()) + &some_of("Not started", unstarted.collect());
+    // A step that a repair sent with other content is done in the slot, and not started in this run.
+    let (by_others, unstarted): (Vec<_>, Vec<_>) = unstarted.partition(|&step| slot.step(step).is_done());
+    let not_ours: HashSet<_> = by_others.iter().collect();
+    let done = slot.steps().filter(|(_, record)| record.is_done()).map(|(id, _)| &**id);
+    let summary = some_of("Done", done.filter(|id| !not_ours.contains(id)).collect())
+        + &some_of("Done by another run of this slot", by_others)
+        + &some_of("Not started", unstarted);
     summary.trim_start().to_owned()
 }

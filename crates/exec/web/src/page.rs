@@ -102,7 +102,7 @@ pub(crate) fn hint(hint: &Hint) -> Safe<String> {
         HintPart::Mention(command) | HintPart::Command(command) => code(command),
         HintPart::Choice(command, None) => format!("\n  {}", code(command)),
         HintPart::Choice(command, Some(outcome)) => {
-            format!("\n  {}    ({})", code(command), escaped(outcome))
+            format!("\n  {}    # {}", code(command), escaped(outcome))
         }
     };
     Safe(hint.parts().iter().map(part).collect())
@@ -131,7 +131,7 @@ mod tests {
             .choice_for(NextCommand::Run(run()), "sends");
         assert_eq!(
             hint(&value).0,
-            "see &#60;b&#62; in <code>executor show &#60;a&#62;/b</code>\n  <code>executor run &#60;a&#62;/b</code>    (sends)"
+            "see &#60;b&#62; in <code>executor show &#60;a&#62;/b</code>\n  <code>executor run &#60;a&#62;/b</code>    # sends"
         );
     }
 

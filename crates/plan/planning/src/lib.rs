@@ -22,6 +22,7 @@ mod reply;
 mod slots;
 mod tick;
 
+pub use author::lacks_prompt;
 pub use first_run::{plan, seal};
 pub use repair::{Repair, repair};
 pub use tick::{due, tick};

@@ -3,7 +3,7 @@
 use std::fs;
 
 use chrono::{DateTime, Utc};
-use handoffhome::HomePaths;
+use handoff_home::HomePaths;
 use handoff_schemas::{
     Code, Digest,
     decision::{Action, Decision},

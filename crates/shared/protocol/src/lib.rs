@@ -5,17 +5,19 @@
 //! these same functions. [`run_state`] builds on them to say where a run stands, for every reader.
 
 mod admit;
-mod decide;
 mod delivery;
 mod effect_id;
 mod items;
 mod run_state;
-mod state;
+mod send_or_retry;
+mod slot_state;
 
 pub use admit::{Admission, RunFacts, admit};
-pub use decide::{Attempted, Finding, RETRY_WAIT_MAX, RecoveryStrategy, StepAction, StepFacts, decide};
 pub use delivery::{Delivery, Envelope, SendPreview};
 pub use effect_id::EffectId;
 pub use items::acted_items;
 pub use run_state::{Evidence, RunState, is_current, may_repeat_unasked, run_state};
-pub use state::{Doubt, EffectRecord, SlotState, StepState};
+pub use send_or_retry::{
+    Attempted, Finding, RETRY_WAIT_MAX, RecoveryStrategy, StepAction, StepFacts, decide,
+};
+pub use slot_state::{Doubt, EffectRecord, SlotState, StepState};

@@ -53,7 +53,13 @@ impl<'a> WorkerPool<'a> {
         let is_resting = |job: &str, state: &str| {
             self.started.get(job).is_some_and(|(then, at)| then == state && at.elapsed() < REST)
         };
-        let with_work = idle.filter_map(|job| due(&job).map(|state| (job, state)));
+        let with_work = idle.filter_map(|job| {
+            let Some(state) = due(&job) else {
+                tracing::debug!("{job}: nothing is due");
+                return None;
+            };
+            Some((job, state))
+        });
         self.queue = with_work.filter(|(job, state)| !is_resting(job, state)).collect();
     }
 

@@ -70,7 +70,9 @@ fn nothing_of_a_case_reaches_the_model_that_learns_even_in_retries() {
             home_with_replies(&[&program("name"), &program("text(number(name))"), &program("upper(name)")]);
         home.shell(edit);
         let output = home.shell(LEARN).assert_status("invalid not_admitted");
-        assert_snapshot!(output.stderr, @"");
+        // The rest quotes the cases, which differ.
+        let refusal = output.stderr.lines().find(|line| line.starts_with("error")).unwrap();
+        assert_snapshot!(refusal.split("; the last time").next().unwrap(), @"error[not_admitted]: model m (openai): its reply was refused 3 times");
         assert!(!home.path(SKILL).exists());
         sent(&server)
     };

@@ -104,7 +104,11 @@ fn a_permission_that_cannot_be_set_is_an_error_each_time_and_nothing_is_sent() {
         let output = home
             .shell("setpriv --bounding-set -chown executor run runs/digest/*Z")
             .assert_status("deferred unavailable");
-        assert_snapshot!(output.stderr, @"");
+        assert_snapshot!(output.stderr, @"
+        error[unavailable]: ledger/digest: `digest` could not be given the owner 60002, to match its folder: Operation not permitted (os error 1); run this as that user, and not as root
+
+        hint: check the ledger's permissions and the disk's free space, then run this again
+        ");
     }
     assert!(home.lines_of("sent").is_empty());
     home.shell("executor run runs/digest/*Z").assert_status("published");

@@ -37,7 +37,8 @@ pub struct Receiver {
 
 impl Receiver {
     fn new(url: String, gate: Arc<Gate>, running: impl Any) -> Self {
-        let mark = std::iter::repeat_with(fastrand::lowercase).take(12).collect();
+        // The prefix lets a snapshot tell it from a word.
+        let mark = "zz".chars().chain(std::iter::repeat_with(fastrand::lowercase).take(10)).collect();
         let (settings, token, step) = Default::default();
         let (effects, filler) = (Box::new(Vec::new), Box::new(|| ()));
         Self { url, settings, token, step, mark, gate, effects, filler, _running: Box::new(running) }

@@ -118,7 +118,8 @@ fn every_example_is_written_as_it_is_in_the_repository() {
     for name in names {
         assert!(listed.stderr.contains(name), "{listed:?}");
         let output = homes.planner(&["init", "--example", name, "--home", name]).assert_exit_code(0);
-        messages.add(name, &output);
+        // The files are compared below.
+        messages.add_text(name, output.stderr.lines().last().unwrap());
     }
     assert_snapshot!(messages);
     let written = kept_files(&homes.path("").to_string_lossy(), "--exclude .handoff");
@@ -156,11 +157,11 @@ fn the_first_files_lead_an_editor_to_their_schemas() {
 fn an_example_goes_beside_a_projects_readme_and_ignore_file() {
     let home = TestHome::empty();
     ["README.md", ".gitignore"].iter().for_each(|path| home.write(path, "mine"));
-    for _ in 0..2 {
-        let output = home.planner(&["init", "--example", "triage"]);
-        assert_snapshot!(output.stderr, @"");
-        assert_eq!(output.code, Some(0));
+    let mut messages = MessageTable::default();
+    for case in ["at first", "again"] {
+        messages.add(case, &home.planner(&["init", "--example", "triage"]).assert_exit_code(0));
     }
+    assert_snapshot!(messages);
     assert_eq!([home.read("README.md"), home.read(".gitignore")], ["mine"; 2]);
     assert_eq!(home.planner(&["check"]).code, Some(0));
 }

@@ -106,7 +106,7 @@ impl Reply {
         let (problem, wait) = match retry_reason {
             RetryReason::Auth => (self.problem(Code::Auth, "check the destination's secrets"), None),
             RetryReason::ProxyAuth => (self.problem(Code::Auth, handoff_sys::http::PROXY_HINT), None),
-            RetryReason::RateLimited(wait) => (self.problem(Code::RateLimited, "wait"), wait),
+            RetryReason::RateLimited(wait) => (self.problem(Code::RateLimited, "wait, then try again"), wait),
         };
         PreSendError::Retryable {
             problem,

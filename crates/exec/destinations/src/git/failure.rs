@@ -59,7 +59,7 @@ impl GitFailure {
             Self::Login => {
                 Problem::new(Code::Auth, message, "check the destination's `token`, or this user's ssh key")
             }
-            Self::RateLimited => Problem::new(Code::RateLimited, message, "wait"),
+            Self::RateLimited => Problem::new(Code::RateLimited, message, "wait, then try again"),
             Self::Other => {
                 Problem::new(Code::Unavailable, message, "check the destination's `remote` and `branch`")
             }

@@ -69,7 +69,7 @@ fn a_login_that_a_server_echoes_is_hidden() {
     receiver.settings = receiver.settings.replace("forem", "wordpress").replace(&receiver.url, &echo.url);
     let output = DestinationFixture::sealed(receiver, "").run().assert_status("deferred unavailable");
     assert_snapshot!(output.stderr, @"
-    error[unavailable]: step `egvalhzuczgd` was not sent to `there`: it answered 502 Bad Gateway: [secret].
+    error[unavailable]: step `[MARK]` was not sent to `there`: it answered 502 Bad Gateway: [secret].
       Nothing has been sent.
 
     hint: check that the receiver is up

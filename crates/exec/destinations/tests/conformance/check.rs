@@ -90,3 +90,16 @@ fn a_limit_above_the_servers_own_is_found() {
     hint: set max_characters = 500
     ");
 }
+
+#[test]
+fn a_heartbeat_that_is_no_address_fails_and_is_not_shown() {
+    let home = TestHome::article_job(
+        "heartbeat.env = 'PING'\ndestinations.site = { kind = 'directory', path = 'public' }",
+    );
+    let output = home.shell("PING=ping.example.org/sesame executor check").assert_exit_code(1);
+    assert_snapshot!(output.stderr, @"
+    error[auth]: digest: heartbeat: it is not an http or https address
+
+    hint: give the whole address, starting with https://
+    ");
+}

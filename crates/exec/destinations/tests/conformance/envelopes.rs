@@ -65,10 +65,10 @@ fn another_article_with_the_same_title_is_not_taken_for_ours() {
     fixture.run().assert_status("published");
     let output = next_week(&fixture).assert_status("deferred rate_limited");
     assert_snapshot!(output.stderr, @r#"
-    error[rate_limited]: step `jyqszgkfqrzt` was not sent to `there`: it answered 422 Unprocessable Entity: {"error":"Title has already been used in the last five minutes","status":422}. It asked for no retry before 2026-12-29T15:37:26Z.
+    error[rate_limited]: step `[MARK]` was not sent to `there`: it answered 422 Unprocessable Entity: {"error":"Title has already been used in the last five minutes","status":422}. It asked for no retry before [TIME].
       Nothing has been sent.
 
-    hint: wait
+    hint: wait, then try again
       to resume: executor run digest/2027-01-11T070000Z
     "#);
     fixture.assert_effects(1);
@@ -104,14 +104,14 @@ fn each_issue_gets_its_own_comment_and_a_missing_one_fails_alone() {
     fixture.seal_steps(&json!(steps)).assert_status("sealed");
     let output = fixture.run().assert_status("failed send_failed");
     assert_snapshot!(output.stderr, @r#"
-    rjphneevsqyb[4]: sent to `there` https://github.example.org/bot/project/comment/1
-    rjphneevsqyb[6]: sent to `there` https://github.example.org/bot/project/comment/2
-    error[send_failed]: `there` refused step `rjphneevsqyb[5000]`: issue 5000: it answered 404 Not Found: {"message":"Not Found"}.
-      Done: `rjphneevsqyb[4]`, `rjphneevsqyb[6]`.
+    [MARK][4]: sent to `there` https://github.example.org/bot/project/comment/1
+    [MARK][6]: sent to `there` https://github.example.org/bot/project/comment/2
+    error[send_failed]: `there` refused step `[MARK][5000]`: issue 5000: it answered 404 Not Found: {"message":"Not Found"}.
+      Done: `[MARK][4]`, `[MARK][6]`.
 
     hint: it may have been deleted since the plan was made, then run one of:
-      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
-      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+      planner repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
+      planner repair digest/2027-01-04T070000Z --keep    # to try the same content again
     "#);
     let comments = fixture.receiver.effects();
     let shown: Vec<_> = comments

@@ -15,12 +15,12 @@ fn one_refused_recipient_stops_the_mail_for_all() {
     let fixture = DestinationFixture::sealed(receiver, "");
     let output = fixture.run().assert_status("failed send_failed");
     assert_snapshot!(output.stderr, @"
-    error[send_failed]: `there` refused step `vfkybosdeibo`: two@example.net: it answered 550: 5.1.1 No such user.
+    error[send_failed]: `there` refused step `[MARK]`: two@example.net: it answered 550: 5.1.1 No such user.
       Nothing has been sent.
 
     hint: fix what the server refused, then run one of:
-      planner repair digest/2027-01-04T070000Z --note TEXT    (to have it written again)
-      planner repair digest/2027-01-04T070000Z --keep    (to try the same content again)
+      planner repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
+      planner repair digest/2027-01-04T070000Z --keep    # to try the same content again
     ");
     fixture.assert_effects(0);
 }
@@ -32,7 +32,7 @@ fn a_server_without_starttls_is_not_told_the_password() {
     let fixture = DestinationFixture::sealed(receiver, "");
     let output = fixture.run().assert_status("deferred unavailable");
     assert_snapshot!(output.stderr, @"
-    error[unavailable]: step `xdhjfbclndba` was not sent to `there`: smtp://127.0.0.1:[PORT]: STARTTLS is not supported on this server.
+    error[unavailable]: step `[MARK]` was not sent to `there`: smtp://127.0.0.1:[PORT]: STARTTLS is not supported on this server.
       Nothing has been sent.
 
     hint: check the destination's `url`. The server must offer TLS with a certificate that this host trusts, unless `starttls` is false

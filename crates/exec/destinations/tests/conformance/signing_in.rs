@@ -42,10 +42,10 @@ fn the_wait_that_a_sign_in_is_given_is_obeyed() {
     for _ in 0..2 {
         let output = fixture.run().assert_status("deferred rate_limited");
         assert_snapshot!(output.stderr, @"
-        error[rate_limited]: step `epkrwqmoufma` was not sent to `there`: it answered 429 Too Many Requests. It asked for no retry before 2026-12-29T16:33:13Z.
+        error[rate_limited]: step `[MARK]` was not sent to `there`: it answered 429 Too Many Requests. It asked for no retry before [TIME].
           Nothing has been sent.
 
-        hint: wait
+        hint: wait, then try again
           to resume: executor run digest/2027-01-04T070000Z
         ");
     }
@@ -59,7 +59,7 @@ fn a_failed_sign_in_hides_no_earlier_doubt() {
     let fixture = DestinationFixture::sealed(account_at("bluesky", &server.url), "lands_within = '1ms'");
     let output = fixture.run().assert_status("deferred unavailable");
     assert_snapshot!(output.stderr, @"
-    error[unavailable]: step `lqihvezxndcr` may have reached `there`: connection closed before message completed.
+    error[unavailable]: step `[MARK]` may have reached `there`: connection closed before message completed.
 
     hint: check that the destination works. The next run settles it by itself, and cannot send it twice:
       executor run digest/2027-01-04T070000Z
@@ -67,8 +67,8 @@ fn a_failed_sign_in_hides_no_earlier_doubt() {
     for _ in 0..2 {
         let output = fixture.run().assert_status("deferred auth");
         assert_snapshot!(output.stderr, @"
-        lqihvezxndcr: waiting 1ms, in case an earlier request is still on its way to `there`
-        error[auth]: step `lqihvezxndcr` may have reached `there`: it answered 401 Unauthorized.
+        [MARK]: waiting 1ms, in case an earlier request is still on its way to `there`
+        error[auth]: step `[MARK]` may have reached `there`: it answered 401 Unauthorized.
 
         hint: check the destination's secrets. The next run settles it by itself, and cannot send it twice:
           executor run digest/2027-01-04T070000Z

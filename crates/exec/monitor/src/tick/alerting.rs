@@ -1,6 +1,7 @@
 //! Turns a job's alerts into notifications, and into output for cron to mail.
 //!
-//! The alerts themselves are made in `handoff_status::health`.
+//! Alerts about a lasting condition are made in `handoff_status::health`. Those about one event, such as a run
+//! that was published or has failed, are made here.
 
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{Problem, RunId, job::Topic, result::Line};

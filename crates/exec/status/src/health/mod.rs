@@ -52,7 +52,7 @@ pub struct Health<'a> {
     pub file: &'a JobFileState,
     pub index: &'a Index,
     pub snapshot: &'a JobSnapshot,
-    /// When the schedule was first observation. A planner that has never seen it owes the slots after this.
+    /// When the schedule was first seen. A planner that has never seen it owes the slots after this.
     pub scheduled_since: DateTime<Utc>,
     /// When the last pause ended.
     pub resumed_at: DateTime<Utc>,

@@ -6,6 +6,7 @@ mod tasks;
 
 use handoff_schemas::{Problem, decision::Decision};
 pub(crate) use manual::ManualAuthor;
+pub use model::lacks_prompt;
 pub(crate) use model::{ModelAuthor, require_prompt};
 
 use crate::{

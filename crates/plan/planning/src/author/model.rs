@@ -29,11 +29,16 @@ pub(crate) struct ModelAuthor<'a> {
 
 /// A job may do without a prompt only if it leaves nothing to decide or write.
 pub(crate) fn require_prompt(job: &Job) -> Result<(), PlanError> {
-    let is_settled = job.artifacts.is_empty() && !job.steps.iter().any(Step::always_leaves_a_choice);
-    if job.prompt.is_none() && !is_settled {
+    if lacks_prompt(job) {
         return Err(PlanError::NoPrompt { job: job.name.clone() });
     }
     Ok(())
+}
+
+/// Whether the job leaves something to decide or write, and has no prompt for it. Only `seal` can make its runs.
+pub fn lacks_prompt(job: &Job) -> bool {
+    let is_settled = job.artifacts.is_empty() && !job.steps.iter().any(Step::always_leaves_a_choice);
+    job.prompt.is_none() && !is_settled
 }
 
 impl<'a> ModelAuthor<'a> {
