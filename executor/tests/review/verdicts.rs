@@ -325,7 +325,7 @@ fn a_reviewer_needs_only_the_runs_group() {
     assert!(as_user(4244, &format!("show {RUN}")).stdout.contains("Approved by editor"));
     let output = as_user(4244, &format!("reject {RUN} --reason No"));
     assert_snapshot!(output.stderr, @"
-    Rejected seal 99298194de1d. The next executor to see it makes it last.
+    Rejected seal [SEAL]. The next executor to see it makes it last.
     To have it written again: planner repair digest/2027-01-04T070000Z
     ");
     home.run().assert_status("refused rejected");
@@ -338,7 +338,7 @@ fn root_leaves_no_file_of_its_own_in_the_executors_ledger() {
     assert_success(home.shell("mkdir ledger; chown 4243 ledger"));
     let output = reject(&home, "No.");
     assert_snapshot!(output.stderr, @"
-    Rejected seal 99298194de1d. The next executor to see it makes it last.
+    Rejected seal [SEAL]. The next executor to see it makes it last.
     To have it written again: planner repair digest/2027-01-04T070000Z
     ");
     assert_eq!(home.shell("ls -A ledger").stdout, "");
