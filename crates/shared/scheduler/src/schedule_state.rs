@@ -209,3 +209,63 @@ impl std::fmt::Display for MissedSlots {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use handoff_schemas::{Code, job::Shared};
+
+    use super::*;
+
+    fn hourly(keys: &str) -> Job {
+        let hook = "destinations.hook = { kind = 'webhook', url = 'https://example.org' }";
+        let text = format!("schedule = '0 * * * *'\n{keys}\n{hook}");
+        Job::parse("news".parse().unwrap(), "news.toml", text.as_bytes(), &Shared::default()).unwrap()
+    }
+
+    fn at(time: &str) -> DateTime<Utc> {
+        format!("2027-01-04T{time}:00Z").parse().unwrap()
+    }
+
+    fn planned_at_seven(job: &Job) -> ScheduleState {
+        let mut state = ScheduleState::default();
+        assert_eq!(state.advance(job, at("07:00")), Some(at("07:00")));
+        state.mark_planned(at("07:00"));
+        state
+    }
+
+    #[test]
+    fn catch_up_decides_what_is_planned_after_an_outage() {
+        for (catch_up, slot, missed) in
+            [("none", None, 3), ("latest", Some("10:00"), 2), ("all", Some("08:00"), 0)]
+        {
+            let job = hourly(&format!("catch_up = '{catch_up}'"));
+            let mut state = planned_at_seven(&job);
+            assert_eq!(state.advance(&job, at("10:30")), slot.map(at), "{catch_up}");
+            assert_eq!(state.missed_total, missed, "{catch_up}");
+        }
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_plans_nothing_twice() {
+        let job = hourly("");
+        let mut state = planned_at_seven(&job);
+        assert_eq!(["06:00", "07:00"].map(|time| state.advance(&job, at(time))), [None, None]);
+        assert_eq!(state.advance(&job, at("08:00")), Some(at("08:00")));
+    }
+
+    #[test]
+    fn a_failed_slot_is_retried_after_growing_waits_and_only_its_first_and_last_failures_are_reported() {
+        let job = hourly("attempts = 3");
+        let mut state = ScheduleState::default();
+        for (now, retry_at, is_reported) in
+            [("07:00", Some("07:05"), true), ("07:05", Some("07:20"), false), ("07:20", None, true)]
+        {
+            assert_eq!(state.advance(&job, at(now)), Some(at("07:00")));
+            state.begin(at("07:00"), at("07:30"));
+            let problem = Problem::new(Code::ModelFailed, "it is down", "wait");
+            assert_eq!(state.fail(&job, problem, at(now)).is_some(), is_reported, "{now}");
+            assert_eq!(state.failure.as_ref().unwrap().retry_at, retry_at.map(at));
+            assert_eq!(state.advance(&job, at(now)), None);
+        }
+    }
+}
