@@ -37,7 +37,8 @@ pub(crate) fn page() -> String {
         let found = json_schema::all().into_iter().find(|(name, _)| *name == file);
         Schema(json::to_value(&found.expect("the schema exists").1))
     };
-    let (job, shared) = (read("job.schema.json"), read("handoff.schema.json"));
+    let job = read("job.schema.json");
+    let shared = read("handoff.schema.json");
     let mut page = OPENING.to_owned();
     page.extend(TYPES.map(|(_, word, meaning)| format!("| {word} | {meaning} |\n")));
     page += &format!("\n## A job's top level\n{}", job.keys(&job.0));
