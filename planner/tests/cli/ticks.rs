@@ -163,7 +163,10 @@ fn a_bad_job_is_told_once_and_stops_no_other() {
     );
     home.write("jobs/my job.toml", "");
     let output = home.planner_tick_at("4 07:00");
-    assert_snapshot!(output.stderr, @r#"
+    // Jobs are planned side by side, so either error may come first.
+    let mut errors: Vec<_> = output.stderr.split("error[").collect();
+    errors.sort_unstable();
+    assert_snapshot!(errors.join("error["), @r#"
     error[bad_job]: jobs/broken.toml:1: `schedule`: in the minute, "61" is not a number from 0 to 59
 
     hint: write it as in a crontab: "0 8 * * MON" is 08:00 on Mondays
