@@ -65,11 +65,19 @@ fn a_lost_ledger_is_noticed_and_adopted() {
     let ledger = home.ledger(RUN);
     home.lose_ledger();
     let output = home.run().assert_status("refused ledger_behind");
-    assert_snapshot!(output.stderr, @"
-    error[ledger_behind]: the journal of digest/2027-01-04T070000Z holds records that ledger/digest lacks, so that ledger was lost or restored, or is another host's. Nothing was sent now
+    if home.has_database() {
+        assert_snapshot!(output.stderr, @"
+        error[ledger_behind]: the journal of digest/2027-01-04T070000Z holds records that PostgreSQL at 127.0.0.1:[PORT] lacks, so that ledger was lost or restored, or is another host's. Nothing was sent now
 
-    hint: if it is the right ledger, run `executor adopt digest/2027-01-04T070000Z`
-    ");
+        hint: if it is the right ledger, run `executor adopt digest/2027-01-04T070000Z`
+        ");
+    } else {
+        assert_snapshot!(output.stderr, @"
+        error[ledger_behind]: the journal of digest/2027-01-04T070000Z holds records that ledger/digest lacks, so that ledger was lost or restored, or is another host's. Nothing was sent now
+
+        hint: if it is the right ledger, run `executor adopt digest/2027-01-04T070000Z`
+        ");
+    }
     home.executor(&["adopt", RUN]).assert_status("sealed");
     assert_eq!(home.ledger(RUN), ledger);
     home.run().assert_status("published");
@@ -126,11 +134,19 @@ fn a_damaged_ledger_stops_its_own_slot_alone() {
     home.run().assert_status("published");
     home.replace_ledger(RUN, &home.ledger(RUN).replace(r#""seq":1"#, r#""seq":7"#));
     let output = home.run().assert_status("failed ledger_damaged");
-    assert_snapshot!(output.stderr, @"
-    error[ledger_damaged]: ledger/digest/2027-01-04T070000Z.jsonl, line 1: the line does not match its checksum. Only this slot is stopped
+    if home.has_database() {
+        assert_snapshot!(output.stderr, @"
+        error[ledger_damaged]: the ledger of digest/2027-01-04T070000Z, in PostgreSQL at 127.0.0.1:[PORT], line 1: the line does not match its checksum. Only this slot is stopped
 
-    hint: restore the file, or move it aside and take the run's own copy with `executor adopt digest/2027-01-04T070000Z`
-    ");
+        hint: restore its rows of handoff_records, or save and delete them and take the run's own copy with `executor adopt digest/2027-01-04T070000Z`
+        ");
+    } else {
+        assert_snapshot!(output.stderr, @"
+        error[ledger_damaged]: ledger/digest/2027-01-04T070000Z.jsonl, line 1: the line does not match its checksum. Only this slot is stopped
+
+        hint: restore the file, or move it aside and take the run's own copy with `executor adopt digest/2027-01-04T070000Z`
+        ");
+    }
     home.seal_draft("2027-01-11T07:00:00Z").assert_status("sealed");
     home.executor(&["run", "digest/2027-01-11T070000Z"]).assert_status("published");
 

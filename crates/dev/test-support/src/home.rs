@@ -46,6 +46,10 @@ impl TestHome {
         self.with_variable("DATABASE_URL", &database.url())
     }
 
+    pub fn has_database(&self) -> bool {
+        self.database.is_some()
+    }
+
     pub fn new(job: &str) -> Self {
         let home = Self::empty();
         home.write("jobs/digest.toml", job);
