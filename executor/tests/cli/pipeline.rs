@@ -29,14 +29,15 @@ fn the_planners_failure_is_the_pipelines() {
 #[test]
 fn a_line_that_is_not_the_planners_is_named_and_the_rest_still_run() {
     let home = site_home();
-    let output =
-        home.shell(&format!("{{ echo hello; echo; planner plan digest --slot {SLOT}; }} | executor run -"));
+    // The planner ends first, since the two would otherwise race for stderr.
+    let plan = format!("planner plan digest --slot {SLOT} >line");
+    let output = home.shell(&format!("{plan}; {{ echo hello; echo; cat line; }} | executor run -"));
     assert_eq!((output.code, output.stdout.lines().count(), home.names("public").len()), (Some(2), 2, 1));
     assert_snapshot!(output.stderr, @"
+    this slot is already sealed, in runs/digest/2027-01-04T070000Z
     error[usage]: stdin, line 1, is not a planner's line (line 1, column 1: expected value). Nothing was sent for it
 
     hint: pipe in only the planner's stdout: `planner plan JOB | executor run -`
-    this slot is already sealed, in runs/digest/2027-01-04T070000Z
     site: sent to `site` file://[HOME]/public/2027-01-04-this-week-8b5c110b5298.md
     ");
     let output = home.shell("executor run - </dev/zero").assert_status("error usage");
