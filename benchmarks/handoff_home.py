@@ -6,7 +6,8 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-FIRST_SLOT = datetime(2027, 1, 4, 7, tzinfo=UTC)
+# In the past, since `run` and `serve` read the real clock, and a future slot takes other paths.
+FIRST_SLOT = datetime(2026, 1, 5, 7, tzinfo=UTC)
 JOB = """
 prompt = "Tell our users what changed."
 review = "none"

@@ -9,15 +9,13 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
-from handoff_home import Home, add_binaries_option, run_id
+from handoff_home import FIRST_SLOT, Home, add_binaries_option, run_id
 
 WAITING = 5
 ROUNDS = 300
-# `serve` reads the real clock, and by it every run here must be due.
-FIRST_SLOT = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=10)
 # A little more than the time between the server's own looks at the folders.
 SETTLING_SECONDS = 12
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -26,7 +24,6 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def make_home(binaries: Path, path: Path, past_runs: int) -> Home:
     """One real finished run, its result and ledger repeated for earlier slots, then the open runs."""
     home = Home(binaries, path, "")
-    home.next_slot = FIRST_SLOT
     job = path / "jobs/digest.toml"
     before_url = job.read_text().split('kind = "webhook"')[0]
     job.write_text(before_url.replace('review = "none"', "") + 'kind = "directory"\npath = "public"\n')
