@@ -84,7 +84,7 @@ impl TestHome {
 
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
         let mut contents = contents.as_ref().to_vec();
-        if path == SHARED_FILE && self.database.is_some() && !contents.starts_with(LEDGER_LINE) {
+        if path == SHARED_FILE && self.has_database() && !contents.starts_with(LEDGER_LINE) {
             contents.splice(..0, LEDGER_LINE.iter().copied());
         }
         let path = self.path(path);
