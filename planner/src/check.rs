@@ -5,7 +5,7 @@ use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
     Code, Problem, Status,
-    job::{Job, Review},
+    job::{Job, Model, Outline, ReviewPolicy, Sources},
     text::list,
 };
 use serde_json::json;
@@ -39,9 +39,14 @@ fn read_job(home: &Home, name: &str) -> Result<Job, Problem> {
 
 fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as_json: bool) -> Status {
     if as_json {
-        print_json(&json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() }));
+        let mut line = json!({ "job": name, "ok": job.is_ok(), "error": job.as_ref().err() });
+        if let Some(warnings) = job.as_ref().map(warnings).ok().filter(|warnings| !warnings.is_empty()) {
+            line["warnings"] = warnings.into();
+        }
+        print_json(&line);
     } else if let Ok(job) = &job {
         print(&describe(job));
+        warnings(job).iter().for_each(|warning| tracing::warn!("{}: {warning}", job.name));
         if handoff_planning::lacks_prompt(job) {
             tracing::info!(
                 "note: `{}` needs a `prompt` for `planner plan`. Without one, use `planner seal`",
@@ -55,16 +60,45 @@ fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as
     }
 }
 
+/// Where a job with sources does less than its author may think.
+fn warnings(job: &Job) -> Vec<String> {
+    let is_embedded =
+        job.prompt.is_some() && job.models.iter().any(|model| matches!(model, Model::Embedded(_)));
+    let mut warnings = Vec::new();
+    for (name, artifact) in &job.artifacts {
+        let rules = job.text_rules(name);
+        if rules.sources == Sources::Cited && job.judge.is_none() {
+            warnings.push(format!(
+                "`{name}` is cited and the job has no [judge], so a sentence with no literal passes whatever it says"
+            ));
+        }
+        if rules.has_sources()
+            && is_embedded
+            && matches!(&artifact.limits().outline, Outline::Fixed(all) if all.len() > 1)
+        {
+            warnings.push(format!(
+                "the embedded model does not sort passages, so it leaves out the headings of `{name}`"
+            ));
+        }
+    }
+    warnings
+}
+
 fn describe(job: &Job) -> String {
     let author = match job.prompt {
         Some(_) => job.models.iter().map(ToString::to_string).collect::<Vec<_>>().join(", then "),
         None => "no prompt, so no model".into(),
     };
-    let review = if job.review == Review::Required { "waits for review" } else { "no review" };
+    let review = match job.review_policy {
+        ReviewPolicy::None => "no review",
+        ReviewPolicy::IfFlagged => "waits for review if flagged",
+        _ => "waits for review",
+    };
+    let judge = job.judge.as_ref().map(|judge| format!("; judge: {}", judge.model)).unwrap_or_default();
     let next = job.schedule.as_ref().and_then(|schedule| schedule.next_after(chrono::Utc::now()));
     let next = next.map(|slot| format!("; next slot {}", job.zone.describe(slot))).unwrap_or_default();
     format!(
-        "{}: ok. {author}; steps: {}; {review}{next}",
+        "{}: ok. {author}{judge}; steps: {}; {review}{next}",
         job.name,
         list(job.steps.iter().map(|step| &step.id))
     )

@@ -2,7 +2,7 @@
 
 use schemars::{Schema, schema_for};
 
-use crate::{data, decision, job, journal, plan, result, transcript};
+use crate::{data, decision, job, journal, plan, result, sources, transcript};
 
 pub fn program() -> Schema {
     schema_for!(data::Program)
@@ -19,11 +19,12 @@ pub fn all() -> Vec<(&'static str, Schema)> {
         ("journal.schema.json", schema_for!(journal::StoredEntry)),
         ("line.schema.json", schema_for!(result::Line)),
         ("pipeline.schema.json", schema_for!(data::PipelineFile)),
-        ("plan.schema.json", schema_for!(plan::Plan)),
+        ("plan.schema.json", schema_for!(plan::PlanFile)),
         ("program.schema.json", program()),
         ("publish-result.schema.json", schema_for!(result::StoredResult)),
         ("report.schema.json", schema_for!(data::Report)),
         ("skill.schema.json", schema_for!(data::SkillFile)),
+        ("sources.schema.json", schema_for!(sources::SourcesFile)),
         ("transcript.schema.json", schema_for!(transcript::Call)),
     ]
 }

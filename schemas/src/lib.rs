@@ -8,7 +8,8 @@
 //! checks, so they cannot disagree about what passes.
 //!
 //! A [`job::Job`] and a model's [`decision::Choice`] make a [`decision::Decision`], which a
-//! [`plan::Plan`] freezes. [`check`] holds the artifacts against that plan.
+//! [`plan::StoredPlan`] freezes. [`check`] holds the artifacts against that plan, and [`sources`] holds a text
+//! against the passages that it cites.
 
 pub mod check;
 pub mod data;
@@ -24,6 +25,7 @@ pub mod plan;
 mod problem;
 pub mod result;
 mod run_id;
+pub mod sources;
 pub mod text;
 pub mod transcript;
 
@@ -32,8 +34,8 @@ pub use name::Name;
 pub use problem::{Code, OtherCode, Problem, Status};
 pub use run_id::{RunId, Slot};
 
-/// The version of plans, failed attempts, reports and skills. Ledger lines and results have their own:
-/// [`journal::FORMAT`] and [`result::FORMAT`].
+/// The version of failed attempts, reports and skills. Plans, ledger lines and results have their own:
+/// [`plan::FORMAT`], [`journal::FORMAT`] and [`result::FORMAT`].
 pub const FORMAT: u32 = 1;
 
 /// Reads and writes a type as the string that its `FromStr` and `Display` define.

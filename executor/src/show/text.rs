@@ -1,11 +1,11 @@
-//! A run's description as text: the effects first, then the reason, the full text and the checks.
+//! A run's description as text: any flags first, then the effects, the reason, the full text and the checks.
 //!
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
 use handoff_schemas::Status;
 use handoff_status::{
     NextCommand,
-    review::{Counted, Data, Description, Difference, EffectView, Text},
+    review::{Block, Counted, Data, Description, Difference, EffectView, Text},
 };
 
 /// A longer name pushes its own line along, rather than every line.
@@ -13,13 +13,18 @@ const STEP_WIDTH_MAX: usize = 24;
 
 pub fn render(run: &Description) -> String {
     let heading = vec![one_line(&format!("{}, {}: {}", run.job, run.slot, run.standing))];
-    let mut parts = vec![heading, effects(&run.effects), error(run), reason(run)];
+    let mut parts = vec![heading, flags(&run.flags), effects(&run.effects), error(run), reason(run)];
     parts.extend(run.replaces.iter().map(difference));
     parts.extend(run.texts.iter().map(text));
     parts.extend(run.data.iter().map(data));
     parts.extend([verdicts(run), checks(run), next_command(run)]);
     parts.retain(|part| !part.is_empty());
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
+}
+
+fn flags(flags: &[String]) -> Vec<String> {
+    let heading = flags.first().map(|_| "Flagged:".to_owned());
+    heading.into_iter().chain(flags.iter().map(|flag| one_line(&format!("  ! {flag}")))).collect()
 }
 
 fn effects(effects: &[EffectView]) -> Vec<String> {
@@ -73,12 +78,30 @@ fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String
     lines
 }
 
-fn text(Text { file, language, measures, tags, body, .. }: &Text) -> Vec<String> {
+fn text(Text { file, language, measures, tags, body, blocks, .. }: &Text) -> Vec<String> {
     let mut facts: Vec<_> = language.iter().chain(measures).cloned().collect();
     if !tags.is_empty() {
         facts.push(format!("tags: {}", tags.join(", ")));
     }
-    [one_line(&format!("{file}: {}", facts.join(", ")))].into_iter().chain(quoted(body)).collect()
+    let mut lines = vec![one_line(&format!("{file}: {}", facts.join(", ")))];
+    let mut blocks = blocks.iter().peekable();
+    for (line, number) in quoted(body).zip(1..) {
+        lines.push(line);
+        while let Some(block) = blocks.next_if(|block| block.last_line() <= number) {
+            lines.extend(beneath(block));
+        }
+    }
+    lines
+}
+
+/// A block's flags, then its passages.
+fn beneath(block: &Block) -> impl Iterator<Item = String> {
+    let flags = block.flags.iter().map(|flag| format!("! {flag}"));
+    let passages = block.passages.iter().map(|passage| {
+        let words: Vec<_> = block.shown(passage).split_whitespace().collect();
+        format!("< {}: {}", passage.id, words.join(" "))
+    });
+    flags.chain(passages).map(|line| one_line(&format!("      {line}")))
 }
 
 fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String> {

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Name,
     decision::{Content, Decision},
-    job::{Artifact, Job},
+    job::{Artifact, Job, TextRules},
     placeholder::{self, URL_CHARS_RESERVED},
     plan::{ArtifactKind, PlannedArtifact, artifact_file},
     result::Scope,
@@ -46,7 +46,7 @@ pub fn artifact(
     inputs: &Inputs,
 ) -> Result<Scope, Faults> {
     let artifact = &job.artifacts[name];
-    let checked = text(name, artifact, &decision.content[name], body, inputs);
+    let checked = text(name, artifact, job.text_rules(name), &decision.content[name], body, inputs);
     let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
 
     if body.len() <= Artifact::BYTES_MAX {
@@ -70,6 +70,7 @@ pub fn artifact(
 pub(super) fn text(
     name: &Name,
     artifact: &Artifact,
+    rules: &TextRules,
     content: &Content,
     body: &str,
     inputs: &Inputs,
@@ -90,7 +91,10 @@ pub(super) fn text(
     if !is_message {
         let planned: Vec<_> =
             content.outline.iter().flat_map(|heading| Document::parse(heading).headings).collect();
-        if document.headings != planned {
+        // Where the inputs have nothing for a section, an honest text leaves it out.
+        let mut rest = planned.iter();
+        let is_part = document.headings.iter().all(|heading| rest.any(|planned| planned == heading));
+        if document.headings != planned && !(rules.has_sources() && is_part) {
             let found = document.headings.iter().take(20).map(|heading| shorten(heading, 80));
             let message = format!("its headings are {}, and the plan's are {}", list(found), list(&planned));
             faults.push(Fault::new(Rule::Headings, message));

@@ -42,10 +42,14 @@ pub(crate) fn content(artifact: &Artifact, content: &Content) -> Faults {
 
 fn check_title(title: Option<&str>, limits: &TextLimits, faults: &mut Faults) {
     let found = match title {
-        Some(title) => line_faults("the title", title, TITLE_CHARS_MAX, limits),
+        Some(title) => title_faults(title, limits),
         None => vec![Fault::new(Rule::MissingTitle, "the title is missing")],
     };
     faults.push_all(found.into_iter().map(|fault| fault.in_field("title")));
+}
+
+pub(crate) fn title_faults(title: &str, limits: &TextLimits) -> Vec<Fault> {
+    line_faults("the title", title, TITLE_CHARS_MAX, limits)
 }
 
 fn check_tags(tags: &[String], limits: &TextLimits, faults: &mut Faults) {

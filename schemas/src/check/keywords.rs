@@ -28,13 +28,14 @@ fn in_one_word(left: Option<char>, right: Option<char>) -> bool {
 }
 
 /// Chinese, Japanese, Thai and their kin, and Korean, whose particles join the word before them.
-fn is_written_without_spaces(c: char) -> bool {
-    matches!(
-        CodePointMapData::<LineBreak>::new().get(c),
-        LineBreak::Ideographic
-            | LineBreak::ConditionalJapaneseStarter
-            | LineBreak::ComplexContext
-            | LineBreak::H2
-            | LineBreak::H3
-    )
+pub(crate) fn is_written_without_spaces(c: char) -> bool {
+    !c.is_ascii()
+        && matches!(
+            CodePointMapData::<LineBreak>::new().get(c),
+            LineBreak::Ideographic
+                | LineBreak::ConditionalJapaneseStarter
+                | LineBreak::ComplexContext
+                | LineBreak::H2
+                | LineBreak::H3
+        )
 }

@@ -17,13 +17,13 @@ use crate::{
 };
 
 /// All that has the shape of an address, with a scheme or without.
-pub(super) fn address_shapes(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn address_shapes(text: &str) -> impl Iterator<Item = &str> {
     let mut finder = LinkFinder::new();
     finder.kinds(&[LinkKind::Url]).url_must_have_scheme(false).links(text).map(|found| found.as_str())
 }
 
 /// The link that most sites make of such a shape: it has a scheme, or starts with `www.`.
-pub(super) fn as_link(shape: &str) -> Option<String> {
+pub(crate) fn as_link(shape: &str) -> Option<String> {
     match shape.get(..4) {
         Some(start) if start.eq_ignore_ascii_case("www.") => Some(format!("http://{shape}")),
         _ if shape.contains("://") => Some(shape.to_owned()),
@@ -52,7 +52,7 @@ pub(super) fn lines(source: &str) -> impl Iterator<Item = (usize, &str)> {
     source.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)))
 }
 
-pub(super) fn is_step_url(target: &str) -> bool {
+pub(crate) fn is_step_url(target: &str) -> bool {
     placeholder::steps_in(target).next().is_some_and(|id| target == format!("{{steps.{id}.url}}"))
 }
 
@@ -64,7 +64,7 @@ pub(super) fn shown_shapes(inputs: &Inputs) -> impl Iterator<Item = String> {
     })
 }
 
-fn shown_links(inputs: &Inputs) -> IndexSet<Url> {
+pub(crate) fn shown_links(inputs: &Inputs) -> IndexSet<Url> {
     shown_shapes(inputs).filter_map(|shape| Url::parse(&as_link(&shape)?).ok()).collect()
 }
 

@@ -39,6 +39,8 @@ pub enum Rule {
     MessageFields,
     /// An article has no title.
     MissingTitle,
+    /// The title is not the job's `title`.
+    JobTitle,
     /// The number of tags is outside `tags.min` and `tags.max`.
     TagCount,
     /// A tag is not in `tags.allowed`.
@@ -65,6 +67,14 @@ pub enum Rule {
     Empty,
     /// The text's headings are not the plan's outline.
     Headings,
+    /// The job has `lead`, and the text does not open with a paragraph.
+    Lead,
+    /// The text does not open with the job's `before`, or end with its `after`.
+    Frame,
+    /// The text is flagged, and the job lets no run wait for a person.
+    Flagged,
+    /// `NAME.sources.json` cannot be read, is beyond a limit, or does not fit the text and the inputs.
+    SourcesFile,
     /// The number of words is outside `words`.
     WordCount,
     /// The number of characters is outside `characters`.

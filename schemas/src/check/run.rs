@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::{Fault, Faults, Inputs, Rule, body, data};
+use super::{Fault, Faults, Inputs, Rule, body, data, frame};
 use crate::{
     Code, Name, Problem,
     data::planned_files,
     decision::{Action, Choice, Decision},
-    job::{DataLimits, Job, Review},
-    plan::{JOB_FILE, PLAN_FILE, Plan, TRANSCRIPT_FILE, artifact_file, input_file},
+    job::{DataLimits, Job, ReviewPolicy},
+    plan::{JOB_FILE, PLAN_FILE, Plan, StoredPlan, TRANSCRIPT_FILE, artifact_file, input_file, sources_file},
     result::Scope,
+    sources::{Passages, SourcedText, SourcesFile},
     text::{list, quote},
 };
 
@@ -22,10 +23,28 @@ pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// A run that passed.
 #[derive(Debug)]
-pub struct Checked {
+#[non_exhaustive]
+pub struct CheckedRun {
     /// The text of each artifact.
     pub bodies: IndexMap<Name, String>,
-    /// Either version of the job asks for review.
+    /// For each text that has sources, its blocks and flags as they were found again.
+    pub sources: IndexMap<Name, SourcesFile>,
+    /// It has a flag, or either version of the job asks for review.
+    pub needs_review: bool,
+    pub scope: Scope,
+}
+
+impl CheckedRun {
+    /// Each flag, after the name of its file.
+    pub fn flags(&self) -> impl Iterator<Item = String> {
+        self.sources.values().flat_map(SourcesFile::named_flags)
+    }
+}
+
+/// A [`CheckedRun`] without its sources.
+#[derive(Debug)]
+pub struct Checked {
+    pub bodies: IndexMap<Name, String>,
     pub needs_review: bool,
     pub scope: Scope,
 }
@@ -67,13 +86,19 @@ impl RunCheckError {
     }
 }
 
-/// [`verify_run`], with its error worded for a person.
+/// [`verify_run`], with its error worded for a person. What format 2 adds to `plan` is read from `files`.
 pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
-    verify_run(job, plan, files).map_err(|error| error.to_problem(plan))
+    let stored = match files.get(PLAN_FILE).filter(|_| plan.format > 1) {
+        Some(bytes) => StoredPlan { plan: plan.clone(), ..StoredPlan::read(bytes)? },
+        None => StoredPlan::from(plan.clone()),
+    };
+    let CheckedRun { bodies, needs_review, scope, .. } =
+        verify_run(job, &stored, files).map_err(|error| error.to_problem(plan))?;
+    Ok(Checked { bodies, needs_review, scope })
 }
 
 /// Checks a run's files against its plan, and its plan against `job`.
-pub fn verify_run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, RunCheckError> {
+pub fn verify_run(job: &Job, plan: &StoredPlan, files: &Files) -> Result<CheckedRun, RunCheckError> {
     use RunCheckError::{JobChanged, ViolatesPlan};
 
     let (inputs, bodies) = texts(plan, files).map_err(ViolatesPlan)?;
@@ -89,29 +114,73 @@ pub fn verify_run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, RunC
     let mut scope = under_job(job, plan, &bodies, &inputs, is_same_job)
         .map_err(|faults| if is_same_job { ViolatesPlan(faults) } else { JobChanged(faults) })?;
     scope.checked.insert(0, "the plan against the job's limits and destinations".into());
-    if !bodies.is_empty() {
-        scope.not_checked.push("whether the text is true".into());
-    }
+    let sources = against_sources(plan, &bodies, &inputs, files, &mut scope).map_err(ViolatesPlan)?;
     for name in plan.constraints.data.keys() {
         scope.checked.push(format!("`{name}`: its files and inputs against its report, and `max_issues`"));
         scope.not_checked.push(format!("`{name}`: its rows were not computed again"));
     }
 
-    let asked_then = plan.constraints.review == Review::Required
-        || (!is_same_job && Review::in_file(&files[JOB_FILE]) == Review::Required);
-    let needs_review = plan.decision.action == Action::Act && (asked_then || job.review == Review::Required);
-    Ok(Checked { bodies, needs_review, scope })
+    let then = if is_same_job { job.review_policy } else { ReviewPolicy::in_file(&files[JOB_FILE]) };
+    let is_asked = [plan.review, then, job.review_policy].contains(&ReviewPolicy::Required);
+    let is_flagged = sources.values().any(|sources| !sources.flags.is_empty());
+    let needs_review = plan.decision.action == Action::Act && (is_asked || is_flagged);
+    Ok(CheckedRun { bodies, sources, needs_review, scope })
+}
+
+/// The blocks and flags of each text that has sources, found again from the folder alone. It needs no job.
+pub fn verify_sources(plan: &StoredPlan, files: &Files) -> Result<IndexMap<Name, SourcesFile>, Faults> {
+    let (inputs, bodies) = texts(plan, files)?;
+    against_sources(plan, &bodies, &inputs, files, &mut Scope::default())
+}
+
+/// Checks what each text owes to the job's own words and to its passages. The plan alone says what that is.
+fn against_sources(
+    plan: &StoredPlan,
+    bodies: &IndexMap<Name, String>,
+    inputs: &Inputs,
+    files: &Files,
+    scope: &mut Scope,
+) -> Result<IndexMap<Name, SourcesFile>, Faults> {
+    let passages = Passages::of(inputs);
+    let mut all = IndexMap::new();
+    let mut without_sources = Vec::new();
+    for (name, body) in bodies {
+        let in_this_file = |found| {
+            let mut faults = Faults::default();
+            faults.push_all(named_by_file(name, found));
+            faults
+        };
+        frame(plan, name, body).map_err(in_this_file)?;
+        let Some(text) = SourcedText::of(plan, name, &passages) else {
+            without_sources.push(artifact_file(name));
+            continue;
+        };
+        let sources = text.audit(body, &files[&sources_file(name)]).map_err(in_this_file)?;
+        if plan.review == ReviewPolicy::None {
+            sources.flags_as_faults().or(()).map_err(in_this_file)?;
+        }
+        text.add_to_scope(&sources, scope);
+        all.insert(name.clone(), sources);
+    }
+    if all.is_empty() && !bodies.is_empty() {
+        scope.not_checked.push("whether the text is true".into());
+    } else {
+        scope.not_checked.extend(without_sources.iter().map(|file| format!("{file}: whether it is true")));
+    }
+    Ok(all)
 }
 
 /// The inputs and the artifacts, once the folder is known to hold exactly the files that the plan names.
-fn texts(plan: &Plan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>), Faults> {
+fn texts(plan: &StoredPlan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>), Faults> {
     let shown = plan.inputs.iter().filter(|input| input.file.is_some());
     let inputs: Vec<_> = shown.map(|input| (&input.name, input_file(&input.name))).collect();
     let artifacts: Vec<_> = plan.decision.content.keys().map(|name| (name, artifact_file(name))).collect();
     let data: Vec<_> =
         plan.constraints.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
     let named = inputs.iter().chain(&artifacts).map(|(_, file)| file.as_str());
-    let named = named.chain(data.iter().map(|part| part.file.as_str()));
+    let sourced = plan.decision.content.keys().filter(|name| plan.text_rules(name).has_sources());
+    let sources: Vec<_> = sourced.map(sources_file).collect();
+    let named = named.chain(data.iter().map(|part| &part.file).chain(&sources).map(String::as_str));
     let expected: BTreeSet<_> = named.chain([JOB_FILE, PLAN_FILE, TRANSCRIPT_FILE]).collect();
     let present: BTreeSet<_> = files.keys().map(String::as_str).collect();
 
@@ -137,7 +206,11 @@ fn texts(plan: &Plan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>),
 }
 
 /// The limits that a reviewer read in the plan still bind when the current job file is looser.
-fn under_its_own_limits(plan: &Plan, bodies: &IndexMap<Name, String>, inputs: &Inputs) -> Result<(), Faults> {
+fn under_its_own_limits(
+    plan: &StoredPlan,
+    bodies: &IndexMap<Name, String>,
+    inputs: &Inputs,
+) -> Result<(), Faults> {
     let mut faults = Faults::default();
     for (name, content) in &plan.decision.content {
         let planned = plan.artifacts.iter().find(|artifact| artifact.name == *name);
@@ -148,7 +221,8 @@ fn under_its_own_limits(plan: &Plan, bodies: &IndexMap<Name, String>, inputs: &I
             return Err(Fault::new(Rule::MissingLimits, message).in_artifact(name).into());
         };
         faults.push_all(super::content(&artifact, content).into_faults().map(|fault| fault.in_content(name)));
-        if let Err(found) = body::text(name, &artifact, content, &bodies[name], inputs) {
+        if let Err(found) = body::text(name, &artifact, plan.text_rules(name), content, &bodies[name], inputs)
+        {
             faults.push_all(named_by_file(name, found));
         }
     }
@@ -192,13 +266,13 @@ fn same_data(job: &Job, plan: &Plan, files: &Files) -> Result<(), Faults> {
 
 fn under_job(
     job: &Job,
-    plan: &Plan,
+    plan: &StoredPlan,
     bodies: &IndexMap<Name, String>,
     inputs: &Inputs,
     is_same_job: bool,
 ) -> Result<Scope, Faults> {
     let decision = match plan.decision.action {
-        Action::Act => Choice::from(plan.decision.clone()).resolve(job, inputs)?,
+        Action::Act => Choice::from(plan.decision.clone()).resolve_on(plan.date(), job, inputs)?,
         // A skip has no effect, and an empty input may cause one whatever `actions` says.
         Action::Skip => Decision::without_effect(Action::Skip, plan.decision.reason.clone()),
         Action::GiveUp => {
@@ -207,7 +281,7 @@ fn under_job(
                 .into());
         }
     };
-    let rebuilt = Plan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision);
+    let rebuilt = StoredPlan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision);
     // The order of a job's tables means nothing.
     let same_artifacts = rebuilt.artifacts.len() == plan.artifacts.len()
         && rebuilt.artifacts.iter().all(|artifact| plan.artifacts.contains(artifact));
@@ -216,7 +290,13 @@ fn under_job(
         ("artifacts", same_artifacts),
         ("result", rebuilt.result == plan.result),
         ("constraints.destinations", rebuilt.constraints.destinations == plan.constraints.destinations),
-        ("constraints", !is_same_job || rebuilt.constraints == plan.constraints),
+        ("constraints.texts", rebuilt.texts == plan.texts),
+        // The verdicts of a judge that the job has since replaced or dropped still stand.
+        ("constraints.judge", rebuilt.judge == plan.judge || (!is_same_job && plan.judge.is_some())),
+        (
+            "constraints",
+            !is_same_job || (&rebuilt.constraints, rebuilt.review) == (&plan.constraints, plan.review),
+        ),
     ];
     let differing: Vec<_> = layers.iter().filter(|(_, same)| !same).map(|(layer, _)| layer).collect();
     if let Some(first) = differing.first() {

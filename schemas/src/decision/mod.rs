@@ -9,9 +9,10 @@ mod shown;
 
 use std::collections::{BTreeMap, HashSet};
 
+use chrono::NaiveDate;
 use indexmap::IndexMap;
 pub use params::{KEYWORDS, unknown_keyword, validator};
-pub use schema::{closed_object, schema};
+pub use schema::{closed_object, leaves_a_choice, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,7 +22,7 @@ use crate::{
     Name,
     check::{self, Fault, Faults, Inputs, Rule},
     job::{Job, Language, Outline, Step, sent_name},
-    text::list,
+    text::{list, quote},
 };
 
 const REASON_CHARS_MAX: usize = 2000;
@@ -136,6 +137,20 @@ impl From<Decision> for Choice {
 }
 
 impl Choice {
+    /// As [`Self::resolve`], with each title that the job gives filled in for the slot's local `date`.
+    pub fn resolve_on(mut self, date: NaiveDate, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
+        for name in job.artifacts.keys() {
+            let Some(title) = job.text_rules(name).title_on(date) else { continue };
+            let chosen =
+                self.content.entry(name.clone()).or_default().title.get_or_insert_with(|| title.clone());
+            if *chosen != title && self.action.is_none_or(|action| action == Action::Act) {
+                let fault = Fault::new(Rule::JobTitle, format!("the title is the job's: {}", quote(&title)));
+                return Err(fault.in_field("title").in_content(name).into());
+            }
+        }
+        self.resolve(job, inputs)
+    }
+
     pub fn resolve(self, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
         let mut faults = Faults::default();
         let action = match (self.action, job.actions.as_slice()) {

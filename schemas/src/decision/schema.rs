@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::shown::shown_values;
 use crate::{
     check::{Inputs, TAG_CHARS_MAX, TITLE_CHARS_MAX},
-    job::{Artifact, Bounds, Job, Outline, Param, Step},
+    job::{Artifact, Bounds, Job, Outline, Param, Sources, Step, TextRules},
 };
 
 /// Fails if a step that must run draws on an input that offers it no value.
@@ -21,7 +21,9 @@ pub fn schema(job: &Job, inputs: &Inputs) -> Result<Value, String> {
         fields.push(("action", json!({ "type": "string", "enum": job.actions })));
     }
 
-    let content: Vec<_> = job.artifacts.iter().filter_map(|(name, a)| Some((&**name, content(a)?))).collect();
+    let texts = job.artifacts.iter();
+    let content: Vec<_> =
+        texts.filter_map(|(name, text)| Some((&**name, content(text, job.text_rules(name))?))).collect();
     if !content.is_empty() {
         fields.push(("content", closed_object(content)));
     }
@@ -42,6 +44,11 @@ pub fn schema(job: &Job, inputs: &Inputs) -> Result<Value, String> {
     Ok(closed_object(fields))
 }
 
+/// Whether a [`schema`] asks for anything but the reason.
+pub fn leaves_a_choice(schema: &Value) -> bool {
+    schema["properties"].as_object().is_some_and(|fields| fields.len() > 1)
+}
+
 pub fn closed_object(fields: impl IntoIterator<Item = (impl Into<String>, Value)>) -> Value {
     let properties: Map<_, _> = fields.into_iter().map(|(name, schema)| (name.into(), schema)).collect();
     let required: Vec<_> = properties.keys().collect();
@@ -52,16 +59,23 @@ fn array(items: Value, count: Bounds) -> Value {
     json!({ "type": "array", "items": items, "minItems": count.least(), "maxItems": count.most() })
 }
 
-fn content(artifact: &Artifact) -> Option<Value> {
+fn content(artifact: &Artifact, rules: &TextRules) -> Option<Value> {
     let limits = artifact.limits();
+    // A model that only quotes is asked for no word of its own.
+    let is_quoted = rules.sources == Sources::Quoted;
     let mut fields = Vec::new();
-    if artifact.is_article() {
-        fields.push(("title", json!({ "type": "string", "maxLength": TITLE_CHARS_MAX })));
+    if artifact.is_article() && rules.title.is_none() {
+        let title = if is_quoted {
+            json!({ "type": "string", "description": "The id of the passage that serves as the title." })
+        } else {
+            json!({ "type": "string", "maxLength": TITLE_CHARS_MAX })
+        };
+        fields.push(("title", title));
     }
-    if limits.language.is_none() {
+    if limits.language.is_none() && !is_quoted {
         fields.push(("language", json!({ "type": "string", "description": "A code such as en or es." })));
     }
-    if artifact.is_article() && limits.tags.count().most() > 0 {
+    if artifact.is_article() && rules.asks_for_tags(limits) {
         let tag = match &limits.tags.allowed {
             Some(allowed) => json!({ "type": "string", "enum": allowed }),
             None => json!({ "type": "string", "maxLength": TAG_CHARS_MAX }),
@@ -69,6 +83,7 @@ fn content(artifact: &Artifact) -> Option<Value> {
         fields.push(("tags", array(tag, limits.tags.count())));
     }
     if artifact.is_article()
+        && !is_quoted
         && matches!(limits.outline, Outline::Chosen(_))
         && limits.outline.count().most() > 0
     {

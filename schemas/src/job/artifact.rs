@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_untagged::UntaggedEnumVisitor;
 
-use super::{Argv, Bounds, DataLimits, Language};
+use super::{Argv, Bounds, DataLimits, Language, WrittenText};
 
 /// An artifact of any kind, as a job file has it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -12,9 +12,9 @@ use super::{Argv, Bounds, DataLimits, Language};
 #[schemars(tag = "kind", rename = "Artifact")]
 pub(crate) enum WrittenArtifact {
     /// A title, tags and an outline in the plan, then a Markdown body.
-    Article(TextLimits),
+    Article(WrittenText),
     /// A short text.
-    Message(TextLimits),
+    Message(WrittenText),
     /// Rows that are computed from the job's inputs, with no model.
     Data(DataLimits),
 }
@@ -22,8 +22,15 @@ pub(crate) enum WrittenArtifact {
 impl WrittenArtifact {
     pub(super) fn text(&self) -> Option<Artifact> {
         match self {
-            Self::Article(limits) => Some(Artifact::Article(limits.clone())),
-            Self::Message(limits) => Some(Artifact::Message(limits.clone())),
+            Self::Article(text) => Some(Artifact::Article(text.limits())),
+            Self::Message(text) => Some(Artifact::Message(text.limits())),
+            Self::Data(_) => None,
+        }
+    }
+
+    pub(super) fn written_text(&self) -> Option<&WrittenText> {
+        match self {
+            Self::Article(text) | Self::Message(text) => Some(text),
             Self::Data(_) => None,
         }
     }
@@ -66,31 +73,26 @@ impl Artifact {
     }
 }
 
+/// The limits on a text's form.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TextLimits {
-    /// By default, the model chooses.
     #[serde(skip_serializing_if = "is_default")]
     pub language: Option<Language>,
-    /// For an article.
     #[serde(skip_serializing_if = "is_default")]
     pub outline: Outline,
-    /// For an article.
     #[serde(skip_serializing_if = "is_default")]
     pub tags: Tags,
     #[serde(skip_serializing_if = "is_default")]
     pub keywords: Keywords,
     #[serde(skip_serializing_if = "is_default")]
     pub words: Bounds,
-    /// A message has at most 2000 by default.
     #[serde(skip_serializing_if = "is_default")]
     pub characters: Bounds,
     #[serde(skip_serializing_if = "is_default")]
     pub links: Links,
-    /// What is refused unless it is listed here.
     #[serde(skip_serializing_if = "is_default")]
     pub allow: Vec<Allowance>,
-    /// The operator's own check. The text is on stdin, and exit 0 passes it.
     #[serde(skip_serializing_if = "is_default")]
     pub check: Option<Argv>,
 }

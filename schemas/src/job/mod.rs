@@ -7,6 +7,7 @@ mod artifact;
 mod data;
 mod destination;
 mod input;
+mod judge;
 mod ledger;
 mod lint;
 mod model;
@@ -14,6 +15,7 @@ mod notify;
 mod review;
 mod secret;
 mod step;
+mod text;
 mod toml_file;
 mod values;
 
@@ -25,6 +27,7 @@ pub use destination::*;
 pub use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
 pub use input::*;
+pub use judge::Judge;
 use ledger::LedgerPlace;
 pub use model::{Budget, CommandModel, Embedded, Model, Service, TokensField};
 pub use notify::{Notify, Topic};
@@ -33,6 +36,8 @@ use schemars::JsonSchema;
 pub use secret::{Secret, Setting};
 use serde::{Deserialize, Serialize};
 pub use step::*;
+use text::WrittenText;
+pub use text::{Frame, Sources, TextRules};
 use toml_file::TomlFile;
 pub use values::{Argv, Bounds, Language, OneOrMany, Period};
 
@@ -52,8 +57,9 @@ pub(crate) struct JobFile {
     schedule: Option<String>,
     /// A name such as Europe/Madrid. By default UTC.
     timezone: Option<String>,
+    /// Which runs wait for a person: all, those with a flag, or none.
     #[serde(default)]
-    review: Review,
+    review: ReviewPolicy,
     /// A file in OpenSSH's allowed_signers format. Only signatures by its keys then count as verdicts.
     approvers: Option<PathBuf>,
     /// How many different approvers must approve. By default 1.
@@ -77,6 +83,8 @@ pub(crate) struct JobFile {
     formerly: Option<OneOrMany<Name>>,
     /// One model, or fallbacks in order. By default: those of handoff.toml, else the embedded one.
     model: Option<OneOrMany<Model>>,
+    /// A model that reads each block of a text with `sources` beside its passages, and may flag it.
+    judge: Option<Judge>,
     #[serde(default)]
     inputs: IndexMap<Name, Input>,
     #[serde(default)]
@@ -85,7 +93,7 @@ pub(crate) struct JobFile {
     destinations: IndexMap<Name, Destination>,
     /// With no steps, the one artifact goes to every destination of this file.
     #[serde(default)]
-    steps: Vec<Step>,
+    steps: Vec<WrittenStep>,
 }
 
 /// `handoff.toml`: what the jobs of one home share.
@@ -164,6 +172,7 @@ pub struct Job {
     pub schedule: Option<Schedule>,
     pub zone: Zone,
     pub review: Review,
+    pub review_policy: ReviewPolicy,
     pub approvers: Option<PathBuf>,
     pub approvals: u32,
     pub history: u32,
@@ -175,13 +184,17 @@ pub struct Job {
     pub catch_up: CatchUp,
     pub formerly: Vec<Name>,
     pub models: Vec<Model>,
+    pub judge: Option<Judge>,
     pub inputs: IndexMap<Name, Input>,
     /// The artifacts that are written.
     pub artifacts: IndexMap<Name, Artifact>,
+    text_rules: IndexMap<Name, TextRules>,
+    pub artifact_prompts: IndexMap<Name, String>,
     /// The artifacts that are computed.
     pub data: IndexMap<Name, DataLimits>,
     pub destinations: IndexMap<Name, Destination>,
     pub steps: Vec<Step>,
+    pub step_prompts: IndexMap<Name, String>,
     dropped_param: Option<Problem>,
 }
 
@@ -194,7 +207,9 @@ impl Job {
         let (zone, schedule) = lint::timing(&written).map_err(|lint| file.problem(lint))?;
 
         let notify = written.notify.or_else(|| shared.notify.clone());
-        let mut steps = written.steps;
+        let step_prompts =
+            written.steps.iter().filter_map(|step| Some((step.id.clone(), step.prompt.clone()?))).collect();
+        let mut steps: Vec<_> = written.steps.into_iter().map(Step::from).collect();
         if steps.is_empty() {
             let artifact = written.artifacts.first().map(|(name, artifact)| match artifact {
                 WrittenArtifact::Data(_) => name.dotted(Part::Rows.word()),
@@ -210,6 +225,7 @@ impl Job {
         let mut destinations = shared.destinations.clone();
         destinations.extend(written.destinations);
         let artifacts = written.artifacts.iter();
+        let texts = artifacts.clone().filter_map(|(name, one)| Some((name.clone(), one.written_text()?)));
         let mut formerly = written.formerly.map(|names| names.0).unwrap_or_default();
         // The key is added just before the file is renamed.
         formerly.retain(|earlier| *earlier != name);
@@ -220,7 +236,8 @@ impl Job {
             prompt: written.prompt,
             schedule,
             zone,
-            review: written.review,
+            review: written.review.into(),
+            review_policy: written.review,
             approvers: written.approvers,
             approvals: written.approvals.unwrap_or(1),
             history: written.history,
@@ -232,7 +249,10 @@ impl Job {
             catch_up: written.catch_up,
             formerly,
             models: written.model.map_or_else(|| shared.models(), |models| models.0),
+            judge: written.judge,
             inputs: written.inputs,
+            text_rules: texts.clone().map(|(name, text)| (name, text.rules())).collect(),
+            artifact_prompts: texts.filter_map(|(name, text)| Some((name, text.prompt.clone()?))).collect(),
             artifacts: artifacts
                 .clone()
                 .filter_map(|(name, one)| Some((name.clone(), one.text()?)))
@@ -240,6 +260,7 @@ impl Job {
             data: artifacts.filter_map(|(name, one)| Some((name.clone(), one.data()?))).collect(),
             destinations,
             steps,
+            step_prompts,
             dropped_param: None,
         };
         lint::job(&job).map_err(|lint| file.problem(lint))?;
@@ -256,6 +277,20 @@ impl Job {
     /// Its name, and then its earlier names.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         std::iter::once(&self.name).chain(&self.formerly)
+    }
+
+    pub fn text_rules(&self, artifact: &str) -> &TextRules {
+        self.text_rules.get(artifact).unwrap_or(TextRules::NONE)
+    }
+
+    /// Whether any of its texts quotes or cites the inputs.
+    pub fn has_sources(&self) -> bool {
+        self.text_rules.values().any(TextRules::has_sources)
+    }
+
+    /// Every model that a run may call: the author, its fallbacks and the judge.
+    pub fn all_models(&self) -> impl Iterator<Item = &Model> {
+        self.models.iter().chain(self.judge.iter().map(|judge| &judge.model))
     }
 
     pub fn step(&self, id: &str) -> Option<&Step> {
@@ -276,6 +311,6 @@ impl Job {
 
     /// The secrets that the planner may read: those of models and inputs.
     pub fn planner_secrets(&self) -> impl Iterator<Item = &Secret> {
-        self.models.iter().flat_map(Model::secrets).chain(self.inputs.values().flat_map(Input::secrets))
+        self.all_models().flat_map(Model::secrets).chain(self.inputs.values().flat_map(Input::secrets))
     }
 }

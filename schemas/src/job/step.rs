@@ -10,25 +10,59 @@ use serde_json::{Map, Value};
 use super::{Argv, Bounds, OneOrMany, artifact::is_default};
 use crate::{Digest, Name, placeholder::param_text};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// A plan stores the `Step` that this is turned into, so a new key here is not a new format.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `id` and `to`")]
-pub struct Step {
+#[schemars(rename = "Step")]
+pub(crate) struct WrittenStep {
     pub id: Name,
     /// A destination, or a list from which the model picks one.
-    pub to: OneOrMany<Name>,
+    to: OneOrMany<Name>,
     /// The artifact to send. For data: NAME.rows, NAME.issues or NAME.report.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "super::sent_name")]
+    #[serde(default, deserialize_with = "super::sent_name")]
     #[schemars(with = "Option<String>")]
-    pub send: Option<Name>,
+    send: Option<Name>,
+    /// What the step is for, as the model is told.
+    pub prompt: Option<String>,
     /// By default, exactly once.
     #[serde(default, skip_serializing_if = "is_default")]
     times: Bounds,
     /// The parameters that name each instance of a repeated step. By default, a hash of them all.
     #[serde(default, skip_serializing_if = "is_default")]
+    key: Vec<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    params: IndexMap<Name, Param>,
+    /// An outside condition. The step is deferred until this exits 0.
+    when: Option<Argv>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    on_failure: OnFailure,
+    #[serde(default, skip_serializing_if = "is_default")]
+    expect: Expect,
+}
+
+impl From<WrittenStep> for Step {
+    fn from(
+        WrittenStep { id, to, send, times, key, params, when, on_failure, expect, .. }: WrittenStep,
+    ) -> Self {
+        Self { id, to, send, times, key, params, when, on_failure, expect }
+    }
+}
+
+/// The effects that one of a job's steps allows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `id` and `to`")]
+pub struct Step {
+    pub id: Name,
+    pub to: OneOrMany<Name>,
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "super::sent_name")]
+    #[schemars(with = "Option<String>")]
+    pub send: Option<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    times: Bounds,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub key: Vec<Name>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub params: IndexMap<Name, Param>,
-    /// An outside condition. The step is deferred until this exits 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub when: Option<Argv>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -136,9 +170,39 @@ impl Param {
         only.or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
     }
 
+    /// Whether a model could put words of its own in it.
+    pub(super) fn is_free_text(&self) -> bool {
+        matches!(self, Self::Schema(schema) if allows_free_text(schema))
+    }
+
     /// The value, if the job leaves no choice of it.
     pub fn fixed(&self) -> Option<&Value> {
         self.listed().filter(|values| values.len() == 1)?.first()
+    }
+}
+
+/// True of any schema that does not plainly rule it out.
+fn allows_free_text(schema: &Map<String, Value>) -> bool {
+    let is_open = |inner: Option<&Value>| inner.and_then(Value::as_object).is_none_or(allows_free_text);
+    if schema.contains_key("enum") || schema.contains_key("const") {
+        return false;
+    }
+    let type_allows_it = |name: &Value| match name.as_str() {
+        Some("integer" | "number" | "boolean" | "null") => false,
+        Some("array") => schema.contains_key("prefixItems") || is_open(schema.get("items")),
+        Some("object") => {
+            let mut properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+            schema.get("additionalProperties") != Some(&false.into())
+                || schema.contains_key("patternProperties")
+                || properties.any(|(_, inner)| is_open(Some(inner)))
+        }
+        _ => true,
+    };
+    match (schema.get("type"), schema.get("anyOf").or(schema.get("oneOf"))) {
+        (Some(Value::Array(types)), _) => types.iter().any(type_allows_it),
+        (Some(name), _) => type_allows_it(name),
+        (None, Some(Value::Array(choices))) => choices.iter().any(|choice| is_open(Some(choice))),
+        (None, _) => true,
     }
 }
 

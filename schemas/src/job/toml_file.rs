@@ -113,9 +113,22 @@ impl<'a> TomlFile<'a> {
                     models.iter_mut().try_for_each(|model| self.name_by("provider", model))?;
                 }
                 ("model", _) => self.name_by("provider", value)?,
+                ("judge", _) => self.part_judge_from_prompt(value)?,
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    /// Rewrites `{ prompt = …, provider = … }` as `{ prompt = …, model = { … } }`.
+    fn part_judge_from_prompt(&self, judge: &mut Spanned<DeValue<'_>>) -> Result<(), Problem> {
+        let mut parted = DeTable::new();
+        if let DeValue::Table(table) = judge.get_mut() {
+            parted.extend(table.remove_entry("prompt"));
+        }
+        self.name_by("provider", judge)?;
+        parted.insert(Spanned::new(judge.span(), "model".into()), judge.clone());
+        *judge.get_mut() = DeValue::Table(parted);
         Ok(())
     }
 

@@ -1,22 +1,30 @@
 //! `plan.json`: the decision, frozen with the limits that it was made under.
 
+mod envelope;
+mod file;
 mod input;
+mod stored;
 
 use chrono::{DateTime, SubsecRound, Utc};
+pub use envelope::{PageName, PlannedEnvelope};
+pub(crate) use file::PlanFile;
 use indexmap::IndexMap;
 pub use input::{Items, PlannedInput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+pub use stored::{PlannedJudge, StoredPlan};
 
 use crate::{
-    Code, Digest, FORMAT, Name, Problem, RunId, Slot, Status,
+    Digest, Name, Problem, RunId, Slot, Status,
     check::Files,
     data::planned_files,
     decision::{Decision, Effect},
     job::{Artifact, DataLimits, Identity, Job, Review, Step, TextLimits, artifact_name, is_part_of},
-    json,
 };
+
+/// The newest format of a plan.
+pub const FORMAT: u32 = 2;
 
 pub const PLAN_FILE: &str = "plan.json";
 pub const JOB_FILE: &str = "job.toml";
@@ -32,13 +40,18 @@ pub fn artifact_file(name: &Name) -> String {
     format!("{name}.raw.md")
 }
 
+pub fn sources_file(name: &Name) -> String {
+    format!("{name}.sources.json")
+}
+
 /// The key by which the ledger and the destination know one effect. A repair has the same keys.
 pub fn effect_key(job: &Name, slot: Slot, instance: &str) -> Digest {
     Digest::of_json(json!([job, slot.to_string(), instance]))
 }
 
+/// What a plan has in every format. [`StoredPlan`] is the whole of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "PlanFile")]
 #[schemars(title = "Handoff plan")]
 pub struct Plan {
     pub format: u32,
@@ -100,7 +113,7 @@ pub struct Expected {
 }
 
 impl Plan {
-    /// Freezes a decision that was resolved under `job`.
+    /// Freezes a decision that was resolved under `job`, in format 1.
     pub fn new(
         job: &Job,
         run: RunId,
@@ -120,7 +133,7 @@ impl Plan {
             Some(Expected { step: step.instance(&effect.params), status: Status::Published, url_host })
         };
         Self {
-            format: FORMAT,
+            format: 1,
             job: job.name.clone(),
             run,
             created_at,
@@ -142,25 +155,9 @@ impl Plan {
         }
     }
 
-    /// Reads `plan.json`. A newer format is refused by name, before its shape is looked at.
+    /// Reads `plan.json` in any format. [`StoredPlan::read`] also keeps what format 2 adds.
     pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
-        let unreadable = |cause: String| {
-            let hint = "plan the slot again; `planner seal` seals a plan that was written by hand";
-            Problem::new(Code::ViolatesPlan, format!("{PLAN_FILE}: {cause}"), hint)
-        };
-        let value = json::parse(bytes).map_err(|error| unreadable(error.to_string()))?;
-        if let Some(format) = value["format"].as_u64().filter(|format| *format > FORMAT.into()) {
-            let message = format!("{PLAN_FILE} has format {format}, and this version reads up to {FORMAT}");
-            return Err(Problem::new(Code::NewerFormat, message, "upgrade Handoff on this host"));
-        }
-        let plan: Self = json::from_value(value).map_err(|error| unreadable(error.to_string()))?;
-        if plan.format == 0
-            || plan.supersedes != plan.run.previous()
-            || plan.result.len() != plan.decision.steps.len()
-        {
-            return Err(unreadable("its `format`, `supersedes` or `result` does not fit the rest".into()));
-        }
-        Ok(plan)
+        StoredPlan::read(bytes).map(|stored| stored.plan)
     }
 
     /// Each effect, in order, with what must come back from it.

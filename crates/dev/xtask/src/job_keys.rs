@@ -79,6 +79,10 @@ impl Schema {
                 rows.push([name, format!("see `{heading}`"), description(node)]);
                 continue;
             }
+            if key == "judge" {
+                rows.push([name, "the keys of `[model]`, and `prompt`".into(), description(node)]);
+                continue;
+            }
             let is_required = items(&table["required"]).any(|required| required == key);
             rows.push([name, self.spell(node), self.meaning(node, is_required)]);
             for choice in self.choices(node) {

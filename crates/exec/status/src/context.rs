@@ -11,9 +11,9 @@ use handoff_ledger::Ledger;
 use handoff_protocol::EffectId;
 use handoff_schemas::{
     Name, Problem, RunId, Slot,
-    check::{self, Checked},
+    check::{self, CheckedRun},
     job::Job,
-    plan::{Plan, effect_key},
+    plan::{StoredPlan, effect_key},
     result::RunResult,
     text::shell_word,
 };
@@ -28,7 +28,7 @@ pub struct RunContext<'w> {
     pub job: Rc<Job>,
     pub ledger: Ledger<'w>,
     /// A run that fails its checks may still have a doubt to settle or a result to report.
-    pub checked: Result<Checked, Problem>,
+    pub checked: Result<CheckedRun, Problem>,
     pub(crate) cache: JobCache,
 }
 
@@ -49,11 +49,12 @@ impl<'w> RunContext<'w> {
 
     pub fn new(world: &'w dyn World, run: SealedRun, job: Rc<Job>, cache: JobCache) -> Self {
         let ledger = world.ledger(&job.name);
-        let checked = check::run(&job, run.plan(), run.files());
+        let checked =
+            check::verify_run(&job, run.plan(), run.files()).map_err(|error| error.to_problem(run.plan()));
         Self { world, run, job, ledger, checked, cache }
     }
 
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &StoredPlan {
         self.run.plan()
     }
 

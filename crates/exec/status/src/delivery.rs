@@ -43,6 +43,7 @@ pub(crate) fn delivery_of(
         language: content.and_then(|content| content.language.clone()),
         body,
         artifact: plan.sent_by(effect).cloned(),
+        page: plan.page_name(id).cloned(),
         urls,
         since: slot.step(id).doubt().map_or_else(|| context.world.now(), |doubt| doubt.first),
         trace: trace_file(&context.ledger, &context.job.name, context.slot(), id),

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
-    Problem, RunId, check,
+    Name, Problem, RunId, check,
     decision::{Action, Decision},
     job::Job,
     json,
-    plan::{JOB_FILE, PLAN_FILE, Plan, TRANSCRIPT_FILE},
+    plan::{JOB_FILE, PLAN_FILE, StoredPlan, TRANSCRIPT_FILE},
+    sources::Passages,
     text,
 };
 use handoff_store::{Draft, JobRuns};
@@ -20,6 +21,7 @@ use crate::{
     context::PlanContext,
     error::PlanError,
     inputs,
+    judge::Judge,
     memory::Memory,
     repair::ReplacedRun,
 };
@@ -32,6 +34,8 @@ pub(crate) struct RunRequest<'a> {
     pub run: RunId,
     pub memory: &'a Memory,
     pub replaces: Option<&'a ReplacedRun>,
+    /// Ticks run side by side, so theirs take a permit for an embedded model.
+    pub is_tick: bool,
 }
 
 /// Seals the run and returns its folder, or keeps what there is of it as a failed attempt.
@@ -57,32 +61,38 @@ fn fill_draft(
     author: &mut dyn Author,
     draft: &mut Draft<'_>,
 ) -> Result<(), Problem> {
-    let RunRequest { home, job, run, memory, replaces } = request;
+    let RunRequest { home, job, run, memory, replaces, .. } = request;
     draft.append(JOB_FILE, &job.source)?;
     draft.append(TRANSCRIPT_FILE, &[])?;
 
     // Data is opened and computed first, so that a missing skill or a bad row costs no model call.
     let data_artifacts = DataArtifact::open_all(job, Library(home))?;
     let inputs = inputs::gather_all(request, draft)?;
-    let context = PlanContext { home, job, slot: run.slot, memory, inputs: &inputs };
+    let passages = Passages::of(&inputs.texts);
+    let context = PlanContext { home, job, slot: run.slot, memory, inputs: &inputs, passages: &passages };
+    require_no_secret_in_passages(context)?;
     let data = ComputedData::compute(&data_artifacts, context)?;
 
     let decision = author.decide(context, draft)?;
     if decision.action == Action::GiveUp {
         return Err(PlanError::GaveUp { reason: text::shorten(&decision.reason, 500) }.into());
     }
-    let plan = Plan::new(job, run, home.now(), inputs.records.clone(), decision);
+    let plan = StoredPlan::new(job, run, home.now(), inputs.records.clone(), decision);
     draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
     tracing::info!("{}", summary(&plan.decision));
 
-    artifact::write_all(&plan, context, data, author, draft)?;
+    artifact::write_all(&plan, context, data, author, Judge::of(request), draft)?;
 
     if let Some(replaced) = replaces {
         replaced.require_done_steps_kept(&plan, draft.files())?;
     }
     // Exactly what the executor will do, so that nothing is sealed only to be refused.
-    let plan_as_stored = Plan::read(&draft.files()[PLAN_FILE])?;
-    check::run(job, &plan_as_stored, draft.files())?;
+    let plan_as_stored = StoredPlan::read(&draft.files()[PLAN_FILE])?;
+    let checked =
+        check::verify_run(job, &plan_as_stored, draft.files()).map_err(|error| error.to_problem(&plan))?;
+    for flag in checked.flags() {
+        tracing::warn!("flagged for review: {flag}");
+    }
     Ok(())
 }
 
@@ -96,6 +106,17 @@ fn require_no_secret_in_job(home: &Home, job: &Job) -> Result<(), PlanError> {
         return Err(PlanError::SecretInJob { job: job.name.clone() });
     }
     Ok(())
+}
+
+/// A passage is shown without the escapes and line breaks that may have hidden a secret in its input.
+fn require_no_secret_in_passages(context: PlanContext<'_>) -> Result<(), PlanError> {
+    let has_secret = |input: &&Name| {
+        context.passages.in_input(input).any(|passage| context.home.secrets.appear_in(&passage.content()))
+    };
+    match context.inputs.texts.keys().filter(|_| context.job.has_sources()).find(has_secret) {
+        Some(input) => Err(PlanError::SecretInPassage { input: input.clone() }),
+        None => Ok(()),
+    }
 }
 
 /// Returns the problem as the user is told it, with the place where the attempt is kept.

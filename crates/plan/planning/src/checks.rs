@@ -5,6 +5,7 @@ use handoff_schemas::{
     check::{self, Faults},
     decision::{Choice, Decision},
     json,
+    plan::StoredPlan,
 };
 
 use crate::context::PlanContext;
@@ -19,9 +20,22 @@ pub(crate) enum CheckError {
     BrokenCommand(Problem),
 }
 
-pub(crate) fn resolve_choice(context: PlanContext<'_>, choice: Choice) -> Result<Decision, Faults> {
-    let decision = choice.resolve(context.job, &context.inputs.texts)?;
-    context.memory.require_new_title(&decision)?;
+impl From<Faults> for CheckError {
+    fn from(faults: Faults) -> Self {
+        Self::Failed(faults)
+    }
+}
+
+pub(crate) fn resolve_choice(context: PlanContext<'_>, mut choice: Choice) -> Result<Decision, Faults> {
+    let job = context.job;
+    for (_, content) in choice.content.iter_mut().filter(|(name, _)| job.text_rules(name).has_sources()) {
+        // A passage's id stands for its words.
+        if let Some(passage) = content.title.as_ref().and_then(|title| context.passages.get(title)) {
+            content.title = Some(passage.wording());
+        }
+    }
+    let decision = choice.resolve_on(context.date(), job, &context.inputs.texts)?;
+    context.memory.require_new_title(job, &decision)?;
     require_no_secret(context, &json::line(&decision))?;
     Ok(decision)
 }
@@ -29,18 +43,19 @@ pub(crate) fn resolve_choice(context: PlanContext<'_>, choice: Choice) -> Result
 /// The job's own `check` command comes last, since it costs the most.
 pub(crate) fn check_text(
     context: PlanContext<'_>,
-    decision: &Decision,
+    plan: &StoredPlan,
     name: &Name,
     body: &str,
 ) -> Result<(), CheckError> {
     let PlanContext { home, job, slot, inputs, .. } = context;
-    require_no_secret(context, body).map_err(CheckError::Failed)?;
-    check::artifact(job, decision, name, body, &inputs.texts).map_err(CheckError::Failed)?;
-    let ran = home.operator_check(job, slot, name, &decision.content[name], body);
+    require_no_secret(context, body)?;
+    check::artifact(job, &plan.decision, name, body, &inputs.texts)?;
+    check::frame(plan, name, body)?;
+    let ran = home.operator_check(job, slot, name, &plan.decision.content[name], body);
     ran.map_err(CheckError::BrokenCommand)?.map_err(CheckError::Failed)
 }
 
-fn require_no_secret(context: PlanContext<'_>, text: &str) -> Result<(), Faults> {
+pub(crate) fn require_no_secret(context: PlanContext<'_>, text: &str) -> Result<(), Faults> {
     if context.home.secrets.appear_in(text) {
         return Err(Faults::one("it holds one of the job's secrets"));
     }

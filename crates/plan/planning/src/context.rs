@@ -1,7 +1,8 @@
 //! What prompts and checks are made from.
 
+use chrono::NaiveDate;
 use handoff_home::Home;
-use handoff_schemas::{Slot, job::Job};
+use handoff_schemas::{Slot, job::Job, sources::Passages};
 
 use crate::{inputs::RunInputs, memory::Memory};
 
@@ -13,4 +14,12 @@ pub(crate) struct PlanContext<'a> {
     pub slot: Slot,
     pub memory: &'a Memory,
     pub inputs: &'a RunInputs,
+    pub passages: &'a Passages<'a>,
+}
+
+impl PlanContext<'_> {
+    /// The slot's date in the job's time zone.
+    pub fn date(self) -> NaiveDate {
+        self.job.zone.local_time(self.slot.time()).date_naive()
+    }
 }

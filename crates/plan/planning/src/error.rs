@@ -16,6 +16,14 @@ pub(crate) enum PlanError {
     SlotServedBeforeRename { slot: Slot, former_name: Name },
     #[error("input `{input}` holds one of the job's secrets. It was not saved, and no model was called")]
     SecretInInput { input: Name },
+    #[error(
+        "input `{input}` holds one of the job's secrets, behind escapes or line breaks. No model was called"
+    )]
+    SecretInPassage { input: Name },
+    #[error("`{artifact}` has `sources`, and the inputs have no passage that it could use")]
+    NoPassages { artifact: Name },
+    #[error("{file}: {flags}")]
+    FlaggedByJudge { file: String, flags: String },
     /// The inputs show no value that a step's parameter could take.
     #[error("{cause}. No model was called")]
     NothingToChoose { cause: String },
@@ -34,6 +42,8 @@ pub(crate) enum PlanError {
     TooManyRepairs,
     #[error("step `{step}` is already done, and a repair cannot change or drop it")]
     DoneStepChanged { step: String },
+    #[error("{file} is already sent, and does not fit the job as it is now: {cause}")]
+    SentTextUnfit { file: String, cause: String },
     #[error("every step of this run is already done")]
     NothingToRepair,
     #[error("this home has no contract to make a step of")]
@@ -56,10 +66,14 @@ impl From<PlanError> for Problem {
             PlanError::SlotPruned { .. } | PlanError::SlotServedBeforeRename { .. } => {
                 problem(Code::Stale, "a slot is served once; plan a new one")
             }
-            PlanError::SecretInInput { .. } => {
+            PlanError::SecretInInput { .. } | PlanError::SecretInPassage { .. } => {
                 problem(Code::InputFailed, "keep the secret out of what the input prints")
             }
-            PlanError::NothingToChoose { .. } => {
+            PlanError::FlaggedByJudge { .. } => problem(
+                Code::CheckFailed,
+                r#"read transcript.jsonl; with review = "if_flagged", such a run waits for a person"#,
+            ),
+            PlanError::NothingToChoose { .. } | PlanError::NoPassages { .. } => {
                 problem(Code::InputFailed, "fix the input, or set its `skip_if_empty`")
             }
             PlanError::Unsettled { .. } => problem(
@@ -83,7 +97,9 @@ impl From<PlanError> for Problem {
                 problem(Code::GaveUp, "add a contract for the missing step, or reword the goal")
             }
             PlanError::TooManyRepairs => problem(Code::Usage, "plan a new slot"),
-            PlanError::DoneStepChanged { .. } | PlanError::NothingToRepair => problem(
+            PlanError::DoneStepChanged { .. }
+            | PlanError::SentTextUnfit { .. }
+            | PlanError::NothingToRepair => problem(
                 Code::CheckFailed,
                 "what is already published must be corrected at its destination; to send something new, plan a new slot",
             ),

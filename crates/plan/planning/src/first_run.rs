@@ -54,7 +54,7 @@ fn first_run<A: Author>(
         run = RunId::first(Slot::at(Utc::now()));
     }
     let memory = Memory::of(home, job, run)?;
-    let request = RunRequest { home, job, run, memory: &memory, replaces: None };
+    let request = RunRequest { home, job, run, memory: &memory, replaces: None, is_tick: false };
     attempt::make_run(request, &runs, &mut author_for(run.slot))
 }
 

@@ -2,7 +2,7 @@
 //!
 //! [`plan`], [`seal`], [`repair()`] and [`tick()`] each choose a run's id and its author. From there every
 //! run is made the same way, in `attempt.rs`: the inputs, the decision, `plan.json` on disk, each artifact
-//! against that plan, the executor's own checks, and the seal.
+//! against that plan, the judge's verdicts, the executor's own checks, and the seal.
 
 mod artifact;
 mod attempt;
@@ -14,12 +14,15 @@ mod error;
 mod first_run;
 mod guided;
 mod inputs;
+mod judge;
+mod layout;
 mod memory;
 mod model_chain;
 mod prompt;
 mod repair;
 mod reply;
 mod slots;
+mod sourced;
 mod tick;
 
 pub use author::lacks_prompt;

@@ -75,11 +75,12 @@ impl Memory {
         }
     }
 
-    pub fn require_new_title(&self, decision: &Decision) -> Result<(), Faults> {
+    /// The job's own `title` may repeat.
+    pub fn require_new_title(&self, job: &Job, decision: &Decision) -> Result<(), Faults> {
         let mut faults = Faults::default();
-        for title in decision.content.values().filter_map(|content| content.title.as_deref()) {
-            let has_it = |summary: &&Summary| summary.titles.iter().any(|used| words(used) == words(title));
-            if let Some(summary) = self.history.iter().find(has_it) {
+        let chosen = decision.content.iter().filter(|(name, _)| job.text_rules(name).title.is_none());
+        for title in chosen.filter_map(|(_, content)| content.title.as_deref()) {
+            if let Some(summary) = self.run_with_title(title) {
                 let when = summary.run.slot.to_rfc3339();
                 faults.add(format!(
                     "the title {} was already published for {when}; choose another",
@@ -88,6 +89,10 @@ impl Memory {
             }
         }
         faults.or(())
+    }
+
+    pub fn run_with_title(&self, title: &str) -> Option<&Summary> {
+        self.history.iter().find(|summary| summary.titles.iter().any(|used| words(used) == words(title)))
     }
 }
 

@@ -9,7 +9,10 @@ use handoff_schemas::{
     json, text,
 };
 use indexmap::IndexSet;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+
+use crate::layout::Layout;
 
 /// A little above the mean of English and Spanish, with the space.
 const CHARS_PER_WORD: usize = 7;
@@ -46,67 +49,47 @@ pub fn choice(reply: Value) -> Result<Choice, Faults> {
     Ok(choice)
 }
 
-fn section_keys(outline: &[String]) -> Vec<String> {
-    match outline.len() {
-        0 => vec!["text".into()],
-        count => (1..=count).map(|number| format!("section_{number}")).collect(),
-    }
-}
-
 /// With `words_min` above 0, a service's grammar keeps each section open until it has about its share.
-pub fn sections_schema(outline: &[String], words_min: usize) -> Value {
-    let chars_min = CHARS_PER_WORD * words_min / outline.len().max(1);
-    closed_object(section_keys(outline).into_iter().enumerate().map(|(index, key)| {
-        let description = match outline.get(index) {
-            Some(heading) => format!("The text under the heading {heading:?}, without the heading."),
-            None => "The whole text.".into(),
-        };
-        let mut section = json!({ "type": "string", "description": description });
-        if chars_min > 0 && !opens_subsections(outline, index) {
-            section["minLength"] = chars_min.into();
+pub fn sections_schema(layout: &Layout<'_>, words_min: usize) -> Value {
+    let chars_min = CHARS_PER_WORD * words_min / layout.sections.len();
+    closed_object(layout.sections.iter().map(|section| {
+        let mut field = json!({ "type": "string", "description": section.describe("text") });
+        if chars_min > 0 && !section.opens_subsections {
+            field["minLength"] = chars_min.into();
         }
-        (key, section)
+        (&section.key, field)
     }))
 }
 
-/// Puts each section of a reply under its heading.
-pub fn assemble(outline: &[String], reply: &Value) -> Result<String, Faults> {
-    let keys = section_keys(outline);
-    let sections: Vec<_> = keys.iter().filter_map(|key| reply[key].as_str()).collect();
+/// The field of each section, in order. `what` names their type, as in `strings`.
+pub fn sections<T: DeserializeOwned>(
+    layout: &Layout<'_>,
+    reply: &Value,
+    what: &str,
+) -> Result<Vec<T>, Faults> {
+    // The message says what is wanted, which helps a model more than what was wrong.
+    let found: Vec<_> =
+        layout.keys().filter_map(|key| json::from_value(reply.get(key)?.clone()).ok()).collect();
     let field_count = reply.as_object().map_or(0, |fields| fields.len());
-    if sections.len() != keys.len() || field_count != keys.len() {
-        return Err(Faults::one(format!(
-            "the reply must hold these strings and nothing else: {}",
-            text::list(keys)
-        )));
+    if found.len() != layout.sections.len() || field_count != found.len() {
+        let keys = text::list(layout.keys());
+        return Err(Faults::one(format!("the reply must hold these {what} and nothing else: {keys}")));
     }
+    Ok(found)
+}
+
+/// Puts each section of a reply under its heading.
+pub fn assemble(layout: &Layout<'_>, reply: &Value) -> Result<String, Faults> {
+    let texts: Vec<String> = sections(layout, reply, "strings")?;
     let mut faults = Faults::default();
-    for (index, heading) in outline.iter().enumerate() {
-        if sections[index].trim().is_empty() && !opens_subsections(outline, index) {
+    for (section, text) in layout.sections.iter().zip(&texts) {
+        if let Some(heading) =
+            section.heading.filter(|_| text.trim().is_empty() && !section.opens_subsections)
+        {
             faults.add(format!("the section {} is empty", text::quote(heading)));
         }
     }
-    faults.or(lay_out(outline, &sections))
-}
-
-/// Whether the next heading is deeper, so that this one needs no text of its own.
-pub fn opens_subsections(outline: &[String], index: usize) -> bool {
-    let depth = |heading: &String| heading.find(' ');
-    outline.get(index + 1).is_some_and(|next| depth(next) > depth(&outline[index]))
-}
-
-pub fn lay_out(outline: &[String], sections: &[impl AsRef<str>]) -> String {
-    let mut blocks = Vec::new();
-    for (index, section) in sections.iter().enumerate() {
-        if let Some(heading) = outline.get(index) {
-            blocks.push(heading.as_str());
-        }
-        let text = section.as_ref().trim_matches(['\r', '\n']).trim_end();
-        if !text.is_empty() {
-            blocks.push(text);
-        }
-    }
-    blocks.join("\n\n") + "\n"
+    faults.or(layout.join(&texts))
 }
 
 #[cfg(test)]
@@ -124,16 +107,22 @@ mod tests {
     #[test]
     fn only_a_heading_that_opens_subsections_may_have_no_text() {
         let outline = ["## Changes".to_owned(), "### Fixes".to_owned()];
-        let body = assemble(&outline, &json!({ "section_1": "", "section_2": "\nTwo fixes. \n" }));
+        let body = assemble(
+            &Layout::new(&outline, false),
+            &json!({ "section_1": "", "section_2": "\nTwo fixes. \n" }),
+        );
         assert_eq!(body.unwrap(), "## Changes\n\n### Fixes\n\nTwo fixes.\n");
-        assert!(assemble(&outline, &json!({ "section_1": "Some.", "section_2": " " })).is_err());
+        assert!(
+            assemble(&Layout::new(&outline, false), &json!({ "section_1": "Some.", "section_2": " " }))
+                .is_err()
+        );
     }
 
     #[test]
     fn a_missing_or_an_extra_section_is_refused() {
-        assert_eq!(assemble(&[], &json!({ "text": "Hi." })).unwrap(), "Hi.\n");
+        assert_eq!(assemble(&Layout::new(&[], false), &json!({ "text": "Hi." })).unwrap(), "Hi.\n");
         for reply in [json!({}), json!({ "text": 1 }), json!({ "text": "Hi.", "note": "Enjoy!" })] {
-            assert!(assemble(&[], &reply).is_err(), "{reply}");
+            assert!(assemble(&Layout::new(&[], false), &reply).is_err(), "{reply}");
         }
     }
 }

@@ -182,7 +182,7 @@ impl Backlog<'_, '_> {
             _ => Memory::of(home, job, run)?,
         };
         let memory = self.memory.insert(memory);
-        let request = RunRequest { home, job, run, memory, replaces: None };
+        let request = RunRequest { home, job, run, memory, replaces: None, is_tick: true };
         let folder = attempt::make_run(request, runs, author)?;
         match RunHistory::of(&RealDisk, home.runs(), &job.name, home.now()).summary(run) {
             Ok(Some(summary)) => memory.reserve(&summary),
@@ -218,6 +218,6 @@ fn save_and_wake(home: &Home, state: &ScheduleState, job: &Name) -> Result<(), P
 
 fn time_limit(job: &Job) -> Duration {
     let inputs = job.inputs.values().map(|input| input.timeout());
-    let models = job.models.iter().map(|model| model.budget().time);
+    let models = job.all_models().map(|model| model.budget().time);
     inputs.chain(models).map(|period| period.duration()).sum::<Duration>() + SPARE_TIME
 }

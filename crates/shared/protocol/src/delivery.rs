@@ -7,7 +7,7 @@ use handoff_schemas::{
     Digest, Name, RunId,
     job::{Language, under_title},
     placeholder::{self, Placeholder, param_text},
-    plan::{ArtifactKind, PlannedArtifact},
+    plan::{ArtifactKind, PageName, PlannedArtifact},
     text::quote,
 };
 use serde::Serialize;
@@ -28,6 +28,8 @@ pub struct Delivery {
     pub body: Option<String>,
     /// What the body is. A notification's is no artifact.
     pub artifact: Option<PlannedArtifact>,
+    /// The name that the plan sealed for a file or a page.
+    pub page: Option<PageName>,
     /// The addresses that earlier steps gave back.
     pub urls: BTreeMap<Name, String>,
     /// No attempt that is in doubt began before this. A search uses it; no envelope may.
@@ -58,6 +60,7 @@ impl Delivery {
             language: None,
             body: Some(body),
             artifact: None,
+            page: None,
             urls: BTreeMap::new(),
             since: Utc::now(),
             trace,
@@ -92,6 +95,14 @@ impl Delivery {
 
     pub fn is_markdown(&self) -> bool {
         self.artifact.as_ref().is_some_and(|artifact| artifact.kind == ArtifactKind::Article)
+    }
+
+    /// A plan of format 1 seals no name, and neither does a notification.
+    pub fn page_name(&self) -> PageName {
+        let words = self.title.as_deref().unwrap_or(&self.step);
+        self.page
+            .clone()
+            .unwrap_or_else(|| PageName::new(words, self.key, self.run.slot, self.artifact.as_ref()))
     }
 
     /// Such as `csv`, if the body is data.

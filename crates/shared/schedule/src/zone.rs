@@ -3,7 +3,7 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, TimeDelta, Utc};
 use jiff::{
     Timestamp,
     tz::{AmbiguousOffset, Offset, TimeZone},
@@ -20,6 +20,13 @@ impl Zone {
 
     pub fn wall_clock(&self, time: DateTime<Utc>) -> NaiveDateTime {
         (time + self.offset_at(time)).naive_utc()
+    }
+
+    /// With the offset in whole minutes, which is all that RFC 3339 can write.
+    pub fn local_time(&self, time: DateTime<Utc>) -> DateTime<FixedOffset> {
+        let seconds = self.offset_at(time).num_minutes() as i32 * 60;
+        FixedOffset::east_opt(seconds)
+            .map_or_else(|| time.fixed_offset(), |offset| time.with_timezone(&offset))
     }
 
     /// Such as `Mon 4 Jan 2027 08:00 Europe/Madrid`.

@@ -12,7 +12,7 @@ use handoff_schemas::{
     check::Files,
     decision::Effect,
     journal::{JOURNAL_FILE, Sealed},
-    plan::{INPUTS_FOLDER, PLAN_FILE, Plan},
+    plan::{INPUTS_FOLDER, PLAN_FILE, StoredPlan},
     result::RESULT_FILE,
 };
 use handoff_sys::disk::{Disk, FileKind, scratch_name};
@@ -29,7 +29,7 @@ const REPORT_BYTES_MAX: usize = 64 << 20;
 pub struct SealedRun {
     folder: PathBuf,
     seal: Digest,
-    plan: Plan,
+    plan: StoredPlan,
     files: Files,
     hashes: BTreeMap<String, Digest>,
 }
@@ -55,6 +55,7 @@ impl SealedRun {
         }
         if let Some((path, kind)) = entries.iter().find(|(_, kind)| *kind != FileKind::File) {
             let error = if *kind == FileKind::Folder {
+                require_known_format(disk, folder)?;
                 TamperError::ExtraFolder(path.clone())
             } else {
                 TamperError::SpecialFile(path.clone())
@@ -85,7 +86,7 @@ impl SealedRun {
         }
         let plan_bytes =
             files.get(PLAN_FILE).ok_or_else(|| tampered(TamperError::Missing(PLAN_FILE.into())))?;
-        let plan = Plan::read(plan_bytes)?;
+        let plan = StoredPlan::read(plan_bytes)?;
         tracing::debug!("the {} files of {} match its seal", files.len(), folder.display());
         Ok(Self { folder: folder.to_owned(), seal: Digest::of(seal), plan, files, hashes })
     }
@@ -98,7 +99,7 @@ impl SealedRun {
         Sealed { run: self.plan.run, seal: self.seal }
     }
 
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &StoredPlan {
         &self.plan
     }
 
@@ -106,7 +107,7 @@ impl SealedRun {
         &self.files
     }
 
-    /// [`Plan::content_hash`], from the hashes that the seal has proved.
+    /// The plan's `content_hash`, from the hashes that the seal has proved.
     pub fn content_hash(&self, effect: &Effect) -> Digest {
         self.plan.content_hash_by(effect, |file| self.hashes.get(file).copied())
     }
@@ -140,6 +141,16 @@ impl SealedRun {
 pub fn read_report(disk: &dyn Disk, folder: &Path, file: &str) -> Result<Option<Vec<u8>>, Problem> {
     let path = folder.join(file);
     disk.read_if_present(&path, REPORT_BYTES_MAX).map_err(|error| unavailable(&path, &error))
+}
+
+/// A newer version may seal a folder that this one does not know, and that is not tampering.
+fn require_known_format(disk: &dyn Disk, folder: &Path) -> Result<(), Problem> {
+    // Whatever else is wrong with the plan, the caller goes on to refuse the run.
+    let plan = read_report(disk, folder, PLAN_FILE).ok().flatten().unwrap_or_default();
+    match StoredPlan::read(&plan) {
+        Err(problem) if problem.code == Code::NewerFormat => Err(problem),
+        Ok(_) | Err(_) => Ok(()),
+    }
 }
 
 /// Everything in the folder, with the contents of the two folders that belong there in their place.

@@ -8,6 +8,7 @@ mod inputs;
 mod review;
 mod settings;
 mod steps;
+mod texts;
 mod unattended;
 
 use std::path::Path;
@@ -101,12 +102,7 @@ pub(super) fn file(file: &JobFile) -> LintResult {
 /// The lints that need defaults and shared settings.
 pub(super) fn job(job: &Job) -> LintResult {
     require(job.actions.contains(&Action::Act), "actions", "the job could never act", r#"add "act""#)?;
-    require(
-        job.prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()),
-        "prompt",
-        "the prompt is empty",
-        "say what the model should do, or remove the key",
-    )?;
+    prompts(job)?;
     for (name, input) in &job.inputs {
         let is_secret =
             |path: &Path| job.secrets().any(|secret| matches!(secret, Secret::File(kept) if kept == path));
@@ -118,7 +114,27 @@ pub(super) fn job(job: &Job) -> LintResult {
             "remove the input",
         )?;
     }
+    texts::job(job)?;
     review::job(job)?;
     unattended::job(job)?;
     steps::steps(job)
+}
+
+fn prompts(job: &Job) -> LintResult {
+    let of_job = [("prompt".into(), job.prompt.as_ref())];
+    let of_judge = job.judge.iter().map(|judge| ("judge.prompt".into(), judge.prompt.as_ref()));
+    let of_artifacts =
+        job.artifact_prompts.iter().map(|(name, prompt)| (format!("artifacts.{name}.prompt"), Some(prompt)));
+    let of_steps = (job.steps.iter().enumerate())
+        .map(|(index, step)| (format!("steps[{index}].prompt"), job.step_prompts.get(&step.id)));
+    for (key, prompt) in of_job.into_iter().chain(of_judge).chain(of_artifacts).chain(of_steps) {
+        let says_something = prompt.is_none_or(|prompt| !prompt.trim().is_empty());
+        require(
+            says_something,
+            &key,
+            "the prompt is empty",
+            "say what the model should do, or remove the key",
+        )?;
+    }
+    Ok(())
 }

@@ -10,19 +10,23 @@ pub(super) fn models(models: &[Model]) -> LintResult {
     few("model", models.len())?;
     for (index, model) in models.iter().enumerate() {
         let key = if models.len() == 1 { "model".into() } else { format!("model[{index}]") };
-        match model {
-            Model::Embedded(embedded) => {
-                let one_source = embedded.name.is_none() || embedded.path.is_none();
-                require(one_source, &format!("{key}.path"), "`name` and `path` are both set", "remove one")?;
-                temperature(&key, embedded.temperature)?;
-            }
-            Model::Openai(settings) | Model::Anthropic(settings) | Model::Ollama(settings) => {
-                service(&key, model.provider(), settings)?;
-            }
-            Model::Command(command) => variables(&format!("{key}.env"), &command.env)?,
-        }
+        self::model(&key, model)?;
     }
     Ok(())
+}
+
+pub(super) fn model(key: &str, model: &Model) -> LintResult {
+    match model {
+        Model::Embedded(embedded) => {
+            let one_source = embedded.name.is_none() || embedded.path.is_none();
+            require(one_source, &format!("{key}.path"), "`name` and `path` are both set", "remove one")?;
+            temperature(key, embedded.temperature)
+        }
+        Model::Openai(settings) | Model::Anthropic(settings) | Model::Ollama(settings) => {
+            service(key, model.provider(), settings)
+        }
+        Model::Command(command) => variables(&format!("{key}.env"), &command.env),
+    }
 }
 
 fn service(key: &str, provider: &str, service: &Service) -> LintResult {

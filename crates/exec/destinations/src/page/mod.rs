@@ -7,9 +7,10 @@ use handoff_schemas::{
     job::FrontMatter,
     journal::Outcome,
     placeholder::{self, Placeholder},
+    plan::PageName,
 };
 
-use crate::{Delivery, markers};
+use crate::Delivery;
 
 pub struct Page {
     /// It holds part of the effect's key, so the file is its own receipt.
@@ -20,10 +21,8 @@ pub struct Page {
 
 impl Page {
     pub fn new(delivery: &Delivery, style: FrontMatter, url: Option<&str>) -> Self {
-        let slug = markers::slug(delivery);
+        let PageName { slug, file: name, .. } = delivery.page_name();
         let date = |format| delivery.run.slot.time().format(format).to_string();
-        // Jekyll reads a post only if its name starts with the date.
-        let name = format!("{}-{slug}.{}", date("%F"), delivery.data_extension().unwrap_or("md"));
         let style = if delivery.data_extension().is_some() { FrontMatter::None } else { style };
 
         let part = |found: &Placeholder| match found {

@@ -17,7 +17,7 @@ use crate::{
         Client, PreSendError, Reply, Request, RetryReason, Service, done_at, not_understood, present_at,
         require_account,
     },
-    basic_login, html, markers, scope,
+    basic_login, html, scope,
 };
 
 /// Unlike `/wp-json`, this works whatever the site's permalinks are.
@@ -33,7 +33,7 @@ impl Service for Wordpress {
             "title": html::escape(delivery.title.as_deref().unwrap_or_default()),
             // WordPress would run `[gallery]`, or any plugin's shortcode.
             "content": html::from_markdown(delivery.text()).replace('[', "&#91;"),
-            "slug": markers::slug(delivery),
+            "slug": delivery.page_name().slug,
             "status": if self.draft { "draft" } else { "publish" },
             "tags": delivery.tags,
         });
@@ -89,7 +89,7 @@ impl Service for Wordpress {
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
         // By default only published posts are listed, and the bin renames a slug.
-        let slug = markers::slug(delivery);
+        let slug = delivery.page_name().slug;
         let statuses = "publish,future,draft,pending,private,trash";
         let found = client
             .get(&format!("{API}/posts&slug={slug},{slug}__trashed&status={statuses}&context=edit"))?
@@ -108,7 +108,7 @@ impl Service for Wordpress {
     }
 
     fn where_to_look(&self, delivery: &Delivery) -> String {
-        format!("look for the slug {} among the posts and drafts at {}", markers::slug(delivery), self.url)
+        format!("look for the slug {} among the posts and drafts at {}", delivery.page_name().slug, self.url)
     }
 }
 

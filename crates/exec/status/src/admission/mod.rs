@@ -133,7 +133,10 @@ impl<'a> Findings<'a> {
                 NextAction::Stop(RunError::ActedUnderFormerName)
             }
             Admission::Stale => NextAction::Stop(RunError::Overtaken { by: self.newer_slot }),
-            Admission::Waiting => NextAction::Stop(awaits_review(tally(), expires_at)),
+            Admission::Waiting => {
+                let flags = context.checked.iter().flat_map(|checked| checked.flags());
+                NextAction::Stop(awaits_review(tally(), expires_at, flags.collect()))
+            }
         }
     }
 
@@ -170,7 +173,7 @@ pub fn rejection(label: String, tally: &Tally) -> Option<RunError> {
     Some(RunError::Rejected { label, reason: tally.rejection()? })
 }
 
-pub(crate) fn awaits_review(tally: &Tally, expires_at: DateTime<Utc>) -> RunError {
+pub(crate) fn awaits_review(tally: &Tally, expires_at: DateTime<Utc>, flags: Vec<String>) -> RunError {
     let ignored = tally
         .ignored
         .iter()
@@ -179,6 +182,7 @@ pub(crate) fn awaits_review(tally: &Tally, expires_at: DateTime<Utc>) -> RunErro
         approvals: tally.approvals,
         needed: tally.approvals_needed,
         expires_at,
+        flags,
         remarks: tally.faults.iter().cloned().chain(ignored).collect(),
     }
 }

@@ -36,15 +36,21 @@ impl RunError {
                 text::list(inputs),
                 text::list(slots.iter().take(SLOTS_LISTED_MAX)),
             ),
-            Self::AwaitsReview { approvals, needed, expires_at, remarks } => {
+            Self::AwaitsReview { approvals, needed, expires_at, flags, remarks } => {
                 let so_far = match needed {
                     1 => String::new(),
                     _ => format!(" (approvals: {approvals} of {needed})"),
                 };
                 let expires_at = text::time(*expires_at);
-                let mut message =
-                    format!("the job asks for review{so_far}, and the run expires at {expires_at}");
-                for remark in remarks.iter().take(REMARKS_LISTED_MAX) {
+                let cause = match flags.len() {
+                    0 => "the job asks for review".into(),
+                    1 => "a flag needs review".into(),
+                    count => format!("{count} flags need review"),
+                };
+                let mut message = format!("{cause}{so_far}, and the run expires at {expires_at}");
+                for remark in
+                    flags.iter().take(REMARKS_LISTED_MAX).chain(remarks.iter().take(REMARKS_LISTED_MAX))
+                {
                     message += &format!(".\n  {remark}");
                 }
                 message

@@ -53,6 +53,7 @@ pub enum RunError {
         approvals: u32,
         needed: u32,
         expires_at: DateTime<Utc>,
+        flags: Vec<String>,
         remarks: Vec<String>,
     },
     CheckRefused {

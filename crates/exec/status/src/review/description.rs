@@ -45,6 +45,8 @@ pub struct Description {
     pub is_copy: bool,
     /// Why the plan is what it is.
     pub reason: String,
+    /// What the texts' sources do not bear out.
+    pub flags: Vec<String>,
     pub effects: Vec<EffectView>,
     pub texts: Vec<Text>,
     pub data: Vec<Data>,
@@ -95,13 +97,14 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         is_being_sent: review_status.is_being_sent,
         is_copy: target.context().is_none(),
         reason: plan.decision.reason.clone(),
+        flags: target.flags(),
         effects: effects::effect_views(
             &target,
             &review_status,
             &state,
             is_open && review_status.line.status != Status::Failed,
         ),
-        texts: material::texts(run),
+        texts: material::texts(&target),
         data: material::data(run),
         replaces: difference::from_earlier(&target, &state),
         replaced_by: target.repair(),

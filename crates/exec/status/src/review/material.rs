@@ -15,7 +15,7 @@ use handoff_store::SealedRun;
 use serde::Serialize;
 use url::Url;
 
-use super::{EXCERPT_CHARS_MAX, counted};
+use super::{Block, EXCERPT_CHARS_MAX, ReviewTarget, blocks, counted};
 
 const OPENING_CHARS_MAX: usize = 80;
 
@@ -30,6 +30,8 @@ pub struct Text {
     pub measures: Vec<String>,
     /// All of it.
     pub body: String,
+    /// Empty unless the text has `sources`.
+    pub blocks: Vec<Block>,
 }
 
 #[derive(Debug, Serialize)]
@@ -95,13 +97,16 @@ pub(super) fn data(run: &SealedRun) -> Vec<Data> {
     previews(run.plan(), run.files()).into_iter().map(shown).collect()
 }
 
-pub(super) fn texts(run: &SealedRun) -> Vec<Text> {
+pub(super) fn texts(target: &ReviewTarget<'_>) -> Vec<Text> {
+    let run = target.run();
     let plan = run.plan();
     let text = |artifact @ PlannedArtifact { name, kind, .. }: &PlannedArtifact| {
         // The file is found as a delivery finds it, not by the name that the plan gives.
         let content = plan.decision.content.get(name)?;
         let file = artifact_file(name);
         let body = String::from_utf8_lossy(run.files().get(&file)?).into_owned();
+        // Sources that do not fit their text are among the flags.
+        let sources = target.sources().ok().and_then(|all| all.get(name));
         Some(Text {
             file,
             kind: *kind,
@@ -109,6 +114,7 @@ pub(super) fn texts(run: &SealedRun) -> Vec<Text> {
             language: content.language.as_ref().map(ToString::to_string),
             tags: content.tags.clone(),
             measures: measures(artifact, &body, plan.constraints.artifacts.get(name)),
+            blocks: sources.map(|sources| blocks::of(&body, sources)).unwrap_or_default(),
             body,
         })
     };

@@ -2,6 +2,7 @@
 //!
 //! One [`Description`] feeds the terminal, `show --json` and the review page, so they cannot disagree.
 
+mod blocks;
 mod description;
 mod difference;
 mod effects;
@@ -12,6 +13,7 @@ mod target;
 mod timeline;
 mod verdicts;
 
+pub use blocks::Block;
 pub use description::{Description, describe};
 pub use difference::{Change, ChangedLine, Difference, Mark};
 pub use effects::EffectView;

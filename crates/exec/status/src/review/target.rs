@@ -2,18 +2,24 @@
 //!
 //! What cannot be read is named in `not_checked`. The executor looks at all of it again before it acts.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::OnceCell,
+    path::{Path, PathBuf},
+};
 
 use chrono::{DateTime, Utc};
 use handoff_approvals::{Policy, Tally};
 use handoff_schemas::{
-    Code, Problem, RunId,
-    job::{Review, SealedJob, Zone},
+    Code, Name, Problem, RunId,
+    check::{self, Faults},
+    job::{ReviewPolicy, SealedJob, Zone},
     plan::JOB_FILE,
     result::Scope,
+    sources::SourcesFile,
     text::shell_word,
 };
 use handoff_store::{SEAL_FILE, SealedRun};
+use indexmap::IndexMap;
 
 use super::status::ReviewStatus;
 use crate::{
@@ -24,6 +30,8 @@ use crate::{
 pub struct ReviewTarget<'w> {
     pub world: &'w dyn World,
     location: Location<'w>,
+    /// For a run that has no job to be checked against, or that fails it.
+    sources_by_folder: OnceCell<Result<IndexMap<Name, SourcesFile>, Faults>>,
 }
 
 enum Location<'w> {
@@ -37,7 +45,7 @@ impl<'w> ReviewTarget<'w> {
             Ok(context) => Location::Home(context.into()),
             Err(no_job) => Location::Copy { run: SealedRun::open(world.disk(), folder)?.into(), no_job },
         };
-        Ok(Self { world, location })
+        Ok(Self { world, location, sources_by_folder: OnceCell::new() })
     }
 
     pub fn context(&self) -> Option<&RunContext<'w>> {
@@ -85,8 +93,28 @@ impl<'w> ReviewTarget<'w> {
     pub fn needs_review(&self) -> bool {
         let plan = self.run().plan();
         let checked = self.context().and_then(|context| context.checked.as_ref().ok());
-        let as_sealed = plan.constraints.review == Review::Required && !plan.result.is_empty();
-        checked.map_or(as_sealed, |checked| checked.needs_review)
+        let as_sealed =
+            || (plan.review == ReviewPolicy::Required && !plan.result.is_empty()) || !self.flags().is_empty();
+        checked.map_or_else(as_sealed, |checked| checked.needs_review)
+    }
+
+    /// Each text's blocks and flags, as they were found again. What a sources file merely claims is never shown.
+    pub(super) fn sources(&self) -> Result<&IndexMap<Name, SourcesFile>, &Faults> {
+        if let Some(Ok(checked)) = self.context().map(|context| &context.checked) {
+            return Ok(&checked.sources);
+        }
+        let (plan, files) = (self.run().plan(), self.run().files());
+        let by_folder =
+            || if plan.texts.is_empty() { Ok(IndexMap::new()) } else { check::verify_sources(plan, files) };
+        self.sources_by_folder.get_or_init(by_folder).as_ref()
+    }
+
+    /// Each flag, after the name of its file.
+    pub fn flags(&self) -> Vec<String> {
+        match self.sources() {
+            Ok(sources) => sources.values().flat_map(SourcesFile::named_flags).collect(),
+            Err(faults) => faults.iter().map(ToString::to_string).collect(),
+        }
     }
 
     /// The folder of another sealed run of this slot.

@@ -1,64 +1,64 @@
 //! The artifacts of a run. Each is named by the plan, then produced, checked and written, in [`write_all`].
 //!
-//! To add a kind, give it a file beside `text.rs` and a variant of [`RunArtifact`]. Only this module can make
-//! [`CheckedFiles`], and nothing else is written, so a kind cannot skip its checks.
+//! To add a kind, give it a file beside `text.rs` and a loop in `write_all`. Only this module can make
+//! [`CheckedFiles`] or a [`CheckedText`], and nothing else is written, so a kind cannot skip its checks.
 
 mod data;
 mod text;
 
 pub(crate) use data::ComputedData;
 use data::DataOutput;
-use handoff_schemas::{Name, Problem, check::Files, plan::Plan};
+use handoff_schemas::{
+    Problem,
+    check::Files,
+    json,
+    plan::{StoredPlan, artifact_file, sources_file},
+};
 use handoff_store::Draft;
-pub(crate) use text::TextArtifact;
+use indexmap::IndexMap;
+pub(crate) use text::{CheckedText, TextArtifact, UncheckedText};
 
-use crate::{author::Author, context::PlanContext};
+use crate::{author::Author, context::PlanContext, judge::Judge};
 
-/// One artifact that a plan calls for.
-enum RunArtifact<'p> {
-    /// Computed from the inputs by skills.
-    Data(DataOutput<'p>),
-    /// An article or a message, by the run's author.
-    Text(TextArtifact<'p>),
-}
-
-/// The files of one artifact, which have passed the checks of its kind.
+/// The files of a data artifact, which have passed their checks.
 pub(crate) struct CheckedFiles(Files);
 
 /// Puts every artifact of the plan into the draft. `plan.json` must be there already.
 pub(crate) fn write_all(
-    plan: &Plan,
+    plan: &StoredPlan,
     context: PlanContext<'_>,
     mut data: ComputedData,
     author: &mut dyn Author,
+    mut judge: Option<Judge<'_>>,
     draft: &mut Draft<'_>,
 ) -> Result<(), Problem> {
-    for artifact in RunArtifact::all_in(plan) {
-        let CheckedFiles(files) = match artifact {
-            RunArtifact::Data(output) => data.take(output)?,
-            RunArtifact::Text(text) => author.write(context, text, draft)?,
-        };
-        for (file, bytes) in files {
-            tracing::debug!(artifact = %artifact.name(), file, bytes = bytes.len(), "adding a file to the run");
-            draft.append(&file, &bytes)?;
+    // Data comes first, so that a run which it makes too large fails before a model writes anything.
+    for (name, limits) in &plan.constraints.data {
+        let CheckedFiles(files) = data.take(DataOutput { name, limits })?;
+        files.iter().try_for_each(|(file, bytes)| add(draft, file, bytes))?;
+    }
+
+    let mut texts = IndexMap::new();
+    for name in plan.decision.content.keys() {
+        let text = author.write(context, TextArtifact { name, plan, earlier: &texts }, draft)?;
+        add(draft, &artifact_file(name), text.body().as_bytes())?;
+        texts.insert(name.clone(), text);
+    }
+
+    // The judge comes last, so that two embedded models are never in memory together.
+    author.release_model();
+    for (name, text) in &texts {
+        let Some(mut sources) = text.sources().cloned() else { continue };
+        if let Some(judge) = &mut judge {
+            let artifact = TextArtifact { name, plan, earlier: &texts };
+            judge.add_verdicts(context, artifact, text.body(), &mut sources, draft)?;
         }
+        add(draft, &sources_file(name), json::pretty(&sources).as_bytes())?;
     }
     Ok(())
 }
 
-impl<'p> RunArtifact<'p> {
-    /// Data comes first, so that a run which it makes too large fails before a model writes anything.
-    fn all_in(plan: &'p Plan) -> impl Iterator<Item = Self> {
-        let decision = &plan.decision;
-        let data = plan.constraints.data.iter().map(|(name, limits)| Self::Data(DataOutput { name, limits }));
-        let texts = decision.content.keys().map(move |name| Self::Text(TextArtifact { name, decision }));
-        data.chain(texts)
-    }
-
-    fn name(&self) -> &'p Name {
-        match self {
-            Self::Data(output) => output.name,
-            Self::Text(text) => text.name,
-        }
-    }
+fn add(draft: &mut Draft<'_>, file: &str, bytes: &[u8]) -> Result<(), Problem> {
+    tracing::debug!(file, bytes = bytes.len(), "adding a file to the run");
+    draft.append(file, bytes)
 }

@@ -1,23 +1,42 @@
-//! An article or a message: one file, which the run's author writes.
+//! An article or a message, which the run's author writes.
 
 use handoff_schemas::{
     Name,
-    check::Files,
-    decision::{Content, Decision},
-    plan::artifact_file,
+    check::Faults,
+    decision::Content,
+    job::{ReviewPolicy, TextRules},
+    json,
+    plan::{StoredPlan, artifact_file},
+    sources::{SourcedText, SourcesFile},
 };
+use indexmap::IndexMap;
 
-use super::CheckedFiles;
 use crate::{
-    checks::{CheckError, check_text},
+    checks::{CheckError, check_text, require_no_secret},
     context::PlanContext,
-    repair::ReplacedRun,
+    layout::Layout,
 };
 
 #[derive(Clone, Copy)]
 pub(crate) struct TextArtifact<'p> {
     pub name: &'p Name,
-    pub decision: &'p Decision,
+    pub plan: &'p StoredPlan,
+    /// The run's texts that are written already.
+    pub earlier: &'p IndexMap<Name, CheckedText>,
+}
+
+/// A text as its author gives it.
+#[derive(Clone, Default)]
+pub(crate) struct UncheckedText {
+    pub body: String,
+    /// The ids of each block's passages.
+    pub citations: Vec<Vec<String>>,
+}
+
+/// A text that has passed the checks of its form. It may have flags.
+pub(crate) struct CheckedText {
+    body: String,
+    sources: Option<SourcesFile>,
 }
 
 impl<'p> TextArtifact<'p> {
@@ -27,21 +46,83 @@ impl<'p> TextArtifact<'p> {
 
     /// The title, outline and tags that were decided for it.
     pub fn content(self) -> &'p Content {
-        &self.decision.content[self.name]
+        &self.plan.decision.content[self.name]
     }
 
-    pub fn check(self, context: PlanContext<'_>, body: String) -> Result<CheckedFiles, CheckError> {
-        check_text(context, self.decision, self.name, &body)?;
-        Ok(self.files_with(body))
+    pub fn rules(self) -> &'p TextRules {
+        self.plan.text_rules(self.name)
     }
 
-    /// The text as a step of the replaced run sent it, if one did. It was checked then, and cannot change now.
-    pub fn as_sent_by(self, replaced: &ReplacedRun) -> Option<CheckedFiles> {
-        let body = replaced.sent_body(self.name)?;
-        Some(self.files_with(body.to_owned()))
+    pub fn layout(self) -> Layout<'p> {
+        Layout::new(&self.content().outline, self.rules().lead)
     }
 
-    fn files_with(self, body: String) -> CheckedFiles {
-        CheckedFiles(Files::from([(self.file(), body.into_bytes())]))
+    /// `None` unless it has `sources`.
+    pub fn sourced(self, context: PlanContext<'p>) -> Option<SourcedText<'p>> {
+        SourcedText::of(self.plan, self.name, context.passages)
+    }
+
+    pub fn may_be_flagged(self) -> bool {
+        self.plan.review != ReviewPolicy::None
+    }
+
+    /// The body with what the planner adds to it: its source links, and the job's `before` and `after`.
+    pub fn completed(self, context: PlanContext<'p>, text: &UncheckedText) -> String {
+        let linked =
+            self.sourced(context).map(|sourced| sourced.with_source_links(&text.body, &text.citations));
+        self.plan.frame(self.name).around(linked.as_ref().unwrap_or(&text.body))
+    }
+
+    pub fn check(self, context: PlanContext<'p>, text: &UncheckedText) -> Result<CheckedText, CheckError> {
+        let body = self.completed(context, text);
+        check_text(context, self.plan, self.name, &body)?;
+        let checked = self.traced(context, body, &text.citations)?;
+        if !self.may_be_flagged() {
+            checked.flags().or(())?;
+        }
+        Ok(checked)
+    }
+
+    /// For a text that a step has sent. It was checked then, and cannot change now.
+    pub fn as_sent(self, context: PlanContext<'p>, text: &UncheckedText) -> Result<CheckedText, Faults> {
+        self.traced(context, text.body.clone(), &text.citations)
+    }
+
+    fn traced(
+        self,
+        context: PlanContext<'p>,
+        body: String,
+        citations: &[Vec<String>],
+    ) -> Result<CheckedText, Faults> {
+        let Some(sourced) = self.sourced(context) else { return Ok(CheckedText { body, sources: None }) };
+        // An id that names no passage is sealed as it was given.
+        citations.iter().flatten().try_for_each(|id| require_no_secret(context, id))?;
+        let sources = sourced.trace(&body, citations)?;
+        sourced.require_fit(json::pretty(&sources).len())?;
+        Ok(CheckedText { body, sources: Some(sources) })
+    }
+}
+
+impl From<String> for UncheckedText {
+    fn from(body: String) -> Self {
+        Self { body, citations: Vec::new() }
+    }
+}
+
+impl CheckedText {
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    pub fn sources(&self) -> Option<&SourcesFile> {
+        self.sources.as_ref()
+    }
+
+    pub fn flag_count(&self) -> usize {
+        self.sources.as_ref().map_or(0, |sources| sources.flags.len())
+    }
+
+    pub fn flags(&self) -> Faults {
+        self.sources.as_ref().map(SourcesFile::flags_as_faults).unwrap_or_default()
     }
 }

@@ -1,20 +1,21 @@
 //! A run's author as a decision and artifacts that already exist: in a person's folder, or in an earlier run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use handoff_schemas::{
     Code, Name, Problem,
     decision::{Choice, Decision},
     job::{Artifact, Job},
     json,
-    plan::PLAN_FILE,
+    plan::{PLAN_FILE, sources_file},
+    sources::{Citations, SourcesFile},
     text,
 };
 use handoff_store::SealedRun;
 
 use super::Author;
 use crate::{
-    artifact::{CheckedFiles, TextArtifact},
+    artifact::{CheckedText, TextArtifact, UncheckedText},
     checks::{CheckError, resolve_choice},
     context::PlanContext,
     model_chain::Transcript,
@@ -51,7 +52,31 @@ impl<'a> ManualAuthor<'a> {
         choice.steps.retain(|step| {
             was_open(&step.id) || job.step(&step.id).is_some_and(|step| step.leaves_a_choice())
         });
+        for (name, content) in &mut choice.content {
+            content.title.take_if(|_| job.text_rules(name).title.is_some());
+        }
         Self { choice, source: ContentSource::Run(run) }
+    }
+
+    fn read(&self, file: &str, bytes_max: usize) -> Result<(PathBuf, String), Problem> {
+        match self.source {
+            ContentSource::Folder(folder) => {
+                Ok((folder.join(file), read_text(&folder.join(file), bytes_max)?))
+            }
+            ContentSource::Run(run) => {
+                let path = run.folder().join(file);
+                let bytes = run
+                    .files()
+                    .get(file)
+                    .ok_or_else(|| self.refuse(&path, "the run has no such artifact"))?;
+                Ok((path, String::from_utf8_lossy(bytes).into_owned()))
+            }
+        }
+    }
+
+    fn citations(&self, artifact: &Name) -> Result<Citations, Problem> {
+        let (path, text) = self.read(&sources_file(artifact), SourcesFile::BYTES_MAX)?;
+        Citations::read(text.as_bytes()).map_err(|error| self.refuse(&path, error))
     }
 
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
@@ -79,30 +104,38 @@ impl Author for ManualAuthor<'_> {
         context: PlanContext<'_>,
         artifact: TextArtifact<'_>,
         _: &mut dyn Transcript,
-    ) -> Result<CheckedFiles, Problem> {
-        let file = artifact.file();
-        let path = match self.source {
-            ContentSource::Folder(folder) => folder.join(&file),
-            ContentSource::Run(run) => run.folder().join(&file),
+    ) -> Result<CheckedText, Problem> {
+        let (path, mut body) = self.read(&artifact.file(), Artifact::BYTES_MAX)?;
+        if let ContentSource::Run(run) = self.source
+            && run.plan().frame(artifact.name) != artifact.plan.frame(artifact.name)
+        {
+            body = body[run.plan().frame(artifact.name).inside(&body)].trim_end().to_owned() + "\n";
+        }
+        let sourced = artifact.sourced(context);
+        let given = match sourced {
+            Some(_) => self.citations(artifact.name)?,
+            None => Citations::default(),
         };
-        let body = match self.source {
-            ContentSource::Folder(_) => read_text(&path, Artifact::BYTES_MAX)?,
-            ContentSource::Run(run) => match run.files().get(&file) {
-                Some(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-                None => return Err(self.refuse(&path, "the run has no such artifact")),
-            },
-        };
-        artifact.check(context, body).map_err(|error| match error {
+        let checked = artifact.check(context, &UncheckedText { body, citations: given.ids() });
+        let checked = checked.map_err(|error| match error {
             CheckError::Failed(faults) => self.refuse(&path, faults),
             CheckError::BrokenCommand(problem) => problem,
-        })
+        })?;
+        if let Some((sourced, traced)) = sourced.zip(checked.sources()) {
+            sourced.require_true_passages(traced, &given).map_err(|faults| self.refuse(&path, faults))?;
+        }
+        Ok(checked)
     }
 }
 
 /// Reads a file to the same text whichever editor saved it.
 fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {
     let bytes = handoff_home::read_file(path, bytes_max).map_err(|error| {
-        let hint = format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md");
+        let hint = if path.to_string_lossy().ends_with(".sources.json") {
+            r#"it lists the passages of each block, in order: {"blocks": [["notes#3"], ["notes#1", "notes#4"]]}"#.into()
+        } else {
+            format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md")
+        };
         Problem::new(Code::Usage, format!("{}: {error}", path.display()), hint)
     })?;
     let refuse =

@@ -10,7 +10,7 @@ pub use model::lacks_prompt;
 pub(crate) use model::{ModelAuthor, require_prompt};
 
 use crate::{
-    artifact::{CheckedFiles, TextArtifact},
+    artifact::{CheckedText, TextArtifact},
     context::PlanContext,
     model_chain::Transcript,
 };
@@ -28,5 +28,8 @@ pub(crate) trait Author {
         context: PlanContext<'_>,
         artifact: TextArtifact<'_>,
         transcript: &mut dyn Transcript,
-    ) -> Result<CheckedFiles, Problem>;
+    ) -> Result<CheckedText, Problem>;
+
+    /// Called once every text is written.
+    fn release_model(&mut self) {}
 }

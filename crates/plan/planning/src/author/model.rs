@@ -2,17 +2,18 @@
 
 use handoff_home::Home;
 use handoff_schemas::{
-    Problem,
+    Name, Problem,
+    check::Faults,
     decision::{self, Action, Choice, Decision},
     job::{Job, Step},
 };
 
 use super::{
     Author,
-    tasks::{DecisionTask, TextTask},
+    tasks::{DecisionTask, NOTHING_TO_DECIDE, TextTask},
 };
 use crate::{
-    artifact::{CheckedFiles, TextArtifact},
+    artifact::{CheckedText, TextArtifact},
     checks::resolve_choice,
     context::PlanContext,
     error::PlanError,
@@ -76,12 +77,23 @@ impl Author for ModelAuthor<'_> {
         }
         let schema = decision::schema(job, &inputs.texts)
             .map_err(|cause| PlanError::NothingToChoose { cause: cause.to_string() })?;
+        if !job.actions.contains(&Action::Skip) && job.steps.iter().all(Step::runs_exactly_once) {
+            job.steps
+                .iter()
+                .flat_map(|step| &step.send)
+                .try_for_each(|name| require_passages(context, name))?;
+        }
+        if !decision::leaves_a_choice(&schema) {
+            tracing::debug!("the job leaves nothing to decide, so no model is asked");
+            return Ok(settled_decision(context)?);
+        }
         let correction = self.correction(home);
         let mut task = DecisionTask {
             context,
             correction: correction.as_deref(),
             schema: &schema,
             replaces: self.replaces,
+            flagged: None,
         };
         self.models.run(&mut task, transcript)
     }
@@ -91,20 +103,33 @@ impl Author for ModelAuthor<'_> {
         context: PlanContext<'_>,
         artifact: TextArtifact<'_>,
         transcript: &mut dyn Transcript,
-    ) -> Result<CheckedFiles, Problem> {
-        if let Some(replaced) = self.replaces
-            && let Some(files) = artifact.as_sent_by(replaced)
-        {
-            return Ok(files);
+    ) -> Result<CheckedText, Problem> {
+        if let Some(sent) = self.replaces.and_then(|replaced| replaced.sent_text(artifact.name)) {
+            let unfit = |faults: Faults| PlanError::SentTextUnfit {
+                file: artifact.file(),
+                cause: faults.to_string(),
+            };
+            return Ok(artifact.as_sent(context, sent).map_err(unfit)?);
         }
+        require_passages(context, artifact.name)?;
         let correction = self.correction(context.home);
         self.models.run(&mut TextTask::new(context, correction.as_deref(), artifact), transcript)
     }
+
+    fn release_model(&mut self) {
+        self.models.close();
+    }
 }
 
-/// The one decision that a job with no prompt allows.
+fn require_passages(context: PlanContext<'_>, artifact: &Name) -> Result<(), PlanError> {
+    if context.job.text_rules(artifact).has_sources() && context.passages.all().next().is_none() {
+        return Err(PlanError::NoPassages { artifact: artifact.clone() });
+    }
+    Ok(())
+}
+
+/// The one decision that a job with nothing to decide allows.
 fn settled_decision(context: PlanContext<'_>) -> Result<Decision, PlanError> {
-    let reason = "The job leaves nothing to decide.".into();
-    let choice = Choice { action: Some(Action::Act), reason, ..Choice::default() };
+    let choice = Choice { action: Some(Action::Act), reason: NOTHING_TO_DECIDE.into(), ..Choice::default() };
     resolve_choice(context, choice).map_err(|faults| PlanError::Unsettled { cause: faults.to_string() })
 }

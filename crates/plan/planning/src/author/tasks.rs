@@ -1,25 +1,28 @@
 //! The two things that a run asks of a model: its decision, and each of its texts.
 
-use handoff_models::{LogitBias, ModelReply, ReplyFormat};
+use handoff_models::LogitBias;
 use handoff_schemas::{
     Code,
     check::{Faults, count_words},
-    decision::Decision,
-    transcript::Message,
+    decision::{self, Action, Choice, Decision},
+    job::ReviewPolicy,
+    sources::title_fault,
 };
 use serde_json::Value;
 
 use crate::{
-    artifact::{CheckedFiles, TextArtifact},
-    checks::resolve_choice,
+    artifact::{CheckedText, TextArtifact},
+    checks::{CheckError, resolve_choice},
     context::PlanContext,
     guided,
     model_chain::{Conversation, ModelTask, TaskError, TaskLabels},
     prompt,
     repair::ReplacedRun,
     reply,
+    sourced::{Assembled, Composer},
 };
 
+pub(super) const NOTHING_TO_DECIDE: &str = "The job leaves nothing to decide.";
 const HINT: &str =
     "read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model";
 
@@ -28,6 +31,8 @@ pub(super) struct DecisionTask<'a> {
     pub correction: Option<&'a str>,
     pub schema: &'a Value,
     pub replaces: Option<&'a ReplacedRun>,
+    /// The last decision whose only fault is a title that will be flagged.
+    pub flagged: Option<Decision>,
 }
 
 impl ModelTask for DecisionTask<'_> {
@@ -47,21 +52,33 @@ impl ModelTask for DecisionTask<'_> {
     }
 
     fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<Decision, TaskError> {
-        let Self { context, correction, schema, replaces } = *self;
-        let reply = if conversation.is_small() {
-            let (question, narrowed) = guided::decision_request(context, correction, schema);
-            ask_for_json(conversation, &question, &narrowed)?
+        let Self { context, correction, schema, replaces, .. } = *self;
+        let (question, schema) = if conversation.is_small() {
+            guided::decision_request(context, correction, schema)
         } else {
-            ask_for_json(conversation, &prompt::decision(context, correction, schema), schema)?
+            (prompt::decision(context, correction, schema), schema.clone())
         };
-        let mut choice = reply::choice(reply)?;
+        let mut choice = if decision::leaves_a_choice(&schema) {
+            reply::choice(conversation.ask_for_json(&question, &schema)?)?
+        } else {
+            Choice { action: Some(Action::Act), reason: NOTHING_TO_DECIDE.into(), ..Choice::default() }
+        };
         if conversation.is_small() {
             guided::require_own_subject(conversation, context, correction, &choice)?;
         }
         if let Some(replaced) = replaces {
             choice = replaced.pin_done_steps(choice, context.job);
         }
-        Ok(resolve_choice(context, choice)?)
+        let decision = resolve_choice(context, choice)?;
+        let Some(fault) = title_fault(context.job, &decision, context.date(), context.passages) else {
+            return Ok(decision);
+        };
+        self.flagged = Some(decision).filter(|_| context.job.review_policy != ReviewPolicy::None);
+        Err(TaskError::refused(fault))
+    }
+
+    fn last_resort(&mut self) -> Option<Decision> {
+        self.flagged.take()
     }
 }
 
@@ -71,32 +88,66 @@ pub(super) struct TextTask<'a> {
     artifact: TextArtifact<'a>,
     /// The length that the schema forces. It is 0 until the model has fallen short, since it invites padding.
     words_forced: usize,
+    /// Of the texts that were sent back only for their sources, the one with the fewest flags.
+    best: Option<CheckedText>,
 }
 
 impl<'a> TextTask<'a> {
     pub fn new(context: PlanContext<'a>, correction: Option<&'a str>, artifact: TextArtifact<'a>) -> Self {
-        Self { context, correction, artifact, words_forced: 0 }
+        Self { context, correction, artifact, words_forced: 0, best: None }
     }
 
     fn ask_for_sections(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<String, TaskError> {
-        let TextArtifact { name, decision } = self.artifact;
-        let outline = &self.artifact.content().outline;
-        let shown_schema = reply::sections_schema(outline, 0);
-        let question = prompt::artifact(self.context, self.correction, decision, name, &shown_schema);
-        let enforced_schema = reply::sections_schema(outline, self.words_forced);
-        let sections = ask_for_json(conversation, &question, &enforced_schema)?;
-        let body = reply::assemble(outline, &sections)?;
+        let layout = &self.artifact.layout();
+        let shown_schema = reply::sections_schema(layout, 0);
+        let question = prompt::artifact(self.context, self.correction, self.artifact, &shown_schema);
+        let enforced_schema = reply::sections_schema(layout, self.words_forced);
+        let body = reply::assemble(layout, &conversation.ask_for_json(&question, &enforced_schema)?)?;
 
-        let words_min = self.context.job.artifacts[name].limits().words.least();
+        let words_min = self.context.job.artifacts[self.artifact.name].limits().words.least();
         if count_words(&body) < words_min {
             self.words_forced = words_min;
         }
         Ok(body)
     }
+
+    fn ask_for_blocks(
+        &self,
+        conversation: &mut Conversation<'_, '_>,
+        composer: &Composer<'_>,
+    ) -> Result<Assembled, TaskError> {
+        let (shown_schema, enforced_schema) = composer.schemas();
+        let question = prompt::artifact(self.context, self.correction, self.artifact, &shown_schema);
+        Ok(composer.assemble(&conversation.ask_for_json(&question, &enforced_schema)?)?)
+    }
+
+    fn check_with_sources(
+        &mut self,
+        Assembled { text, unknown, unusable }: Assembled,
+    ) -> Result<CheckedText, TaskError> {
+        let mut faults = Faults::default();
+        faults.extend(unknown);
+        let checked = match self.artifact.check(self.context, &text) {
+            Ok(checked) => checked,
+            Err(CheckError::Failed(found)) => {
+                // What was left out may be why it is too short.
+                faults.extend(found.into_iter().chain(unusable));
+                return Err(faults.into());
+            }
+            Err(broken) => return Err(broken.into()),
+        };
+        unusable.iter().for_each(|remark| tracing::info!("{remark}"));
+        faults.extend(checked.flags());
+        let Err(faults) = faults.or(()) else { return Ok(checked) };
+        if self.best.as_ref().is_none_or(|best| checked.flag_count() <= best.flag_count()) {
+            self.best = Some(checked);
+        }
+        Err(faults.into())
+    }
 }
 
 impl ModelTask for TextTask<'_> {
-    type Output = CheckedFiles;
+    type Output = CheckedText;
 
     fn labels(&self) -> TaskLabels {
         let name = self.artifact.name;
@@ -112,23 +163,25 @@ impl ModelTask for TextTask<'_> {
         self.words_forced = 0;
     }
 
-    fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<CheckedFiles, TaskError> {
+    fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<CheckedText, TaskError> {
+        if let Some(composer) = Composer::of(self.context, self.artifact) {
+            let assembled = if conversation.is_small() {
+                let text = guided::write_from_passages(conversation, composer)?;
+                Assembled { text, unknown: Vec::new(), unusable: Vec::new() }
+            } else {
+                self.ask_for_blocks(conversation, &composer)?
+            };
+            return self.check_with_sources(assembled);
+        }
         let body = if conversation.is_small() {
             guided::write(conversation, self.context, self.correction, self.artifact)?
         } else {
             self.ask_for_sections(conversation)?
         };
-        Ok(self.artifact.check(self.context, body)?)
+        Ok(self.artifact.check(self.context, &body.into())?)
     }
-}
 
-fn ask_for_json(
-    conversation: &mut Conversation<'_, '_>,
-    question: &[Message],
-    schema: &Value,
-) -> Result<Value, TaskError> {
-    match conversation.ask(question, ReplyFormat::Json(schema))? {
-        ModelReply::Whole(text) => Ok(reply::read(&text)?),
-        ModelReply::CutOff => Err(Faults::one("the reply was cut off before its end; write less").into()),
+    fn last_resort(&mut self) -> Option<CheckedText> {
+        self.best.take()
     }
 }

@@ -1,8 +1,9 @@
 //! Narrows the decision's schema, so that every free text in it is made of whole words, on the job's subject.
 
 use handoff_schemas::{
+    Name,
     check::{self, Faults},
-    decision::Choice,
+    decision::{Choice, closed_object},
     job::TextLimits,
     text::{capitalised, list},
     transcript::Message,
@@ -11,8 +12,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::{
-    ASK_FOR_JSON, ASK_FOR_TITLE, example, in_language, is_in_english, question, rating::input_words,
-    spellings,
+    ASK_FOR_JSON, ASK_FOR_TITLE, example, in_language, is_in_english, passages, question,
+    rating::input_words, spellings,
 };
 use crate::{context::PlanContext, model_chain::Conversation, prompt};
 
@@ -63,6 +64,9 @@ pub fn decision_request(
     }
 
     let job = context.job;
+    for name in job.artifacts.keys().filter(|name| job.text_rules(name).has_sources()) {
+        leave_no_words_of_its_own(context, name, &mut schema);
+    }
     let mut request = vec![ASK_FOR_JSON.to_owned()];
     if let Some(article) = job.artifacts.values().find(|artifact| artifact.is_article()) {
         request[0] += &format!(" {ASK_FOR_TITLE}{}.", in_language(article.limits().language.as_ref()));
@@ -71,6 +75,38 @@ pub fn decision_request(
         request.extend(prompt::decision_rules(job));
     }
     (question(context, correction, &request.join("\n")), schema)
+}
+
+/// For a text with `sources`, the title is a passage, and whatever else the job does not need is not asked for.
+fn leave_no_words_of_its_own(context: PlanContext<'_>, name: &Name, schema: &mut Value) {
+    let limits = context.job.artifacts[name].limits();
+    let Some(content) = schema.pointer_mut(&format!("/properties/content/properties/{name}")) else { return };
+    if let Some(title) = content.pointer_mut("/properties/title") {
+        let titles = passages::titles(context, limits);
+        if !titles.is_empty() {
+            *title = json!({ "enum": titles });
+        }
+    }
+    let unneeded = [
+        ("language", true),
+        ("tags", limits.tags.allowed.is_none() && limits.tags.count().least() == 0),
+        ("outline", limits.outline.count().least() == 0),
+    ];
+    for (field, _) in unneeded.into_iter().filter(|(_, is_unneeded)| *is_unneeded) {
+        remove_field(content, field);
+    }
+    let is_empty = |object: &Value| object["required"].as_array().is_none_or(Vec::is_empty);
+    if is_empty(content) {
+        remove_field(&mut schema["properties"]["content"], name);
+    }
+    if is_empty(&schema["properties"]["content"]) {
+        remove_field(schema, "content");
+    }
+}
+
+fn remove_field(object: &mut Value, name: &str) {
+    let fields = object["properties"].as_object().into_iter().flatten();
+    *object = closed_object(fields.filter(|(key, _)| *key != name).map(|(key, field)| (key, field.clone())));
 }
 
 /// Refuses a title, tags or headings that are about the worked example, and steers the next reply away from it.

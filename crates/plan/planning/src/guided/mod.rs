@@ -1,11 +1,12 @@
 //! Leads a small model, so that what it writes passes by construction.
 //!
 //! Such a model cannot follow rules, and repeats any that it is shown. So it is shown almost none. The
-//! limits go into its grammar and its word budget instead, and it writes one section at a time under
-//! the plan's headings, with the text so far in front of it.
+//! limits go into its grammar and its word budget instead. For a text with `sources`, it picks passages, and
+//! may rewrite each alone. For any other, it writes one section at a time, with the text so far in front of it.
 
 mod decision;
 mod example;
+mod passages;
 mod rating;
 mod writing;
 
@@ -16,6 +17,7 @@ use handoff_schemas::{
     text::capitalised,
     transcript::Message,
 };
+pub use passages::write_from_passages;
 use rating::input_words;
 pub use writing::write;
 
@@ -52,7 +54,13 @@ fn is_in_english(job: &Job) -> bool {
 pub fn logit_bias(context: PlanContext<'_>) -> LogitBias {
     let forbidden = context.job.artifacts.values().flat_map(|artifact| &artifact.limits().keywords.forbidden);
     let avoided = forbidden.flat_map(|word| spellings(word)).collect();
-    LogitBias { favoured: input_words(&context.inputs.texts), avoided }
+    let writes_freely = context.job.artifacts.keys().any(|name| !context.job.text_rules(name).has_sources());
+    let favoured = if writes_freely || !context.job.has_sources() {
+        input_words(&context.inputs.texts)
+    } else {
+        Vec::new()
+    };
+    LogitBias { favoured, avoided }
 }
 
 fn spellings(word: &str) -> [String; 3] {

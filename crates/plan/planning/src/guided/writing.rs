@@ -15,7 +15,6 @@ use crate::{
     artifact::TextArtifact,
     context::PlanContext,
     model_chain::{Conversation, TaskError},
-    reply,
 };
 
 /// Beyond this, a small model has run out of facts and starts to invent.
@@ -32,9 +31,15 @@ pub fn write(
     let job = context.job;
     let content = text.content();
     let artifact = &job.artifacts[text.name];
-    let outline = &content.outline;
+    let layout = text.layout();
+    let frame = text.plan.frame(text.name);
     let limits = artifact.limits();
-    let request = format!("{ASK_FOR_TEXT}{}.", in_language(content.language.as_ref()));
+    let own_prompt = job.artifact_prompts.get(text.name).map(|prompt| format!("{}\n", prompt.trim()));
+    let request = format!(
+        "{}{ASK_FOR_TEXT}{}.",
+        own_prompt.unwrap_or_default(),
+        in_language(content.language.as_ref())
+    );
     let messages = question(context, correction, &request);
     let instructions = [SYSTEM, &request, &example::text(), job.prompt.as_deref().unwrap_or_default()];
     let rater = Rater::new(limits, &context.inputs.texts, &instructions.join("\n"));
@@ -49,12 +54,12 @@ pub fn write(
     let links = links.map(|url| if artifact.is_article() { format!("<{url}>") } else { url });
     let tail: String = links.chain(step_urls.iter().cloned()).map(|url| format!("\n\n{url}")).collect();
 
-    let has_text = |index: &usize| !reply::opens_subsections(outline, *index);
-    let mut sections = vec![String::new(); outline.len().max(1)];
+    let has_text = |index: &usize| !layout.sections[*index].opens_subsections;
+    let mut sections = vec![String::new(); layout.sections.len()];
     for index in (0..sections.len()).filter(has_text) {
-        let so_far = reply::lay_out(outline, &sections[..=index]);
+        let so_far = layout.join(&sections[..=index]);
         let fixed =
-            reply::lay_out(outline, &sections) + &tail + &" ".repeat(step_urls.len() * URL_CHARS_RESERVED);
+            frame.around(&layout.join(&sections)) + &tail + &" ".repeat(step_urls.len() * URL_CHARS_RESERVED);
         let seen = check::Searchable::new(&so_far);
         let keywords: Vec<_> = keywords.iter().filter(|keyword| !seen.holds(keyword)).cloned().collect();
         let rate = |sentence: &str, paragraph: &str| rater.rate(sentence, &format!("{so_far}{paragraph}"));
@@ -69,8 +74,8 @@ pub fn write(
         };
 
         let title = content.title.as_ref().map(|title| format!("# {title}\n\n")).unwrap_or_default();
-        let begun = if outline.is_empty() { title } else { format!("{title}{so_far}\n") };
-        if let Some(heading) = outline.get(index) {
+        let begun = if so_far.trim().is_empty() { title } else { format!("{title}{so_far}\n") };
+        if let Some(heading) = layout.sections[index].heading {
             tracing::info!("  | {heading}");
         }
         let messages = [&messages[..], &[Message::assistant(begun)]].concat();
@@ -81,7 +86,7 @@ pub fn write(
             }
         }
     }
-    Ok(format!("{}{tail}\n", reply::lay_out(outline, &sections).trim_end()))
+    Ok(format!("{}{tail}\n", layout.join(&sections).trim_end()))
 }
 
 /// One section's equal share of what a limit leaves.

@@ -49,7 +49,7 @@ pub(crate) struct GatheredInput {
 
 /// Reads each of the job's inputs, and saves it in the draft. A repair reuses the replaced run's.
 pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Result<RunInputs, Problem> {
-    let RunRequest { home, job, run, memory, replaces } = request;
+    let RunRequest { home, job, run, memory, replaces, .. } = request;
     let mut inputs = RunInputs::default();
     for (name, input) in &job.inputs {
         let gathered = match replaces.and_then(|replaced| replaced.input(name)) {

@@ -3,9 +3,10 @@
 use handoff_home::Secrets;
 use handoff_models::{ModelError, ModelReply, ReplyFormat};
 use handoff_schemas::{job::Model, transcript::Message};
+use serde_json::Value;
 
-use super::{OpenModel, Transcript};
-use crate::prompt;
+use super::{OpenModel, TaskError, Transcript};
+use crate::{prompt, reply};
 
 pub(crate) struct Conversation<'c, 'm> {
     model: &'c mut OpenModel<'m>,
@@ -51,6 +52,13 @@ impl<'c, 'm> Conversation<'c, 'm> {
             ModelReply::CutOff => String::new(),
         };
         Ok(reply)
+    }
+
+    pub fn ask_for_json(&mut self, question: &[Message], schema: &Value) -> Result<Value, TaskError> {
+        match self.ask(question, ReplyFormat::Json(schema))? {
+            ModelReply::Whole(text) => Ok(reply::read(&text)?),
+            ModelReply::CutOff => Err(TaskError::refused("the reply was cut off before its end; write less")),
+        }
     }
 
     /// Leaves the last reply out of the feedback on it.

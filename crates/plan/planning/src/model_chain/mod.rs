@@ -4,6 +4,7 @@
 //! | --- | --- | --- |
 //! | a call failed for now, with a 429 for example | the same call again, after a wait | `handoff_models` |
 //! | a reply was refused | the same model again, which is told why | [`ask_until_accepted`] |
+//! | three replies were refused, one of them only for its flags | that reply, flagged | [`ModelTask::last_resort`] |
 //! | a model failed, or had three replies refused | the next model | [`TaskError::allows_fallback`] |
 
 mod conversation;
@@ -57,6 +58,17 @@ impl<'a> ModelChain<'a> {
         Self { job_and_slot: Some((job, slot)), ..Self::new(home, &job.models) }
     }
 
+    /// In place of the job's own models.
+    pub fn with_only(self, model: &'a Model) -> Self {
+        Self { models: std::slice::from_ref(model), ..self }
+    }
+
+    /// Takes the model out of memory, and gives up the permit for it.
+    pub fn close(&mut self) {
+        self.open = None;
+        self.permit = None;
+    }
+
     pub fn with_permit(self, permit: EmbeddedPermit<'a>) -> Self {
         Self { permit: Some(permit), ..self }
     }
@@ -79,8 +91,14 @@ impl<'a> ModelChain<'a> {
                 Err(error) => error,
             };
             let falls_back = error.allows_fallback() && self.models.len() > 1;
+            let may_settle =
+                matches!(error, TaskError::Refused { .. }) || (error.allows_fallback() && !falls_back);
             let problem = error.into_problem(&task.labels(), self.current(), &self.home.secrets);
             tracing::debug!(code = %problem.code, falls_back, "the model did not do the task");
+            if may_settle && let Some(output) = task.last_resort() {
+                tracing::info!("{problem}; keeping its best reply");
+                return Ok(output);
+            }
             if !falls_back {
                 return Err(Problem { message: earlier_failures + &problem.message, ..problem });
             }

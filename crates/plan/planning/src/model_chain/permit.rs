@@ -29,13 +29,17 @@ pub(crate) struct EmbeddedPermit<'a> {
 impl<'a> EmbeddedPermit<'a> {
     /// If the job's first model is embedded, waits for as long as it takes, before the attempt's clock starts.
     pub fn for_job(home: &'a Home, job: &Job) -> Result<Self, Problem> {
-        let mut permit = Self { home, lock: None };
+        let mut permit = Self::not_yet_taken(home);
         if job.prompt.is_some()
             && let Some(first) = job.models.first()
         {
             permit.acquire_within(first, Duration::MAX)?;
         }
         Ok(permit)
+    }
+
+    pub fn not_yet_taken(home: &'a Home) -> Self {
+        Self { home, lock: None }
     }
 
     /// Takes the permit or gives it up, as the model that is about to be opened needs.

@@ -21,6 +21,11 @@ pub(crate) trait ModelTask {
 
     /// Asks, in one call or several, and checks the result. [`TaskError::Refused`] earns another try.
     fn try_once(&mut self, conversation: &mut Conversation<'_, '_>) -> Result<Self::Output, TaskError>;
+
+    /// A reply that was refused only for its flags, and that is better than none.
+    fn last_resort(&mut self) -> Option<Self::Output> {
+        None
+    }
 }
 
 /// How a task appears in the transcript and in messages.

@@ -2,12 +2,17 @@
 
 use handoff_schemas::{
     Name,
-    check::TITLE_CHARS_MAX,
-    decision::{Action, Decision},
-    job::{Allowance, Artifact, Bounds, Job, Limits, Outline, Title},
+    check::{TITLE_CHARS_MAX, count_words},
+    decision::{Action, Effect},
+    job::{
+        Allowance, Artifact, Bounds, Frame, Job, Limits, Outline, Sources, TextLimits, TextRules, Title,
+        under_title,
+    },
     json,
 };
 use indexmap::IndexSet;
+
+use crate::artifact::TextArtifact;
 
 /// A limit on length that no reply comes near is only noise.
 const LENGTH_TOLD_MAX: usize = 10_000;
@@ -24,16 +29,7 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
     }
     for (name, artifact) in job.artifacts.iter().filter(|(_, artifact)| artifact.is_article()) {
         let limits = artifact.limits();
-        let language = limits.language.as_ref().map(|language| format!(" in {}", language.english_name()));
-        let outline = match &limits.outline {
-            Outline::Fixed(headings) => format!("the headings {}", json::to_value(headings)),
-            chosen => format!("an outline of {} headings", chosen.count()),
-        };
-        let language = language.unwrap_or_default();
-        let tags = limits.tags.count();
-        rules.push(format!(
-            "- `{name}` is an article{language}, with a short plain title, {tags} tags and {outline}."
-        ));
+        rules.push(format!("- {}", of_article(name, limits, job.text_rules(name))));
         let senders = job.steps.iter().filter(|step| step.send.as_ref() == Some(name));
         let taken = of_destinations(job, senders.flat_map(|step| step.to.iter()), on_title_and_tags);
         rules.extend(taken.iter().map(|rule| format!("- For `{name}`: {rule}")));
@@ -48,18 +44,66 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
     rules.extend(open_steps.map(|step| {
         format!("- In `steps`, list `{}` {} time(s), never twice alike.", step.id, step.times())
     }));
+    let of_texts =
+        job.artifact_prompts.iter().map(|(name, prompt)| format!("- For `{name}`: {}", prompt.trim()));
+    let of_steps =
+        job.step_prompts.iter().map(|(id, prompt)| format!("- For step `{id}`: {}", prompt.trim()));
+    rules.extend(of_texts.chain(of_steps));
     rules
 }
 
-pub fn text_rules(job: &Job, decision: &Decision, name: &Name) -> Vec<String> {
+fn of_article(name: &Name, limits: &TextLimits, rules: &TextRules) -> String {
+    let is_quoted = rules.sources == Sources::Quoted;
+    let language = limits.language.as_ref().map(|language| format!(" in {}", language.english_name()));
+    let title = match (&rules.title, rules.sources) {
+        (Some(_), _) => "a title that the job gives",
+        (None, Sources::Quoted) => "a short passage as its title",
+        (None, Sources::Cited) => "a short plain title that has no figure which the inputs lack",
+        (None, Sources::None) => "a short plain title",
+    };
+    let tags =
+        if is_quoted && !rules.asks_for_tags(limits) { "no".into() } else { limits.tags.count().to_string() };
+    let outline = match &limits.outline {
+        Outline::Fixed(headings) => format!("the headings {}", json::to_value(headings)),
+        _ if is_quoted => "no headings".into(),
+        chosen => format!("an outline of {} headings", chosen.count()),
+    };
+    format!(
+        "`{name}` is an article{}, with {title}, {tags} tags and {outline}.",
+        language.unwrap_or_default()
+    )
+}
+
+pub fn text_rules(job: &Job, text: TextArtifact<'_>) -> Vec<String> {
+    let (name, decision) = (text.name, &text.plan.decision);
     let artifact = &job.artifacts[name];
-    let content = &decision.content[name];
-    let mut rules = Vec::new();
-    if let Some(language) = &content.language {
+    let content = text.content();
+    let mut rules = on_sources(text.rules());
+    let senders: IndexSet<_> = decision.senders_of(name).map(|effect| &effect.id).collect();
+    let purposes = senders.into_iter().filter_map(|id| Some((id, job.step_prompts.get(id)?)));
+    rules.extend(purposes.map(|(id, prompt)| format!("Step `{id}` sends it: {}", prompt.trim())));
+    let is_quoted = text.rules().sources == Sources::Quoted;
+    if let Some(language) = content.language.as_ref().filter(|_| !is_quoted) {
         rules.push(format!("Write it in {}.", language.english_name()));
     }
-    rules.extend(of_artifact(artifact, &content.keywords));
-    rules.extend(of_destinations(job, decision.senders_of(name).map(|effect| &effect.to), on_length));
+    let Frame { before, after } = text.plan.frame(name);
+    for (own, place) in [(before, "above"), (after, "below")] {
+        rules.extend(
+            own.map(|own| format!("This is added {place} it, so do not write it: {}.", json::to_value(&own))),
+        );
+    }
+    rules.extend(on_length(job, text));
+    rules.extend(on_words(artifact, &content.keywords));
+    if is_quoted {
+        return rules;
+    }
+    rules.extend(on_markup(artifact));
+    let runs_templates = decision
+        .senders_of(name)
+        .any(|effect| job.destinations[&effect.to].limits().runs_templates.is_some());
+    if runs_templates && !artifact.limits().allows(Allowance::TemplateMarkup) {
+        rules.push("It has no `{{` and no `{%`, not even in code.".into());
+    }
     if !artifact.is_article() {
         for id in decision.steps_with_url_for(name, job) {
             rules.push(format!("To link to what step `{id}` publishes, write {{steps.{id}.url}}."));
@@ -68,13 +112,57 @@ pub fn text_rules(job: &Job, decision: &Decision, name: &Name) -> Vec<String> {
     rules
 }
 
-fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> {
-    let limits = artifact.limits();
-    let counts =
-        [("words", limits.words), ("characters", artifact.characters()), ("links", limits.links.count())];
-    let bounded = counts.into_iter().filter(|(_, bounds)| *bounds != Bounds::default());
-    let mut rules: Vec<_> = bounded.map(|(what, bounds)| format!("It has {bounds} {what} in all.")).collect();
+fn on_sources(rules: &TextRules) -> Vec<String> {
+    let said: &[&str] = match rules.sources {
+        Sources::None => return Vec::new(),
+        Sources::Quoted => &[
+            "Give only ids, each at most once, in the order in which a reader should see them.",
+            "Each passage is quoted for you, word for word. Of an item with a title, only the title is.",
+        ],
+        Sources::Cited => &[
+            "Give it as blocks. A block is one paragraph, one list item (which starts with `- `) or one table row.",
+            "A block's `sources` are the ids of the passages that state what it says. Put no id in its `text`.",
+            "Each number, date, version, address, code span and quotation in a block must be in those passages. Do not count, add up, round or convert.",
+        ],
+    };
+    let on_links = rules
+        .source_links
+        .then_some("A link to its passages is added after each block, and counts towards the length.");
+    let on_sections = Some("Leave a section empty if the inputs have nothing for it.");
+    said.iter().copied().chain(on_sections).chain(on_links).map(str::to_owned).collect()
+}
 
+/// What is left for the model once the job's own text is counted. Of several limits on characters, only the tightest.
+fn on_length(job: &Job, text: TextArtifact<'_>) -> Vec<String> {
+    let artifact = &job.artifacts[text.name];
+    let frame = text.plan.frame(text.name).around("");
+    let less = |bounds: Bounds, used: usize| {
+        let left = |bound: Option<u32>| bound.map(|bound| bound.saturating_sub(used as u32));
+        Bounds { min: left(bounds.min).filter(|min| *min > 0), max: left(bounds.max) }
+    };
+    let mut characters = less(artifact.characters(), frame.trim_end().chars().count());
+
+    let room_at = |effect: &Effect| {
+        let limits = job.destinations[&effect.to].limits();
+        let length = limits.lengths.iter().find(|length| length.most < LENGTH_TOLD_MAX)?;
+        let title = text.content().title.as_deref().filter(|_| limits.title == Title::FirstLine);
+        let room = length.most.saturating_sub((length.count)(&under_title(title, &frame)));
+        Some((room, format!("`{}` takes at most {room} {}.", effect.to, length.unit)))
+    };
+    let tightest = text.plan.decision.senders_of(text.name).filter_map(room_at).min();
+    let at_destination = tightest.filter(|(room, _)| *room <= characters.most()).map(|(_, rule)| rule);
+    if at_destination.is_some() {
+        characters.max = None;
+    }
+    let words = less(artifact.limits().words, count_words(&frame));
+    let counts = [("words", words), ("characters", characters), ("links", artifact.limits().links.count())];
+    let bounded = counts.into_iter().filter(|(_, bounds)| *bounds != Bounds::default());
+    bounded.map(|(what, bounds)| format!("It has {bounds} {what} in all.")).chain(at_destination).collect()
+}
+
+fn on_words(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> {
+    let limits = artifact.limits();
+    let mut rules = Vec::new();
     let required = [&limits.keywords.required[..], planned_keywords].concat();
     let lists = [
         ("It must use these words", &required),
@@ -90,7 +178,11 @@ fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> 
     if limits.links.from.is_some() {
         rules.push("It links only to addresses that are in the inputs.".to_owned());
     }
+    rules
+}
 
+fn on_markup(artifact: &Artifact) -> Option<String> {
+    let limits = artifact.limits();
     let hazards = [
         (Allowance::Html, "HTML"),
         (Allowance::FrontMatter, "front matter"),
@@ -98,10 +190,7 @@ fn of_artifact(artifact: &Artifact, planned_keywords: &[String]) -> Vec<String> 
     ];
     let refused: Vec<_> =
         hazards.iter().filter(|(allowance, _)| !limits.allows(*allowance)).map(|(_, what)| *what).collect();
-    if !refused.is_empty() {
-        rules.push(format!("It has no {}.", refused.join(", no ")));
-    }
-    rules
+    (!refused.is_empty()).then(|| format!("It has no {}.", refused.join(", no ")))
 }
 
 fn of_destinations<'a>(
@@ -125,9 +214,4 @@ fn on_title_and_tags(limits: &Limits) -> Vec<String> {
     };
     let tags = limits.tags.map(|tags| format!("at most {} tags, each of {}", tags.most, tags.shape));
     title.into_iter().chain(tags).collect()
-}
-
-fn on_length(limits: &Limits) -> Vec<String> {
-    let lengths = limits.lengths.iter().filter(|length| length.most < LENGTH_TOLD_MAX).take(1);
-    lengths.map(|length| format!("at most {} {}", length.most, length.unit)).collect()
 }

@@ -53,6 +53,7 @@ pub fn repair(home: &Home, folder: &Path, how: Repair<'_>) -> Result<PathBuf, Pr
         Repair::Keep => Box::new(ManualAuthor::from_run(&replaced.run, &job)),
     };
     let memory = Memory::of(home, &job, run)?;
-    let request = RunRequest { home, job: &job, run, memory: &memory, replaces: Some(&replaced) };
+    let request =
+        RunRequest { home, job: &job, run, memory: &memory, replaces: Some(&replaced), is_tick: false };
     attempt::make_run(request, &runs, &mut *author)
 }

@@ -15,13 +15,14 @@ use handoff_schemas::{
     job::Job,
     journal::Record,
     json,
-    plan::{Plan, artifact_file, input_file},
+    plan::{Plan, artifact_file, input_file, sources_file},
+    sources::SourcesFile,
     text,
 };
 use handoff_store::{JobRuns, SealedRun, read_journal, stored_result};
 use handoff_sys::disk::RealDisk;
 
-use crate::{error::PlanError, inputs::GatheredInput, prompt::fenced};
+use crate::{artifact::UncheckedText, error::PlanError, inputs::GatheredInput, prompt::fenced};
 
 pub(crate) struct ReplacedRun {
     pub run: SealedRun,
@@ -37,7 +38,7 @@ struct DoneStep {
     step: String,
     hash: Digest,
     effect: Effect,
-    artifact: Option<(Name, Content, String)>,
+    artifact: Option<(Name, Content, UncheckedText)>,
 }
 
 impl ReplacedRun {
@@ -79,9 +80,17 @@ impl ReplacedRun {
     }
 
     /// The text of an artifact that a step has sent.
-    pub fn sent_body(&self, name: &Name) -> Option<&str> {
+    pub fn sent_text(&self, name: &Name) -> Option<&UncheckedText> {
         let mut sent = self.done_steps.iter().filter_map(|done| done.artifact.as_ref());
-        sent.find(|(sent, ..)| sent == name).map(|(.., body)| body.as_str())
+        sent.find(|(sent, ..)| sent == name).map(|(.., text)| text)
+    }
+
+    /// One of its texts, with the sources file that was sealed beside it.
+    pub fn traced_text(&self, name: &Name) -> Option<(&str, SourcesFile)> {
+        Some((
+            str::from_utf8(self.run.files().get(&artifact_file(name))?).ok()?,
+            sealed_sources(&self.run, name)?,
+        ))
     }
 
     /// Puts the steps that are done into a model's choice: they are no longer its to choose.
@@ -105,6 +114,10 @@ impl ReplacedRun {
         for name in decision.content.keys() {
             let body = self.run.files().get(&artifact_file(name)).map(|bytes| String::from_utf8_lossy(bytes));
             parts.push(format!("Its `{name}` was:\n{}", fenced(&body.unwrap_or_default())));
+            if let Some(sources) = sealed_sources(&self.run, name).filter(|sources| !sources.flags.is_empty())
+            {
+                parts.push(format!("That was flagged:\n{}", fenced(&sources.flags_as_faults().to_string())));
+            }
         }
         // Of the stored codes, only these say that the content was at fault.
         if let Some(stop) = &self.stop
@@ -156,10 +169,20 @@ impl DoneStep {
         let (effect, _) = run.plan().effects().find(|(_, expected)| expected.step == step)?;
         let artifact = effect.send.as_ref().and_then(|name| {
             let body = String::from_utf8(run.files().get(&artifact_file(name))?.clone()).ok()?;
-            Some((name.clone(), run.plan().decision.content.get(name)?.clone(), body))
+            let citations = sealed_sources(run, name).map(|sources| sources.citations()).unwrap_or_default();
+            Some((
+                name.clone(),
+                run.plan().decision.content.get(name)?.clone(),
+                UncheckedText { body, citations },
+            ))
         });
         Some(Self { step: step.into(), hash: run.content_hash(effect), effect: effect.clone(), artifact })
     }
+}
+
+/// One that cannot be read counts as none. The new run's own checks then find that nothing is cited.
+fn sealed_sources(run: &SealedRun, name: &Name) -> Option<SourcesFile> {
+    json::read(run.files().get(&sources_file(name))?).ok()
 }
 
 fn journal(run: &SealedRun) -> Result<Vec<Record>, Problem> {

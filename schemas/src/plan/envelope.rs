@@ -1,0 +1,90 @@
+//! What a plan settles of how its effects are wrapped. A doubt is then searched for under the name that it was
+//! sent with, whatever has become of the job's time zone or of this program since.
+
+use chrono::{DateTime, FixedOffset, NaiveDate};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactKind, Plan, PlannedArtifact, effect_key};
+use crate::{
+    Digest, Slot,
+    decision::Effect,
+    job::{Destination, Job},
+};
+
+const SLUG_WORDS_BYTES_MAX: usize = 60;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PlannedEnvelope {
+    /// The slot's date in the job's time zone.
+    pub date: NaiveDate,
+    /// The slot, with that zone's offset.
+    pub local_time: DateTime<FixedOffset>,
+    /// For each effect that makes a file or a page, by its step's instance.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub pages: IndexMap<String, PageName>,
+}
+
+/// Both hold part of the effect's key, so a file or a page is its own receipt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PageName {
+    pub slug: String,
+    pub file: String,
+}
+
+impl PageName {
+    /// `words` is the title, or else the step.
+    pub fn new(words: &str, key: Digest, slot: Slot, artifact: Option<&PlannedArtifact>) -> Self {
+        let mut words = slug::slugify(words);
+        words.truncate(SLUG_WORDS_BYTES_MAX);
+        let slug = format!("{}-{}", words.trim_end_matches('-'), key.short());
+        Self::with_slug(slug.trim_start_matches('-').to_owned(), slot, artifact)
+    }
+
+    fn with_slug(slug: String, slot: Slot, artifact: Option<&PlannedArtifact>) -> Self {
+        let data = artifact.filter(|artifact| artifact.kind == ArtifactKind::Data);
+        let extension = data.and_then(|data| data.file.rsplit('.').next()).unwrap_or("md");
+        // Jekyll reads a post only if its name starts with the date.
+        Self { file: format!("{}-{slug}.{extension}", slot.time().format("%F")), slug }
+    }
+
+    /// A plan may have been written by anyone, and this name becomes part of a path and of an address.
+    fn is_fit_for(&self, plan: &Plan, effect: &Effect, instance: &str) -> bool {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        let words = self.slug.strip_suffix(&effect_key(&plan.job, plan.run.slot, instance).short());
+        words.is_some_and(|words| words.len() <= SLUG_WORDS_BYTES_MAX + 1 && words.chars().all(is_plain))
+            && *self == Self::with_slug(self.slug.clone(), plan.run.slot, plan.sent_by(effect))
+    }
+}
+
+impl PlannedEnvelope {
+    pub(super) fn new(job: &Job, plan: &Plan) -> Self {
+        let slot = plan.run.slot;
+        let local_time = job.zone.local_time(slot.time());
+        let makes_a_page = |effect: &Effect| {
+            use Destination::{Directory, Git, Wordpress};
+            matches!(job.destinations.get(&effect.to), Some(Directory(_) | Git(_) | Wordpress(_)))
+        };
+        let pages = plan.effects().filter(|(effect, _)| makes_a_page(effect)).map(|(effect, expected)| {
+            let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
+            let words = content.and_then(|content| content.title.as_ref()).unwrap_or(&expected.step);
+            let key = effect_key(&plan.job, slot, &expected.step);
+            (expected.step.clone(), PageName::new(words, key, slot, plan.sent_by(effect)))
+        });
+        Self { date: local_time.date_naive(), local_time, pages: pages.collect() }
+    }
+
+    pub(super) fn is_fit_for(&self, plan: &Plan) -> bool {
+        let is_named_well = |(effect, expected): (_, &super::Expected)| {
+            self.pages.get(&expected.step).is_none_or(|name| name.is_fit_for(plan, effect, &expected.step))
+        };
+        self.local_time == plan.run.slot.time()
+            && self.date == self.local_time.date_naive()
+            && plan.effects().all(is_named_well)
+    }
+}

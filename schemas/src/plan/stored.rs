@@ -1,0 +1,136 @@
+//! A whole plan, in any format.
+
+use std::ops::Deref;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, PLAN_FILE, PageName, Plan, PlannedEnvelope, PlannedInput, file::PlanFile};
+use crate::{
+    Code, Name, Problem, RunId,
+    decision::Decision,
+    job::{Frame, Job, Review, ReviewPolicy, TextRules},
+    json,
+};
+
+/// The [`Plan`] that every format has, with what format 2 adds to it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(into = "PlanFile")]
+#[non_exhaustive]
+pub struct StoredPlan {
+    pub plan: Plan,
+    pub review: ReviewPolicy,
+    /// Only of the texts that have any.
+    pub texts: IndexMap<Name, TextRules>,
+    pub judge: Option<PlannedJudge>,
+    /// `None` in format 1.
+    pub envelope: Option<PlannedEnvelope>,
+}
+
+/// The model whose verdict each block needs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PlannedJudge {
+    pub provider: String,
+    pub name: String,
+}
+
+impl From<Plan> for StoredPlan {
+    fn from(plan: Plan) -> Self {
+        let review = match plan.constraints.review {
+            Review::Required => ReviewPolicy::Required,
+            Review::None => ReviewPolicy::None,
+        };
+        Self { plan, review, texts: IndexMap::new(), judge: None, envelope: None }
+    }
+}
+
+impl Deref for StoredPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+impl StoredPlan {
+    /// Freezes a decision that was resolved under `job`, in the newest format.
+    pub fn new(
+        job: &Job,
+        run: RunId,
+        now: DateTime<Utc>,
+        inputs: Vec<PlannedInput>,
+        decision: Decision,
+    ) -> Self {
+        let plan = Plan { format: FORMAT, ..Plan::new(job, run, now, inputs, decision) };
+        let rules = plan.decision.content.keys().map(|name| (name.clone(), job.text_rules(name).clone()));
+        let texts: IndexMap<_, _> = rules.filter(|(_, rules)| rules != TextRules::NONE).collect();
+        let judge = job.judge.as_ref().filter(|_| texts.values().any(TextRules::has_sources));
+        Self {
+            review: job.review_policy,
+            judge: judge.map(|judge| PlannedJudge {
+                provider: judge.model.provider().into(),
+                name: judge.model.name(),
+            }),
+            envelope: Some(PlannedEnvelope::new(job, &plan)),
+            texts,
+            plan,
+        }
+    }
+
+    /// Reads `plan.json`. What is newer than this version is refused by name, before its shape is looked at.
+    pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
+        let unreadable = |cause: String| {
+            let hint = "plan the slot again; `planner seal` seals a plan that was written by hand";
+            Problem::new(Code::ViolatesPlan, format!("{PLAN_FILE}: {cause}"), hint)
+        };
+        let value = json::parse(bytes).map_err(|error| unreadable(error.to_string()))?;
+        if let Some(cause) = PlanFile::too_new(&value) {
+            return Err(Problem::new(
+                Code::NewerFormat,
+                format!("{PLAN_FILE} {cause}"),
+                "upgrade Handoff on this host",
+            ));
+        }
+        let file: PlanFile = json::from_value(value).map_err(|error| unreadable(error.to_string()))?;
+        let stored = Self::from(file.clone());
+        let plan = &stored.plan;
+        if plan.format == 0
+            || plan.supersedes != plan.run.previous()
+            || plan.result.len() != plan.decision.steps.len()
+        {
+            return Err(unreadable("its `format`, `supersedes` or `result` does not fit the rest".into()));
+        }
+        match file.misfit(&stored) {
+            Some(field) => Err(unreadable(format!("its `{field}` does not fit the rest"))),
+            None => Ok(stored),
+        }
+    }
+
+    pub fn text_rules(&self, artifact: &str) -> &TextRules {
+        self.texts.get(artifact).unwrap_or(TextRules::NONE)
+    }
+
+    /// What `{date}` stands for.
+    pub fn date(&self) -> NaiveDate {
+        self.envelope.as_ref().map_or_else(|| self.run.slot.time().date_naive(), |envelope| envelope.date)
+    }
+
+    pub fn frame(&self, artifact: &str) -> Frame {
+        self.text_rules(artifact).frame_on(self.date())
+    }
+
+    /// The name that was sealed for a step's instance. Format 1 has none.
+    pub fn page_name(&self, instance: &str) -> Option<&PageName> {
+        self.envelope.as_ref()?.pages.get(instance)
+    }
+}
+
+impl std::fmt::Display for PlannedJudge {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({})", self.name, self.provider)
+    }
+}

@@ -1,0 +1,26 @@
+//! Holds a text against the passages of the inputs that it quotes or cites.
+//!
+//! [`Passages`] cuts the inputs. [`SourcedText::trace`] cuts a text into blocks, compares each with its passages,
+//! and returns the [`SourcesFile`] that is sealed beside the text. [`SourcedText::audit`] does the same again for
+//! the executor. What does not agree is a [`Flag`].
+//!
+//! A plan names the version of these rules. A change that would cut or flag an old run differently needs a new one.
+
+mod audit;
+mod blocks;
+mod file;
+mod literals;
+mod passages;
+mod quote;
+mod scope;
+mod source_links;
+mod trace;
+
+pub use file::{Citations, CitedPassage, Flag, FlagKind, SourcesFile, TracedBlock, Verdict};
+pub use passages::{Passage, Passages};
+pub use trace::{SourcedText, title_fault};
+
+/// Any run of white space as one space.
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

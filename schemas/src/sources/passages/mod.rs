@@ -1,0 +1,133 @@
+//! Cuts the inputs into passages: the items of a list, the lines of a log, a few sentences of prose.
+//!
+//! The cut depends on an input's bytes alone, so anyone who has the run folder gets the same passages.
+
+mod json;
+mod lines;
+mod sentences;
+
+use std::{cell::OnceCell, ops::Range};
+
+use url::Url;
+
+use super::on_one_line;
+use crate::{
+    Name,
+    check::{Inputs, links},
+};
+
+/// No passage is longer, so that citing one has a bounded cost.
+const PASSAGE_BYTES_MAX: usize = 16 << 10;
+
+/// How a passage's bytes are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Text,
+    JsonValue,
+    /// `"key": value`
+    JsonMember,
+    /// A part of what is between a long string's quotes.
+    JsonStringPart,
+}
+
+#[derive(Clone, Debug)]
+struct Span {
+    range: Range<usize>,
+    form: Form,
+}
+
+/// The passages of a run's inputs. An input is cut when it is first needed.
+pub struct Passages<'a> {
+    inputs: &'a Inputs,
+    spans: Vec<OnceCell<Vec<Span>>>,
+    links: OnceCell<indexmap::IndexSet<Url>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Passage<'a> {
+    input: &'a Name,
+    /// From 1.
+    number: usize,
+    /// In the input's bytes.
+    pub range: Range<usize>,
+    /// Those bytes.
+    pub text: &'a str,
+    form: Form,
+}
+
+impl<'a> Passages<'a> {
+    pub fn of(inputs: &'a Inputs) -> Self {
+        Self { inputs, spans: vec![OnceCell::new(); inputs.len()], links: OnceCell::new() }
+    }
+
+    /// `commits#3` is the third passage of the input `commits`.
+    pub fn get(&self, id: &str) -> Option<Passage<'a>> {
+        let (input, digits) = id.split_once('#')?;
+        let number: usize = digits.parse().ok().filter(|_| !digits.starts_with(['0', '+']))?;
+        self.at(self.inputs.get_index_of(input)?, number)
+    }
+
+    pub fn in_input(&self, name: &str) -> impl Iterator<Item = Passage<'a>> {
+        let input = self.inputs.get_index_of(name);
+        (1..).map_while(move |number| self.at(input?, number))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Passage<'a>> {
+        self.inputs.keys().flat_map(|name| self.in_input(name))
+    }
+
+    /// Whether `links.from = "inputs"` allows this address.
+    pub(super) fn show_link(&self, url: &Url) -> bool {
+        self.links.get_or_init(|| links::shown_links(self.inputs)).contains(url)
+    }
+
+    fn at(&self, index: usize, number: usize) -> Option<Passage<'a>> {
+        let (input, text) = self.inputs.get_index(index)?;
+        let spans = self.spans[index]
+            .get_or_init(|| json::cut(text, 0..text.len()).unwrap_or_else(|| lines::cut(text)));
+        let Span { range, form } = spans.get(number - 1)?.clone();
+        Some(Passage { input, number, text: &text[range.clone()], range, form })
+    }
+}
+
+impl Passage<'_> {
+    pub fn id(&self) -> String {
+        format!("{}#{}", self.input, self.number)
+    }
+
+    /// All that it says, on one line. For JSON that is each key and value, with no escapes.
+    pub fn content(&self) -> String {
+        on_one_line(&match self.form {
+            Form::Text => return on_one_line(self.text),
+            form => json::content(&json::fields(self.text, form)),
+        })
+    }
+
+    /// What a quotation of it says. For an item of JSON that is its title, if it has one.
+    pub fn wording(&self) -> String {
+        on_one_line(&match self.form {
+            Form::Text => return on_one_line(self.text),
+            form => json::wording(&json::fields(self.text, form)),
+        })
+    }
+
+    /// An item's own address, or the only one in a piece of text.
+    pub fn link(&self) -> Option<Url> {
+        let address = match self.form {
+            Form::JsonValue if self.text.starts_with('{') => json::link(json::fields(self.text, self.form))?,
+            _ => {
+                let content = self.content();
+                let mut found = links::address_shapes(&content).filter_map(links::as_link);
+                found.next().filter(|_| found.next().is_none())?
+            }
+        };
+        Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    }
+}
+
+/// `range` without the white space at its ends.
+fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    let part = &text[range.clone()];
+    let start = range.end - part.trim_start().len();
+    start..start + part.trim().len()
+}

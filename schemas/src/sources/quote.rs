@@ -1,0 +1,74 @@
+//! Writes a passage into a text so that a reader sees its words, and nothing in it acts.
+
+use super::{
+    Passage, SourcedText,
+    blocks::{self, BlockKind},
+};
+use crate::check::links;
+
+impl SourcedText<'_> {
+    /// The passage as a paragraph of this text. `None` if it would not be read back word for word.
+    ///
+    /// [`is_inert`](crate::check::is_inert) says whether the job and its destinations take it.
+    pub fn quotation(&self, passage: &Passage<'_>) -> Option<String> {
+        let wording = passage.wording();
+        // A message is sent as it is typed, so an escape would show.
+        let written = if self.is_message { wording.clone() } else { escaped(&wording) };
+        let cut = blocks::cut(&written);
+        let [block] = cut.all.as_slice() else { return None };
+        let is_words = block.kind == BlockKind::Prose && !block.has_markup && block.link_targets.is_empty();
+        (is_words && block.text == wording && block.range == (0..written.len())).then_some(written)
+    }
+}
+
+fn escaped(line: &str) -> String {
+    let words = line.split(' ').enumerate().map(|(index, word)| match word {
+        // Sites link addresses and mentions after they have undone the escapes, but never inside code.
+        _ if would_be_linked(word) => as_code(word),
+        _ if index == 0 => without_block_marker(escaped_word(word)),
+        _ => escaped_word(word),
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn would_be_linked(word: &str) -> bool {
+    word.contains('@')
+        || word.contains("://")
+        || links::address_shapes(word).any(|it| links::as_link(it).is_some())
+}
+
+fn as_code(word: &str) -> String {
+    let longest = word.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest + 1);
+    let space = if longest > 0 { " " } else { "" };
+    format!("{fence}{space}{word}{space}{fence}")
+}
+
+fn escaped_word(word: &str) -> String {
+    let may_hold_an_entity = word.contains(';');
+    let mut written = String::with_capacity(word.len());
+    for (offset, c) in word.char_indices() {
+        let is_special = match c {
+            '\\' | '`' | '*' | '[' | ']' | '<' | '~' | '|' | '{' => true,
+            '&' => may_hold_an_entity,
+            '_' => {
+                !(word[..offset].ends_with(char::is_alphanumeric)
+                    && word[offset + 1..].starts_with(char::is_alphanumeric))
+            }
+            _ => false,
+        };
+        written.extend(is_special.then_some('\\').into_iter().chain([c]));
+    }
+    written
+}
+
+/// A first word such as `#`, `-` or `1.` would open a heading or a list.
+fn without_block_marker(mut word: String) -> String {
+    let digits = word.bytes().take_while(u8::is_ascii_digit).count();
+    if word.starts_with(['#', '-', '+', '>', '=']) {
+        word.insert(0, '\\');
+    } else if digits > 0 && matches!(&word[digits..], "." | ")") {
+        word.insert(digits, '\\');
+    }
+    word
+}
