@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # Runs the quick start's job on other inputs, prints each article to be read, and counts the published ones.
 #
-# usage: quickstart-rate.sh BINARIES_FOLDER INPUT_FILE...      (RUNS for each input: 4 by default)
+# usage: quickstart-rate.sh BINARIES_FOLDER INPUT_FILE...
+# RUNS is the number for each input, by default 4. JOB names another job file, such as the one from `planner init`.
 set -euo pipefail
 
 binaries=$(realpath "$1")
 shift
-job=$(dirname "${BASH_SOURCE[0]}")/../examples/quickstart/jobs/digest.toml
+job=${JOB:-$(dirname "${BASH_SOURCE[0]}")/../examples/quickstart/jobs/digest.toml}
 HANDOFF_HOME=$(mktemp -d)
 export HANDOFF_HOME
 trap 'rm -rf "$HANDOFF_HOME"' EXIT
 mkdir "$HANDOFF_HOME/jobs"
-sed 's/^inputs.commits.*/inputs.commits.file = "input.txt"/' "$job" >"$HANDOFF_HOME/jobs/digest.toml"
+sed 's/^inputs\..*/inputs.commits.file = "input.txt"/' "$job" >"$HANDOFF_HOME/jobs/digest.toml"
 
 published=0
 runs=0

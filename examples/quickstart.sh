@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds Handoff, has the embedded model write up this repository's git log, and publishes the result.
+# Builds Handoff, has the embedded model pick the news from this repository's git log, and publishes the result.
 # Stdout gets the executor's one line. Everything for people goes to stderr.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."

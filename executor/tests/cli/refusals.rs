@@ -59,7 +59,7 @@ fn a_folder_resealed_by_hand_is_held_to_the_job() {
         ("plan.json", r#""action": "act""#, r#""action": "give_up""#),
         ("plan.json", r#""action": "act""#, r#""action": "skip""#),
         ("plan.json", r#""action": "act""#, r#""action": "skip", "action": "act""#),
-        ("plan.json", r#""format": 1"#, r#""format": 1, "force": true"#),
+        ("plan.json", r#""format": 2"#, r#""format": 2, "force": true"#),
     ];
     let mut messages = MessageTable::default();
     for (file, from, to) in edits {
@@ -233,11 +233,11 @@ fn the_operators_own_check_binds_a_resealed_folder() {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let home = hook_home(&Server::replying([ok()]), "");
-    home.edit(&plan(), r#""format": 1"#, r#""format": 2, "novelty": 1"#);
+    home.edit(&plan(), r#""format": 2"#, r#""format": 3, "novelty": 1"#);
     home.reseal(RUN);
     let output = home.run().assert_status("refused newer_format");
     assert_snapshot!(output.stderr, @"
-    error[newer_format]: plan.json has format 2, and this version reads up to 1
+    error[newer_format]: plan.json has format 3, and this version reads up to 2
 
     hint: upgrade Handoff on this host
     ");

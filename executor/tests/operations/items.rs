@@ -137,10 +137,10 @@ fn an_intent_of_format_1_counts_by_its_runs_plan() {
 }
 
 #[test]
-fn a_job_with_no_unseen_input_stores_only_format_1() {
+fn a_job_with_no_unseen_input_keeps_its_ledger_and_results_in_format_1() {
     let fixture = JobFixture::new(&[HOURLY]);
     fixture.both_ticks_at_minute(0).assert_status("published");
-    assert_eq!(fixture.shell("grep -rlE '\"format\": ?2' runs ledger").stdout, "");
+    assert_eq!(fixture.shell("grep -rlE '\"format\": ?2' --exclude plan.json runs ledger").stdout, "");
     assert!(!fixture.path("ledger/digest/.items").exists());
 }
 

@@ -76,3 +76,44 @@ fn it_refuses_a_prompt_that_does_not_fit() {
     let output = with_small_model(job, &NOTES.repeat(400)).plan().assert_status("failed prompt_too_long");
     output.assert_stderr_contains("window of 8192");
 }
+
+const LOG: &str = "Bump\nRevert \"Add a dark theme (#9)\"\nfix: keep reminders on time, thanks @ana\nfeat: export reports as CSV (#11)\n\
+    Add a dark theme (#9)\nfeat: export reports as CSV (#8)\nchore: tidy the build script\nSearch inside PDF attachments\n";
+
+#[test]
+#[ignore = "needs a model"]
+fn it_quotes_each_change_once_and_no_housekeeping() {
+    let job = r###"prompt = "Tell our users what changed."
+        artifacts.article = { kind = "article", sources = "quoted", title = "News", outline = ["## New", "## Fixed"] }"###;
+    let home = with_small_model(job, LOG);
+    home.plan().assert_status("sealed");
+    home.run().assert_status("published");
+    let mut lines = home.lines_of(&format!("{RUN}/article.raw.md"));
+    lines.sort();
+    let expected = [
+        "- Search inside PDF attachments",
+        "- feat: export reports as CSV (#11)",
+        "- fix: keep reminders on time, thanks `@ana`",
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[test]
+#[ignore = "needs a model"]
+fn it_cites_within_the_limits_of_a_message_and_takes_a_passage_as_its_title() {
+    let job = r###"prompt = "Tell our users what changed."
+        steps = [{ id = "post", to = "site", send = "article" }, { id = "tell", to = "site", send = "note" }]
+        artifacts.article = { kind = "article", sources = "cited", lead = true, before = "Hello." }
+        artifacts.note = { kind = "message", sources = "cited", characters.max = 60, keywords.required = ["PDF"] }"###;
+    let home = with_small_model(job, LOG);
+    home.plan().assert_status("sealed");
+    home.run().assert_status("published");
+    let plan = home.json(&format!("{RUN}/plan.json"));
+    let title = plan["decision"]["content"]["article"]["title"].as_str().unwrap();
+    assert!(LOG.lines().any(|line| line == title), "{title}");
+    let note = home.json(&format!("{RUN}/note.sources.json"));
+    assert_eq!(
+        (note["blocks"].as_array().unwrap().len(), &note["blocks"][0]["passages"][0]["id"]),
+        (1, &"notes#8".into())
+    );
+}

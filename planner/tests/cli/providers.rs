@@ -124,9 +124,9 @@ fn a_passing_fault_is_waited_out_and_recorded() {
 #[test]
 fn the_token_limit_covers_the_whole_run() {
     let server = good_model();
-    home_with_model(&server, "", "max_tokens = 600").plan().assert_status("failed token_limit");
+    home_with_model(&server, "", "max_tokens = 550").plan().assert_status("failed token_limit");
     assert_eq!(server.requests().len(), 1);
-    assert!(server.requests()[0].json()["max_tokens"].as_u64().unwrap() < 600);
+    assert!(server.requests()[0].json()["max_tokens"].as_u64().unwrap() < 550);
 }
 
 #[test]

@@ -47,15 +47,20 @@ fn seals_and_publishes(home: &TestHome) {
     }
     home.plan().assert_status("sealed");
     home.run().assert_status("published");
-    // What so small a model says is luck. That the article is its reply, and nothing else, is not.
+    // What so small a model picks is luck. That the article is its picks, and nothing else, is not.
     let transcript = home.read(&format!("{RUN}/transcript.jsonl"));
     let call: Value =
         serde_json::from_str(transcript.lines().last().expect("a call")).expect("a line of JSON");
     let reply: Value = serde_json::from_str(call["reply"].as_str().expect("a reply")).expect("a JSON reply");
-    let section = |key: &str| reply[key].as_str().expect("a section");
-    let expected = format!("## Summary {} ## Details {}", section("section_1"), section("section_2"));
-    let article = home.read(&format!("{RUN}/article.raw.md"));
-    assert!(article.split_whitespace().eq(expected.split_whitespace()), "{article}");
+    let picks = reply["section_1"].as_array().expect("a list");
+    let sources = home.json(&format!("{RUN}/article.sources.json"));
+    for block in sources["blocks"].as_array().expect("a list") {
+        let passage = &block["passages"][0];
+        assert!(
+            picks.contains(&passage["id"]) && COMMITS.contains(passage["text"].as_str().expect("a text")),
+            "{block}"
+        );
+    }
     assert_eq!(call["tokens"]["estimated"], false, "the server counts the tokens");
 }
 
@@ -81,6 +86,26 @@ fn llama_cpp_refuses_a_prompt_that_does_not_fit() {
 #[ignore = "needs Ollama, at OLLAMA_URL"]
 fn ollama_seals_the_quick_start() {
     seals_and_publishes(&quick_start("ollama", "OLLAMA_URL", "context_tokens = 4096"));
+}
+
+#[test]
+#[ignore = "needs Ollama, at OLLAMA_URL"]
+fn ollama_gives_a_verdict_on_each_block() {
+    let url = env::var("OLLAMA_URL").expect("OLLAMA_URL names a server");
+    let judge = format!(
+        "judge = {{ provider = 'ollama', name = 'smollm2', base_url = '{url}', context_tokens = 4096, seed = 1, temperature = 0.0, max_reply_tokens = 400 }}"
+    );
+    let note = "artifacts.note = { kind = 'message', sources = 'cited' }";
+    let home = TestHome::new(&format!(
+        "actions = ['act']\ninputs.log.file = 'log'\n{note}\n{judge}\n{}",
+        crate::SITE
+    ));
+    home.write("log", COMMITS);
+    home.draft(&serde_json::json!({}), &[("note", "Reports can be exported.\n")]);
+    home.write("draft/note.sources.json", r#"{"blocks": [["log#2"]]}"#);
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
+    let sources = home.json(&format!("{RUN}/note.sources.json"));
+    assert!(sources["blocks"][0]["judge"]["supported"].is_boolean(), "{sources}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod drift;
 mod jobs;
 mod json;
 mod language;
+mod sources;
 mod texts;
 
 use handoff_schemas::{

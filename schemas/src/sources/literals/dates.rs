@@ -21,9 +21,8 @@ const MONTHS: [&str; 12] = [
 ];
 /// In lower case, these are other words unless a year follows.
 const ALSO_WORDS: [&str; 5] = ["may", "march", "mar", "ago", "august"];
-/// After one of these, a month's name is a date by itself, and not a person.
-const BEFORE_A_MONTH: [&str; 12] =
-    ["in", "since", "until", "last", "next", "early", "late", "during", "en", "desde", "hasta", "durante"];
+/// `May` and `March` are verbs too, so by themselves they are dates only after one of these.
+const BEFORE_A_MONTH: &str = "in since until last next this early late during from to through between and or by of for before after - ,";
 
 #[derive(Clone, Copy)]
 struct Date {
@@ -128,7 +127,8 @@ fn month_first(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Reading
     }
     self::month(tokens, at, false)?;
     let mut reading = Date { year: None, month, day: None }.reading(1);
-    if !BEFORE_A_MONTH.contains(&tokens.word(at.wrapping_sub(1))) {
+    let before = tokens.word(at.wrapping_sub(1));
+    if matches!(tokens.word(at), "may" | "march") && !BEFORE_A_MONTH.split(' ').any(|word| word == before) {
         reading.needs.clear();
     }
     Some(reading)

@@ -39,19 +39,12 @@ fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
     home.edit("handoff.toml", "your-name", ACCOUNT);
     home.write("secrets/smtp", &inbox.token);
     use_canned_model(&home);
-    let model_writes_of = |item: &str| {
-        let title = format!("The news of {item} for {}", inbox.mark);
-        can_reply(&home, "decision", json!({ "content": { "digest": { "title": title } } }));
-        let text = format!(
-            "There is one item this morning, and you can read the whole of it [here]({}).",
-            link(item)
-        );
-        can_reply(&home, "digest", json!({ "section_1": text }));
-    };
+    home.edit("jobs/news.toml", "News for", &format!("{} for", inbox.mark));
+    let block = json!({ "sources": ["items#1"], "text": "There is news this morning." });
+    can_reply(&home, "digest", json!({ "section_1": [block] }));
     home.follow_to("Set up", &[]);
     assert_eq!(inbox.effects().len(), 0);
 
-    model_writes_of("monday");
     home.follow_to("Send", &["published"]);
     let mails = inbox.effects();
     assert_eq!((mails.len(), &mails[0]["To"][0]["Address"]), (1, &json!("you@example.org")));
@@ -64,7 +57,6 @@ fn each_item_is_mailed_once_and_a_quiet_day_calls_no_model() {
     assert_eq!((inbox.effects().len(), model_calls(&home)), (1, calls));
 
     items.lock().expect("no panic").push("wednesday");
-    model_writes_of("wednesday");
     home.follow_to("Send", &["published"]);
     let shown = take_prompts(&home);
     assert!(shown.contains(&link("wednesday")) && !shown.contains(&link("monday")), "{shown}");

@@ -23,13 +23,9 @@ impl ReleaseFixture {
         home.write("secrets/devto", format!("{}\n", blog.token));
         home.write("secrets/mastodon", format!("{}\n", social.token));
         use_canned_model(&home);
-        let notes = json!({
-            "section_1": "You can now search inside the files that you have attached to a note, and the results \
-                show the page on which each match was found.",
-            "section_2": "The reminders no longer arrive an hour late when the clocks change.",
-        });
-        can_reply(&home, "notes", notes);
-        can_reply(&home, "announcement", json!({ "text": "A new version is out: {steps.post.url}" }));
+        let cited = |text: &str| json!([{ "sources": ["commits#1", "commits#2"], "text": text }]);
+        can_reply(&home, "notes", json!({ "section_1": cited("A typo is fixed."), "section_2": [] }));
+        can_reply(&home, "announcement", json!({ "text": cited("A new version is out: {steps.post.url}") }));
 
         home.shell_stdout("git init --quiet upstream");
         let fixture = Self { home, blog, social };
@@ -84,7 +80,8 @@ fn each_release_is_posted_and_announced_once() {
 
     fixture.release("v1.2.0", &["Fix a typo"]);
     home.follow_to("Plan", &[]);
-    assert!(take_prompts(home).contains("- Fix a typo (v1.2.0)\n- Start on the next version (v1.2.0)\n`"));
+    let passages = "[commits#1] Fix a typo (v1.2.0)\n[commits#2] Start on the next version (v1.2.0)\n`";
+    assert!(take_prompts(home).contains(passages));
     home.follow_to("Publish", &["sealed", "published"]);
     assert_eq!(fixture.counts(), (2, 2));
     fixture.assert_last_status_links_to_last_post();

@@ -1,7 +1,6 @@
 //! The examples that need nothing but Handoff and git.
 
 use handoff_e2e::{can_reply, use_canned_model};
-use handoff_test_support::ARTICLE;
 use serde_json::json;
 
 use crate::example::Example;
@@ -28,9 +27,7 @@ fn quickstart_keeps_its_runs_inside_its_own_home() {
     home.shell_stdout("git init -q; git commit -q --allow-empty -m 'Add search'; touch handoff.toml");
     home.shell_stdout(r"sed -i '/^\[model\]/,/^$/d' jobs/digest.toml");
     use_canned_model(&home);
-    can_reply(&home, "decision", json!({ "content": { "article": { "title": "This week" } } }));
-    let prose = ARTICLE.lines().filter(|line| line.ends_with('.')).collect::<Vec<_>>().join(" ");
-    can_reply(&home, "article", json!({ "section_1": prose, "section_2": prose }));
+    can_reply(&home, "article", json!({ "section_1": ["commits#1"] }));
     home.follow_to("Publish", &["published"]);
     assert_eq!((home.names("runs/digest").len(), home.names("public").len()), (1, 1));
     home.assert_whole_readme_was_followed();

@@ -22,11 +22,9 @@ pub fn reader_shell() -> Shell {
     let table = shlex::try_quote(&canned_model(&shell)).expect("it is text").into_owned();
     assert_eq!(shell.enter(&format!("canned_model={table}\n{PLANNER}")).code, Some(0));
     can_reply(&shell, "decision", json!({ "content": { "article": { "title": "This week" } } }));
-    let sections = json!({
-        "section_1": "You can now search inside the files that you have attached to a note, and you can export any of your reports as a CSV file.",
-        "section_2": "The reminders no longer arrive an hour late when the clocks change, and a file with an accent in its name no longer causes a crash.",
-    });
-    can_reply(&shell, "article", sections);
+    let block =
+        json!({ "sources": ["notes#1"], "text": "Search now finds the words inside your PDF attachments." });
+    can_reply(&shell, "article", json!({ "section_1": [block] }));
     shell
 }
 

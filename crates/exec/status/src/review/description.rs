@@ -129,7 +129,8 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
 
 impl Description {
     pub fn whose_reason(&self) -> &str {
-        if self.transcript.is_empty() { "The plan's reason" } else { "The model's reason" }
+        let was_asked = self.transcript.iter().any(|call| call.purpose == "decision");
+        if was_asked { "The model's reason" } else { "The plan's reason" }
     }
 
     /// With the whole seal, since whoever writes two plans can make their first few digits agree.

@@ -22,6 +22,7 @@ use crate::{
 };
 
 const DECISION_FILE: &str = "decision.json";
+const SHORT_FORM: &str = r#"{"blocks": [["notes#3"], ["notes#1", "notes#4"]]}"#;
 
 pub(crate) struct ManualAuthor<'a> {
     choice: Choice,
@@ -76,7 +77,8 @@ impl<'a> ManualAuthor<'a> {
 
     fn citations(&self, artifact: &Name) -> Result<Citations, Problem> {
         let (path, text) = self.read(&sources_file(artifact), SourcesFile::BYTES_MAX)?;
-        Citations::read(text.as_bytes()).map_err(|error| self.refuse(&path, error))
+        Citations::read(text.as_bytes())
+            .map_err(|error| self.refuse(&path, format!("{error}; its form is {SHORT_FORM}")))
     }
 
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
@@ -132,7 +134,7 @@ impl Author for ManualAuthor<'_> {
 fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {
     let bytes = handoff_home::read_file(path, bytes_max).map_err(|error| {
         let hint = if path.to_string_lossy().ends_with(".sources.json") {
-            r#"it lists the passages of each block, in order: {"blocks": [["notes#3"], ["notes#1", "notes#4"]]}"#.into()
+            format!("it lists the passages of each block, in order: {SHORT_FORM}")
         } else {
             format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md")
         };
