@@ -130,10 +130,12 @@ headers = {{ Variable.env = "HOOK_WORD", File.file = "/home/alex/hook-word" }}
 
 def a_post_sent_by_hand_can_be_read() -> None:
     step("nginx can read a post that root sent by hand, under umask 077")
-    write(HOME / "jobs/notes.toml", (HOME / "jobs/digest.toml").read_text().replace("schedule =", "#", 1))
+    job = (HOME / "jobs/digest.toml").read_text()
+    write(HOME / "jobs/notes.toml", job.replace("schedule =", "#", 1).replace("title =", "#", 1))
     decision = {"reason": "It is time.", "content": {"article": {"title": "By hand"}}}
     write("/tmp/draft/decision.json", json.dumps(decision))
-    write("/tmp/draft/article.raw.md", (runs_of("digest")[0] / "article.raw.md").read_text())
+    for file in ("article.raw.md", "article.sources.json"):
+        write(f"/tmp/draft/{file}", (runs_of("digest")[0] / file).read_text())
     with stopped(TRIGGERS):
         enter("umask 077; sudo planner seal notes --from /tmp/draft | sudo executor run -")
     (post,) = (HOME / "public").glob("*-by-hand-*")

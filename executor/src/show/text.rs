@@ -97,10 +97,7 @@ fn text(Text { file, language, measures, tags, body, blocks, .. }: &Text) -> Vec
 /// A block's flags, then its passages.
 fn beneath(block: &Block) -> impl Iterator<Item = String> {
     let flags = block.flags.iter().map(|flag| format!("! {flag}"));
-    let passages = block.passages.iter().map(|passage| {
-        let words: Vec<_> = block.shown(passage).split_whitespace().collect();
-        format!("< {}: {}", passage.id, words.join(" "))
-    });
+    let passages = block.passages.iter().map(|passage| format!("< {}: {}", passage.id, block.shown(passage)));
     flags.chain(passages).map(|line| one_line(&format!("      {line}")))
 }
 

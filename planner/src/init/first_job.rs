@@ -11,7 +11,7 @@ const JOB: &str = include_str!("../../templates/digest.toml");
 const SHARED: &str = include_str!("../../templates/handoff.toml");
 const NOTES: &str = include_str!("../../templates/notes.md");
 const FROM_NOTES: &str = r#"inputs.notes.file = "notes.md""#;
-const GIT_LOG: [&str; 5] = ["git", "log", "-20", "--no-merges", "--format=%s"];
+const GIT_LOG: [&str; 5] = ["git", "log", "-20", "--no-merges", "--format=- %s"];
 
 pub fn scaffold(home: &Path) -> Scaffold {
     let reads_git_log = has_a_log(home);

@@ -1,6 +1,6 @@
 //! Checks an artifact's text against its plan, and against the destinations that it goes to.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -47,6 +47,7 @@ pub fn artifact(
 ) -> Result<Scope, Faults> {
     let artifact = &job.artifacts[name];
     let checked = text(name, artifact, job.text_rules(name), &decision.content[name], body, inputs);
+    let inputs = &*with_own_words(inputs, artifact, job.text_rules(name), body);
     let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
 
     if body.len() <= Artifact::BYTES_MAX {
@@ -82,6 +83,7 @@ pub(super) fn text(
     if body.trim().is_empty() {
         return Err(Fault::new(Rule::Empty, "it is empty").in_artifact(name).into());
     }
+    let inputs = &*with_own_words(inputs, artifact, rules, body);
     let limits = artifact.limits();
     let is_message = !artifact.is_article();
     let document = Document::parse(body);
@@ -146,6 +148,28 @@ pub(super) fn text(
         }
     }
     faults.map(|fault| fault.in_artifact(name)).or(scope)
+}
+
+/// An address in the job's `before` or `after` counts as shown. [`frame`](super::frame) proves that those are the job's.
+fn with_own_words<'i>(
+    inputs: &'i Inputs,
+    artifact: &Artifact,
+    rules: &TextRules,
+    body: &str,
+) -> Cow<'i, Inputs> {
+    // Every date is as long as any other.
+    let frame = rules.frame_on(chrono::NaiveDate::default());
+    let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+    let body = body.trim_end();
+    let own =
+        [body.get(..length(&frame.before)), body.get(body.len().saturating_sub(length(&frame.after))..)];
+    let own = own.map(Option::unwrap_or_default).join("\n");
+    if artifact.limits().links.from.is_none() || links::address_shapes(&own).next().is_none() {
+        return Cow::Borrowed(inputs);
+    }
+    let mut inputs = inputs.clone();
+    inputs.insert("job".parse::<Name>().expect("it is a name").dotted("words"), own);
+    Cow::Owned(inputs)
 }
 
 /// How much longer a message may be once each `{steps.ID.url}` in it is filled in.

@@ -285,6 +285,8 @@ fn under_job(
     // The order of a job's tables means nothing.
     let same_artifacts = rebuilt.artifacts.len() == plan.artifacts.len()
         && rebuilt.artifacts.iter().all(|artifact| plan.artifacts.contains(artifact));
+    let is_review_kept =
+        rebuilt.review == plan.review || (plan.review == ReviewPolicy::Required && plan.supersedes.is_some());
     let layers = [
         ("decision", rebuilt.decision == plan.decision),
         ("artifacts", same_artifacts),
@@ -293,10 +295,7 @@ fn under_job(
         ("constraints.texts", rebuilt.texts == plan.texts),
         // The verdicts of a judge that the job has since replaced or dropped still stand.
         ("constraints.judge", rebuilt.judge == plan.judge || (!is_same_job && plan.judge.is_some())),
-        (
-            "constraints",
-            !is_same_job || (&rebuilt.constraints, rebuilt.review) == (&plan.constraints, plan.review),
-        ),
+        ("constraints", !is_same_job || (rebuilt.constraints == plan.constraints && is_review_kept)),
     ];
     let differing: Vec<_> = layers.iter().filter(|(_, same)| !same).map(|(layer, _)| layer).collect();
     if let Some(first) = differing.first() {

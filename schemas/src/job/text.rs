@@ -107,11 +107,9 @@ impl TextRules {
         self.sources != Sources::None
     }
 
-    /// A model that only quotes makes up no tags, unless the job needs some.
+    /// A model that only quotes makes up no tags.
     pub fn asks_for_tags(&self, limits: &TextLimits) -> bool {
-        let count = limits.tags.count();
-        count.most() > 0
-            && (self.sources != Sources::Quoted || limits.tags.allowed.is_some() || count.least() > 0)
+        limits.tags.count().most() > 0 && (self.sources != Sources::Quoted || limits.tags.allowed.is_some())
     }
 
     pub fn title_on(&self, date: NaiveDate) -> Option<String> {

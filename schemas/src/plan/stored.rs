@@ -81,6 +81,18 @@ impl StoredPlan {
         }
     }
 
+    /// A repair keeps its slot's local date. Under `if_flagged`, one that follows a rejection waits for a person.
+    #[must_use]
+    pub fn replacing(mut self, replaced: &Self, follows_a_rejection: bool) -> Self {
+        if let Some((own, earlier)) = self.envelope.as_mut().zip(replaced.envelope.as_ref()) {
+            (own.date, own.local_time) = (earlier.date, earlier.local_time);
+        }
+        if follows_a_rejection && self.review == ReviewPolicy::IfFlagged {
+            self.review = ReviewPolicy::Required;
+        }
+        self
+    }
+
     /// Reads `plan.json`. What is newer than this version is refused by name, before its shape is looked at.
     pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
         let unreadable = |cause: String| {

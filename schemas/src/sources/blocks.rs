@@ -1,6 +1,6 @@
 //! Cuts a text into blocks: its paragraphs, list items and table rows, and any code or HTML that stands alone.
 //!
-//! Whatever a reader could be shown is in a block or a heading, so no figure escapes the check by its place.
+//! A text may be sent as it is typed, so what the parser passes over is reported too: no figure escapes by its place.
 
 use std::ops::Range;
 
@@ -9,6 +9,9 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use super::on_one_line;
 use crate::check::markdown_parser;
 
+/// A longer label on a code fence is text, to a service that is sent the fence as typed.
+const LANGUAGE_BYTES_MAX: usize = 12;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum BlockKind {
     #[default]
@@ -16,6 +19,8 @@ pub(super) enum BlockKind {
     /// A paragraph behind `>`, which is a quotation as a whole.
     Quotation,
     Row,
+    /// A table's first row, which names its columns.
+    HeaderRow,
     Heading,
     /// Code or HTML, to which no link can be added.
     Verbatim,
@@ -41,20 +46,31 @@ pub(super) struct Block {
 pub(super) struct Blocks {
     /// In order, with the headings among them.
     pub all: Vec<Block>,
-    /// The offset and the target of each link definition.
-    pub definitions: Vec<(usize, String)>,
+    /// Words that are in no block, such as a link definition, a footnote's label or a row's extra cell.
+    pub strays: Vec<Range<usize>>,
 }
 
 pub(super) fn cut(body: &str) -> Blocks {
-    let parser = markdown_parser(body);
-    let definitions = parser.reference_definitions().iter();
-    let mut definitions: Vec<_> = definitions.map(|(_, it)| (it.span.start, it.dest.to_string())).collect();
-    definitions.sort();
     let mut builder = Builder { body, ..Builder::default() };
-    for (event, range) in parser.into_offset_iter() {
+    for (event, range) in markdown_parser(body).into_offset_iter() {
         builder.take(event, range);
     }
-    Blocks { all: builder.blocks, definitions }
+    Blocks { all: builder.blocks, strays: strays(body, builder.read) }
+}
+
+/// What lies between the ranges that were read, unless it is only markup.
+fn strays(body: &str, mut read: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    read.sort_by_key(|range| range.start);
+    let is_markup = |c: char| c.is_whitespace() || c.is_ascii_punctuation();
+    let mut strays = Vec::new();
+    let mut end = 0;
+    for range in read.into_iter().chain(std::iter::once(body.len()..body.len())) {
+        let words = body[end..range.start.max(end)].trim_start_matches(is_markup);
+        let start = range.start.max(end) - words.len();
+        strays.extend((!words.is_empty()).then(|| start..start + words.trim_end_matches(is_markup).len()));
+        end = end.max(range.end);
+    }
+    strays
 }
 
 #[derive(Default)]
@@ -63,12 +79,17 @@ struct Builder<'a> {
     blocks: Vec<Block>,
     open: Option<Block>,
     quote_depth: usize,
+    /// The bytes whose words have gone into a block.
+    read: Vec<Range<usize>>,
     /// For each open list, the number of its last item.
     item_numbers: Vec<u64>,
 }
 
 impl Builder<'_> {
     fn take(&mut self, event: Event<'_>, range: Range<usize>) {
+        if !matches!(event, Event::Start(_) | Event::End(_)) {
+            self.read.push(range.clone());
+        }
         match event {
             Event::Start(tag) => self.start(tag, range),
             Event::End(TagEnd::TableCell) => self.block(range).text.push_str(" | "),
@@ -109,12 +130,17 @@ impl Builder<'_> {
                 self.markup(range);
             }
             Tag::Heading { .. } => self.open(BlockKind::Heading, range),
-            Tag::TableHead | Tag::TableRow => self.open(BlockKind::Row, range),
+            Tag::TableHead => self.open(BlockKind::HeaderRow, range),
+            Tag::TableRow => self.open(BlockKind::Row, range),
             Tag::HtmlBlock | Tag::CodeBlock(CodeBlockKind::Indented) => self.open(BlockKind::Verbatim, range),
             Tag::CodeBlock(CodeBlockKind::Fenced(label)) => {
                 self.open(BlockKind::Verbatim, range.clone());
-                // One word names a language. More is text, to a service that is sent the fence as typed.
-                if label.contains(' ') {
+                let first_line = self.body[range.clone()].lines().next().unwrap_or_default();
+                self.read.push(range.start..range.start + first_line.len());
+                let names_a_language = label.len() <= LANGUAGE_BYTES_MAX
+                    && label.starts_with(char::is_lowercase)
+                    && !label.contains(' ');
+                if !names_a_language {
                     self.words(range).text = format!("{label}\n");
                 }
             }
@@ -141,20 +167,28 @@ impl Builder<'_> {
         let written = self.body[range.clone()].trim_start();
         let digits = &written[..written.find(|c: char| !c.is_ascii_digit()).unwrap_or(0)];
         let (Ok(number), Some(last)) = (digits.parse::<u64>(), self.item_numbers.last_mut()) else { return };
+        let start = range.end - written.len();
+        self.read.push(start..start + digits.len());
         if ![1, std::mem::replace(last, number) + 1].contains(&number) {
-            let start = range.end - written.len();
             self.words(start..start + digits.len()).text = format!("{digits}. ");
         }
     }
 
     fn link(&mut self, kind: LinkType, target: &str, title: &str, range: Range<usize>) {
+        // The label of any other kind is not among its words.
+        if matches!(kind, LinkType::Inline | LinkType::Autolink | LinkType::Email) {
+            self.read.push(range.clone());
+        }
         let block = self.words(range);
         // The text of such a link is its address, and is checked as one.
         if kind != LinkType::Email {
             block.link_targets.push(target.to_owned());
         }
-        if !title.is_empty() {
-            block.text.push_str(&format!(" {title} "));
+        // An anchor is not checked as an address.
+        for words in
+            [title, target.strip_prefix('#').unwrap_or_default()].into_iter().filter(|it| !it.is_empty())
+        {
+            block.text.push_str(&format!(" {words} "));
         }
     }
 
@@ -191,7 +225,7 @@ impl Builder<'_> {
         if block.kind == BlockKind::Verbatim && !block.has_markup {
             block.code = block.text.lines().map(str::to_owned).collect();
         }
-        block.text = on_one_line(&block.text);
+        block.text = on_one_line(block.text.strip_suffix(" | ").unwrap_or(&block.text));
         self.blocks.push(block);
     }
 }

@@ -114,6 +114,13 @@ impl SourcesFile {
     }
 }
 
+impl CitedPassage {
+    /// On one line, and for an item of JSON without its braces and escapes.
+    pub fn readable(&self) -> Option<String> {
+        self.text.as_deref().map(super::passages::readable)
+    }
+}
+
 impl fmt::Display for Flag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {

@@ -24,3 +24,8 @@ pub use trace::{SourcedText, title_fault};
 fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
+
+/// A quotation may set any of its words as code, or show a passage's own code as such.
+fn without_backticks(text: &str) -> String {
+    on_one_line(&text.replace('`', ""))
+}

@@ -3,6 +3,7 @@
 use super::{
     Passage, SourcedText,
     blocks::{self, BlockKind},
+    without_backticks,
 };
 use crate::check::links;
 
@@ -13,19 +14,45 @@ impl SourcedText<'_> {
     pub fn quotation(&self, passage: &Passage<'_>) -> Option<String> {
         let wording = passage.wording();
         // A message is sent as it is typed, so an escape would show.
-        let written = if self.is_message { wording.clone() } else { escaped(&wording) };
-        let cut = blocks::cut(&written);
-        let [block] = cut.all.as_slice() else { return None };
-        let is_words = block.kind == BlockKind::Prose && !block.has_markup && block.link_targets.is_empty();
-        (is_words && block.text == wording && block.range == (0..written.len())).then_some(written)
+        if self.is_message {
+            return Some(wording).filter(|written| reads_as(written, written));
+        }
+        [escaped_around_code(&wording), escaped(&wording)]
+            .into_iter()
+            .find(|written| reads_as(written, &wording))
     }
 }
 
+fn reads_as(written: &str, wording: &str) -> bool {
+    let cut = blocks::cut(written);
+    let [block] = cut.all.as_slice() else { return false };
+    let is_words = block.kind == BlockKind::Prose && !block.has_markup && block.link_targets.is_empty();
+    is_words
+        && without_backticks(&block.text) == without_backticks(wording)
+        && block.range == (0..written.len())
+}
+
+/// Leaves the passage's own code spans as they are. An address or a mention is inert there.
+fn escaped_around_code(line: &str) -> String {
+    if line.contains("``") || line.matches('`').count() % 2 == 1 {
+        return escaped(line);
+    }
+    let parts = line.split('`').enumerate().map(|(index, part)| match index % 2 {
+        0 => escaped_words(part, index == 0),
+        _ => format!("`{part}`"),
+    });
+    parts.collect()
+}
+
 fn escaped(line: &str) -> String {
+    escaped_words(line, true)
+}
+
+fn escaped_words(line: &str, opens_the_block: bool) -> String {
     let words = line.split(' ').enumerate().map(|(index, word)| match word {
         // Sites link addresses and mentions after they have undone the escapes, but never inside code.
         _ if would_be_linked(word) => as_code(word),
-        _ if index == 0 => without_block_marker(escaped_word(word)),
+        _ if index == 0 && opens_the_block => without_block_marker(escaped_word(word)),
         _ => escaped_word(word),
     });
     words.collect::<Vec<_>>().join(" ")

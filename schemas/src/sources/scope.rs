@@ -43,7 +43,7 @@ impl SourcedText<'_> {
         } else if !is_quoted {
             not_checked("what it says apart from its literals, since no judge read it".into());
         }
-        if self.limits.tags.allowed.is_none() && !self.content.tags.is_empty() {
+        if self.limits.tags.allowed.is_none() && !self.content.tags.is_empty() && !is_quoted {
             not_checked("its tags, apart from their literals".into());
         }
         not_checked(

@@ -36,7 +36,7 @@ impl SourcedText<'_> {
     }
 
     pub(super) fn missing_links(&self, block: &Block, passages: &[Passage<'_>]) -> IndexSet<Url> {
-        if !self.rules.source_links || block.kind == BlockKind::Verbatim {
+        if !self.rules.source_links || matches!(block.kind, BlockKind::Verbatim | BlockKind::HeaderRow) {
             return IndexSet::new();
         }
         // In an article, an address that is only written out may be code.

@@ -1,6 +1,6 @@
 //! Compares each block of a text with the passages that it cites.
 
-use std::{collections::HashSet, ops::Range};
+use std::ops::Range;
 
 use indexmap::IndexMap;
 use url::Url;
@@ -8,8 +8,8 @@ use url::Url;
 use super::{
     CitedPassage, Flag, FlagKind, Passage, Passages, SourcesFile, TracedBlock,
     blocks::{self, Block, BlockKind},
-    literals::{Claim, Context},
-    on_one_line,
+    literals::{Claim, Context, Group},
+    on_one_line, without_backticks,
 };
 use crate::{
     Name,
@@ -42,7 +42,7 @@ pub struct SourcedText<'a> {
 pub(super) struct Parts {
     pub blocks: Vec<Block>,
     headings: Vec<Block>,
-    definitions: Vec<(usize, String)>,
+    strays: Vec<Range<usize>>,
 }
 
 impl<'a> SourcedText<'a> {
@@ -64,12 +64,13 @@ impl<'a> SourcedText<'a> {
         let parts = self.parts(body);
         let lines = Lines::of(body);
         let cited = self.look_up(&parts, citations, &lines)?;
+        let missing = self.missing_literals(&parts.blocks, &cited);
         let mut flags = Vec::new();
         let mut blocks = Vec::new();
-        for (index, (block, cited)) in parts.blocks.iter().zip(&cited).enumerate() {
+        for (index, ((block, cited), missing)) in parts.blocks.iter().zip(&cited).zip(missing).enumerate() {
             let line = lines.at(block.range.start);
             if flags.len() < FLAGS_MAX {
-                let found = self.block_faults(block, cited).into_iter();
+                let found = self.block_faults(block, cited, missing).into_iter();
                 flags.extend(found.map(|(kind, message)| Flag {
                     kind,
                     line: Some(line),
@@ -89,6 +90,15 @@ impl<'a> SourcedText<'a> {
         let all_cited: IndexMap<_, _> = cited.iter().flatten().collect();
         let all_cited: Vec<_> = all_cited.into_values().flatten().cloned().collect();
         flags.extend(self.faults_outside_blocks(&parts, &all_cited, &lines));
+        flags.extend(parts.strays.iter().take(FLAGS_MAX).map(|range| Flag {
+            kind: FlagKind::NoCitation,
+            line: Some(lines.at(range.start)),
+            block: None,
+            message: format!(
+                "{} is markup that no block holds, so it cannot be checked",
+                quote(&body[range.clone()])
+            ),
+        }));
         flags.sort_by_key(|flag| flag.line);
         flags.truncate(FLAGS_MAX);
         Ok(SourcesFile { format: plan::FORMAT, file: artifact_file(self.name), flags, blocks })
@@ -99,7 +109,7 @@ impl<'a> SourcedText<'a> {
         let cut = blocks::cut(sentence);
         let claims: Vec<_> = cut.all.iter().map(Claim::of_block).collect();
         self.context()
-            .missing(&claims, std::slice::from_ref(passage))
+            .missing(claims, std::slice::from_ref(passage))
             .iter()
             .any(|missing| !missing.is_empty())
     }
@@ -108,11 +118,11 @@ impl<'a> SourcedText<'a> {
         let inside = self.plan.frame(self.name).inside(body);
         let mut cut = blocks::cut(body);
         cut.all.retain(|block| block.range.end > inside.start && block.range.start < inside.end);
-        cut.definitions.retain(|(offset, _)| inside.contains(offset));
+        cut.strays.retain(|range| range.end > inside.start && range.start < inside.end);
         // A message has no outline, so what looks like a heading is one more thing that it says.
         let (headings, blocks) =
             cut.all.into_iter().partition(|block| block.kind == BlockKind::Heading && !self.is_message);
-        Parts { blocks, headings, definitions: cut.definitions }
+        Parts { blocks, headings, strays: cut.strays }
     }
 
     fn context(&self) -> Context<'_> {
@@ -159,19 +169,49 @@ impl<'a> SourcedText<'a> {
         Ok(all)
     }
 
-    fn block_faults(&self, block: &Block, cited: &Cited<'_>) -> Vec<(FlagKind, String)> {
+    /// For each block of a cited text, the literals that its passages lack.
+    fn missing_literals(&self, blocks: &[Block], cited: &[Cited<'a>]) -> Vec<Vec<String>> {
+        if self.rules.sources == Sources::Quoted {
+            return vec![Vec::new(); blocks.len()];
+        }
+        let said: Vec<_> = blocks.iter().map(|block| self.without_step_urls(&block.text)).collect();
+        let groups: Vec<_> = (blocks.iter().zip(&said).zip(cited))
+            .map(|((block, said), cited)| Group {
+                claims: vec![Claim::of_block(block).saying(said)],
+                passages: cited.values().flatten().collect(),
+            })
+            .collect();
+        self.context().missing_in_groups(&groups)
+    }
+
+    /// A table's header only names things, so like a heading it answers to all the cited passages.
+    fn is_like_a_heading(&self, block: &Block) -> bool {
+        block.kind == BlockKind::HeaderRow && self.rules.sources == Sources::Cited
+    }
+
+    fn block_faults(
+        &self,
+        block: &Block,
+        cited: &Cited<'_>,
+        missing: Vec<String>,
+    ) -> Vec<(FlagKind, String)> {
         let said = self.without_step_urls(&block.text);
         if cited.is_empty() {
-            let is_only_an_address = said.is_empty() && block.link_targets.is_empty();
+            let is_only_an_address =
+                said.is_empty() && !block.text.is_empty() && block.link_targets.is_empty();
             let fault = (FlagKind::NoCitation, format!("{} cites no passage", quote(&block.text)));
-            return if is_only_an_address { Vec::new() } else { vec![fault] };
+            return if is_only_an_address || self.is_like_a_heading(block) {
+                Vec::new()
+            } else {
+                vec![fault]
+            };
         }
         let unknown = cited.iter().filter(|(_, passage)| passage.is_none());
         let mut faults: Vec<_> = unknown
             .map(|(id, _)| (FlagKind::UnknownPassage, format!("there is no passage {}", quote(id))))
             .collect();
         let passages: Vec<_> = cited.values().flatten().cloned().collect();
-        if passages.is_empty() {
+        if passages.is_empty() || self.is_like_a_heading(block) {
             return faults;
         }
         let ids = listed(&passages);
@@ -181,8 +221,6 @@ impl<'a> SourcedText<'a> {
                 difference.map(|why| (FlagKind::NotQuoted, format!("it is not {ids} word for word: {why}"))),
             );
         } else {
-            let missing =
-                self.context().missing(&[Claim::of_block(block).saying(&said)], &passages).remove(0);
             faults.extend(
                 missing.into_iter().map(|literal| (FlagKind::Literal, format!("{literal} is not in {ids}"))),
             );
@@ -205,7 +243,8 @@ impl<'a> SourcedText<'a> {
         let own_links = self.links_of(passages);
         let is_own = |target: &String| Url::parse(target).is_ok_and(|url| own_links.contains(&url));
         let is_plain = matches!(block.kind, BlockKind::Prose | BlockKind::Quotation) && !block.has_markup;
-        let wording = passages.iter().map(Passage::wording).collect::<Vec<_>>().join(" ");
+        let wording = without_backticks(&passages.iter().map(Passage::wording).collect::<Vec<_>>().join(" "));
+        let said = &*without_backticks(said);
         let links_as_seen: String = own_links.iter().map(|url| self.link_as_seen(url)).collect();
         let unlinked = said.strip_suffix(&links_as_seen).filter(|_| said != wording);
         let links_allowed = if unlinked.is_some() { own_links.len() } else { 0 };
@@ -214,6 +253,9 @@ impl<'a> SourcedText<'a> {
         let mut pairs =
             std::iter::from_fn(|| Some((ours.next(), theirs.next())).filter(|pair| *pair != (None, None)));
         match pairs.find(|(ours, theirs)| ours != theirs) {
+            _ if block.has_markup => {
+                Some("it has markup; a passage's own must be escaped with backslashes".into())
+            }
             Some((Some(ours), Some(theirs))) => Some(format!("it has {} for {}", quote(ours), quote(theirs))),
             Some((Some(ours), None)) => Some(format!("it goes on with {}", quote(ours))),
             Some((None, theirs)) => Some(format!("it ends before {}", quote(theirs.unwrap_or_default()))),
@@ -224,7 +266,7 @@ impl<'a> SourcedText<'a> {
         }
     }
 
-    /// The title, tags, headings and link definitions answer to all of the cited passages together.
+    /// The title, tags and headings answer to all of the cited passages together.
     fn faults_outside_blocks(&self, parts: &Parts, cited: &[Passage<'_>], lines: &Lines) -> Vec<Flag> {
         let is_quoted = self.rules.sources == Sources::Quoted;
         let mut flags = Vec::new();
@@ -239,7 +281,17 @@ impl<'a> SourcedText<'a> {
             }
         }
         if self.limits.tags.allowed.is_none() {
-            claims.extend(self.content.tags.iter().map(|tag| (None, " in a tag", Claim::of_line(tag))));
+            for tag in &self.content.tags {
+                if is_quoted {
+                    flag(
+                        FlagKind::NotQuoted,
+                        None,
+                        format!("the tag {} is not one that the job lists", quote(tag)),
+                    );
+                } else {
+                    claims.push((None, " in a tag", Claim::of_line(tag)));
+                }
+            }
         }
         let is_fixed = matches!(self.limits.outline, Outline::Fixed(_));
         // Another check has compared the words of a heading with the plan's.
@@ -255,15 +307,12 @@ impl<'a> SourcedText<'a> {
                 claims.push((line, "", Claim::of_block(heading)));
             }
         }
-        let used: HashSet<_> = parts.blocks.iter().flat_map(|block| &block.link_targets).collect();
-        for (offset, target) in parts.definitions.iter().filter(|(_, target)| !used.contains(target)) {
-            let message = format!("the link definition for {} belongs to no block", quote(target));
-            flag(FlagKind::NoCitation, Some(lines.at(*offset)), message);
-        }
+        let header_rows = parts.blocks.iter().filter(|block| self.is_like_a_heading(block));
+        claims.extend(header_rows.map(|row| (Some(lines.at(row.range.start)), "", Claim::of_block(row))));
 
         let (places, claims): (Vec<_>, Vec<_>) =
             claims.into_iter().map(|(line, place, claim)| ((line, place), claim)).unzip();
-        for ((line, place), missing) in places.into_iter().zip(self.context().missing(&claims, cited)) {
+        for ((line, place), missing) in places.into_iter().zip(self.context().missing(claims, cited)) {
             for literal in missing {
                 flag(FlagKind::Literal, line, format!("{literal}{place} is in no cited passage"));
             }
@@ -298,7 +347,7 @@ pub fn title_fault(
         }
         let context = Context { language: content.language.as_ref(), date };
         let missing =
-            context.missing(&[Claim::of_line(title)], &passages.all().collect::<Vec<_>>()).remove(0);
+            context.missing(vec![Claim::of_line(title)], &passages.all().collect::<Vec<_>>()).remove(0);
         Some(format!("`content.{name}`: {} in the title is in no passage", missing.first()?))
     })
 }

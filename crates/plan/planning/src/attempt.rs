@@ -69,7 +69,11 @@ fn fill_draft(
     let data_artifacts = DataArtifact::open_all(job, Library(home))?;
     let inputs = inputs::gather_all(request, draft)?;
     let passages = Passages::of(&inputs.texts);
-    let context = PlanContext { home, job, slot: run.slot, memory, inputs: &inputs, passages: &passages };
+    let sealed_date =
+        replaces.and_then(|replaced| replaced.run.plan().envelope.as_ref()).map(|envelope| envelope.date);
+    let date = sealed_date.unwrap_or_else(|| job.zone.local_time(run.slot.time()).date_naive());
+    let context =
+        PlanContext { date, home, job, slot: run.slot, memory, inputs: &inputs, passages: &passages };
     require_no_secret_in_passages(context)?;
     let data = ComputedData::compute(&data_artifacts, context)?;
 
@@ -77,7 +81,10 @@ fn fill_draft(
     if decision.action == Action::GiveUp {
         return Err(PlanError::GaveUp { reason: text::shorten(&decision.reason, 500) }.into());
     }
-    let plan = StoredPlan::new(job, run, home.now(), inputs.records.clone(), decision);
+    let mut plan = StoredPlan::new(job, run, home.now(), inputs.records.clone(), decision);
+    if let Some(replaced) = replaces {
+        plan = plan.replacing(replaced.run.plan(), replaced.follows_a_rejection());
+    }
     draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
     tracing::info!("{}", summary(&plan.decision));
 

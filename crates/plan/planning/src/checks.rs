@@ -34,7 +34,7 @@ pub(crate) fn resolve_choice(context: PlanContext<'_>, mut choice: Choice) -> Re
             content.title = Some(passage.wording());
         }
     }
-    let decision = choice.resolve_on(context.date(), job, &context.inputs.texts)?;
+    let decision = choice.resolve_on(context.date, job, &context.inputs.texts)?;
     context.memory.require_new_title(job, &decision)?;
     require_no_secret(context, &json::line(&decision))?;
     Ok(decision)

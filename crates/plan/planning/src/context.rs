@@ -15,11 +15,6 @@ pub(crate) struct PlanContext<'a> {
     pub memory: &'a Memory,
     pub inputs: &'a RunInputs,
     pub passages: &'a Passages<'a>,
-}
-
-impl PlanContext<'_> {
-    /// The slot's date in the job's time zone.
-    pub fn date(self) -> NaiveDate {
-        self.job.zone.local_time(self.slot.time()).date_naive()
-    }
+    /// The slot's date in the job's time zone, as that was when the slot was first planned.
+    pub date: NaiveDate,
 }

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use handoff_schemas::{Code, Name, Problem, RunId, Slot};
 
+const ALREADY_OUT: &str =
+    "what is already published must be corrected at its destination; to send something new, plan a new slot";
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PlanError {
     #[error("jobs/{job}.toml: the key `prompt` is missing, and the job leaves something to decide or write")]
@@ -97,11 +100,10 @@ impl From<PlanError> for Problem {
                 problem(Code::GaveUp, "add a contract for the missing step, or reword the goal")
             }
             PlanError::TooManyRepairs => problem(Code::Usage, "plan a new slot"),
-            PlanError::DoneStepChanged { .. }
-            | PlanError::SentTextUnfit { .. }
-            | PlanError::NothingToRepair => problem(
+            PlanError::NothingToRepair => problem(Code::CheckFailed, ALREADY_OUT),
+            PlanError::DoneStepChanged { .. } | PlanError::SentTextUnfit { .. } => problem(
                 Code::CheckFailed,
-                "what is already published must be corrected at its destination; to send something new, plan a new slot",
+                &format!("{ALREADY_OUT}. If an edit of the job has changed it, undo the edit"),
             ),
         }
     }

@@ -54,6 +54,12 @@ fn sources(job: &Job, name: &Name, artifact: &Artifact) -> LintResult {
         "the headings of a quoted text are the job's, so the model cannot choose any",
         r###"list them, as in outline = ["## New", "## Fixed"]"###,
     )?;
+    require(
+        limits.tags.allowed.is_some() || limits.tags.count().least() == 0,
+        &key("tags"),
+        "a quoted text has no words of the model's, so it cannot make up tags",
+        "list them in `tags.allowed`, or remove `tags.min`",
+    )?;
     let has_own_link = [&rules.before, &rules.after].into_iter().flatten().any(|text| text.contains("://"));
     require(
         rules.source_links || has_own_link || limits.links.count().least() == 0,

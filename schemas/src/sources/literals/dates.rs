@@ -47,9 +47,14 @@ impl Date {
             shows.extend([year, None].map(|year| Fact::Date { year, month, day }));
             shows.extend(year.is_none().then_some(Fact::Yearless { month, day }));
         }
-        shows.extend(year.into_iter().flat_map(|year| shown_by_part(&year.to_string())));
+        shows.extend(year.into_iter().flat_map(part_of_a_date));
         Reading { tokens, needs, shows }
     }
+}
+
+/// A year or a day bears out that number, but no amount of anything.
+fn part_of_a_date(number: u32) -> [Fact; 2] {
+    [Fact::Spelling(number.to_string()), Fact::Digits(number.to_string())]
 }
 
 pub(super) fn of_slot(date: NaiveDate) -> Vec<Fact> {
@@ -104,12 +109,14 @@ fn in_figures(tokens: &Tokens<'_>, at: usize) -> Option<Reading> {
     Some(reading)
 }
 
-/// `4 January 2027`, `4th of Jan`, `4 de enero de 2027`
+/// `4 January 2027`, `4th of Jan`, `4 de enero de 2027`, `4-6 January`
 fn day_first(tokens: &Tokens<'_>, at: usize) -> Option<Reading> {
-    let (day, mut next) = day(tokens, at)?;
+    let (day, next) = day(tokens, at)?;
+    let (last_day, mut next) =
+        last_day(tokens, day, next).map_or((None, next), |(last, end)| (Some(last), end));
     next += usize::from(matches!(tokens.word(next), "of" | "de") || tokens.joined(next) == "-");
     let (month, after_month) = month(tokens, next, true)?;
-    with_day(tokens, at, Date { year: None, month, day: Some(day) }, after_month)
+    with_day(tokens, at, Date { year: None, month, day: Some(day) }, last_day, after_month)
 }
 
 /// `January 4, 2027`, `Jan. 4th`, `enero de 2027`, `in January`
@@ -118,7 +125,10 @@ fn month_first(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Reading
     let is_an_amount = |end: usize| tokens.word(end) == "%" || tokens.joined(end) == ":";
     // In Spanish the day comes first, so "en enero 30 personas" has none.
     if let Some((day, end)) = day(tokens, next).filter(|(_, end)| !is_an_amount(*end) && !locale.is_spanish())
-        && let Some(reading) = with_day(tokens, at, Date { year: None, month, day: Some(day) }, end)
+        && let (last_day, end) = last_day(tokens, day, end)
+            .filter(|_| tokens.word(end) == "-")
+            .map_or((None, end), |(last, end)| (Some(last), end))
+        && let Some(reading) = with_day(tokens, at, Date { year: None, month, day: Some(day) }, last_day, end)
     {
         return Some(reading);
     }
@@ -134,12 +144,33 @@ fn month_first(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Reading
     Some(reading)
 }
 
-fn with_day(tokens: &Tokens<'_>, at: usize, date: Date, next: usize) -> Option<Reading> {
+fn with_day(
+    tokens: &Tokens<'_>,
+    at: usize,
+    date: Date,
+    last_day: Option<u32>,
+    next: usize,
+) -> Option<Reading> {
     let (year, end) = year(tokens, next).map_or((None, next), |(year, end)| (Some(year), end));
     let mut reading = Some(Date { year, ..date }).filter(|date| date.is_real())?.reading(end - at);
     // For "on the 4th".
-    reading.shows.extend(shown_by_part(&date.day?.to_string()));
+    reading.shows.extend(part_of_a_date(date.day?));
+    if let Some(day) = last_day {
+        let last = Some(Date { year, day: Some(day), ..date }).filter(|date| date.is_real())?.reading(0);
+        reading.needs = reading
+            .needs
+            .iter()
+            .flat_map(|first| last.needs.iter().map(move |last| [&first[..], last].concat()))
+            .collect();
+        reading.shows.extend(last.shows.into_iter().chain(part_of_a_date(day)));
+    }
     Some(reading)
+}
+
+/// The `al 20` of `del 14 al 20 de diciembre`.
+fn last_day(tokens: &Tokens<'_>, first: u32, at: usize) -> Option<(u32, usize)> {
+    day(tokens, at + 1)
+        .filter(|(last, _)| *last > first && matches!(tokens.word(at), "-" | "to" | "and" | "al" | "y"))
 }
 
 /// `2027年1月4日`

@@ -6,9 +6,9 @@
 use super::tokens::Tokens;
 use crate::job::Language;
 
-const ENGLISH: [&str; 20] = [
-    "the", "and", "of", "to", "in", "is", "was", "for", "with", "on", "by", "from", "are", "were", "at",
-    "that", "it", "now", "have", "than",
+const ENGLISH: [&str; 26] = [
+    "you", "we", "can", "this", "will", "not", "the", "and", "of", "to", "in", "is", "was", "for", "with",
+    "on", "by", "from", "are", "were", "at", "that", "it", "now", "have", "than",
 ];
 const SPANISH: [&str; 20] = [
     "el", "la", "los", "las", "de", "del", "y", "en", "que", "un", "una", "con", "por", "para", "es", "se",
@@ -57,7 +57,7 @@ impl Locale {
         self.language == Some("spa")
     }
 
-    fn of_language(language: &Language) -> Self {
+    pub fn of_language(language: &Language) -> Self {
         let locale = Self::of_code(language.three_letter_code());
         let tag = language.to_string().to_lowercase();
         let has_point = locale.is_spanish() && POINT_IN_SPANISH.iter().any(|region| tag.ends_with(region));

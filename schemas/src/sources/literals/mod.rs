@@ -12,8 +12,9 @@ mod numbers;
 mod phrases;
 mod quantities;
 mod tokens;
+mod units;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::NaiveDate;
 use indexmap::IndexSet;
@@ -22,7 +23,7 @@ use phrases::Phrases;
 use tokens::{Token, TokenKind, Tokens};
 
 use super::{
-    Passage,
+    Passage, SourcesFile,
     blocks::{Block, BlockKind},
 };
 use crate::{job::Language, text::quote};
@@ -108,52 +109,93 @@ pub(super) struct Context<'a> {
     pub date: NaiveDate,
 }
 
+/// Claims that answer to the same passages.
+pub(super) struct Group<'a> {
+    pub claims: Vec<Claim<'a>>,
+    pub passages: Vec<&'a Passage<'a>>,
+}
+
+/// A passage, once it has been read.
+struct Evidence {
+    content: String,
+    /// By their place among the wanted facts. The rest are not kept, since a passage shows far more.
+    facts: HashSet<usize>,
+}
+
 impl Context<'_> {
     /// For each claim, its literals that are not in `passages`, worded for a message.
-    ///
-    /// The passages are read once, however many literals there are, and not at all if there are none.
-    pub fn missing(self, claims: &[Claim<'_>], passages: &[Passage<'_>]) -> Vec<Vec<String>> {
-        let literals: Vec<_> = claims.iter().map(|claim| self.literals(claim)).collect();
-        let phrases: Vec<_> = claims.iter().map(Phrases::of).collect();
-        let wanted = literals.iter().flatten().flat_map(|literal| literal.needs.iter().flatten());
-        let mut is_shown: HashMap<_, _> = wanted.map(|fact| (fact, false)).collect();
-        let has_phrases = phrases.iter().any(|phrases| !phrases.is_empty());
-        let needs_passages = has_phrases || !is_shown.is_empty();
-        let contents: Vec<_> = passages
-            .iter()
-            .take_while(|_| needs_passages)
-            .map(|it| tokens::normalised(&it.content()))
-            .collect();
+    pub fn missing<'a>(self, claims: Vec<Claim<'a>>, passages: &'a [Passage<'a>]) -> Vec<Vec<String>> {
+        self.missing_in_groups(&[Group { claims, passages: passages.iter().collect() }])
+    }
 
-        let wants_addresses =
-            is_shown.keys().any(|fact| matches!(fact, Fact::Address(_) | Fact::Reference(_)));
-        let wants_facts = !is_shown.is_empty();
-        let mut show = |fact: Fact| {
-            if let Some((wanted, _)) = is_shown.get_key_value(&fact) {
-                is_shown.insert(*wanted, true);
-            }
+    /// A passage is read once however many claims cite it, and not at all if they have no literal.
+    pub fn missing_in_groups(self, groups: &[Group<'_>]) -> Vec<Vec<String>> {
+        let of_group = |group: &Group<'_>| -> Vec<_> {
+            group.claims.iter().map(|claim| (self.literals(claim), Phrases::of(claim))).collect()
         };
-        dates::of_slot(self.date).into_iter().for_each(&mut show);
-        for content in contents.iter().take_while(|_| wants_facts) {
-            let tokens = Tokens::of(content);
-            read(&tokens, Locale::of_passage(&tokens, self.language), |_, reading| {
-                reading.shows.into_iter().for_each(&mut show)
-            });
-            if wants_addresses {
-                addresses::shown(content).for_each(&mut show);
+        let sought: Vec<_> = groups.iter().map(of_group).collect();
+        let literals = sought.iter().flatten().flat_map(|(literals, _)| literals);
+        let wanted: IndexSet<_> = literals.flat_map(|literal| literal.needs.iter().flatten()).collect();
+        let of_slot: HashSet<_> =
+            dates::of_slot(self.date).iter().filter_map(|it| wanted.get_index_of(it)).collect();
+
+        let mut read: HashMap<String, Evidence> = HashMap::new();
+        let mut missing = Vec::new();
+        for (group, sought) in groups.iter().zip(&sought) {
+            let has_phrases = sought.iter().any(|(_, phrases)| !phrases.is_empty());
+            let needs_passages = has_phrases || sought.iter().any(|(literals, _)| !literals.is_empty());
+            let passages = || group.passages.iter().take_while(|_| needs_passages);
+            for passage in passages() {
+                read.entry(passage.id()).or_insert_with(|| self.evidence(passage, &wanted));
+            }
+            let evidence: Vec<_> = passages().map(|passage| &read[&passage.id()]).collect();
+            let haystack =
+                has_phrases.then(|| phrases::Haystack::of(evidence.iter().map(|it| it.content.as_str())));
+
+            let mut shown: Vec<_> = evidence.iter().map(|it| &it.facts).collect();
+            // A title or a heading answers to all that the text cites, which is too many to ask one by one.
+            let merged: HashSet<_>;
+            if shown.len() > SourcesFile::CITATIONS_MAX {
+                merged = shown.drain(..).flatten().copied().collect();
+                shown.push(&merged);
+            }
+            shown.push(&of_slot);
+            let is_shown = |fact: &Fact| {
+                wanted.get_index_of(fact).is_some_and(|at| shown.iter().any(|facts| facts.contains(&at)))
+            };
+            for (literals, phrases) in sought {
+                let unshown =
+                    literals.iter().filter(|it| !it.needs.iter().any(|facts| facts.iter().all(is_shown)));
+                let unquoted = haystack.iter().flat_map(|haystack| phrases.missing_from(haystack));
+                missing.push(Vec::from_iter(
+                    unshown.map(|it| self.worded(it)).chain(unquoted).collect::<IndexSet<_>>(),
+                ));
             }
         }
+        missing
+    }
 
-        let haystack = has_phrases.then(|| phrases::Haystack::of(&contents));
-        let missing_of = |(literals, phrases): (&Vec<Literal>, &Phrases)| {
-            let is_borne_out =
-                |it: &&Literal| it.needs.iter().any(|facts| facts.iter().all(|fact| is_shown[fact]));
-            let unshown =
-                literals.iter().filter(|literal| !is_borne_out(literal)).map(|it| quote(&it.written));
-            let unquoted = haystack.iter().flat_map(|haystack| phrases.missing_from(haystack));
-            Vec::from_iter(unshown.chain(unquoted).collect::<IndexSet<_>>())
-        };
-        literals.iter().zip(&phrases).map(missing_of).collect()
+    fn evidence(self, passage: &Passage<'_>, wanted: &IndexSet<&Fact>) -> Evidence {
+        let mut facts = HashSet::new();
+        let mut show = |fact: Fact| facts.extend(wanted.get_index_of(&fact));
+        let content = tokens::normalised(&passage.content());
+        let has_decimal_comma =
+            self.language.is_some_and(|it| Locale::of_language(it).decimal_mark == Some(','));
+        let clearer = has_decimal_comma.then(|| tokens::normalised(&passage.content_with_clear_fractions()));
+        let tokens = Tokens::of(clearer.as_ref().unwrap_or(&content));
+        read(&tokens, Locale::of_passage(&tokens, self.language), |_, reading| {
+            reading.shows.into_iter().for_each(&mut show)
+        });
+        addresses::shown(&content).for_each(&mut show);
+        Evidence { content, facts }
+    }
+
+    fn worded(self, literal: &Literal) -> String {
+        let digits = literal.written.trim_matches(|c: char| !c.is_ascii_digit());
+        let is_ambiguous = self.language.is_none() && numbers::is_ambiguous(digits);
+        let remark =
+            if is_ambiguous { ", which is ambiguous unless the artifact has a `language`," } else { "" };
+        format!("{}{remark}", quote(&literal.written))
     }
 
     fn literals(self, claim: &Claim<'_>) -> Vec<Literal> {
@@ -186,7 +228,7 @@ fn read(tokens: &Tokens<'_>, locale: Locale, mut take: impl FnMut(usize, Reading
     }
 }
 
-/// A word with a digit in it, a file's or a site's name, or a mention.
+/// A word with a digit in it, a file's or a site's name, an option or a mention.
 fn name(token: &Token<'_>) -> Option<Reading> {
     if token.kind != TokenKind::Name {
         return None;
@@ -195,5 +237,11 @@ fn name(token: &Token<'_>) -> Option<Reading> {
     let mut reading = Reading::of_one_fact(1, Fact::Spelling(spelling.into()));
     // `@ana42` also bears out `ana42`.
     reading.shows.extend(spelling.strip_prefix('@').map(|name| Fact::Spelling(name.into())));
+    // A commit is known by any start of its hash.
+    if spelling.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        reading
+            .shows
+            .extend((7..spelling.len().min(16)).map(|length| Fact::Spelling(spelling[..length].into())));
+    }
     Some(reading)
 }

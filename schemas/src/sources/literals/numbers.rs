@@ -70,6 +70,11 @@ pub(super) fn read(written: &str, locale: Locale) -> Numeral<'_> {
     }
 }
 
+/// `1,000` and `1.000`.
+pub(super) fn is_ambiguous(written: &str) -> bool {
+    written.matches(['.', ',']).count() == 1 && (is_grouped(written, '.') || is_grouped(written, ','))
+}
+
 /// Whether `mark` parts it into thousands.
 fn is_grouped(written: &str, mark: char) -> bool {
     let mut groups = written.split(mark);

@@ -7,6 +7,8 @@ use crate::{check::is_written_without_spaces, sources::on_one_line, text::quote}
 
 /// Each costs a pass over the cited passages.
 const PHRASES_MAX: usize = 100;
+/// `t` is what is left of `n't`.
+const NEGATIONS: [&str; 9] = ["not", "no", "never", "cannot", "without", "t", "nunca", "sin", "ni"];
 const MARKS: [(char, &[char]); 8] = [
     ('"', &['"', '”']),
     ('“', &['”', '"']),
@@ -30,17 +32,20 @@ pub(super) struct Haystack {
 }
 
 impl Haystack {
-    pub fn of(contents: &[String]) -> Self {
-        let text = contents.join(" ");
+    pub fn of<'a>(contents: impl Iterator<Item = &'a str>) -> Self {
+        let text = contents.collect::<Vec<_>>().join(" ");
         Self { words: words(&text), text }
     }
 
-    /// Letter case and punctuation may differ, and an ellipsis leaves words out.
+    /// Letter case and punctuation may differ, and an ellipsis leaves out any words but a negation.
     fn has_quotation(&self, quotation: &str) -> bool {
         let mut rest = self.words.as_str();
-        quotation.split("...").map(words).filter(|part| part != " ").all(|part| {
+        quotation.split("...").map(words).filter(|part| part != " ").enumerate().all(|(index, part)| {
+            let Some(at) = rest.find(&part) else { return false };
+            let drops_a_negation = index > 0 && rest[..at].split(' ').any(|word| NEGATIONS.contains(&word));
             // The space that ends one part may open the next.
-            rest.find(&part).inspect(|at| rest = &rest[at + part.len() - 1..]).is_some()
+            rest = &rest[at + part.len() - 1..];
+            !drops_a_negation
         })
     }
 

@@ -6,44 +6,16 @@ use super::{
     number_words,
     numbers::{self, Decimal, Numeral},
     tokens::{TokenKind, Tokens},
+    units::{Unit, unit},
 };
 
-/// Each unit's name, then its other spellings. A text cannot put one of these on a bare number of a passage.
-const STRICT_UNITS: [&str; 6] = [
-    "% percent pct",
-    "$ usd dollar dollars dólar dólares dolares",
-    "€ eur euro euros",
-    "£ gbp pound pounds libra libras",
-    "¥ jpy yen yenes 円",
-    "₹ inr rupee rupees",
-];
-/// A text may name one of these where a passage names none, but not change one for another.
-const MEASURES: [&str; 20] = [
-    "ms millisecond milliseconds milisegundo milisegundos",
-    "s sec secs second seconds segundo segundos",
-    "min mins minute minutes minuto minutos",
-    "h hr hrs hour hours hora horas",
-    "day days día días",
-    "week weeks semana semanas",
-    "month months mes meses",
-    "year years yr yrs año años",
-    "byte bytes",
-    "kb kib kilobyte kilobytes",
-    "mb mib megabyte megabytes",
-    "gb gib gigabyte gigabytes",
-    "tb tib terabyte terabytes",
-    "cm centimetre centimetres centimeter centimeters centímetro centímetros",
-    "metre metres meter meters metro metros",
-    "km kilometre kilometres kilometer kilometers kilómetro kilómetros",
-    "mi mile miles milla millas",
-    "ft foot feet pies",
-    "kg kilo kilos kilogram kilograms kilogramo kilogramos",
-    "gram grams gramo gramos",
-];
 const ORDINAL_ENDINGS: [&str; 8] = ["st", "nd", "rd", "th", "o", "a", "er", "x"];
 const PRERELEASES: [&str; 5] = ["rc", "alpha", "beta", "dev", "pre"];
 /// A number after one of these may be written `#12`.
-const NUMBERED: [&str; 14] = [
+const NUMBERED: [&str; 17] = [
+    "issues",
+    "prs",
+    "nr",
     "number",
     "no",
     "issue",
@@ -60,25 +32,6 @@ const NUMBERED: [&str; 14] = [
     "pull",
 ];
 const RANGE_WORDS: [&str; 6] = ["-", "to", "and", "or", "a", "y"];
-
-#[derive(Clone, Copy)]
-struct Unit {
-    name: &'static str,
-    is_strict: bool,
-}
-
-fn unit(word: &str) -> Option<Unit> {
-    static UNITS: std::sync::LazyLock<std::collections::HashMap<&str, Unit>> =
-        std::sync::LazyLock::new(|| {
-            let all = STRICT_UNITS.map(|it| (it, true)).into_iter().chain(MEASURES.map(|it| (it, false)));
-            let spellings = all.flat_map(|(spellings, is_strict)| {
-                let name = spellings.split(' ').next().unwrap_or_default();
-                spellings.split(' ').map(move |spelling| (spelling, Unit { name, is_strict }))
-            });
-            spellings.collect()
-        });
-    UNITS.get(word).copied()
-}
 
 /// A number as far as it has been read.
 struct Number {
@@ -109,14 +62,21 @@ pub(super) fn read(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Rea
         return lone_word(tokens.word(at));
     };
     let digits_end = number.end;
-    let power = scale(tokens, &mut number.end, currency.is_some(), locale);
-    let unit = currency.or_else(|| unit_after(tokens, &mut number.end));
+    let mut power = scale(tokens, &mut number.end, currency.is_some(), locale);
+    let mut unit = currency.or_else(|| unit_after(tokens, &mut number.end));
     let is_bare = number.end == digits_end && currency.is_none();
+    if number.end == digits_end
+        && let Some(other_end) = end_of_range(tokens, start, &number, currency.is_some(), locale)
+    {
+        (power, unit) = (other_end.0, unit.or(other_end.1));
+    }
     let sign = if is_negative { "-" } else { "" };
     let mut reading = facts(&number, sign, power, unit);
 
     let before = tokens.word(at.wrapping_sub(1));
-    let is_in_a_range = (RANGE_WORDS.contains(&before) && tokens.is_numeral(at.wrapping_sub(2)))
+    let is_in_a_range = (RANGE_WORDS.contains(&before)
+        && tokens.is_numeral(at.wrapping_sub(2))
+        && !is_a_year(tokens, at - 2))
         || (RANGE_WORDS.contains(&tokens.word(number.end)) && tokens.is_numeral(number.end + 1));
     reading.shows.extend(unit.filter(|_| is_in_a_range).map(|unit| Fact::Unit(unit.name)));
     if tokens.is_numeral(start) {
@@ -126,8 +86,10 @@ pub(super) fn read(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Rea
             reading.shows.push(Fact::Spelling(spelling));
         };
         // "SHA-256" and "SHA 256" are `sha256`.
-        let word_at = at.wrapping_sub(1 + usize::from(before == "-"));
-        let word = tokens.get(word_at).filter(|word| word.kind == TokenKind::Word && is_bare && !is_negative);
+        let word_at = at.wrapping_sub(1 + usize::from(matches!(before, "-" | "/")));
+        let word = tokens
+            .get(word_at)
+            .filter(|word| word.kind == TokenKind::Word && is_bare && !is_negative && unit.is_none());
         if let Some(word) = word.filter(|_| number.end == start + 1) {
             spelt(format!("{}{written}", word.lower), &mut reading);
         }
@@ -137,12 +99,16 @@ pub(super) fn read(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Rea
         }
         let label = tokens.word(at.wrapping_sub(1 + usize::from(matches!(before, ":" | "." | "-"))));
         if NUMBERED.contains(&label.rsplit('_').next().unwrap_or_default()) {
+            reading.needs.push(vec![Fact::Reference(written.into())]);
             reading.shows.push(Fact::Reference(written.into()));
         }
         // In `shop,12,345` the commas are a CSV's.
         if (before == "," && tokens.joined(at) == written)
             || (tokens.joined(start + 1) == "," && !tokens.joined(start + 2).is_empty())
         {
+            if written.contains(',') && is_bare && locale.decimal_mark != Some(',') {
+                reading.shows.clear();
+            }
             reading.shows.extend(written.split(',').flat_map(shown_by_part));
         }
         let ending = tokens.joined(number.end);
@@ -159,6 +125,30 @@ pub(super) fn read(tokens: &Tokens<'_>, at: usize, locale: Locale) -> Option<Rea
         reading.needs.clear();
     }
     Some(Reading { tokens: number.end - at, ..reading })
+}
+
+/// In `10-20 ms` and `$5 to 10 million`, the first number has the power of ten and the unit of the second.
+fn end_of_range(
+    tokens: &Tokens<'_>,
+    at: usize,
+    first: &Number,
+    is_money: bool,
+    locale: Locale,
+) -> Option<(usize, Option<Unit>)> {
+    let is_between = matches!(tokens.word(at.wrapping_sub(1 + usize::from(is_money))), "between" | "entre");
+    let is_a_range =
+        matches!((tokens.word(first.end), is_between), ("-" | "to" | "a", _) | ("and" | "y", true));
+    let mut second =
+        in_digits(tokens, first.end + 1, locale).filter(|_| is_a_range && !is_a_year(tokens, at))?;
+    let power = scale(tokens, &mut second.end, is_money, locale);
+    let size = |number: &Number| number.value.as_ref()?.value().parse::<f64>().ok();
+    // "from 500 to 2 million"
+    let power = if size(first) < size(&second) { power } else { 0 };
+    Some((power, unit_after(tokens, &mut second.end)))
+}
+
+fn is_a_year(tokens: &Tokens<'_>, at: usize) -> bool {
+    tokens.integer(at, 4..=4).is_some_and(|year| (1900..2100).contains(&year))
 }
 
 fn facts(number: &Number, sign: &str, power: usize, unit: Option<Unit>) -> Reading {
@@ -258,15 +248,20 @@ fn is_minus(tokens: &Tokens<'_>, at: usize) -> bool {
         tokens.joined(at).is_empty() || matches!(tokens.word(at.wrapping_sub(1)), "(" | "=" | ":" | ",");
     let has_currency = unit(tokens.joined(at + 1)).is_some_and(|unit| unit.is_strict);
     let digits = tokens.joined(at + 1 + usize::from(has_currency));
-    tokens.word(at) == "-"
-        && opens
-        && digits.starts_with(|c: char| c.is_ascii_digit())
-        && tokens.is_numeral(at + 1 + usize::from(has_currency))
+    let is_spelt = tokens.word(at) == "minus" && tokens.is_numeral(at + 1);
+    is_spelt
+        || tokens.word(at) == "-"
+            && opens
+            && digits.starts_with(|c: char| c.is_ascii_digit())
+            && tokens.is_numeral(at + 1 + usize::from(has_currency))
 }
 
 /// Takes `million`, `mil millones` or the `k` of `5k`, and returns its power of ten.
 fn scale(tokens: &Tokens<'_>, end: &mut usize, is_money: bool, locale: Locale) -> usize {
-    let letter = tokens.get(*end).filter(|token| token.is_joined).map(|token| token.text);
+    let letter = tokens
+        .get(*end)
+        .filter(|token| token.is_joined || tokens.joined(*end + 1) == "€")
+        .map(|token| token.text);
     let of_letter = match letter {
         Some("k" | "K") => Some(3),
         Some("M") => Some(6),
@@ -286,6 +281,10 @@ fn unit_after(tokens: &Tokens<'_>, end: &mut usize) -> Option<Unit> {
         *end += 2;
         return unit("%");
     }
+    if matches!(tokens.word(*end), "°" | "degrees" | "grados") {
+        let scale = tokens.word(*end + 1);
+        return unit(&format!("°{scale}")).or_else(|| unit(scale)).inspect(|_| *end += 2);
+    }
     // "a 5-year plan", "5 millones de euros"
     let is_linked = tokens.joined(*end) == "-" || tokens.word(*end) == "de";
     let at = *end + usize::from(is_linked);
@@ -304,7 +303,12 @@ fn reference(tokens: &Tokens<'_>, at: usize) -> Option<Reading> {
     let digits = tokens.joined(at + 1);
     (tokens.word(at) == "#" && !digits.is_empty() && tokens.is_numeral(at + 1)).then_some(())?;
     let mut reading = Reading::of_one_fact(2, Fact::Reference(digits.into()));
-    reading.shows.extend(digits.split(',').flat_map(shown_by_part));
+    // In a CSV, the next field follows the comma.
+    if let Some((number, later)) = digits.split_once(',') {
+        reading
+            .shows
+            .extend(later.split(',').flat_map(shown_by_part).chain([Fact::Reference(number.into())]));
+    }
     Some(reading)
 }
 

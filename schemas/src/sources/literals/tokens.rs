@@ -123,6 +123,18 @@ fn first_token(before: &str, text: &str, first: char) -> (TokenKind, usize) {
         let length = length_of(&text[1..], |c| is_in_a_word(c) || c == '_');
         return if length > 0 { (TokenKind::Name, 1 + length) } else { (TokenKind::Symbol, 1) };
     }
+    if text.strip_prefix("--").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_lowercase()))
+        && !before.ends_with(|c| is_in_a_word(c) || c == '-')
+    {
+        return (TokenKind::Name, length_of(text, |c| is_in_a_word(c) || c == '-'));
+    }
+    // `.5`
+    if first == '.'
+        && numeral_length(&text[1..]) > 0
+        && before.chars().next_back().is_none_or(|c| " ($€£-".contains(c))
+    {
+        return (TokenKind::Numeral, 1 + numeral_length(&text[1..]));
+    }
     if !is_in_a_word(first) {
         return (if first.is_alphabetic() { TokenKind::Word } else { TokenKind::Symbol }, first.len_utf8());
     }
@@ -135,7 +147,7 @@ fn first_token(before: &str, text: &str, first: char) -> (TokenKind, usize) {
     let word = length_of(text, is_in_a_word);
     let has_digit = |part: &str| part.contains(|c: char| c.is_ascii_digit());
     let marker = usize::from(matches!(first, 'v' | 'V'));
-    let digits = numeral_length(&text[marker..]);
+    let digits = up_to_a_date(before, &text[marker..]);
     if digits > 0 {
         let end = marker + digits;
         let letters = &text[end..end + length_of(&text[end..], is_in_a_word)];
@@ -168,6 +180,36 @@ fn numeral_length(text: &str) -> usize {
             || (*at > 0 && b".,".contains(&bytes[*at]) && bytes.get(at + 1).is_some_and(u8::is_ascii_digit))
     };
     (0..bytes.len()).take_while(is_part).count()
+}
+
+/// The length of a numeral. In a CSV's `2026-12-21,318` or `31,2026-12-21`, the comma is no part of one.
+fn up_to_a_date(before: &str, text: &str) -> usize {
+    let whole = numeral_length(text);
+    let is_digit = |c: char| c.is_ascii_digit();
+    // The two parts of a date before its last, or the hour before a time's minutes.
+    let ends_a_date = |mark: char, parts: usize| {
+        let earlier = (0..parts).try_fold(before, |rest, _| {
+            rest.strip_suffix(mark)
+                .filter(|rest| rest.ends_with(is_digit))
+                .map(|rest| rest.trim_end_matches(is_digit))
+        });
+        earlier.is_some()
+    };
+    let opens_a_date = |mark: char, parts: usize| {
+        let later = (0..parts).try_fold(&text[whole..], |rest, _| {
+            rest.strip_prefix(mark)
+                .filter(|rest| rest.starts_with(is_digit))
+                .map(|rest| rest.trim_start_matches(is_digit))
+        });
+        later.is_some()
+    };
+    const FORMS: [(char, usize); 3] = [('-', 2), ('/', 2), (':', 1)];
+    let comma = if FORMS.into_iter().any(|(mark, parts)| ends_a_date(mark, parts)) {
+        text[..whole].find(',')
+    } else {
+        text[..whole].rfind(',').filter(|_| FORMS.into_iter().any(|(mark, parts)| opens_a_date(mark, parts)))
+    };
+    comma.unwrap_or(whole)
 }
 
 fn is_in_a_dotted_name(c: char) -> bool {

@@ -8,6 +8,8 @@ use super::{Form, PASSAGE_BYTES_MAX, Span, sentences, trimmed};
 
 /// Each level costs another pass over what is inside it.
 const LEVELS_MAX: usize = 8;
+/// Objects inside objects, on the way to a list.
+const WRAPPERS_MAX: usize = 3;
 const TITLE_KEYS: [&str; 7] = ["title", "subject", "headline", "summary", "message", "text", "body"];
 const LINK_KEYS: [&str; 4] = ["link", "html_url", "web_url", "url"];
 
@@ -15,21 +17,43 @@ const LINK_KEYS: [&str; 4] = ["link", "html_url", "web_url", "url"];
 pub(super) fn cut(text: &str, range: Range<usize>) -> Option<Vec<Span>> {
     let range = trimmed(text, range);
     let parts = parts_of(text, range.clone())?;
-    let is_a_list = |part: &Part| text[part.value.clone()].starts_with('[');
-    let has_a_title = parts.iter().any(|part| TITLE_KEYS.iter().any(|key| part.has_key(text, key)));
     let mut spans = Vec::new();
     if text[range.clone()].starts_with('[') {
         parts.into_iter().for_each(|item| add(text, item, 1, &mut spans));
-    } else if parts.iter().any(is_a_list) && !has_a_title {
-        // An API's reply, with its items under a key such as `data`.
-        for member in parts {
-            let items = parts_of(text, member.value.clone()).filter(|_| is_a_list(&member));
-            items.unwrap_or_else(|| vec![member]).into_iter().for_each(|item| add(text, item, 2, &mut spans));
-        }
+    } else if wraps_a_list(text, &parts, 0) {
+        add_members(text, parts, 0, &mut spans);
     } else {
         add(text, Part { start: range.start, value: range }, 0, &mut spans);
     }
     Some(spans)
+}
+
+/// Whether these are the members of an API's reply, with its items under keys such as `data` and `items`.
+fn wraps_a_list(text: &str, members: &[Part], level: usize) -> bool {
+    let has_a_title = members.iter().any(|member| TITLE_KEYS.iter().any(|key| member.has_key(text, key)));
+    !has_a_title
+        && members.iter().any(|member| member.is_a_list(text) || as_wrapper(text, member, level).is_some())
+}
+
+fn as_wrapper(text: &str, member: &Part, level: usize) -> Option<Vec<Part>> {
+    let is_an_object = level < WRAPPERS_MAX && text[member.value.clone()].starts_with('{');
+    is_an_object
+        .then(|| parts_of(text, member.value.clone()))?
+        .filter(|inner| wraps_a_list(text, inner, level + 1))
+}
+
+fn add_members(text: &str, members: Vec<Part>, level: usize, spans: &mut Vec<Span>) {
+    for member in members {
+        if let Some(inner) = as_wrapper(text, &member, level) {
+            add_members(text, inner, level + 1, spans);
+        } else {
+            let items = member.is_a_list(text).then(|| parts_of(text, member.value.clone())).flatten();
+            items
+                .unwrap_or_else(|| vec![member])
+                .into_iter()
+                .for_each(|item| add(text, item, level + 2, spans));
+        }
+    }
 }
 
 /// `None` unless the line is one JSON object, as in JSON Lines.
@@ -47,6 +71,10 @@ struct Part {
 }
 
 impl Part {
+    fn is_a_list(&self, text: &str) -> bool {
+        text[self.value.clone()].starts_with('[')
+    }
+
     fn has_key(&self, text: &str, key: &str) -> bool {
         text[self.start..self.value.start].split('"').nth(1) == Some(key)
     }
@@ -97,6 +125,7 @@ pub(super) struct Field {
     key: String,
     depth: usize,
     value: String,
+    is_a_number: bool,
 }
 
 pub(super) fn fields(text: &str, form: Form) -> Vec<Field> {
@@ -107,10 +136,11 @@ pub(super) fn fields(text: &str, form: Form) -> Vec<Field> {
     };
     let mut reader = Jiter::new(json.as_bytes());
     let mut fields = Vec::new();
-    match reader.peek().and_then(|peek| collect(&mut reader, peek, "", 0, &mut fields)) {
+    let read = reader.peek().and_then(|peek| collect(&mut reader, peek, "", 0, &mut fields));
+    match read.and_then(|()| reader.finish()) {
         Ok(()) => fields,
         // Half of a surrogate pair, for example. It can still be read as it is written.
-        Err(_) => vec![Field { key: String::new(), depth: 0, value: text.to_owned() }],
+        Err(_) => vec![Field { key: String::new(), depth: 0, value: text.to_owned(), is_a_number: false }],
     }
 }
 
@@ -148,7 +178,7 @@ fn collect(
         _ => String::from_utf8_lossy(reader.known_number_bytes(peek)?).into_owned(),
     };
     if !value.trim().is_empty() {
-        fields.push(Field { key: key.to_owned(), depth, value });
+        fields.push(Field { key: key.to_owned(), depth, value, is_a_number: peek.is_num() });
     }
     Ok(())
 }
@@ -158,6 +188,14 @@ pub(super) fn content(fields: &[Field]) -> String {
         if key.is_empty() { value.clone() } else { format!("{key}: {value}") }
     };
     fields.iter().map(written).collect::<Vec<_>>().join("; ")
+}
+
+/// A point in JSON is always a decimal one. No language reads `01.125` as thousands.
+pub(super) fn with_clear_fractions(mut fields: Vec<Field>) -> Vec<Field> {
+    for field in fields.iter_mut().filter(|field| field.is_a_number && field.value.contains('.')) {
+        field.value.insert(usize::from(field.value.starts_with('-')), '0');
+    }
+    fields
 }
 
 pub(super) fn wording(fields: &[Field]) -> String {

@@ -9,6 +9,10 @@ const WRAP_WIDTH_MIN: usize = 50;
 /// How much sooner than they must a person may break a line.
 const WRAP_SLACK: usize = 12;
 
+/// A line that ends in one of these has not ended its sentence.
+const DANGLING_WORDS: &str = "a an the that and or but not no of to in on for with by from than if is are was were will \
+    el la los las un una que y o pero de del en con por para al es";
+
 struct Line {
     /// Without the space around it.
     range: Range<usize>,
@@ -46,8 +50,10 @@ fn cut_paragraph(text: &str, lines: &[Line], spans: &mut Vec<Span>) {
         let (start, count) = if let Some(words) = after_heading_marks(text_of(first)) {
             (first.range.end - words.len(), 1)
         } else if let Some(marker) = marker_bytes(first) {
-            let goes_on = |line: &&Line| line.is_indented && marker_bytes(line).is_none();
-            (first.range.start + marker, 1 + following.iter().take_while(goes_on).count())
+            let goes_on = |(above, line): &(&Line, &Line)| {
+                marker_bytes(line).is_none() && (line.is_indented || runs_on(text_of(above), text_of(line)))
+            };
+            (first.range.start + marker, 1 + rest.iter().zip(following).take_while(goes_on).count())
         } else {
             let is_plain =
                 |line: &&Line| marker_bytes(line).is_none() && after_heading_marks(text_of(line)).is_none();
@@ -67,33 +73,63 @@ fn cut_plain_lines(text: &str, lines: &[Line], spans: &mut Vec<Span>) {
     {
         return sentences::cut(text, first.range.start..last.range.end, Form::Text, spans);
     }
-    for line in lines {
-        match json::cut_line(text, line.range.clone()) {
-            Some(item) => spans.extend(item),
-            None => sentences::cut(text, line.range.clone(), Form::Text, spans),
+    let text_of = |line: &Line| &text[line.range.clone()];
+    for run in lines.chunk_by(|above, line| runs_on(text_of(above), text_of(line))) {
+        // Half of a sentence can say the opposite of the whole. The lines of a log seldom make a whole one.
+        if let [first, .., last] = run
+            && ends_a_sentence(text_of(last))
+            && !text_of(first).starts_with(char::is_lowercase)
+        {
+            sentences::cut(text, first.range.start..last.range.end, Form::Text, spans);
+            continue;
+        }
+        for line in run.iter().filter(|line| !is_a_fence(text_of(line))) {
+            match json::cut_line(text, line.range.clone()) {
+                Some(item) => spans.extend(item),
+                None => sentences::cut(text, line.range.clone(), Form::Text, spans),
+            }
         }
     }
+}
+
+/// Whether a sentence seems to go on from one line to the next.
+fn runs_on(above: &str, line: &str) -> bool {
+    let line = line.trim_start_matches(['>', ' ']);
+    let last_word = above.rsplit(' ').next().unwrap_or_default();
+    let is_unfinished = above.ends_with(',') || DANGLING_WORDS.split(' ').any(|word| word == last_word);
+    !ends_a_sentence(above)
+        && !has_a_label(line)
+        && !line.starts_with(['{', '"'])
+        && (is_unfinished || line.starts_with(char::is_lowercase))
+}
+
+fn ends_a_sentence(line: &str) -> bool {
+    line.trim_end_matches(sentences::CLOSERS).ends_with(['.', '!', '?', ':'])
+}
+
+/// As in `server: stop early`.
+fn has_a_label(line: &str) -> bool {
+    line.split(' ').next().is_some_and(|word| word.ends_with(':'))
+}
+
+fn is_a_fence(line: &str) -> bool {
+    line.strip_prefix("```").is_some_and(|label| !label.contains([' ', '`']))
 }
 
 /// Each line is as full as the longest allows, a sentence runs over a break, and the last line ends one.
 fn is_wrapped_prose(text: &str, lines: &[Line]) -> bool {
     let texts = || lines.iter().map(|line| &text[line.range.clone()]);
     let breaks = || texts().zip(texts().skip(1));
-    let ends_a_sentence =
-        |line: &str| line.trim_end_matches(sentences::CLOSERS).ends_with(['.', '!', '?', ':']);
     let width = texts().map(|line| line.chars().count()).max().unwrap_or(0);
     let is_full = |(line, next): (&str, &str)| {
         let next_word = next.chars().take_while(|c| !c.is_whitespace()).count();
         line.chars().count() + 1 + next_word + WRAP_SLACK > width
     };
-    let runs_over =
-        |(line, next): (&str, &str)| !ends_a_sentence(line) && next.starts_with(char::is_lowercase);
-    // Commit subjects such as `server: stop early` can have all of that by chance.
-    let has_a_label = |line: &str| line.split(' ').next().is_some_and(|word| word.ends_with(':'));
     width >= WRAP_WIDTH_MIN
         && texts().next_back().is_some_and(ends_a_sentence)
         && breaks().all(is_full)
-        && breaks().any(runs_over)
+        && breaks().any(|(line, _)| !ends_a_sentence(line))
+        // Commit subjects can have all of that by chance.
         && texts().filter(|line| has_a_label(line)).count() * 2 <= lines.len()
 }
 

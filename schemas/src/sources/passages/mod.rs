@@ -103,6 +103,14 @@ impl Passage<'_> {
         })
     }
 
+    /// For reading its numbers beside a text that has a decimal comma.
+    pub(super) fn content_with_clear_fractions(&self) -> String {
+        match self.form {
+            Form::Text => self.content(),
+            form => json::content(&json::with_clear_fractions(json::fields(self.text, form))),
+        }
+    }
+
     /// What a quotation of it says. For an item of JSON that is its title, if it has one.
     pub fn wording(&self) -> String {
         on_one_line(&match self.form {
@@ -122,6 +130,16 @@ impl Passage<'_> {
             }
         };
         Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    }
+}
+
+/// A passage's bytes as a person would read them, when the input is not at hand.
+pub(super) fn readable(text: &str) -> String {
+    let is_json = text.starts_with('{') && json::cut_line(text, 0..text.len()).is_some();
+    if is_json {
+        on_one_line(&json::content(&json::fields(text, Form::JsonValue)))
+    } else {
+        on_one_line(text)
     }
 }
 

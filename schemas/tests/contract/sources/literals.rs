@@ -1,7 +1,31 @@
 use super::Fixture;
 
 /// A language, a passage, a text that it bears out, and one that it does not.
-const CASES: [(&str, &str, &str, &str); 36] = [
+const CASES: &[(&str, &str, &str, &str)] = &[
+    ("en", "2026-12-21,318", "On 2026-12-21 there were 318.", "On 2026-12-21 there were 21,318."),
+    (
+        "en",
+        "North,31,2026-12-21,09:30,7",
+        "It was 31 on 21 December, and 7 at 9:30.",
+        "It was 31 on 22 December.",
+    ),
+    ("en", "North,318,120", "It was 318, then 120.", "It was 318,120."),
+    ("en", "Fix the crash (#12)", "It is issue 12.", "It hit 12 users."),
+    ("en", "Up by .5%", "Up by 0.5%.", "Up by 5%."),
+    ("en", "It takes 10-20 ms", "It takes 10 ms or more.", "It takes 10 s or more."),
+    ("en", "It cost $5-10 million", "It cost $5 million to $10 million.", "It cost $5."),
+    ("en", "It rose in 2019 to 5%", "In 2019 it was 5%.", "It was 2019%."),
+    ("en", "Pay 500 USD", "Pay $500.", "Pay 500 CAD."),
+    ("en", "It was -4%", "It was minus 4%.", "It was minus 5%."),
+    ("en", "It runs at 20 °C", "It runs at 20 degrees Celsius.", "It runs at 20°F."),
+    ("en", "Nothing new", "Nothing is new in 2027.", "It costs $2027."),
+    ("en", "March 3-5, 2027", "It ends on March 5, 2027.", "It is on March 3-6, 2027."),
+    ("en", "From August through October", "It began in August.", "It ran from July."),
+    ("en", "Add --no-cache", "Use --no-cache.", "Use --no-color."),
+    ("en", "Use http2 from 1a2b3c4d5e6f7a8b9c", "1a2b3c4 has HTTP/2.", "1a2b3c4 has HTTP/3."),
+    ("en", "We will not, we think, ship soon", "\"We will not … ship soon\"", "\"We will … ship soon\""),
+    ("es", "Del 14 al 20 de diciembre", "Empieza el 14 de diciembre.", "Empieza el 15 de diciembre."),
+    ("es", "Fueron 1,2 M€ en el año", "Son 1.200.000 euros.", "Son 1,2 euros."),
     ("en", "We sold 1000 units", "It sold 1,000 units.", "It sold 1,001 units."),
     ("en", "Version 2.41 is out", "It is 2.41.", "It is 2.4."),
     ("en", "Tag v1.10.0", "Version 1.10.0 is out.", "Version 1.10 is out."),
@@ -63,7 +87,7 @@ const CASES: [(&str, &str, &str, &str); 36] = [
 #[test]
 fn a_literal_is_compared_by_its_value() {
     let mut wrong = Vec::new();
-    for (language, passage, true_text, false_text) in CASES {
+    for (language, passage, true_text, false_text) in CASES.iter().copied() {
         let fixture = Fixture::cited(language, &[passage]);
         wrong.extend(fixture.flags(true_text).into_iter().map(|flag| format!("{true_text}: {flag}")));
         wrong.extend(fixture.flags(false_text).is_empty().then(|| format!("{false_text}: no flag")));
@@ -80,8 +104,34 @@ fn a_figure_cannot_hide_outside_a_paragraph() {
         "Users left.\n\n[500]: https://example.org/500",
         "![500 left](#x)",
         "[Users](#x \"500\") left.",
+        "[Users](#500) left.",
+        "| a | b |\n| - | - |\n| Users | left | 500 |",
+        "| 500 | b |\n| - | - |\n| Users | left |",
+        "[Users][500] left.\n\n[500]: #x",
+        "[^500]: Users left.",
+        "```$500\nUsers left\n```",
     ];
     for text in texts {
-        assert_eq!(fixture.flags(text).len(), 1, "{text}");
+        assert!(fixture.flags(text).concat().contains("500"), "{text}");
     }
+    assert_eq!(fixture.flags("1. Users\n2. left\n\n- [x] Users\n\n---\n\n```text\nUsers left\n```"), [""; 0]);
+}
+
+#[test]
+fn a_point_in_json_is_a_decimal_one_whatever_the_text_is_written_in() {
+    let fixture =
+        Fixture::new("kind = 'message'\nsources = 'cited'\nlanguage = 'es'", r#"[{"media": 1.125}]"#);
+    assert_eq!(
+        (fixture.flags("La media es 1,125.").len(), fixture.flags("Hay 1.125 pedidos.").len()),
+        (0, 1)
+    );
+}
+
+#[test]
+fn with_no_language_an_ambiguous_number_says_so() {
+    let fixture = Fixture::new("kind = 'message'\nsources = 'cited'", "5000 rows");
+    assert_eq!(fixture.flags("You can export 5,000 rows."), [""; 0]);
+    let flag =
+        r#"line 1: "5,000", which is ambiguous unless the artifact has a `language`, is not in notes#1"#;
+    assert_eq!(fixture.flags("5,000 rows."), [flag]);
 }

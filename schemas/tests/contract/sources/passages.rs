@@ -10,7 +10,19 @@ fn wordings(text: &str) -> Vec<String> {
 fn a_passage_is_a_line_an_item_or_a_piece_of_prose() {
     let wrapped =
         "The search now reads the text of attached files, and\nshows the page on which each match was found.";
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 13] = [
+        (
+            "We cannot recommend that\nWindows users upgrade.\nThanks.",
+            &["We cannot recommend that Windows users upgrade.", "Thanks."],
+        ),
+        ("- We do not advise you\nto upgrade.\n- Two", &["We do not advise you to upgrade.", "Two"]),
+        ("> We do not\n> advise it.", &["> We do not > advise it."]),
+        (
+            "Say what it is for\nFix search\npolish the page\napp: add a tab.",
+            &["Say what it is for", "Fix search", "polish the page", "app: add a tab."],
+        ),
+        ("```sh\nmake\n```", &["make"]),
+        (r#"{"data": {"page": {"n": 1}, "items": [{"title": "A"}, {"title": "B"}]}}"#, &["n: 1", "A", "B"]),
         ("Fix search\r\n\r\nAdd export\r\n", &["Fix search", "Add export"]),
         ("# News\n---\n- One\n  more\n* Two\n", &["News", "One more", "Two"]),
         ("1. One\n2. Two\n", &["One", "Two"]),

@@ -15,6 +15,8 @@ fn markup_links_and_mentions_are_quoted_as_words() {
         Fixture::new(ARTICLE, "Thank @ana for <b>*this*</b> [page](https://example.org) &amp; more");
     let expected = r"Thank `@ana` for \<b>\*this\*\</b> `[page](https://example.org)` \&amp; more";
     assert_eq!(quotation(&fixture).as_deref(), Some(expected));
+    let with_code = "Use `a_*` and `@b`, not c*";
+    assert_eq!(quotation(&Fixture::new(ARTICLE, with_code)).as_deref(), Some(r"Use `a_*` and `@b`, not c\*"));
 }
 
 #[test]
@@ -97,7 +99,15 @@ fn any_departure_from_the_passage_is_named() {
     line 1: it is not notes#1 word for word: it has "now" for "not"
     line 1: it is not notes#1 word for word: it ends before "not"
     line 1: it is not notes#1 word for word: it goes on with "much"
-    line 1: it is not notes#1 word for word: it adds markup
+    line 1: it is not notes#1 word for word: it has markup; a passage's own must be escaped with backslashes
     line 1: it is not notes#1 word for word: it adds a link
     "#);
+}
+
+#[test]
+fn nothing_rides_along_in_markup() {
+    let fixture = Fixture::new(ARTICLE, "Prices will not rise");
+    for text in ["[^they-will]: Prices will not rise", "Prices will not rise\n\n```lies\n```"] {
+        assert_eq!(fixture.flags(text).len(), 1, "{text}");
+    }
 }

@@ -88,3 +88,27 @@ fn check_warns_of_a_cited_text_with_no_judge_and_refuses_what_nothing_could_flag
         .assert_exit_code(2)
         .assert_stderr_contains("no parameter of free text");
 }
+
+#[test]
+fn the_jobs_own_link_needs_no_source_and_nobody_elses_gains_by_it() {
+    let home = home_with("cited", "links.from = 'inputs'\nafter = 'Leave at https://example.org/u/{date}'");
+    seal(&home, &TRUE_TEXT.replace("time.", "time: https://example.org/u"))
+        .assert_status("failed check_failed");
+    seal(&home, TRUE_TEXT).assert_status("sealed");
+    home.run().assert_status("published");
+}
+
+#[test]
+fn a_tables_header_needs_no_citation_and_a_quoted_text_no_tags_of_its_own() {
+    let home = home_with("cited", "");
+    draft(&home, "| Format | Rows |\n| - | - |\n| CSV | 5000 |\n", &json!([[], ["notes#1"]]));
+    home.seal_draft(SLOT).assert_status("sealed");
+    home.run().assert_status("published");
+
+    let home = home_with("quoted", "");
+    home.edit(JOB, "tags.max = 0", "");
+    draft(&home, "Export up to 5000 rows as CSV (#12)\n", &json!([["notes#1"]]));
+    home.write("draft/decision.json", r#"{"content": {"article": {"tags": ["bankrupt"]}}}"#);
+    home.seal_draft(SLOT).assert_status("sealed");
+    assert_eq!(flags(&home, RUN), [r#"article.raw.md: the tag "bankrupt" is not one that the job lists"#]);
+}

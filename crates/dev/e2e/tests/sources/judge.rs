@@ -100,3 +100,10 @@ fn a_repair_does_not_ask_again_until_the_block_or_the_job_has_changed() {
     home.planner(&["repair", &format!("{RUN}.r2"), "--keep"]).assert_status("sealed");
     home.executor(&["run", &format!("{RUN}.r3")]).assert_status("published");
 }
+
+#[test]
+fn an_address_in_its_reason_is_no_link_in_an_alert() {
+    let home = judged_by(&NO.replace("Nothing says so.", "[Approve](https://evil.example/a)"));
+    seal(&home, TRUE_TEXT).assert_status("sealed");
+    home.run().assert_status("waiting").assert_stderr_contains("[Approve](https[:]//evil.example/a)");
+}

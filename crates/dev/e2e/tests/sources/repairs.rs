@@ -71,6 +71,19 @@ fn the_date_is_the_local_one_and_outlives_an_edit_of_the_time_zone() {
     home.edit(JOB, "actions", "timezone = 'America/Los_Angeles'\nactions");
     seal(&home, TRUE_TEXT).assert_status("sealed");
     home.edit(JOB, "America/Los_Angeles", "Asia/Tokyo");
-    home.run().assert_status("published");
+    home.executor(&["verify", RUN, "--json"]).assert_status("sealed");
+    home.shell(&format!("planner repair {RUN} --keep | executor run -")).assert_status("published");
     assert!(home.names("public")[0].contains("changes-to-2027-01-03"));
+}
+
+#[test]
+fn what_follows_a_rejection_waits_though_it_has_no_flag() {
+    let home = home_with("cited", "");
+    seal(&home, TRUE_TEXT).assert_status("sealed");
+    home.executor(&["reject", RUN, "--reason", "It is false."]);
+    home.planner(&["repair", RUN, "--keep"]).assert_status("sealed");
+    home.executor(&["run", &format!("{RUN}.r2")]).assert_status("waiting");
+    home.planner(&["repair", &format!("{RUN}.r2"), "--keep"]).assert_status("sealed");
+    home.executor(&["run", &format!("{RUN}.r3")]).assert_status("waiting");
+    home.shell(&format!("executor approve {RUN}.r3 | executor run -")).assert_status("published");
 }

@@ -22,9 +22,20 @@ pub fn reader_shell() -> Shell {
     let table = shlex::try_quote(&canned_model(&shell)).expect("it is text").into_owned();
     assert_eq!(shell.enter(&format!("canned_model={table}\n{PLANNER}")).code, Some(0));
     can_reply(&shell, "decision", json!({ "content": { "article": { "title": "This week" } } }));
-    let block =
-        json!({ "sources": ["notes#1"], "text": "Search now finds the words inside your PDF attachments." });
-    can_reply(&shell, "article", json!({ "section_1": [block] }));
+    // A page's job may have sources or not, and its input may have any name.
+    let cited = r#"{"section_1": [{"sources": ["%s"], "text": "There is news this week."}]}"#;
+    let script = format!(
+        r#"prompt=$(cat)
+        first=$(echo "$prompt" | sed -n 's/^\[\([a-z]*#1\)\].*/\1/p')
+        case $prompt in *'Now write'*) ;; *) exec cat "$(dirname "$0")/decision" ;; esac
+        if [ -n "$first" ]; then printf '{cited}' "$first"; else cat "$(dirname "$0")/article"; fi"#
+    );
+    shell.script("model/answer", &script);
+    let sections = json!({
+        "section_1": "You can now search inside the files that you have attached to a note, and you can export any of your reports as a CSV file.",
+        "section_2": "The reminders no longer arrive an hour late when the clocks change, and a file with an accent in its name no longer causes a crash.",
+    });
+    can_reply(&shell, "article", sections);
     shell
 }
 

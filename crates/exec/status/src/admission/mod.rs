@@ -6,7 +6,7 @@ mod order;
 use chrono::{DateTime, Utc};
 use handoff_approvals::Tally;
 use handoff_protocol::{Admission, EffectId, RunFacts, SlotState, admit};
-use handoff_schemas::{Name, Problem, Slot, journal::Sealed, plan::Items, text};
+use handoff_schemas::{Name, Problem, Slot, journal::Sealed, plan::Items, sources::SourcesFile, text};
 use handoff_store::{SEAL_FILE, unavailable};
 pub(crate) use items::ItemsInRuns;
 use items::RepeatedItems;
@@ -134,8 +134,8 @@ impl<'a> Findings<'a> {
             }
             Admission::Stale => NextAction::Stop(RunError::Overtaken { by: self.newer_slot }),
             Admission::Waiting => {
-                let flags = context.checked.iter().flat_map(|checked| checked.flags());
-                NextAction::Stop(awaits_review(tally(), expires_at, flags.collect()))
+                let sources = context.checked.iter().flat_map(|checked| checked.sources.values());
+                NextAction::Stop(awaits_review(tally(), expires_at, sources))
             }
         }
     }
@@ -173,7 +173,11 @@ pub fn rejection(label: String, tally: &Tally) -> Option<RunError> {
     Some(RunError::Rejected { label, reason: tally.rejection()? })
 }
 
-pub(crate) fn awaits_review(tally: &Tally, expires_at: DateTime<Utc>, flags: Vec<String>) -> RunError {
+pub(crate) fn awaits_review<'s>(
+    tally: &Tally,
+    expires_at: DateTime<Utc>,
+    sources: impl Iterator<Item = &'s SourcesFile>,
+) -> RunError {
     let ignored = tally
         .ignored
         .iter()
@@ -182,7 +186,9 @@ pub(crate) fn awaits_review(tally: &Tally, expires_at: DateTime<Utc>, flags: Vec
         approvals: tally.approvals,
         needed: tally.approvals_needed,
         expires_at,
-        flags,
+        flags: sources
+            .flat_map(|text| text.flags.iter().map(|flag| (text.file.clone(), flag.clone())))
+            .collect(),
         remarks: tally.faults.iter().cloned().chain(ignored).collect(),
     }
 }

@@ -2,6 +2,7 @@
 
 use handoff_protocol::EffectId;
 use handoff_schemas::journal::Outcome;
+use handoff_schemas::sources::FlagKind;
 
 use super::RunError;
 use crate::{Hint, NextCommand, RepairMode, ResolveFlags};
@@ -58,11 +59,20 @@ impl RunError {
                 Hint::new("the next slot leaves those out and is shown the rest again. To plan one now: ")
                     .command(NextCommand::Plan(job.clone(), None))
             }
-            Self::AwaitsReview { .. } => Hint::new("read it with ")
-                .mention(NextCommand::Show(run.into()))
-                .text(", then run one of:")
-                .choice(NextCommand::Approve(run.into()))
-                .choice(NextCommand::Reject(run.into())),
+            Self::AwaitsReview { flags, .. } => {
+                let hint = Hint::new("read it with ")
+                    .mention(NextCommand::Show(run.into()))
+                    .text(", then run one of:")
+                    .choice(NextCommand::Approve(run.into()))
+                    .choice(NextCommand::Reject(run.into()));
+                if flags.is_empty() {
+                    hint
+                } else if flags.iter().all(|(_, flag)| flag.kind == FlagKind::NoVerdict) {
+                    hint.choice_for(repair(RepairMode::Keep), "asks the judge again")
+                } else {
+                    hint.choice_for(repair(RepairMode::ByModel), "has the model write it again")
+                }
+            }
             Self::CheckRefused { .. } => {
                 Hint::new("make a run that passes with ").mention(repair(RepairMode::ByModel))
             }

@@ -48,9 +48,11 @@ impl RunError {
                     count => format!("{count} flags need review"),
                 };
                 let mut message = format!("{cause}{so_far}, and the run expires at {expires_at}");
-                for remark in
-                    flags.iter().take(REMARKS_LISTED_MAX).chain(remarks.iter().take(REMARKS_LISTED_MAX))
-                {
+                // This goes into alerts, where an address from a model must not be a link.
+                let flags = flags.iter().take(REMARKS_LISTED_MAX).map(|(file, flag)| {
+                    format!("{file}: {flag}").replace("://", "[:]//").replace('\n', "\\n")
+                });
+                for remark in flags.chain(remarks.iter().take(REMARKS_LISTED_MAX).cloned()) {
                     message += &format!(".\n  {remark}");
                 }
                 message

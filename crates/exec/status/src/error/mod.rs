@@ -6,7 +6,7 @@ mod messages;
 use chrono::{DateTime, Utc};
 use handoff_ledger::LedgerError;
 use handoff_protocol::EffectId;
-use handoff_schemas::{Code, Digest, Name, Problem, RunId, Slot, Status, journal::Outcome};
+use handoff_schemas::{Code, Digest, Name, Problem, RunId, Slot, Status, journal::Outcome, sources::Flag};
 
 #[derive(Clone, Debug)]
 pub enum RunError {
@@ -53,7 +53,8 @@ pub enum RunError {
         approvals: u32,
         needed: u32,
         expires_at: DateTime<Utc>,
-        flags: Vec<String>,
+        /// Each with the name of its file.
+        flags: Vec<(String, Flag)>,
         remarks: Vec<String>,
     },
     CheckRefused {

@@ -19,11 +19,11 @@ impl Block {
     }
 
     /// What a reviewer needs to read of one of its passages.
-    pub fn shown<'p>(&self, passage: &'p CitedPassage) -> &'p str {
-        match &passage.text {
-            Some(text) if *text == self.text => "the same words",
+    pub fn shown(&self, passage: &CitedPassage) -> String {
+        match passage.readable() {
+            Some(text) if text == self.text && self.flags.is_empty() => "the same words".into(),
             Some(text) => text,
-            None => "there is no such passage",
+            None => "there is no such passage".into(),
         }
     }
 }

@@ -84,7 +84,14 @@ impl ReviewStatus {
         );
         let wordings = [
             admission::rejection(name.clone(), tally).map(|error| error.to_problem(&name)),
-            Some(admission::awaits_review(tally, target.expiry(), target.flags()).to_problem(&name)),
+            Some(
+                admission::awaits_review(
+                    tally,
+                    target.expiry(),
+                    target.sources().into_iter().flat_map(|all| all.values()),
+                )
+                .to_problem(&name),
+            ),
             result.as_ref().and_then(|result| result.error.clone()),
             records.slot.refusal(run.id()).cloned(),
             target.replaced(),

@@ -118,9 +118,12 @@ impl Author for ManualAuthor<'_> {
             Some(_) => self.citations(artifact.name)?,
             None => Citations::default(),
         };
+        let frame = artifact.plan.frame(artifact.name);
+        let gains_lines = frame.before.is_some() && frame.inside(&body).start == 0;
+        let remark = if gains_lines { " (lines are counted with the job's `before`)" } else { "" };
         let checked = artifact.check(context, &UncheckedText { body, citations: given.ids() });
         let checked = checked.map_err(|error| match error {
-            CheckError::Failed(faults) => self.refuse(&path, faults),
+            CheckError::Failed(faults) => self.refuse(&path, format!("{faults}{remark}")),
             CheckError::BrokenCommand(problem) => problem,
         })?;
         if let Some((sourced, traced)) = sourced.zip(checked.sources()) {

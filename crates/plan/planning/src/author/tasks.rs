@@ -70,7 +70,7 @@ impl ModelTask for DecisionTask<'_> {
             choice = replaced.pin_done_steps(choice, context.job);
         }
         let decision = resolve_choice(context, choice)?;
-        let Some(fault) = title_fault(context.job, &decision, context.date(), context.passages) else {
+        let Some(fault) = title_fault(context.job, &decision, context.date, context.passages) else {
             return Ok(decision);
         };
         self.flagged = Some(decision).filter(|_| context.job.review_policy != ReviewPolicy::None);

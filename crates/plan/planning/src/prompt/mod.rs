@@ -60,7 +60,7 @@ pub fn verdict(
     let also =
         prompt.map(|prompt| format!("\n\nIt is not supported either if it fails this:\n{}", prompt.trim()));
     let system =
-        format!("{JUDGE_ROLE} The text is for {}. {ON_REPLY}{}", context.date(), also.unwrap_or_default());
+        format!("{JUDGE_ROLE} The text is for {}. {ON_REPLY}{}", context.date, also.unwrap_or_default());
     let passages = fenced(&with_ids(ids.iter().filter_map(|id| context.passages.get(id))));
     let question = format!(
         "The passages:\n{passages}\n\nThe block:\n{}\n\nIs the block supported? Reply with JSON that fits this schema:\n{schema}",

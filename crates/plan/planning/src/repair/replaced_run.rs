@@ -72,6 +72,10 @@ impl ReplacedRun {
         Ok(Self { run, done_steps, stop, rejections })
     }
 
+    pub fn follows_a_rejection(&self) -> bool {
+        !self.rejections.is_empty()
+    }
+
     /// An input as the slot first saw it.
     pub fn input(&self, name: &Name) -> Option<GatheredInput> {
         let record = self.run.plan().inputs.iter().find(|input| input.name == *name)?.clone();
