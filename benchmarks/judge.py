@@ -18,6 +18,7 @@ from handoff_home import add_binaries_option
 
 # A model's `max_tokens` and `timeout` are for one run.
 CLAIMS_PER_RUN = 20
+PASSAGES_PER_BLOCK_MAX = 50
 JOB = """
 actions = ["act"]
 inputs.evidence.file = "evidence.json"
@@ -60,8 +61,10 @@ def flags_of(binaries: Path, job: str, claims: list[Claim]) -> list[list[Flag]]:
     evidence: list[str] = []
     blocks = []
     for claim in claims:
-        blocks.append([f"evidence#{len(evidence) + at + 1}" for at in range(len(claim.evidence))])
-        evidence += claim.evidence
+        size = len(claim.evidence) // PASSAGES_PER_BLOCK_MAX + 1
+        passages = [" ".join(claim.evidence[at : at + size]) for at in range(0, len(claim.evidence), size)]
+        blocks.append([f"evidence#{len(evidence) + at + 1}" for at in range(len(passages))])
+        evidence += passages
     paragraphs = (re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(claim.text.split())) for claim in claims)
     files = {
         "jobs/claims.toml": job,

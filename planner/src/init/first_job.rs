@@ -42,6 +42,7 @@ fn has_a_log(home: &Path) -> bool {
     // The home may be a folder that is yet to be made.
     let nearest = home.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     Command::new(git).args(arguments).current_dir(nearest).output().is_ok_and(|log| {
-        log.status.success() && str::from_utf8(&log.stdout).is_ok_and(|text| !text.trim().is_empty())
+        log.status.success()
+            && str::from_utf8(&log.stdout).is_ok_and(|text| text.contains(char::is_alphanumeric))
     })
 }

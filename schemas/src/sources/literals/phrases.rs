@@ -37,12 +37,14 @@ impl Haystack {
         Self { words: words(&text), text }
     }
 
-    /// Letter case and punctuation may differ, and an ellipsis leaves out any words but a negation.
+    /// Letter case and punctuation may differ, and it may leave out any words but a negation.
     fn has_quotation(&self, quotation: &str) -> bool {
         let mut rest = self.words.as_str();
         quotation.split("...").map(words).filter(|part| part != " ").enumerate().all(|(index, part)| {
             let Some(at) = rest.find(&part) else { return false };
-            let drops_a_negation = index > 0 && rest[..at].split(' ').any(|word| NEGATIONS.contains(&word));
+            // Before the first part, only the nearest word is taken to be left out.
+            let mut left_out = rest[..at].rsplit(' ').take(if index == 0 { 1 } else { usize::MAX });
+            let drops_a_negation = left_out.any(|word| NEGATIONS.contains(&word));
             // The space that ends one part may open the next.
             rest = &rest[at + part.len() - 1..];
             !drops_a_negation

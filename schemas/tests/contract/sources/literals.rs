@@ -24,6 +24,7 @@ const CASES: &[(&str, &str, &str, &str)] = &[
     ("en", "Add --no-cache", "Use --no-cache.", "Use --no-color."),
     ("en", "Use http2 from 1a2b3c4d5e6f7a8b9c", "1a2b3c4 has HTTP/2.", "1a2b3c4 has HTTP/3."),
     ("en", "We will not, we think, ship soon", "\"We will not … ship soon\"", "\"We will … ship soon\""),
+    ("es", "Dijo: no vamos a subirlos", "Dijo «no vamos a subirlos».", "Dijo «vamos a subirlos»."),
     ("es", "Del 14 al 20 de diciembre", "Empieza el 14 de diciembre.", "Empieza el 15 de diciembre."),
     ("es", "Fueron 1,2 M€ en el año", "Son 1.200.000 euros.", "Son 1,2 euros."),
     ("en", "We sold 1000 units", "It sold 1,000 units.", "It sold 1,001 units."),

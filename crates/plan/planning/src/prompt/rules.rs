@@ -121,7 +121,7 @@ fn on_sources(rules: &TextRules) -> Vec<String> {
         ],
         Sources::Cited => &[
             "Give it as blocks. A block is one paragraph, one list item (which starts with `- `) or one table row.",
-            "A block's `sources` are the ids of the passages that state what it says. Put no id in its `text`.",
+            "A block's `sources` are the ids of the passages that state what it says, with the header of any table. Put no id in its `text`.",
             "Each number, date, version, address, code span and quotation in a block must be in those passages. Do not count, add up, round or convert.",
         ],
     };
