@@ -28,10 +28,22 @@ fn a_home_of_format_1_opens_whole() {
 #[test]
 fn the_sample_run_passes_the_quick_starts_job() {
     let home = copy_of("examples/quickstart");
-    let sample = repository().join("runs/digest/2026-12-25T140433Z");
+    let sample = repository().join("runs/digest/2026-12-31T080713Z");
     home.executor(&["verify", sample.to_str().unwrap(), "--json"]).assert_status("sealed");
     assert_eq!(
         home.shell(&format!("cd '{}' && sha256sum --check --strict SHA256SUMS", sample.display())).code,
         Some(0)
     );
+}
+
+#[test]
+fn plans_of_format_2_keep_their_passages_their_flags_and_their_names() {
+    let home = copy_of("executor/tests/fixtures/plan-2");
+    home.executor(&["run", "digest/2026-01-05T070000Z"]).assert_status("published");
+    let plan = home.json("runs/digest/2026-01-05T070000Z/plan.json");
+    let mut names = ["post", "tell"].map(|step| plan["envelope"]["pages"][step]["file"].as_str().unwrap());
+    names.sort();
+    assert_eq!(home.names("public"), names);
+    let flagged = home.executor(&["run", "digest/2026-01-12T070000Z"]).assert_status("waiting");
+    flagged.assert_stderr_contains("a flag needs review");
 }

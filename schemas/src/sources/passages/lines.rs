@@ -23,7 +23,8 @@ pub(super) fn cut(text: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut paragraph = Vec::new();
     let mut start = 0;
-    for written in text.split_inclusive('\n').chain([""]) {
+    let line_end = if text.contains('\n') { '\n' } else { '\r' };
+    for written in text.split_inclusive(line_end).chain([""]) {
         let range = trimmed(text, start..start + written.len());
         if range.is_empty() {
             cut_paragraph(text, &paragraph, &mut spans);

@@ -10,7 +10,8 @@ fn wordings(text: &str) -> Vec<String> {
 fn a_passage_is_a_line_an_item_or_a_piece_of_prose() {
     let wrapped =
         "The search now reads the text of attached files, and\nshows the page on which each match was found.";
-    let cases: [(&str, &[&str]); 13] = [
+    let cases: [(&str, &[&str]); 14] = [
+        ("Fix search\rAdd export\r", &["Fix search", "Add export"]),
         (
             "We cannot recommend that\nWindows users upgrade.\nThanks.",
             &["We cannot recommend that Windows users upgrade.", "Thanks."],
