@@ -4,8 +4,9 @@ use handoff_cli::{Terminal, print, print_json};
 use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Problem, Status,
-    job::{Job, Model, Outline, ReviewPolicy, Sources},
+    Code, Name, Problem, Status,
+    job::{Job, Model, Outline, Param, ReviewPolicy, Sources, Step},
+    placeholder::{self, Placeholder},
     text::list,
 };
 use serde_json::json;
@@ -60,11 +61,11 @@ fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as
     }
 }
 
-/// Where a job with sources does less than its author may think.
+/// Where a job does less than its author may think.
 fn warnings(job: &Job) -> Vec<String> {
     let is_embedded =
         job.prompt.is_some() && job.models.iter().any(|model| matches!(model, Model::Embedded(_)));
-    let mut warnings = Vec::new();
+    let mut warnings: Vec<_> = job.steps.iter().flat_map(|step| placeholders_in_json(job, step)).collect();
     for (name, artifact) in &job.artifacts {
         let rules = job.text_rules(name);
         if rules.sources == Sources::Cited && job.judge.is_none() {
@@ -82,6 +83,28 @@ fn warnings(job: &Job) -> Vec<String> {
         }
     }
     warnings
+}
+
+/// The value `x","priority":"P1` would add a field to `{"summary":"{summary}"}`.
+fn placeholders_in_json(job: &Job, step: &Step) -> Vec<String> {
+    let command_lines = step.to.iter().flat_map(|to| job.destinations[to].command_lines()).chain(&step.when);
+    let json_words = command_lines
+        .flat_map(|argv| argv.iter())
+        .filter(|word| ["\":", "[\""].iter().any(|mark| word.contains(mark)));
+    let is_a_number = |param: &Param| matches!(param, Param::Schema(schema) if schema.get("type").is_some_and(|it| it == "integer" || it == "number"));
+    let open = step.params.iter().filter(|(_, param)| param.listed().is_none() && !is_a_number(param));
+    let is_in_json = |name: &&Name| {
+        json_words.clone().any(|word| {
+            placeholder::find(word).any(|(_, found)| found == Placeholder::Param((*name).clone()))
+        })
+    };
+    let warning = |name| {
+        format!(
+            "step `{}` puts {{{name}}} inside JSON, where its value could add a field. Write {{{name}:json}} with no quotes, or use kind = \"http\"",
+            step.id
+        )
+    };
+    open.map(|(name, _)| name).filter(is_in_json).map(warning).collect()
 }
 
 fn describe(job: &Job) -> String {

@@ -152,3 +152,54 @@ fn it_gets_its_own_secrets_and_not_the_models() {
     assert_eq!(home.read("effects"), "SECRET-ship/\n");
     home.assert_not_stored("SECRET-");
 }
+
+fn with_one_value(destination: &str) -> TestHome {
+    let step = "steps = [{ id = 'call', to = 'it', params.text.type = 'string' }]";
+    let home = TestHome::new(&format!(
+        "review = 'none'\nactions = ['act']\n{step}\n[destinations.it]\nkind = 'command'\n{destination}"
+    ));
+    let params = serde_json::json!({ "text": r#"x","priority":"P1"# });
+    home.draft(&serde_json::json!({ "steps": [{ "id": "call", "params": params }] }), &[]);
+    home.seal_draft(handoff_test_support::SLOT).assert_status("sealed");
+    home
+}
+
+#[test]
+fn a_value_as_json_adds_no_field_and_check_warns_of_one_that_could() {
+    let home =
+        with_one_value(r#"argv = ["sh", "-c", 'printf %s "$1" >sent', "sh", '{"summary":{text:json}}']"#);
+    assert!(!home.planner(&["check"]).stderr.contains("inside JSON"));
+    home.run().assert_status("published");
+    assert_eq!(home.json("sent"), serde_json::json!({ "summary": r#"x","priority":"P1"# }));
+
+    home.edit("jobs/digest.toml", "{text:json}", r#""{text}""#);
+    home.planner(&["check"])
+        .assert_exit_code(0)
+        .assert_stderr_contains("step `call` puts {text} inside JSON");
+}
+
+#[test]
+fn only_a_listed_exit_code_says_that_nothing_was_done() {
+    for (ending, status, then) in [
+        ("exit 75", "deferred unavailable", "published"),
+        ("exit 65", "failed send_failed", "failed send_failed"),
+        ("exit 1", "in_doubt", "in_doubt"),
+        ("kill $$", "in_doubt", "in_doubt"),
+    ] {
+        let home = with_one_value("argv = ['./act']\nexits = { not_sent = [75, 15], failed = [65] }");
+        home.script("act", ending);
+        home.run().assert_status(status);
+        home.script("act", "true");
+        home.run().assert_status(then);
+    }
+}
+
+#[test]
+fn a_commands_own_token_is_made_before_the_intent() {
+    let home = with_one_value("argv = ['sh', '-c', 'echo $TOKEN >sent']\nenv.TOKEN.command = ['./token']");
+    home.script("token", "kill -9 $PPID");
+    assert_eq!(home.run().code, None);
+    home.script("token", "echo fresh-token");
+    home.run().assert_status("published");
+    assert_eq!(home.read("sent"), "fresh-token\n");
+}

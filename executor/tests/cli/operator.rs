@@ -238,7 +238,7 @@ fn a_repair_sends_only_what_is_left_and_cannot_change_what_is_out() {
     decided to act: "Another title"
     error[check_failed]: step `post` is already done, and a repair cannot change or drop it. Nothing was sealed
 
-    hint: what is already published must be corrected at its destination; to send something new, plan a new slot
+    hint: what is already published must be corrected at its destination; to send something new, plan a new slot. If an edit of the job has changed it, undo the edit
       the attempt is kept in runs/digest/2027-01-04T070000Z.r2.failed-1
     "#);
 

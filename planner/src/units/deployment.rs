@@ -63,7 +63,7 @@ impl Deployment {
                 match secret {
                     Secret::Credential(name) => account.credentials.insert(name.clone()),
                     Secret::File(file) => account.secret_files.insert(quotable(&home.path(file))?),
-                    Secret::Env(_) => continue,
+                    Secret::Env(_) | Secret::Command(_) => continue,
                 };
             }
             Ok::<_, UsageError>(account)

@@ -8,6 +8,7 @@ mod feeds;
 mod history;
 mod inputs;
 mod jobs;
+mod lists;
 mod parameters;
 mod planning;
 mod providers;

@@ -133,7 +133,7 @@ fn opens_an_argument(argv: &Argv, name: &Name) -> bool {
     argv.iter().take_while(|word| *word != "--").any(|word| {
         // Placeholders before it may be filled with nothing.
         let mut literal_starts = 0;
-        placeholder::find(word).any(|(range, found)| {
+        placeholder::find_in_argument(word).any(|(range, found)| {
             let is_leading = range.start == literal_starts;
             if is_leading {
                 literal_starts = range.end;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Argv, OneOrMany, Period, Secret, Setting};
 
@@ -14,9 +15,20 @@ use super::{Argv, OneOrMany, Period, Secret, Setting};
 pub struct Input {
     file: Option<PathBuf>,
     command: Option<Argv>,
+    /// It may hold {since} and {slot}.
     url: Option<Setting>,
     /// The addresses or files of RSS, Atom or JSON feeds.
     feed: Option<OneOrMany<Setting>>,
+    /// A JSON Pointer to the list inside the JSON, such as /data.
+    pub select: Option<String>,
+    /// Keep only the items that have, at each of these JSON Pointers, one of its values.
+    #[serde(default, rename = "where")]
+    pub keep_where: IndexMap<String, Vec<Value>>,
+    /// Leave out the items that have, at any of these JSON Pointers, one of its values.
+    #[serde(default)]
+    pub unless: IndexMap<String, Vec<Value>>,
+    /// How a `url` leads to its next page: "link" for the Link header, or a JSON Pointer to the address.
+    pub next: Option<String>,
     /// Show the model only new items: those that no earlier run has sent, and no open run has reserved.
     #[serde(default)]
     pub unseen: bool,
@@ -38,7 +50,7 @@ pub struct Input {
     /// Read it again before the first effect. If it has changed, the run is `stale`.
     #[serde(default)]
     pub pin: bool,
-    /// By default 1m.
+    /// For all of its pages together. By default 1m.
     timeout: Option<Period>,
 }
 
@@ -72,7 +84,12 @@ impl Input {
 
     /// Whether it is read as a list, rather than as a text.
     pub fn has_items(&self) -> bool {
-        self.feed.is_some() || self.unseen || self.max_items.is_some()
+        self.feed.is_some() || self.unseen || self.max_items.is_some() || self.is_json_list()
+    }
+
+    /// Whether it has a key that only a list of JSON items can serve.
+    pub fn is_json_list(&self) -> bool {
+        self.select.is_some() || self.next.is_some() || !self.keep_where.is_empty() || !self.unless.is_empty()
     }
 
     pub fn timeout(&self) -> Period {

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_untagged::UntaggedEnumVisitor;
 
-pub(super) const SECRET_FORMS: &str = r#"{ env = "NAME" }, { file = "PATH" } or { credential = "NAME" }"#;
+use super::Argv;
+
+pub(super) const SECRET_FORMS: &str =
+    r#"{ env = "NAME" }, { file = "PATH" }, { credential = "NAME" } or { command = [...] }"#;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -17,6 +20,8 @@ pub enum Secret {
     File(PathBuf),
     /// A systemd credential, from `LoadCredential`.
     Credential(String),
+    /// A program that prints it, for a token that expires.
+    Command(Argv),
 }
 
 impl<'de> Deserialize<'de> for Secret {
@@ -36,6 +41,7 @@ impl fmt::Display for Secret {
             Self::Env(name) => write!(f, "the variable {name}"),
             Self::File(path) => write!(f, "the file {}", path.display()),
             Self::Credential(name) => write!(f, "the credential {name}"),
+            Self::Command(argv) => write!(f, "the output of `{}`", argv.program()),
         }
     }
 }
@@ -72,6 +78,7 @@ struct SecretTable {
     env: Option<String>,
     file: Option<PathBuf>,
     credential: Option<String>,
+    command: Option<Argv>,
 }
 
 impl SecretTable {
@@ -79,11 +86,14 @@ impl SecretTable {
         let made_of = |name: &str, others: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
         };
-        match (self.env, self.file, self.credential) {
-            (Some(name), None, None) if made_of(&name, "_") => Ok(Secret::Env(name)),
-            (Some(_), None, None) => Err("`env` is a variable's name, without `$`, and not its value".into()),
-            (None, Some(path), None) => Ok(Secret::File(path)),
-            (None, None, Some(name)) if made_of(&name, "_-.") => Ok(Secret::Credential(name)),
+        match (self.env, self.file, self.credential, self.command) {
+            (Some(name), None, None, None) if made_of(&name, "_") => Ok(Secret::Env(name)),
+            (Some(_), None, None, None) => {
+                Err("`env` is a variable's name, without `$`, and not its value".into())
+            }
+            (None, Some(path), None, None) => Ok(Secret::File(path)),
+            (None, None, Some(name), None) if made_of(&name, "_-.") => Ok(Secret::Credential(name)),
+            (None, None, None, Some(argv)) => Ok(Secret::Command(argv)),
             _ => Err(format!("a secret is one of {SECRET_FORMS}")),
         }
     }

@@ -1,8 +1,8 @@
 //! `command`: runs a program, with the artifact on stdin.
 //!
-//! Only exit 0 is an answer. A program that fails may have done its work first.
+//! Exit 0 is an answer, and so is a code that `exits` lists. A program that fails in any other way may have done its work first.
 
-use std::{env, path::Path};
+use std::{env, path::Path, process};
 
 use handoff_ledger::DurableIntent;
 use handoff_protocol::RecoveryStrategy;
@@ -16,7 +16,8 @@ use handoff_sys::process::{Ending, Output};
 use serde_json::json;
 
 use crate::{
-    Delivery, Driver, Envelope, PreparedSend, Search, SendPreview, Sender, fit_to_keep,
+    Delivery, Dispatch, Driver, Envelope, PreSendError, PreparedSend, Search, SendPreview, Sender,
+    connect_and_send, fit_to_keep,
     program::{START_HINT, not_started, run_traced},
     scope, strategy_of,
 };
@@ -51,8 +52,8 @@ struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
-    /// An error means that the program never started.
-    fn run(&self, argv: &Argv, trace: Option<&Path>) -> Result<Output, Problem> {
+    /// It reads the secrets, which may run commands of their own.
+    fn command(&self, argv: &Argv) -> Result<process::Command, Problem> {
         let Sender { home, job } = self.sender;
         let mut command = home.command(job, self.delivery.run.slot, &self.delivery.filled(argv));
         command.env("HANDOFF_JOB", &*self.delivery.job);
@@ -60,6 +61,11 @@ impl Invocation<'_> {
             command.env(name, home.secrets.value_of(value)?);
         }
         command.envs(self.delivery.variables());
+        Ok(command)
+    }
+
+    /// An error means that the program never started.
+    fn run(&self, argv: &Argv, command: process::Command, trace: Option<&Path>) -> Result<Output, Problem> {
         let stdin = self.delivery.text().as_bytes();
         let timeout = self.settings.timing().timeout;
         let ran = match trace {
@@ -67,6 +73,26 @@ impl Invocation<'_> {
             None => handoff_sys::process::run(command, stdin, timeout),
         };
         ran.map_err(|error| not_started(argv.program(), &error))
+    }
+
+    fn outcome(&self, output: &Output) -> Outcome {
+        if output.succeeded() {
+            return Outcome::Done { url: self.url_on_last_line(output) };
+        }
+        let cause = self.sender.home.describe(self.settings.argv.program(), output);
+        let is_among =
+            |codes: &[u8]| codes.iter().any(|code| output.ending == Ending::Exited((*code).into()));
+        if is_among(&self.settings.exits.not_sent) {
+            Outcome::not_sent(Problem::new(
+                Code::Unavailable,
+                cause,
+                "the command asks to be run again later",
+            ))
+        } else if is_among(&self.settings.exits.failed) {
+            Outcome::Failed { problem: Problem::new(Code::SendFailed, cause, "fix what the command refused") }
+        } else {
+            Outcome::maybe_sent(cause)
+        }
     }
 
     fn url_on_last_line(&self, output: &Output) -> Option<String> {
@@ -110,18 +136,22 @@ impl SendPreview for Invocation<'_> {
 }
 
 impl PreparedSend for Invocation<'_> {
-    fn send(&self, _intent: DurableIntent<'_>) -> Outcome {
+    fn send(&self, intent: DurableIntent<'_>) -> Outcome {
+        connect_and_send(self, intent)
+    }
+
+    fn connect(&self) -> Result<Dispatch<'_>, PreSendError> {
         let argv = &self.settings.argv;
-        match self.run(argv, Some(&self.delivery.trace)) {
-            Err(problem) => Outcome::not_sent(problem),
-            Ok(output) if output.succeeded() => Outcome::Done { url: self.url_on_last_line(&output) },
-            Ok(output) => Outcome::maybe_sent(self.sender.home.describe(argv.program(), &output)),
-        }
+        let command = self.command(argv)?;
+        Ok(Box::new(move |_intent| {
+            let ran = self.run(argv, command, Some(&self.delivery.trace));
+            ran.map_or_else(Outcome::not_sent, |output| self.outcome(&output))
+        }))
     }
 
     fn search(&self) -> Search {
         let Some(probe) = &self.settings.probe else { return Search::Unclear("it has no `probe`".into()) };
-        match self.run(probe, None) {
+        match self.command(probe).and_then(|command| self.run(probe, command, None)) {
             Ok(output) if output.succeeded() => Search::Present { url: self.url_on_last_line(&output) },
             Ok(output) if output.ending == Ending::Exited(1) => Search::Absent,
             Ok(output) => Search::Unreachable(self.sender.home.describe(probe.program(), &output)),

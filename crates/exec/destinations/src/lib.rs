@@ -107,6 +107,7 @@ fn driver(to: &Destination) -> &dyn Driver {
         Destination::Discord(settings) => settings,
         Destination::Telegram(settings) => settings,
         Destination::Ntfy(settings) => settings,
+        Destination::Http(settings) => settings,
     }
 }
 

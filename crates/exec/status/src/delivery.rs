@@ -64,13 +64,18 @@ pub fn require_urls(
     let in_message =
         message.iter().flat_map(|text| placeholder::steps_in(text)).map(|step| (step, URL_CHARS_RESERVED));
     let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
-    let command_lines = job.destinations[&effect.to].command_lines().into_iter().chain(when);
-    let words = command_lines.flat_map(|argv| argv.iter());
-    let in_argv = words.flat_map(|word| placeholder::steps_in(word)).map(|step| (step, usize::MAX));
+    let words = when.into_iter().flat_map(|argv| argv.iter());
+    let in_when = words.flat_map(|word| placeholder::find_in_argument(word)).map(|(_, found)| found);
+    let in_settings = job.destinations[&effect.to].placeholders().into_iter().chain(in_when).filter_map(
+        |found| match found {
+            Placeholder::StepUrl(step) => Some((step, usize::MAX)),
+            Placeholder::Param(_) => None,
+        },
+    );
     let is_unexpected = |source: &str, url: &str| {
         plan.result.iter().any(|expected| expected.step == source && expected.mismatch(Some(url)).is_some())
     };
-    for (step, chars_max) in in_message.chain(in_argv) {
+    for (step, chars_max) in in_message.chain(in_settings) {
         let source = only_effect_of(plan, &step);
         let fault = match slot.step(source).url() {
             None => UrlFault::Missing,

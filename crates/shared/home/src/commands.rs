@@ -1,6 +1,6 @@
 //! Starts a job's commands in the home, without the job's secrets.
 
-use std::{process::Command, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 use handoff_schemas::{
     Code, Name, Problem, Slot,
@@ -28,12 +28,7 @@ impl Home {
 
     /// A program in the home, without the variables that hold these secrets or those of `handoff.toml`.
     pub fn program<'s>(&'s self, argv: &[String], secrets: impl Iterator<Item = &'s Secret>) -> Command {
-        let home = std::path::absolute(self.path(".")).unwrap_or_else(|_| self.path("."));
-        let program = argv.first().map_or("", String::as_str);
-        // Whether a relative program is found before or after the change of folder differs between systems.
-        let mut command =
-            if program.contains('/') { Command::new(home.join(program)) } else { Command::new(program) };
-        command.args(argv.iter().skip(1)).current_dir(home);
+        let mut command = in_folder(&self.path("."), argv);
         for secret in secrets.chain(self.shared.secrets()) {
             if let Secret::Env(name) = secret {
                 command.env_remove(name);
@@ -86,4 +81,14 @@ impl Home {
             _ => Err(unanswered(self.describe(argv.program(), &output))),
         }
     }
+}
+
+pub(crate) fn in_folder(home: &Path, argv: &[String]) -> Command {
+    let home = std::path::absolute(home).unwrap_or_else(|_| home.to_owned());
+    let program = argv.first().map_or("", String::as_str);
+    // Whether a relative program is found before or after the change of folder differs between systems.
+    let mut command =
+        if program.contains('/') { Command::new(home.join(program)) } else { Command::new(program) };
+    command.args(argv.iter().skip(1)).current_dir(home);
+    command
 }

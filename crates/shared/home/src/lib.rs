@@ -2,6 +2,7 @@
 
 mod commands;
 mod paths;
+mod secret_commands;
 mod secrets;
 mod sources;
 
@@ -22,7 +23,7 @@ pub use paths::{
     LibraryFolder, RunsFolder, SCHEMAS_FOLDER, SHARED_FILE,
 };
 pub use secrets::Secrets;
-pub use sources::{Raw, Source};
+pub use sources::{Page, Raw, Source};
 
 pub struct Home {
     paths: HomePaths,

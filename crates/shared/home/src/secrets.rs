@@ -13,7 +13,9 @@ use handoff_schemas::{
     text,
 };
 
-const SECRET_BYTES_MAX: usize = 64 << 10;
+use crate::secret_commands::SecretCommands;
+
+pub(crate) const SECRET_BYTES_MAX: usize = 64 << 10;
 /// A shorter value, such as the `none` or `ollama` that a local server takes for a key, is a common word.
 const SECRET_BYTES_MIN: usize = 7;
 /// The least for a part of a secret, such as a segment of an address, to be hidden by itself.
@@ -22,13 +24,14 @@ const EXCERPT_CHARS_MAX: usize = 600;
 
 pub struct Secrets {
     home: PathBuf,
+    commands: SecretCommands,
     /// Longest first, so that a whole secret is hidden before any part of it.
     spellings: Mutex<Vec<String>>,
 }
 
 impl Secrets {
     pub(crate) fn new(home: PathBuf) -> Self {
-        Self { home, spellings: Mutex::default() }
+        Self { home, commands: SecretCommands::default(), spellings: Mutex::default() }
     }
 
     pub fn read(&self, secret: &Secret) -> Result<String, Problem> {
@@ -42,6 +45,7 @@ impl Secrets {
         let value = match secret {
             Secret::Env(name) => env::var(name).map_err(|_| "it is not set".to_owned()),
             Secret::File(path) => from_file(self.home.join(path)),
+            Secret::Command(argv) => self.commands.output_of(&self.home, argv),
             Secret::Credential(name) => env::var_os("CREDENTIALS_DIRECTORY")
                 .ok_or_else(|| "no credentials were loaded; the unit needs LoadCredential=".to_owned())
                 .and_then(|folder| from_file(PathBuf::from(folder).join(name))),

@@ -2,18 +2,25 @@
 //!
 //! The executor does it too, to learn whether a pinned input has changed.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use encoding_rs::{Encoding, UTF_8};
 use handoff_schemas::{
     Code, Problem, Slot,
     job::{Argv, Input, InputSource, Job, Setting},
+    placeholder::{self, Placeholder},
     text::line_at,
 };
 use handoff_sys::process::Ending;
-use reqwest::{StatusCode, header::CONTENT_TYPE};
+use reqwest::{
+    StatusCode,
+    header::{CONTENT_TYPE, LINK},
+};
+use url::Url;
 
 use crate::Home;
+
+const BEFORE_ANY_RUN: &str = "1970-01-01T00:00:00Z";
 
 /// One input of a job, as it is for one slot.
 #[derive(Clone, Copy)]
@@ -30,7 +37,17 @@ pub struct Raw {
     pub bytes: Vec<u8>,
     pub encoding: &'static Encoding,
     /// Where a download came from, after any redirects.
-    pub address: Option<url::Url>,
+    pub address: Option<Url>,
+    /// What its `Link` headers say.
+    pub links: String,
+}
+
+/// One page of a `url`.
+pub struct Page {
+    pub text: String,
+    /// After any redirects.
+    pub address: Url,
+    pub links: String,
 }
 
 impl Source<'_> {
@@ -42,11 +59,22 @@ impl Source<'_> {
             InputSource::Url(url) => self.download(url)?,
             InputSource::Feeds(_) => return Err(failed("a feed has items, not a text", "remove `pin`")),
         };
+        self.decode(&raw)
+    }
+
+    /// The input's first page, or else the one at `address`. Messages name the input's own `url`, since that may be a secret.
+    pub fn page(&self, url: &Setting, address: Option<Url>, timeout: Duration) -> Result<Page, Problem> {
+        let address = address.map_or_else(|| self.address(url), Ok)?;
+        let raw = self.download_from(url, address.clone(), timeout)?;
+        Ok(Page { text: self.decode(&raw)?.0, address: raw.address.unwrap_or(address), links: raw.links })
+    }
+
+    fn decode(&self, raw: &Raw) -> Result<(String, Option<usize>), Problem> {
         // A list is cut between its items, later.
         let bytes_max =
             if self.input.has_items() { None } else { self.input.max_bytes.map(|bytes| bytes as usize) };
         if bytes_max.is_none() {
-            self.require_whole(&raw)?;
+            self.require_whole(raw)?;
         }
         let (text, encoding, has_errors) = raw.encoding.decode(&raw.bytes);
         let mut text = text.into_owned();
@@ -72,7 +100,7 @@ impl Source<'_> {
         Ok(raw)
     }
 
-    fn bytes_max(&self) -> usize {
+    pub fn bytes_max(&self) -> usize {
         if self.job.prompt.is_some() { Input::BYTES_MAX } else { Input::UNPROMPTED_BYTES_MAX }
     }
 
@@ -93,7 +121,7 @@ impl Source<'_> {
         let bytes = crate::read_file(&path, self.bytes_max()).map_err(|error| {
             failed(format!("{}: {error}", path.display()), "check the path; it starts at the home")
         })?;
-        Ok(Raw { bytes, encoding: UTF_8, address: None })
+        Ok(Raw { bytes, encoding: UTF_8, address: None, links: String::new() })
     }
 
     fn output_of(&self, argv: &Argv) -> Result<Raw, Problem> {
@@ -112,7 +140,12 @@ impl Source<'_> {
         })?;
         let hint = match output.ending {
             Ending::Exited(0) | Ending::Overflowed => {
-                return Ok(Raw { bytes: output.stdout, encoding: UTF_8, address: None });
+                return Ok(Raw {
+                    bytes: output.stdout,
+                    encoding: UTF_8,
+                    address: None,
+                    links: String::new(),
+                });
             }
             Ending::TimedOut(_) => "raise the input's `timeout`",
             Ending::Exited(_) | Ending::Signalled(_) => "run the command in the home to see why it fails",
@@ -120,18 +153,38 @@ impl Source<'_> {
         Err(failed(self.home.describe(argv.program(), &output), hint))
     }
 
+    fn address(&self, url: &Setting) -> Result<Url, Problem> {
+        let time_of = |found: &Placeholder| match found {
+            Placeholder::Param(name) if &**name == "slot" => Some(self.slot.to_rfc3339()),
+            // Services refuse an empty time.
+            Placeholder::Param(name) if &**name == "since" => {
+                Some(self.since.map_or_else(|| BEFORE_ANY_RUN.into(), Slot::to_rfc3339))
+            }
+            Placeholder::Param(_) | Placeholder::StepUrl(_) => None,
+        };
+        let text = match url {
+            Setting::Plain(text) => placeholder::fill(text, time_of),
+            Setting::Secret(secret) => self.home.secrets.read(secret)?,
+        };
+        handoff_sys::http::parse_url(&text).map_err(|cause| self.unreachable(url, cause))
+    }
+
+    fn unreachable(&self, url: &Setting, cause: &str) -> Problem {
+        let hint = "check the address and its headers, or mark the input `optional`";
+        failed(format!("{url}: {}", self.home.secrets.redact(cause)), hint)
+    }
+
     fn download(&self, url: &Setting) -> Result<Raw, Problem> {
+        self.download_from(url, self.address(url)?, self.input.timeout().duration())
+    }
+
+    fn download_from(&self, url: &Setting, address: Url, timeout: Duration) -> Result<Raw, Problem> {
         let secrets = &self.home.secrets;
         let input = self.input;
-        let unreachable = |cause: &str| {
-            let hint = "check the address and its headers, or mark the input `optional`";
-            failed(format!("{url}: {}", secrets.redact(cause)), hint)
-        };
+        let unreachable = |cause: &str| self.unreachable(url, cause);
         let refused = |error| unreachable(&handoff_sys::http::describe(error));
-        let address = handoff_sys::http::parse_url(&secrets.value_of(url)?).map_err(unreachable)?;
         let mut request =
-            handoff_sys::http::download(address, input.timeout().duration(), !input.headers.is_empty())
-                .map_err(refused)?;
+            handoff_sys::http::download(address, timeout, !input.headers.is_empty()).map_err(refused)?;
         for (name, value) in &input.headers {
             request = handoff_sys::http::with_header(request, name, &secrets.value_of(value)?);
         }
@@ -153,9 +206,12 @@ impl Source<'_> {
             Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
         });
         let address = Some(response.url().clone());
+        let links =
+            response.headers().get_all(LINK).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let links = links.collect::<Vec<_>>().join(",");
         let bytes =
             handoff_sys::http::read_body(response, self.bytes_max()).map_err(|cause| unreachable(&cause))?;
-        Ok(Raw { bytes, encoding: declared.unwrap_or(UTF_8), address })
+        Ok(Raw { bytes, encoding: declared.unwrap_or(UTF_8), address, links })
     }
 }
 

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use handoff_schemas::{
     Digest, Name, RunId,
     job::{Language, under_title},
-    placeholder::{self, Placeholder, param_text},
+    placeholder::{self, Placeholder},
     plan::{ArtifactKind, PageName, PlannedArtifact},
     text::quote,
 };
@@ -69,11 +69,27 @@ impl Delivery {
 
     /// A command line with this delivery's values in its placeholders.
     pub fn filled(&self, argv: &[String]) -> Vec<String> {
-        let value_of = |found: &Placeholder| match found {
-            Placeholder::Param(name) => self.params.get(name).map(param_text),
-            Placeholder::StepUrl(id) => self.urls.get(id).cloned(),
-        };
-        argv.iter().map(|word| placeholder::fill(word, value_of)).collect()
+        argv.iter()
+            .map(|word| placeholder::fill_argument(word, |found| self.value_in_command(found)))
+            .collect()
+    }
+
+    fn value_in_command(&self, placeholder: &Placeholder) -> Option<Value> {
+        match placeholder {
+            Placeholder::Param(name) => self.params.get(name).cloned(),
+            Placeholder::StepUrl(id) => self.urls.get(id).map(|url| json!(url)),
+        }
+    }
+
+    /// What a placeholder stands for in an `http` destination's templates.
+    pub fn value_in_request(&self, placeholder: &Placeholder) -> Option<Value> {
+        match placeholder {
+            Placeholder::Param(name) if &**name == "body" => Some(json!(self.text().trim_end())),
+            Placeholder::Param(name) if &**name == "title" => Some(json!(self.title)),
+            Placeholder::Param(name) if &**name == "tags" => Some(json!(self.tags)),
+            Placeholder::Param(name) if &**name == "key" => Some(json!(self.key)),
+            _ => self.value_in_command(placeholder),
+        }
     }
 
     /// What a step's commands are told.

@@ -29,7 +29,8 @@ pub struct Identity {
     pub visibility: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub argv: Option<Argv>,
-    /// Variables that are written out, since one such as `TARGET` says where a command acts.
+    /// Variables that are written out, since one such as `TARGET` says where a command acts. For `http`:
+    /// its method, templates, plain headers and probe.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
 }

@@ -16,6 +16,7 @@ mod email;
 mod forem;
 mod git;
 mod github;
+mod http;
 mod mastodon;
 mod ntfy;
 mod slack;
@@ -25,10 +26,12 @@ mod wordpress;
 
 use std::collections::BTreeMap;
 
+pub use command::Exits;
 pub use directory::FrontMatter;
 pub use email::MailServer;
 use git::is_ref_name;
 pub use github::RepositoryAction;
+pub use http::{Method, Probe, template};
 pub use identity::Identity;
 use limits::TagRules;
 pub use limits::{Length, Limits, Takes, Title, under_title};
@@ -39,7 +42,10 @@ use serde_json::Value;
 pub use timing::{Idempotent, Timing};
 
 use super::{Argv, Secret, Setting, Step, lint::LintError};
-use crate::Name;
+use crate::{
+    Name,
+    placeholder::{self, Placeholder},
+};
 
 macro_rules! kinds {
     ($($name:ident: $settings:ident,)*) => {
@@ -83,6 +89,7 @@ kinds! {
     discord: Discord,
     telegram: Telegram,
     ntfy: Ntfy,
+    http: Http,
 }
 
 /// What both binaries know of one kind of destination.
@@ -163,6 +170,26 @@ impl Destination {
     /// Whether a step's parameters reach it.
     pub fn takes_params(&self) -> bool {
         self.settings().takes_params()
+    }
+
+    /// Whether this parameter of a step reaches it.
+    pub fn takes_param(&self, name: &str) -> bool {
+        if let Self::Http(http) = self { http.sends(name) } else { self.takes_params() }
+    }
+
+    /// Whether it sends an article without its title, although the article has one.
+    pub fn drops_title(&self) -> bool {
+        matches!(self, Self::Http(http) if !http.sends("title"))
+    }
+
+    /// What its command lines or its request need a step to fill in. `{body}` and its kin are left out.
+    pub fn placeholders(&self) -> Vec<Placeholder> {
+        if let Self::Http(http) = self {
+            let is_own = |found: &Placeholder| matches!(found, Placeholder::Param(name) if Http::OWN_NAMES.contains(&&**name));
+            return http.placeholders().into_iter().filter(|found| !is_own(found)).collect();
+        }
+        let words = self.command_lines().into_iter().flat_map(|argv| argv.iter());
+        words.flat_map(|word| placeholder::find_in_argument(word)).map(|(_, found)| found).collect()
     }
 
     /// The command lines in which placeholders are filled.

@@ -83,7 +83,7 @@ fn refuse_in(name: &Name, error: Option<LintError>) -> LintResult {
 
 /// Refuses a placeholder where its value would be run rather than read.
 pub(super) fn command_line(key: &str, argv: &Argv) -> LintResult {
-    let holds_placeholder = |word: &str| placeholder::find(word).next().is_some();
+    let holds_placeholder = |word: &str| placeholder::find_in_argument(word).next().is_some();
     require(
         !holds_placeholder(argv.program()),
         key,

@@ -9,9 +9,17 @@ use crate::{
 
 pub(in crate::job) fn dropped_params(job: &Job) -> LintResult {
     for (index, step) in job.steps.iter().enumerate() {
-        let dropping = step.to.iter().find(|to| !job.destinations[*to].takes_params());
-        let unused = step.params.keys().find(|name| !is_used_by_step(step, name));
-        let Some((to, name)) = dropping.zip(unused) else { continue };
+        let dropping = |name: &Name| step.to.iter().find(|to| !job.destinations[*to].takes_param(name));
+        let mut unused = step.params.keys().filter(|name| !is_used_by_step(step, name));
+        let Some((to, name)) = unused.find_map(|name| Some((dropping(name)?, name))) else { continue };
+        if job.destinations[to].takes_params() {
+            let cause = format!("`{to}` would drop this parameter: its request has no {{{name}}}");
+            return Err(LintError::new(
+                format!("steps[{index}].params.{name}"),
+                cause,
+                "use it there, or remove it",
+            ));
+        }
         let kind = job.destinations[to].kind();
         return Err(LintError::new(
             format!("steps[{index}].params.{name}"),
@@ -30,7 +38,7 @@ fn is_used_by_step(step: &Step, name: &Name) -> bool {
     let is_in_key = if step.key.is_empty() { step.times().most() > 1 } else { step.key.contains(name) };
     let reads_it = |word: &String| {
         word.contains("HANDOFF_PARAMS")
-            || placeholder::find(word).any(|(_, found)| found == Placeholder::Param(name.clone()))
+            || placeholder::find_in_argument(word).any(|(_, found)| found == Placeholder::Param(name.clone()))
     };
     is_in_key || step.when.iter().flat_map(|argv| argv.iter()).any(reads_it)
 }

@@ -44,7 +44,50 @@ pub(super) fn input(name: &Name, input: &Input) -> LintResult {
         "a model reads about one token for every four bytes",
     )?;
     items(&key, input)?;
+    json_list(&key, input)?;
     headers(&format!("{key}.headers"), &input.headers)
+}
+
+fn json_list(key: &str, input: &Input) -> LintResult {
+    let pointer = |leaf: &str, pointer: &str| {
+        require(
+            pointer.starts_with('/'),
+            &format!("{key}.{leaf}"),
+            "expected a JSON Pointer",
+            r#"start it with a slash, as in "/state""#,
+        )
+    };
+    if let Some(select) = &input.select {
+        let is_feed = matches!(input.source(), InputSource::Feeds(_));
+        require(!is_feed, &format!("{key}.select"), "a feed is a list already", "remove it")?;
+        pointer("select", select)?;
+    }
+    for (leaf, filter) in [("where", &input.keep_where), ("unless", &input.unless)] {
+        for (place, values) in filter {
+            pointer(leaf, place)?;
+            require(
+                !values.is_empty(),
+                &format!("{key}.{leaf}"),
+                format!("`{place}` has no values"),
+                "list one or more",
+            )?;
+        }
+    }
+    let Some(next) = &input.next else { return Ok(()) };
+    let key = format!("{key}.next");
+    require(matches!(input.source(), InputSource::Url(_)), &key, "only a `url` has pages", "remove it")?;
+    require(
+        next == "link" || next.starts_with('/'),
+        &key,
+        r#"expected "link" or a JSON Pointer"#,
+        r#"write "link" for the Link header, or a pointer such as "/next""#,
+    )?;
+    require(
+        next == "link" || input.select.is_some(),
+        &key,
+        "a reply that holds its next address is not itself a list",
+        r#"say where the list is, as in select = "/data""#,
+    )
 }
 
 fn items(key: &str, input: &Input) -> LintResult {
@@ -64,7 +107,7 @@ fn items(key: &str, input: &Input) -> LintResult {
     require(
         !input.pin || !(input.has_items() || input.optional),
         &key("pin"),
-        "a pinned input must be read whole, so it cannot be a feed, `unseen`, `optional` or have `max_items`",
+        "a pinned input must be read whole, so it cannot be a feed, `unseen`, `optional` or have `max_items`, `select`, `where`, `unless` or `next`",
         "pin an input of its own, such as a commit's hash",
     )
 }

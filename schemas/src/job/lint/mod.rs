@@ -6,7 +6,7 @@ mod destinations;
 mod dropped_params;
 mod inputs;
 mod review;
-mod settings;
+pub(super) mod settings;
 mod steps;
 mod texts;
 mod unattended;
@@ -38,9 +38,14 @@ impl LintError {
     }
 }
 
-type LintResult = Result<(), LintError>;
+pub(super) type LintResult = Result<(), LintError>;
 
-fn require(holds: bool, key: &str, cause: impl Into<String>, hint: impl Into<String>) -> LintResult {
+pub(super) fn require(
+    holds: bool,
+    key: &str,
+    cause: impl Into<String>,
+    hint: impl Into<String>,
+) -> LintResult {
     if holds { Ok(()) } else { Err(LintError::new(key, cause, hint)) }
 }
 

@@ -60,7 +60,7 @@ fn temperature(key: &str, value: Option<f64>) -> LintResult {
     require(in_range, &format!("{key}.temperature"), "expected a number from 0 to 2", "try 0.3")
 }
 
-pub(super) fn address(key: &str, text: &str) -> LintResult {
+pub(in crate::job) fn address(key: &str, text: &str) -> LintResult {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url else {
         return Err(LintError::new(
@@ -82,19 +82,15 @@ pub(super) fn address(key: &str, text: &str) -> LintResult {
     )
 }
 
-pub(super) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> LintResult {
-    for (name, value) in headers {
-        let is_token =
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        let one_line = !value.to_string().contains(char::is_control);
-        require(
-            is_token && one_line,
-            &format!("{key}.{name}"),
-            "not a valid header",
-            "use one line of plain text",
-        )?;
-    }
+pub(in crate::job) fn headers(key: &str, headers: &IndexMap<String, Setting>) -> LintResult {
+    headers.iter().try_for_each(|(name, value)| header(&format!("{key}.{name}"), name, value))?;
     variables(key, headers)
+}
+
+pub(in crate::job) fn header(key: &str, name: &str, value: &Setting) -> LintResult {
+    let is_token = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let one_line = !value.to_string().contains(char::is_control);
+    require(is_token && one_line, key, "not a valid header", "use one line of plain text")
 }
 
 pub(super) fn variables(key: &str, values: &IndexMap<String, Setting>) -> LintResult {

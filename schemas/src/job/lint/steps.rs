@@ -5,7 +5,7 @@ use crate::{
     Name,
     data::planned_files,
     decision::params,
-    job::{Argv, Job, Param, Step, is_part_of},
+    job::{Job, Param, Step, is_part_of},
     placeholder::{self, Placeholder},
     text::suggest,
 };
@@ -40,13 +40,12 @@ pub(super) fn steps(job: &Job) -> LintResult {
         for to in step.to.iter() {
             exists(&key("to"), "destination", to, job.destinations.keys())?;
             super::destinations::takes(job, step, to)?;
-            for argv in job.destinations[to].command_lines() {
-                can_fill(&format!("destinations.{to}"), argv, step, earlier)?;
-            }
+            can_fill(&format!("destinations.{to}"), job.destinations[to].placeholders(), step, earlier)?;
         }
         if let Some(argv) = &step.when {
             super::destinations::command_line(&key("when"), argv)?;
-            can_fill(&key("when"), argv, step, earlier)?;
+            let found = argv.iter().flat_map(|word| placeholder::find_in_argument(word));
+            can_fill(&key("when"), found.map(|(_, found)| found).collect(), step, earlier)?;
         }
     }
     let instances: usize = job.steps.iter().map(|step| step.times().most()).sum();
@@ -97,9 +96,9 @@ fn param(key: &str, param: &Param, job: &Job) -> LintResult {
     }
 }
 
-/// Whether a step has a value for each placeholder of a command line.
-fn can_fill(key: &str, argv: &Argv, step: &Step, earlier: &[Step]) -> LintResult {
-    for (_, found) in argv.iter().flat_map(|word| placeholder::find(word)) {
+/// Whether a step has a value for each of these.
+fn can_fill(key: &str, placeholders: Vec<Placeholder>, step: &Step, earlier: &[Step]) -> LintResult {
+    for found in placeholders {
         match found {
             Placeholder::Param(param) => require(
                 step.params.contains_key(&param),

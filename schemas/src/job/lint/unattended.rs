@@ -7,7 +7,7 @@ use super::{LintError, LintResult, require, settings::address};
 use crate::{
     Name,
     job::{Destination, Job, JobFile, Notify, Setting, Shared},
-    placeholder, text,
+    text,
 };
 
 const HISTORY_MAX: u32 = 100;
@@ -68,9 +68,8 @@ fn notify(notify: Option<&Notify>, destinations: &IndexMap<Name, Destination>) -
             "name another",
         ));
     }
-    let mut words = destination.command_lines().into_iter().flat_map(|argv| argv.iter());
     require(
-        words.all(|word| placeholder::find(word).next().is_none()),
+        destination.placeholders().is_empty(),
         "notify.to",
         format!("`{to}` has placeholders, and an alert has nothing to fill them with"),
         "give alerts a destination of their own",

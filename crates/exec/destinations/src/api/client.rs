@@ -24,7 +24,7 @@ pub struct Client<'a> {
     pub secrets: &'a Secrets,
     base: Url,
     connections: reqwest::blocking::Client,
-    headers: Vec<(&'static str, String)>,
+    headers: Vec<(&'a str, String)>,
     /// What the service said of the account.
     pub account: Value,
 }
@@ -53,7 +53,7 @@ impl<'a> Client<'a> {
     }
 
     /// Adds a header to every request.
-    pub fn with_header(mut self, name: &'static str, value: impl Into<String>) -> Self {
+    pub fn with_header(mut self, name: &'a str, value: impl Into<String>) -> Self {
         self.headers.push((name, value.into()));
         self
     }
@@ -74,17 +74,21 @@ impl<'a> Client<'a> {
         url
     }
 
+    pub(super) fn start(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.connections.request(method, self.url(path)).timeout(self.service.timing().timeout);
+        self.headers
+            .iter()
+            .fold(request, |request, (name, value)| handoff_sys::http::with_header(request, name, value))
+    }
+
     /// A POST if there is a body, and else a GET.
-    pub(super) fn build(&self, path: &str, body: Option<&Value>) -> RequestBuilder {
-        let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request =
-            self.connections.request(method, self.url(path)).timeout(self.service.timing().timeout);
-        for (name, value) in &self.headers {
-            request = handoff_sys::http::with_header(request, name, value);
-        }
+    fn build(&self, path: &str, body: Option<&Value>) -> RequestBuilder {
         match body {
-            Some(body) => request.header("Content-Type", "application/json").body(body.to_string()),
-            None => request,
+            Some(body) => self
+                .start(Method::POST, path)
+                .header("Content-Type", "application/json")
+                .body(body.to_string()),
+            None => self.start(Method::GET, path),
         }
     }
 

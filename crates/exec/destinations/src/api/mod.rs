@@ -14,6 +14,7 @@ use handoff_home::Secrets;
 use handoff_protocol::RecoveryStrategy;
 use handoff_schemas::{Code, Problem, job::Kind, journal::Outcome, result::Scope, text::quote};
 pub use reply::{Reply, RetryReason};
+use reqwest::Method;
 use serde_json::Value;
 
 pub use crate::PreSendError;
@@ -24,7 +25,7 @@ pub trait Service: Kind {
         RecoveryStrategy::Blind
     }
 
-    /// The POST that has the effect, without secrets.
+    /// The request that has the effect, without secrets.
     fn request(&self, delivery: &Delivery) -> Request;
 
     /// Reads the secrets and, where there is an account, proves that they are its own.
@@ -63,14 +64,24 @@ pub trait Service: Kind {
     fn where_to_look(&self, delivery: &Delivery) -> String;
 }
 
-/// A POST of JSON.
+/// A POST of JSON, unless a service changes that.
 pub struct Request {
+    pub method: Method,
     /// What follows the client's address.
     pub path: String,
     /// The whole address as it may be shown.
     pub shown_url: String,
     pub headers: Vec<(String, String)>,
     pub body: Value,
+    pub encoding: BodyEncoding,
+}
+
+#[derive(Clone, Copy)]
+pub enum BodyEncoding {
+    Json,
+    /// The body is a string that is encoded already.
+    Form,
+    NoBody,
 }
 
 impl Request {
@@ -79,7 +90,33 @@ impl Request {
         let base = base.to_string();
         let path = path.into();
         let shown_url = if path.is_empty() { base } else { format!("{}{path}", base.trim_end_matches('/')) };
-        Self { path, shown_url, headers: Vec::new(), body }
+        Self {
+            method: Method::POST,
+            path,
+            shown_url,
+            headers: Vec::new(),
+            body,
+            encoding: BodyEncoding::Json,
+        }
+    }
+
+    pub fn payload(&self) -> String {
+        match self.encoding {
+            BodyEncoding::Json => self.body.to_string(),
+            BodyEncoding::Form | BodyEncoding::NoBody => self.body.as_str().unwrap_or_default().to_owned(),
+        }
+    }
+
+    /// Its own headers, after the body's type unless they have that.
+    pub fn all_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        let media_type = match self.encoding {
+            _ if self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) => None,
+            BodyEncoding::Json => Some("application/json"),
+            BodyEncoding::Form => Some("application/x-www-form-urlencoded"),
+            BodyEncoding::NoBody => None,
+        };
+        let own = self.headers.iter().map(|(name, value)| (&**name, &**value));
+        media_type.map(|it| ("Content-Type", it)).into_iter().chain(own)
     }
 
     pub fn with_header(mut self, name: &str, value: impl ToString) -> Self {

@@ -90,11 +90,10 @@ impl SendPreview for PreparedRequest<'_> {
 
     fn envelope(&self) -> Envelope {
         let request = self.service.request(&self.delivery);
-        let headers = request.headers.iter().map(|(name, value)| format!("{name}: {value}"));
         Envelope {
-            action: format!("POST {}", request.shown_url),
-            fields: ["Content-Type: application/json".to_owned()].into_iter().chain(headers).collect(),
-            payload: request.body.to_string(),
+            action: format!("{} {}", request.method, request.shown_url),
+            fields: request.all_headers().map(|(name, value)| format!("{name}: {value}")).collect(),
+            payload: request.payload(),
         }
     }
 
@@ -112,8 +111,8 @@ impl PreparedSend for PreparedRequest<'_> {
         let client = self.service.sign_in(&self.home.secrets)?;
         let mut request = self.service.request(&self.delivery);
         self.service.complete(&client, &self.delivery, &mut request)?;
-        let mut built = client.build(&request.path, Some(&request.body));
-        for (name, value) in &request.headers {
+        let mut built = client.start(request.method.clone(), &request.path).body(request.payload());
+        for (name, value) in request.all_headers() {
             built = handoff_sys::http::with_header(built, name, value);
         }
         Ok(Box::new(move |intent| self.post(&client, built, intent)))

@@ -4,6 +4,7 @@ mod bluesky;
 mod discord;
 mod forem;
 mod github;
+mod http;
 mod mastodon;
 mod ntfy;
 mod slack;

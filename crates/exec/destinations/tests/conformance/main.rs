@@ -5,6 +5,7 @@ mod check;
 mod envelopes;
 mod fixture;
 mod git_remotes;
+mod http_requests;
 mod limits;
 mod mail;
 mod proxies;
@@ -45,6 +46,9 @@ macro_rules! conforms {
 conforms! {
     webhook: written::webhook(Repeats::Nothing), Blind, NoReceipt;
     keyed_webhook: written::webhook(Repeats::Key), Keyed, NoReceipt;
+    http: written::http(Repeats::Nothing), Blind, NoReceipt;
+    keyed_http: written::http(Repeats::Key), Keyed, NoReceipt;
+    probed_http: written::http(Repeats::Probe), Searchable, NoReceipt;
     command: written::command(Repeats::Nothing), Blind, OnlySuccess;
     keyed_command: written::command(Repeats::Key), Keyed, OnlySuccess;
     probed_command: written::command(Repeats::Probe), Searchable, OnlySuccess;

@@ -192,6 +192,7 @@ impl DestinationUnderTest {
         self.settles(&fixture, 1);
         if let Some(url) =
             fixture.effect()["html_url"].as_str().filter(|_| !fixture.receiver.step.contains("label"))
+            && self.class != RecoveryStrategy::Blind
         {
             assert_eq!(fixture.run().json_line()["url"], url);
         }

@@ -4,8 +4,8 @@ use handoff_protocol::{Delivery, Envelope, RecoveryStrategy, SlotState};
 use handoff_schemas::{
     Name,
     decision::Effect,
-    job::{Identity, OnFailure},
-    placeholder::{self, Placeholder, param_text},
+    job::{Destination, Identity, OnFailure},
+    placeholder::{self, Placeholder},
     plan::Plan,
     result::StepStatus,
     text::{self, shell_word},
@@ -80,6 +80,16 @@ pub(super) fn effect_views(
         if !effect.params.is_empty() && to.is_some_and(|to| !to.takes_params()) {
             notes.push(format!("its parameters are not sent to {}", effect.to));
         }
+        let dropped = effect
+            .params
+            .keys()
+            .filter(|name| to.is_some_and(|to| to.takes_params() && !to.takes_param(name)));
+        notes.extend(dropped.map(|name| format!("`{name}` is not sent to {}", effect.to)));
+        if to.is_some_and(Destination::drops_title)
+            && step.as_ref().is_some_and(|step| step.delivery.title.is_some())
+        {
+            notes.push(format!("its title is not sent to {}", effect.to));
+        }
         if context.zip(step.as_ref()).is_some_and(|(context, step)| drops_tags(context, step)) {
             notes.push(format!("its tags are not sent to {}", effect.to));
         }
@@ -114,7 +124,7 @@ fn drops_tags(context: &RunContext<'_>, step: &StepPreview<'_>) -> bool {
     let untagged = Delivery { tags: Vec::new(), ..step.delivery.clone() };
     let without = context.world.preview(&context.job, to, untagged).envelope();
     let with = step.prepared.envelope();
-    with.fields == without.fields && with.payload == without.payload
+    with.action == without.action && with.fields == without.fields && with.payload == without.payload
 }
 
 /// Such as "3 steps, to `site`, `tracker`".
@@ -130,8 +140,8 @@ pub(super) fn describe_action(plan: &Plan, effect: &Effect, identity: Option<&Id
         title.map(|title| format!("\"{title}\"")).or_else(|| effect.send.as_ref().map(ToString::to_string));
     if let Some(Identity { argv: Some(argv), env, .. }) = identity {
         let filled = |word: &String| {
-            placeholder::fill(word, |found| match found {
-                Placeholder::Param(name) => effect.params.get(name).map(param_text),
+            placeholder::fill_argument(word, |found| match found {
+                Placeholder::Param(name) => effect.params.get(name).cloned(),
                 Placeholder::StepUrl(_) => None,
             })
         };
@@ -164,6 +174,10 @@ fn describe_identity(
 
 pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {
     let mut notes: Vec<_> = effect.params.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    // A command's are in its command line.
+    let request = plan.constraints.destinations.get(&effect.to).filter(|identity| identity.argv.is_none());
+    let settings = request.into_iter().flat_map(|identity| &identity.env);
+    notes.extend(settings.map(|(name, template)| format!("{name}: {template}")));
     let Some(step) = plan.constraints.steps.iter().find(|step| step.id == effect.id) else { return notes };
     if step.to.0.len() > 1 {
         notes.push(format!(

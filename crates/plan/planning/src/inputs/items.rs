@@ -23,6 +23,10 @@ impl ListItem {
         Self { id: Digest::of(identity).to_string()[..ID_CHARS].to_owned(), text: text.into() }
     }
 
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
     /// An item of JSON is known by the value at `pointer`, or else by all of its content.
     fn of_json(text: &str, pointer: Option<&str>, line: impl Fn() -> usize) -> Result<Self, InputError> {
         let value = json::parse(text.as_bytes())
@@ -45,26 +49,48 @@ pub(super) struct ItemList {
 impl ItemList {
     /// Reads a JSON array, or else one item a line.
     pub(super) fn split(text: &str, pointer: Option<&str>) -> Result<Self, InputError> {
+        Self::split_part(text, text, pointer, pointer.is_some())
+    }
+
+    /// As `split`, but each item must be JSON. `list` is a part of `whole`, whose lines a message counts.
+    pub(super) fn split_json(whole: &str, list: &str, pointer: Option<&str>) -> Result<Self, InputError> {
+        Self::split_part(whole, list, pointer, true)
+    }
+
+    fn split_part(whole: &str, text: &str, pointer: Option<&str>, is_json: bool) -> Result<Self, InputError> {
         let (pieces, is_array) = match elements(text) {
             Ok(elements) => (elements, true),
             // A line of plain text may start with a bracket too.
-            Err(error) if text.trim_start().starts_with('[') && pointer.is_some() => {
+            Err(error) if text.trim_start().starts_with('[') && is_json => {
                 let line = line_at(text, error.index);
                 return Err(InputError::ListNotJson { line, cause: error.error_type.to_string() });
             }
-            Err(_) if pointer.is_some() && json::parse(text.as_bytes()).is_ok() => (vec![text.trim()], false),
+            Err(_) if is_json && json::parse(text.as_bytes()).is_ok() => (vec![text.trim()], false),
             Err(_) => (text.lines().filter(|line| !line.trim().is_empty()).collect(), false),
         };
         require_few(pieces.len())?;
         let item = |piece: &str| {
-            let line = || line_at(text, piece.as_ptr().addr() - text.as_ptr().addr());
-            if is_array || pointer.is_some() {
+            let line = || line_at(whole, piece.as_ptr().addr() - whole.as_ptr().addr());
+            if is_array || is_json {
                 ListItem::of_json(piece, pointer, line)
             } else {
                 Ok(ListItem::new(piece.trim(), piece))
             }
         };
         Ok(Self { items: pieces.into_iter().map(item).collect::<Result<_, _>>()?, is_array })
+    }
+
+    /// How many items there are to show, whatever the input's limits.
+    pub(super) fn count_new(&self, input: &Input, reserved: &HashSet<String>) -> usize {
+        if !input.unseen {
+            return self.items.len();
+        }
+        self.items
+            .iter()
+            .map(|item| &item.id)
+            .filter(|id| !reserved.contains(*id))
+            .collect::<HashSet<_>>()
+            .len()
     }
 
     /// The text of the first items that are new and within the input's limits.

@@ -5,6 +5,8 @@ mod error;
 mod feeds;
 mod html;
 mod items;
+mod json_list;
+mod pages;
 
 use std::collections::HashSet;
 
@@ -19,6 +21,7 @@ use handoff_schemas::{
 use handoff_store::{DeadInputs, Draft};
 use handoff_sys::disk::RealDisk;
 use items::ItemList;
+use json_list::Filter;
 
 use crate::{attempt::RunRequest, error::PlanError};
 
@@ -105,15 +108,27 @@ fn read(
     reserved: &HashSet<String>,
     record: &mut PlannedInput,
 ) -> Result<String, InputError> {
-    let list = if let InputSource::Feeds(places) = source.input.source() {
-        feeds::read(source, places, &mut record.missing_feeds)?
-    } else {
-        let (text, cut_at_bytes) = source.text().map_err(InputError::Unreadable)?;
-        record.cut_at_bytes = cut_at_bytes;
-        if !source.input.has_items() {
-            return Ok(text);
+    let input = source.input;
+    let filtered = |mut list: ItemList| {
+        let mut filter = Filter::of(input);
+        filter.apply(&mut list);
+        filter.finish().map(|()| list)
+    };
+    let list = match (input.source(), &input.next) {
+        (InputSource::Feeds(places), _) => filtered(feeds::read(source, places, &mut record.missing_feeds)?)?,
+        (InputSource::Url(url), Some(next)) => pages::read(source, url, next, reserved)?,
+        _ => {
+            let (text, cut_at_bytes) = source.text().map_err(InputError::Unreadable)?;
+            record.cut_at_bytes = cut_at_bytes;
+            if !input.has_items() {
+                return Ok(text);
+            }
+            if input.is_json_list() {
+                filtered(json_list::items(&text, input)?)?
+            } else {
+                ItemList::split(&text, input.id.as_deref())?
+            }
         }
-        ItemList::split(&text, source.input.id.as_deref())?
     };
     list.show(source.input, reserved, record)
 }

@@ -1,4 +1,4 @@
-//! Receivers that users write themselves: a webhook's, a command's, and a folder.
+//! Receivers that users write themselves: a webhook's, an API, a command's, and a folder.
 
 use std::{fs, sync::Arc};
 
@@ -16,7 +16,7 @@ use crate::standins::{
 pub enum Repeats {
     Nothing,
     Key,
-    /// Only for a command.
+    /// Not for a webhook.
     Probe,
 }
 
@@ -49,6 +49,44 @@ pub fn webhook(repeats: Repeats) -> Receiver {
         "kind = 'webhook'\nurl = 'URL'\nheaders.Authorization.file = 'token'\nidempotent = {idempotent}\n"
     );
     hook(repeats).reached_by(&settings, TOKEN)
+}
+
+/// An API of tickets, which are searched for by their `ref`.
+pub fn http(repeats: Repeats) -> Receiver {
+    let profile = ServiceProfile {
+        has_effect: |_| true,
+        refusal: Reply::text(422, "no"),
+        rate_limit: Reply::text(429, "").with_header("retry-after", "3600"),
+    };
+    let answer = move |request: &Request, tickets: &mut Vec<Value>| {
+        if request.header("authorization") != Some(TOKEN) {
+            return Reply::text(401, "");
+        }
+        let with_ref = |tickets: &[Value], key: &str| {
+            tickets.iter().filter(|it| it["ref"] == key).cloned().collect::<Vec<_>>()
+        };
+        if let Some(key) = request.path.strip_prefix("/search?ref=") {
+            return Reply::json(200, &json!({ "items": with_ref(tickets, key) }));
+        }
+        if let Some(earlier) = request.header("x-request-key").and_then(|key| with_ref(tickets, key).pop()) {
+            return Reply::json(200, &earlier);
+        }
+        let mut ticket = request.json();
+        ticket["html_url"] = format!("https://example.org/tickets/{}", tickets.len() + 1).into();
+        tickets.push(ticket.clone());
+        Reply::json(201, &ticket)
+    };
+    let guard = match repeats {
+        Repeats::Nothing => "",
+        Repeats::Key => "idempotent = true\nidempotency_header = 'X-Request-Key'",
+        Repeats::Probe => "probe = { url = 'URL/search?ref={key}', found = '/items' }",
+    };
+    let settings = format!(
+        "kind = 'http'\nurl = 'URL/tickets'\nheaders.Authorization.file = 'token'\nresult_url = '/html_url'\n\
+        json = {{ title = '{{title}}', text = '{{body}}', ref = '{{key}}' }}\n{guard}\n"
+    );
+    let by_others = |tickets: &mut Vec<Value>| tickets.push(json!({ "ref": "another", "is_filler": true }));
+    storing_receiver(profile, answer, by_others).reached_by(&settings, TOKEN)
 }
 
 /// A script that hands its input to a server, so that the same faults can befall it.

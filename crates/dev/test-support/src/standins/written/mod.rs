@@ -14,7 +14,7 @@ pub use forem::forem;
 pub use git::git;
 pub use github::github;
 pub(crate) use github::service_profile as github_profile;
-pub use local::{Repeats, command, directory, webhook};
+pub use local::{Repeats, command, directory, http, webhook};
 pub use mail::email;
 pub use mastodon::mastodon;
 
