@@ -13,6 +13,7 @@ mod parameters;
 mod planning;
 mod providers;
 mod proxies;
+mod reading;
 mod real_models;
 mod ticks;
 mod units;

@@ -16,7 +16,7 @@ pub use schema::{closed_object, leaves_a_choice, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use shown::require_matches;
+pub use shown::{Unmatched, require_matches, shown_values, unmatched};
 
 use crate::{
     Name,

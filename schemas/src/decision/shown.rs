@@ -13,7 +13,7 @@ use crate::{
 const KEYS_LISTED_MAX: usize = 10;
 
 /// The values of an input that the model was shown: its lines, or one field of its JSON items.
-pub(super) fn shown_values(from: &str, field: Option<&str>, inputs: &Inputs) -> Result<Vec<Value>, String> {
+pub fn shown_values(from: &str, field: Option<&str>, inputs: &Inputs) -> Result<Vec<Value>, String> {
     let Some(field) = field else { return Ok(lines(text_of(from, inputs)).map(Value::from).collect()) };
     Ok(items(from, inputs)?.iter().filter_map(|item| item.pointer(field)).cloned().collect())
 }
@@ -36,12 +36,13 @@ pub fn require_matches(job: &Job, inputs: &Inputs) -> Result<(), Problem> {
     Ok(())
 }
 
-pub(super) struct Unmatched {
+pub struct Unmatched {
     pub cause: String,
-    hint: String,
+    pub hint: String,
 }
 
-pub(super) fn unmatched(param: &Param, inputs: &Inputs) -> Option<Unmatched> {
+/// Why a `from` offers no value, if its input has items and its `field` is in none of them.
+pub fn unmatched(param: &Param, inputs: &Inputs) -> Option<Unmatched> {
     let Param::Shown { from, field: Some(field) } = param else { return None };
     // An input that is not JSON has an error of its own, from `shown_values`.
     let items = items(from, inputs).ok()?;
@@ -60,7 +61,7 @@ pub(super) fn unmatched(param: &Param, inputs: &Inputs) -> Option<Unmatched> {
         cause: format!("the pointer {} matches nothing in `{from}`, which is not empty", quote(field)),
         hint: format!(
             "fix `field`, which starts at each item; {advice}. If the list is inside an object, or only some \
-             items are wanted, take them out with a command such as jq"
+             items are wanted, set the input's `select` or `where`"
         ),
     })
 }

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::{Argv, OneOrMany, Period, Secret, Setting};
 
-/// Exactly one of `file`, `command`, `url` and `feed`.
+/// Exactly one of `file`, `command`, `url`, `feed` and `read`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `file`, `command`, `url` or `feed`")]
+#[serde(deny_unknown_fields, expecting = "a table with `file`, `command`, `url`, `feed` or `read`")]
 pub struct Input {
     file: Option<PathBuf>,
     command: Option<Argv>,
@@ -19,6 +19,11 @@ pub struct Input {
     url: Option<Setting>,
     /// The addresses or files of RSS, Atom or JSON feeds.
     feed: Option<OneOrMany<Setting>>,
+    /// The model picks addresses from another input, and the planner fetches the main text of each page.
+    read: Option<Read>,
+    /// For a `url` that is a web page: keep only its title and its main text.
+    #[serde(default)]
+    pub main_text: bool,
     /// A JSON Pointer to the list inside the JSON, such as /data.
     pub select: Option<String>,
     /// Keep only the items that have, at each of these JSON Pointers, one of its values.
@@ -54,12 +59,37 @@ pub struct Input {
     timeout: Option<Period>,
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = r#"a table such as { from = "inputs.news", field = "/link" }"#)]
+#[non_exhaustive]
+pub struct Read {
+    /// "inputs.NAME"
+    pub from: String,
+    /// A JSON Pointer into each item of a JSON input. Without one, each line is an address.
+    pub field: Option<String>,
+    /// The most pages to read, up to 20.
+    #[serde(default = "Read::usual_max")]
+    pub max: u32,
+    /// Hosts that may be read although their addresses are not public, as HOST or HOST:PORT.
+    #[serde(default)]
+    pub private_hosts: Vec<String>,
+}
+
+impl Read {
+    pub const PAGES_MAX: u32 = 20;
+
+    fn usual_max() -> u32 {
+        5
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum InputSource<'a> {
     File(&'a Path),
     Command(&'a Argv),
     Url(&'a Setting),
     Feeds(&'a [Setting]),
+    Read(&'a Read),
 }
 
 impl Input {
@@ -73,11 +103,12 @@ impl Input {
     }
 
     pub(super) fn only_source(&self) -> Option<InputSource<'_>> {
-        match (&self.file, &self.command, &self.url, &self.feed) {
-            (Some(path), None, None, None) => Some(InputSource::File(path)),
-            (None, Some(argv), None, None) => Some(InputSource::Command(argv)),
-            (None, None, Some(url), None) => Some(InputSource::Url(url)),
-            (None, None, None, Some(feeds)) => Some(InputSource::Feeds(feeds)),
+        match (&self.file, &self.command, &self.url, &self.feed, &self.read) {
+            (Some(path), None, None, None, None) => Some(InputSource::File(path)),
+            (None, Some(argv), None, None, None) => Some(InputSource::Command(argv)),
+            (None, None, Some(url), None, None) => Some(InputSource::Url(url)),
+            (None, None, None, Some(feeds), None) => Some(InputSource::Feeds(feeds)),
+            (None, None, None, None, Some(read)) => Some(InputSource::Read(read)),
             _ => None,
         }
     }

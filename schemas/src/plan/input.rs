@@ -28,7 +28,7 @@ pub struct PlannedInput {
     /// For an `unseen` input, a hash of the id of each item that was shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub item_ids: Vec<String>,
-    /// The feeds of an optional input that could not be read, and why.
+    /// The feeds of an optional input, or the pages of a `read`, that could not be read, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_feeds: Vec<String>,
     /// For a pinned input, what it was told in `HANDOFF_SINCE`, so that the executor can tell it the same.

@@ -127,6 +127,7 @@ impl Schema {
                 ("array", _) => format!("list of {}", grouped(self.spell(&choice["items"]))),
                 ("object", None) => "table".into(),
                 ("string", _) => "text".into(),
+                ("", _) => "any value".into(),
                 (kind, _) => kind.into(),
             }]
         };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
-    Name, Problem, RunId, check,
+    Problem, RunId, check,
     decision::{Action, Decision},
     job::Job,
     json,
@@ -61,20 +61,15 @@ fn fill_draft(
     author: &mut dyn Author,
     draft: &mut Draft<'_>,
 ) -> Result<(), Problem> {
-    let RunRequest { home, job, run, memory, replaces, .. } = request;
+    let RunRequest { home, job, run, replaces, .. } = request;
     draft.append(JOB_FILE, &job.source)?;
     draft.append(TRANSCRIPT_FILE, &[])?;
 
     // Data is opened and computed first, so that a missing skill or a bad row costs no model call.
     let data_artifacts = DataArtifact::open_all(job, Library(home))?;
-    let inputs = inputs::gather_all(request, draft)?;
+    let inputs = inputs::gather_all(request, author, draft)?;
     let passages = Passages::of(&inputs.texts);
-    let sealed_date =
-        replaces.and_then(|replaced| replaced.run.plan().envelope.as_ref()).map(|envelope| envelope.date);
-    let date = sealed_date.unwrap_or_else(|| job.zone.local_time(run.slot.time()).date_naive());
-    let context =
-        PlanContext { date, home, job, slot: run.slot, memory, inputs: &inputs, passages: &passages };
-    require_no_secret_in_passages(context)?;
+    let context = PlanContext::new(request, &inputs, &passages)?;
     let data = ComputedData::compute(&data_artifacts, context)?;
 
     let decision = author.decide(context, draft)?;
@@ -113,17 +108,6 @@ fn require_no_secret_in_job(home: &Home, job: &Job) -> Result<(), PlanError> {
         return Err(PlanError::SecretInJob { job: job.name.clone() });
     }
     Ok(())
-}
-
-/// A passage is shown without the escapes and line breaks that may have hidden a secret in its input.
-fn require_no_secret_in_passages(context: PlanContext<'_>) -> Result<(), PlanError> {
-    let has_secret = |input: &&Name| {
-        context.passages.in_input(input).any(|passage| context.home.secrets.appear_in(&passage.content()))
-    };
-    match context.inputs.texts.keys().filter(|_| context.job.has_sources()).find(has_secret) {
-        Some(input) => Err(PlanError::SecretInPassage { input: input.clone() }),
-        None => Ok(()),
-    }
 }
 
 /// Returns the problem as the user is told it, with the place where the attempt is kept.

@@ -5,6 +5,7 @@ mod paths;
 mod secret_commands;
 mod secrets;
 mod sources;
+mod web_page;
 
 use std::{
     fs::{self, File},
@@ -24,6 +25,7 @@ pub use paths::{
 };
 pub use secrets::Secrets;
 pub use sources::{Page, Raw, Source};
+pub use web_page::WebPage;
 
 pub struct Home {
     paths: HomePaths,

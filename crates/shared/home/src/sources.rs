@@ -14,6 +14,7 @@ use handoff_schemas::{
 use handoff_sys::process::Ending;
 use reqwest::{
     StatusCode,
+    blocking::Response,
     header::{CONTENT_TYPE, LINK},
 };
 use url::Url;
@@ -58,6 +59,7 @@ impl Source<'_> {
             InputSource::Command(argv) => self.output_of(argv)?,
             InputSource::Url(url) => self.download(url)?,
             InputSource::Feeds(_) => return Err(failed("a feed has items, not a text", "remove `pin`")),
+            InputSource::Read(_) => return Err(failed("only the planner reads pages", "remove `pin`")),
         };
         self.decode(&raw)
     }
@@ -70,9 +72,12 @@ impl Source<'_> {
     }
 
     fn decode(&self, raw: &Raw) -> Result<(String, Option<usize>), Problem> {
-        // A list is cut between its items, later.
-        let bytes_max =
-            if self.input.has_items() { None } else { self.input.max_bytes.map(|bytes| bytes as usize) };
+        // A list is cut between its items, later, and a page once its main text is known.
+        let bytes_max = if self.input.has_items() || self.input.main_text {
+            None
+        } else {
+            self.input.max_bytes.map(|bytes| bytes as usize)
+        };
         if bytes_max.is_none() {
             self.require_whole(raw)?;
         }
@@ -198,21 +203,25 @@ impl Source<'_> {
         if !response.status().is_success() {
             return Err(unreachable(&format!("it answered {}", response.status())));
         }
-        let media_type = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok()?.parse::<mime::Mime>().ok());
-        let declared = media_type.and_then(|media_type| {
-            Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
-        });
+        let encoding = declared_encoding(&response);
         let address = Some(response.url().clone());
         let links =
             response.headers().get_all(LINK).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         let links = links.collect::<Vec<_>>().join(",");
         let bytes =
             handoff_sys::http::read_body(response, self.bytes_max()).map_err(|cause| unreachable(&cause))?;
-        Ok(Raw { bytes, encoding: declared.unwrap_or(UTF_8), address, links })
+        Ok(Raw { bytes, encoding, address, links })
     }
+}
+
+pub(crate) fn media_type(response: &Response) -> Option<mime::Mime> {
+    response.headers().get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()
+}
+
+pub(crate) fn declared_encoding(response: &Response) -> &'static Encoding {
+    let declared = media_type(response)
+        .and_then(|it| Encoding::for_label(it.get_param(mime::CHARSET)?.as_str().as_bytes()));
+    declared.unwrap_or(UTF_8)
 }
 
 fn failed(message: impl Into<String>, hint: &str) -> Problem {

@@ -3,17 +3,18 @@
 use super::{
     LintError, LintResult, few, require,
     settings::{address, headers},
+    steps::exists,
 };
 use crate::{
     Name,
-    job::{Input, InputSource, Setting},
+    job::{Input, InputSource, Job, Read, Setting},
 };
 
 pub(super) fn input(name: &Name, input: &Input) -> LintResult {
     let key = format!("inputs.{name}");
     match input.only_source() {
         None => {
-            let cause = "an input has exactly one of `file`, `command`, `url` and `feed`";
+            let cause = "an input has exactly one of `file`, `command`, `url`, `feed` and `read`";
             return Err(LintError::new(key, cause, "keep one"));
         }
         Some(InputSource::Url(Setting::Plain(url))) => address(&format!("{key}.url"), url)?,
@@ -28,7 +29,7 @@ pub(super) fn input(name: &Name, input: &Input) -> LintResult {
                 }
             }
         }
-        Some(InputSource::File(_) | InputSource::Command(_)) => {
+        Some(InputSource::File(_) | InputSource::Command(_) | InputSource::Read(_)) => {
             require(
                 input.headers.is_empty(),
                 &format!("{key}.headers"),
@@ -43,9 +44,60 @@ pub(super) fn input(name: &Name, input: &Input) -> LintResult {
         format!("expected 1 to {}", Input::BYTES_MAX),
         "a model reads about one token for every four bytes",
     )?;
+    pages(&key, input)?;
     items(&key, input)?;
     json_list(&key, input)?;
     headers(&format!("{key}.headers"), &input.headers)
+}
+
+/// An input's `read` against the job's other inputs.
+pub(super) fn job(job: &Job) -> LintResult {
+    for (name, input) in &job.inputs {
+        let InputSource::Read(read) = input.source() else { continue };
+        let key = format!("inputs.{name}.read.from");
+        let from = read.from.strip_prefix("inputs.");
+        require(from.is_some(), &key, "`from` names an input", r#"write from = "inputs.NAME""#)?;
+        let from = from.unwrap_or_default();
+        exists(&key, "input", from, job.inputs.keys())?;
+        let is_read = matches!(job.inputs[from].source(), InputSource::Read(_));
+        require(
+            !is_read,
+            &key,
+            "reading happens once, so it cannot start from pages that were read",
+            "name another input",
+        )?;
+    }
+    Ok(())
+}
+
+fn pages(key: &str, input: &Input) -> LintResult {
+    let is_a_url = matches!(input.source(), InputSource::Url(_));
+    require(is_a_url || !input.main_text, &format!("{key}.main_text"), "it is for a `url`", "remove it")?;
+    let read = if let InputSource::Read(read) = input.source() { Some(read) } else { None };
+    require(
+        !((input.main_text || read.is_some()) && (input.pin || input.has_items())),
+        key,
+        "the main text of a page cannot be pinned, or read as a list",
+        "remove `pin`, `unseen`, `max_items`, `select`, `where`, `unless` and `next`",
+    )?;
+    let Some(Read { field, max, private_hosts, .. }) = read else { return Ok(()) };
+    let key = |leaf: &str| format!("{key}.read.{leaf}");
+    require(
+        (1..=Read::PAGES_MAX).contains(max),
+        &key("max"),
+        format!("expected 1 to {}", Read::PAGES_MAX),
+        "try 5",
+    )?;
+    let is_pointer = field.as_ref().is_none_or(|field| field.is_empty() || field.starts_with('/'));
+    require(is_pointer, &key("field"), "`field` is a JSON Pointer", r#"write it as "/link""#)?;
+    let is_a_host =
+        |host: &String| !host.contains(['/', '*', '@']) && url::Url::parse(&format!("http://{host}")).is_ok();
+    require(
+        private_hosts.iter().all(is_a_host),
+        &key("private_hosts"),
+        "expected a host's exact name or address",
+        r#"write it as "wiki.internal" or "10.0.0.5:8080""#,
+    )
 }
 
 fn json_list(key: &str, input: &Input) -> LintResult {

@@ -119,6 +119,7 @@ pub(super) fn job(job: &Job) -> LintResult {
             "remove the input",
         )?;
     }
+    inputs::job(job)?;
     texts::job(job)?;
     review::job(job)?;
     unattended::job(job)?;

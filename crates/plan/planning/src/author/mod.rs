@@ -2,9 +2,10 @@
 
 mod manual;
 mod model;
+mod picking;
 mod tasks;
 
-use handoff_schemas::{Problem, decision::Decision};
+use handoff_schemas::{Name, Problem, decision::Decision};
 pub(crate) use manual::ManualAuthor;
 pub use model::lacks_prompt;
 pub(crate) use model::{ModelAuthor, require_prompt};
@@ -15,7 +16,32 @@ use crate::{
     model_chain::Transcript,
 };
 
+/// The question that an input's `read` asks.
+#[derive(Clone, Copy)]
+pub(crate) struct PagesWanted<'a> {
+    pub name: &'a Name,
+    /// There are more of them than `most`.
+    pub addresses: &'a [String],
+    pub most: usize,
+}
+
+impl PagesWanted<'_> {
+    fn first(self) -> Vec<String> {
+        self.addresses[..self.most].to_vec()
+    }
+}
+
 pub(crate) trait Author {
+    /// The addresses to read.
+    fn pick(
+        &mut self,
+        _: PlanContext<'_>,
+        wanted: PagesWanted<'_>,
+        _: &mut dyn Transcript,
+    ) -> Result<Vec<String>, Problem> {
+        Ok(wanted.first())
+    }
+
     /// Returns a decision that passed [`resolve_choice`](crate::checks::resolve_choice), or a skip.
     fn decide(
         &mut self,

@@ -9,7 +9,8 @@ use handoff_schemas::{
 };
 
 use super::{
-    Author,
+    Author, PagesWanted,
+    picking::PickTask,
     tasks::{DecisionTask, NOTHING_TO_DECIDE, TextTask},
 };
 use crate::{
@@ -59,6 +60,18 @@ impl<'a> ModelAuthor<'a> {
 }
 
 impl Author for ModelAuthor<'_> {
+    fn pick(
+        &mut self,
+        context: PlanContext<'_>,
+        wanted: PagesWanted<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Vec<String>, Problem> {
+        if context.job.prompt.is_none() {
+            return Ok(wanted.first());
+        }
+        self.models.run(&mut PickTask { context, wanted }, transcript)
+    }
+
     fn decide(
         &mut self,
         context: PlanContext<'_>,

@@ -23,7 +23,7 @@ use crate::{
 };
 
 pub(super) const NOTHING_TO_DECIDE: &str = "The job leaves nothing to decide.";
-const HINT: &str =
+pub(super) const HINT: &str =
     "read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model";
 
 pub(super) struct DecisionTask<'a> {

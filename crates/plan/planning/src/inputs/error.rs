@@ -29,6 +29,8 @@ pub(super) enum InputError {
     NothingSelected { pointer: String },
     #[error("none of its items has anything at {}", quote(pointer))]
     NothingToFilterBy { pointer: String },
+    #[error("{cause}")]
+    NoMainText { cause: String },
     #[error("page {number}: {error}")]
     OnPage { number: usize, error: Box<Self> },
     #[error("it is not a JSON array")]
@@ -58,6 +60,7 @@ impl From<InputError> for Problem {
             InputError::NothingToFilterBy { .. } => {
                 "fix the pointer in `where`; to go by a field that items may lack, use `unless`"
             }
+            InputError::NoMainText { .. } => "check the address, or remove `main_text`",
             InputError::PageNotAList => r#"say where the list is, as in select = "/data""#,
             InputError::NextNotAnAddress => {
                 "point `next` at a whole address; for a cursor, use a `command` input"

@@ -6,7 +6,9 @@ mod feeds;
 mod html;
 mod items;
 mod json_list;
+mod main_text;
 mod pages;
+mod reading;
 
 use std::collections::HashSet;
 
@@ -15,15 +17,22 @@ use handoff_home::Source;
 use handoff_schemas::{
     Name, Problem,
     check::Inputs,
-    job::{InputSource, Job},
+    job::{Input, InputSource, Job, Read},
     plan::{PlannedInput, input_file},
+    sources::Passages,
 };
 use handoff_store::{DeadInputs, Draft};
 use handoff_sys::disk::RealDisk;
 use items::ItemList;
 use json_list::Filter;
+use main_text::MainText;
 
-use crate::{attempt::RunRequest, error::PlanError};
+use crate::{
+    attempt::RunRequest,
+    author::{Author, PagesWanted},
+    context::PlanContext,
+    error::PlanError,
+};
 
 /// All the inputs of one run.
 #[derive(Default)]
@@ -37,9 +46,27 @@ pub(crate) struct RunInputs {
 impl RunInputs {
     /// The first input that is empty, of those with `skip_if_empty`.
     pub fn first_empty<'j>(&self, job: &'j Job) -> Option<&'j Name> {
-        let is_empty = |name: &Name| self.texts.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"));
-        let (name, _) = job.inputs.iter().find(|(name, input)| input.skip_if_empty && is_empty(name))?;
-        Some(name)
+        let is_gathered = |name: &Name| self.records.iter().any(|record| record.name == *name);
+        let skips =
+            |(name, input): &(&Name, &Input)| input.skip_if_empty && is_gathered(name) && self.is_empty(name);
+        job.inputs.iter().find(skips).map(|(name, _)| name)
+    }
+
+    fn is_empty(&self, name: &Name) -> bool {
+        self.texts.get(name).is_none_or(|text| matches!(text.trim(), "" | "[]"))
+    }
+
+    /// Strangers' pages are often dead, so a `read` counts as failing only if it got none.
+    fn as_signs_of_health(&self, job: &Job) -> Vec<PlannedInput> {
+        let mut records = self.records.clone();
+        for record in &mut records {
+            if matches!(job.inputs[&record.name].source(), InputSource::Read(_))
+                && !self.is_empty(&record.name)
+            {
+                record.missing_feeds.clear();
+            }
+        }
+        records
     }
 }
 
@@ -51,18 +78,26 @@ pub(crate) struct GatheredInput {
 }
 
 /// Reads each of the job's inputs, and saves it in the draft. A repair reuses the replaced run's.
-pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Result<RunInputs, Problem> {
+pub(crate) fn gather_all(
+    request: RunRequest<'_>,
+    author: &mut dyn Author,
+    draft: &mut Draft<'_>,
+) -> Result<RunInputs, Problem> {
     let RunRequest { home, job, run, memory, replaces, .. } = request;
     let mut inputs = RunInputs::default();
-    for (name, input) in &job.inputs {
-        let gathered = match replaces.and_then(|replaced| replaced.input(name)) {
-            Some(as_then) => as_then,
-            None => {
+    // The pages come last, since they are picked from the rest.
+    let mut in_order: Vec<_> = job.inputs.iter().collect();
+    in_order.sort_by_key(|(_, input)| matches!(input.source(), InputSource::Read(_)));
+    for (name, input) in in_order {
+        let gathered = match (replaces.and_then(|replaced| replaced.input(name)), input.source()) {
+            (Some(as_then), _) => as_then,
+            (None, InputSource::Read(read)) => gather_pages(request, name, read, &inputs, author, draft)?,
+            (None, _) => {
                 let source = Source { home, job, input, slot: run.slot, since: memory.since };
                 gather(source, name, memory.reserved_items.get(name).unwrap_or(&HashSet::new()))?
             }
         };
-        log_progress(name, &gathered);
+        log_progress(name, input, &gathered);
         if let Some(text) = gathered.text {
             draft.append(&input_file(name), text.as_bytes())?;
             inputs.texts.insert(name.clone(), text);
@@ -71,9 +106,46 @@ pub(crate) fn gather_all(request: RunRequest<'_>, draft: &mut Draft<'_>) -> Resu
     }
     // What a repair reuses says nothing of whether an input works today.
     if replaces.is_none() {
-        DeadInputs::note(&RealDisk, &home.runs().job(&job.name), &inputs.records, home.now())?;
+        DeadInputs::note(
+            &RealDisk,
+            &home.runs().job(&job.name),
+            &inputs.as_signs_of_health(job),
+            home.now(),
+        )?;
     }
     Ok(inputs)
+}
+
+fn gather_pages(
+    request: RunRequest<'_>,
+    name: &Name,
+    read: &Read,
+    so_far: &RunInputs,
+    author: &mut dyn Author,
+    draft: &mut Draft<'_>,
+) -> Result<GatheredInput, Problem> {
+    let RunRequest { home, job, .. } = request;
+    let mut addresses = reading::addresses(read, &so_far.texts)
+        .map_err(|problem| problem.about(format!("input `{name}`")))?;
+    if so_far.first_empty(job).is_some() {
+        addresses.clear();
+    }
+    if addresses.len() > read.max as usize {
+        let passages = Passages::of(&so_far.texts);
+        let context = PlanContext::new(request, so_far, &passages)?;
+        addresses = author.pick(
+            context,
+            PagesWanted { name, addresses: &addresses, most: read.max as usize },
+            draft,
+        )?;
+    }
+    let mut record = PlannedInput { file: Some(input_file(name)), ..PlannedInput::new(name.clone()) };
+    let text = reading::pages(&job.inputs[name], read, &addresses, &mut record);
+    if home.secrets.appear_in(&text) {
+        return Err(PlanError::SecretInInput { input: name.clone() }.into());
+    }
+    record.missing_feeds.iter_mut().for_each(|cause| *cause = home.secrets.redact(cause));
+    Ok(GatheredInput { record, text: Some(text) })
 }
 
 /// `reserved` holds the ids of the items that other runs have published or are holding.
@@ -121,7 +193,7 @@ fn read(
             let (text, cut_at_bytes) = source.text().map_err(InputError::Unreadable)?;
             record.cut_at_bytes = cut_at_bytes;
             if !input.has_items() {
-                return Ok(text);
+                return if input.main_text { main_text_of(&text, input, record) } else { Ok(text) };
             }
             if input.is_json_list() {
                 filtered(json_list::items(&text, input)?)?
@@ -133,9 +205,22 @@ fn read(
     list.show(source.input, reserved, record)
 }
 
-fn log_progress(name: &Name, GatheredInput { record, text }: &GatheredInput) {
+fn main_text_of(html: &str, input: &Input, record: &mut PlannedInput) -> Result<String, InputError> {
+    let MainText { title, paragraphs } =
+        MainText::of_html(html).map_err(|cause| InputError::NoMainText { cause })?;
+    let heading = (!title.is_empty()).then(|| format!("# {title}"));
+    let mut text = heading.into_iter().chain(paragraphs).collect::<Vec<_>>().join("\n\n") + "\n";
+    if let Some(most) = input.max_bytes.map(|bytes| bytes as usize).filter(|most| text.len() > *most) {
+        text.truncate(text.floor_char_boundary(most));
+        record.cut_at_bytes = Some(text.len());
+    }
+    Ok(text)
+}
+
+fn log_progress(name: &Name, input: &Input, GatheredInput { record, text }: &GatheredInput) {
+    let part = if matches!(input.source(), InputSource::Read(_)) { "page" } else { "feed" };
     for cause in &record.missing_feeds {
-        tracing::info!("a feed is left out: {cause}");
+        tracing::info!("a {part} is left out: {cause}");
     }
     let cut = match (record.cut_at_bytes, record.items_left_out) {
         (Some(_), _) => ", cut at `max_bytes`".into(),

@@ -3,9 +3,12 @@
 //! A request made here is sent at most once, goes nowhere but its address, and has one deadline for
 //! connecting, sending and reading. No error from here holds the address, which may be a secret.
 
+mod public;
+
 use std::{error::Error, io::Read, time::Duration};
 
 use chrono::{DateTime, Utc};
+pub use public::get_public;
 use reqwest::{
     Method,
     blocking::{Client, ClientBuilder, RequestBuilder, Response},
@@ -13,6 +16,8 @@ use reqwest::{
     redirect::Policy,
 };
 use url::{Host, Url};
+
+const REDIRECTS_MAX: usize = 5;
 
 pub const USER_AGENT: &str = concat!("handoff/", env!("CARGO_PKG_VERSION"));
 /// The next step after a 407.
@@ -42,7 +47,6 @@ pub fn client(url: &Url, timeout: Duration) -> reqwest::Result<Client> {
 
 /// A GET that follows a few redirects. One that carries the job's own headers stays on its origin.
 pub fn download(url: Url, timeout: Duration, has_headers: bool) -> reqwest::Result<RequestBuilder> {
-    const REDIRECTS_MAX: usize = 5;
     let origin = url.origin();
     let policy = Policy::custom(move |attempt| {
         if attempt.previous().len() > REDIRECTS_MAX {
