@@ -97,7 +97,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_binaries_option(parser)
     parser.add_argument("claims", type=Path)
-    parser.add_argument("--judge", type=Path, help="a TOML file with a [judge] table; its paths must be absolute")
+    parser.add_argument(
+        "--judge", type=Path, help="a TOML file with a [judge] table; its paths must be absolute"
+    )
     parser.add_argument("--sample", type=int, help="use this many claims, half of them true")
     parser.add_argument("--language", default="en")
     parser.add_argument("--list", action="store_true", help="also print each true claim that was flagged")
@@ -114,10 +116,17 @@ def main() -> None:
 
     rows = {"literals": {"literal"}}
     if options.judge:
-        rows |= {"the judge": {"judge"}, "no verdict": {"no_verdict"}, "any": {"literal", "judge", "no_verdict"}}
+        rows |= {
+            "the judge": {"judge"},
+            "no verdict": {"no_verdict"},
+            "any": {"literal", "judge", "no_verdict"},
+        }
     print("| flagged by | false claims caught | true claims flagged |\n| --- | --- | --- |")
     for name, kinds in rows.items():
-        marks = [(claim, any(flag.kind in kinds for flag in found)) for claim, found in zip(claims, flags, strict=True)]
+        marks = [
+            (claim, any(flag.kind in kinds for flag in found))
+            for claim, found in zip(claims, flags, strict=True)
+        ]
         false, true = ([mark for claim, mark in marks if claim.is_true == wanted] for wanted in (False, True))
         print(f"| {name} | {share(false)} | {share(true)} |")
 

@@ -47,7 +47,9 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("subjects", type=Path)
     options = parser.parse_args()
-    labelled = re.findall(r"^(feat|fix|docs)(?:\(.*?\))?!?: (.+)$", options.subjects.read_text(), re.MULTILINE)
+    labelled = re.findall(
+        r"^(feat|fix|docs)(?:\(.*?\))?!?: (.+)$", options.subjects.read_text(), re.MULTILINE
+    )
 
     counts: Counter[tuple[str, str]] = Counter()
     rest = iter(labelled)

@@ -4,12 +4,13 @@ use handoff_cli::{Terminal, print, print_json};
 use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
-    Code, Name, Problem, Status,
-    job::{Job, Model, Outline, Param, ReviewPolicy, Sources, Step},
-    placeholder::{self, Placeholder},
+    Code, Problem, Status,
+    job::{Job, ReviewPolicy},
     text::list,
 };
 use serde_json::json;
+
+use crate::warnings::warnings;
 
 pub fn check(terminal: &Terminal, named: &[String], as_json: bool) -> Status {
     let home = match Home::open(&terminal.home) {
@@ -59,52 +60,6 @@ fn report(terminal: &Terminal, name: Option<&str>, job: Result<Job, Problem>, as
         Ok(_) => Status::Finished,
         Err(problem) => terminal.explain(&problem),
     }
-}
-
-/// Where a job does less than its author may think.
-fn warnings(job: &Job) -> Vec<String> {
-    let is_embedded =
-        job.prompt.is_some() && job.models.iter().any(|model| matches!(model, Model::Embedded(_)));
-    let mut warnings: Vec<_> = job.steps.iter().flat_map(|step| placeholders_in_json(job, step)).collect();
-    for (name, artifact) in &job.artifacts {
-        let rules = job.text_rules(name);
-        if rules.sources == Sources::Cited && job.judge.is_none() {
-            warnings.push(format!(
-                "`{name}` is cited and the job has no [judge], so a sentence with no literal passes whatever it says"
-            ));
-        }
-        if rules.has_sources()
-            && is_embedded
-            && matches!(&artifact.limits().outline, Outline::Fixed(all) if all.len() > 1)
-        {
-            warnings.push(format!(
-                "the embedded model does not sort passages, so it leaves out the headings of `{name}`"
-            ));
-        }
-    }
-    warnings
-}
-
-/// The value `x","priority":"P1` would add a field to `{"summary":"{summary}"}`.
-fn placeholders_in_json(job: &Job, step: &Step) -> Vec<String> {
-    let command_lines = step.to.iter().flat_map(|to| job.destinations[to].command_lines()).chain(&step.when);
-    let json_words = command_lines
-        .flat_map(|argv| argv.iter())
-        .filter(|word| ["\":", "[\""].iter().any(|mark| word.contains(mark)));
-    let is_a_number = |param: &Param| matches!(param, Param::Schema(schema) if schema.get("type").is_some_and(|it| it == "integer" || it == "number"));
-    let open = step.params.iter().filter(|(_, param)| param.listed().is_none() && !is_a_number(param));
-    let is_in_json = |name: &&Name| {
-        json_words.clone().any(|word| {
-            placeholder::find(word).any(|(_, found)| found == Placeholder::Param((*name).clone()))
-        })
-    };
-    let warning = |name| {
-        format!(
-            "step `{}` puts {{{name}}} inside JSON, where its value could add a field. Write {{{name}:json}} with no quotes, or use kind = \"http\"",
-            step.id
-        )
-    };
-    open.map(|(name, _)| name).filter(is_in_json).map(warning).collect()
 }
 
 fn describe(job: &Job) -> String {

@@ -10,6 +10,7 @@ mod init;
 mod next;
 mod signals;
 mod units;
+mod warnings;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 

@@ -17,7 +17,7 @@ pub fn render(run: &Description) -> String {
     parts.extend(run.replaces.iter().map(difference));
     parts.extend(run.texts.iter().map(text));
     parts.extend(run.data.iter().map(data));
-    parts.extend([verdicts(run), checks(run), next_command(run)]);
+    parts.extend([left_out(run), verdicts(run), checks(run), next_command(run)]);
     parts.retain(|part| !part.is_empty());
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
@@ -109,6 +109,11 @@ fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String
         lines.extend(sample.lines.iter().flat_map(|line| quoted(line)));
     }
     lines
+}
+
+fn left_out(run: &Description) -> Vec<String> {
+    let causes = run.inputs.iter().flat_map(|input| input.left_out.iter().map(|cause| (&input.name, cause)));
+    causes.map(|(name, cause)| one_line(&format!("The input `{name}` lacks {cause}"))).collect()
 }
 
 fn verdicts(run: &Description) -> Vec<String> {

@@ -37,7 +37,7 @@ fn the_selected_items_that_match_are_shown_as_they_were_written() {
         "file = 'a.json'\nselect = '/result/1/a~1b'\nwhere = { '/state' = ['firing'], '/labels' = ['db', 'api'] }\nunless = { '/level' = [0], '/muted' = [true] }",
     );
     let items = [
-        r#"{"state": "firing", "labels": ["web", "db"], "load": 1.50}"#,
+        r#"{"state": "firing", "labels": ["web", {"name": "db"}], "load": 1.50}"#,
         r#"{"state": "resolved", "labels": ["db"]}"#,
         r#"{"state": "firing", "labels": []}"#,
         r#"{"state": "firing", "labels": "api", "level": 0.0}"#,
@@ -72,6 +72,7 @@ fn paging_stops_once_there_are_enough_new_items_and_since_is_the_last_published_
         "url = '{}/bare?from={{since}}&to={{slot}}'\nnext = 'link'\nunseen = true\nid = '/id'\nmax_items = 3",
         server.url
     ));
+    home.planner(&["check"]).assert_exit_code(0).assert_stderr_contains("is never offered again");
     assert_eq!(shown(&home), "[\n{\"id\":1},\n{\"id\":2},\n{\"id\":3}\n]\n");
     home.run().assert_status("published");
     home.planner(&["plan", "digest", "--slot", "2027-01-05T07:00:00Z"]).assert_status("sealed");

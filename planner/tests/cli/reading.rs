@@ -98,18 +98,26 @@ fn a_page_that_cannot_be_read_is_named_and_passed_over() {
         "/huge" => html("x".repeat(5 << 20)),
         "/picture" => Reply::text(200, "PNG").with_header("content-type", "image/png"),
         "/deep" => html("<div></span>".repeat(100_000)),
+        "/tangled" => html("<span><div></span></div>".repeat(20_000)),
         "/empty" => html("<script>draw()</script>"),
         "/loop" => Reply::text(302, "").with_header("location", "/loop"),
         "/file" => Reply::text(302, "").with_header("location", "file:///notes"),
         _ => article("Good"),
     });
-    let names = ["dead", "slow", "huge", "picture", "deep", "empty", "loop", "file", "good"];
+    let names = ["dead", "slow", "huge", "picture", "deep", "tangled", "empty", "loop", "file", "good"];
     let proxy = Server::replying([]);
     let home =
         home_reading(&names.map(|name| format!("{}/{name}", site.url)), ", private_hosts = ['127.0.0.1']")
             .with_proxy(&proxy.url);
     home.plan().assert_status("sealed");
-    assert_snapshot!(passed_over(&home), @r#"
+    // Whether the tangled page runs out of time depends on the machine.
+    let causes: Vec<_> =
+        passed_over(&home).lines().filter(|line| !line.contains("tangled")).map(str::to_owned).collect();
+    assert!(
+        passed_over(&home).contains("/tangled: ")
+            && home.executor(&["show", RUN]).stdout.contains("`pages` lacks http")
+    );
+    assert_snapshot!(causes.join("\n"), @r#"
     http://127.0.0.1:[PORT]/dead: it answered 404 Not Found
     http://127.0.0.1:[PORT]/slow: no answer in time
     http://127.0.0.1:[PORT]/huge: it is larger than the limit of 4 MiB
@@ -146,4 +154,13 @@ fn a_url_can_be_cut_down_to_its_main_text() {
     ));
     home.plan().assert_status("sealed");
     assert_eq!(home.read(&format!("{RUN}/inputs/page.txt")), "# News\n\nThe town's");
+}
+
+#[test]
+fn no_figures_of_a_page_run_together() {
+    let figures = "<p>It has 10<sup>6</sup> books, at <del>$50</del><ins>$40</ins> a year.</p><dl><dt>Floors</dt><dd>7</dd><dd>8</dd></dl>";
+    let site = Server::start(move |_| html(format!("<article><p>{STORY}</p>{figures}</article>")));
+    let home = home_reading(std::slice::from_ref(&site.url), ", private_hosts = ['127.0.0.1']");
+    home.plan().assert_status("sealed");
+    assert_eq!(pages(&home)[1]["text"], "It has 10^6 books, at $40 a year.\nFloors\n7\n8");
 }

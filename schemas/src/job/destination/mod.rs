@@ -200,6 +200,9 @@ impl Destination {
 
     /// The error says why an alert cannot go here.
     pub(super) fn takes_notices(&self) -> Result<(), &'static str> {
+        if matches!(self, Self::Http(http) if !http.sends("body")) {
+            return Err("its request has no {body}");
+        }
         if self.limits().is_public { Err("it would publish each alert for everyone to read") } else { Ok(()) }
     }
 }

@@ -31,6 +31,7 @@ fn no_value_adds_a_segment_a_key_or_a_field_and_each_keeps_its_type() {
     let destination = r#"method = "PATCH"
         url = "URL/items/{name}/size?q={name}&n={count}"
         json = { note = "Cost ${count}: {name}", size = "{count}", deep = [{ on = "{flag}", fixed = 1.5 }] }
+        headers.X-Name = "{name}"
         result_url = "/data/link""#;
     let home = home_with(
         &server,
@@ -41,6 +42,7 @@ fn no_value_adds_a_segment_a_key_or_a_field_and_each_keeps_its_type() {
     assert_eq!(home.run().assert_status("published").json_line()["url"], "https://example.org/7");
 
     let request = &server.requests()[0];
+    assert_eq!(request.header("x-name"), Some(HOSTILE));
     let encoded = "x%22%2C%22admin%22%3Atrue%2C%22a%2Fb%3Fc%3Dd%26e%3Df%23g%20%252F%20%7Bkey%7D%20%C3%A9";
     assert_eq!(
         (&*request.method, &*request.path),
@@ -141,6 +143,9 @@ fn a_template_that_could_not_be_safe_or_useful_is_refused_with_its_key() {
             .planner(&["check"])
             .assert_exit_code(2),
     );
+    let alerts = home_with(&server, "url = 'https://example.org/'", "");
+    alerts.write(JOB, format!("notify.to = 'api'\n{}", alerts.read(JOB)));
+    messages.add("alerts with no text", &alerts.planner(&["check"]).assert_exit_code(2));
     assert_snapshot!(messages);
 }
 
@@ -179,7 +184,13 @@ fn a_probe_says_absent_only_as_the_job_spells_it() {
 fn its_templates_are_part_of_its_identity_and_their_order_is_not() {
     let server = Server::replying([ok()]);
     let destination = "url = 'URL/a'\nmethod = 'PUT'\nheaders.X-Team = 'ops'\njson = { a = 1, b = 2 }\nprobe = { url = 'URL/s', absent = [404] }";
-    for (from, to) in [("PUT", "POST"), ("ops", "sales"), ("b = 2", "b = 3"), ("/s'", "/t'")] {
+    for (from, to) in [
+        ("PUT", "POST"),
+        ("method =", "idempotent = true\nmethod ="),
+        ("ops", "sales"),
+        ("b = 2", "b = 3"),
+        ("/s'", "/t'"),
+    ] {
         let home = home_with(&server, destination, "");
         seal(&home, &json!({})).assert_status("sealed");
         home.edit(JOB, from, to);

@@ -40,6 +40,8 @@ pub struct ShownInput {
     pub file: Option<String>,
     /// Its size, and what of it the model did not see.
     pub notes: Vec<String>,
+    /// Each feed or page of it that could not be read, and why.
+    pub left_out: Vec<String>,
     pub excerpt: String,
 }
 
@@ -155,6 +157,7 @@ pub(super) fn inputs(run: &SealedRun) -> Vec<ShownInput> {
             name: input.name.clone(),
             file: found.map(|(file, _)| file.clone()),
             notes: notes.into_iter().flatten().collect(),
+            left_out: input.missing_feeds.clone(),
             excerpt: excerpt(run, &input_file(&input.name)),
         }
     };

@@ -6,6 +6,8 @@ use html5gum::{DefaultEmitter, Token, Tokenizer};
 const INLINE: [&str; 15] =
     ["a", "abbr", "b", "code", "em", "i", "mark", "s", "small", "span", "strong", "sub", "sup", "tt", "u"];
 
+const BLOCKS: &str = "p div li dt dd tr pre blockquote figcaption caption section article h1 h2 h3 h4 h5 h6";
+
 pub fn text_of(html: &str) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
@@ -28,6 +30,41 @@ pub fn text_of(html: &str) -> String {
         }
     }
     text
+}
+
+/// The paragraphs of a page. No two figures may run together, since texts are checked against them.
+pub fn paragraphs_of(html: &str) -> Vec<String> {
+    let mut paragraphs = vec![String::new()];
+    let mut struck_depth = 0_usize;
+    for token in Tokenizer::new(html).flatten() {
+        let (name, opens) = match token {
+            Token::String(piece) if struck_depth == 0 => (piece.value, None),
+            Token::StartTag(tag) => (tag.name, Some(true)),
+            Token::EndTag(tag) => (tag.name, Some(false)),
+            _ => continue,
+        };
+        let name = String::from_utf8_lossy(&name);
+        let piece = match (&*name, opens) {
+            (text, None) => text,
+            // What was struck out is no longer said.
+            ("del" | "s" | "strike", Some(opens)) => {
+                struck_depth = if opens { struck_depth + 1 } else { struck_depth.saturating_sub(1) };
+                " "
+            }
+            ("sup", Some(true)) => "^",
+            ("sub", Some(true)) => "_",
+            ("td" | "th", Some(false)) => " | ",
+            (name, _) if BLOCKS.split(' ').any(|block| block == name) => {
+                paragraphs.push(String::new());
+                continue;
+            }
+            ("sup" | "sub", _) => " ",
+            (name, _) if INLINE.contains(&name) => continue,
+            _ => " ",
+        };
+        paragraphs.last_mut().into_iter().for_each(|paragraph| paragraph.push_str(piece));
+    }
+    paragraphs
 }
 
 /// Decodes references such as `&#8217;`, and takes any `<` for the character that it is.

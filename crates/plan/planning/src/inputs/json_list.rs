@@ -99,9 +99,10 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// A list, such as an issue's labels, matches by any of its elements.
+/// A list, such as an issue's labels, matches by any of its elements, or by the `name` of one.
 fn is_among(found: &Value, values: &[Value]) -> bool {
     let is_same = |a: &Value, b: &Value| a == b || ((a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64());
     let elements = found.as_array().into_iter().flatten();
-    elements.chain([found]).any(|found| values.iter().any(|value| is_same(found, value)))
+    let names = elements.clone().filter_map(|element| element.get("name"));
+    elements.chain(names).chain([found]).any(|found| values.iter().any(|value| is_same(found, value)))
 }

@@ -1,9 +1,11 @@
 //! The title and the paragraphs of a web page, without its menus, footers and scripts.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::mpsc, thread, time::Duration};
 
-use dom_smoothie::{Config, Readability, TextMode};
+use dom_smoothie::{Config, Readability};
 use html5gum::{DefaultEmitter, Token, Tokenizer};
+
+use super::html;
 
 const ELEMENTS_MAX: usize = 50_000;
 /// The parser's time grows with the square of this.
@@ -11,6 +13,8 @@ const DEPTH_MAX: usize = 256;
 /// They have no end tag, or need none, so they do not nest by themselves.
 const UNNESTED: &str =
     "area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr";
+/// Room to recurse through every element. Only what is used is taken from memory.
+const STACK_BYTES: usize = 256 << 20;
 const TITLE_CHARS_MAX: usize = 300;
 const NO_TEXT: &str = "it has no main text; it may need a browser's scripts";
 
@@ -21,20 +25,24 @@ pub(super) struct MainText {
 
 impl MainText {
     /// The error says why there is none.
-    pub fn of_html(html: &str) -> Result<Self, String> {
-        require_within_limits(html)?;
-        let config = Config {
-            max_elements_to_parse: ELEMENTS_MAX,
-            text_mode: TextMode::Formatted,
-            ..Config::default()
-        };
-        // A stranger's page must not be able to end the run.
-        let article = std::panic::catch_unwind(|| {
-            let article = Readability::new(html, None, Some(config))?.parse()?;
-            Ok::<_, dom_smoothie::ReadabilityError>((article.title, article.text_content.to_string()))
+    pub fn of_html(html: String, timeout: Duration) -> Result<Self, String> {
+        // A page can be made to take the parser minutes, or to panic it. Its thread is then left to end with the planner.
+        let (sender, receiver) = mpsc::channel();
+        let parser = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            // Nobody listens once the time is up.
+            let _ = sender.send(Self::parse(&html));
         });
-        let Ok(Ok((title, text))) = article else { return Err(NO_TEXT.into()) };
-        Self::of(&title, text.lines())
+        parser.map_err(|error| format!("it could not be parsed: {error}"))?;
+        receiver.recv_timeout(timeout).unwrap_or_else(|_| Err("it could not be parsed in time".into()))
+    }
+
+    fn parse(html: &str) -> Result<Self, String> {
+        require_within_limits(html)?;
+        let config = Config { max_elements_to_parse: ELEMENTS_MAX, ..Config::default() };
+        let article = Readability::new(html, None, Some(config))
+            .and_then(|mut page| page.parse())
+            .map_err(|_| NO_TEXT)?;
+        Self::of(&article.title, html::paragraphs_of(&article.content).iter().map(String::as_str))
     }
 
     pub fn of_plain_text(text: &str) -> Result<Self, String> {
@@ -51,7 +59,7 @@ impl MainText {
     }
 }
 
-/// Counted on the tags alone, in one pass, before a tree is built.
+/// Counted on the tags alone, before a tree is built. Tags that are badly nested can make a deeper tree than this sees.
 fn require_within_limits(html: &str) -> Result<(), String> {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);

@@ -193,7 +193,7 @@ fn read(
             let (text, cut_at_bytes) = source.text().map_err(InputError::Unreadable)?;
             record.cut_at_bytes = cut_at_bytes;
             if !input.has_items() {
-                return if input.main_text { main_text_of(&text, input, record) } else { Ok(text) };
+                return if input.main_text { main_text_of(text, input, record) } else { Ok(text) };
             }
             if input.is_json_list() {
                 filtered(json_list::items(&text, input)?)?
@@ -205,9 +205,9 @@ fn read(
     list.show(source.input, reserved, record)
 }
 
-fn main_text_of(html: &str, input: &Input, record: &mut PlannedInput) -> Result<String, InputError> {
-    let MainText { title, paragraphs } =
-        MainText::of_html(html).map_err(|cause| InputError::NoMainText { cause })?;
+fn main_text_of(html: String, input: &Input, record: &mut PlannedInput) -> Result<String, InputError> {
+    let MainText { title, paragraphs } = MainText::of_html(html, input.timeout().duration())
+        .map_err(|cause| InputError::NoMainText { cause })?;
     let heading = (!title.is_empty()).then(|| format!("# {title}"));
     let mut text = heading.into_iter().chain(paragraphs).collect::<Vec<_>>().join("\n\n") + "\n";
     if let Some(most) = input.max_bytes.map(|bytes| bytes as usize).filter(|most| text.len() > *most) {
@@ -223,6 +223,7 @@ fn log_progress(name: &Name, input: &Input, GatheredInput { record, text }: &Gat
         tracing::info!("a {part} is left out: {cause}");
     }
     let cut = match (record.cut_at_bytes, record.items_left_out) {
+        (Some(_), _) if input.max_bytes.is_none() => ", with only the start of a long page".into(),
         (Some(_), _) => ", cut at `max_bytes`".into(),
         (_, Some(count)) => format!(", with {count} more items left out"),
         (None, None) => String::new(),

@@ -1,6 +1,6 @@
 //! `read`: the addresses that a model may pick from, and the pages at those that it picked.
 
-use std::thread;
+use std::{thread, time::Instant};
 
 use handoff_home::WebPage;
 use handoff_schemas::{
@@ -50,8 +50,13 @@ pub(super) fn addresses(read: &Read, inputs: &Inputs) -> Result<Vec<String>, Pro
 pub(super) fn pages(input: &Input, read: &Read, picked: &[String], record: &mut PlannedInput) -> String {
     let fetch = |address: &str| {
         let url = handoff_sys::http::parse_url(address)?;
-        let page = WebPage::fetch(url, &read.private_hosts, input.timeout().duration())?;
-        if page.is_html { MainText::of_html(&page.text) } else { MainText::of_plain_text(&page.text) }
+        let (began, timeout) = (Instant::now(), input.timeout().duration());
+        let page = WebPage::fetch(url, &read.private_hosts, timeout)?;
+        if page.is_html {
+            MainText::of_html(page.text, timeout.saturating_sub(began.elapsed()))
+        } else {
+            MainText::of_plain_text(&page.text)
+        }
     };
     let fetched: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = picked.iter().map(|address| scope.spawn(|| fetch(address))).collect();

@@ -81,7 +81,7 @@ fn is_loopback(url: &Url) -> bool {
 
 /// Adds a header whose value may be a secret. A value that cannot be one fails the request unsent.
 pub fn with_header(request: RequestBuilder, name: &str, value: &str) -> RequestBuilder {
-    match HeaderValue::from_str(value) {
+    match HeaderValue::from_bytes(value.as_bytes()) {
         Ok(mut value) => {
             value.set_sensitive(true);
             request.header(name, value)

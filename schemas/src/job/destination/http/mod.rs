@@ -124,6 +124,8 @@ impl Kind for Http {
         };
         let settings = [
             ("method", Some(self.method.to_string())),
+            // A retry under another header, or under the first one ever, would not be known for a repeat.
+            ("idempotency_header", self.idempotency_header().map(str::to_owned)),
             ("json", self.json.clone().map(sorted)),
             ("form", self.form.as_ref().map(|form| sorted(json::to_value(form)))),
             ("probe", self.probe.as_ref().map(|probe| sorted(json::to_value(probe)))),

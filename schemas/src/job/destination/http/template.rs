@@ -55,12 +55,13 @@ pub fn json(template: &Value, values: Values<'_>) -> Value {
     }
 }
 
-/// A list repeats its field.
+/// A list repeats its field, and a null leaves it out.
 pub fn form(template: &IndexMap<String, Value>, values: Values<'_>) -> String {
     let mut form = form_urlencoded::Serializer::new(String::new());
     for (name, field) in template {
         let value = json(field, values);
-        for item in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        for item in items.iter().filter(|item| !item.is_null()) {
             form.append_pair(name, &param_text(item));
         }
     }
