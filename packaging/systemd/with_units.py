@@ -56,11 +56,9 @@ def the_manuals_lines_install_it() -> None:
 def the_cache_is_used_again() -> None:
     step("The next tick needs no download")
     asked = len(Hub.asked)
-    job = (
-        due_now()
-        + 'prompt = "Say that it is time."\nactions = ["act"]\n'
-        + posting_job(f'"{RECEIVER}/again"')
-    )
+    # A job that leaves nothing open calls no model, so this one has a parameter to choose.
+    posting = posting_job(f'"{RECEIVER}/again"').replace('"hook" }', '"hook", params.loud.type = "boolean" }')
+    job = due_now() + 'prompt = "Say that it is time."\nactions = ["act"]\n' + posting
     write(HOME / "jobs/again.toml", job)
     enter("sudo systemctl start --no-block handoff-planner")
     first_slot.wait_for_the_model("again")
