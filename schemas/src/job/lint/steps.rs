@@ -5,7 +5,7 @@ use crate::{
     Name,
     data::planned_files,
     decision::params,
-    job::{Job, Param, Step, is_part_of},
+    job::{Destination, Job, Param, Step, is_part_of},
     placeholder::{self, Placeholder},
     text::suggest,
 };
@@ -48,6 +48,7 @@ pub(super) fn steps(job: &Job) -> LintResult {
             can_fill(&key("when"), found.map(|(_, found)| found).collect(), step, earlier)?;
         }
     }
+    needed_addresses(job)?;
     let instances: usize = job.steps.iter().map(|step| step.times().most()).sum();
     let cause = format!("a run may have at most {} effects", Step::INSTANCES_MAX);
     require(instances <= Step::INSTANCES_MAX, "steps", cause, "lower `times.max`")?;
@@ -94,6 +95,33 @@ fn param(key: &str, param: &Param, job: &Job) -> LintResult {
                 .map_err(|cause| LintError::new(key, cause, "fix the JSON Schema"))
         }
     }
+}
+
+/// An `http` step has an address only by `result_url`. Without it, the run would fail half sent.
+fn needed_addresses(job: &Job) -> LintResult {
+    let in_texts = job.artifacts.iter().flat_map(|(name, artifact)| {
+        let rules = job.text_rules(name);
+        artifact.limits().keywords.required.iter().chain(&rules.before).chain(&rules.after)
+    });
+    let in_conditions = job.steps.iter().flat_map(|step| &step.when).flat_map(|argv| argv.iter());
+    let used = job.steps.iter().flat_map(|step| step.to.iter()).map(|to| &job.destinations[to]);
+    let in_requests = used.flat_map(Destination::placeholders).filter_map(|found| match found {
+        Placeholder::StepUrl(id) => Some(id),
+        Placeholder::Param(_) => None,
+    });
+    let needed =
+        in_texts.chain(in_conditions).flat_map(|text| placeholder::steps_in(text)).chain(in_requests);
+    for step in needed.filter_map(|id| job.step(&id)) {
+        for to in step.to.iter() {
+            require(
+                !matches!(&job.destinations[to], Destination::Http(http) if http.result_url.is_none()),
+                &format!("destinations.{to}"),
+                format!("the job uses {{steps.{}.url}}, and this destination returns no address", step.id),
+                r#"say where the response has it, as in result_url = "/html_url""#,
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether a step has a value for each of these.

@@ -100,6 +100,27 @@ fn a_form_has_an_articles_parts_and_a_later_step_its_address() {
 }
 
 #[test]
+fn a_job_that_needs_a_steps_address_must_say_where_the_response_has_it() {
+    let server = Server::replying([]);
+    let tells = "[[steps]]\nid = 'tell'\nto = 'chat'";
+    let chat = "[destinations.chat]\nkind = 'http'\nurl = 'https://example.org/'";
+    let note =
+        format!("{tells}\nsend = 'note'\n{chat}\njson.text = '{{body}}'\n[artifacts.note]\nkind = 'message'");
+    for later in [
+        format!("{tells}\n{chat}\njson.link = '{{steps.call.url}}'"),
+        format!("{tells}\nwhen = ['test', '-n', '{{steps.call.url}}']\n{chat}"),
+        format!("{note}\nkeywords.required = ['{{steps.call.url}}']"),
+        format!("{note}\nafter = '{{steps.call.url}}'"),
+    ] {
+        let refused = home_with(&server, "url = 'URL'", &later).planner(&["check"]).assert_exit_code(2);
+        assert!(refused.stderr.contains("this destination returns no address"), "{}", refused.stderr);
+        home_with(&server, "url = 'URL'\nresult_url = '/link'", &later)
+            .planner(&["check"])
+            .assert_exit_code(0);
+    }
+}
+
+#[test]
 fn a_value_that_would_lead_elsewhere_is_refused_by_both_binaries() {
     let server = Server::replying([ok()]);
     let destination = "url = 'URL/items/{name}/close'\nheaders.X-Name = 'for {name}'";
