@@ -17,6 +17,16 @@ pub enum Placeholder {
     StepUrl(Name),
 }
 
+impl Placeholder {
+    /// The step whose address it stands for.
+    pub fn step(self) -> Option<Name> {
+        match self {
+            Self::StepUrl(id) => Some(id),
+            Self::Param(_) => None,
+        }
+    }
+}
+
 /// Finds the placeholders in a text. A shell's `${name}`, curl's `%{name}` and `{{name}}` are none.
 pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Placeholder)> {
     find_in_argument(text).filter(|(range, _)| !text[range.clone()].ends_with(AS_JSON))
@@ -25,6 +35,11 @@ pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Placeholder)> {
 /// In a command line there is also `{name:json}`.
 pub fn find_in_argument(text: &str) -> impl Iterator<Item = (Range<usize>, Placeholder)> {
     scan(text).filter(|(range, _)| !text[..range.start].ends_with(['$', '%']))
+}
+
+/// Those of all its words, in order.
+pub fn in_command_line(argv: &[String]) -> impl Iterator<Item = Placeholder> {
+    argv.iter().flat_map(|word| find_in_argument(word)).map(|(_, found)| found)
 }
 
 /// No program reads a request's template, so there `${price}` is a dollar sign and a placeholder.
@@ -49,10 +64,7 @@ fn scan(text: &str) -> impl Iterator<Item = (Range<usize>, Placeholder)> {
 
 /// The steps whose addresses a text needs.
 pub fn steps_in(text: &str) -> impl Iterator<Item = Name> {
-    find(text).filter_map(|(_, placeholder)| match placeholder {
-        Placeholder::StepUrl(id) => Some(id),
-        Placeholder::Param(_) => None,
-    })
+    find(text).filter_map(|(_, placeholder)| placeholder.step())
 }
 
 /// Fills in the placeholders that have a value, in one pass, so that a value is never read as one.

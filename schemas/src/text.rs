@@ -35,6 +35,11 @@ pub fn quote(text: &str) -> String {
     format!("{:?}", shorten(text, QUOTE_CHARS_MAX))
 }
 
+/// Any run of white space as one space, and none at the ends.
+pub fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 pub fn shorten(text: &str, chars_max: usize) -> String {
     match text.char_indices().nth(chars_max) {
         Some((end, _)) => format!("{}…", &text[..end]),

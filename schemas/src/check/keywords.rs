@@ -8,7 +8,7 @@ pub struct Searchable(String);
 impl Searchable {
     pub fn new(text: &str) -> Self {
         let folded = ComposingNormalizerBorrowed::new_nfkc().normalize(text).to_lowercase().replace('’', "'");
-        Self(folded.split_whitespace().collect::<Vec<_>>().join(" "))
+        Self(crate::text::on_one_line(&folded))
     }
 
     pub fn holds(&self, phrase: &str) -> bool {

@@ -3,12 +3,7 @@
 use std::ops::Range;
 
 use super::{Fault, Faults, Rule};
-use crate::{
-    Name,
-    decision::Decision,
-    job::Job,
-    placeholder::{self, Placeholder},
-};
+use crate::{Name, decision::Decision, job::Job, placeholder};
 
 pub(super) fn faults(job: &Job, decision: &Decision, name: &Name, body: &str) -> Vec<Fault> {
     let fault = |range: Range<usize>, cause: &str| {
@@ -30,10 +25,7 @@ pub(super) fn faults(job: &Job, decision: &Decision, name: &Name, body: &str) ->
 }
 
 fn step_urls(body: &str) -> impl Iterator<Item = (Range<usize>, Name)> {
-    placeholder::find(body).filter_map(|(range, found)| match found {
-        Placeholder::StepUrl(id) => Some((range, id)),
-        Placeholder::Param(_) => None,
-    })
+    placeholder::find(body).filter_map(|(range, found)| Some((range, found.step()?)))
 }
 
 /// `{steps.post.url}/../other` would lead to an address that no check has seen.

@@ -20,10 +20,7 @@ pub use file::{Citations, CitedPassage, Flag, FlagKind, SourcesFile, TracedBlock
 pub use passages::{Passage, Passages};
 pub use trace::{SourcedText, title_fault};
 
-/// Any run of white space as one space.
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
+use crate::text::on_one_line;
 
 /// A quotation may set any of its words as code, or show a passage's own code as such.
 fn without_backticks(text: &str) -> String {

@@ -64,14 +64,9 @@ pub fn require_urls(
     let in_message =
         message.iter().flat_map(|text| placeholder::steps_in(text)).map(|step| (step, URL_CHARS_RESERVED));
     let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
-    let words = when.into_iter().flat_map(|argv| argv.iter());
-    let in_when = words.flat_map(|word| placeholder::find_in_argument(word)).map(|(_, found)| found);
-    let in_settings = job.destinations[&effect.to].placeholders().into_iter().chain(in_when).filter_map(
-        |found| match found {
-            Placeholder::StepUrl(step) => Some((step, usize::MAX)),
-            Placeholder::Param(_) => None,
-        },
-    );
+    let in_when = when.into_iter().flat_map(|argv| placeholder::in_command_line(argv));
+    let settings = job.destinations[&effect.to].placeholders().into_iter().chain(in_when);
+    let in_settings = settings.filter_map(Placeholder::step).map(|step| (step, usize::MAX));
     let is_unexpected = |source: &str, url: &str| {
         plan.result.iter().any(|expected| expected.step == source && expected.mismatch(Some(url)).is_some())
     };

@@ -83,7 +83,7 @@ impl Secrets {
     pub fn excerpt(&self, said: &[u8]) -> String {
         // Redacted first: a cut could leave half a secret that no longer matches.
         let said = self.redact(&String::from_utf8_lossy(said));
-        text::shorten(&said.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS_MAX)
+        text::shorten(&text::on_one_line(&said), EXCERPT_CHARS_MAX)
     }
 
     /// Also for what is made from a secret, such as a session or a Basic login.

@@ -188,8 +188,7 @@ impl Destination {
             let is_own = |found: &Placeholder| matches!(found, Placeholder::Param(name) if Http::OWN_NAMES.contains(&&**name));
             return http.placeholders().into_iter().filter(|found| !is_own(found)).collect();
         }
-        let words = self.command_lines().into_iter().flat_map(|argv| argv.iter());
-        words.flat_map(|word| placeholder::find_in_argument(word)).map(|(_, found)| found).collect()
+        self.command_lines().into_iter().flat_map(|argv| placeholder::in_command_line(argv)).collect()
     }
 
     /// The command lines in which placeholders are filled.

@@ -1,9 +1,9 @@
 //! Lints `[inputs.NAME]`.
 
 use super::{
-    LintError, LintResult, few, require,
+    LintError, LintResult, few, is_pointer, require,
     settings::{address, headers},
-    steps::exists,
+    steps::input_named,
 };
 use crate::{
     Name,
@@ -55,11 +55,7 @@ pub(super) fn job(job: &Job) -> LintResult {
     for (name, input) in &job.inputs {
         let InputSource::Read(read) = input.source() else { continue };
         let key = format!("inputs.{name}.read.from");
-        let from = read.from.strip_prefix("inputs.");
-        require(from.is_some(), &key, "`from` names an input", r#"write from = "inputs.NAME""#)?;
-        let from = from.unwrap_or_default();
-        exists(&key, "input", from, job.inputs.keys())?;
-        let is_read = matches!(job.inputs[from].source(), InputSource::Read(_));
+        let is_read = matches!(input_named(&key, &read.from, job)?.source(), InputSource::Read(_));
         require(
             !is_read,
             &key,
@@ -88,8 +84,12 @@ fn pages(key: &str, input: &Input) -> LintResult {
         format!("expected 1 to {}", Read::PAGES_MAX),
         "try 5",
     )?;
-    let is_pointer = field.as_ref().is_none_or(|field| field.is_empty() || field.starts_with('/'));
-    require(is_pointer, &key("field"), "`field` is a JSON Pointer", r#"write it as "/link""#)?;
+    require(
+        is_pointer(field.as_deref()),
+        &key("field"),
+        "`field` is a JSON Pointer",
+        r#"write it as "/link""#,
+    )?;
     let is_a_host =
         |host: &String| !host.contains(['/', '*', '@']) && url::Url::parse(&format!("http://{host}")).is_ok();
     require(

@@ -49,6 +49,11 @@ pub(super) fn require(
     if holds { Ok(()) } else { Err(LintError::new(key, cause, hint)) }
 }
 
+/// Whether it is a JSON Pointer, if it is there at all. The empty one is the whole value.
+pub(super) fn is_pointer(text: Option<&str>) -> bool {
+    text.is_none_or(|text| text.is_empty() || text.starts_with('/'))
+}
+
 fn ordered(key: &str, bounds: Bounds) -> LintResult {
     require(bounds.least() <= bounds.most(), key, "`min` is above `max`", "lower `min` or raise `max`")
 }

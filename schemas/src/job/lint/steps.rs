@@ -1,11 +1,11 @@
 //! Holds each step against the rest of its job.
 
-use super::{LintError, LintResult, artifacts::host, ordered, require};
+use super::{LintError, LintResult, artifacts::host, is_pointer, ordered, require};
 use crate::{
     Name,
     data::planned_files,
     decision::params,
-    job::{Destination, Job, Param, Step, is_part_of},
+    job::{Destination, Input, Job, Param, Step, is_part_of},
     placeholder::{self, Placeholder},
     text::suggest,
 };
@@ -44,8 +44,7 @@ pub(super) fn steps(job: &Job) -> LintResult {
         }
         if let Some(argv) = &step.when {
             super::destinations::command_line(&key("when"), argv)?;
-            let found = argv.iter().flat_map(|word| placeholder::find_in_argument(word));
-            can_fill(&key("when"), found.map(|(_, found)| found).collect(), step, earlier)?;
+            can_fill(&key("when"), placeholder::in_command_line(argv).collect(), step, earlier)?;
         }
     }
     needed_addresses(job)?;
@@ -75,14 +74,25 @@ pub(super) fn exists<'a>(
     require(found, key, format!("there is no {what} `{name}`"), suggest(name, known.map(|name| &**name)))
 }
 
+/// The input that a `from` names.
+pub(super) fn input_named<'j>(key: &str, from: &str, job: &'j Job) -> Result<&'j Input, LintError> {
+    let name = from
+        .strip_prefix("inputs.")
+        .ok_or_else(|| LintError::new(key, "`from` names an input", r#"write from = "inputs.NAME""#))?;
+    exists(key, "input", name, job.inputs.keys())?;
+    Ok(&job.inputs[name])
+}
+
 fn param(key: &str, param: &Param, job: &Job) -> LintResult {
     match param {
         Param::Shown { from, field } => {
-            let input = from.strip_prefix("inputs.");
-            require(input.is_some(), key, "`from` names an input", r#"write from = "inputs.NAME""#)?;
-            exists(key, "input", input.unwrap_or_default(), job.inputs.keys())?;
-            let is_pointer = field.as_ref().is_none_or(|field| field.is_empty() || field.starts_with('/'));
-            require(is_pointer, key, "`field` is a JSON Pointer", r#"write it as "/number""#)
+            input_named(key, from, job)?;
+            require(
+                is_pointer(field.as_deref()),
+                key,
+                "`field` is a JSON Pointer",
+                r#"write it as "/number""#,
+            )
         }
         Param::Schema(schema) => {
             // A validator ignores a keyword that it does not know, so a typo would allow any value.
@@ -105,10 +115,7 @@ fn needed_addresses(job: &Job) -> LintResult {
     });
     let in_conditions = job.steps.iter().flat_map(|step| &step.when).flat_map(|argv| argv.iter());
     let used = job.steps.iter().flat_map(|step| step.to.iter()).map(|to| &job.destinations[to]);
-    let in_requests = used.flat_map(Destination::placeholders).filter_map(|found| match found {
-        Placeholder::StepUrl(id) => Some(id),
-        Placeholder::Param(_) => None,
-    });
+    let in_requests = used.flat_map(Destination::placeholders).filter_map(Placeholder::step);
     let needed =
         in_texts.chain(in_conditions).flat_map(|text| placeholder::steps_in(text)).chain(in_requests);
     for step in needed.filter_map(|id| job.step(&id)) {

@@ -2,7 +2,10 @@
 
 use indexmap::IndexSet;
 
-use super::{Claim, tokens::normalised};
+use super::{
+    Claim,
+    tokens::{is_in_a_word, normalised},
+};
 use crate::{check::is_written_without_spaces, sources::on_one_line, text::quote};
 
 /// Each costs a pass over the cited passages.
@@ -53,7 +56,7 @@ impl Haystack {
 
     /// `2.4` is not in `2.4.1`, nor `--force` in `--force-all`.
     fn has_code(&self, code: &str) -> bool {
-        let is_in_a_name = |c: char| (c.is_alphanumeric() || c == '_') && !is_written_without_spaces(c);
+        let is_in_a_name = |c: char| is_in_a_word(c) || c == '_';
         let runs_on = |edge: Option<char>, mut beyond: Box<dyn Iterator<Item = char> + '_>| {
             let (next, after) = (beyond.next(), beyond.next());
             let is_digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
@@ -117,7 +120,6 @@ fn without_source_links<'t>(text: &'t str, claim: &Claim<'_>) -> &'t str {
 
 /// A double mark that is never closed quotes the rest. A single one is then an apostrophe.
 fn between_marks(text: &str) -> Vec<&str> {
-    let is_letter = |c: char| c.is_alphanumeric() && !is_written_without_spaces(c);
     let mut quotations = Vec::new();
     let mut never_closed = Vec::new();
     let mut from = 0;
@@ -128,12 +130,12 @@ fn between_marks(text: &str) -> Vec<&str> {
         let (is_single, rest) = (matches!(c, '\'' | '‘'), &text[at + c.len_utf8()..]);
         let is_straight = matches!(c, '\'' | '"');
         if never_closed.contains(&c)
-            || (is_straight && (text[..at].ends_with(is_letter) || rest.starts_with(' ')))
+            || (is_straight && (text[..at].ends_with(is_in_a_word) || rest.starts_with(' ')))
         {
             continue;
         }
         let closes =
-            |(at, closer): &(usize, &str)| !is_single || !rest[at + closer.len()..].starts_with(is_letter);
+            |(at, closer): &(usize, &str)| !is_single || !rest[at + closer.len()..].starts_with(is_in_a_word);
         match rest.match_indices(*closers).find(closes) {
             Some((length, closer)) => {
                 quotations.push(&rest[..length]);

@@ -110,7 +110,7 @@ impl<'a> Tokens<'a> {
     }
 }
 
-fn is_in_a_word(c: char) -> bool {
+pub(super) fn is_in_a_word(c: char) -> bool {
     c.is_alphanumeric() && !is_written_without_spaces(c)
 }
 

@@ -102,8 +102,7 @@ impl Service for Http {
 
     fn where_to_look(&self, delivery: &Delivery) -> String {
         let request = self.request(delivery);
-        let is_keyed = self.sends("key") || self.idempotency_header().is_some();
-        let key = if is_keyed { format!(", with the key {},", delivery.key) } else { String::new() };
+        let key = if self.sends_key() { format!(", with the key {},", delivery.key) } else { String::new() };
         format!("look whether {} {}{key} took effect", request.method, request.shown_url)
     }
 }

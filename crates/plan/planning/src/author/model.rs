@@ -4,14 +4,14 @@ use handoff_home::Home;
 use handoff_schemas::{
     Name, Problem,
     check::Faults,
-    decision::{self, Action, Choice, Decision},
+    decision::{self, Action, Decision},
     job::{Job, Step},
 };
 
 use super::{
     Author, PagesWanted,
     picking::PickTask,
-    tasks::{DecisionTask, NOTHING_TO_DECIDE, TextTask},
+    tasks::{DecisionTask, TextTask, only_choice},
 };
 use crate::{
     artifact::{CheckedText, TextArtifact},
@@ -143,6 +143,6 @@ fn require_passages(context: PlanContext<'_>, artifact: &Name) -> Result<(), Pla
 
 /// The one decision that a job with nothing to decide allows.
 fn settled_decision(context: PlanContext<'_>) -> Result<Decision, PlanError> {
-    let choice = Choice { action: Some(Action::Act), reason: NOTHING_TO_DECIDE.into(), ..Choice::default() };
-    resolve_choice(context, choice).map_err(|faults| PlanError::Unsettled { cause: faults.to_string() })
+    resolve_choice(context, only_choice())
+        .map_err(|faults| PlanError::Unsettled { cause: faults.to_string() })
 }

@@ -22,9 +22,13 @@ use crate::{
     sourced::{Assembled, Composer},
 };
 
-pub(super) const NOTHING_TO_DECIDE: &str = "The job leaves nothing to decide.";
 pub(super) const HINT: &str =
     "read transcript.jsonl, then loosen the job's limits, fix the prompt, or use a stronger model";
+
+pub(super) fn only_choice() -> Choice {
+    let reason = "The job leaves nothing to decide.".into();
+    Choice { action: Some(Action::Act), reason, ..Choice::default() }
+}
 
 pub(super) struct DecisionTask<'a> {
     pub context: PlanContext<'a>,
@@ -61,7 +65,7 @@ impl ModelTask for DecisionTask<'_> {
         let mut choice = if decision::leaves_a_choice(&schema) {
             reply::choice(conversation.ask_for_json(&question, &schema)?)?
         } else {
-            Choice { action: Some(Action::Act), reason: NOTHING_TO_DECIDE.into(), ..Choice::default() }
+            only_choice()
         };
         if conversation.is_small() {
             guided::require_own_subject(conversation, context, correction, &choice)?;

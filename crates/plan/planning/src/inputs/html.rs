@@ -8,12 +8,17 @@ const INLINE: [&str; 15] =
 
 const BLOCKS: &str = "p div li dt dd tr pre blockquote figcaption caption section article h1 h2 h3 h4 h5 h6";
 
-pub fn text_of(html: &str) -> String {
+/// What is inside a script or a style comes as text, not as tags.
+pub fn tokens(html: &str) -> impl Iterator<Item = Token> {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
+    Tokenizer::new_with_emitter(html, emitter).flatten()
+}
+
+pub fn text_of(html: &str) -> String {
     let mut text = String::new();
     let mut is_shown = true;
-    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+    for token in tokens(html) {
         let (name, opens) = match token {
             Token::String(piece) if is_shown => {
                 text += &String::from_utf8_lossy(&piece);

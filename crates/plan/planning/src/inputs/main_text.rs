@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::mpsc, thread, time::Duration};
 
 use dom_smoothie::{Config, Readability};
-use html5gum::{DefaultEmitter, Token, Tokenizer};
+use handoff_schemas::text::{on_one_line, shorten};
+use html5gum::Token;
 
 use super::html;
 
@@ -50,22 +51,19 @@ impl MainText {
     }
 
     fn of<'t>(title: &str, paragraphs: impl Iterator<Item = &'t str>) -> Result<Self, String> {
-        let on_one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let paragraphs: Vec<_> = paragraphs.map(on_one_line).filter(|text| !text.is_empty()).collect();
         if paragraphs.is_empty() {
             return Err(NO_TEXT.into());
         }
-        Ok(Self { title: handoff_schemas::text::shorten(&on_one_line(title), TITLE_CHARS_MAX), paragraphs })
+        Ok(Self { title: shorten(&on_one_line(title), TITLE_CHARS_MAX), paragraphs })
     }
 }
 
 /// Counted on the tags alone, before a tree is built. Tags that are badly nested can make a deeper tree than this sees.
 fn require_within_limits(html: &str) -> Result<(), String> {
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
     let mut open: HashMap<Vec<u8>, usize> = HashMap::new();
     let (mut elements, mut depth) = (0, 0);
-    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+    for token in html::tokens(html) {
         match token {
             Token::StartTag(tag) => {
                 elements += 1;

@@ -7,7 +7,7 @@ use super::{Http, Probe, template::names};
 use crate::{
     job::{
         Setting, Step,
-        lint::{LintResult, require, settings as common},
+        lint::{LintResult, is_pointer, require, settings as common},
     },
     placeholder::{Placeholder, find_in_request},
 };
@@ -160,9 +160,7 @@ fn probe(http: &Http, probe: &Probe) -> LintResult {
         "list only statuses such as 404",
     )?;
     require(
-        names(&probe.url).all(|name| &*name != "key")
-            || http.sends("key")
-            || http.idempotency_header().is_some(),
+        names(&probe.url).all(|name| &*name != "key") || http.sends_key(),
         "probe.url",
         "it looks for {key}, which the request does not send, so it would never find the effect",
         "put {key} in the request",
@@ -170,9 +168,8 @@ fn probe(http: &Http, probe: &Probe) -> LintResult {
 }
 
 fn pointer(key: &str, pointer: Option<&str>) -> LintResult {
-    let is_one = pointer.is_none_or(|pointer| pointer.is_empty() || pointer.starts_with('/'));
     require(
-        is_one,
+        is_pointer(pointer),
         key,
         "expected a JSON Pointer",
         r#"start it with a slash, as in "/items", or write "" for the whole reply"#,

@@ -90,6 +90,11 @@ impl Http {
         self.sent_templates().into_iter().any(|text| template::names(text).any(|found| *found == *name))
     }
 
+    /// Whether the request carries the effect's key, in a template or in a header of its own.
+    pub fn sends_key(&self) -> bool {
+        self.sends("key") || self.idempotency_header().is_some()
+    }
+
     /// Each placeholder of the request and of the probe.
     pub(super) fn placeholders(&self) -> Vec<Placeholder> {
         let templates = self.sent_templates().into_iter().chain(self.probe.iter().map(|probe| &*probe.url));
