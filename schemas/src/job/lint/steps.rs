@@ -113,11 +113,13 @@ fn needed_addresses(job: &Job) -> LintResult {
         let rules = job.text_rules(name);
         artifact.limits().keywords.required.iter().chain(&rules.before).chain(&rules.after)
     });
-    let in_conditions = job.steps.iter().flat_map(|step| &step.when).flat_map(|argv| argv.iter());
+    let conditions = job.steps.iter().flat_map(|step| &step.when);
+    let in_conditions = conditions.flat_map(|argv| placeholder::in_command_line(argv));
     let used = job.steps.iter().flat_map(|step| step.to.iter()).map(|to| &job.destinations[to]);
-    let in_requests = used.flat_map(Destination::placeholders).filter_map(Placeholder::step);
-    let needed =
-        in_texts.chain(in_conditions).flat_map(|text| placeholder::steps_in(text)).chain(in_requests);
+    let in_settings = in_conditions.chain(used.flat_map(Destination::placeholders));
+    let needed = in_texts
+        .flat_map(|text| placeholder::steps_in(text))
+        .chain(in_settings.filter_map(Placeholder::step));
     for step in needed.filter_map(|id| job.step(&id)) {
         for to in step.to.iter() {
             require(

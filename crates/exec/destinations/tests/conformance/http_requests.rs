@@ -109,6 +109,7 @@ fn a_job_that_needs_a_steps_address_must_say_where_the_response_has_it() {
     for later in [
         format!("{tells}\n{chat}\njson.link = '{{steps.call.url}}'"),
         format!("{tells}\nwhen = ['test', '-n', '{{steps.call.url}}']\n{chat}"),
+        format!("{tells}\nwhen = ['test', '-n', '{{steps.call.url:json}}']\n{chat}"),
         format!("{note}\nkeywords.required = ['{{steps.call.url}}']"),
         format!("{note}\nafter = '{{steps.call.url}}'"),
     ] {
