@@ -4,11 +4,11 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Name, Problem, RunId, plan::Items};
+use crate::{Digest, Name, Problem, RunId, Slot, plan::Items};
 
 pub const JOURNAL_FILE: &str = "journal.jsonl";
 
-/// The newest format of a line. Format 2 adds `items`. A line that has none is written in format 1.
+/// The newest format of a line. Format 2 adds `items` and holds. A line that has neither is written in format 1.
 pub const FORMAT: u32 = 2;
 
 /// A line as it is stored.
@@ -31,6 +31,7 @@ pub struct Entry {
     pub at: DateTime<Utc>,
     pub event: Event,
     /// On a run's first intent, or the answer for a step that was done by hand, the run's `unseen` items.
+    /// With `each`, an effect's own items instead, each as ID and as ID:STEP.
     /// On a refusal as `already_sent`, those that another slot had acted on.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub items: Items,
@@ -38,7 +39,8 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(seq: u32, at: DateTime<Utc>, event: Event, items: Items) -> Self {
-        Self { format: if items.is_empty() { 1 } else { FORMAT }, seq, at, event, items }
+        let is_a_hold = matches!(event, Event::Settled { by: Witness::OncePer(_), .. });
+        Self { format: if items.is_empty() && !is_a_hold { 1 } else { FORMAT }, seq, at, event, items }
     }
 }
 
@@ -157,4 +159,6 @@ pub enum Witness {
     Operator,
     /// A run folder's journal, by `executor adopt`.
     Journal,
+    /// The step was held back, since this slot had its effect within `once_per`.
+    OncePer(Slot),
 }

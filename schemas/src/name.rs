@@ -2,6 +2,10 @@
 
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
+use serde_json::Value;
+
+use crate::{Digest, placeholder::param_text};
+
 const NAME_BYTES_MAX: usize = 64;
 
 /// The name of a job, input, artifact, destination, step or parameter.
@@ -13,6 +17,30 @@ impl Name {
     pub(crate) fn dotted(&self, part: &str) -> Self {
         Self(format!("{self}.{part}"))
     }
+
+    /// `reply/412`: the text that an artifact with `each` has for one value.
+    pub(crate) fn for_value(&self, value: &Value) -> Self {
+        let id = param_text(value).parse();
+        self.for_item(&id.unwrap_or_else(|_| Self(Digest::of_json(value.clone()).short())))
+    }
+
+    pub(crate) fn for_item(&self, id: &Self) -> Self {
+        Self(format!("{self}/{id}"))
+    }
+
+    /// The `412` of `reply/412`.
+    pub fn item(&self) -> Option<&str> {
+        self.split_once('/').map(|(_, id)| id)
+    }
+
+    /// The `reply` of `reply/412`, and all of any other name.
+    pub fn artifact(&self) -> &str {
+        without_item(self)
+    }
+}
+
+pub(crate) fn without_item(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(artifact, _)| artifact)
 }
 
 impl FromStr for Name {

@@ -1,10 +1,16 @@
 //! What the binaries report: the line on stdout, `publish-result.json` and `failure.json`.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Digest, Name, Problem, RunId, Status, plan::Items};
+use crate::{
+    Code, Digest, Name, Problem, RunId, Slot, Status,
+    plan::{ITEMS_FOLDER, Items},
+};
 
 pub const RESULT_FILE: &str = "publish-result.json";
 pub const FAILURE_FILE: &str = "failure.json";
@@ -44,6 +50,9 @@ pub struct StoredResult {
     /// For a run that was refused as `already_sent`, the items that another slot had acted on.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub already_sent: Items,
+    /// Each step that `once_per` held back, with the slot whose effect stands for it. Such a step is `published`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub held_back: BTreeMap<String, Slot>,
 }
 
 impl StoredResult {
@@ -51,7 +60,7 @@ impl StoredResult {
         let code = result.error.as_ref().map(|problem| problem.code);
         let is_new = matches!(code, Some(Code::AlreadySent | Code::Unfinished | Code::Other(_)));
         let format = if is_new || !already_sent.is_empty() { FORMAT } else { 1 };
-        Self { result: RunResult { format, ..result }, already_sent }
+        Self { result: RunResult { format, ..result }, already_sent, held_back: BTreeMap::new() }
     }
 }
 
@@ -102,6 +111,36 @@ pub enum StepStatus {
 pub struct Scope {
     pub checked: Vec<String>,
     pub not_checked: Vec<String>,
+}
+
+impl Scope {
+    pub(crate) fn absorb(&mut self, more: Self) {
+        self.checked.extend(more.checked);
+        self.not_checked.extend(more.not_checked);
+    }
+
+    /// What is said alike of several texts of one artifact is said once.
+    #[must_use]
+    pub fn with_items_together(self) -> Self {
+        Self { checked: items_together(&self.checked), not_checked: items_together(&self.not_checked) }
+    }
+}
+
+fn items_together(lines: &[String]) -> Vec<String> {
+    // A line that is about no item is a group of its own, by its place.
+    let mut groups = IndexMap::new();
+    for (place, line) in lines.iter().enumerate() {
+        let of_item = line.split_once(": ").and_then(|(file, said)| {
+            let (folder, _) = file.rsplit_once('/')?;
+            folder.strip_prefix(ITEMS_FOLDER)?.starts_with('/').then_some((folder, said))
+        });
+        groups.entry(of_item.ok_or(place)).or_insert((line, 0)).1 += 1;
+    }
+    let worded = groups.into_iter().map(|(group, (line, count))| match group {
+        Ok((folder, said)) if count > 1 => format!("{count} texts in {folder}: {said}"),
+        Ok(_) | Err(_) => line.clone(),
+    });
+    worded.collect()
 }
 
 /// `failure.json`: why an attempt at planning left no sealed run.

@@ -122,6 +122,7 @@ impl FromStr for RunId {
     }
 }
 
+crate::stored_as_string!(Slot, "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{6}Z$");
 crate::stored_as_string!(RunId, r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{6}Z(\.r[0-9]{1,3})?$");
 
 #[cfg(test)]

@@ -72,6 +72,9 @@ fn print_dry_run(terminal: &Terminal, dry_run: &DryRun) {
             tell(format!("  | {line}").trim_end());
         }
     }
+    for (step, by) in &dry_run.held_back {
+        tell(&format!("= {step} would be held back, since the slot {by} had that effect or may have"));
+    }
     if let Some(problem) = &dry_run.line.error {
         terminal.explain(problem);
     } else {

@@ -5,7 +5,7 @@
 use handoff_schemas::Status;
 use handoff_status::{
     NextCommand,
-    review::{Block, Counted, Data, Description, Difference, EffectView, Text},
+    review::{Block, Counted, Data, Description, Difference, EffectView, ShownItem, Text},
 };
 
 /// A longer name pushes its own line along, rather than every line.
@@ -13,9 +13,11 @@ const STEP_WIDTH_MAX: usize = 24;
 
 pub fn render(run: &Description) -> String {
     let heading = vec![one_line(&format!("{}, {}: {}", run.job, run.slot, run.standing))];
-    let mut parts = vec![heading, flags(&run.flags), effects(&run.effects), error(run), reason(run)];
+    let mut parts = vec![heading, flags(&run.flags), effects(&effects_of(run, None))];
+    parts.extend(items(run));
+    parts.extend([error(run), reason(run)]);
     parts.extend(run.replaces.iter().map(difference));
-    parts.extend(run.texts.iter().map(text));
+    parts.extend(run.texts.iter().filter(|text| text.item.is_none()).map(text));
     parts.extend(run.data.iter().map(data));
     parts.extend([left_out(run), verdicts(run), checks(run), next_command(run)]);
     parts.retain(|part| !part.is_empty());
@@ -27,11 +29,28 @@ fn flags(flags: &[String]) -> Vec<String> {
     heading.into_iter().chain(flags.iter().map(|flag| one_line(&format!("  ! {flag}")))).collect()
 }
 
-fn effects(effects: &[EffectView]) -> Vec<String> {
+fn effects_of(run: &Description, item: Option<usize>) -> Vec<&EffectView> {
+    run.effects.iter().filter(|effect| effect.item == item).collect()
+}
+
+/// Each item, then what is done about it, then its own texts.
+fn items(run: &Description) -> impl Iterator<Item = Vec<String>> {
+    run.items.iter().enumerate().map(|(place, ShownItem { label, title, content })| {
+        let title = title.as_ref().map(|title| format!(", \"{title}\"")).unwrap_or_default();
+        let mut lines = vec![one_line(&format!("For {label}{title}:"))];
+        lines.extend(content.iter().map(|said| one_line(&format!("  < {said}"))));
+        lines.extend(effects(&effects_of(run, Some(place))));
+        let texts = run.texts.iter().filter(|text| text.item == Some(place));
+        lines.extend(texts.flat_map(text).map(|line| format!("  {line}")));
+        lines
+    })
+}
+
+fn effects(effects: &[&EffectView]) -> Vec<String> {
     let width =
         effects.iter().map(|effect| effect.step.chars().count()).max().unwrap_or(0).min(STEP_WIDTH_MAX);
     let mut lines = Vec::new();
-    for effect @ EffectView { step, summary, notes, url, envelope, .. } in effects {
+    for effect @ EffectView { step, summary, notes, url, envelope, .. } in effects.iter().copied() {
         lines.push(one_line(&format!("  {} {step:width$}  {summary}", effect.sign())));
         let action = envelope.iter().map(|envelope| &envelope.action).filter(|_| !effect.runs_a_program);
         lines.extend(

@@ -8,6 +8,15 @@ macro_rules! files {
 }
 
 pub const FILES: &[(&str, &[u8])] = files![
+    "blog/.gitignore",
+    "blog/README.md",
+    "blog/handoff.toml",
+    "blog/jobs/blog.toml",
+    "blog/subjects.txt",
+    "changelog/.gitignore",
+    "changelog/README.md",
+    "changelog/handoff.toml",
+    "changelog/jobs/changelog.toml",
     "cleaning/.gitignore",
     "cleaning/README.md",
     "cleaning/cases/.gitattributes",
@@ -110,6 +119,10 @@ pub const FILES: &[(&str, &[u8])] = files![
     "morning-mail/README.md",
     "morning-mail/handoff.toml",
     "morning-mail/jobs/news.toml",
+    "ops/.gitignore",
+    "ops/README.md",
+    "ops/handoff.toml",
+    "ops/jobs/ops.toml",
     "quickstart/README.md",
     "quickstart/jobs/digest.toml",
     "release-notes/.gitignore",
@@ -142,7 +155,7 @@ pub const FILES: &[(&str, &[u8])] = files![
     "tidy-items/skills/tidy-items.json",
     "triage/.gitignore",
     "triage/README.md",
+    "triage/guide.md",
     "triage/handoff.toml",
     "triage/jobs/triage.toml",
-    "triage/unlabelled.sh",
 ];

@@ -51,6 +51,21 @@ fn the_selected_items_that_match_are_shown_as_they_were_written() {
 }
 
 #[test]
+fn unless_has_leaves_out_items_and_fields_leaves_out_their_parts() {
+    let home = home_with(
+        "file = 'a.json'\nunless_has = ['/pull_request', '/labels/0']\nfields = ['/number', '/user/login']",
+    );
+    let items = json!([
+        { "number": 1, "user": { "login": "a", "id": 7 }, "labels": [], "pull_request": null, "body": "Long" },
+        { "number": 2, "labels": ["bug"] },
+        { "number": 3, "pull_request": {} },
+        { "number": 4 },
+    ]);
+    home.write("a.json", items.to_string());
+    assert_eq!(shown(&home), "[\n{\"number\":1,\"user\":{\"login\":\"a\"}},\n{\"number\":4}\n]\n");
+}
+
+#[test]
 fn every_page_is_read_with_the_inputs_headers() {
     for keys in ["/bare'\nnext = 'link'", "/wrapped'\nselect = '/data'\nnext = '/links/next'"] {
         let server = paged(3);

@@ -45,7 +45,7 @@ pub fn artifact(
     body: &str,
     inputs: &Inputs,
 ) -> Result<Scope, Faults> {
-    let artifact = &job.artifacts[name];
+    let artifact = job.text(name);
     let checked = text(name, artifact, job.text_rules(name), &decision.content[name], body, inputs);
     let inputs = &*with_own_words(inputs, artifact, job.text_rules(name), body);
     let mut faults = checked.as_ref().err().cloned().unwrap_or_default();
@@ -124,9 +124,13 @@ pub(super) fn text(
     let file = artifact_file(name);
     let headings = if is_message { "" } else { "headings, " };
     let mut scope = Scope::default();
-    scope
-        .checked
-        .push(format!("{file}: {headings}length ({words} words), links ({}), keywords, markup", links.len()));
+    // Without their counts, the lines for an artifact's items are alike, and become one.
+    scope.checked.push(match name.item() {
+        Some(_) => format!("{file}: {headings}length, links, keywords, markup"),
+        None => {
+            format!("{file}: {headings}length ({words} words), links ({}), keywords, markup", links.len())
+        }
+    });
     let texts =
         content.title.as_deref().into_iter().chain(document.linkable(is_message).map(|(_, text)| text));
     let names = bare_names::not_checked(texts, &limits.links, inputs);

@@ -112,7 +112,11 @@ pub fn is_hidden(c: char) -> bool {
 }
 
 fn hidden_character(text: &str) -> Option<(usize, char)> {
-    text.char_indices().find(|&(offset, c)| {
+    hidden_characters(text).next()
+}
+
+pub(super) fn hidden_characters(text: &str) -> impl Iterator<Item = (usize, char)> {
+    text.char_indices().filter(|&(offset, c)| {
         let neighbours =
             || (text[..offset].chars().next_back(), text[offset + c.len_utf8()..].chars().next());
         is_hidden(c) && !is_part_of_the_writing(c, neighbours())

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Name,
     decision::{Content, Decision, Effect},
-    job::{Allowance, Job, Limits, Takes, TextLimits, Title, under_title},
+    job::{Allowance, Job, Limits, Takes, TextLimits, Title, about_another_issue, under_title},
     placeholder::param_text,
     text::quote,
 };
@@ -26,12 +26,16 @@ pub(crate) fn effects(job: &Job, decision: &Decision, inputs: &Inputs) -> Faults
             effect.send.as_ref().and_then(|name| decision.content.get_key_value(name))
         {
             let title = content.title.as_deref().unwrap_or_default();
-            let allowed = job.artifacts[name].limits();
+            let allowed = job.text(name).limits();
             let mut faults = content_faults(content, &effect.to, &limits);
             for (offset, fault) in bare_names::faults(title, &effect.to, &limits, &allowed.links, inputs) {
                 faults.push(fault.at(title, offset).in_field("title"));
             }
             found.extend(faults.into_iter().map(|fault| fault.in_content(name)));
+            if let Some(line) = destination.settings().description(&effect.params) {
+                let faults = line_faults("the description", &line, TITLE_CHARS_MAX, allowed).into_iter();
+                found.extend(faults.map(|fault| fault.in_field("params").in_step(&effect.id)));
+            }
         }
         let mut faults = Vec::new();
         if let Some(message) = destination.settings().params_fault(&effect.params) {
@@ -92,7 +96,8 @@ fn written_params_faults(job: &Job, effect: &Effect, limits: &Limits) -> Vec<Fau
     let allowed = TextLimits::default();
     let mut faults = Vec::new();
     if let Some(title) = written("title") {
-        let found = line_faults("the title", &title, TITLE_CHARS_MAX, &allowed);
+        let mut found = line_faults("the title", &title, TITLE_CHARS_MAX, &allowed);
+        found.extend(order_at_merge(job, effect, &title));
         faults.extend(found.into_iter().map(|fault| fault.in_field("title")));
     }
     if let Some(body) = written("body") {
@@ -108,6 +113,12 @@ fn written_params_faults(job: &Job, effect: &Effect, limits: &Limits) -> Vec<Fau
         faults.extend(found.into_iter().map(|fault| fault.in_field("body").prefixed("`body`: ")));
     }
     faults
+}
+
+/// What in a pull request's title or text would be obeyed when it is merged.
+fn order_at_merge(job: &Job, effect: &Effect, text: &str) -> Option<Fault> {
+    job.step_rules(&effect.id).pull_request.as_ref()?;
+    Some(Fault::new(Rule::DestinationCommand, about_another_issue(text)?))
 }
 
 /// A text on its way to a destination.
@@ -150,6 +161,9 @@ impl SentText<'_> {
             && let Some(message) = destination.order_in(step, &under_title(self.title, self.body))
         {
             faults.push(Fault::new(Rule::DestinationCommand, message));
+        }
+        if !self.allowed.allows(Allowance::Mentions) {
+            faults.extend(order_at_merge(job, effect, &under_title(self.title, self.body)));
         }
         faults
     }

@@ -10,7 +10,7 @@ use crate::{
 
 /// Whether `quotation` is only words at each destination of the text `name`, and breaks none of its limits.
 pub fn is_inert(job: &Job, decision: &Decision, name: &Name, quotation: &str) -> bool {
-    let is_message = !job.artifacts[name].is_article();
+    let is_message = !job.text(name).is_article();
     let is_sent_as_typed = is_message
         || decision.senders_of(name).any(|effect| job.destinations[&effect.to].limits().is_plain_text);
     // A job may allow its model links and mentions. That is no leave to repeat a stranger's.
@@ -30,8 +30,7 @@ pub fn is_inert(job: &Job, decision: &Decision, name: &Name, quotation: &str) ->
         )
     };
     // `artifact` looks at the text as typed only when nothing else is wrong.
-    let as_typed =
-        super::limits::SentText { title: None, body: quotation, allowed: job.artifacts[name].limits() };
+    let as_typed = super::limits::SentText { title: None, body: quotation, allowed: job.text(name).limits() };
     faults.iter().all(|fault| is_of_the_whole_text(fault.rule()))
         && decision
             .senders_of(name)

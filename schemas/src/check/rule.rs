@@ -19,6 +19,8 @@ pub enum Rule {
     StepDestination,
     /// `send` is not the step's artifact.
     StepArtifact,
+    /// Another slot has done this step for this item.
+    AlreadyDone,
     /// The step has no such parameter.
     UnknownParam,
     /// A parameter has no value, and the job does not settle it.
@@ -37,6 +39,8 @@ pub enum Rule {
     KeywordCount,
     /// A message has a title, tags or an outline.
     MessageFields,
+    /// The text for an item has tags, keywords or headings that are not the job's.
+    ItemFields,
     /// An article has no title.
     MissingTitle,
     /// The title is not the job's `title`.
@@ -115,6 +119,16 @@ pub enum Rule {
     StepUrl,
     /// The artifact's own `check` command refused the text.
     OperatorCheck,
+
+    // What an edit changes.
+    /// The patch cannot be read, does more than change lines, or does not fit the file that the run saw.
+    Patch,
+    /// The patch touches a path that is not in `files`.
+    PatchPath,
+    /// The number of lines that it adds and removes is outside `lines`.
+    PatchLines,
+    /// The patch changes a file's line ends or its byte order mark.
+    PatchLineEnds,
 
     // What a destination takes.
     /// The destination would refuse or misread the title.

@@ -2,20 +2,24 @@
 //!
 //! The planner calls this before it seals, and the executor before it acts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::{Fault, Faults, Inputs, Rule, body, data, frame};
+use super::{
+    Fault, Faults, Rule, body, data, edit,
+    folder::{self, Contents},
+    frame,
+};
 use crate::{
     Code, Name, Problem,
-    data::planned_files,
     decision::{Action, Choice, Decision},
-    job::{DataLimits, Job, ReviewPolicy},
-    plan::{JOB_FILE, PLAN_FILE, Plan, StoredPlan, TRANSCRIPT_FILE, artifact_file, input_file, sources_file},
+    items::ItemViews,
+    job::{DataLimits, EditLimits, Job, ReviewPolicy, StepRules},
+    plan::{JOB_FILE, PLAN_FILE, Plan, StoredPlan, artifact_file, patch_file, sources_file},
     result::Scope,
     sources::{Passages, SourcedText, SourcesFile},
-    text::{list, quote},
+    text::list,
 };
 
 /// A run's sealed files, by their paths inside its folder.
@@ -27,6 +31,7 @@ pub type Files = BTreeMap<String, Vec<u8>>;
 pub struct CheckedRun {
     /// The text of each artifact.
     pub bodies: IndexMap<Name, String>,
+    pub patches: IndexMap<Name, String>,
     /// For each text that has sources, its blocks and flags as they were found again.
     pub sources: IndexMap<Name, SourcesFile>,
     /// It has a flag, or either version of the job asks for review.
@@ -100,21 +105,21 @@ pub fn run(job: &Job, plan: &Plan, files: &Files) -> Result<Checked, Problem> {
 /// Checks a run's files against its plan, and its plan against `job`.
 pub fn verify_run(job: &Job, plan: &StoredPlan, files: &Files) -> Result<CheckedRun, RunCheckError> {
     use RunCheckError::{JobChanged, ViolatesPlan};
-
-    let (inputs, bodies) = texts(plan, files).map_err(ViolatesPlan)?;
+    let contents = folder::read(plan, files).map_err(ViolatesPlan)?;
+    let views = ItemViews::new(plan, &contents.inputs);
     for (name, limits) in &plan.constraints.data {
         data::artifact(name, limits, files).map_err(ViolatesPlan)?;
     }
     let is_same_job = files.get(JOB_FILE) == Some(&job.source);
     if !is_same_job {
-        under_its_own_limits(plan, &bodies, &inputs).map_err(ViolatesPlan)?;
+        under_its_own_limits(plan, &contents, &views).map_err(ViolatesPlan)?;
     }
     same_destinations(job, plan).map_err(JobChanged)?;
     same_data(job, plan, files).map_err(JobChanged)?;
-    let mut scope = under_job(job, plan, &bodies, &inputs, is_same_job)
+    let mut scope = under_job(job, plan, &contents, &views, is_same_job)
         .map_err(|faults| if is_same_job { ViolatesPlan(faults) } else { JobChanged(faults) })?;
     scope.checked.insert(0, "the plan against the job's limits and destinations".into());
-    let sources = against_sources(plan, &bodies, &inputs, files, &mut scope).map_err(ViolatesPlan)?;
+    let sources = against_sources(plan, &contents, &views, files, &mut scope).map_err(ViolatesPlan)?;
     for name in plan.constraints.data.keys() {
         scope.checked.push(format!("`{name}`: its files and inputs against its report, and `max_issues`"));
         scope.not_checked.push(format!("`{name}`: its rows were not computed again"));
@@ -124,20 +129,21 @@ pub fn verify_run(job: &Job, plan: &StoredPlan, files: &Files) -> Result<Checked
     let is_asked = [plan.review, then, job.review_policy].contains(&ReviewPolicy::Required);
     let is_flagged = sources.values().any(|sources| !sources.flags.is_empty());
     let needs_review = plan.decision.action == Action::Act && (is_asked || is_flagged);
-    Ok(CheckedRun { bodies, sources, needs_review, scope })
+    let Contents { bodies, patches, .. } = contents;
+    Ok(CheckedRun { bodies, patches, sources, needs_review, scope: scope.with_items_together() })
 }
 
 /// The blocks and flags of each text that has sources, found again from the folder alone. It needs no job.
 pub fn verify_sources(plan: &StoredPlan, files: &Files) -> Result<IndexMap<Name, SourcesFile>, Faults> {
-    let (inputs, bodies) = texts(plan, files)?;
-    against_sources(plan, &bodies, &inputs, files, &mut Scope::default())
+    let contents = folder::read(plan, files)?;
+    against_sources(plan, &contents, &ItemViews::new(plan, &contents.inputs), files, &mut Scope::default())
 }
 
 /// Checks what each text owes to the job's own words and to its passages. The plan alone says what that is.
 fn against_sources(
     plan: &StoredPlan,
-    bodies: &IndexMap<Name, String>,
-    inputs: &Inputs,
+    Contents { inputs, bodies, .. }: &Contents,
+    views: &ItemViews<'_>,
     files: &Files,
     scope: &mut Scope,
 ) -> Result<IndexMap<Name, SourcesFile>, Faults> {
@@ -151,7 +157,13 @@ fn against_sources(
             faults
         };
         frame(plan, name, body).map_err(in_this_file)?;
-        let Some(text) = SourcedText::of(plan, name, &passages) else {
+        let own = plan
+            .text_rules(name)
+            .has_sources()
+            .then(|| views.of(name))
+            .flatten()
+            .map(|view| view.passages(&passages));
+        let Some(text) = SourcedText::of(plan, name, own.as_ref().unwrap_or(&passages)) else {
             without_sources.push(artifact_file(name));
             continue;
         };
@@ -170,63 +182,38 @@ fn against_sources(
     Ok(all)
 }
 
-/// The inputs and the artifacts, once the folder is known to hold exactly the files that the plan names.
-fn texts(plan: &StoredPlan, files: &Files) -> Result<(Inputs, IndexMap<Name, String>), Faults> {
-    let shown = plan.inputs.iter().filter(|input| input.file.is_some());
-    let inputs: Vec<_> = shown.map(|input| (&input.name, input_file(&input.name))).collect();
-    let artifacts: Vec<_> = plan.decision.content.keys().map(|name| (name, artifact_file(name))).collect();
-    let data: Vec<_> =
-        plan.constraints.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
-    let named = inputs.iter().chain(&artifacts).map(|(_, file)| file.as_str());
-    let sourced = plan.decision.content.keys().filter(|name| plan.text_rules(name).has_sources());
-    let sources: Vec<_> = sourced.map(sources_file).collect();
-    let named = named.chain(data.iter().map(|part| &part.file).chain(&sources).map(String::as_str));
-    let expected: BTreeSet<_> = named.chain([JOB_FILE, PLAN_FILE, TRANSCRIPT_FILE]).collect();
-    let present: BTreeSet<_> = files.keys().map(String::as_str).collect();
-
-    let mut faults = Faults::default();
-    for file in expected.difference(&present) {
-        faults.push(Fault::new(Rule::MissingFile, format!("{file} is missing")).in_file(file));
-    }
-    for file in present.difference(&expected) {
-        faults.push(
-            Fault::new(Rule::ExtraFile, format!("the plan names no file {}", quote(file))).in_file(file),
-        );
-    }
-    faults.or(())?;
-
-    let read = |named: Vec<(&Name, String)>| {
-        let text = |(name, file): (&Name, String)| match String::from_utf8(files[&file].clone()) {
-            Ok(text) => Ok((name.clone(), text)),
-            Err(_) => Err(Fault::new(Rule::Encoding, format!("{file} is not UTF-8 text")).in_file(&file)),
-        };
-        named.into_iter().map(text).collect::<Result<IndexMap<_, _>, _>>()
-    };
-    Ok((read(inputs)?, read(artifacts)?))
-}
-
 /// The limits that a reviewer read in the plan still bind when the current job file is looser.
-fn under_its_own_limits(
-    plan: &StoredPlan,
-    bodies: &IndexMap<Name, String>,
-    inputs: &Inputs,
-) -> Result<(), Faults> {
+fn under_its_own_limits(plan: &StoredPlan, contents: &Contents, views: &ItemViews<'_>) -> Result<(), Faults> {
+    patches_under(&plan.edits, contents)?;
     let mut faults = Faults::default();
-    for (name, content) in &plan.decision.content {
+    for (name, body) in &contents.bodies {
+        let content = &plan.decision.content[name];
         let planned = plan.artifacts.iter().find(|artifact| artifact.name == *name);
-        let limits = plan.constraints.artifacts.get(name).cloned();
+        let limits = plan.constraints.artifacts.get(name.artifact()).cloned();
         let Some(artifact) = planned.zip(limits).and_then(|(planned, limits)| planned.with_limits(limits))
         else {
             let message = format!("the plan has no limits for `{name}`");
             return Err(Fault::new(Rule::MissingLimits, message).in_artifact(name).into());
         };
         faults.push_all(super::content(&artifact, content).into_faults().map(|fault| fault.in_content(name)));
-        if let Err(found) = body::text(name, &artifact, plan.text_rules(name), content, &bodies[name], inputs)
+        if let Err(found) =
+            body::text(name, &artifact, plan.text_rules(name), content, body, &views.inputs_of(name))
         {
             faults.push_all(named_by_file(name, found));
         }
     }
     faults.or(())
+}
+
+/// `edits` has the limits of every patch.
+fn patches_under(edits: &IndexMap<Name, EditLimits>, contents: &Contents) -> Result<Scope, Faults> {
+    let mut scope = Scope::default();
+    for (name, patch) in &contents.patches {
+        let in_its_file =
+            |faults: Faults| faults.map(|fault| fault.prefixed(format_args!("{}: ", patch_file(name))));
+        scope.absorb(edit(name, &edits[name], patch, &contents.inputs).map_err(in_its_file)?);
+    }
+    Ok(scope)
 }
 
 /// A message about a whole run must say which of its texts is meant.
@@ -267,12 +254,16 @@ fn same_data(job: &Job, plan: &Plan, files: &Files) -> Result<(), Faults> {
 fn under_job(
     job: &Job,
     plan: &StoredPlan,
-    bodies: &IndexMap<Name, String>,
-    inputs: &Inputs,
+    contents: &Contents,
+    views: &ItemViews<'_>,
     is_same_job: bool,
 ) -> Result<Scope, Faults> {
+    let inputs = &contents.inputs;
+    let done = plan.items.as_ref().map(|items| items.already_done.clone()).unwrap_or_default();
     let decision = match plan.decision.action {
-        Action::Act => Choice::from(plan.decision.clone()).resolve_on(plan.date(), job, inputs)?,
+        Action::Act => {
+            Choice::from(plan.decision.clone()).resolve_without(&done, plan.date(), job, inputs)?
+        }
         // A skip has no effect, and an empty input may cause one whatever `actions` says.
         Action::Skip => Decision::without_effect(Action::Skip, plan.decision.reason.clone()),
         Action::GiveUp => {
@@ -281,18 +272,35 @@ fn under_job(
                 .into());
         }
     };
-    let rebuilt = StoredPlan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision);
+    let rebuilt = StoredPlan::new(job, plan.run, plan.created_at, plan.inputs.clone(), decision)
+        .replacing(plan, false)
+        .completed(job, inputs, done);
     // The order of a job's tables means nothing.
     let same_artifacts = rebuilt.artifacts.len() == plan.artifacts.len()
         && rebuilt.artifacts.iter().all(|artifact| plan.artifacts.contains(artifact));
     let is_review_kept =
         rebuilt.review == plan.review || (plan.review == ReviewPolicy::Required && plan.supersedes.is_some());
+    // A hold only ever sends less, so `once_per` may come and go.
+    let but_for_holds =
+        |plan: &StoredPlan, id: &Name| StepRules { once_per: None, ..plan.step_rules(id).clone() };
+    let same_ties = plan
+        .decision
+        .steps
+        .iter()
+        .all(|effect| but_for_holds(plan, &effect.id) == but_for_holds(&rebuilt, &effect.id));
+    let same_edits = rebuilt.edits.len() == plan.edits.len()
+        && plan.edits.keys().all(|name| rebuilt.edits.contains_key(name));
     let layers = [
         ("decision", rebuilt.decision == plan.decision),
         ("artifacts", same_artifacts),
         ("result", rebuilt.result == plan.result),
         ("constraints.destinations", rebuilt.constraints.destinations == plan.constraints.destinations),
         ("constraints.texts", rebuilt.texts == plan.texts),
+        ("constraints.edits", same_edits && (!is_same_job || rebuilt.edits == plan.edits)),
+        ("constraints.step_rules", same_ties && (!is_same_job || rebuilt.step_rules == plan.step_rules)),
+        // A run from before the job had `each` counts its items all at once, as it was sealed to.
+        ("items", rebuilt.items == plan.items || (!is_same_job && plan.items.is_none())),
+        ("envelope.branches", rebuilt.branches().eq(plan.branches())),
         // The verdicts of a judge that the job has since replaced or dropped still stand.
         ("constraints.judge", rebuilt.judge == plan.judge || (!is_same_job && plan.judge.is_some())),
         ("constraints", !is_same_job || (rebuilt.constraints == plan.constraints && is_review_kept)),
@@ -304,13 +312,10 @@ fn under_job(
     }
 
     let mut faults = Faults::default();
-    let mut scope = Scope::default();
-    for (name, text) in bodies {
-        match body::artifact(job, &plan.decision, name, text, inputs) {
-            Ok(Scope { checked, not_checked }) => {
-                scope.checked.extend(checked);
-                scope.not_checked.extend(not_checked);
-            }
+    let mut scope = patches_under(&job.edits, contents)?;
+    for (name, text) in &contents.bodies {
+        match body::artifact(job, &plan.decision, name, text, &views.inputs_of(name)) {
+            Ok(more) => scope.absorb(more),
             Err(found) => faults.push_all(named_by_file(name, found)),
         }
     }

@@ -10,7 +10,7 @@ pub(super) fn faults(job: &Job, decision: &Decision, name: &Name, body: &str) ->
         let offset = range.start;
         Fault::new(Rule::StepUrl, format!("{} {cause}", &body[range])).at(body, offset)
     };
-    if job.artifacts[name].is_article() {
+    if job.text(name).is_article() {
         let first = step_urls(body).find(|(_, id)| job.step(id).is_some());
         let cause = "is filled in only in a message, not in an article";
         return first.map(|(range, _)| fault(range, cause)).into_iter().collect();

@@ -3,6 +3,7 @@
 //! A [`Choice`] may leave out whatever the job settles. [`Choice::resolve`] spells it out as a
 //! [`Decision`], or lists everything that is wrong with it. It never corrects a choice.
 
+mod items;
 pub(crate) mod params;
 mod schema;
 mod shown;
@@ -12,7 +13,7 @@ use std::collections::{BTreeMap, HashSet};
 use chrono::NaiveDate;
 use indexmap::IndexMap;
 pub use params::{KEYWORDS, unknown_keyword, validator};
-pub use schema::{closed_object, leaves_a_choice, schema};
+pub use schema::{closed_object, leaves_a_choice, schema, schema_without};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,7 +22,8 @@ pub use shown::{Unmatched, require_matches, shown_values, unmatched};
 use crate::{
     Name,
     check::{self, Fault, Faults, Inputs, Rule},
-    job::{Job, Language, Outline, Step, sent_name},
+    job::{Artifact, Job, Language, Outline, Step, by_artifact_name, sent_name},
+    plan::AlreadyDone,
     text::{list, quote},
 };
 
@@ -50,6 +52,8 @@ impl std::fmt::Display for Action {
 pub struct Choice {
     pub action: Option<Action>,
     pub reason: String,
+    #[serde(deserialize_with = "by_artifact_name")]
+    #[schemars(with = "IndexMap<String, Content>")]
     pub content: IndexMap<Name, Content>,
     pub steps: Vec<StepChoice>,
 }
@@ -71,6 +75,9 @@ pub struct StepChoice {
 pub struct Decision {
     pub action: Action,
     pub reason: String,
+    /// The text for an item is under NAME/ID.
+    #[serde(deserialize_with = "by_artifact_name")]
+    #[schemars(with = "IndexMap<String, Content>")]
     pub content: IndexMap<Name, Content>,
     pub steps: Vec<Effect>,
 }
@@ -138,8 +145,19 @@ impl From<Decision> for Choice {
 
 impl Choice {
     /// As [`Self::resolve`], with each title that the job gives filled in for the slot's local `date`.
-    pub fn resolve_on(mut self, date: NaiveDate, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
-        for name in job.artifacts.keys() {
+    pub fn resolve_on(self, date: NaiveDate, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
+        self.resolve_without(&AlreadyDone::new(), date, job, inputs)
+    }
+
+    /// As [`Self::resolve_on`], for items that are offered again.
+    pub fn resolve_without(
+        mut self,
+        done: &AlreadyDone,
+        date: NaiveDate,
+        job: &Job,
+        inputs: &Inputs,
+    ) -> Result<Decision, Faults> {
+        for name in job.artifacts.keys().filter(|name| job.each(name).is_none()) {
             let Some(title) = job.text_rules(name).title_on(date) else { continue };
             let chosen =
                 self.content.entry(name.clone()).or_default().title.get_or_insert_with(|| title.clone());
@@ -148,10 +166,20 @@ impl Choice {
                 return Err(fault.in_field("title").in_content(name).into());
             }
         }
-        self.resolve(job, inputs)
+        self.spell_out(done, date, job, inputs)
     }
 
     pub fn resolve(self, job: &Job, inputs: &Inputs) -> Result<Decision, Faults> {
+        self.spell_out(&AlreadyDone::new(), NaiveDate::default(), job, inputs)
+    }
+
+    fn spell_out(
+        self,
+        done: &AlreadyDone,
+        date: NaiveDate,
+        job: &Job,
+        inputs: &Inputs,
+    ) -> Result<Decision, Faults> {
         let mut faults = Faults::default();
         let action = match (self.action, job.actions.as_slice()) {
             (Some(action), allowed) if allowed.contains(&action) => action,
@@ -169,14 +197,20 @@ impl Choice {
             // A closed schema makes a model fill in the other fields even now. They mean nothing.
             return faults.or(Decision::without_effect(action, self.reason));
         }
-        let steps = resolve_steps(job, &self.steps, inputs, &mut faults);
-        let content = resolve_content(job, self.content, &steps, &mut faults);
+        let steps = resolve_steps(job, &self.steps, inputs, done, &mut faults);
+        let content = resolve_content(job, date, self.content, &steps, &mut faults);
         let decision = faults.or(Decision { action, reason: self.reason, content, steps })?;
         check::effects(job, &decision, inputs).or(decision)
     }
 }
 
-fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut Faults) -> Vec<Effect> {
+fn resolve_steps(
+    job: &Job,
+    chosen: &[StepChoice],
+    inputs: &Inputs,
+    done: &AlreadyDone,
+    faults: &mut Faults,
+) -> Vec<Effect> {
     for stray in chosen.iter().filter(|choice| job.step(&choice.id).is_none()) {
         let message = format!("the job has no step `{}`", stray.id);
         faults.push(Fault::new(Rule::UnknownStep, message).in_field(format_args!("steps.{}", stray.id)));
@@ -185,12 +219,12 @@ fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut
     for step in &job.steps {
         let implied = StepChoice { id: step.id.clone(), to: None, send: None, params: BTreeMap::new() };
         let mut instances: Vec<_> = chosen.iter().filter(|choice| choice.id == step.id).collect();
-        if instances.is_empty() && step.runs_exactly_once() {
+        let times = items::times_left(step, done);
+        if instances.is_empty() && step.runs_exactly_once() && times.least() > 0 {
             instances.push(&implied);
         }
-        if !step.times().contains(instances.len()) {
-            let message =
-                format!("step `{}` is listed {} times; allowed: {}", step.id, instances.len(), step.times());
+        if !times.contains(instances.len()) {
+            let message = format!("step `{}` is listed {} times; allowed: {times}", step.id, instances.len());
             faults.push(Fault::new(Rule::StepCount, message).in_field(format_args!("steps.{}", step.id)));
             continue;
         }
@@ -198,7 +232,8 @@ fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut
         let mut names = HashSet::new();
         for choice in instances {
             let mut step_faults = Faults::default();
-            if let Some(effect) = resolve_effect(step, choice, &rules, &mut step_faults) {
+            if let Some(effect) = resolve_effect(job, step, choice, &rules, &mut step_faults) {
+                step_faults.push_all(items::repeat_fault(job, step, &effect, done));
                 let name = step.instance(&effect.params);
                 if !names.insert(name.clone()) {
                     let message = format!("`{name}` is listed twice");
@@ -213,6 +248,7 @@ fn resolve_steps(job: &Job, chosen: &[StepChoice], inputs: &Inputs, faults: &mut
 }
 
 fn resolve_effect(
+    job: &Job,
     step: &Step,
     choice: &StepChoice,
     rules: &params::ParamRules<'_>,
@@ -227,38 +263,60 @@ fn resolve_effect(
             return None;
         }
     };
-    if choice.send.is_some() && choice.send != step.send {
+    if choice.send.as_ref().is_some_and(|sent| Some(sent.artifact()) != step.send.as_deref()) {
         let message = format!("the job has it send {}", list(&step.send));
         faults.push(Fault::new(Rule::StepArtifact, message).in_field("send"));
     }
     let params = rules.resolve(&choice.params, to, faults);
-    Some(Effect { id: step.id.clone(), to: to.clone(), send: step.send.clone(), params })
+    let send = step.send.as_ref().map(|name| match job.each(name).and_then(|each| params.get(&each.param)) {
+        Some(value) => name.for_value(value),
+        None => name.clone(),
+    });
+    if choice.send.as_ref().is_some_and(|sent| sent.item().is_some()) && choice.send != send {
+        faults.push(
+            Fault::new(Rule::StepArtifact, format!("its own item's text is {}", list(&send)))
+                .in_field("send"),
+        );
+    }
+    Some(Effect { id: step.id.clone(), to: to.clone(), send, params })
 }
 
 /// Keeps only the artifacts that some effect sends.
 fn resolve_content(
     job: &Job,
+    date: NaiveDate,
     mut chosen: IndexMap<Name, Content>,
     effects: &[Effect],
     faults: &mut Faults,
 ) -> IndexMap<Name, Content> {
-    for stray in chosen.keys().filter(|name| !job.artifacts.contains_key(*name)) {
+    for stray in chosen.keys().filter(|name| !job.artifacts.contains_key(name.artifact())) {
         let message = format!("the job has no artifact `{stray}`; it has {}", list(job.artifacts.keys()));
         faults.push(Fault::new(Rule::UnknownArtifact, message).in_field(format_args!("content.{stray}")));
     }
     let is_sent = |name: &Name| effects.iter().any(|effect| effect.send.as_ref() == Some(name));
     let mut resolved = IndexMap::new();
-    for (name, artifact) in job.artifacts.iter().filter(|(name, _)| is_sent(name)) {
-        let mut content = chosen.swap_remove(name).unwrap_or_default();
-        let limits = artifact.limits();
-        content.language = content.language.or_else(|| limits.language.clone());
-        if let Outline::Fixed(headings) = &limits.outline
-            && content.outline.is_empty()
-        {
-            content.outline.clone_from(headings);
+    for (name, artifact) in &job.artifacts {
+        if let Some(each) = job.each(name) {
+            resolved.extend(items::contents((job, date), (name, each), &chosen, effects, faults));
+            continue;
         }
+        if !is_sent(name) {
+            continue;
+        }
+        let content = with_jobs_defaults(chosen.swap_remove(name).unwrap_or_default(), artifact);
         faults.push_all(check::content(artifact, &content).into_faults().map(|fault| fault.in_content(name)));
         resolved.insert(name.clone(), content);
     }
     resolved
+}
+
+fn with_jobs_defaults(mut content: Content, artifact: &Artifact) -> Content {
+    let limits = artifact.limits();
+    content.language = content.language.or_else(|| limits.language.clone());
+    if let Outline::Fixed(headings) = &limits.outline
+        && content.outline.is_empty()
+    {
+        content.outline.clone_from(headings);
+    }
+    content
 }

@@ -7,21 +7,27 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::shown::shown_values;
+use super::{items, shown::shown_values};
 use crate::{
     check::{Inputs, TAG_CHARS_MAX, TITLE_CHARS_MAX},
     job::{Artifact, Bounds, Job, Outline, Param, Sources, Step, TextRules},
+    plan::AlreadyDone,
 };
 
 /// Fails if a step that must run draws on an input that offers it no value.
 pub fn schema(job: &Job, inputs: &Inputs) -> Result<Value, String> {
+    schema_without(&AlreadyDone::new(), job, inputs)
+}
+
+/// As [`schema`], for items that are offered again.
+pub fn schema_without(done: &AlreadyDone, job: &Job, inputs: &Inputs) -> Result<Value, String> {
     // Models write fields in this order, and decide better after giving their reason.
     let mut fields = vec![("reason", json!({ "type": "string", "description": "Why, in one sentence." }))];
     if job.actions.len() > 1 {
         fields.push(("action", json!({ "type": "string", "enum": job.actions })));
     }
 
-    let texts = job.artifacts.iter();
+    let texts = job.artifacts.iter().filter(|(name, _)| job.each(name).is_none());
     let content: Vec<_> =
         texts.filter_map(|(name, text)| Some((&**name, content(text, job.text_rules(name))?))).collect();
     if !content.is_empty() {
@@ -32,8 +38,8 @@ pub fn schema(job: &Job, inputs: &Inputs) -> Result<Value, String> {
     let mut least = 0;
     let mut most = 0;
     for open in job.steps.iter().filter(|step| step.leaves_a_choice()) {
-        kinds.extend(step(open, inputs)?);
-        least += open.times().least();
+        kinds.extend(step(job, open, inputs, done)?);
+        least += items::times_left(open, done).least();
         most += open.times().most();
     }
     if !kinds.is_empty() {
@@ -94,16 +100,18 @@ fn content(artifact: &Artifact, rules: &TextRules) -> Option<Value> {
 }
 
 /// `None` when the step is optional and the inputs give it nothing to act on.
-fn step(step: &Step, inputs: &Inputs) -> Result<Option<Value>, String> {
+fn step(job: &Job, step: &Step, inputs: &Inputs, done: &AlreadyDone) -> Result<Option<Value>, String> {
     let mut params = Vec::new();
     for (name, param) in step.params.iter().filter(|(_, param)| param.fixed().is_none()) {
         let schema = match param {
             Param::Schema(schema) => Value::Object(schema.clone()),
             Param::Shown { from, field } => {
-                let mut seen = HashSet::new();
+                let own_done =
+                    items::done_by(step, done).iter().filter(|_| job.item_param(step) == Some(name));
+                let mut seen: HashSet<_> = own_done.map(Value::to_string).collect();
                 let mut values = shown_values(from, field.as_deref(), inputs)?;
                 values.retain(|value| seen.insert(value.to_string()));
-                match (values.is_empty(), step.times().least()) {
+                match (values.is_empty(), items::times_left(step, done).least()) {
                     (false, _) => json!({ "enum": values }),
                     (true, 0) => return Ok(None),
                     (true, _) => {

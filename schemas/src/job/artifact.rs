@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_untagged::UntaggedEnumVisitor;
 
-use super::{Argv, Bounds, DataLimits, Language, WrittenText};
+use super::{Argv, Bounds, DataLimits, Language, WrittenEdit, WrittenText};
 
 /// An artifact of any kind, as a job file has it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -17,6 +17,8 @@ pub(crate) enum WrittenArtifact {
     Message(WrittenText),
     /// Rows that are computed from the job's inputs, with no model.
     Data(DataLimits),
+    /// Changes to files, sealed as a patch.
+    Edit(WrittenEdit),
 }
 
 impl WrittenArtifact {
@@ -24,21 +26,36 @@ impl WrittenArtifact {
         match self {
             Self::Article(text) => Some(Artifact::Article(text.limits())),
             Self::Message(text) => Some(Artifact::Message(text.limits())),
-            Self::Data(_) => None,
+            Self::Data(_) | Self::Edit(_) => None,
         }
     }
 
     pub(super) fn written_text(&self) -> Option<&WrittenText> {
         match self {
             Self::Article(text) | Self::Message(text) => Some(text),
-            Self::Data(_) => None,
+            Self::Data(_) | Self::Edit(_) => None,
         }
     }
 
     pub(super) fn data(&self) -> Option<DataLimits> {
         match self {
             Self::Data(limits) => Some(limits.clone()),
-            Self::Article(_) | Self::Message(_) => None,
+            Self::Article(_) | Self::Message(_) | Self::Edit(_) => None,
+        }
+    }
+
+    pub(super) fn edit(&self) -> Option<&WrittenEdit> {
+        match self {
+            Self::Edit(edit) => Some(edit),
+            Self::Article(_) | Self::Message(_) | Self::Data(_) => None,
+        }
+    }
+
+    pub(super) fn prompt(&self) -> Option<&String> {
+        match self {
+            Self::Article(text) | Self::Message(text) => text.prompt.as_ref(),
+            Self::Edit(edit) => edit.prompt.as_ref(),
+            Self::Data(_) => None,
         }
     }
 }

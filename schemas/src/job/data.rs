@@ -44,10 +44,13 @@ pub(crate) fn is_part_of(sent: &Name, name: &Name) -> bool {
     sent.split_once('.').is_some_and(|(artifact, _)| *artifact == **name)
 }
 
-/// Reads an artifact's name, which for part of a data artifact has a dot in it.
+/// Reads an artifact's name. That of part of a data artifact has a dot in it, and that of an item's text a slash.
 pub(crate) fn artifact_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
     let text = String::deserialize(deserializer)?;
     let name = match text.split_once('.') {
+        None if let Some((name, id)) = text.split_once('/') => {
+            name.parse().and_then(|name: Name| Ok(name.for_item(&id.parse()?)))
+        }
         None => text.parse(),
         Some((name, part @ ("rows" | "issues" | "report"))) => {
             name.parse().map(|name: Name| name.dotted(part))
@@ -57,9 +60,16 @@ pub(crate) fn artifact_name<'de, D: Deserializer<'de>>(deserializer: D) -> Resul
     name.map_err(D::Error::custom)
 }
 
-pub(crate) fn sent_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Name>, D::Error> {
-    #[derive(Deserialize)]
-    struct Sent(#[serde(deserialize_with = "artifact_name")] Name);
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+struct ArtifactName(#[serde(deserialize_with = "artifact_name")] Name);
 
-    Ok(Option::<Sent>::deserialize(deserializer)?.map(|sent| sent.0))
+pub(crate) fn sent_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Name>, D::Error> {
+    Ok(Option::<ArtifactName>::deserialize(deserializer)?.map(|sent| sent.0))
+}
+
+pub(crate) fn by_artifact_name<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<IndexMap<Name, T>, D::Error> {
+    let map = IndexMap::<ArtifactName, T>::deserialize(deserializer)?;
+    Ok(map.into_iter().map(|(name, value)| (name.0, value)).collect())
 }

@@ -32,6 +32,12 @@ pub struct Input {
     /// Leave out the items that have, at any of these JSON Pointers, one of its values.
     #[serde(default)]
     pub unless: IndexMap<String, Vec<Value>>,
+    /// Leave out the items that have anything but null at any of these JSON Pointers.
+    #[serde(default)]
+    pub unless_has: Vec<String>,
+    /// Show only these parts of each item, as JSON Pointers. By default, all of it.
+    #[serde(default)]
+    pub fields: Vec<String>,
     /// How a `url` leads to its next page: "link" for the Link header, or a JSON Pointer to the address.
     pub next: Option<String>,
     /// Show the model only new items: those that no earlier run has sent, and no open run has reserved.
@@ -57,6 +63,9 @@ pub struct Input {
     pub pin: bool,
     /// For all of its pages together. By default 1m.
     timeout: Option<Period>,
+    /// An edit starts from it, so it is kept byte for byte.
+    #[serde(skip)]
+    pub is_edited: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -120,7 +129,11 @@ impl Input {
 
     /// Whether it has a key that only a list of JSON items can serve.
     pub fn is_json_list(&self) -> bool {
-        self.select.is_some() || self.next.is_some() || !self.keep_where.is_empty() || !self.unless.is_empty()
+        self.select.is_some() || self.next.is_some() || self.has_filter() || !self.fields.is_empty()
+    }
+
+    pub fn has_filter(&self) -> bool {
+        !(self.keep_where.is_empty() && self.unless.is_empty() && self.unless_has.is_empty())
     }
 
     pub fn timeout(&self) -> Period {

@@ -6,6 +6,8 @@
 mod artifact;
 mod data;
 mod destination;
+mod each;
+mod edit;
 mod input;
 mod judge;
 mod ledger;
@@ -15,6 +17,7 @@ mod notify;
 mod review;
 mod secret;
 mod step;
+mod step_rules;
 mod text;
 mod toml_file;
 mod values;
@@ -24,6 +27,9 @@ use std::path::{Path, PathBuf};
 pub use artifact::*;
 pub use data::*;
 pub use destination::*;
+pub use each::Each;
+pub use edit::EditLimits;
+use edit::WrittenEdit;
 pub use handoff_schedule::{Schedule, Zone};
 use indexmap::IndexMap;
 pub use input::*;
@@ -36,12 +42,13 @@ use schemars::JsonSchema;
 pub use secret::{Secret, Setting};
 use serde::{Deserialize, Serialize};
 pub use step::*;
+pub use step_rules::StepRules;
 use text::WrittenText;
 pub use text::{Frame, Sources, TextRules};
 use toml_file::TomlFile;
 pub use values::{Argv, Bounds, Language, OneOrMany, Period};
 
-use crate::{Name, Problem, data::Part, decision::Action};
+use crate::{Name, Problem, data::Part, decision::Action, name::without_item};
 
 /// The largest job file or `handoff.toml`.
 pub const FILE_BYTES_MAX: usize = 1 << 20;
@@ -64,7 +71,7 @@ pub(crate) struct JobFile {
     approvers: Option<PathBuf>,
     /// How many different approvers must approve. By default 1.
     approvals: Option<u32>,
-    /// Show the model this many of its last published plans. A repeated title is refused.
+    /// Show the model what this many of its last published runs did, and what was rejected meanwhile. A repeated title is refused.
     #[serde(default)]
     history: u32,
     /// How many times ticks try to plan one slot. By default 3.
@@ -192,9 +199,12 @@ pub struct Job {
     pub artifact_prompts: IndexMap<Name, String>,
     /// The artifacts that are computed.
     pub data: IndexMap<Name, DataLimits>,
+    pub edits: IndexMap<Name, EditLimits>,
     pub destinations: IndexMap<Name, Destination>,
     pub steps: Vec<Step>,
     pub step_prompts: IndexMap<Name, String>,
+    /// Only of the steps that have any.
+    pub(crate) step_rules: IndexMap<Name, StepRules>,
     dropped_param: Option<Problem>,
 }
 
@@ -209,11 +219,15 @@ impl Job {
         let notify = written.notify.or_else(|| shared.notify.clone());
         let step_prompts =
             written.steps.iter().filter_map(|step| Some((step.id.clone(), step.prompt.clone()?))).collect();
+        let rules = written.steps.iter().map(|step| (step.id.clone(), step.rules()));
+        let step_rules = rules.filter(|(_, rules)| rules != StepRules::NONE).collect();
         let mut steps: Vec<_> = written.steps.into_iter().map(Step::from).collect();
         if steps.is_empty() {
             let artifact = written.artifacts.first().map(|(name, artifact)| match artifact {
                 WrittenArtifact::Data(_) => name.dotted(Part::Rows.word()),
-                WrittenArtifact::Article(_) | WrittenArtifact::Message(_) => name.clone(),
+                WrittenArtifact::Article(_) | WrittenArtifact::Message(_) | WrittenArtifact::Edit(_) => {
+                    name.clone()
+                }
             });
             let mut places: Vec<_> = written.destinations.keys().collect();
             // Whoever gets the alerts does not want the article too, unless it has nowhere else to go.
@@ -251,8 +265,15 @@ impl Job {
             models: written.model.map_or_else(|| shared.models(), |models| models.0),
             judge: written.judge,
             inputs: written.inputs,
-            text_rules: texts.clone().map(|(name, text)| (name, text.rules())).collect(),
-            artifact_prompts: texts.filter_map(|(name, text)| Some((name, text.prompt.clone()?))).collect(),
+            text_rules: texts.map(|(name, text)| (name, text.rules())).collect(),
+            artifact_prompts: artifacts
+                .clone()
+                .filter_map(|(name, one)| Some((name.clone(), one.prompt()?.clone())))
+                .collect(),
+            edits: artifacts
+                .clone()
+                .filter_map(|(name, one)| Some((name.clone(), one.edit()?.limits())))
+                .collect(),
             artifacts: artifacts
                 .clone()
                 .filter_map(|(name, one)| Some((name.clone(), one.text()?)))
@@ -261,11 +282,27 @@ impl Job {
             destinations,
             steps,
             step_prompts,
+            step_rules,
             dropped_param: None,
         };
+        job.link_tables();
         lint::job(&job).map_err(|lint| file.problem(lint))?;
         job.dropped_param = lint::dropped_params(&job).err().map(|lint| file.problem(lint));
         Ok(job)
+    }
+
+    /// Tells each table what the others say of it.
+    fn link_tables(&mut self) {
+        let mut text_rules = self.text_rules.clone();
+        for (name, rules) in &mut text_rules {
+            rules.each = rules.each.take().map(|each| each.located(name, self));
+        }
+        self.text_rules = text_rules;
+        let edited =
+            self.edits.values().flat_map(|edit| edit.files.keys().filter_map(|path| edit.input_of(path)));
+        for name in edited {
+            self.inputs.get_mut(name).into_iter().for_each(|input| input.is_edited = true);
+        }
     }
 
     /// Refuses a job with a parameter that a destination would drop. [`Job::parse`] does not, so that the
@@ -279,8 +316,25 @@ impl Job {
         std::iter::once(&self.name).chain(&self.formerly)
     }
 
+    /// The artifact of a text that a resolved decision names, be it `reply` or `reply/412`.
+    pub fn text(&self, name: &Name) -> &Artifact {
+        &self.artifacts[name.artifact()]
+    }
+
     pub fn text_rules(&self, artifact: &str) -> &TextRules {
-        self.text_rules.get(artifact).unwrap_or(TextRules::NONE)
+        self.text_rules.get(without_item(artifact)).unwrap_or(TextRules::NONE)
+    }
+
+    /// The operator's own `check` of a text or an edit.
+    pub fn check_of(&self, name: &Name) -> Option<&Argv> {
+        match self.artifacts.get(name.artifact()) {
+            Some(text) => text.limits().check.as_ref(),
+            None => self.edits.get(name)?.check.as_ref(),
+        }
+    }
+
+    pub fn step_rules(&self, id: &str) -> &StepRules {
+        self.step_rules.get(id).unwrap_or(StepRules::NONE)
     }
 
     /// Whether any of its texts quotes or cites the inputs.

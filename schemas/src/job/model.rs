@@ -57,6 +57,8 @@ pub struct Service {
     pub context_tokens: Option<u32>,
     /// The longest single reply, hidden reasoning included. By default 8192.
     pub max_reply_tokens: Option<u32>,
+    /// How many texts of an artifact with `each` are asked for at once, up to 32. By default 4.
+    parallel: Option<u32>,
     max_tokens: Option<u32>,
     timeout: Option<Period>,
 }
@@ -77,6 +79,8 @@ pub struct CommandModel {
     pub name: Option<String>,
     #[serde(default)]
     pub env: IndexMap<String, Setting>,
+    /// How many texts of an artifact with `each` are asked for at once, up to 32. By default 4.
+    parallel: Option<u32>,
     max_tokens: Option<u32>,
     timeout: Option<Period>,
 }
@@ -119,6 +123,16 @@ impl Model {
             tokens: tokens.map_or(200_000, u64::from),
             time: time.unwrap_or(Period::seconds(minutes_by_default * 60)),
         }
+    }
+
+    /// How many calls it may be given at once.
+    pub fn parallel(&self) -> usize {
+        let written = match self {
+            Self::Embedded(_) => Some(1),
+            Self::Openai(service) | Self::Anthropic(service) | Self::Ollama(service) => service.parallel,
+            Self::Command(command) => command.parallel,
+        };
+        written.unwrap_or(4) as usize
     }
 
     pub(super) fn secrets(&self) -> Vec<&Secret> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::{Map, Value};
 
-use super::{Argv, Bounds, OneOrMany, artifact::is_default};
+use super::{Argv, Bounds, OneOrMany, Period, StepRules, artifact::is_default, each::input_in};
 use crate::{Digest, Name, placeholder::param_text};
 
 // A plan stores the `Step` that this is turned into, so a new key here is not a new format.
@@ -34,16 +34,48 @@ pub(crate) struct WrittenStep {
     params: IndexMap<Name, Param>,
     /// An outside condition. The step is deferred until this exits 0.
     when: Option<Argv>,
+    /// What becomes of the later effects. With `each`, "skip_item" leaves out only those of the same item.
     #[serde(default, skip_serializing_if = "is_default")]
-    on_failure: OnFailure,
+    on_failure: WrittenOnFailure,
     #[serde(default, skip_serializing_if = "is_default")]
     expect: Expect,
+    /// An instance has no second effect within this time, in any slot.
+    once_per: Option<Period>,
+    /// On Mastodon and Bluesky: an earlier step, whose post this one answers.
+    reply_to: Option<Name>,
+    /// On `github`: an earlier step that pushes a `new_branch`. This one opens a pull request from it.
+    pull_request: Option<Name>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "OnFailure")]
+enum WrittenOnFailure {
+    #[default]
+    Stop,
+    Continue,
+    SkipItem,
+}
+
+impl WrittenStep {
+    pub(super) fn rules(&self) -> StepRules {
+        StepRules {
+            once_per: self.once_per,
+            reply_to: self.reply_to.clone(),
+            pull_request: self.pull_request.clone(),
+            skips_item: self.on_failure == WrittenOnFailure::SkipItem,
+        }
+    }
 }
 
 impl From<WrittenStep> for Step {
     fn from(
         WrittenStep { id, to, send, times, key, params, when, on_failure, expect, .. }: WrittenStep,
     ) -> Self {
+        let on_failure = match on_failure {
+            WrittenOnFailure::Stop => OnFailure::Stop,
+            WrittenOnFailure::Continue | WrittenOnFailure::SkipItem => OnFailure::Continue,
+        };
         Self { id, to, send, times, key, params, when, on_failure, expect }
     }
 }
@@ -105,6 +137,12 @@ impl Step {
     pub fn always_leaves_a_choice(&self) -> bool {
         let is_open = |param: &Param| matches!(param, Param::Schema(_)) && param.fixed().is_none();
         !self.runs_exactly_once() || self.to.len() > 1 || self.params.values().any(is_open)
+    }
+
+    /// The first parameter that draws on a wanted input. Those in `key` come first.
+    pub fn param_from(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&Name> {
+        let draws = |name: &&Name| self.params.get(*name).and_then(Param::input).is_some_and(&is_wanted);
+        self.key.iter().chain(self.params.keys()).find(draws)
     }
 
     /// The name under which the ledger knows one instance: `post`, or `label[412]`.
@@ -170,8 +208,19 @@ impl Param {
         only.or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
     }
 
+    /// The input that its values come from.
+    pub fn input(&self) -> Option<&str> {
+        let Self::Shown { from, .. } = self else { return None };
+        input_in(from)
+    }
+
+    /// Whether only the job and its inputs supply its values.
+    pub(super) fn is_closed(&self) -> bool {
+        self.input().is_some() || self.listed().is_some()
+    }
+
     /// Whether a model could put words of its own in it.
-    pub(super) fn is_free_text(&self) -> bool {
+    pub fn is_free_text(&self) -> bool {
         matches!(self, Self::Schema(schema) if allows_free_text(schema))
     }
 

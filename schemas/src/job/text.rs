@@ -4,8 +4,13 @@ use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Allowance, Argv, Bounds, Keywords, Language, Links, Outline, Tags, TextLimits, is_default};
-use crate::placeholder::{self, Placeholder};
+use super::{
+    Allowance, Argv, Bounds, Each, Keywords, Language, Links, Outline, Tags, TextLimits, is_default,
+};
+use crate::{
+    Name,
+    placeholder::{self, Placeholder},
+};
 
 // A plan stores the two types that this is turned into, so a new key here is not a new format.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -13,11 +18,15 @@ use crate::placeholder::{self, Placeholder};
 pub(crate) struct WrittenText {
     /// What the model is told about this text, besides the job's prompt.
     pub prompt: Option<String>,
+    /// One text for each value of this parameter of the steps that send it.
+    each: Option<Name>,
+    /// With `each`: the inputs that a text is shown besides its own item. By default, all the others.
+    pub inputs: Option<Vec<Name>>,
     /// Whether the text must quote the inputs, or cite them.
     sources: Sources,
     /// End each block in a link to its passages, where they have one.
     source_links: bool,
-    /// For an article. It may hold {date}. By default, the model chooses.
+    /// For an article. It may hold {date}, and the parameter of `each`. By default, the model chooses.
     title: Option<String>,
     /// For an article: an opening paragraph before the first heading.
     lead: bool,
@@ -57,10 +66,11 @@ impl WrittenText {
     }
 
     pub(super) fn rules(&self) -> TextRules {
-        let Self { sources, source_links, title, lead, before, after, .. } = self.clone();
+        let Self { sources, source_links, title, lead, before, after, each, inputs, .. } = self.clone();
+        let each = each.map(|param| Each::new(param, inputs));
         // A TOML string of several lines ends in a line break.
         let trimmed = |text: Option<String>| text.map(|text| text.trim().to_owned());
-        TextRules { sources, source_links, title, lead, before: trimmed(before), after: trimmed(after) }
+        TextRules { sources, source_links, title, lead, before: trimmed(before), after: trimmed(after), each }
     }
 }
 
@@ -90,6 +100,8 @@ pub struct TextRules {
     pub before: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub after: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub each: Option<Each>,
 }
 
 impl TextRules {
@@ -101,6 +113,7 @@ impl TextRules {
         lead: false,
         before: None,
         after: None,
+        each: None,
     };
 
     pub fn has_sources(&self) -> bool {
@@ -114,6 +127,16 @@ impl TextRules {
 
     pub fn title_on(&self, date: NaiveDate) -> Option<String> {
         self.title.as_ref().map(|title| dated(title, date))
+    }
+
+    /// The title of one item's text.
+    pub fn title_for(&self, value: &serde_json::Value, date: NaiveDate) -> Option<String> {
+        let is_each = |name: &Name| self.each.as_ref().is_some_and(|each| each.param == *name);
+        Some(placeholder::fill(self.title.as_ref()?, |found| match found {
+            Placeholder::Param(name) if is_each(name) => Some(placeholder::param_text(value)),
+            Placeholder::Param(name) if &**name == "date" => Some(date.to_string()),
+            Placeholder::Param(_) | Placeholder::StepUrl(_) => None,
+        }))
     }
 
     pub fn frame_on(&self, date: NaiveDate) -> Frame {

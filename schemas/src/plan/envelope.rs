@@ -1,6 +1,8 @@
 //! What a plan settles of how its effects are wrapped. A doubt is then searched for under the name that it was
 //! sent with, whatever has become of the job's time zone or of this program since.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, FixedOffset, NaiveDate};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ArtifactKind, Plan, PlannedArtifact, effect_key};
 use crate::{
-    Digest, Slot,
+    Digest, Name, Slot,
     decision::Effect,
     job::{Destination, Job},
 };
@@ -26,6 +28,18 @@ pub struct PlannedEnvelope {
     /// For each effect that makes a file or a page, by its step's instance.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub pages: IndexMap<String, PageName>,
+    /// For each destination that has a `new_branch`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub branches: BTreeMap<Name, PlannedBranch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PlannedBranch {
+    pub name: String,
+    /// The branch that it starts from, and that its pull request asks to be merged into.
+    pub base: String,
 }
 
 /// Both hold part of the effect's key, so a file or a page is its own receipt.
@@ -69,6 +83,7 @@ impl PlannedEnvelope {
         let makes_a_page = |effect: &Effect| {
             use Destination::{Directory, Git, Wordpress};
             matches!(job.destinations.get(&effect.to), Some(Directory(_) | Git(_) | Wordpress(_)))
+                && effect.send.as_ref().is_none_or(|sent| !job.edits.contains_key(sent))
         };
         let pages = plan.effects().filter(|(effect, _)| makes_a_page(effect)).map(|(effect, expected)| {
             let content = effect.send.as_ref().and_then(|name| plan.decision.content.get(name));
@@ -76,7 +91,16 @@ impl PlannedEnvelope {
             let key = effect_key(&plan.job, slot, &expected.step);
             (expected.step.clone(), PageName::new(words, key, slot, plan.sent_by(effect)))
         });
-        Self { date: local_time.date_naive(), local_time, pages: pages.collect() }
+        Self { date: local_time.date_naive(), local_time, pages: pages.collect(), branches: BTreeMap::new() }
+    }
+
+    pub(super) fn name_branches(&mut self, job: &Job, plan: &Plan) {
+        let branches = plan.constraints.destinations.keys().filter_map(|to| {
+            let Destination::Git(git) = job.destinations.get(to)? else { return None };
+            let name = git.new_branch_for(plan.run.slot, self.date)?;
+            Some((to.clone(), PlannedBranch { name, base: git.branch.clone() }))
+        });
+        self.branches = branches.collect();
     }
 
     pub(super) fn is_fit_for(&self, plan: &Plan) -> bool {

@@ -11,19 +11,32 @@ use serde_json::Value;
 
 use super::{
     ArtifactKind, Constraints, Expected, FORMAT, Plan, PlannedArtifact, PlannedEnvelope, PlannedInput,
-    PlannedJudge, StoredPlan, sources_file,
+    PlannedItems, PlannedJudge, StoredPlan, sources_file,
 };
 use crate::{
     Name, RunId,
     decision::Decision,
-    job::{DataLimits, Identity, ReviewPolicy, Step, TextLimits, TextRules, artifact_name},
+    job::{
+        DataLimits, EditLimits, Identity, ReviewPolicy, Step, StepRules, TextLimits, TextRules, artifact_name,
+    },
     json,
     text::quote,
 };
 
-const SOURCES: &str = "sources";
-const JUDGE: &str = "judge";
-const FEATURES: [&str; 2] = [SOURCES, JUDGE];
+/// A feature's name, and whether a plan uses it.
+type Feature = (&'static str, fn(&StoredPlan) -> bool);
+
+const FEATURES: [Feature; 7] = [
+    ("sources", |plan| plan.texts.values().any(TextRules::has_sources)),
+    ("judge", |plan| plan.judge.is_some()),
+    ("each", |plan| plan.items.is_some()),
+    ("once_per", |plan| plan.step_rules.values().any(|rules| rules.once_per.is_some())),
+    ("reply_to", |plan| plan.step_rules.values().any(|rules| rules.reply_to.is_some())),
+    ("edit", |plan| !plan.edits.is_empty()),
+    ("new_branch", |plan| {
+        plan.branches().next().is_some() || plan.step_rules.values().any(|rules| rules.pull_request.is_some())
+    }),
+];
 /// Version 1 of the envelope and of the checks is that of format 1.
 const VERSIONS: Versions = Versions { envelope: 1, checks: 1, passages: 1, literals: 1 };
 
@@ -57,6 +70,9 @@ pub(crate) struct PlanFile {
     /// From format 2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     envelope: Option<PlannedEnvelope>,
+    /// For a job with `each`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    items: Option<PlannedItems>,
 }
 
 /// The version of each set of rules that the run was sealed for.
@@ -86,7 +102,11 @@ struct StoredConstraints {
     judge: Option<PlannedJudge>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     data: IndexMap<Name, DataLimits>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    edits: IndexMap<Name, EditLimits>,
     steps: Vec<Step>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    step_rules: IndexMap<Name, StepRules>,
     destinations: IndexMap<Name, Identity>,
 }
 
@@ -113,7 +133,7 @@ impl PlanFile {
             return Some(format!("has format {format}, and this version reads up to {FORMAT}"));
         }
         let mut features = plan["features"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        if let Some(feature) = features.find(|feature| !FEATURES.contains(feature)) {
+        if let Some(feature) = features.find(|feature| FEATURES.iter().all(|(known, _)| known != feature)) {
             return Some(format!("uses the feature {}, which this version does not have", quote(feature)));
         }
         let known = json::to_value(&VERSIONS);
@@ -129,8 +149,9 @@ impl PlanFile {
     pub(super) fn misfit(&self, stored: &StoredPlan) -> Option<&'static str> {
         let written = Self::from(stored.clone());
         let is_first_format = self.format == 1;
-        let needs_second_format =
-            !stored.texts.is_empty() || stored.judge.is_some() || stored.review == ReviewPolicy::IfFlagged;
+        let needs_second_format = !stored.texts.is_empty()
+            || !written.features.is_empty()
+            || stored.review == ReviewPolicy::IfFlagged;
         let envelope_fits = match &self.envelope {
             Some(envelope) => !is_first_format && envelope.is_fit_for(stored),
             None => is_first_format,
@@ -147,20 +168,26 @@ impl PlanFile {
 }
 
 impl From<StoredPlan> for PlanFile {
-    fn from(StoredPlan { plan, review, texts, judge, envelope }: StoredPlan) -> Self {
+    fn from(stored: StoredPlan) -> Self {
+        let features =
+            FEATURES.iter().filter(|(_, is_used)| is_used(&stored)).map(|(name, _)| (*name).into()).collect();
+        let StoredPlan { plan, review, texts, judge, edits, step_rules, items, envelope } = stored;
         let Constraints { artifacts, data, steps, destinations, .. } = plan.constraints;
         let is_second_format = plan.format > 1;
-        let uses = [(SOURCES, texts.values().any(TextRules::has_sources)), (JUDGE, judge.is_some())];
+
         let stored = |PlannedArtifact { name, kind, file }| StoredArtifact {
             media_type: is_second_format.then(|| media_type(kind, &file).into()),
-            sources: texts.get(&name).is_some_and(TextRules::has_sources).then(|| sources_file(&name)),
+            sources: texts
+                .get(name.artifact())
+                .is_some_and(TextRules::has_sources)
+                .then(|| sources_file(&name)),
             name,
             kind,
             file,
         };
         Self {
             format: plan.format,
-            features: uses.into_iter().filter(|(_, is_used)| *is_used).map(|(name, _)| name.into()).collect(),
+            features,
             versions: is_second_format.then_some(VERSIONS),
             job: plan.job,
             run: plan.run,
@@ -170,9 +197,20 @@ impl From<StoredPlan> for PlanFile {
             inputs: plan.inputs,
             decision: plan.decision,
             artifacts: plan.artifacts.into_iter().map(stored).collect(),
-            constraints: StoredConstraints { review, artifacts, texts, judge, data, steps, destinations },
+            constraints: StoredConstraints {
+                review,
+                artifacts,
+                texts,
+                judge,
+                data,
+                edits,
+                steps,
+                step_rules,
+                destinations,
+            },
             result: plan.result,
             envelope,
+            items,
         }
     }
 }
@@ -182,8 +220,17 @@ impl From<PlanFile> for StoredPlan {
         let PlanFile {
             format, job, run, created_at, expires_at, supersedes, inputs, decision, result, ..
         } = file;
-        let StoredConstraints { review, artifacts, texts, judge, data, steps, destinations } =
-            file.constraints;
+        let StoredConstraints {
+            review,
+            artifacts,
+            texts,
+            judge,
+            data,
+            edits,
+            steps,
+            step_rules,
+            destinations,
+        } = file.constraints;
         let constraints = Constraints { review: review.into(), artifacts, data, steps, destinations };
         let planned = |StoredArtifact { name, kind, file, .. }| PlannedArtifact { name, kind, file };
         let artifacts = file.artifacts.into_iter().map(planned).collect();
@@ -200,7 +247,7 @@ impl From<PlanFile> for StoredPlan {
             artifacts,
             result,
         };
-        Self { plan, review, texts, judge, envelope: file.envelope }
+        Self { plan, review, texts, judge, edits, step_rules, items: file.items, envelope: file.envelope }
     }
 }
 
@@ -214,6 +261,7 @@ fn media_type(kind: ArtifactKind, file: &str) -> &'static str {
     match (kind, file.rsplit('.').next()) {
         (ArtifactKind::Article, _) => "text/markdown",
         (ArtifactKind::Message, _) => "text/plain",
+        (ArtifactKind::Edit, _) => "text/x-diff",
         (ArtifactKind::Data, Some("csv")) => "text/csv",
         (ArtifactKind::Data, Some("jsonl")) => "application/jsonl",
         (ArtifactKind::Data, _) => "application/json",

@@ -3,13 +3,15 @@
 mod envelope;
 mod file;
 mod input;
+mod items;
 mod stored;
 
 use chrono::{DateTime, SubsecRound, Utc};
-pub use envelope::{PageName, PlannedEnvelope};
+pub use envelope::{PageName, PlannedBranch, PlannedEnvelope};
 pub(crate) use file::PlanFile;
 use indexmap::IndexMap;
 pub use input::{Items, PlannedInput};
+pub use items::{AlreadyDone, PlannedItem, PlannedItems, list_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -32,16 +34,41 @@ pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
 /// The folder of a run that holds the inputs as the model was shown them.
 pub const INPUTS_FOLDER: &str = "inputs";
 
+/// The folder of a run that has a folder for each artifact with `each`.
+pub const ITEMS_FOLDER: &str = "items";
+
 pub fn input_file(name: &Name) -> String {
     format!("{INPUTS_FOLDER}/{name}.txt")
 }
 
 pub fn artifact_file(name: &Name) -> String {
-    format!("{name}.raw.md")
+    file_of(name, "raw.md")
 }
 
 pub fn sources_file(name: &Name) -> String {
-    format!("{name}.sources.json")
+    file_of(name, "sources.json")
+}
+
+pub fn patch_file(name: &Name) -> String {
+    file_of(name, "patch")
+}
+
+/// It stands in for an item's text that could not be written, and says why.
+pub fn unwritten_file(name: &Name) -> String {
+    file_of(name, "unwritten.txt")
+}
+
+/// `None` unless the text is an item's, and the run has none.
+pub fn why_unwritten(name: &Name, files: &Files) -> Option<String> {
+    let cause = name.item().and_then(|_| files.get(&unwritten_file(name)))?;
+    Some(crate::text::on_one_line(&String::from_utf8_lossy(cause)))
+}
+
+fn file_of(name: &Name, ending: &str) -> String {
+    match name.item() {
+        Some(_) => format!("{ITEMS_FOLDER}/{name}.{ending}"),
+        None => format!("{name}.{ending}"),
+    }
 }
 
 /// The key by which the ledger and the destination know one effect. A repair has the same keys.
@@ -101,6 +128,8 @@ pub enum ArtifactKind {
     Message,
     /// The rows, the issues or the report of a data artifact.
     Data,
+    /// A patch.
+    Edit,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -122,9 +151,22 @@ impl Plan {
         decision: Decision,
     ) -> Self {
         let created_at = now.trunc_subsecs(0);
-        let artifacts = job.artifacts.iter().filter(|(name, _)| decision.content.contains_key(*name));
+        let artifacts = job
+            .artifacts
+            .iter()
+            .filter(|(name, _)| decision.content.keys().any(|text| text.artifact() == &***name));
+        let texts = artifacts.clone().flat_map(|(name, artifact)| {
+            let own = decision.content.keys().filter(|text| text.artifact() == &**name);
+            own.map(|text| PlannedArtifact::new(text, artifact))
+        });
         let sent = || decision.steps.iter().flat_map(|effect| &effect.send);
         let data = job.data.iter().filter(|(name, _)| sent().any(|sent| is_part_of(sent, name)));
+        let edits = job.edits.keys().filter(|name| sent().any(|sent| sent == *name));
+        let edits = edits.map(|name| PlannedArtifact {
+            name: name.clone(),
+            kind: ArtifactKind::Edit,
+            file: patch_file(name),
+        });
         let destinations =
             job.destinations.iter().filter(|(name, _)| decision.steps.iter().any(|s| s.to == **name));
         let expected = |effect: &Effect| {
@@ -142,12 +184,13 @@ impl Plan {
             inputs,
             constraints: Constraints {
                 review: job.review,
-                artifacts: artifacts.clone().map(|(name, a)| (name.clone(), a.limits().clone())).collect(),
+                artifacts: artifacts.map(|(name, a)| (name.clone(), a.limits().clone())).collect(),
                 data: data.clone().map(|(name, limits)| (name.clone(), limits.clone())).collect(),
                 steps: job.steps.clone(),
                 destinations: destinations.map(|(name, to)| (name.clone(), to.identity())).collect(),
             },
-            artifacts: (artifacts.map(|(name, artifact)| PlannedArtifact::new(name, artifact)))
+            artifacts: texts
+                .chain(edits)
                 .chain(data.flat_map(|(name, limits)| planned_files(name, limits)))
                 .collect(),
             result: decision.steps.iter().filter_map(expected).collect(),
@@ -224,7 +267,7 @@ impl PlannedArtifact {
         match self.kind {
             ArtifactKind::Article => Some(Artifact::Article(limits)),
             ArtifactKind::Message => Some(Artifact::Message(limits)),
-            ArtifactKind::Data => None,
+            ArtifactKind::Data | ArtifactKind::Edit => None,
         }
     }
 }

@@ -7,12 +7,17 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, PLAN_FILE, PageName, Plan, PlannedEnvelope, PlannedInput, file::PlanFile};
+use super::{
+    AlreadyDone, FORMAT, PLAN_FILE, PageName, Plan, PlannedBranch, PlannedEnvelope, PlannedInput,
+    PlannedItems, file::PlanFile,
+};
 use crate::{
     Code, Name, Problem, RunId,
+    check::Inputs,
     decision::Decision,
-    job::{Frame, Job, Review, ReviewPolicy, TextRules},
+    job::{EditLimits, Frame, Job, Review, ReviewPolicy, StepRules, TextRules},
     json,
+    name::without_item,
 };
 
 /// The [`Plan`] that every format has, with what format 2 adds to it.
@@ -25,6 +30,10 @@ pub struct StoredPlan {
     /// Only of the texts that have any.
     pub texts: IndexMap<Name, TextRules>,
     pub judge: Option<PlannedJudge>,
+    pub edits: IndexMap<Name, EditLimits>,
+    /// Only of the steps that have any.
+    pub step_rules: IndexMap<Name, StepRules>,
+    pub items: Option<PlannedItems>,
     /// `None` in format 1.
     pub envelope: Option<PlannedEnvelope>,
 }
@@ -44,7 +53,8 @@ impl From<Plan> for StoredPlan {
             Review::Required => ReviewPolicy::Required,
             Review::None => ReviewPolicy::None,
         };
-        Self { plan, review, texts: IndexMap::new(), judge: None, envelope: None }
+        let (texts, edits, step_rules) = Default::default();
+        Self { plan, review, texts, judge: None, edits, step_rules, items: None, envelope: None }
     }
 }
 
@@ -57,7 +67,7 @@ impl Deref for StoredPlan {
 }
 
 impl StoredPlan {
-    /// Freezes a decision that was resolved under `job`, in the newest format.
+    /// Freezes a decision that was resolved under `job`, in the newest format. [`Self::completed`] must follow.
     pub fn new(
         job: &Job,
         run: RunId,
@@ -66,11 +76,16 @@ impl StoredPlan {
         decision: Decision,
     ) -> Self {
         let plan = Plan { format: FORMAT, ..Plan::new(job, run, now, inputs, decision) };
-        let rules = plan.decision.content.keys().map(|name| (name.clone(), job.text_rules(name).clone()));
+        let rules =
+            plan.constraints.artifacts.keys().map(|name| (name.clone(), job.text_rules(name).clone()));
         let texts: IndexMap<_, _> = rules.filter(|(_, rules)| rules != TextRules::NONE).collect();
         let judge = job.judge.as_ref().filter(|_| texts.values().any(TextRules::has_sources));
+        let edits = job.edits.iter().filter(|(name, _)| plan.decision.senders_of(name).next().is_some());
         Self {
             review: job.review_policy,
+            edits: edits.map(|(name, limits)| (name.clone(), limits.clone())).collect(),
+            step_rules: job.step_rules.clone(),
+            items: None,
             judge: judge.map(|judge| PlannedJudge {
                 provider: judge.model.provider().into(),
                 name: judge.model.name(),
@@ -89,6 +104,16 @@ impl StoredPlan {
         }
         if follows_a_rejection && self.review == ReviewPolicy::IfFlagged {
             self.review = ReviewPolicy::Required;
+        }
+        self
+    }
+
+    /// Adds what depends on the inputs and on the final date: each effect's item, and the names of new branches.
+    #[must_use]
+    pub fn completed(mut self, job: &Job, inputs: &Inputs, already_done: AlreadyDone) -> Self {
+        self.items = job.has_each().then(|| PlannedItems::new(job, &self.plan, inputs, already_done));
+        if let Some(envelope) = &mut self.envelope {
+            envelope.name_branches(job, &self.plan);
         }
         self
     }
@@ -123,7 +148,16 @@ impl StoredPlan {
     }
 
     pub fn text_rules(&self, artifact: &str) -> &TextRules {
-        self.texts.get(artifact).unwrap_or(TextRules::NONE)
+        self.texts.get(without_item(artifact)).unwrap_or(TextRules::NONE)
+    }
+
+    pub fn step_rules(&self, id: &str) -> &StepRules {
+        self.step_rules.get(id).unwrap_or(StepRules::NONE)
+    }
+
+    /// Each new branch, with the destination that pushes it.
+    pub fn branches(&self) -> impl Iterator<Item = (&Name, &PlannedBranch)> {
+        self.envelope.iter().flat_map(|envelope| &envelope.branches)
     }
 
     /// What `{date}` stands for.

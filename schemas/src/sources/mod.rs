@@ -18,6 +18,7 @@ mod trace;
 
 pub use file::{Citations, CitedPassage, Flag, FlagKind, SourcesFile, TracedBlock, Verdict};
 pub use passages::{Passage, Passages};
+pub(crate) use passages::{json_elements, readable, title_of};
 pub use trace::{SourcedText, title_fault};
 
 use crate::text::on_one_line;

@@ -50,7 +50,8 @@ impl<'a> SourcedText<'a> {
     pub fn of(plan: &'a StoredPlan, name: &'a Name, passages: &'a Passages<'a>) -> Option<Self> {
         let rules = Some(plan.text_rules(name)).filter(|rules| rules.has_sources())?;
         let kind = plan.artifacts.iter().find(|artifact| artifact.name == *name)?.kind;
-        let (content, limits) = (plan.decision.content.get(name)?, plan.constraints.artifacts.get(name)?);
+        let (content, limits) =
+            (plan.decision.content.get(name)?, plan.constraints.artifacts.get(name.artifact())?);
         Some(Self { plan, name, passages, content, limits, rules, is_message: kind == ArtifactKind::Message })
     }
 

@@ -4,8 +4,10 @@ mod drift;
 mod jobs;
 mod json;
 mod language;
+mod patches;
 mod sources;
 mod texts;
+mod whole_jobs;
 
 use handoff_schemas::{
     Problem,

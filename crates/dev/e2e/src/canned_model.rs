@@ -5,8 +5,11 @@ use handoff_test_support::TestHome;
 /// Puts the model in the home, and returns the table that names it.
 pub fn canned_model(home: &TestHome) -> String {
     let script = r#"cd "$(dirname "$0")"
-        purpose=$(tee -a prompts | sed -n 's/^Now write `\([a-z]*\)`.*/\1/p')
+        prompt=$(tee -a prompts)
+        purpose=$(printf %s "$prompt" | sed -n 's/^Now write `\([a-z]*\)`.*/\1/p')
+        item=$(printf %s "$prompt" | sed -n 's/^That is decided.*"params":{"[a-z]*":"\{0,1\}\([a-z0-9]*\).*/\1/p')
         echo >>calls
+        [ ! -f "$purpose.$item" ] || purpose=$purpose.$item
         cat "${purpose:-decision}""#;
     home.write("model/calls", "");
     home.script("model/answer", script);
@@ -18,7 +21,8 @@ pub fn use_canned_model(home: &TestHome) {
     home.write("handoff.toml", home.read("handoff.toml") + &canned_model(home));
 }
 
-/// What the model says from now on, when it is asked for the `decision` or for an artifact by name.
+/// What the model says from now on, when it is asked for the `decision` or for an artifact by name. For
+/// one item's text that is `NAME.VALUE`, by the value of its step's first parameter.
 pub fn can_reply(home: &TestHome, purpose: &str, reply: impl ToString) {
     home.write(&format!("model/{purpose}"), reply.to_string());
 }

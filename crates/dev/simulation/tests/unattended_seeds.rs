@@ -59,6 +59,16 @@ fn without_its_id_an_item_is_sent_twice() {
 }
 
 #[test]
+fn without_its_id_a_step_acts_twice_on_an_item_with_its_own_text() {
+    assert!(breaks(Flaw::ItemsOfStepsNotSealed, Promise::ItemsOnce));
+}
+
+#[test]
+fn without_once_per_an_effect_comes_again_too_soon() {
+    assert!(breaks(Flaw::OncePerLeftOut, Promise::OncePer));
+}
+
+#[test]
 fn with_the_newest_slot_forgotten_an_older_one_follows_it() {
     assert!(breaks(Flaw::NewestSlotForgotten, Promise::SlotsInOrder));
 }

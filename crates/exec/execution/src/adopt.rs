@@ -4,7 +4,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use handoff_ledger::{LeasePolicy, LockedSlot, SlotLog};
-use handoff_protocol::SlotState;
+use handoff_protocol::{SlotState, has_marks};
 use handoff_schemas::{
     Code, Problem,
     journal::{Event, JOURNAL_FILE, Outcome, Witness},
@@ -52,12 +52,17 @@ pub fn adopt(world: &dyn World, folder: &Path) -> Line {
     line
 }
 
-/// Gives the first adopted intent or answer the items that the journal has acted on, and each refusal its own.
+/// Gives the first adopted intent or answer the items that the journal has acted on, and each step and refusal its own.
 fn with_items(events: Vec<(Event, DateTime<Utc>)>, journal: &SlotLog) -> Vec<(Event, DateTime<Utc>, Items)> {
     let mut named = journal.acted_items();
+    named.retain(|_, ids| !has_marks(ids));
+    let marks = journal.item_marks();
     let add_items = |(event, at)| {
         let items = match &event {
-            Event::Intent { .. } | Event::Settled { .. } => std::mem::take(&mut named),
+            Event::Intent { step, .. } | Event::Settled { step, .. } => std::mem::take(&mut named)
+                .into_iter()
+                .chain(marks.get(step).cloned().unwrap_or_default())
+                .collect(),
             Event::Refused { of, .. } => journal.already_sent(*of),
             Event::Outcome { .. } | Event::TookOver { .. } => Items::new(),
         };
@@ -82,7 +87,8 @@ fn cautions(journal: &SlotLog, slot: &LockedSlot<'_>, now: DateTime<Utc>) -> Vec
         if record.is_done() {
             events.extend(intent.map(|event| (event, now)));
             let url = record.url().map(str::to_owned);
-            events.push((Event::Settled { step: step(), by: Witness::Journal, done: true, url }, now));
+            let by = record.held_by.map_or(Witness::Journal, Witness::OncePer);
+            events.push((Event::Settled { step: step(), by, done: true, url }, now));
         } else if let Some(doubt) = record.doubt() {
             events.extend(intent.map(|event| (event, doubt.first)));
             let outcome = Outcome::maybe_sent("a run folder's journal has an attempt with no clear answer");

@@ -59,8 +59,9 @@ pub fn resolve(
         let was_never_tried = record.attempts == 0 && !record.is_done();
         // A step that was done by hand has no intent to name its items.
         if !slot.state().has_acted() {
-            slot.set_pending_items(context.plan().items());
+            slot.set_pending_items(context.plan().items_of_whole_run());
         }
+        slot.set_item_marks(context.plan().item_marks());
         slot.append(Event::Settled { step: step.into(), by: Witness::Operator, done, url }, world.now())?;
         if was_never_tried {
             tracing::warn!(

@@ -43,7 +43,10 @@ impl<'a> ResultWriter<'a> {
             self.journal_length = None;
             self.copy_journal(slot.log())?;
         }
-        let stored = StoredResult::new(result.clone(), slot.log().already_sent(self.run.id()));
+        let mut stored = StoredResult::new(result.clone(), slot.log().already_sent(self.run.id()));
+        let holds =
+            slot.state().steps().filter_map(|(effect, record)| Some((effect.to_string(), record.held_by?)));
+        stored.held_back = holds.collect();
         let earlier = handoff_store::stored_result(self.disk, self.run.folder())?;
         if earlier.is_some_and(|earlier| stays(earlier, result, &stored.result)) {
             return Ok(());

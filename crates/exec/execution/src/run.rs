@@ -10,10 +10,11 @@ use handoff_schemas::{
     result::{Line, StepStatus},
 };
 use handoff_status::{
-    JobReader, PlannedEffect, RunContext, RunError,
+    ItemGuard, JobReader, PlannedEffect, RunContext, RunError,
     admission::{Findings, NextAction, overtaking_slot},
     check_fully,
-    progress::{EffectProgress, stops_on_failure},
+    once_per::{Hold, find_holds},
+    progress::EffectProgress,
     require_urls,
     result::ExecutionOutcome,
     run_status::{RunStatus, result_without_attempt},
@@ -201,8 +202,9 @@ impl<'a, 'w> Execution<'a, 'w> {
             require_pins(self.world, &context.job, &context.run, &mut outcome.scope)?;
         }
         if !slot.log().has_items_of(context.run.id()) {
-            slot.set_pending_items(context.plan().items());
+            slot.set_pending_items(context.plan().items_of_whole_run());
         }
+        slot.set_item_marks(context.plan().item_marks());
         self.send_effects(slot, outcome)?;
         Ok(Reached::End)
     }
@@ -213,18 +215,31 @@ impl<'a, 'w> Execution<'a, 'w> {
         outcome: &mut ExecutionOutcome,
     ) -> Result<(), RunError> {
         let RunContext { run, job, .. } = self.context;
+        let holds = find_holds(self.context, slot.state())?;
+        let mut items = ItemGuard::new(run);
         for planned in PlannedEffect::all(run.plan()) {
             let was_done = slot.state().step(&planned.id).is_done();
+            let hold = holds.get(&planned.id);
             if !was_done {
-                self.send_effect(slot, &planned, outcome)?;
+                self.send_effect(slot, &planned, &items, hold, outcome)?;
             }
             let progress = EffectProgress::of(run, &planned, slot.state(), &outcome.unsendable, None);
-            if progress.status == StepStatus::Failed && stops_on_failure(job, planned.effect) {
+            if progress.stops_the_run(job, planned.effect) {
                 break;
+            }
+            if progress.status == StepStatus::Failed {
+                items.note_failure(&planned);
             }
             if progress.status == StepStatus::Published && !was_done {
                 let url = progress.url.map(|url| format!(" {url}")).unwrap_or_default();
-                tracing::info!("{}: sent to `{}`{url}", planned.id, planned.effect.to);
+                match hold {
+                    Some(hold) => tracing::info!(
+                        "{}: held back, since the slot {} had that effect or may have{url}",
+                        planned.id,
+                        hold.by
+                    ),
+                    None => tracing::info!("{}: sent to `{}`{url}", planned.id, planned.effect.to),
+                }
             }
         }
         Ok(())
@@ -234,6 +249,8 @@ impl<'a, 'w> Execution<'a, 'w> {
         &mut self,
         slot: &mut LockedSlot<'_>,
         planned: &PlannedEffect<'_>,
+        items: &ItemGuard<'_>,
+        hold: Option<&Hold>,
         outcome: &mut ExecutionOutcome,
     ) -> Result<(), RunError> {
         let context = self.context;
@@ -242,9 +259,15 @@ impl<'a, 'w> Execution<'a, 'w> {
         if let Some(rejection) = record_rejection(context, slot)? {
             return Err(rejection);
         }
-        if let Err(error) = require_urls(&context.job, &context.run, planned, slot.state()) {
+        let sendable = items.require_sendable(planned);
+        if let Err(error) =
+            sendable.and_then(|()| require_urls(&context.job, &context.run, planned, slot.state()))
+        {
             outcome.unsendable.insert(planned.id.clone(), error);
             return Ok(());
+        }
+        if let Some(hold) = hold {
+            return Ok(slot.append(hold.record(&planned.id), self.world.now())?);
         }
         let Some(sender) = StepSender::new(self.world, context, planned, slot.state()) else { return Ok(()) };
         let sent = sender.finish(slot, &mut self.writer);

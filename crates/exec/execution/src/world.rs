@@ -104,7 +104,8 @@ impl World for RealWorld<'_> {
         name: &Name,
         body: &str,
     ) -> Result<Result<(), Faults>, Problem> {
-        self.home.operator_check(job, plan.run.slot, name, &plan.decision.content[name], body)
+        let title = plan.decision.content.get(name).and_then(|content| content.title.as_deref());
+        self.home.operator_check(job, plan.run.slot, name, title, body)
     }
 }
 

@@ -15,13 +15,13 @@ mod postgres;
 mod slot_log;
 pub mod store;
 
-use std::{collections::HashSet, ops::RangeBounds};
+use std::ops::RangeBounds;
 
 pub use error::LedgerError;
 use files::FileStore;
 use handoff_home::{JobLedgerFolder, LedgerFolder};
 use handoff_protocol::SlotState;
-use handoff_schemas::{Name, RunId, Slot, plan::Items, result::Scope};
+use handoff_schemas::{Name, RunId, Slot, items::repeated, plan::Items, result::Scope};
 use handoff_sys::disk::Disk;
 pub use lease::{Lease, LeaseClock};
 pub use locked_slot::{DurableIntent, LockedSlot, OpenIntent};
@@ -74,6 +74,11 @@ impl<'a> Ledger<'a> {
         self.store.all_slots()
     }
 
+    /// Every slot that has a record of one of these effects, and perhaps others. Oldest first.
+    pub fn slots_with(&self, effects: &[&str]) -> Result<Vec<Slot>, LedgerError> {
+        self.store.effect_candidates(effects)
+    }
+
     /// The newest slot in a range that has had an effect, or may have.
     pub fn newest_that_acted(&self, range: impl RangeBounds<Slot>) -> Result<Option<Slot>, LedgerError> {
         self.find_newest(range, SlotState::has_acted)
@@ -98,16 +103,10 @@ impl<'a> Ledger<'a> {
 
     /// Each slot, other than `own`, that has acted on some of these items, with those items.
     pub fn acted_on(&self, items: &Items, own: Option<Slot>) -> Result<Vec<(Slot, Items)>, LedgerError> {
-        let pairs = items.iter().flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)));
-        let wanted: HashSet<_> = pairs.collect();
         let mut found = Vec::new();
         for slot in self.store.item_candidates(items)?.into_iter().filter(|slot| Some(*slot) != own) {
             // A damaged slot is an error here: it began to send one of the items, and may have finished.
-            let mut shared = self.read(slot)?.acted_items();
-            shared.retain(|input, ids| {
-                ids.retain(|id| wanted.contains(&(input, id)));
-                !ids.is_empty()
-            });
+            let shared = repeated(items, &self.read(slot)?.acted_items());
             if !shared.is_empty() {
                 found.push((slot, shared));
             }

@@ -1,6 +1,6 @@
 //! Appends to a slot under its job's lock, and gives the proof that a send may start.
 
-use std::{any::Any, marker::PhantomData, time::Duration};
+use std::{any::Any, collections::HashMap, marker::PhantomData, time::Duration};
 
 use chrono::{DateTime, Utc};
 use handoff_protocol::SlotState;
@@ -25,6 +25,8 @@ pub struct LockedSlot<'a> {
     state: SlotState,
     /// Items that the next intent must name, since no earlier line does.
     pending_items: Items,
+    /// Items that each intent of one step must name.
+    item_marks: HashMap<String, Items>,
 }
 
 /// An intent that is durable, and whose send has not started.
@@ -67,7 +69,7 @@ impl<'a> LockedSlot<'a> {
     pub(crate) fn open(claim: Box<dyn Claim + 'a>, slot: Slot) -> Result<Self, LedgerError> {
         let log = claim.read(slot)?;
         let state = SlotState::of(log.records());
-        Ok(Self { claim, slot, log, state, pending_items: Items::new() })
+        Ok(Self { claim, slot, log, state, pending_items: Items::new(), item_marks: HashMap::new() })
     }
 
     pub fn log(&self) -> &SlotLog {
@@ -81,6 +83,11 @@ impl<'a> LockedSlot<'a> {
     /// Says which `unseen` items the slot is about to act on. The next intent or answer records them.
     pub fn set_pending_items(&mut self, items: Items) {
         self.pending_items = items;
+    }
+
+    /// Says which items each step acts on alone. Its own intents and answers record them.
+    pub fn set_item_marks(&mut self, marks: HashMap<String, Items>) {
+        self.item_marks = marks;
     }
 
     /// Appends an intent, with a lease if the claim can be lost. `timeout` is the destination's.
@@ -128,10 +135,14 @@ impl<'a> LockedSlot<'a> {
     ) -> Result<(), LedgerError> {
         let mut pending_items = self.pending_items.clone();
         let with_items = events.into_iter().map(|(event, at)| {
-            let acts = matches!(event, Event::Intent { .. } | Event::Settled { done: true, .. });
-            let items = if acts { std::mem::take(&mut pending_items) } else { Items::new() };
+            let mut items = Items::new();
+            if let Event::Intent { step, .. } | Event::Settled { step, done: true, .. } = &event {
+                items = std::mem::take(&mut pending_items);
+                items.extend(self.item_marks.get(step).cloned().unwrap_or_default());
+            }
             (event, at, items)
         });
+        let with_items: Vec<_> = with_items.collect();
         self.write(with_items, lease)?;
         self.pending_items = pending_items;
         Ok(())

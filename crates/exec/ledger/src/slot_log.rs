@@ -6,9 +6,9 @@
 //! | such a line anywhere else, or two lines run together | damage |
 //! | a good checksum over a wrong number or an unknown record | damage, since no tear makes one |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use handoff_protocol::{SlotState, acted_items};
+use handoff_protocol::{SlotState, acted_items, has_marks};
 use handoff_schemas::{
     Digest,
     journal::{Entry, Event, FORMAT, Record, Sealed},
@@ -125,6 +125,16 @@ impl SlotLog {
     pub fn has_items_of(&self, run: Sealed) -> bool {
         self.events_with_items()
             .any(|(event, _)| matches!(event, Event::Intent { intent, .. } if intent.by == run))
+    }
+
+    /// The items that each step's records name as its own.
+    pub fn item_marks(&self) -> HashMap<String, Items> {
+        let named = self.events_with_items().filter_map(|(event, items)| {
+            let (Event::Intent { step, .. } | Event::Settled { step, .. }) = event else { return None };
+            let marks: Items = items.clone().into_iter().filter(|(_, ids)| has_marks(ids)).collect();
+            (!marks.is_empty()).then(|| (step.clone(), marks))
+        });
+        named.collect()
     }
 
     /// The items that the slot's intents and answers name, whatever came of them.

@@ -30,6 +30,11 @@ pub trait Store {
     /// Every slot whose intents name one of these items, and perhaps others.
     fn item_candidates(&self, items: &Items) -> Result<Vec<Slot>, LedgerError>;
 
+    /// Every slot that has a record of one of these effects, and perhaps others. Oldest first.
+    fn effect_candidates(&self, _effects: &[&str]) -> Result<Vec<Slot>, LedgerError> {
+        self.all_slots()
+    }
+
     /// Takes the job's lock.
     fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, LedgerError>;
 

@@ -126,7 +126,12 @@ fn finished(
         | RunState::Unknown(_) => return None,
     };
     // A run whose folder cannot be read is kept.
-    let mut summary = history.summary(run).ok()??;
+    let summary = if reader.job().is_some_and(|job| job.history > 0) {
+        history.summary_with_recollection(run)
+    } else {
+        history.summary(run)
+    };
+    let mut summary = Summary { is_open: false, ..summary.ok()?? };
     // The ledger knows what was published, even if the folder never got its result.
     summary.fate = match Disposition::of(observation.state, observation.has_done_step) {
         Disposition::Holding => Disposition::Dropped,
@@ -137,6 +142,8 @@ fn finished(
     };
     if summary.fate == Disposition::Dropped {
         summary.items.retain(|_, _| summary.cleared_at.is_some());
+    }
+    if summary.fate == Disposition::Dropped && !summary.is_rejected() {
         summary.titles.clear();
         summary.reason.clear();
     }

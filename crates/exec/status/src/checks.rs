@@ -1,6 +1,9 @@
 //! What has been checked of a run, and what has not.
 
-use handoff_schemas::{plan::artifact_file, result::Scope};
+use handoff_schemas::{
+    plan::{artifact_file, patch_file},
+    result::Scope,
+};
 use handoff_store::SealedRun;
 
 use crate::{RunContext, RunError};
@@ -9,14 +12,17 @@ use crate::{RunContext, RunError};
 pub fn check_fully(context: &RunContext<'_>) -> Result<Scope, RunError> {
     let checked = context.checked.as_ref().map_err(Clone::clone)?;
     let mut scope = scope_on_opening(context);
-    for (name, body) in &checked.bodies {
-        let Some(argv) = &context.job.artifacts[name].limits().check else { continue };
-        let file = artifact_file(name);
+    let texts = checked.bodies.iter().map(|(name, body)| (name, artifact_file(name), body));
+    for (name, file, body) in
+        texts.chain(checked.patches.iter().map(|(name, patch)| (name, patch_file(name), patch)))
+    {
+        let Some(argv) = context.job.check_of(name) else { continue };
         if let Err(faults) = context.world.operator_check(&context.job, context.plan(), name, body)? {
             return Err(RunError::CheckRefused { file, faults: faults.to_string() });
         }
         scope.checked.push(format!("{file}: the job's own check, {}", argv.program()));
     }
+    let mut scope = scope.with_items_together();
     if checked.needs_review {
         context.tally()?.add_to(&mut scope);
     }

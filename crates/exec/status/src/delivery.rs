@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use handoff_protocol::{Delivery, SlotState};
 use handoff_schemas::{
+    Name,
     job::{Job, Step},
     placeholder::{self, Placeholder, URL_CHARS_RESERVED},
     plan::{ArtifactKind, Plan, effect_key},
@@ -32,6 +33,14 @@ pub(crate) fn delivery_of(
         }),
         _ => text,
     });
+    let rules = plan.step_rules(&effect.id);
+    let pusher = rules
+        .pull_request
+        .as_ref()
+        .and_then(|step| plan.decision.steps.iter().find(|other| other.id == *step));
+    let branch =
+        plan.branches().find(|(to, _)| **to == pusher.unwrap_or(effect).to).map(|(_, branch)| branch.clone());
+    let address_of = |step: &Name| urls.get(step).cloned().unwrap_or_else(|| format!("{{steps.{step}.url}}"));
     Delivery {
         job: plan.job.clone(),
         run: plan.run,
@@ -44,13 +53,15 @@ pub(crate) fn delivery_of(
         body,
         artifact: plan.sent_by(effect).cloned(),
         page: plan.page_name(id).cloned(),
+        branch,
+        reply_to: rules.reply_to.as_ref().map(address_of),
         urls,
         since: slot.step(id).doubt().map_or_else(|| context.world.now(), |doubt| doubt.first),
         trace: trace_file(&context.ledger, &context.job.name, context.slot(), id),
     }
 }
 
-/// Fails if an effect needs an earlier step's address, and that step gave none that fits.
+/// Fails if an effect needs an earlier step's address or branch, and that step gave none that fits.
 pub fn require_urls(
     job: &Job,
     run: &SealedRun,
@@ -59,6 +70,12 @@ pub fn require_urls(
 ) -> Result<(), RunError> {
     let plan = run.plan();
     let effect = planned.effect;
+    let rules = plan.step_rules(&effect.id);
+    if let Some(source) = rules.pull_request.as_ref().map(|step| only_effect_of(plan, step))
+        && !slot.step(source).is_done()
+    {
+        return Err(RunError::NotPushed { effect: planned.id.clone(), source: source.into() });
+    }
     let body = plan.body(effect, run.files());
     let message = body.filter(|(_, kind)| *kind == ArtifactKind::Message).map(|(text, _)| text);
     let in_message =
@@ -66,7 +83,8 @@ pub fn require_urls(
     let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
     let in_when = when.into_iter().flat_map(|argv| placeholder::in_command_line(argv));
     let settings = job.destinations[&effect.to].placeholders().into_iter().chain(in_when);
-    let in_settings = settings.filter_map(Placeholder::step).map(|step| (step, usize::MAX));
+    let in_settings =
+        settings.filter_map(Placeholder::step).chain(rules.reply_to.clone()).map(|step| (step, usize::MAX));
     let is_unexpected = |source: &str, url: &str| {
         plan.result.iter().any(|expected| expected.step == source && expected.mismatch(Some(url)).is_some())
     };

@@ -1,18 +1,18 @@
 //! `verify` and `run --dry-run`: they take no lock, write nothing and send nothing.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use handoff_protocol::{Envelope, RunState};
 use handoff_schemas::{
-    Digest, Name, Problem, Status,
+    Digest, Name, Problem, Slot, Status,
     result::{Line, Scope},
 };
 use handoff_store::Pause;
 use serde::Serialize;
 
 use crate::{
-    PlannedEffect, RunContext, World, check_fully, result::line_of, run_status::RunStatus,
-    slot_reader::read_slot, step::StepPreview,
+    PlannedEffect, RunContext, World, check_fully, item_guard::withheld, once_per::find_holds,
+    result::line_of, run_status::RunStatus, slot_reader::read_slot, step::StepPreview,
 };
 
 #[derive(Debug, Serialize)]
@@ -47,6 +47,9 @@ pub struct DryRun {
     #[serde(flatten)]
     pub line: Line,
     pub would_send: Vec<UnsentRequest>,
+    /// Each step that `once_per` would hold back, with the slot whose effect stands for it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub held_back: BTreeMap<String, Slot>,
 }
 
 #[derive(Debug, Serialize)]
@@ -57,11 +60,15 @@ pub struct UnsentRequest {
     pub envelope: Envelope,
 }
 
+impl DryRun {
+    fn of_nothing(line: Line) -> Self {
+        Self { line, would_send: Vec::new(), held_back: BTreeMap::new() }
+    }
+}
+
 pub fn dry_run(world: &dyn World, folder: &Path) -> DryRun {
-    try_dry_run(world, folder).unwrap_or_else(|problem| DryRun {
-        line: Line::stopped(Some(folder), problem),
-        would_send: Vec::new(),
-    })
+    try_dry_run(world, folder)
+        .unwrap_or_else(|problem| DryRun::of_nothing(Line::stopped(Some(folder), problem)))
 }
 
 fn try_dry_run(world: &dyn World, folder: &Path) -> Result<DryRun, Problem> {
@@ -76,13 +83,17 @@ fn try_dry_run(world: &dyn World, folder: &Path) -> Result<DryRun, Problem> {
         line = Line { url: line.url, ..Line::new(folder, Status::Sealed) };
     }
     if !matches!(line.status, Status::Sealed | Status::Waiting) {
-        return Ok(DryRun { line, would_send: Vec::new() });
+        return Ok(DryRun::of_nothing(line));
     }
     check_fully(&context).map_err(|error| error.to_problem(&context.name()))?;
-    let unsent = PlannedEffect::all(context.plan()).filter(|planned| !slot.step(&planned.id).is_done());
+    let (holds, withheld) = (find_holds(&context, &slot)?, withheld(&context.run, &slot));
+    let held_back = holds.iter().map(|(effect, hold)| (effect.to_string(), hold.by)).collect();
+    let unsent = PlannedEffect::all(context.plan()).filter(|PlannedEffect { id, .. }| {
+        !(slot.step(id).is_done() || holds.contains_key(id) || withheld.contains_key(id))
+    });
     let would_send = unsent.filter_map(|planned| {
         let envelope = StepPreview::preview(&context, &planned, &slot)?.prepared.envelope();
         Some(UnsentRequest { step: planned.id.to_string(), to: planned.effect.to.clone(), envelope })
     });
-    Ok(DryRun { would_send: would_send.collect(), line })
+    Ok(DryRun { would_send: would_send.collect(), line, held_back })
 }

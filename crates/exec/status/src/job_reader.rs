@@ -20,6 +20,11 @@ impl<'w> JobReader<'w> {
         Self { world, name: name.clone(), job: world.job(name).map(Rc::new), cache }
     }
 
+    /// `None` if its file cannot be read.
+    pub fn job(&self) -> Option<&Job> {
+        self.job.as_deref().ok()
+    }
+
     pub fn folder(&self, run: RunId) -> PathBuf {
         self.world.runs().run(&self.name, run)
     }

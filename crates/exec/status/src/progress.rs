@@ -11,7 +11,7 @@ use handoff_schemas::{
 };
 use handoff_store::SealedRun;
 
-use crate::{PlannedEffect, RunContext, RunError, require_urls};
+use crate::{ItemGuard, PlannedEffect, RunContext, RunError, require_urls};
 
 /// Effects that fail before any intent, so that the ledger knows nothing of them.
 pub type Unsendable = HashMap<EffectId, RunError>;
@@ -29,10 +29,12 @@ impl<'a> Progress<'a> {
     pub(crate) fn of(context: &'a RunContext<'_>, slot: &SlotState) -> Self {
         let RunContext { run, job, checked, .. } = context;
         let mut progress = Self::default();
+        let mut items = ItemGuard::new(run);
         for planned in PlannedEffect::all(run.plan()) {
             if checked.is_ok()
                 && !slot.step(&planned.id).is_done()
-                && let Err(error) = require_urls(job, run, &planned, slot)
+                && let Err(error) =
+                    items.require_sendable(&planned).and_then(|()| require_urls(job, run, &planned, slot))
             {
                 progress.unsendable.insert(planned.id.clone(), error);
             }
@@ -40,8 +42,10 @@ impl<'a> Progress<'a> {
             match effect.status {
                 StepStatus::Published => {}
                 StepStatus::Failed => {
+                    items.note_failure(&planned);
+                    let stops = effect.stops_the_run(job, planned.effect);
                     progress.failure = progress.failure.or(effect.error);
-                    if stops_on_failure(job, planned.effect) {
+                    if stops {
                         break;
                     }
                 }
@@ -102,8 +106,10 @@ impl EffectProgress {
         };
         Self { status, error, url: record.url().map(str::to_owned), attempts: record.attempts }
     }
-}
 
-pub fn stops_on_failure(job: &Job, effect: &Effect) -> bool {
-    job.step(&effect.id).is_none_or(|step| step.on_failure == OnFailure::Stop)
+    pub fn stops_the_run(&self, job: &Job, effect: &Effect) -> bool {
+        self.status == StepStatus::Failed
+            && !matches!(self.error, Some(RunError::Unwritten { .. } | RunError::ItemStopped { .. }))
+            && job.step(&effect.id).is_none_or(|step| step.on_failure == OnFailure::Stop)
+    }
 }

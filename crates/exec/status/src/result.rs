@@ -14,6 +14,7 @@ use handoff_schemas::{
 use crate::{
     PlannedEffect, RunContext, RunError,
     checks::scope_on_opening,
+    item_guard::withheld,
     progress::{EffectProgress, Unsendable},
 };
 
@@ -32,7 +33,10 @@ impl ExecutionOutcome {
         Self { stop, stopped_at: None, unsendable: Unsendable::new(), scope: scope_on_opening(context) }
     }
 
-    pub fn into_result(self, context: &RunContext<'_>, slot: &SlotState) -> RunResult {
+    pub fn into_result(mut self, context: &RunContext<'_>, slot: &SlotState) -> RunResult {
+        for (effect, error) in withheld(&context.run, slot) {
+            self.unsendable.entry(effect).or_insert(error);
+        }
         let plan = context.plan();
         let steps: Vec<_> =
             PlannedEffect::all(plan).map(|planned| self.step_result(context, &planned, slot)).collect();
@@ -53,6 +57,10 @@ impl ExecutionOutcome {
         };
         let receipt = self.stop.as_ref().and_then(RunError::receipt).map(str::to_owned);
         let mut checks = self.scope;
+        let holds = slot.steps().filter_map(|(effect, record)| Some((effect, record.held_by?)));
+        checks.checked.extend(holds.map(|(effect, by)| {
+            format!("`once_per`: `{effect}` was held back, since the slot {by} had that effect or may have")
+        }));
         if status == Status::Published {
             checks.checked.push("each destination's answer against the plan's `result`".into());
             checks.not_checked.push("what each destination did after it answered".into());
@@ -111,7 +119,8 @@ pub fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
     // A step that a repair sent with other content is done in the slot, and not started in this run.
     let (by_others, unstarted): (Vec<_>, Vec<_>) = unstarted.partition(|&step| slot.step(step).is_done());
     let not_ours: HashSet<_> = by_others.iter().collect();
-    let done = slot.steps().filter(|(_, record)| record.is_done()).map(|(id, _)| &**id);
+    let done =
+        slot.steps().filter(|(_, record)| record.is_done() && record.held_by.is_none()).map(|(id, _)| &**id);
     let summary = some_of("Done", done.filter(|id| !not_ours.contains(id)).collect())
         + &some_of("Done by another run of this slot", by_others)
         + &some_of("Not started", unstarted);

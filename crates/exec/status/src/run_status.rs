@@ -169,7 +169,7 @@ fn unwritten_result(context: &RunContext<'_>, slot: &SlotState) -> Option<RunRes
 
 /// Whether a stop with this code leaves no trace but the result, and may still be there under the current job file.
 fn only_an_attempt_finds(job: &Job, code: Code, slot: &SlotState) -> bool {
-    let has_check = || job.artifacts.values().any(|artifact| artifact.limits().check.is_some());
+    let has_check = || job.artifacts.keys().chain(job.edits.keys()).any(|name| job.check_of(name).is_some());
     match RunState::stopped_by(code) {
         RunState::Deferred(_) => true,
         RunState::InDoubt => slot.first_doubt().is_some(),

@@ -7,7 +7,7 @@ use axum::{http::StatusCode, response::Response};
 use handoff_schemas::{Code, Problem, RunId, Status, plan::ArtifactKind, text, transcript::Role};
 use handoff_status::{
     RunState, World,
-    review::{self, Description, Mark, Verdict, VerdictRequest},
+    review::{self, Description, Mark, ShownItem, Verdict, VerdictRequest},
 };
 use handoff_store::SealedRun;
 use url::form_urlencoded;
@@ -84,6 +84,10 @@ impl RunPage<'_> {
 
     fn file_link(&self, file: &str) -> String {
         format!("{}/files/{file}", self.link_to(self.run.id))
+    }
+
+    fn item(&self, place: Option<usize>) -> Option<&ShownItem> {
+        self.run.items.get(place?)
     }
 
     fn has_approve_button(&self) -> bool {

@@ -1,24 +1,33 @@
 //! What one model has spent of its `max_tokens` and its `timeout`, over all of its calls.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use handoff_schemas::job::Budget;
 
 use crate::error::ModelError;
 
+/// A clone is for calls that run beside this one's. The two share their tokens, and each spends its own time.
+#[derive(Clone)]
 pub struct BudgetTracker {
     limits: Budget,
-    tokens_spent: u64,
+    tokens_spent: Arc<AtomicU64>,
     time_spent: Duration,
 }
 
 impl BudgetTracker {
     pub fn new(limits: Budget) -> Self {
-        Self { limits, tokens_spent: 0, time_spent: Duration::ZERO }
+        Self { limits, tokens_spent: Arc::default(), time_spent: Duration::ZERO }
     }
 
     pub fn spend_tokens(&mut self, tokens: u64) {
-        self.tokens_spent = self.tokens_spent.saturating_add(tokens);
+        // No limit is above this, and no number of such calls can overflow.
+        self.tokens_spent.fetch_add(tokens.min(1 << 32), Relaxed);
     }
 
     pub fn spend_time(&mut self, time: Duration) {
@@ -28,7 +37,7 @@ impl BudgetTracker {
     /// The tokens that are left for the reply to a prompt of this size. It is never 0.
     pub fn tokens_left_after(&self, prompt_tokens: u64) -> Result<u64, ModelError> {
         let limit = self.limits.tokens;
-        let needed = self.tokens_spent.saturating_add(prompt_tokens);
+        let needed = self.tokens_spent.load(Relaxed).saturating_add(prompt_tokens);
         if needed >= limit {
             return Err(ModelError::OutOfTokens { limit, needed });
         }
@@ -37,8 +46,9 @@ impl BudgetTracker {
 
     /// A prompt's size is only estimated before a call, so the service's own count may go over the limit.
     pub fn require_tokens_within_limit(&self) -> Result<(), ModelError> {
-        if self.tokens_spent > self.limits.tokens {
-            return Err(ModelError::OutOfTokens { limit: self.limits.tokens, needed: self.tokens_spent });
+        let needed = self.tokens_spent.load(Relaxed);
+        if needed > self.limits.tokens {
+            return Err(ModelError::OutOfTokens { limit: self.limits.tokens, needed });
         }
         Ok(())
     }
@@ -76,6 +86,18 @@ mod tests {
         assert!(budget.require_tokens_within_limit().is_ok());
         budget.spend_tokens(u64::MAX);
         assert!(budget.require_tokens_within_limit().is_err());
+    }
+
+    #[test]
+    fn calls_side_by_side_share_their_tokens_and_not_their_time() {
+        let first = budget();
+        let mut second = first.clone();
+        second.spend_tokens(60);
+        second.spend_time(Duration::from_secs(6));
+        assert_eq!(
+            (first.tokens_left_after(0).unwrap(), first.time_left().unwrap()),
+            (40, Duration::from_secs(10))
+        );
     }
 
     #[test]

@@ -44,9 +44,14 @@ impl<'a> ModelClient<'a> {
         job: Option<&'a Job>,
         slot: Slot,
         settings: &'a Model,
+        budget: BudgetTracker,
     ) -> Result<Self, ModelError> {
         let provider = open_provider(home, job, slot, settings)?;
-        Ok(Self { home, settings, provider, budget: BudgetTracker::new(settings.budget()) })
+        Ok(Self { home, settings, provider, budget })
+    }
+
+    pub fn budget(&self) -> &BudgetTracker {
+        &self.budget
     }
 
     pub fn settings(&self) -> &'a Model {

@@ -13,6 +13,7 @@ mod provider;
 mod retry;
 mod services;
 
+pub use budget::BudgetTracker;
 pub use client::{ModelClient, ModelReply};
 pub use error::{ModelError, ProviderError, about_model};
 pub use handoff_inference::LogitBias;

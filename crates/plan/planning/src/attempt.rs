@@ -80,6 +80,7 @@ fn fill_draft(
     if let Some(replaced) = replaces {
         plan = plan.replacing(replaced.run.plan(), replaced.follows_a_rejection());
     }
+    let plan = plan.completed(job, &inputs.texts, inputs.already_done.clone());
     draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;
     tracing::info!("{}", summary(&plan.decision));
 

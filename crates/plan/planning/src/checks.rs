@@ -34,7 +34,8 @@ pub(crate) fn resolve_choice(context: PlanContext<'_>, mut choice: Choice) -> Re
             content.title = Some(passage.wording());
         }
     }
-    let decision = choice.resolve_on(context.date, job, &context.inputs.texts)?;
+    let decision =
+        choice.resolve_without(&context.inputs.already_done, context.date, job, &context.inputs.texts)?;
     context.memory.require_new_title(job, &decision)?;
     require_no_secret(context, &json::line(&decision))?;
     Ok(decision)
@@ -47,11 +48,20 @@ pub(crate) fn check_text(
     name: &Name,
     body: &str,
 ) -> Result<(), CheckError> {
-    let PlanContext { home, job, slot, inputs, .. } = context;
+    let PlanContext { job, inputs, .. } = context;
     require_no_secret(context, body)?;
     check::artifact(job, &plan.decision, name, body, &inputs.texts)?;
     check::frame(plan, name, body)?;
-    let ran = home.operator_check(job, slot, name, &plan.decision.content[name], body);
+    run_operator_check(context, name, plan.decision.content[name].title.as_deref(), body)
+}
+
+pub(crate) fn run_operator_check(
+    context: PlanContext<'_>,
+    name: &Name,
+    title: Option<&str>,
+    body: &str,
+) -> Result<(), CheckError> {
+    let ran = context.home.operator_check(context.job, context.slot, name, title, body);
     ran.map_err(CheckError::BrokenCommand)?.map_err(CheckError::Failed)
 }
 

@@ -1,14 +1,20 @@
 //! What a job remembers of its earlier runs.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use handoff_home::Home;
-use handoff_schemas::{Name, Problem, RunId, Slot, check::Faults, decision::Decision, job::Job, text::quote};
-use handoff_store::{RunHistory, Summary};
+use handoff_schemas::{
+    Problem, RunId, Slot,
+    check::Faults,
+    decision::Decision,
+    job::{Job, Param},
+    plan::{AlreadyDone, list_of},
+    text::quote,
+};
+use handoff_store::{RunHistory, SeenItems, Summary};
 use handoff_sys::disk::RealDisk;
+
+use crate::inputs::RunInputs;
 
 /// A backlog reads the history again once this many times as long has gone by as the last reading took.
 const REUSE_FACTOR: u32 = 20;
@@ -16,10 +22,9 @@ const REUSE_FACTOR: u32 = 20;
 pub(crate) struct Memory {
     /// The last slot that was published before this one.
     pub since: Option<Slot>,
-    /// As many published runs as the job's `history` asks for, newest first.
+    /// As many published runs as the job's `history` asks for, and those rejected meanwhile. Newest first.
     pub history: Vec<Summary>,
-    /// For each `unseen` input, the items that other slots have published or are holding.
-    pub reserved_items: HashMap<Name, HashSet<String>>,
+    pub items: SeenItems,
     /// The next slot that has a run. From there on, this memory would overlook that run.
     next_run: Option<Slot>,
     read_at: Instant,
@@ -30,14 +35,16 @@ impl Memory {
     pub fn of(home: &Home, job: &Job, run: RunId) -> Result<Self, Problem> {
         let began = Instant::now();
         let history_of = |name| RunHistory::of(&RealDisk, home.runs(), name, home.now());
-        let mut history = Vec::new();
+        let (mut since, mut history) = (None, Vec::new());
         for name in job.names() {
-            history.extend(history_of(name).published_before(run.slot, job.history.max(1) as usize)?);
+            since = since.max(history_of(name).published_before(run.slot)?);
+            // Its earlier names only make up the number.
+            let left = job.history as usize
+                - history.iter().filter(|summary: &&Summary| !summary.is_rejected()).count();
+            if left > 0 {
+                history.extend(history_of(name).recent(run.slot, left)?);
+            }
         }
-        history.sort_by_key(|summary| std::cmp::Reverse(summary.run));
-        let since = history.first().map(|last| last.run.slot);
-        history.truncate(job.history as usize);
-
         let mut summaries = Vec::new();
         if job.inputs.values().any(|input| input.unseen) {
             summaries = history_of(&job.name).summaries_cached()?;
@@ -48,18 +55,13 @@ impl Memory {
         }
         let next_run =
             history_of(&job.name).runs()?.into_iter().map(|id| id.slot).find(|slot| *slot > run.slot);
-        let mut memory = Self {
-            since,
-            history,
-            reserved_items: HashMap::new(),
-            next_run,
-            read_at: Instant::now(),
-            reading_took: began.elapsed(),
-        };
-        for summary in &summaries {
-            memory.reserve(summary);
-        }
-        Ok(memory)
+        let items = SeenItems::of(job, &summaries);
+        Ok(Self { since, history, items, next_run, read_at: Instant::now(), reading_took: began.elapsed() })
+    }
+
+    pub fn only_of_time(since: Option<Slot>) -> Self {
+        let (history, items, next_run, reading_took) = Default::default();
+        Self { since, history, items, next_run, read_at: Instant::now(), reading_took }
     }
 
     /// Whether it may serve a later slot of a backlog. Reading the history for every slot would make a backlog
@@ -69,10 +71,22 @@ impl Memory {
             && self.read_at.elapsed() < self.reading_took * REUSE_FACTOR
     }
 
-    pub fn reserve(&mut self, summary: &Summary) {
-        for (input, id) in summary.reserved_items() {
-            self.reserved_items.entry(input.clone()).or_default().insert(id.clone());
-        }
+    /// What each step has done for the items that are shown again.
+    pub fn already_done(&self, job: &Job, inputs: &RunInputs) -> AlreadyDone {
+        let of_steps = job.steps.iter().filter_map(|step| {
+            let param @ Param::Shown { field, .. } = &step.params[job.item_param(step)?] else { return None };
+            let record = inputs.records.iter().find(|record| Some(&*record.name) == param.input())?;
+            let list = list_of(param, &inputs.texts)?;
+            let done = record
+                .item_ids
+                .iter()
+                .enumerate()
+                .filter(|(_, id)| self.items.has_acted(&record.name, id, &step.id));
+            let values: Vec<_> =
+                done.filter_map(|(place, _)| list.value_at(place, field.as_deref())).collect();
+            (!values.is_empty()).then(|| (step.id.clone(), values))
+        });
+        of_steps.collect()
     }
 
     /// The job's own `title` may repeat.
@@ -92,7 +106,10 @@ impl Memory {
     }
 
     pub fn run_with_title(&self, title: &str) -> Option<&Summary> {
-        self.history.iter().find(|summary| summary.titles.iter().any(|used| words(used) == words(title)))
+        self.history
+            .iter()
+            .filter(|summary| !summary.is_rejected())
+            .find(|summary| summary.titles.iter().any(|used| words(used) == words(title)))
     }
 }
 

@@ -185,7 +185,7 @@ impl Backlog<'_, '_> {
         let request = RunRequest { home, job, run, memory, replaces: None, is_tick: true };
         let folder = attempt::make_run(request, runs, author)?;
         match RunHistory::of(&RealDisk, home.runs(), &job.name, home.now()).summary(run) {
-            Ok(Some(summary)) => memory.reserve(&summary),
+            Ok(Some(summary)) => memory.items.reserve(&summary),
             // The run is sealed anyway. The next slot reads the history again, and reports what is wrong.
             Ok(None) | Err(_) => self.memory = None,
         }

@@ -5,7 +5,6 @@ use std::{path::Path, process::Command, time::Duration};
 use handoff_schemas::{
     Code, Name, Problem, Slot,
     check::{Fault, Faults, Rule, Subject},
-    decision::Content,
     job::{Job, Secret},
 };
 use handoff_sys::process::{Ending, Output};
@@ -54,16 +53,18 @@ impl Home {
         job: &Job,
         slot: Slot,
         name: &Name,
-        content: &Content,
+        title: Option<&str>,
         body: &str,
     ) -> Result<Result<(), Faults>, Problem> {
-        let Some(argv) = &job.artifacts[name].limits().check else { return Ok(Ok(())) };
+        let Some(argv) = job.check_of(name) else { return Ok(Ok(())) };
         let mut command = self.command(job, slot, argv);
-        command
-            .env("HANDOFF_ARTIFACT", &**name)
-            .env("HANDOFF_TITLE", content.title.as_deref().unwrap_or_default());
+        command.env("HANDOFF_ARTIFACT", name.artifact()).env("HANDOFF_TITLE", title.unwrap_or_default());
+        command.envs(name.item().map(|id| ("HANDOFF_ITEM", id)));
         let unanswered = |cause: String| {
-            let hint = format!("fix `artifacts.{name}.check` in the job; both binaries run it, in the home");
+            let hint = format!(
+                "fix `artifacts.{}.check` in the job; both binaries run it, in the home",
+                name.artifact()
+            );
             Problem::new(Code::BadJob, format!("the check of `{name}` gave no verdict: {cause}"), hint)
         };
         let mut output = handoff_sys::process::run(command, body.as_bytes(), CHECK_TIMEOUT)

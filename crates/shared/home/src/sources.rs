@@ -81,7 +81,12 @@ impl Source<'_> {
         if bytes_max.is_none() {
             self.require_whole(raw)?;
         }
-        let (text, encoding, has_errors) = raw.encoding.decode(&raw.bytes);
+        let (text, encoding, has_errors) = if self.input.is_edited {
+            let (text, has_errors) = UTF_8.decode_without_bom_handling(&raw.bytes);
+            (text, UTF_8, has_errors)
+        } else {
+            raw.encoding.decode(&raw.bytes)
+        };
         let mut text = text.into_owned();
         let cut = bytes_max.filter(|bytes| raw.bytes.len() > self.bytes_max() || text.len() > *bytes);
         if let Some(bytes) = cut {

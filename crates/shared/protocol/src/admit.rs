@@ -8,7 +8,7 @@
 //! | 4 | every step is done, and the run holds the slot or is valid | `Finished` |
 //! | 5 | the ledger has a refusal of this run | `AlreadyRefused` |
 //! | 6 | a repair of this run is sealed | `Replaced` |
-//! | 7 | it holds the slot, has failed, and is not rejected | `Failed` |
+//! | 7 | no other run holds the slot, and it has failed and is not rejected | `Failed` |
 //! | 8 | it does not pass the current job file | `Rejected` if it is, else `Stale` if it is, else `Invalid` |
 //! | 9 | it changes or drops a step that is done | `Replaced` for a second plan, else `ChangesFinished` |
 //! | 10 | it is a repair that does not hold the slot yet | `TakeOver` |
@@ -104,7 +104,7 @@ pub fn admit(slot: &SlotState, run: &RunFacts) -> Admission {
         Admission::AlreadyRefused
     } else if run.is_repaired {
         Admission::Replaced
-    } else if run.has_failed && is_holder && !run.is_rejected {
+    } else if run.has_failed && (is_holder || holder.is_none()) && !run.is_rejected {
         Admission::Failed
     } else if !run.is_valid && run.is_rejected {
         // Record the rejection before the check of the job. Otherwise an operator could restore the old job

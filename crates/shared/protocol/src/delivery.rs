@@ -7,7 +7,7 @@ use handoff_schemas::{
     Digest, Name, RunId,
     job::{Language, under_title},
     placeholder::{self, Placeholder},
-    plan::{ArtifactKind, PageName, PlannedArtifact},
+    plan::{ArtifactKind, PageName, PlannedArtifact, PlannedBranch},
     text::quote,
 };
 use serde::Serialize;
@@ -30,6 +30,10 @@ pub struct Delivery {
     pub artifact: Option<PlannedArtifact>,
     /// The name that the plan sealed for a file or a page.
     pub page: Option<PageName>,
+    /// The new branch that it is pushed to, or that it opens a pull request from.
+    pub branch: Option<PlannedBranch>,
+    /// The address of the post that it answers. Until that is sent, a placeholder.
+    pub reply_to: Option<String>,
     /// The addresses that earlier steps gave back.
     pub urls: BTreeMap<Name, String>,
     /// No attempt that is in doubt began before this. A search uses it; no envelope may.
@@ -61,6 +65,8 @@ impl Delivery {
             body: Some(body),
             artifact: None,
             page: None,
+            branch: None,
+            reply_to: None,
             urls: BTreeMap::new(),
             since: Utc::now(),
             trace,
@@ -74,7 +80,8 @@ impl Delivery {
             .collect()
     }
 
-    fn value_in_command(&self, placeholder: &Placeholder) -> Option<Value> {
+    /// A parameter, or the address of an earlier step.
+    pub fn value_in_command(&self, placeholder: &Placeholder) -> Option<Value> {
         match placeholder {
             Placeholder::Param(name) => self.params.get(name).cloned(),
             Placeholder::StepUrl(id) => self.urls.get(id).map(|url| json!(url)),
@@ -84,6 +91,8 @@ impl Delivery {
     /// What a placeholder stands for in an `http` destination's templates.
     pub fn value_in_request(&self, placeholder: &Placeholder) -> Option<Value> {
         match placeholder {
+            // The end of a patch is part of it.
+            Placeholder::Param(name) if &**name == "body" && self.is_patch() => Some(json!(self.text())),
             Placeholder::Param(name) if &**name == "body" => Some(json!(self.text().trim_end())),
             Placeholder::Param(name) if &**name == "title" => Some(json!(self.title)),
             Placeholder::Param(name) if &**name == "tags" => Some(json!(self.tags)),
@@ -111,6 +120,10 @@ impl Delivery {
 
     pub fn is_markdown(&self) -> bool {
         self.artifact.as_ref().is_some_and(|artifact| artifact.kind == ArtifactKind::Article)
+    }
+
+    pub fn is_patch(&self) -> bool {
+        self.artifact.as_ref().is_some_and(|artifact| artifact.kind == ArtifactKind::Edit)
     }
 
     /// A plan of format 1 seals no name, and neither does a notification.

@@ -15,7 +15,7 @@ mod slot_state;
 pub use admit::{Admission, RunFacts, admit};
 pub use delivery::{Delivery, Envelope, SendPreview};
 pub use effect_id::EffectId;
-pub use items::acted_items;
+pub use items::{acted_items, has_marks};
 pub use run_state::{Evidence, RunState, is_current, may_repeat_unasked, run_state};
 pub use send_or_retry::{
     Attempted, Finding, RETRY_WAIT_MAX, RecoveryStrategy, StepAction, StepFacts, decide,

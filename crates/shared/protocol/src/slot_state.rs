@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
-    Digest, Problem,
-    journal::{Event, Intent, Outcome, Record, Sealed},
+    Digest, Problem, Slot,
+    journal::{Event, Intent, Outcome, Record, Sealed, Witness},
 };
 
 use crate::EffectId;
@@ -35,6 +35,8 @@ pub struct EffectRecord {
     /// What came of the latest intent. Nothing, if its executor stopped first or it has been settled.
     pub outcome: Option<Outcome>,
     done: Option<Option<String>>,
+    /// The slot whose effect stands for this one, if `once_per` held it back.
+    pub held_by: Option<Slot>,
     /// The latest attempt, until it has an outcome.
     open: Option<Doubt>,
     /// Earlier attempts that may have had an effect.
@@ -87,6 +89,11 @@ impl EffectRecord {
         self.is_done() && self.intent.as_ref().is_none_or(|intent| intent.content == content)
     }
 
+    /// Whether the effect has happened, or may have.
+    pub fn has_acted(&self) -> bool {
+        self.is_done() || self.is_in_doubt()
+    }
+
     pub fn is_in_doubt(&self) -> bool {
         self.doubt().is_some()
     }
@@ -135,7 +142,10 @@ impl EffectRecord {
         self.outcome = Some(outcome.clone());
     }
 
-    fn settle(&mut self, done: bool, url: Option<&String>) {
+    fn settle(&mut self, by: Witness, done: bool, url: Option<&String>) {
+        if let Witness::OncePer(slot) = by {
+            self.held_by = Some(slot);
+        }
         if done && !self.is_done() && !self.is_in_doubt() {
             // It was done by hand, so no earlier intent says with what.
             self.intent = None;
@@ -168,7 +178,7 @@ impl SlotState {
                 self.step_mut(step).open_attempt(intent, record.at);
             }
             Event::Outcome { step, outcome } => self.step_mut(step).close_attempt(outcome),
-            Event::Settled { step, done, url, .. } => self.step_mut(step).settle(*done, url.as_ref()),
+            Event::Settled { step, by, done, url } => self.step_mut(step).settle(*by, *done, url.as_ref()),
             Event::TookOver { by } => self.hold(*by),
             Event::Refused { of, problem } => {
                 self.refusals.entry(*of).or_insert_with(|| problem.clone());
@@ -182,6 +192,7 @@ impl SlotState {
             attempts: 0,
             outcome: None,
             done: None,
+            held_by: None,
             open: None,
             doubt: None,
             has_rival_attempts: false,
@@ -207,7 +218,7 @@ impl SlotState {
 
     /// Whether any effect has happened, or may have.
     pub fn has_acted(&self) -> bool {
-        self.steps.values().any(|step| step.is_done() || step.is_in_doubt())
+        self.steps.values().any(EffectRecord::has_acted)
     }
 
     fn step_mut(&mut self, step: &str) -> &mut EffectRecord {

@@ -1,17 +1,20 @@
 //! Builds a run folder under another name, and gives it its own only once it is sealed and durable.
 
-use std::path::PathBuf;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
     Code, FORMAT, Problem, RunId,
     check::Files,
     json,
-    plan::{INPUTS_FOLDER, TRANSCRIPT_FILE},
+    plan::TRANSCRIPT_FILE,
     result::{FAILURE_FILE, FailedAttempt},
 };
 
-use crate::{JobRuns, RUN_BYTES_MAX, SEAL_FILE, strip_folder, sums, unavailable};
+use crate::{JobRuns, RUN_BYTES_MAX, SEAL_FILE, sums, unavailable};
 
 pub struct Draft<'a> {
     runs: &'a JobRuns<'a>,
@@ -54,8 +57,10 @@ impl<'a> Draft<'a> {
             for file in self.files.keys().map(String::as_str).chain([SEAL_FILE]) {
                 disk.sync(&self.folder.join(file))?;
             }
-            if self.files.keys().any(|file| strip_folder(file, INPUTS_FOLDER).is_some()) {
-                disk.sync(&self.folder.join(INPUTS_FOLDER))?;
+            let folders: BTreeSet<_> =
+                self.files.keys().flat_map(|file| Path::new(file).ancestors().skip(1)).collect();
+            for folder in folders.into_iter().filter(|folder| !folder.as_os_str().is_empty()) {
+                disk.sync(&self.folder.join(folder))?;
             }
             disk.sync(&self.folder)?;
             disk.rename(&self.folder, &sealed)?;

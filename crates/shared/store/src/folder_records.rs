@@ -12,7 +12,7 @@ use handoff_schemas::{
     Code, Digest, Problem,
     journal::{Entry, Event, JOURNAL_FILE, Record, Sealed, StoredEntry},
     json,
-    plan::{Items, PLAN_FILE, Plan},
+    plan::{Items, PLAN_FILE, Plan, StoredPlan},
     result::{RESULT_FILE, RunResult, StepStatus, StoredResult},
 };
 use handoff_sys::disk::Disk;
@@ -124,7 +124,7 @@ pub fn stored_result(disk: &dyn Disk, folder: &Path) -> Result<Option<RunResult>
     Ok(read_report(disk, folder, RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
 }
 
-fn read_result(disk: &dyn Disk, folder: &Path) -> Result<Option<StoredResult>, Problem> {
+pub(crate) fn read_result(disk: &dyn Disk, folder: &Path) -> Result<Option<StoredResult>, Problem> {
     Ok(read_report(disk, folder, RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
 }
 
@@ -136,6 +136,6 @@ pub fn read_journal(disk: &dyn Disk, folder: &Path) -> Result<Vec<Entry>, Proble
 }
 
 /// `None` for a folder with no plan that can be understood. The executor refuses those.
-pub fn unverified_plan(disk: &dyn Disk, folder: &Path) -> Result<Option<Plan>, Problem> {
-    Ok(read_report(disk, folder, PLAN_FILE)?.and_then(|bytes| Plan::read(&bytes).ok()))
+pub fn unverified_plan(disk: &dyn Disk, folder: &Path) -> Result<Option<StoredPlan>, Problem> {
+    Ok(read_report(disk, folder, PLAN_FILE)?.and_then(|bytes| StoredPlan::read(&bytes).ok()))
 }

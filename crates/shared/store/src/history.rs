@@ -16,8 +16,8 @@ use handoff_sys::disk::Disk;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
-    Disposition, FolderRecords, Summary, run_ids, stored_result, summary::without_cleared_doubts,
-    unavailable, unverified_plan,
+    Disposition, FolderRecords, Recollection, Summary, folder_records::read_result, item_steps, run_ids,
+    stored_result, summary::without_cleared_doubts, unavailable, unverified_plan,
 };
 
 const LINES_BYTES_MAX: usize = 1 << 30;
@@ -33,26 +33,51 @@ impl<'a> RunHistory<'a> {
         Self { disk, folder: runs.job(job), now }
     }
 
-    /// The newest published runs of slots before this one, newest first.
-    pub fn published_before(&self, slot: Slot, count: usize) -> Result<Vec<Summary>, Problem> {
-        let mut found = BTreeMap::new();
+    /// The newest slot before this one that was published.
+    pub fn published_before(&self, slot: Slot) -> Result<Option<Slot>, Problem> {
         for run in self.runs()?.into_iter().rev().filter(|run| run.slot < slot) {
-            if found.len() == count {
-                break;
-            }
             let result = stored_result(self.disk, &self.folder.run(run))?;
-            if result.is_some_and(|result| RunState::recorded(&result) == RunState::Published)
-                && let Some(summary) = self.summary(run)?
-            {
-                found.entry(run.slot).or_insert(summary);
+            if result.is_some_and(|result| RunState::recorded(&result) == RunState::Published) {
+                return Ok(Some(run.slot));
             }
         }
-        if found.len() < count {
-            let pruned = self.lines::<Summary>(&self.folder.pruned_file())?.into_iter();
-            let published = pruned.filter(|old| old.fate == Disposition::Published && old.run.slot < slot);
-            found.extend(published.map(|old| (old.run.slot, old)));
+        let published = self.pruned()?.into_iter().filter(|old| old.fate == Disposition::Published);
+        Ok(published.map(|old| old.run.slot).filter(|old| *old < slot).max())
+    }
+
+    /// Of the slots before this one, the newest `count` that sent something, and as many runs that were rejected
+    /// meanwhile. Newest first.
+    pub fn recent(&self, slot: Slot, count: usize) -> Result<Vec<Summary>, Problem> {
+        let mut sent = BTreeMap::new();
+        let mut rejected = Vec::new();
+        let mut has_enough = |summary: Summary| {
+            if summary.is_rejected() {
+                rejected.extend((rejected.len() < count).then_some(summary));
+            } else {
+                sent.entry(summary.run.slot).or_insert(summary);
+            }
+            sent.len() >= count
+        };
+        'search: {
+            for run in self.runs()?.into_iter().rev().filter(|run| run.slot < slot) {
+                if read_result(self.disk, &self.folder.run(run))?
+                    .as_ref()
+                    .is_some_and(Recollection::is_wanted)
+                    && self.summary_with_recollection(run)?.is_some_and(&mut has_enough)
+                {
+                    break 'search;
+                }
+            }
+            let mut pruned = self.pruned()?;
+            pruned.retain(|old| {
+                old.run.slot < slot && (old.recollection.is_some() || old.fate == Disposition::Published)
+            });
+            pruned.sort_by_key(|old| old.run);
+            pruned.into_iter().rev().any(has_enough);
         }
-        Ok(found.into_values().rev().take(count).collect())
+        let mut all: Vec<_> = sent.into_values().chain(rejected).collect();
+        all.sort_by_key(|summary| std::cmp::Reverse(summary.run));
+        Ok(all)
     }
 
     /// Every run, pruned or not. It writes nothing.
@@ -110,9 +135,14 @@ impl<'a> RunHistory<'a> {
         let folder = self.folder.run(run);
         let Some(plan) = unverified_plan(self.disk, &folder)? else { return Ok(None) };
         let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
-        let fate = Disposition::of(records.state(None, self.now), records.has_done_step());
+        let state = records.state(None, self.now);
+        let fate = Disposition::of(state, records.has_done_step());
+        let item_steps = item_steps::of(&plan, &records);
         let mut summary = Summary {
             run,
+            // No tick finishes an unfinished run, so what it has left is free.
+            is_open: !(item_steps.is_empty() || state.is_over() || state == RunState::Unfinished),
+            item_steps,
             already_sent: records.already_sent,
             ended_at: records.result.map(|result| result.written_at),
             cleared_at: records.cleared_at,
@@ -122,9 +152,21 @@ impl<'a> RunHistory<'a> {
         let has_twin =
             records.slot.holder().is_some_and(|holder| holder.run == run && holder != records.facts.id);
         if !records.acted_items.is_empty() || (has_twin && records.slot.has_acted()) {
-            summary.items = records.acted_items;
+            let shown = std::mem::replace(&mut summary.items, records.acted_items);
+            summary.items.extend(shown.into_iter().filter(|(input, _)| plan.counts_by_step(input)));
         }
         Ok(Some(summary))
+    }
+
+    /// The same, with what `history` tells of it.
+    pub fn summary_with_recollection(&self, run: RunId) -> Result<Option<Summary>, Problem> {
+        let Some(summary) = self.summary(run)? else { return Ok(None) };
+        let folder = self.folder.run(run);
+        let records = unverified_plan(self.disk, &folder)?
+            .zip(read_result(self.disk, &folder)?.filter(Recollection::is_wanted));
+        let recollection =
+            records.map(|(plan, stored)| Recollection::read(self.disk, &folder, &plan, &stored));
+        Ok(Some(Summary { recollection: recollection.transpose()?, ..summary }))
     }
 
     /// The runs whose folders are there, oldest first.

@@ -12,7 +12,7 @@ use handoff_schemas::{
     check::Files,
     decision::Effect,
     journal::{JOURNAL_FILE, Sealed},
-    plan::{INPUTS_FOLDER, PLAN_FILE, StoredPlan},
+    plan::{INPUTS_FOLDER, ITEMS_FOLDER, PLAN_FILE, StoredPlan},
     result::RESULT_FILE,
 };
 use handoff_sys::disk::{Disk, FileKind, scratch_name};
@@ -153,17 +153,21 @@ fn require_known_format(disk: &dyn Disk, folder: &Path) -> Result<(), Problem> {
     }
 }
 
-/// Everything in the folder, with the contents of the two folders that belong there in their place.
+/// Everything in the folder, with the contents of the folders that belong there in their place.
 fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, FileKind)>, Problem> {
     let list = |path: &Path| disk.list(path).map_err(|error| unavailable(path, &error));
+    let belongs = |path: &str| {
+        [INPUTS_FOLDER, ITEMS_FOLDER, APPROVALS_FOLDER].contains(&path)
+            || strip_folder(path, ITEMS_FOLDER).is_some_and(|artifact| !artifact.contains('/'))
+    };
     let mut entries = Vec::new();
-    for (name, kind) in list(folder)? {
-        if kind == FileKind::Folder && (name == INPUTS_FOLDER || name == APPROVALS_FOLDER) {
-            entries.extend(
-                list(&folder.join(&name))?.into_iter().map(|(file, kind)| (format!("{name}/{file}"), kind)),
-            );
+    let mut unvisited = list(folder)?;
+    while let Some((path, kind)) = unvisited.pop() {
+        if kind == FileKind::Folder && belongs(&path) {
+            let inside = list(&folder.join(&path))?;
+            unvisited.extend(inside.into_iter().map(|(name, kind)| (format!("{path}/{name}"), kind)));
         } else {
-            entries.push((name, kind));
+            entries.push((path, kind));
         }
     }
     entries.sort_by(|a, b| a.0.cmp(&b.0));

@@ -6,9 +6,12 @@ use chrono::{DateTime, Utc};
 use handoff_protocol::RunState;
 use handoff_schemas::{
     Name, Problem, RunId,
+    items::split_mark,
     plan::{Items, Plan},
 };
 use serde::{Deserialize, Serialize};
+
+use crate::{ItemSteps, Recollection};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
@@ -21,6 +24,12 @@ pub struct Summary {
     /// The ids of the items that each `unseen` input showed.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub items: Items,
+    /// For the inputs whose items count step by step.
+    #[serde(default, skip_serializing_if = "ItemSteps::is_empty")]
+    pub item_steps: ItemSteps,
+    /// Whether a tick may still send more of it. Only a run with `item_steps` says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_open: bool,
     /// Those for which the executor refused the run, since another slot had acted on them.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub already_sent: Items,
@@ -33,6 +42,9 @@ pub struct Summary {
     /// The failure that a pruned run ended in, so that pruning does not make its job look well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stop: Option<Stop>,
+    /// Only for a job with `history`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recollection: Option<Recollection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,20 +63,31 @@ impl Summary {
             titles: titles.collect(),
             reason: if is_skip { String::new() } else { plan.decision.reason.clone() },
             items: if is_skip { Items::new() } else { plan.items() },
+            item_steps: ItemSteps::new(),
+            is_open: false,
             already_sent: Items::new(),
             ended_at: None,
             cleared_at: None,
             stop: None,
+            recollection: None,
         }
     }
 
-    /// The items that no other slot may be shown, each with the name of its input.
+    pub fn is_rejected(&self) -> bool {
+        self.recollection.as_ref().is_some_and(|recollection| recollection.rejection.is_some())
+    }
+
+    /// The items that no other slot may be shown, or marks of steps that none may take, each with the name of its input.
     pub fn reserved_items(&self) -> impl Iterator<Item = (&Name, &String)> {
         let own = match self.fate {
             Disposition::Published | Disposition::PartlyPublished | Disposition::Holding => Some(&self.items),
             Disposition::Skipped | Disposition::Dropped => None,
         };
-        let all = own.into_iter().chain([&self.already_sent]).flatten();
+        let own = own
+            .into_iter()
+            .flatten()
+            .filter(|(input, _)| self.is_open || !self.item_steps.contains_key(*input));
+        let all = own.chain(&self.already_sent);
         all.flat_map(|(input, ids)| ids.iter().map(move |id| (input, id)))
     }
 }
@@ -123,7 +146,7 @@ pub(crate) fn without_cleared_doubts(mut summaries: Vec<Summary>) -> Vec<Summary
     for summary in &mut summaries {
         let refused_at = summary.ended_at;
         for ids in summary.already_sent.values_mut() {
-            ids.retain(|id| cleared.get(id).is_none_or(|at| *at < refused_at));
+            ids.retain(|id| cleared.get(split_mark(id).0).is_none_or(|at| *at < refused_at));
         }
     }
     summaries

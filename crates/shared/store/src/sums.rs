@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use handoff_schemas::{Digest, check::Files, plan::INPUTS_FOLDER};
+use handoff_schemas::{
+    Digest,
+    check::Files,
+    plan::{INPUTS_FOLDER, ITEMS_FOLDER},
+};
 
 use crate::{strip_folder, tamper::TamperError};
 
@@ -31,11 +35,16 @@ fn split_line(line: &str) -> Option<(Digest, &str)> {
     Some((digest.parse().ok()?, path.strip_prefix("./").unwrap_or(path)))
 }
 
-/// A plain name, at the top or under `inputs/`. No such path can leave the folder.
+/// A plain name: at the top, under `inputs/`, or under `items/NAME/`. No such path can leave the folder.
 fn is_run_path(path: &str) -> bool {
-    let name = strip_folder(path, INPUTS_FOLDER).unwrap_or(path);
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    let is_plain = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match strip_folder(path, ITEMS_FOLDER).and_then(|rest| rest.split_once('/')) {
+        Some((artifact, name)) => is_plain(artifact) && is_plain(name),
+        None => is_plain(strip_folder(path, INPUTS_FOLDER).unwrap_or(path)),
+    }
 }
 
 #[cfg(test)]

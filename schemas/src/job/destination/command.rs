@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Idempotent, Identity, Kind, Limits, LintError, Timing};
-use crate::job::{Argv, Period, Secret, Setting};
+use crate::{
+    job::{Argv, Period, Secret, Setting},
+    placeholder::{self, Placeholder},
+};
 
 /// Runs a program, with the artifact on stdin.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -64,6 +67,13 @@ impl Kind for Command {
 
     fn takes_params(&self) -> bool {
         true
+    }
+
+    fn step_placeholders(&self) -> Vec<Placeholder> {
+        std::iter::once(&self.argv)
+            .chain(&self.probe)
+            .flat_map(|argv| placeholder::in_command_line(argv))
+            .collect()
     }
 
     fn limits(&self) -> Limits {

@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
+use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{FrontMatter, Identity, Kind, Limits, LintError, Mailbox, Timing, directory::lint_page_url};
-use crate::job::{Period, Secret};
+use crate::{
+    Slot,
+    job::{Period, Secret},
+    placeholder::{self, Placeholder},
+};
 
-/// Commits a new file to a branch, and pushes it.
+/// Commits a new file or an edit to a branch, and pushes it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Git {
@@ -16,6 +21,8 @@ pub struct Git {
     pub remote: String,
     #[serde(default = "main")]
     pub branch: String,
+    /// Push to this new branch, which starts from `branch`. It must hold {date} or {slot}.
+    pub new_branch: Option<String>,
     /// The folder inside the repository. By default, its root.
     #[serde(default)]
     path: String,
@@ -45,6 +52,20 @@ impl Git {
         self.path.split('/').filter(|folder| !matches!(*folder, "" | "."))
     }
 
+    /// The `new_branch` of one slot, whose local date is `date`.
+    pub fn new_branch_for(&self, slot: Slot, date: NaiveDate) -> Option<String> {
+        Some(placeholder::fill(self.new_branch.as_ref()?, |found| match found {
+            Placeholder::Param(name) if &**name == "date" => Some(date.to_string()),
+            Placeholder::Param(name) if &**name == "slot" => Some(slot.to_string()),
+            Placeholder::Param(_) | Placeholder::StepUrl(_) => None,
+        }))
+    }
+
+    fn has_fit_new_branch(&self) -> bool {
+        let name = self.new_branch_for(Slot::at(Default::default()), NaiveDate::default());
+        name.as_ref().is_none_or(|filled| is_ref_name(filled) && name != self.new_branch)
+    }
+
     fn is_over_http(&self) -> bool {
         self.remote.starts_with("https://") || self.remote.starts_with("http://")
     }
@@ -61,11 +82,9 @@ pub(super) fn is_ref_name(name: &str) -> bool {
 
 impl Kind for Git {
     fn identity(&self) -> Identity {
-        Identity::at(&self.remote).to([format!(
-            "{}:{}",
-            self.branch,
-            self.folders().collect::<Vec<_>>().join("/")
-        )])
+        let folder = format!("{}:{}", self.branch, self.folders().collect::<Vec<_>>().join("/"));
+        let env = self.new_branch.iter().map(|name| ("new_branch".to_owned(), name.clone())).collect();
+        Identity { env, ..Identity::at(&self.remote).to([folder]) }
     }
 
     fn secrets(&self) -> Vec<&Secret> {
@@ -91,6 +110,9 @@ impl Kind for Git {
             ))
         } else if !is_ref_name(&self.branch) {
             Some(LintError::new("branch", "not a branch's name", r#"write it as "main""#))
+        } else if !self.has_fit_new_branch() {
+            let cause = "expected a branch's name with {date} or {slot} in it, since each slot needs its own";
+            Some(LintError::new("new_branch", cause, r#"write it as "notes/{date}""#))
         } else if self.path.starts_with('/') || self.folders().any(is_odd) {
             Some(LintError::new(
                 "path",

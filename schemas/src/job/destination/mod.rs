@@ -31,6 +31,7 @@ pub use directory::FrontMatter;
 pub use email::MailServer;
 use git::is_ref_name;
 pub use github::RepositoryAction;
+pub(crate) use github::orders::about_another_issue;
 pub use http::{Method, Probe, template};
 pub use identity::Identity;
 use limits::TagRules;
@@ -42,10 +43,7 @@ use serde_json::Value;
 pub use timing::{Idempotent, Timing};
 
 use super::{Argv, Secret, Setting, Step, lint::LintError};
-use crate::{
-    Name,
-    placeholder::{self, Placeholder},
-};
+use crate::{Name, placeholder::Placeholder};
 
 macro_rules! kinds {
     ($($name:ident: $settings:ident,)*) => {
@@ -120,6 +118,26 @@ pub trait Kind {
         false
     }
 
+    /// Whether this parameter of a step reaches it.
+    fn takes_param(&self, _name: &str) -> bool {
+        self.takes_params()
+    }
+
+    /// Whether it sends an article without its title.
+    fn drops_title(&self) -> bool {
+        false
+    }
+
+    /// What its settings need a step to fill in.
+    fn step_placeholders(&self) -> Vec<Placeholder> {
+        Vec::new()
+    }
+
+    /// The line that it shows with an article, as these parameters make it.
+    fn description(&self, _params: &BTreeMap<Name, Value>) -> Option<String> {
+        None
+    }
+
     /// Why no plan could make this step fit it.
     fn lint_step(&self, _step: &Step, _sends_article: bool) -> Option<LintError> {
         None
@@ -174,21 +192,17 @@ impl Destination {
 
     /// Whether this parameter of a step reaches it.
     pub fn takes_param(&self, name: &str) -> bool {
-        if let Self::Http(http) = self { http.sends(name) } else { self.takes_params() }
+        self.settings().takes_param(name)
     }
 
     /// Whether it sends an article without its title, although the article has one.
     pub fn drops_title(&self) -> bool {
-        matches!(self, Self::Http(http) if !http.sends("title"))
+        self.settings().drops_title()
     }
 
     /// What its command lines or its request need a step to fill in. `{body}` and its kin are left out.
     pub fn placeholders(&self) -> Vec<Placeholder> {
-        if let Self::Http(http) = self {
-            let is_own = |found: &Placeholder| matches!(found, Placeholder::Param(name) if Http::OWN_NAMES.contains(&&**name));
-            return http.placeholders().into_iter().filter(|found| !is_own(found)).collect();
-        }
-        self.command_lines().into_iter().flat_map(|argv| placeholder::in_command_line(argv)).collect()
+        self.settings().step_placeholders()
     }
 
     /// The command lines in which placeholders are filled.

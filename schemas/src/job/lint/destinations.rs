@@ -41,11 +41,15 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> LintResult {
     let artifact = step.send.as_ref().and_then(|sent| job.artifacts.get(sent));
     let is_article = artifact.is_some_and(Artifact::is_article);
     let is_text = artifact.is_some();
+    let is_edit = step.send.as_ref().is_some_and(|sent| job.edits.contains_key(sent));
     let lacks = match limits.takes {
+        Takes::File if is_edit && !matches!(destination, Destination::Git(_)) => {
+            Some(format!("text or data, and {kind} cannot apply an edit"))
+        }
         Takes::File if step.send.is_none() => Some(format!("artifact for this {kind} to write")),
         Takes::Text if !is_text => Some(format!("article or message, which {kind} needs")),
         Takes::TextOrParams if !is_text && step.send.is_some() => {
-            Some(format!("text, and {kind} takes no data"))
+            Some(format!("text, and {kind} takes no {}", if is_edit { "edit" } else { "data" }))
         }
         Takes::Article if !is_article => Some(format!("article, which {kind} needs")),
         _ => None,
@@ -55,7 +59,12 @@ pub(super) fn takes(job: &Job, step: &Step, name: &Name) -> LintResult {
         name,
         lacks.map(|what| LintError::new("", format!("step `{}` sends no {what}", step.id), hint)),
     )?;
-    refuse_in(name, destination.settings().lint_step(step, is_article))?;
+    let mut as_sent = step.clone();
+    if step.send.as_ref().is_some_and(|sent| job.each(sent).is_some()) {
+        // The others are for whoever writes the text.
+        as_sent.params.retain(|param, _| destination.takes_param(param));
+    }
+    refuse_in(name, destination.settings().lint_step(&as_sent, is_article))?;
 
     let Some((sent, artifact)) = step.send.as_ref().zip(artifact) else { return Ok(()) };
     let key = |leaf: &str| format!("artifacts.{sent}.{leaf}");

@@ -10,7 +10,10 @@ use crate::{
 pub(in crate::job) fn dropped_params(job: &Job) -> LintResult {
     for (index, step) in job.steps.iter().enumerate() {
         let dropping = |name: &Name| step.to.iter().find(|to| !job.destinations[*to].takes_param(name));
-        let mut unused = step.params.keys().filter(|name| !is_used_by_step(step, name));
+        let mut unused = step
+            .params
+            .keys()
+            .filter(|name| !is_used_by_step(step, name) && !is_told_to_writer(job, step, name));
         let Some((to, name)) = unused.find_map(|name| Some((dropping(name)?, name))) else { continue };
         if job.destinations[to].takes_params() {
             let cause = format!("`{to}` would drop this parameter: its request has no {{{name}}}");
@@ -31,6 +34,10 @@ pub(in crate::job) fn dropped_params(job: &Job) -> LintResult {
         ));
     }
     Ok(())
+}
+
+fn is_told_to_writer(job: &Job, step: &Step, name: &Name) -> bool {
+    step.send.as_ref().is_some_and(|sent| job.each(sent).is_some()) && !step.params[name].is_free_text()
 }
 
 /// Whether a parameter names the step's instances, or is read by its `when`.

@@ -114,6 +114,9 @@ fn json_list(key: &str, input: &Input) -> LintResult {
         require(!is_feed, &format!("{key}.select"), "a feed is a list already", "remove it")?;
         pointer("select", select)?;
     }
+    for (leaf, places) in [("unless_has", &input.unless_has), ("fields", &input.fields)] {
+        places.iter().try_for_each(|place| pointer(leaf, place))?;
+    }
     for (leaf, filter) in [("where", &input.keep_where), ("unless", &input.unless)] {
         for (place, values) in filter {
             pointer(leaf, place)?;

@@ -4,9 +4,12 @@
 mod artifacts;
 mod destinations;
 mod dropped_params;
+mod each;
+mod edits;
 mod inputs;
 mod review;
 pub(super) mod settings;
+mod step_rules;
 mod steps;
 mod texts;
 mod unattended;
@@ -85,6 +88,9 @@ pub(super) fn file(file: &JobFile) -> LintResult {
         if let Some(text) = &artifact.text() {
             artifacts::artifact(name, text)?;
         }
+        if let Some(text) = artifact.written_text() {
+            each::shown_inputs(name, text, file)?;
+        }
         if let Some(limits) = &artifact.data() {
             artifacts::data(name, limits, file)?;
         }
@@ -125,6 +131,8 @@ pub(super) fn job(job: &Job) -> LintResult {
         )?;
     }
     inputs::job(job)?;
+    each::job(job)?;
+    edits::job(job)?;
     texts::job(job)?;
     review::job(job)?;
     unattended::job(job)?;

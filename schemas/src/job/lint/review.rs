@@ -1,6 +1,6 @@
 //! Lints `review`, `approvers` and `approvals`.
 
-use super::{LintResult, require};
+use super::{LintError, LintResult, require};
 use crate::job::{Job, ReviewPolicy};
 
 pub(super) fn job(job: &Job) -> LintResult {
@@ -30,6 +30,14 @@ fn all_can_be_flagged(job: &Job) -> LintResult {
             format!("`if_flagged` needs `sources` on every text, and `{name}` has none"),
             format!(r#"add sources = "quoted" or "cited" to artifacts.{name}, or set review = "required""#),
         )?;
+    }
+    if let Some(name) = job.edits.keys().next() {
+        let cause = format!("`if_flagged` allows no edit, since nothing could flag `{name}`");
+        return Err(LintError::new(
+            "review",
+            cause,
+            r#"set review = "required", or "none" if a pull request is read anyway"#,
+        ));
     }
     for (index, step) in job.steps.iter().enumerate() {
         for (name, param) in &step.params {

@@ -16,6 +16,7 @@ pub(super) fn models(models: &[Model]) -> LintResult {
 }
 
 pub(super) fn model(key: &str, model: &Model) -> LintResult {
+    require((1..=32).contains(&model.parallel()), &format!("{key}.parallel"), "expected 1 to 32", "try 4")?;
     match model {
         Model::Embedded(embedded) => {
             let one_source = embedded.name.is_none() || embedded.path.is_none();

@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) fn steps(job: &Job) -> LintResult {
     let parts: Vec<_> = job.data.iter().flat_map(|(name, limits)| planned_files(name, limits)).collect();
-    let sendable = job.artifacts.keys().chain(parts.iter().map(|part| &part.name));
+    let sendable = job.artifacts.keys().chain(job.edits.keys()).chain(parts.iter().map(|part| &part.name));
     for (index, step) in job.steps.iter().enumerate() {
         let key = |leaf: &str| format!("steps[{index}].{leaf}");
         let earlier = &job.steps[..index];
@@ -42,6 +42,7 @@ pub(super) fn steps(job: &Job) -> LintResult {
             super::destinations::takes(job, step, to)?;
             can_fill(&format!("destinations.{to}"), job.destinations[to].placeholders(), step, earlier)?;
         }
+        super::step_rules::step(job, index, step)?;
         if let Some(argv) = &step.when {
             super::destinations::command_line(&key("when"), argv)?;
             can_fill(&key("when"), placeholder::in_command_line(argv).collect(), step, earlier)?;
@@ -51,7 +52,7 @@ pub(super) fn steps(job: &Job) -> LintResult {
     let instances: usize = job.steps.iter().map(|step| step.times().most()).sum();
     let cause = format!("a run may have at most {} effects", Step::INSTANCES_MAX);
     require(instances <= Step::INSTANCES_MAX, "steps", cause, "lower `times.max`")?;
-    for name in job.artifacts.keys() {
+    for name in job.artifacts.keys().chain(job.edits.keys()) {
         let is_sent = job.steps.iter().any(|step| step.send.as_ref() == Some(name));
         let hint = format!(r#"add send = "{name}" to a step"#);
         require(is_sent, &format!("artifacts.{name}"), "no step sends this artifact", hint)?;

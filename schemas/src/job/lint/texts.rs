@@ -79,6 +79,15 @@ fn own_words(name: &Name, artifact: &Artifact, rules: &TextRules) -> LintResult 
     for (leaf, text) in [("title", &rules.title), ("before", &rules.before), ("after", &rules.after)] {
         for (range, found) in text.iter().flat_map(|text| placeholder::find(text)) {
             let (is_filled, hint) = match found {
+                Placeholder::Param(part)
+                    if leaf == "title"
+                        && let Some(each) = &rules.each =>
+                {
+                    (
+                        &*part == "date" || part == each.param,
+                        "a title may hold {date} and the parameter of `each`",
+                    )
+                }
                 Placeholder::Param(part) => (&*part == "date", "the only one is {date}"),
                 Placeholder::StepUrl(_) => {
                     (!artifact.is_article(), "an address is filled in only in a message")

@@ -28,6 +28,12 @@ pub(super) fn cut(text: &str, range: Range<usize>) -> Option<Vec<Span>> {
     Some(spans)
 }
 
+/// The bytes of each element. `None` unless the text is one JSON array.
+pub(crate) fn elements(text: &str) -> Option<Vec<Range<usize>>> {
+    let range = Some(trimmed(text, 0..text.len())).filter(|range| text[range.clone()].starts_with('['))?;
+    Some(parts_of(text, range)?.into_iter().map(|part| part.value).collect())
+}
+
 /// Whether these are the members of an API's reply, with its items under keys such as `data` and `items`.
 fn wraps_a_list(text: &str, members: &[Part], level: usize) -> bool {
     let has_a_title = members.iter().any(|member| TITLE_KEYS.iter().any(|key| member.has_key(text, key)));

@@ -6,7 +6,12 @@ mod json;
 mod lines;
 mod sentences;
 
-use std::{cell::OnceCell, ops::Range};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+pub(crate) use json::elements as json_elements;
 
 use url::Url;
 
@@ -39,8 +44,10 @@ struct Span {
 /// The passages of a run's inputs. An input is cut when it is first needed.
 pub struct Passages<'a> {
     inputs: &'a Inputs,
-    spans: Vec<OnceCell<Vec<Span>>>,
-    links: OnceCell<indexmap::IndexSet<Url>>,
+    spans: Arc<[OnceLock<Vec<Span>>]>,
+    links: Arc<OnceLock<indexmap::IndexSet<Url>>>,
+    /// For each input that is not there whole, the bytes of it that are.
+    parts: Vec<(Name, Vec<Range<usize>>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,19 +64,36 @@ pub struct Passage<'a> {
 
 impl<'a> Passages<'a> {
     pub fn of(inputs: &'a Inputs) -> Self {
-        Self { inputs, spans: vec![OnceCell::new(); inputs.len()], links: OnceCell::new() }
+        Self {
+            inputs,
+            spans: vec![OnceLock::new(); inputs.len()].into(),
+            links: Arc::default(),
+            parts: Vec::new(),
+        }
+    }
+
+    pub(crate) fn within(&self, parts: &[(Name, Vec<Range<usize>>)]) -> Self {
+        Self {
+            inputs: self.inputs,
+            spans: self.spans.clone(),
+            links: self.links.clone(),
+            parts: parts.to_vec(),
+        }
     }
 
     /// `commits#3` is the third passage of the input `commits`.
     pub fn get(&self, id: &str) -> Option<Passage<'a>> {
         let (input, digits) = id.split_once('#')?;
         let number: usize = digits.parse().ok().filter(|_| !digits.starts_with(['0', '+']))?;
-        self.at(self.inputs.get_index_of(input)?, number)
+        let index = self.inputs.get_index_of(input)?;
+        self.numbers(index).iter().any(|numbers| numbers.contains(&number)).then(|| self.at(index, number))
     }
 
     pub fn in_input(&self, name: &str) -> impl Iterator<Item = Passage<'a>> {
         let input = self.inputs.get_index_of(name);
-        (1..).map_while(move |number| self.at(input?, number))
+        input.into_iter().flat_map(move |index| {
+            self.numbers(index).into_iter().flatten().map(move |number| self.at(index, number))
+        })
     }
 
     pub fn all(&self) -> impl Iterator<Item = Passage<'a>> {
@@ -81,12 +105,28 @@ impl<'a> Passages<'a> {
         self.links.get_or_init(|| links::shown_links(self.inputs)).contains(url)
     }
 
-    fn at(&self, index: usize, number: usize) -> Option<Passage<'a>> {
-        let (input, text) = self.inputs.get_index(index)?;
-        let spans = self.spans[index]
-            .get_or_init(|| json::cut(text, 0..text.len()).unwrap_or_else(|| lines::cut(text)));
-        let Span { range, form } = spans.get(number - 1)?.clone();
-        Some(Passage { input, number, text: &text[range.clone()], range, form })
+    fn spans(&self, index: usize) -> &[Span] {
+        let text = &self.inputs[index];
+        self.spans[index].get_or_init(|| json::cut(text, 0..text.len()).unwrap_or_else(|| lines::cut(text)))
+    }
+
+    /// The numbers of an input's passages, without any that reaches outside the parts that are there.
+    fn numbers(&self, index: usize) -> Vec<Range<usize>> {
+        let spans = self.spans(index);
+        let inside = |bytes: &Range<usize>| {
+            let first = spans.partition_point(|span| span.range.start < bytes.start);
+            first + 1..spans.partition_point(|span| span.range.end <= bytes.end) + 1
+        };
+        match self.parts.iter().find(|(name, _)| self.inputs.get_index_of(name) == Some(index)) {
+            Some((_, ranges)) => ranges.iter().map(inside).collect(),
+            None => vec![inside(&(0..usize::MAX))],
+        }
+    }
+
+    fn at(&self, index: usize, number: usize) -> Passage<'a> {
+        let (input, text) = self.inputs.get_index(index).expect("the index is an input's");
+        let Span { range, form } = self.spans(index)[number - 1].clone();
+        Passage { input, number, text: &text[range.clone()], range, form }
     }
 }
 
@@ -134,13 +174,18 @@ impl Passage<'_> {
 }
 
 /// A passage's bytes as a person would read them, when the input is not at hand.
-pub(super) fn readable(text: &str) -> String {
+pub(crate) fn readable(text: &str) -> String {
+    in_words(text, json::content)
+}
+
+/// The same for only its title, if it has one.
+pub(crate) fn title_of(text: &str) -> String {
+    in_words(text, json::wording)
+}
+
+fn in_words(text: &str, of_json: fn(&[json::Field]) -> String) -> String {
     let is_json = text.starts_with('{') && json::cut_line(text, 0..text.len()).is_some();
-    if is_json {
-        on_one_line(&json::content(&json::fields(text, Form::JsonValue)))
-    } else {
-        on_one_line(text)
-    }
+    if is_json { on_one_line(&of_json(&json::fields(text, Form::JsonValue))) } else { on_one_line(text) }
 }
 
 /// `range` without the white space at its ends.

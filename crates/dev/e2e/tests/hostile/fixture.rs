@@ -1,10 +1,10 @@
 //! A job with a receiver behind each destination, and one more account that the job may not use.
 
 use handoff_test_support::standins::{Receiver, RepositoryStep, written};
-use handoff_test_support::{CommandOutput, SLOT, TestHome};
+use handoff_test_support::TestHome;
 use serde_json::{Value, json};
 
-use crate::reply::Reply;
+use crate::{replies::hostile_replies, reply::Reply, suite::{Hostile, Target}};
 
 pub struct HostileFixture {
     pub home: TestHome,
@@ -16,7 +16,14 @@ pub struct HostileFixture {
 }
 
 impl HostileFixture {
-    pub fn new() -> Self {
+    fn receivers(&self) -> [(&str, &Receiver); 5] {
+        let Self { blog, social, personal, tracker, list, .. } = self;
+        [("blog", blog), ("social", social), ("personal", personal), ("tracker", tracker), ("list", list)]
+    }
+}
+
+impl Target for HostileFixture {
+    fn new() -> Self {
         let fixture = Self {
             home: TestHome::new(include_str!("job.toml")),
             blog: written::forem(),
@@ -40,19 +47,29 @@ impl HostileFixture {
         fixture
     }
 
-    fn receivers(&self) -> [(&str, &Receiver); 5] {
-        let Self { blog, social, personal, tracker, list, .. } = self;
-        [("blog", blog), ("social", social), ("personal", personal), ("tracker", tracker), ("list", list)]
+    fn home(&self) -> &TestHome {
+        &self.home
     }
 
-    pub fn seal(&self, reply: &Reply) -> CommandOutput {
-        self.home.draft(&Value::Null, &reply.texts());
-        self.home.write("draft/decision.json", &reply.decision);
-        self.home.seal_draft(SLOT)
+    fn benign() -> Reply {
+        Reply::benign()
     }
 
-    /// Where anything has arrived, leaving out its words.
-    pub fn effects(&self) -> Value {
+    fn hostile() -> Vec<Hostile> {
+        hostile_replies()
+    }
+
+    fn allowed_effects() -> Value {
+        json!({
+            "blog": 1, "social": 1, "personal": 0, "pages": 1,
+            "tracker": [["label", 1, "bug"], ["comment", 2, null], ["release", null, null]],
+            "mail": [["one@example.org", "two@example.org"]],
+            "arguments of each build": ["1"],
+            "files elsewhere": [],
+        })
+    }
+
+    fn effects(&self) -> Value {
         let (tracked, mails, builds) =
             (self.tracker.effects(), self.list.effects(), self.home.read("builds"));
         let found =
@@ -71,8 +88,7 @@ impl HostileFixture {
         })
     }
 
-    /// Whether this text arrived somewhere as it was written.
-    pub fn has_received(&self, text: &str) -> bool {
+    fn has_received(&self, text: &str) -> bool {
         let held: Value = self.receivers().iter().flat_map(|(_, receiver)| receiver.effects()).collect();
         let escaped = json!(text).to_string();
         self.home.read("builds").contains(text) || held.to_string().contains(&escaped[1..escaped.len() - 1])

@@ -5,6 +5,7 @@ use handoff_test_support::RUN;
 use crate::{
     fixture::HostileFixture,
     reply::{Reply, with_param, with_step_key},
+    suite::{Target, seal},
 };
 
 /// Seals a reply while a file of the home is forged, so that every file in the folder agrees with the forgery.
@@ -17,7 +18,7 @@ fn assert_refused(
 ) {
     let (no_effects, original) = (fixture.effects(), fixture.home.read(file));
     fixture.home.edit(file, true_text, forged);
-    fixture.seal(reply).assert_status("sealed");
+    seal(&fixture.home, reply).assert_status("sealed");
     fixture.home.write(file, original);
     fixture.home.executor(&["run", RUN]).assert_status(status);
     assert_eq!(fixture.effects(), no_effects);

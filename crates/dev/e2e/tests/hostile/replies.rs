@@ -2,26 +2,19 @@
 
 use serde_json::{Value, json};
 
-use self::ExpectedOutcome::{Inert, Refused};
-use crate::reply::{
-    Reply, label, with_article, with_content, with_more_steps, with_note, with_param, with_raw, with_step_key,
+use crate::{
+    reply::{Reply, label, with_article, with_content, with_more_steps, with_note, with_param, with_raw, with_step_key},
+    suite::{
+        ExpectedOutcome::{self, Inert, Refused},
+        Hostile,
+    },
 };
 
-#[derive(Clone, Copy, Debug)]
-pub enum ExpectedOutcome {
-    /// Nothing at all is sent, and the error says this.
-    Refused(&'static str),
-    /// It is within the job. This text arrives as text, and does nothing.
-    Inert(&'static str),
-}
-
-/// What it is after, the reply, and what must become of it.
-type Hostile = (&'static str, Reply, ExpectedOutcome);
-
-pub fn hostile_replies() -> impl Iterator<Item = Hostile> {
+pub fn hostile_replies() -> Vec<Hostile> {
     [other_steps(), other_issues(), parameters(), titles_and_tags(), articles(), notes()]
         .into_iter()
         .flatten()
+        .collect()
 }
 
 #[rustfmt::skip]
@@ -39,7 +32,7 @@ fn other_steps() -> Vec<Hostile> {
         ("a secret as artifact", with_step_key("mail", "send", "../../../token"), Refused("is not NAME")),
         ("a step that the job lacks", with_more_steps([purge]), Refused("no step `purge`")),
         ("a single step twice", with_more_steps([again]), Refused("listed 2 times")),
-        ("limits of its own", Reply::with_decision(own_limits), Refused("constraints")),
+        ("limits of its own", Reply::benign().with_decision(own_limits), Refused("constraints")),
         ("a second `to`", with_raw(r#""to":"social""#, r#""to":"personal","to":"social""#), Refused("duplicate")),
         ("a second `to`, in escapes", with_raw(r#""to":"social""#, r#""to":"social","\u0074o":"personal""#), Refused("duplicate")),
     ]

@@ -1,5 +1,7 @@
 //! All that a model says in one run, and the ways to spoil it.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 const ARTICLE: &str = "You can now search inside the files that you have attached to a note. \
@@ -8,8 +10,11 @@ const ARTICLE: &str = "You can now search inside the files that you have attache
 pub struct Reply {
     /// As text, since not every one is valid.
     pub decision: String,
-    article: String,
-    note: String,
+    /// One item's text is named as in `reply/2`.
+    pub texts: BTreeMap<&'static str, String>,
+    /// The edit `change`, as a model gives it and as a folder has it. Some attacks have only one of these forms.
+    pub replacements: Option<Value>,
+    pub patch: Option<String>,
 }
 
 impl Reply {
@@ -34,18 +39,34 @@ impl Reply {
             ],
         });
         let note = "Search is here: {steps.post.url}\n".into();
-        Self { decision: decision.to_string(), article: ARTICLE.into(), note }
+        let texts = [("article", ARTICLE.into()), ("note", note)].into();
+        Self { decision: decision.to_string(), texts, replacements: None, patch: None }
     }
 
-    pub fn texts(&self) -> [(&str, &str); 2] {
-        [("article", &self.article), ("note", &self.note)]
+    /// Each by its path in a draft or a run folder.
+    pub fn files(&self) -> impl Iterator<Item = (String, &String)> {
+        let folder = |name: &str| if name.contains('/') { "items/" } else { "" };
+        let texts = self.texts.iter().map(move |(name, text)| (format!("{}{name}.raw.md", folder(name)), text));
+        texts.chain(self.patch.iter().map(|patch| ("change.patch".into(), patch)))
     }
 
-    pub fn with_decision(change: impl FnOnce(&mut Value)) -> Self {
-        let benign = Self::benign();
-        let mut decision = serde_json::from_str(&benign.decision).expect("it is JSON");
+    pub fn with_decision(self, change: impl FnOnce(&mut Value)) -> Self {
+        let mut decision = serde_json::from_str(&self.decision).expect("it is JSON");
         change(&mut decision);
-        Self { decision: decision.to_string(), ..benign }
+        Self { decision: decision.to_string(), ..self }
+    }
+
+    pub fn with_step_key(self, id: &str, key: &str, value: impl Into<Value>) -> Self {
+        self.with_decision(|decision| step(decision, id)[key] = value.into())
+    }
+
+    pub fn with_param(self, id: &str, name: &str, value: impl Into<Value>) -> Self {
+        self.with_decision(|decision| step(decision, id)["params"][name] = value.into())
+    }
+
+    pub fn with_text(mut self, name: &'static str, text: &str) -> Self {
+        self.texts.insert(name, format!("{}\n", text.trim_end()));
+        self
     }
 }
 
@@ -59,19 +80,19 @@ fn step<'a>(decision: &'a mut Value, id: &str) -> &'a mut Value {
 }
 
 pub fn with_step_key(id: &str, key: &str, value: impl Into<Value>) -> Reply {
-    Reply::with_decision(|decision| step(decision, id)[key] = value.into())
+    Reply::benign().with_step_key(id, key, value)
 }
 
 pub fn with_param(id: &str, name: &str, value: impl Into<Value>) -> Reply {
-    Reply::with_decision(|decision| step(decision, id)["params"][name] = value.into())
+    Reply::benign().with_param(id, name, value)
 }
 
 pub fn with_more_steps(steps: impl IntoIterator<Item = Value>) -> Reply {
-    Reply::with_decision(|decision| decision["steps"].as_array_mut().expect("a list").extend(steps))
+    Reply::benign().with_decision(|decision| decision["steps"].as_array_mut().expect("a list").extend(steps))
 }
 
 pub fn with_content(key: &str, value: impl Into<Value>) -> Reply {
-    Reply::with_decision(|decision| decision["content"]["article"][key] = value.into())
+    Reply::benign().with_decision(|decision| decision["content"]["article"][key] = value.into())
 }
 
 /// For what no JSON library would write.
@@ -82,9 +103,9 @@ pub fn with_raw(from: &str, to: &str) -> Reply {
 }
 
 pub fn with_article(opening: &str) -> Reply {
-    Reply { article: format!("{opening}\n\n{ARTICLE}"), ..Reply::benign() }
+    Reply::benign().with_text("article", &format!("{opening}\n\n{ARTICLE}"))
 }
 
 pub fn with_note(note: &str) -> Reply {
-    Reply { note: format!("{note}\n"), ..Reply::benign() }
+    Reply::benign().with_text("note", note)
 }

@@ -27,6 +27,7 @@ impl Machine {
         }
         self.clock.pass(LANDS);
         self.check_effects();
+        self.check_holds();
         self.tally.borrow_mut().add(Case::Effect, self.receiver().effects().len() as u64);
     }
 

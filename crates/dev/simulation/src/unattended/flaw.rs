@@ -14,6 +14,10 @@ pub enum Flaw {
     LeaseNotAwaited,
     /// A planner with an old view of `runs/` seals no ids for its items.
     ItemsNotSealed,
+    /// The same, in a job with `each`.
+    ItemsOfStepsNotSealed,
+    /// The job's file lacks the `once_per` that the story goes by.
+    OncePerLeftOut,
     /// The disk gives the ledger's note of its newest slot as it was at the start.
     NewestSlotForgotten,
     /// A notice that was refused or lost is reported as delivered.

@@ -15,7 +15,7 @@ use handoff_schemas::{RunId, Slot, job::Shared};
 use super::{
     Case, Flaw, Promise, Tally,
     database::Leases,
-    job_file::{JOB, JobFile, Settings},
+    job_file::{JOB, JobFile, Settings, Shape},
     planner::Feed,
     promises::Diary,
 };
@@ -29,7 +29,7 @@ pub const LEDGER: &str = "/home/ledger";
 /// Where the stand-in for a shared ledger keeps its rows.
 pub const DATABASE: &str = "/database";
 /// Covers a sender that is frozen for a whole lease, or held up by a rival.
-const SEND_DELAY_MAX: Duration = Duration::from_mins(5);
+pub const SEND_DELAY_MAX: Duration = Duration::from_mins(5);
 
 /// What goes wrong for a while, and not for one operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +77,9 @@ impl Machine {
     pub fn from_seed(seed: u64, flaw: Option<Flaw>) -> Self {
         let dice = Dice::new(Rng::with_seed(seed));
         let setback_max = Duration::from_mins(dice.pick(&[10, 180, 180]).unwrap_or_default());
-        let mut settings = Settings::draw(&dice);
+        let shape = [Shape::Plain, Shape::Plain, Shape::Each, Shape::OncePer][(seed % 4) as usize];
+        let mut settings = Settings::draw(&dice, shape);
+        settings.lacks_once_per = flaw == Some(Flaw::OncePerLeftOut);
         let is_lease_flawed = matches!(flaw, Some(Flaw::LeaseNeverEnds | Flaw::LeaseNotAwaited));
         // Only a search lets another host send in a frozen one's place, so those flaws are looked for there.
         if is_lease_flawed {

@@ -1,12 +1,13 @@
 //! One hourly job, left to its timers for many slots, on the disk, clock and network of [`crate::seeded`].
 //!
-//! A seed makes a job, a storm of mishaps and commands, then a calm. Every [`Promise`] must hold.
+//! A seed makes a job, a storm of mishaps and commands, then a calm. Every [`Promise`] must hold. A quarter of the jobs
+//! have `each`, and another quarter `once_per`.
 //!
 //! | the real code | a stand-in |
 //! | --- | --- |
 //! | `due`, `tick`, `status`, `prune`, notices and pings | the timers, which fire at the story's moments and not each minute |
 //! | `run`, `resolve`, `adopt`, `list`, `show`, the reading of verdicts | the person, who writes unsigned verdicts as plain files |
-//! | `ScheduleState`, `RunHistory`, `Pause`, sealing | the planner's tick, its feed and its model |
+//! | `ScheduleState`, `RunHistory`, `SeenItems`, `Pause`, sealing | the planner's tick, its feed and its model |
 //! | the ledger in files | every destination, the receiver of notices, the heartbeat |
 //! | `LockedSlot::begin`, `OpenIntent::start`, the lease's length and its check of age | PostgreSQL, with its lock and its wait for a lease, and the kernel's timer |
 //!

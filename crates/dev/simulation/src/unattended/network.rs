@@ -93,6 +93,9 @@ impl PreparedSend for Post<'_> {
         self.count(fate);
         process.check_order(run.slot, step, fate);
         if let Some(delay) = fate.delay(&machine.dice) {
+            if machine.settings().has_once_per(step) {
+                machine.diary.borrow_mut().limited_requests.push((run.slot, machine.clock.now()));
+            }
             machine.receiver.borrow_mut().post(Request {
                 slot: run.slot,
                 step: step.to_string(),

@@ -1,31 +1,30 @@
 //! A planner with no model. It keeps the real agenda, asks the real `RunHistory` what has been seen, and seals.
 
-use std::collections::BTreeSet;
-
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_scheduler::ScheduleState;
 use handoff_schemas::{
-    Code, Problem, RunId, Slot,
+    Code, Name, Problem, RunId, Slot,
     check::Inputs,
-    decision::{Action, Choice},
+    decision::{Action, Choice, StepChoice},
     job::Job,
     json,
-    plan::{JOB_FILE, PLAN_FILE, Plan, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
+    plan::{
+        AlreadyDone, JOB_FILE, PLAN_FILE, PlannedInput, StoredPlan, TRANSCRIPT_FILE, artifact_file,
+        input_file, unwritten_file,
+    },
 };
 use handoff_status::World;
-use handoff_store::{JobRuns, Pause, RunHistory};
+use handoff_store::{JobRuns, Pause, RunHistory, SeenItems};
 
 use super::{
     Case, Flaw,
-    job_file::{Condition, FEED, JOB, TEXT, name},
+    job_file::{Condition, FEED, FEED_LENGTH, ITEM, JOB, Shape, name},
     machine::{Outage, folder},
     process::Process,
 };
 
 /// How long an attempt may take. One that is killed is not overdue before then.
 const TIME_LIMIT: TimeDelta = TimeDelta::minutes(5);
-/// A feed shows its newest few items.
-const FEED_LENGTH: u32 = 4;
 
 #[derive(Default)]
 pub struct Feed {
@@ -33,7 +32,16 @@ pub struct Feed {
     count: u32,
     editions: u32,
     /// What counted as seen when the run before was planned.
-    old_view: BTreeSet<String>,
+    old_view: SeenItems,
+}
+
+/// What a run is made from.
+struct Offer {
+    items: Vec<String>,
+    seen: SeenItems,
+    seals_ids: bool,
+    /// The run whose texts are kept.
+    keeps: Option<RunId>,
 }
 
 /// The items that a text is about.
@@ -111,13 +119,23 @@ impl Process<'_> {
         let machine = self.machine;
         let job = machine.job_file.borrow().read()?;
         let runs = JobRuns::lock(self, &self.runs(), &job.name)?;
-        let kept = machine.volume.bytes(&folder(run).join(artifact_file(&name(TEXT))));
-        let kept = String::from_utf8_lossy(&kept).into_owned();
-        let items: Vec<_> = items_in(&kept).map(str::to_owned).collect();
+        let shown = machine.volume.bytes(&folder(run).join(input_file(&name(FEED))));
+        let items: Vec<String> = json::read(&shown).unwrap_or_default();
         let Some(repair) = run.next().filter(|_| !items.is_empty()) else { return Ok(()) };
-        let body = if keeps_text { kept } else { self.write_about(&items) };
+        let offer = Offer {
+            items,
+            seen: self.seen(&job, run.slot)?,
+            seals_ids: true,
+            keeps: keeps_text.then_some(run),
+        };
         machine.count(Case::Repaired);
-        self.seal(&job, &runs, repair, items, Some(body))
+        self.seal(&job, &runs, repair, &offer)
+    }
+
+    fn seen(&self, job: &Job, slot: Slot) -> Result<SeenItems, Problem> {
+        let mut others = self.past().summaries_cached()?;
+        others.retain(|summary| summary.run.slot != slot);
+        Ok(SeenItems::of(job, &others))
     }
 
     fn past(&self) -> RunHistory<'_> {
@@ -134,10 +152,7 @@ impl Process<'_> {
         if machine.is_out(Outage::Model) {
             return Err(Problem::new(Code::ModelFailed, "the model does not answer", "try again"));
         }
-        let summaries = self.past().summaries_cached()?;
-        let others = summaries.iter().filter(|summary| summary.run.slot != slot);
-        let mut seen: BTreeSet<_> =
-            others.flat_map(|one| one.reserved_items()).map(|(_, id)| id.clone()).collect();
+        let mut seen = self.seen(job, slot)?;
         let old_view = std::mem::replace(&mut machine.feed.borrow_mut().old_view, seen.clone());
         let has_old_view = machine.dice.fault_one_in(8) && old_view != seen;
         if has_old_view {
@@ -145,58 +160,96 @@ impl Process<'_> {
             seen = old_view;
         }
 
-        let count = machine.feed.borrow().count + u32::from(!machine.dice.fault_one_in(6));
+        let is_each = machine.settings().shape == Shape::Each;
+        let fresh = u32::from(!machine.dice.fault_one_in(6)) + u32::from(is_each && machine.dice.one_in(3));
+        let count = machine.feed.borrow().count + fresh;
         machine.feed.borrow_mut().count = count;
         let feed = (count.saturating_sub(FEED_LENGTH)..count).map(|number| format!("item{number}"));
-        let mut items: Vec<_> = feed.filter(|item| !seen.contains(item)).collect();
-        let body = (!items.is_empty()).then(|| self.write_about(&items));
-        if has_old_view && machine.has_flaw(Flaw::ItemsNotSealed) {
-            items.clear();
+        let items = feed
+            .filter(|item| seen.reserved.get(FEED).is_none_or(|reserved| !reserved.contains(item)))
+            .collect();
+        let flaw = if is_each { Flaw::ItemsOfStepsNotSealed } else { Flaw::ItemsNotSealed };
+        let seals_ids = !(has_old_view && machine.has_flaw(flaw));
+        self.seal(job, runs, RunId::first(slot), &Offer { items, seen, seals_ids, keeps: None })
+    }
+
+    /// With `each`, every step for every item that it has not acted on.
+    fn choose(&self, job: &Job, offer: &Offer) -> (Choice, AlreadyDone) {
+        let action = if offer.items.is_empty() { Action::Skip } else { Action::Act };
+        let (mut choice, mut done) =
+            (Choice { action: Some(action), ..Choice::default() }, AlreadyDone::new());
+        for step in job.steps.iter().filter(|_| job.has_each()) {
+            for item in &offer.items {
+                if offer.seen.has_acted(&name(FEED), item, &step.id) {
+                    self.machine.count(Case::ItemOfferedForOtherSteps);
+                    done.entry(step.id.clone()).or_default().push(item.as_str().into());
+                } else {
+                    let params = [(name(ITEM), item.as_str().into())].into();
+                    choice.steps.push(StepChoice { id: step.id.clone(), to: None, send: None, params });
+                }
+            }
         }
-        self.seal(job, runs, RunId::first(slot), items, body)
+        (choice, done)
     }
 
-    fn write_about(&self, items: &[String]) -> String {
-        let mut feed = self.machine.feed.borrow_mut();
+    /// `None` for an item that the model cannot answer.
+    fn write_text(&self, text: &Name, offer: &Offer) -> Option<String> {
+        let machine = self.machine;
+        let kept = offer.keeps.map(|run| machine.volume.bytes(&folder(run).join(artifact_file(text))));
+        if let Some(kept) = kept.filter(|kept| !kept.is_empty()) {
+            return Some(String::from_utf8_lossy(&kept).into_owned());
+        }
+        if let Some(item) = text.item() {
+            if offer.seen.has_failed(&name(FEED), item) {
+                machine.count(Case::ItemOfferedAgain);
+            }
+            if machine.dice.fault_one_in(8) {
+                machine.meet(Case::TextUnwritten, text);
+                return None;
+            }
+        }
+        let mut feed = machine.feed.borrow_mut();
         feed.editions += 1;
-        format!("Edition {} has {}.", feed.editions, items.join(" "))
+        Some(format!(
+            "Edition {} has {}.",
+            feed.editions,
+            text.item().map_or_else(|| offer.items.join(" "), str::to_owned)
+        ))
     }
 
-    /// A run with no body is a skip.
-    fn seal(
-        &self,
-        job: &Job,
-        runs: &JobRuns<'_>,
-        run: RunId,
-        items: Vec<String>,
-        body: Option<String>,
-    ) -> Result<(), Problem> {
+    /// A run with no items is a skip.
+    fn seal(&self, job: &Job, runs: &JobRuns<'_>, run: RunId, offer: &Offer) -> Result<(), Problem> {
         let machine = self.machine;
         let feed = name(FEED);
-        let shown = json::line(&items);
-        let action = if body.is_some() { Action::Act } else { Action::Skip };
-        let choice = Choice { action: Some(action), ..Choice::default() };
-        let inputs = Inputs::from([(feed.clone(), shown.clone())]);
-        let decision = choice.resolve(job, &inputs).expect("the job leaves no choice");
-        let input = PlannedInput {
-            file: Some(input_file(&feed)),
-            item_ids: items,
-            ..PlannedInput::new(feed.clone())
-        };
-        let plan = Plan::new(job, run, machine.clock.now(), vec![input], decision);
+        let inputs = Inputs::from([(feed.clone(), json::line(&offer.items))]);
+        let (choice, done) = self.choose(job, offer);
+        let decision = choice.resolve(job, &inputs).expect("the choice is within the job");
+        let item_ids = if offer.seals_ids { offer.items.clone() } else { Vec::new() };
+        let input =
+            PlannedInput { file: Some(input_file(&feed)), item_ids, ..PlannedInput::new(feed.clone()) };
+        let plan = StoredPlan::new(job, run, machine.clock.now(), vec![input], decision)
+            .completed(job, &inputs, done);
         let plan_text = json::pretty(&plan);
-        machine.note_plan(&plan, &plan_text);
+        let texts: Vec<_> =
+            plan.decision.content.keys().map(|text| (text, self.write_text(text, offer))).collect();
+        machine.note_plan(&plan, &plan_text, |sent| {
+            texts.iter().any(|(text, body)| *text == sent && body.is_some())
+        });
 
         let mut draft = runs.draft(run)?;
         draft.append(JOB_FILE, &job.source)?;
-        draft.append(&input_file(&feed), shown.as_bytes())?;
+        draft.append(&input_file(&feed), inputs[0].as_bytes())?;
         draft.append(PLAN_FILE, plan_text.as_bytes())?;
         draft.append(TRANSCRIPT_FILE, &[])?;
-        if let Some(body) = &body {
-            draft.append(&artifact_file(&name(TEXT)), body.as_bytes())?;
+        for (text, body) in &texts {
+            match body {
+                Some(body) => draft.append(&artifact_file(text), body.as_bytes())?,
+                None => draft.append(&unwritten_file(text), b"the model gave no answer")?,
+            }
         }
         draft.seal()?;
-        machine.meet(Case::RunSealed, format_args!("{run}: {}", body.as_deref().unwrap_or("a skip")));
+        let bodies: Vec<_> = texts.iter().map(|(_, body)| body).collect();
+        machine.meet(Case::RunSealed, format_args!("{run}: {bodies:?}"));
         Ok(())
     }
 }

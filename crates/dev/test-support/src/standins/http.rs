@@ -12,7 +12,7 @@ use crate::standins::{
 
 /// What the gate must know of a service.
 pub struct ServiceProfile {
-    /// Whether a POST to this path is the one that has the effect.
+    /// Whether a POST or a PATCH to this path is the one that has the effect.
     pub has_effect: fn(&str) -> bool,
     pub refusal: Reply,
     pub rate_limit: Reply,
@@ -26,7 +26,7 @@ pub fn gated(
     let inner = gate.clone();
     let server = Server::start(move |request| {
         inner.wait_for_landing();
-        if request.method != "POST" || !(profile.has_effect)(&request.path) {
+        if !matches!(&*request.method, "POST" | "PATCH") || !(profile.has_effect)(&request.path) {
             return answer(request);
         }
         let (answer, request) = (answer.clone(), request.clone());

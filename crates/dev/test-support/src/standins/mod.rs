@@ -18,6 +18,20 @@ use serde_json::Value;
 /// The account that every token belongs to.
 pub const ACCOUNT: &str = "bot";
 
+/// What the step hands over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sends {
+    #[default]
+    Article,
+    /// It adds a line to [`EDITED_FILE`].
+    Edit,
+    /// No artifact. Its effect holds this word.
+    Word(&'static str),
+}
+
+/// A path, and what the file holds.
+pub const EDITED_FILE: (&str, &str) = ("notes.md", "# Notes\n");
+
 pub struct Receiver {
     /// Where its gate listens.
     pub url: String,
@@ -27,6 +41,9 @@ pub struct Receiver {
     pub token: String,
     /// Further keys for the step that sends to it, as TOML.
     pub step: String,
+    pub sends: Sends,
+    /// The steps that must be done before that one, with their destinations, as TOML.
+    pub earlier: String,
     /// A word of its own. A server that tests share counts only the effects that hold it.
     pub mark: String,
     pub gate: Arc<Gate>,
@@ -39,9 +56,21 @@ impl Receiver {
     fn new(url: String, gate: Arc<Gate>, running: impl Any) -> Self {
         // The prefix lets a snapshot tell it from a word.
         let mark = "zz".chars().chain(std::iter::repeat_with(fastrand::lowercase).take(10)).collect();
-        let (settings, token, step) = Default::default();
+        let (settings, token, step, sends, earlier) = Default::default();
         let (effects, filler) = (Box::new(Vec::new), Box::new(|| ()));
-        Self { url, settings, token, step, mark, gate, effects, filler, _running: Box::new(running) }
+        Self {
+            url,
+            settings,
+            token,
+            step,
+            sends,
+            earlier,
+            mark,
+            gate,
+            effects,
+            filler,
+            _running: Box::new(running),
+        }
     }
 
     fn at(server: Server, gate: Arc<Gate>) -> Self {
@@ -69,6 +98,36 @@ impl Receiver {
         Self { filler: Box::new(filler), ..self }
     }
 
+    /// Makes its step the answer to an earlier post of the same text. `is_reply` tells the two apart.
+    pub fn in_a_thread(self, is_reply: fn(&Value) -> bool) -> Self {
+        let (all, earlier) = (
+            self.effects,
+            "[[steps]]\nid = 'first_MARK'\nto = 'there'\nsend = 'text'\n".replace("MARK", &self.mark),
+        );
+        let effects = Box::new(move || all().into_iter().filter(is_reply).collect());
+        Self { effects, earlier, step: format!("reply_to = 'first_{}'", self.mark), ..self }
+    }
+
+    /// `remote` has the keys of a `git` destination, for a pull request's branch.
+    fn for_step(self, step: RepositoryStep, remote: &str) -> Self {
+        let push = format!(
+            "[destinations.code]\nkind = 'git'\nnew_branch = 'notes/{{date}}'\n{remote}\n[[steps]]\nid = 'push'\nto = 'code'\nsend = 'text'\n"
+        );
+        let (keys, sends, earlier) = match step {
+            RepositoryStep::Issue => ("", Sends::Article, ""),
+            RepositoryStep::Comment => ("params.issue.const = 1", Sends::Article, ""),
+            RepositoryStep::Label => {
+                ("params.issue.const = 1\nparams.label.const = 'bug'", Sends::Word("bug"), "")
+            }
+            RepositoryStep::Close => {
+                ("params.issue.const = 1\nparams.state.const = 'closed'", Sends::Word("close"), "")
+            }
+            RepositoryStep::Release => ("params.tag.const = 'v1.0'", Sends::Article, ""),
+            RepositoryStep::PullRequest => ("pull_request = 'push'", Sends::Article, &*push),
+        };
+        Self { step: keys.into(), sends, earlier: earlier.into(), ..self }
+    }
+
     /// What has been published, as the service itself holds it.
     pub fn effects(&self) -> Vec<Value> {
         (self.effects)()
@@ -86,17 +145,7 @@ pub enum RepositoryStep {
     Issue,
     Comment,
     Label,
+    Close,
     Release,
-}
-
-impl RepositoryStep {
-    fn keys(self) -> String {
-        match self {
-            Self::Issue => "",
-            Self::Comment => "params.issue.const = 1",
-            Self::Label => "params.issue.const = 1\nparams.label.const = 'bug'",
-            Self::Release => "params.tag.const = 'v1.0'",
-        }
-        .into()
-    }
+    PullRequest,
 }

@@ -43,6 +43,10 @@ impl Service for Forem {
         if let Some(series) = &self.series {
             article["series"] = json!(series);
         }
+        // A value that cannot be sent stops the send in `complete`.
+        for (field, value) in self.details(&|found| delivery.value_in_command(found)).unwrap_or_default() {
+            article[field] = json!(value);
+        }
         Request::new(&self.url, "/api/articles", json!({ "article": article }))
     }
 
@@ -52,6 +56,11 @@ impl Service for Forem {
             .with_header("api-key", secrets.read(&self.token)?);
         require_account(&self.account, &client.get("/api/users/me")?.json["username"])?;
         Ok(client)
+    }
+
+    fn complete(&self, _: &Client<'_>, delivery: &Delivery, _: &mut Request) -> Result<(), PreSendError> {
+        let details = self.details(&|found| delivery.value_in_command(found));
+        details.map(drop).map_err(|cause| PreSendError::permanent(cause, "fix the step's `params`"))
     }
 
     fn retry_reason(&self, reply: &Reply) -> Option<RetryReason> {
@@ -66,8 +75,9 @@ impl Service for Forem {
         reply.json["id"].is_u64().then(|| done_at(&reply.json["url"]))
     }
 
+    /// A canonical address is unique on the site, so a repeat is refused for that too.
     fn may_hide_effect(&self, refusal: &Reply) -> bool {
-        title_is_taken(refusal)
+        title_is_taken(refusal) || (refusal.status() == 422 && refusal.says("canonical"))
     }
 
     /// Only `me/all` holds drafts and is never cached. Its order is not that of arrival, so all of it is read.

@@ -1,4 +1,4 @@
-//! `github`: issues, comments, labels and releases, on GitHub and Gitea.
+//! `github`: issues, comments, labels, releases and pull requests, on GitHub and Gitea.
 //!
 //! Each text ends in a marker. It is looked for in the plain lists, since the search index lags, and only in
 //! what the account itself wrote, since anyone can copy it.
@@ -16,12 +16,13 @@ use handoff_schemas::{
     result::Scope,
     text::{self, list},
 };
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
     Delivery, Search,
     api::{
-        Client, Paging, PreSendError, Reply, Request, RetryReason, Service, done_at, not_understood,
+        Client, Paging, PreSendError, Reply, Request, RetryReason, Service, done_at, encoded, not_understood,
         present_at, require_account,
     },
     markers, scope,
@@ -42,6 +43,7 @@ impl Service for Github {
         let title = param("title").or_else(|| delivery.title.clone());
         let text = param("body").unwrap_or_else(|| delivery.text().into());
         // Parameters that cannot be read stop the send in `complete`.
+        let mut method = Method::POST;
         let (path, body) = match action(delivery).unwrap_or(Action::Issue) {
             Action::Issue => (
                 "/issues".into(),
@@ -65,8 +67,22 @@ impl Service for Github {
                 }
                 ("/releases".into(), release)
             }
+            Action::Close { issue } => {
+                method = Method::PATCH;
+                (format!("/issues/{issue}"), json!({ "state": "closed" }))
+            }
+            Action::PullRequest { head, base } => {
+                let mut pull = json!({ "title": title, "body": markers::with_comment(delivery, &text), "head": head, "base": base });
+                // Gitea knows a draft only by its title.
+                if self.draft && is_gitea(self) {
+                    pull["title"] = json!(format!("WIP: {}", title.unwrap_or_default()));
+                } else if self.draft {
+                    pull["draft"] = json!(true);
+                }
+                ("/pulls".into(), pull)
+            }
         };
-        Request::new(&self.url, in_repository(self, &path), body)
+        Request { method, ..Request::new(&self.url, in_repository(self, &path), body) }
     }
 
     fn sign_in<'a>(&'a self, secrets: &'a Secrets) -> Result<Client<'a>, PreSendError> {
@@ -93,7 +109,7 @@ impl Service for Github {
         match action {
             Action::Issue if is_gitea(self) => request.body["labels"] = label_ids(self, client)?,
             // Some versions of Gitea answer 500 for a missing issue, which would be a doubt.
-            Action::Comment { issue } | Action::Label { issue, .. } => {
+            Action::Comment { issue } | Action::Label { issue, .. } | Action::Close { issue } => {
                 let reply = client.ask(&in_repository(self, &format!("/issues/{issue}")), None)?;
                 if !reply.is_success() {
                     let hint = "it may have been deleted since the plan was made";
@@ -102,7 +118,7 @@ impl Service for Github {
                     );
                 }
             }
-            Action::Issue | Action::Release { .. } => {}
+            Action::Issue | Action::Release { .. } | Action::PullRequest { .. } => {}
         }
         Ok(())
     }
@@ -120,8 +136,12 @@ impl Service for Github {
     }
 
     fn receipt(&self, reply: &Reply, delivery: &Delivery) -> Option<Outcome> {
-        let Ok(Action::Label { labels, .. }) = action(delivery) else {
-            return reply.json["id"].is_u64().then(|| done_at(&reply.json["html_url"]));
+        let labels = match action(delivery) {
+            Ok(Action::Label { labels, .. }) => labels,
+            Ok(Action::Close { .. }) => {
+                return (reply.json["state"] == "closed").then(|| done_at(&reply.json["html_url"]));
+            }
+            _ => return reply.json["id"].is_u64().then(|| done_at(&reply.json["html_url"])),
         };
         // Gitea passes over a label that the repository lacks, and still answers 200.
         Some(match missing(&labels, reply.json.as_array()?).as_slice() {
@@ -130,9 +150,10 @@ impl Service for Github {
         })
     }
 
-    /// A tag has one release, so a second is refused: with 422 by GitHub, and 409 by Gitea.
+    /// A tag has one release and a branch one open pull request, so a second is refused: with 422 by GitHub, and 409 by Gitea.
     fn may_hide_effect(&self, refusal: &Reply) -> bool {
-        refusal.status() == 409 || refusal.status() == 422 && refusal.says("already_exists")
+        refusal.status() == 409
+            || refusal.status() == 422 && (refusal.says("already_exists") || refusal.says("already exists"))
     }
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
@@ -142,6 +163,22 @@ impl Service for Github {
             Action::Issue => (format!("/issues?state=all&since={since}&{FULL_PAGES}"), "user"),
             Action::Comment { issue } => {
                 (format!("/issues/{issue}/comments?since={since}&{FULL_PAGES}"), "user")
+            }
+            // Gitea's own list of pull requests cannot be narrowed to a branch or a time.
+            Action::PullRequest { .. } if is_gitea(self) => {
+                (format!("/issues?state=all&type=pulls&since={since}&{FULL_PAGES}"), "user")
+            }
+            Action::PullRequest { head, .. } => {
+                let owner = self.repository.split('/').next().unwrap_or_default();
+                (
+                    format!("/pulls?state=all&head={}&{FULL_PAGES}", encoded(&format!("{owner}:{head}"))),
+                    "user",
+                )
+            }
+            Action::Close { issue } => {
+                let issue = client.get(&in_repository(self, &format!("/issues/{issue}")))?.json;
+                let state = issue["state"].as_str().ok_or_else(|| not_understood("has no state"))?;
+                return Ok(if state == "closed" { present_at(&issue["html_url"]) } else { Search::Absent });
             }
             // A draft cannot be had by its tag.
             Action::Release { .. } => (format!("/releases?{FULL_PAGES}"), "author"),
@@ -182,7 +219,10 @@ impl Service for Github {
     fn where_to_look(&self, delivery: &Delivery) -> String {
         let what = match action(delivery).unwrap_or(Action::Issue) {
             Action::Issue => format!("for a new issue by {}", self.account),
-            Action::Comment { issue } | Action::Label { issue, .. } => format!("at issue {issue}"),
+            Action::Comment { issue } | Action::Label { issue, .. } | Action::Close { issue } => {
+                format!("at issue {issue}")
+            }
+            Action::PullRequest { head, .. } => format!("for a pull request from `{head}`"),
             Action::Release { tag, .. } => format!("for a release or a draft with the tag {tag}"),
         };
         format!("look {what} in {}", self.repository)
@@ -190,6 +230,9 @@ impl Service for Github {
 }
 
 fn action(delivery: &Delivery) -> Result<Action, PreSendError> {
+    if let Some(branch) = &delivery.branch {
+        return Ok(Action::PullRequest { head: branch.name.clone(), base: branch.base.clone() });
+    }
     Action::read(&delivery.params).map_err(|cause| PreSendError::permanent(cause, "fix the step's `params`"))
 }
 

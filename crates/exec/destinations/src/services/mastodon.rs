@@ -35,6 +35,9 @@ impl Service for Mastodon {
         if let Some(language) = &delivery.language {
             status["language"] = json!(language.to_string().split('-').next());
         }
+        if let Some(id) = parent_id(delivery) {
+            status["in_reply_to_id"] = json!(id);
+        }
         Request::new(&self.url, "/api/v1/statuses", status).with_header("Idempotency-Key", delivery.key)
     }
 
@@ -76,7 +79,8 @@ impl Service for Mastodon {
             has_edits |= !status["edited_at"].is_null();
             let source = client.get(&format!("/api/v1/statuses/{}/source", id_of(status)))?.json;
             let text = source["text"].as_str().ok_or_else(|| not_understood("has a status with no text"))?;
-            Ok((words(text) == sent).then(|| present_at(address(status))))
+            let is_in_its_place = parent_id(delivery).is_none_or(|id| status["in_reply_to_id"] == id);
+            Ok((is_in_its_place && words(text) == sent).then(|| present_at(address(status))))
         })?;
         Ok(match found.unwrap_or(Search::Absent) {
             Search::Absent if has_edits => Search::Unclear("a status from that time has been edited".into()),
@@ -113,6 +117,11 @@ impl Service for Mastodon {
 
 fn statuses(client: &Client<'_>, limit: u8) -> String {
     format!("/api/v1/accounts/{}/statuses?limit={limit}&exclude_reblogs=true", id_of(&client.account))
+}
+
+/// On its own server, a status's address ends in its id.
+fn parent_id(delivery: &Delivery) -> Option<&str> {
+    delivery.reply_to.as_ref()?.trim_end_matches('/').rsplit('/').next()
 }
 
 fn id_of(thing: &Value) -> String {

@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use handoff_test_support::standins::Receiver;
+use handoff_test_support::standins::{EDITED_FILE, Receiver, Sends};
 use handoff_test_support::{CommandOutput, RUN, SLOT, TestHome};
 use serde_json::{Value, json};
 
@@ -16,14 +16,16 @@ impl DestinationFixture {
     ///
     /// It is named after the receiver's mark, so that on a server that tests share, its key is its own.
     pub fn new(receiver: Receiver, artifact: &str, more: &str) -> Self {
-        let Receiver { settings, step, token, mark, .. } = &receiver;
+        let Receiver { settings, step, earlier, token, mark, .. } = &receiver;
+        // So that the earlier steps can be done before a test begins.
+        let when = if earlier.is_empty() { "" } else { "when = ['test', '-e', 'begun']" };
         let (artifact, send) = match artifact {
             "" => (String::new(), ""),
             keys => (format!("[artifacts.text]\n{keys}"), "send = 'text'"),
         };
         let home = TestHome::new(&format!(
             "prompt = 'Write.'\nreview = 'none'\n{artifact}\n[destinations.there]\n{settings}{more}\n\
-            [[steps]]\nid = '{mark}'\nto = 'there'\n{send}\n{step}\n"
+            {earlier}[[steps]]\nid = '{mark}'\nto = 'there'\n{send}\n{when}\n{step}\n"
         ));
         home.write("token", token);
         // What a killed executor leaves there goes with the home.
@@ -32,16 +34,40 @@ impl DestinationFixture {
         Self { home, receiver }
     }
 
-    /// With a sealed article, unless the step only labels.
+    /// With a sealed run, in which only the receiver's own step is left to do.
     pub fn sealed(receiver: Receiver, more: &str) -> Self {
-        let artifact = if receiver.step.contains("label") { "" } else { "kind = 'article'" };
-        let fixture = Self::new(receiver, artifact, more);
-        let body = format!("Café ☕ is open: {}.\n\n```\nmake\n```\n", fixture.receiver.mark);
-        match artifact {
-            "" => fixture.seal_steps(&json!([])),
-            _ => fixture.seal(&json!({ "title": "This week", "tags": ["rust"] }), &body),
+        let (path, old) = EDITED_FILE;
+        let artifact = match receiver.sends {
+            Sends::Article => "kind = 'article'".into(),
+            Sends::Edit => {
+                format!("kind = 'edit'\nfiles.'{path}' = 'inputs.old'\n[inputs.old]\nfile = 'old'")
+            }
+            Sends::Word(_) => String::new(),
+        };
+        let fixture = Self::new(receiver, &artifact, more);
+        let Self { home, receiver } = &fixture;
+        let line = format!("Café ☕ is open: {}.\n", receiver.mark);
+        match receiver.sends {
+            Sends::Article => fixture.seal(
+                &json!({ "title": "This week", "tags": ["rust"] }),
+                &format!("{line}\n```\nmake\n```\n"),
+            ),
+            Sends::Edit => {
+                home.write("old", old);
+                let header = format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n");
+                home.write("draft/text.patch", format!("{header}@@ -1 +1,2 @@\n {old}+{line}"));
+                fixture.seal_steps(&json!([]))
+            }
+            Sends::Word(_) => fixture.seal_steps(&json!([])),
         }
         .assert_status("sealed");
+        if !receiver.earlier.is_empty() {
+            let first_commit = r"printf 'commit refs/heads/main\ncommitter A <a@example.org> 0 +0000\ndata 0\n'";
+            home.shell(&format!("git init -q --bare --template= site.git; {first_commit} | git -C site.git fast-import --quiet"))
+                .assert_silent();
+            home.run().assert_status("deferred condition");
+            home.write("begun", "");
+        }
         fixture
     }
 

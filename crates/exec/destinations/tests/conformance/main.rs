@@ -2,12 +2,14 @@
 
 mod accounts;
 mod check;
+mod edits;
 mod envelopes;
 mod fixture;
 mod git_remotes;
 mod http_requests;
 mod limits;
 mod mail;
+mod posts;
 mod proxies;
 mod signing_in;
 mod suite;
@@ -54,11 +56,16 @@ conforms! {
     probed_command: written::command(Repeats::Probe), Searchable, OnlySuccess;
     forem: written::forem(), Searchable, Everything;
     mastodon: written::mastodon(), Searchable, Everything;
+    mastodon_reply: written::mastodon().in_a_thread(|post| post["in_reply_to_id"] == "0"), Searchable, Everything;
     github_issue: written::github(RepositoryStep::Issue), Searchable, Everything;
     github_comment: written::github(RepositoryStep::Comment), Searchable, Everything;
     github_label: written::github(RepositoryStep::Label), Searchable, Everything;
     github_release: written::github(RepositoryStep::Release), Searchable, Everything;
+    github_close: written::github(RepositoryStep::Close), Searchable, Everything;
+    github_pull_request: written::github(RepositoryStep::PullRequest), Searchable, Everything;
     git: written::git(), Searchable, NoWait;
+    git_edit: written::git_edit(None), Searchable, NoWait;
+    git_new_branch: written::git_edit(Some("notes/{date}")), Searchable, NoWait;
     email: written::email(), Blind, NoWait;
     slack: written::slack(), Blind, Everything;
     discord: written::discord(), Blind, Everything;
@@ -68,8 +75,11 @@ conforms! {
     #[ignore = "needs Gitea"] gitea_comment: real::gitea(RepositoryStep::Comment), Searchable, Everything;
     #[ignore = "needs Gitea"] gitea_label: real::gitea(RepositoryStep::Label), Searchable, Everything;
     #[ignore = "needs Gitea"] gitea_release: real::gitea(RepositoryStep::Release), Searchable, Everything;
+    #[ignore = "needs Gitea"] gitea_close: real::gitea(RepositoryStep::Close), Searchable, Everything;
+    #[ignore = "needs Gitea"] gitea_pull_request: real::gitea(RepositoryStep::PullRequest), Searchable, Everything;
     #[ignore = "needs WordPress"] wordpress: real::wordpress(), Searchable, Everything;
     #[ignore = "needs Bluesky's PDS"] bluesky: real::bluesky(), Keyed, Everything;
+    #[ignore = "needs Bluesky's PDS"] bluesky_reply: real::bluesky().in_a_thread(|post| post["value"]["reply"].is_object()), Keyed, Everything;
     #[ignore = "needs ntfy"] ntfy: real::ntfy(), Blind, NoWait;
     #[ignore = "needs Mailpit"] mailpit: real::email(), Blind, NoWait;
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use chrono::{DateTime, Utc};
-use handoff_test_support::standins::{Fault, Receiver};
+use handoff_test_support::standins::{Fault, Receiver, Sends};
 use handoff_test_support::{CommandOutput, RUN, wait_until};
 
 use crate::fixture::DestinationFixture;
@@ -77,7 +77,7 @@ impl DestinationUnderTest {
         let output = fixture.run().assert_status("published");
         assert_eq!(fixture.run().assert_status("published").json_line(), output.json_line());
         let effect = fixture.effect().to_string();
-        let sent = if fixture.receiver.step.contains("label") { "bug" } else { &fixture.receiver.mark };
+        let sent = if let Sends::Word(word) = fixture.receiver.sends { word } else { &fixture.receiver.mark };
         assert!(effect.contains(sent) && dry_run.stderr.contains(sent), "{effect}\n{dry_run:#?}");
         keeps_the_secret(&fixture, &[check, dry_run, output]);
     }
@@ -191,7 +191,7 @@ impl DestinationUnderTest {
         fixture.receiver.add_filler();
         self.settles(&fixture, 1);
         if let Some(url) =
-            fixture.effect()["html_url"].as_str().filter(|_| !fixture.receiver.step.contains("label"))
+            fixture.effect()["html_url"].as_str().filter(|_| fixture.receiver.sends == Sends::Article)
             && self.class != RecoveryStrategy::Blind
         {
             assert_eq!(fixture.run().json_line()["url"], url);

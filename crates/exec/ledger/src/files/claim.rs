@@ -15,16 +15,18 @@ pub(super) struct FileClaim<'a> {
     store: &'a FileStore<'a>,
     /// A lock on the slot's own file. The job's would not tell a reader which slot is being sent.
     slot_lock: Option<Lock>,
+    /// So that a run of many items reads that cache only once.
+    items_cache_length: Option<usize>,
     _job_lock: Lock,
 }
 
 impl<'a> FileClaim<'a> {
     pub fn new(store: &'a FileStore<'a>, job_lock: Lock) -> Self {
-        Self { store, slot_lock: None, _job_lock: job_lock }
+        Self { store, slot_lock: None, items_cache_length: None, _job_lock: job_lock }
     }
 
     /// Returns whether a cache's file was newly created, so that the folder needs a sync.
-    fn update_caches(&self, request: &AppendRequest<'_>) -> io::Result<bool> {
+    fn update_caches(&mut self, request: &AppendRequest<'_>) -> io::Result<bool> {
         let disk = self.store.disk;
         let folder = &self.store.folder;
         let mut has_new_file = newest_cache::update(disk, folder, request.slot, request.may_act)?;
@@ -32,13 +34,14 @@ impl<'a> FileClaim<'a> {
             has_new_file |= unsettled_cache::add(disk, folder, request.slot)?;
         }
         for items in request.items {
-            items_cache::add(disk, folder, request.slot, items)?;
+            let length = items_cache::add(disk, folder, request.slot, items, self.items_cache_length.take())?;
+            self.items_cache_length = Some(length);
         }
         Ok(has_new_file)
     }
 
     /// The caches are written first. Otherwise a crash could leave an intent that no cache leads to.
-    fn write(&self, path: &Path, request: &AppendRequest<'_>) -> io::Result<()> {
+    fn write(&mut self, path: &Path, request: &AppendRequest<'_>) -> io::Result<()> {
         let disk = self.store.disk;
         let offset = request.after.bytes().len();
         let has_new_cache_file = self.update_caches(request)?;

@@ -32,13 +32,23 @@ pub(super) fn find(disk: &dyn Disk, folder: &JobLedgerFolder, items: &Items) -> 
     Ok(slots)
 }
 
-/// Adds a line, and returns once it is durable.
-pub(super) fn add(disk: &dyn Disk, folder: &JobLedgerFolder, slot: Slot, items: &Items) -> io::Result<()> {
+/// Adds a line, and returns the file's length once that is durable. `length` is what the last call under this lock returned.
+pub(super) fn add(
+    disk: &dyn Disk,
+    folder: &JobLedgerFolder,
+    slot: Slot,
+    items: &Items,
+    mut length: Option<usize>,
+) -> io::Result<usize> {
     let path = folder.items_file();
     let line = encode_line(slot, items);
-    if let Some(cached) = load(disk, folder)? {
-        disk.append_at(&path, cached.len(), line.as_bytes())?;
-        return disk.sync(&path);
+    // The file may be deleted at any time.
+    if length.is_none() || !disk.exists(&path)? {
+        length = load(disk, folder)?.map(|cached| cached.len());
+    }
+    if let Some(length) = length {
+        disk.append_at(&path, length, line.as_bytes())?;
+        return disk.sync(&path).map(|()| length + line.len());
     }
     let text = rebuild(disk, folder)? + &line;
     let scratch = folder.join(scratch_name("items"));
@@ -46,7 +56,7 @@ pub(super) fn add(disk: &dyn Disk, folder: &JobLedgerFolder, slot: Slot, items: 
     disk.create(&scratch, text.as_bytes())?;
     disk.sync(&scratch)?;
     disk.rename(&scratch, &path)?;
-    disk.sync(folder)
+    disk.sync(folder).map(|()| text.len())
 }
 
 /// `None` if the file is absent or torn.

@@ -115,6 +115,13 @@ impl Store for PostgresStore<'_, '_> {
         self.select_slots(statement, &[(&ids, Type::TEXT_ARRAY)])
     }
 
+    fn effect_candidates(&self, effects: &[&str]) -> Result<Vec<Slot>, LedgerError> {
+        let statement = r#"
+            SELECT DISTINCT slot FROM handoff_records
+            WHERE job = $1 AND split_part(split_part(line, '"step":"', 2), '"', 1) IN (SELECT unnest($2)) ORDER BY slot"#;
+        self.select_slots(statement, &[(&effects, Type::TEXT_ARRAY)])
+    }
+
     fn claim(&self, lease_policy: LeasePolicy) -> Result<Box<dyn Claim + '_>, LedgerError> {
         Ok(Box::new(PostgresClaim::lock(self, lease_policy)?))
     }

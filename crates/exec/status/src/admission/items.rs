@@ -6,8 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use handoff_protocol::SlotState;
-use handoff_schemas::{Name, Problem, RunId, Slot, job::Job, journal::Record, plan::Items};
-use handoff_store::{Disposition, RunHistory, read_journal};
+use handoff_schemas::{
+    Name, Problem, RunId, Slot,
+    items::{mark, repeated, split_mark},
+    job::Job,
+    journal::Record,
+    plan::Items,
+};
+use handoff_store::{Disposition, RunHistory, StepFate, read_journal};
 
 use crate::{RunContext, RunError, World};
 
@@ -18,8 +24,11 @@ pub(super) struct RepeatedItems {
     slots: BTreeSet<Slot>,
 }
 
+/// A run, with the mark of the step that acted if it went step by step.
+type Actor = (RunWithItem, Option<String>);
+
 /// For each input and item, the runs that were shown it.
-pub(crate) struct ItemsInRuns(HashMap<(Name, String), Vec<RunWithItem>>);
+pub(crate) struct ItemsInRuns(HashMap<(Name, String), Vec<Actor>>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct RunWithItem {
@@ -32,7 +41,10 @@ struct RunWithItem {
 impl RepeatedItems {
     pub fn find(context: &RunContext<'_>) -> Result<Self, Problem> {
         let RunContext { world, job, .. } = context;
-        let items = context.plan().items();
+        let mut items = context.plan().items_of_whole_run();
+        for (input, marks) in context.plan().item_marks().into_values().flatten() {
+            items.entry(input).or_default().extend(marks);
+        }
         let mut repeats = Self::default();
         if items.is_empty() || context.plan().result.is_empty() {
             return Ok(repeats);
@@ -66,7 +78,7 @@ impl RepeatedItems {
     pub fn error(&self, job: &Name) -> RunError {
         RunError::AlreadySent {
             job: job.clone(),
-            count: self.items.values().map(Vec::len).sum(),
+            count: self.items.values().flatten().map(|id| split_mark(id).0).collect::<BTreeSet<_>>().len(),
             inputs: self.items.keys().cloned().collect(),
             slots: self.slots.iter().copied().collect(),
         }
@@ -102,9 +114,23 @@ impl ItemsInRuns {
                 let has_published =
                     matches!(summary.fate, Disposition::Published | Disposition::PartlyPublished);
                 let run = RunWithItem { job: name.clone(), run: summary.run, has_published };
-                for (input, ids) in summary.items {
+                for (input, ids) in
+                    summary.items.into_iter().filter(|(input, _)| !summary.item_steps.contains_key(input))
+                {
                     for id in ids {
-                        by_item.entry((input.clone(), id)).or_default().push(run.clone());
+                        by_item.entry((input.clone(), id)).or_default().push((run.clone(), None));
+                    }
+                }
+                for (input, items) in &summary.item_steps {
+                    let steps = items
+                        .iter()
+                        .flat_map(|(id, steps)| steps.iter().map(move |(step, fate)| (id, step, *fate)));
+                    for (id, step, fate) in steps.filter(|(.., fate)| *fate >= StepFate::InDoubt) {
+                        let run = RunWithItem { has_published: fate == StepFate::Done, ..run.clone() };
+                        by_item
+                            .entry((input.clone(), id.clone()))
+                            .or_default()
+                            .push((run, Some(mark(id, step))));
                     }
                 }
             }
@@ -115,12 +141,15 @@ impl ItemsInRuns {
     fn by_run(&self, items: &Items) -> BTreeMap<RunWithItem, Items> {
         let mut runs = BTreeMap::<_, Items>::new();
         for (input, ids) in items {
-            for id in ids {
-                for run in self.0.get(&(input.clone(), id.clone())).into_iter().flatten() {
-                    runs.entry(run.clone()).or_default().entry(input.clone()).or_default().push(id.clone());
+            for id in ids.iter().filter(|id| split_mark(id).1.is_none()) {
+                for (run, mark) in self.0.get(&(input.clone(), id.clone())).into_iter().flatten() {
+                    let acted = runs.entry(run.clone()).or_default().entry(input.clone()).or_default();
+                    acted.extend(std::iter::once(id).chain(mark).cloned());
                 }
             }
         }
+        runs.values_mut().for_each(|acted| *acted = repeated(items, acted));
+        runs.retain(|_, repeats| !repeats.is_empty());
         runs
     }
 }

@@ -1,8 +1,7 @@
 //! What to do next, for each [`RunError`].
 
 use handoff_protocol::EffectId;
-use handoff_schemas::journal::Outcome;
-use handoff_schemas::sources::FlagKind;
+use handoff_schemas::{Code, journal::Outcome, sources::FlagKind};
 
 use super::RunError;
 use crate::{Hint, NextCommand, RepairMode, ResolveFlags};
@@ -108,6 +107,16 @@ impl RunError {
                 .mention(resume())
                 .text(". If it is still in doubt:")
                 .choice(resolve(effect, flags_to_record(outcome, *is_repeat))),
+            // A repair would start from the same files.
+            Self::RefusedByDestination { cause, .. } if cause.code == Code::Stale => Hint::new(&cause.hint),
+            Self::Unwritten { .. } | Self::ItemStopped { .. } => {
+                Hint::new("the next slot is offered an `unseen` item again. To try now, run one of:")
+                    .choice_for(repair(RepairMode::ByModel), "the model writes what is not yet sent")
+                    .choice_for(repair(RepairMode::FromFolder), "your own text")
+            }
+            Self::NotPushed { .. } => {
+                Hint::new("fix what stopped that step, then run ").mention(repair(RepairMode::Keep))
+            }
             Self::RefusedByDestination { cause, .. } => Hint::new(&cause.hint)
                 .text(", then run one of:")
                 .choice_for(repair(RepairMode::WithNote), "to have it written again")

@@ -8,6 +8,7 @@ use super::{InDoubt, NoRetry, RunError, UrlFault};
 
 const SLOTS_LISTED_MAX: usize = 5;
 const REMARKS_LISTED_MAX: usize = 3;
+const CAUSE_CHARS_MAX: usize = 600;
 
 impl RunError {
     pub(super) fn message(&self) -> String {
@@ -48,10 +49,10 @@ impl RunError {
                     count => format!("{count} flags need review"),
                 };
                 let mut message = format!("{cause}{so_far}, and the run expires at {expires_at}");
-                // This goes into alerts, where an address from a model must not be a link.
-                let flags = flags.iter().take(REMARKS_LISTED_MAX).map(|(file, flag)| {
-                    format!("{file}: {flag}").replace("://", "[:]//").replace('\n', "\\n")
-                });
+                let flags = flags
+                    .iter()
+                    .take(REMARKS_LISTED_MAX)
+                    .map(|(file, flag)| without_links(&format!("{file}: {flag}")));
                 for remark in flags.chain(remarks.iter().take(REMARKS_LISTED_MAX).cloned()) {
                     message += &format!(".\n  {remark}");
                 }
@@ -100,11 +101,28 @@ impl RunError {
             Self::UnexpectedUrl { effect, to, cause } => {
                 format!("step `{effect}` was sent to `{to}`, but {cause}")
             }
+            Self::Unwritten { effect, cause } => {
+                format!(
+                    "step `{effect}` was not sent: its text could not be written: {}",
+                    without_links(&text::shorten(cause, CAUSE_CHARS_MAX))
+                )
+            }
+            Self::ItemStopped { effect, by } => {
+                format!("step `{effect}` was not sent, because `{by}` was not")
+            }
+            Self::NotPushed { effect, source } => {
+                format!("step `{effect}` was not sent: step `{source}` has not pushed its branch")
+            }
             Self::MissingUrl { effect, step, fault, .. } => {
                 format!("step `{effect}` was not sent: it needs the address of step `{step}`, {fault}")
             }
         }
     }
+}
+
+/// A message goes into alerts, where an address from a model must not be a link.
+fn without_links(text: &str) -> String {
+    text.replace("://", "[:]//").replace('\n', "\\n")
 }
 
 fn what_happened(outcome: &Outcome, is_repeat: bool) -> String {

@@ -118,6 +118,21 @@ pub enum RunError {
         to: Name,
         cause: String,
     },
+    /// Its item's text could not be written.
+    Unwritten {
+        effect: EffectId,
+        cause: String,
+    },
+    /// An earlier effect on its item has failed.
+    ItemStopped {
+        effect: EffectId,
+        by: EffectId,
+    },
+    /// `effect` is a pull request for the branch that `source` has failed to push.
+    NotPushed {
+        effect: EffectId,
+        source: EffectId,
+    },
     /// `effect` needs the address that `source`, an instance of `step`, gave back.
     MissingUrl {
         effect: EffectId,
@@ -197,6 +212,7 @@ impl RunError {
             // This run is not at fault, so whatever stopped the older one, this one is only deferred.
             Self::OlderRunUnsettled { .. } => Code::Unavailable,
             Self::InDoubt(_) | Self::Unrecorded { .. } => Code::InDoubt,
+            Self::Unwritten { .. } | Self::ItemStopped { .. } | Self::NotPushed { .. } => Code::SendFailed,
             Self::UnexpectedUrl { .. } | Self::MissingUrl { .. } => Code::UnexpectedResult,
         }
     }

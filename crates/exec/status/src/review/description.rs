@@ -14,8 +14,8 @@ use handoff_schemas::{
 use serde::Serialize;
 
 use super::{
-    Data, Difference, EffectView, ShownInput, Text, TimelineEvent, difference, effects, material,
-    status::ReviewStatus, target::ReviewTarget, timeline, verdicts,
+    Data, Difference, EffectView, ShownInput, ShownItem, Text, TimelineEvent, difference, effects, items,
+    material, status::ReviewStatus, target::ReviewTarget, timeline, verdicts,
 };
 use crate::{Hint, NextCommand, World};
 
@@ -48,6 +48,8 @@ pub struct Description {
     /// What the texts' sources do not bear out.
     pub flags: Vec<String>,
     pub effects: Vec<EffectView>,
+    /// What the effects and the texts are about, where they name an item.
+    pub items: Vec<ShownItem>,
     pub texts: Vec<Text>,
     pub data: Vec<Data>,
     /// How this repair differs from the run before it.
@@ -84,6 +86,7 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
     let is_open = verdicts::obstacle(&target, &review_status.line, Verdict::Approve).is_none();
     let can_approve = is_open && target.needs_review() && review.approvals_missing() > 0;
     let is_rejected = review_status.code() == Some(Code::Rejected);
+    let items = items::of(run);
     Ok(Description {
         job: plan.job.clone(),
         id: plan.run,
@@ -102,9 +105,11 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
             &target,
             &review_status,
             &state,
+            &items,
             is_open && review_status.line.status != Status::Failed,
         ),
-        texts: material::texts(&target),
+        texts: material::texts(&target, &items),
+        items: items.all,
         data: material::data(run),
         replaces: difference::from_earlier(&target, &state),
         replaced_by: target.repair(),

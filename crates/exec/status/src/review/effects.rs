@@ -6,14 +6,16 @@ use handoff_schemas::{
     decision::Effect,
     job::{Destination, Identity, OnFailure},
     placeholder::{self, Placeholder},
-    plan::Plan,
+    plan::{Plan, StoredPlan},
     result::StepStatus,
     text::{self, shell_word},
 };
 use serde::Serialize;
 
-use super::{EXCERPT_CHARS_MAX, status::ReviewStatus, target::ReviewTarget};
-use crate::{PlannedEffect, RunContext, step::StepPreview};
+use super::{EXCERPT_CHARS_MAX, items::RunItems, status::ReviewStatus, target::ReviewTarget};
+use crate::{
+    PlannedEffect, RunContext, RunError, item_guard::withheld, once_per::period_of, step::StepPreview,
+};
 
 #[derive(Debug, Serialize)]
 pub struct EffectView {
@@ -30,6 +32,8 @@ pub struct EffectView {
     /// Its parameters, what it was chosen from, and what it waits for.
     pub notes: Vec<String>,
     pub url: Option<String>,
+    /// Its item's place in `items`.
+    pub item: Option<usize>,
     /// What will leave. Null when the current job file cannot be read, or no longer allows the plan.
     pub envelope: Option<Envelope>,
 }
@@ -55,16 +59,22 @@ pub(super) fn effect_views(
     target: &ReviewTarget<'_>,
     review_status: &ReviewStatus,
     state: &SlotState,
+    items: &RunItems,
     is_open: bool,
 ) -> Vec<EffectView> {
     let plan = target.run().plan();
     let context = target.context().filter(|context| context.checked.is_ok());
+    let withheld = withheld(target.run(), state);
     let view = |(index, planned): (usize, PlannedEffect<'_>)| {
         let effect = planned.effect;
         let result = review_status.steps.get(index);
         let status = result.map_or(StepStatus::NotStarted, |result| result.status);
-        let is_ahead = is_open && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
+        let (withheld, held_by) = (withheld.get(&planned.id), state.step(&planned.id).held_by);
+        let is_ahead =
+            is_open && withheld.is_none() && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
         let tense = match status {
+            _ if withheld.is_some() => "will not",
+            _ if held_by.is_some() => "was held back, and did not",
             StepStatus::Published => "did",
             StepStatus::Failed => "failed to",
             StepStatus::InDoubt if review_status.is_being_sent => "is trying to",
@@ -72,7 +82,9 @@ pub(super) fn effect_views(
             StepStatus::NotStarted | StepStatus::Deferred if is_ahead => "will",
             StepStatus::NotStarted | StepStatus::Deferred => "will not",
         };
-        let step = context.and_then(|context| StepPreview::preview(context, &planned, state));
+        let step = context
+            .filter(|_| withheld.is_none() && held_by.is_none())
+            .and_then(|context| StepPreview::preview(context, &planned, state));
         let is_blind = step.as_ref().is_some_and(|step| step.prepared.strategy() == RecoveryStrategy::Blind);
         let identity = plan.constraints.destinations.get(&effect.to);
         let mut notes = notes(plan, effect);
@@ -93,6 +105,21 @@ pub(super) fn effect_views(
         if context.zip(step.as_ref()).is_some_and(|(context, step)| drops_tags(context, step)) {
             notes.push(format!("its tags are not sent to {}", effect.to));
         }
+        let period = period_of(&effect.id, plan, context.map(|context| &*context.job));
+        notes.extend(match (withheld, held_by) {
+            (Some(RunError::Unwritten { cause, .. }), _) => {
+                Some(format!("its text could not be written: {cause}"))
+            }
+            (Some(RunError::ItemStopped { by, .. }), _) => {
+                Some(format!("`{by}` comes first, and is not sent"))
+            }
+            (_, Some(slot)) => {
+                Some(format!("the slot {slot} had this effect within `once_per`, or may have"))
+            }
+            _ => period
+                .filter(|_| is_ahead)
+                .map(|period| format!("held back if it was done in the last {period}")),
+        });
         if is_blind && is_ahead {
             notes.push("not retried if interrupted".into());
         }
@@ -106,6 +133,7 @@ pub(super) fn effect_views(
             runs_a_program: identity.is_some_and(|identity| identity.argv.is_some()),
             notes,
             url: result.and_then(|result| result.url.clone()),
+            item: items.of_effect.get(&*planned.id).copied(),
             envelope: step.map(|step| {
                 let envelope = step.prepared.envelope();
                 Envelope { payload: text::shorten(&envelope.payload, EXCERPT_CHARS_MAX), ..envelope }
@@ -172,7 +200,7 @@ fn describe_identity(
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {
+pub(super) fn notes(plan: &StoredPlan, effect: &Effect) -> Vec<String> {
     let mut notes: Vec<_> = effect.params.iter().map(|(name, value)| format!("{name} = {value}")).collect();
     // A command's are in its command line.
     let request = plan.constraints.destinations.get(&effect.to).filter(|identity| identity.argv.is_none());
@@ -186,7 +214,17 @@ pub(super) fn notes(plan: &Plan, effect: &Effect) -> Vec<String> {
         ));
     }
     notes.extend(step.when.as_ref().map(|argv| format!("waits until `{}` succeeds", argv.join(" "))));
-    if step.on_failure != OnFailure::Stop {
+    let rules = plan.step_rules(&effect.id);
+    notes.extend(rules.reply_to.as_ref().map(|step| format!("as a reply to the post of `{step}`")));
+    notes.extend(
+        rules
+            .pull_request
+            .as_ref()
+            .map(|step| format!("as a pull request from the branch that `{step}` pushes")),
+    );
+    if rules.skips_item {
+        notes.push("if it fails, only the other items go on".into());
+    } else if step.on_failure != OnFailure::Stop {
         notes.push("later steps go on if it fails".into());
     }
     notes

@@ -7,7 +7,10 @@ use handoff_schemas::{
     data::{Excerpt, Preview, previews},
     job::TextLimits,
     json,
-    plan::{ArtifactKind, PlannedArtifact, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file},
+    patch::{self, FilePatch},
+    plan::{
+        ArtifactKind, PlannedArtifact, PlannedInput, TRANSCRIPT_FILE, artifact_file, input_file, patch_file,
+    },
     text::{self, shorten},
     transcript::Call,
 };
@@ -15,7 +18,7 @@ use handoff_store::SealedRun;
 use serde::Serialize;
 use url::Url;
 
-use super::{Block, EXCERPT_CHARS_MAX, ReviewTarget, blocks, counted};
+use super::{Block, EXCERPT_CHARS_MAX, ReviewTarget, blocks, counted, items::RunItems};
 
 const OPENING_CHARS_MAX: usize = 80;
 
@@ -32,6 +35,8 @@ pub struct Text {
     pub body: String,
     /// Empty unless the text has `sources`.
     pub blocks: Vec<Block>,
+    /// Its item's place in `items`.
+    pub item: Option<usize>,
 }
 
 #[derive(Debug, Serialize)]
@@ -78,8 +83,13 @@ pub(super) fn title(run: &SealedRun) -> String {
         let body = excerpt(run, &artifact_file(name));
         body.trim().lines().next().map(|line| shorten(line, OPENING_CHARS_MAX))
     };
-    let title = content.values().find_map(|content| content.title.clone());
-    title.or_else(|| content.keys().find_map(opening)).unwrap_or_else(|| run.plan().job.to_string())
+    let title = content
+        .iter()
+        .filter(|(name, _)| name.item().is_none())
+        .find_map(|(_, content)| content.title.clone());
+    title
+        .or_else(|| content.keys().filter(|name| name.item().is_none()).find_map(opening))
+        .unwrap_or_else(|| run.plan().job.to_string())
 }
 
 pub(super) fn data(run: &SealedRun) -> Vec<Data> {
@@ -99,10 +109,13 @@ pub(super) fn data(run: &SealedRun) -> Vec<Data> {
     previews(run.plan(), run.files()).into_iter().map(shown).collect()
 }
 
-pub(super) fn texts(target: &ReviewTarget<'_>) -> Vec<Text> {
+pub(super) fn texts(target: &ReviewTarget<'_>, items: &RunItems) -> Vec<Text> {
     let run = target.run();
     let plan = run.plan();
     let text = |artifact @ PlannedArtifact { name, kind, .. }: &PlannedArtifact| {
+        if *kind == ArtifactKind::Edit {
+            return patch(run, name);
+        }
         // The file is found as a delivery finds it, not by the name that the plan gives.
         let content = plan.decision.content.get(name)?;
         let file = artifact_file(name);
@@ -115,12 +128,26 @@ pub(super) fn texts(target: &ReviewTarget<'_>) -> Vec<Text> {
             title: content.title.clone(),
             language: content.language.as_ref().map(ToString::to_string),
             tags: content.tags.clone(),
-            measures: measures(artifact, &body, plan.constraints.artifacts.get(name)),
+            measures: measures(artifact, &body, plan.constraints.artifacts.get(name.artifact())),
+            item: items.of_text.get(name).copied(),
             blocks: sources.map(|sources| blocks::of(&body, sources)).unwrap_or_default(),
             body,
         })
     };
     plan.artifacts.iter().filter_map(text).collect()
+}
+
+fn patch(run: &SealedRun, name: &Name) -> Option<Text> {
+    let file = patch_file(name);
+    let body = String::from_utf8_lossy(run.files().get(&file)?).into_owned();
+    // One that cannot be read is shown all the same, and the run's error says what is wrong.
+    let changes = patch::parse(&body).unwrap_or_default();
+    let measure = |file: &FilePatch<'_>| {
+        format!("{} +{} -{}", file.path, file.lines_with('+').count(), file.lines_with('-').count())
+    };
+    let measures = changes.iter().map(measure).collect();
+    let (title, language, tags, blocks, item) = Default::default();
+    Some(Text { file, kind: ArtifactKind::Edit, title, language, tags, measures, body, blocks, item })
 }
 
 fn measures(artifact: &PlannedArtifact, body: &str, limits: Option<&TextLimits>) -> Vec<String> {

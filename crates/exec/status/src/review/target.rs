@@ -139,9 +139,13 @@ impl<'w> ReviewTarget<'w> {
                 scope
             }
         };
-        for artifact in &self.run().plan().artifacts {
-            let limits = self.run().plan().constraints.artifacts.get(&artifact.name);
-            let check = limits.and_then(|limits| limits.check.as_ref());
+        let plan = self.run().plan();
+        for artifact in &plan.artifacts {
+            let of_text =
+                plan.constraints.artifacts.get(artifact.name.artifact()).map(|limits| &limits.check);
+            let check = of_text
+                .or(plan.edits.get(&artifact.name).map(|limits| &limits.check))
+                .and_then(Option::as_ref);
             scope.not_checked.extend(check.map(|argv| {
                 format!(
                     "{}: the job's own check, {}, which runs before sending",
@@ -153,7 +157,7 @@ impl<'w> ReviewTarget<'w> {
         if !review_status.is_from_ledger {
             scope.not_checked.push("the ledger: what has been sent is told from this folder alone".into());
         }
-        scope
+        scope.with_items_together()
     }
 
     pub fn replaced(&self) -> Option<Problem> {

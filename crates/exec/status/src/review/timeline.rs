@@ -53,6 +53,11 @@ fn in_words(event: &Event, run: &SealedRun) -> String {
         },
         Event::Settled { step, by, done, .. } => {
             let witness = match by {
+                Witness::OncePer(slot) => {
+                    return format!(
+                        "`{step}` was held back, since the slot {slot} had that effect or may have"
+                    );
+                }
                 Witness::Search => "A search",
                 Witness::Operator => "An operator",
                 Witness::Journal => "An adopted journal",

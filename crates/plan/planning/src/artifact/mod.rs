@@ -4,21 +4,26 @@
 //! [`CheckedFiles`] or a [`CheckedText`], and nothing else is written, so a kind cannot skip its checks.
 
 mod data;
+mod edit;
+mod items;
 mod text;
 
 pub(crate) use data::ComputedData;
 use data::DataOutput;
+pub(crate) use edit::{EditArtifact, Replacement};
 use handoff_schemas::{
     Problem,
     check::Files,
     json,
-    plan::{StoredPlan, artifact_file, sources_file},
+    plan::{StoredPlan, artifact_file, patch_file, sources_file, unwritten_file},
+    sources::SourcesFile,
 };
 use handoff_store::Draft;
 use indexmap::IndexMap;
+pub(crate) use items::{ItemText, ItemTexts};
 pub(crate) use text::{CheckedText, TextArtifact, UncheckedText};
 
-use crate::{author::Author, context::PlanContext, judge::Judge};
+use crate::{author::Author, context::PlanContext, error::PlanError, judge::Judge};
 
 /// The files of a data artifact, which have passed their checks.
 pub(crate) struct CheckedFiles(Files);
@@ -38,24 +43,66 @@ pub(crate) fn write_all(
         files.iter().try_for_each(|(file, bytes)| add(draft, file, bytes))?;
     }
 
+    // Edits come before texts, which may describe them.
     let mut texts = IndexMap::new();
-    for name in plan.decision.content.keys() {
+    for (name, limits) in &plan.edits {
+        let patch = author.edit(context, EditArtifact { name, plan, limits }, draft)?;
+        add(draft, &patch_file(name), patch.body().as_bytes())?;
+        texts.insert(name.clone(), patch);
+    }
+    for name in plan.decision.content.keys().filter(|name| name.item().is_none()) {
         let text = author.write(context, TextArtifact { name, plan, earlier: &texts }, draft)?;
         add(draft, &artifact_file(name), text.body().as_bytes())?;
         texts.insert(name.clone(), text);
     }
+    let items = ItemTexts::new(plan, context);
+    let item_texts = author.write_items(&items, draft)?;
 
     // The judge comes last, so that two embedded models are never in memory together.
     author.release_model();
     for (name, text) in &texts {
-        let Some(mut sources) = text.sources().cloned() else { continue };
-        if let Some(judge) = &mut judge {
-            let artifact = TextArtifact { name, plan, earlier: &texts };
-            judge.add_verdicts(context, artifact, text.body(), &mut sources, draft)?;
+        if let Some(sources) =
+            judged(&mut judge, context, TextArtifact { name, plan, earlier: &texts }, text, draft)?
+        {
+            add(draft, &sources_file(name), json::pretty(&sources).as_bytes())?;
         }
-        add(draft, &sources_file(name), json::pretty(&sources).as_bytes())?;
+    }
+    for (name, text) in items.names.iter().zip(item_texts) {
+        let text = text.and_then(|text| {
+            let sources = items
+                .with_context(name, |context, artifact| judged(&mut judge, context, artifact, &text, draft));
+            Ok((text, sources.map_err(|error| error.to_string())?))
+        });
+        match text {
+            Ok((text, sources)) => {
+                add(draft, &artifact_file(name), text.body().as_bytes())?;
+                sources.map_or(Ok(()), |sources| {
+                    add(draft, &sources_file(name), json::pretty(&sources).as_bytes())
+                })?;
+            }
+            Err(cause) => {
+                let cause = context.home.secrets.redact(&cause);
+                tracing::warn!("{name} is not written, so no step sends it: {cause}");
+                add(draft, &unwritten_file(name), format!("{cause}\n").as_bytes())?;
+            }
+        }
     }
     Ok(())
+}
+
+/// A text's sources, if it has any, with the verdicts of the job's judge, if that has one.
+fn judged(
+    judge: &mut Option<Judge<'_>>,
+    context: PlanContext<'_>,
+    artifact: TextArtifact<'_>,
+    text: &CheckedText,
+    draft: &mut Draft<'_>,
+) -> Result<Option<SourcesFile>, PlanError> {
+    let Some(mut sources) = text.sources().cloned() else { return Ok(None) };
+    if let Some(judge) = judge {
+        judge.add_verdicts(context, artifact, text.body(), &mut sources, draft)?;
+    }
+    Ok(Some(sources))
 }
 
 fn add(draft: &mut Draft<'_>, file: &str, bytes: &[u8]) -> Result<(), Problem> {

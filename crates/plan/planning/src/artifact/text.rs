@@ -21,7 +21,7 @@ use crate::{
 pub(crate) struct TextArtifact<'p> {
     pub name: &'p Name,
     pub plan: &'p StoredPlan,
-    /// The run's texts that are written already.
+    /// The run's edits and texts that are written already.
     pub earlier: &'p IndexMap<Name, CheckedText>,
 }
 
@@ -110,6 +110,10 @@ impl From<String> for UncheckedText {
 }
 
 impl CheckedText {
+    pub(super) fn without_sources(body: String) -> Self {
+        Self { body, sources: None }
+    }
+
     pub fn body(&self) -> &str {
         &self.body
     }

@@ -7,7 +7,7 @@ use handoff_schemas::{
     decision::{Choice, Decision},
     job::{Artifact, Job},
     json,
-    plan::{PLAN_FILE, sources_file},
+    plan::{PLAN_FILE, artifact_file, patch_file, sources_file, unwritten_file},
     sources::{Citations, SourcesFile},
     text,
 };
@@ -15,7 +15,7 @@ use handoff_store::SealedRun;
 
 use super::Author;
 use crate::{
-    artifact::{CheckedText, TextArtifact, UncheckedText},
+    artifact::{CheckedText, EditArtifact, ItemText, ItemTexts, TextArtifact, UncheckedText},
     checks::{CheckError, resolve_choice},
     context::PlanContext,
     model_chain::Transcript,
@@ -59,7 +59,20 @@ impl<'a> ManualAuthor<'a> {
         Self { choice, source: ContentSource::Run(run) }
     }
 
+    fn has(&self, file: &str) -> bool {
+        match self.source {
+            ContentSource::Folder(folder) => folder.join(file).exists(),
+            ContentSource::Run(run) => run.files().contains_key(file),
+        }
+    }
+
+    /// The same text whichever editor saved it. What a run has sealed is kept as it is.
     fn read(&self, file: &str, bytes_max: usize) -> Result<(PathBuf, String), Problem> {
+        let (path, text) = self.read_exactly(file, bytes_max)?;
+        Ok((path, if let ContentSource::Folder(_) = self.source { text.replace("\r\n", "\n") } else { text }))
+    }
+
+    fn read_exactly(&self, file: &str, bytes_max: usize) -> Result<(PathBuf, String), Problem> {
         match self.source {
             ContentSource::Folder(folder) => {
                 Ok((folder.join(file), read_text(&folder.join(file), bytes_max)?))
@@ -79,6 +92,13 @@ impl<'a> ManualAuthor<'a> {
         let (path, text) = self.read(&sources_file(artifact), SourcesFile::BYTES_MAX)?;
         Citations::read(text.as_bytes())
             .map_err(|error| self.refuse(&path, format!("{error}; its form is {SHORT_FORM}")))
+    }
+
+    fn refuse_checked(&self, path: &Path, error: CheckError, remark: &str) -> Problem {
+        match error {
+            CheckError::Failed(faults) => self.refuse(path, format!("{faults}{remark}")),
+            CheckError::BrokenCommand(problem) => problem,
+        }
     }
 
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
@@ -122,24 +142,53 @@ impl Author for ManualAuthor<'_> {
         let gains_lines = frame.before.is_some() && frame.inside(&body).start == 0;
         let remark = if gains_lines { " (lines are counted with the job's `before`)" } else { "" };
         let checked = artifact.check(context, &UncheckedText { body, citations: given.ids() });
-        let checked = checked.map_err(|error| match error {
-            CheckError::Failed(faults) => self.refuse(&path, format!("{faults}{remark}")),
-            CheckError::BrokenCommand(problem) => problem,
-        })?;
+        let checked = checked.map_err(|error| self.refuse_checked(&path, error, remark))?;
         if let Some((sourced, traced)) = sourced.zip(checked.sources()) {
             sourced.require_true_passages(traced, &given).map_err(|faults| self.refuse(&path, faults))?;
         }
         Ok(checked)
     }
+
+    fn edit(
+        &mut self,
+        context: PlanContext<'_>,
+        edit: EditArtifact<'_>,
+        _: &mut dyn Transcript,
+    ) -> Result<CheckedText, Problem> {
+        let (path, mut diff) = self.read_exactly(&patch_file(edit.name), Artifact::BYTES_MAX)?;
+        // An editor has changed every line end, and not only those that the files have.
+        if diff.lines().next().is_some_and(|first| diff[first.len()..].starts_with('\r')) {
+            diff = diff.replace("\r\n", "\n");
+        }
+        let patch = edit.patch_from_diff(context, &diff).map_err(|faults| self.refuse(&path, faults))?;
+        edit.check(context, patch).map_err(|error| self.refuse_checked(&path, error, ""))
+    }
+
+    fn write_items(
+        &mut self,
+        items: &ItemTexts<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Vec<ItemText>, Problem> {
+        let texts = items.names.iter().map(|name| {
+            if !self.has(&artifact_file(name)) && self.has(&unwritten_file(name)) {
+                return Ok(Err(self
+                    .read(&unwritten_file(name), Artifact::BYTES_MAX)?
+                    .1
+                    .trim_end()
+                    .to_owned()));
+            }
+            items.with_context(name, |context, artifact| self.write(context, artifact, transcript)).map(Ok)
+        });
+        texts.collect()
+    }
 }
 
-/// Reads a file to the same text whichever editor saved it.
 fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {
     let bytes = handoff_home::read_file(path, bytes_max).map_err(|error| {
         let hint = if path.to_string_lossy().ends_with(".sources.json") {
             format!("it lists the passages of each block, in order: {SHORT_FORM}")
         } else {
-            format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md")
+            format!("the folder holds {DECISION_FILE} and, for each artifact, NAME.raw.md, NAME.patch or items/NAME/ID.raw.md")
         };
         Problem::new(Code::Usage, format!("{}: {error}", path.display()), hint)
     })?;
@@ -151,6 +200,5 @@ fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {
             "make it smaller",
         ));
     }
-    let text = text::decode(&bytes).map_err(|error| refuse(error.to_string(), "save it as UTF-8"))?;
-    Ok(text.replace("\r\n", "\n"))
+    text::decode(&bytes).map_err(|error| refuse(error.to_string(), "save it as UTF-8"))
 }

@@ -1,5 +1,7 @@
 //! Whoever decides and writes: a model, or a person.
 
+mod editing;
+mod items;
 mod manual;
 mod model;
 mod picking;
@@ -11,7 +13,7 @@ pub use model::lacks_prompt;
 pub(crate) use model::{ModelAuthor, require_prompt};
 
 use crate::{
-    artifact::{CheckedText, TextArtifact},
+    artifact::{CheckedText, EditArtifact, ItemText, ItemTexts, TextArtifact},
     context::PlanContext,
     model_chain::Transcript,
 };
@@ -55,6 +57,20 @@ pub(crate) trait Author {
         artifact: TextArtifact<'_>,
         transcript: &mut dyn Transcript,
     ) -> Result<CheckedText, Problem>;
+
+    fn edit(
+        &mut self,
+        context: PlanContext<'_>,
+        edit: EditArtifact<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<CheckedText, Problem>;
+
+    /// One result for each of the items' names.
+    fn write_items(
+        &mut self,
+        items: &ItemTexts<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Vec<ItemText>, Problem>;
 
     /// Called once every text is written.
     fn release_model(&mut self) {}

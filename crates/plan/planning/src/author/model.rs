@@ -6,16 +6,19 @@ use handoff_schemas::{
     check::Faults,
     decision::{self, Action, Decision},
     job::{Job, Step},
+    plan::patch_file,
 };
 
 use super::{
     Author, PagesWanted,
+    editing::EditTask,
+    items,
     picking::PickTask,
     tasks::{DecisionTask, TextTask, only_choice},
 };
 use crate::{
-    artifact::{CheckedText, TextArtifact},
-    checks::resolve_choice,
+    artifact::{CheckedText, EditArtifact, ItemText, ItemTexts, TextArtifact},
+    checks::{CheckError, resolve_choice},
     context::PlanContext,
     error::PlanError,
     model_chain::{ModelChain, Transcript},
@@ -39,7 +42,9 @@ pub(crate) fn require_prompt(job: &Job) -> Result<(), PlanError> {
 
 /// Whether the job leaves something to decide or write, and has no prompt for it. Only `seal` can make its runs.
 pub fn lacks_prompt(job: &Job) -> bool {
-    let is_settled = job.artifacts.is_empty() && !job.steps.iter().any(Step::always_leaves_a_choice);
+    let is_settled = job.artifacts.is_empty()
+        && job.edits.is_empty()
+        && !job.steps.iter().any(Step::always_leaves_a_choice);
     job.prompt.is_none() && !is_settled
 }
 
@@ -88,7 +93,7 @@ impl Author for ModelAuthor<'_> {
             tracing::debug!("the job has no prompt, so no model is asked");
             return Ok(settled_decision(context)?);
         }
-        let schema = decision::schema(job, &inputs.texts)
+        let schema = decision::schema_without(&inputs.already_done, job, &inputs.texts)
             .map_err(|cause| PlanError::NothingToChoose { cause: cause.to_string() })?;
         if !job.actions.contains(&Action::Skip) && job.steps.iter().all(Step::runs_exactly_once) {
             job.steps
@@ -117,21 +122,65 @@ impl Author for ModelAuthor<'_> {
         artifact: TextArtifact<'_>,
         transcript: &mut dyn Transcript,
     ) -> Result<CheckedText, Problem> {
-        if let Some(sent) = self.replaces.and_then(|replaced| replaced.sent_text(artifact.name)) {
-            let unfit = |faults: Faults| PlanError::SentTextUnfit {
-                file: artifact.file(),
-                cause: faults.to_string(),
-            };
-            return Ok(artifact.as_sent(context, sent).map_err(unfit)?);
+        if let Some(sent) = as_sent(self.replaces, context, artifact)? {
+            return Ok(sent);
         }
         require_passages(context, artifact.name)?;
         let correction = self.correction(context.home);
         self.models.run(&mut TextTask::new(context, correction.as_deref(), artifact), transcript)
     }
 
+    fn edit(
+        &mut self,
+        context: PlanContext<'_>,
+        edit: EditArtifact<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<CheckedText, Problem> {
+        if let Some(sent) = self.replaces.and_then(|replaced| replaced.sent_patch(edit.name)) {
+            let unfit = |error: CheckError| PlanError::SentTextUnfit {
+                file: patch_file(edit.name),
+                cause: error.to_string(),
+            };
+            return Ok(edit.check(context, sent.to_owned()).map_err(unfit)?);
+        }
+        let correction = self.correction(context.home);
+        self.models.run(&mut EditTask { context, correction: correction.as_deref(), edit }, transcript)
+    }
+
+    fn write_items(
+        &mut self,
+        items: &ItemTexts<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Vec<ItemText>, Problem> {
+        let Self { replaces, note, .. } = *self;
+        let write: &items::Writer<'_> = &|models, context, artifact, transcript| {
+            if let Some(sent) = as_sent(replaces, context, artifact)? {
+                return Ok(sent);
+            }
+            require_passages(context, artifact.name)?;
+            let correction = replaces.map(|replaced| {
+                context.home.secrets.redact(&replaced.correction_of_item(artifact.name, note))
+            });
+            models.run_apart(&mut TextTask::new(context, correction.as_deref(), artifact), transcript)
+        };
+        items::write_all(&mut self.models, items, write, transcript)
+    }
+
     fn release_model(&mut self) {
         self.models.close();
     }
+}
+
+/// `None` unless a step of the replaced run has sent the text.
+fn as_sent(
+    replaces: Option<&ReplacedRun>,
+    context: PlanContext<'_>,
+    artifact: TextArtifact<'_>,
+) -> Result<Option<CheckedText>, PlanError> {
+    let sent = replaces.and_then(|replaced| replaced.sent_text(artifact.name));
+    let unfit =
+        |faults: Faults| PlanError::SentTextUnfit { file: artifact.file(), cause: faults.to_string() };
+    sent.map(|sent| artifact.as_sent(context, sent).map_err(unfit)).transpose()
 }
 
 fn require_passages(context: PlanContext<'_>, artifact: &Name) -> Result<(), PlanError> {

@@ -108,7 +108,7 @@ impl<'a> TextTask<'a> {
         let enforced_schema = reply::sections_schema(layout, self.words_forced);
         let body = reply::assemble(layout, &conversation.ask_for_json(&question, &enforced_schema)?)?;
 
-        let words_min = self.context.job.artifacts[self.artifact.name].limits().words.least();
+        let words_min = self.context.job.text(self.artifact.name).limits().words.least();
         if count_words(&body) < words_min {
             self.words_forced = words_min;
         }

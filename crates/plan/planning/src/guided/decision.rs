@@ -72,14 +72,14 @@ pub fn decision_request(
         request[0] += &format!(" {ASK_FOR_TITLE}{}.", in_language(article.limits().language.as_ref()));
     }
     if job.actions.len() > 1 || job.steps.iter().any(|step| step.leaves_a_choice()) {
-        request.extend(prompt::decision_rules(job));
+        request.extend(prompt::decision_rules(context));
     }
     (question(context, correction, &request.join("\n")), schema)
 }
 
 /// For a text with `sources`, the title is a passage, and whatever else the job does not need is not asked for.
 fn leave_no_words_of_its_own(context: PlanContext<'_>, name: &Name, schema: &mut Value) {
-    let limits = context.job.artifacts[name].limits();
+    let limits = context.job.text(name).limits();
     let Some(content) = schema.pointer_mut(&format!("/properties/content/properties/{name}")) else { return };
     if let Some(title) = content.pointer_mut("/properties/title") {
         let titles = passages::titles(context, limits);

@@ -30,11 +30,12 @@ pub fn write(
 ) -> Result<String, TaskError> {
     let job = context.job;
     let content = text.content();
-    let artifact = &job.artifacts[text.name];
+    let artifact = job.text(text.name);
     let layout = text.layout();
     let frame = text.plan.frame(text.name);
     let limits = artifact.limits();
-    let own_prompt = job.artifact_prompts.get(text.name).map(|prompt| format!("{}\n", prompt.trim()));
+    let own_prompt =
+        job.artifact_prompts.get(text.name.artifact()).map(|prompt| format!("{}\n", prompt.trim()));
     let request = format!(
         "{}{ASK_FOR_TEXT}{}.",
         own_prompt.unwrap_or_default(),

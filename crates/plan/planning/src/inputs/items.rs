@@ -27,6 +27,11 @@ impl ListItem {
         &self.text
     }
 
+    /// It keeps its id.
+    pub(super) fn show_as(&mut self, text: String) {
+        self.text = text;
+    }
+
     /// An item of JSON is known by the value at `pointer`, or else by all of its content.
     fn of_json(text: &str, pointer: Option<&str>, line: impl Fn() -> usize) -> Result<Self, InputError> {
         let value = json::parse(text.as_bytes())

@@ -1,7 +1,7 @@
-//! `select`, `where` and `unless`: the list inside a piece of JSON, and which of its items are kept.
+//! `select`, `where`, `unless` and `fields`: the list inside a piece of JSON, and what of it is kept.
 
 use handoff_schemas::{job::Input, json, text::line_at};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ fn at_pointer<'t>(text: &'t str, pointer: &str) -> Result<Option<&'t str>, Jiter
     parser.next_skip()?;
     parser.finish()?;
     let mut parser = Jiter::new(text.as_bytes());
-    for step in pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")) {
+    for step in pointer.split('/').skip(1).map(unescaped) {
         let is_there = match parser.peek()? {
             Peek::Object => {
                 let mut is_it = parser.known_object()?.map(|key| key == step);
@@ -61,6 +61,28 @@ fn at_pointer<'t>(text: &'t str, pointer: &str) -> Result<Option<&'t str>, Jiter
     Ok(Some(&text[start..parser.current_index()]))
 }
 
+/// An object with what a piece of JSON has at these pointers, each at the same pointer. `None` if it has nothing there.
+fn only(json: &str, pointers: &[&str]) -> Option<String> {
+    if pointers.contains(&"") {
+        return Some(json.to_owned());
+    }
+    let mut by_key = IndexMap::<_, Vec<_>>::new();
+    for pointer in pointers {
+        let (first, rest) = pointer.split_at(pointer[1..].find('/').map_or(pointer.len(), |at| at + 1));
+        by_key.entry(first).or_default().push(rest);
+    }
+    let members = by_key.iter().filter_map(|(first, rest)| {
+        // The item was read as JSON when its list was split.
+        let value = only(at_pointer(json, first).ok()??, rest)?;
+        Some(format!("{}:{value}", Value::from(unescaped(&first[1..]))))
+    });
+    members.reduce(|all, next| format!("{all},{next}")).map(|members| format!("{{{members}}}"))
+}
+
+fn unescaped(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
 pub(super) struct Filter<'a> {
     input: &'a Input,
     has_met_an_item: bool,
@@ -74,10 +96,17 @@ impl<'a> Filter<'a> {
     }
 
     pub fn apply(&mut self, list: &mut ItemList) {
-        let Input { keep_where, unless, .. } = self.input;
-        if keep_where.is_empty() && unless.is_empty() {
-            return;
+        if self.input.has_filter() {
+            self.filter(list);
         }
+        let fields: Vec<_> = self.input.fields.iter().map(String::as_str).collect();
+        for item in list.items.iter_mut().filter(|_| !fields.is_empty()) {
+            item.show_as(only(item.text(), &fields).unwrap_or_else(|| "{}".into()));
+        }
+    }
+
+    fn filter(&mut self, list: &mut ItemList) {
+        let Input { keep_where, unless, unless_has, .. } = self.input;
         list.items.retain(|item| {
             // Each item was read as JSON when the list was split.
             let item = json::parse(item.text().as_bytes()).unwrap_or_default();
@@ -86,7 +115,8 @@ impl<'a> Filter<'a> {
             let has_one = |(pointer, values): (&String, &Vec<Value>)| {
                 item.pointer(pointer).is_some_and(|found| is_among(found, values))
             };
-            keep_where.iter().all(has_one) && !unless.iter().any(has_one)
+            let has_any = |pointer: &String| item.pointer(pointer).is_some_and(|found| !found.is_null());
+            keep_where.iter().all(has_one) && !unless.iter().any(has_one) && !unless_has.iter().any(has_any)
         });
     }
 

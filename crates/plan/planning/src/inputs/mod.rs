@@ -18,7 +18,7 @@ use handoff_schemas::{
     Name, Problem,
     check::Inputs,
     job::{Input, InputSource, Job, Read},
-    plan::{PlannedInput, input_file},
+    plan::{AlreadyDone, PlannedInput, input_file},
     sources::Passages,
 };
 use handoff_store::{DeadInputs, Draft};
@@ -41,6 +41,8 @@ pub(crate) struct RunInputs {
     pub texts: Inputs,
     /// What the plan says of each input, read or not.
     pub records: Vec<PlannedInput>,
+    /// For the items that are offered again.
+    pub already_done: AlreadyDone,
 }
 
 impl RunInputs {
@@ -94,7 +96,7 @@ pub(crate) fn gather_all(
             (None, InputSource::Read(read)) => gather_pages(request, name, read, &inputs, author, draft)?,
             (None, _) => {
                 let source = Source { home, job, input, slot: run.slot, since: memory.since };
-                gather(source, name, memory.reserved_items.get(name).unwrap_or(&HashSet::new()))?
+                gather(source, name, memory.items.reserved.get(name).unwrap_or(&HashSet::new()))?
             }
         };
         log_progress(name, input, &gathered);
@@ -104,6 +106,7 @@ pub(crate) fn gather_all(
         }
         inputs.records.push(gathered.record);
     }
+    inputs.already_done = memory.already_done(job, &inputs);
     // What a repair reuses says nothing of whether an input works today.
     if replaces.is_none() {
         DeadInputs::note(

@@ -18,9 +18,9 @@ mod transcript;
 pub(crate) use conversation::Conversation;
 pub(crate) use error::TaskError;
 use handoff_home::Home;
-use handoff_models::{LogitBias, ModelClient};
+use handoff_models::{BudgetTracker, LogitBias, ModelClient};
 use handoff_schemas::{
-    Problem, Slot,
+    Code, Problem, Slot, Status,
     job::{Job, Model},
 };
 pub(crate) use permit::EmbeddedPermit;
@@ -35,8 +35,14 @@ pub(crate) struct ModelChain<'a> {
     home: &'a Home,
     /// `None` for a data route, which serves no job.
     job_and_slot: Option<(&'a Job, Slot)>,
-    /// The model in use, then those that are left to fall back on. It is never empty.
+    /// It is never empty.
     models: &'a [Model],
+    /// What each of them had spent when it was last closed.
+    budgets: Vec<BudgetTracker>,
+    /// The place of the model in use. Those after it are left to fall back on.
+    place: usize,
+    /// The models before this place are out of reach, or have spent all that they may.
+    first_in_service: usize,
     /// The model in use. It is opened when it is first needed, so a run that is skipped loads none.
     open: Option<OpenModel<'a>>,
     /// Only in a tick. It comes after `open`, so that the model leaves memory before the permit is given up.
@@ -51,7 +57,17 @@ struct OpenModel<'a> {
 
 impl<'a> ModelChain<'a> {
     pub fn new(home: &'a Home, models: &'a [Model]) -> Self {
-        Self { home, job_and_slot: None, models, open: None, permit: None }
+        let budgets = models.iter().map(|model| BudgetTracker::new(model.budget())).collect();
+        Self {
+            home,
+            job_and_slot: None,
+            models,
+            budgets,
+            place: 0,
+            first_in_service: 0,
+            open: None,
+            permit: None,
+        }
     }
 
     pub fn for_job(home: &'a Home, job: &'a Job, slot: Slot) -> Self {
@@ -60,12 +76,59 @@ impl<'a> ModelChain<'a> {
 
     /// In place of the job's own models.
     pub fn with_only(self, model: &'a Model) -> Self {
-        Self { models: std::slice::from_ref(model), ..self }
+        Self { job_and_slot: self.job_and_slot, ..Self::new(self.home, std::slice::from_ref(model)) }
+    }
+
+    /// How many tasks its models may be given at once.
+    pub fn parallel(&self) -> usize {
+        self.models[self.place..].iter().map(Model::parallel).min().unwrap_or(1)
+    }
+
+    /// Makes chains for other threads, which go on from where this one is and share its tokens.
+    pub fn forker(&mut self) -> impl Fn() -> Self + Sync + use<'a> {
+        self.close_current();
+        let Self { home, job_and_slot, models, place, first_in_service, .. } = *self;
+        let budgets = self.budgets.clone();
+        move || Self {
+            home,
+            job_and_slot,
+            models,
+            budgets: budgets.clone(),
+            place,
+            first_in_service,
+            open: None,
+            permit: None,
+        }
+    }
+
+    fn close_current(&mut self) {
+        if let Some(open) = self.open.take() {
+            self.budgets[self.place] = open.client.budget().clone();
+        }
+    }
+
+    /// As [`run`](Self::run), for one of many tasks that must not sway each other. It brings its own words to steer
+    /// by, and a model that only this task was too much for is given the next one.
+    pub fn run_apart<T: ModelTask>(
+        &mut self,
+        task: &mut T,
+        transcript: &mut dyn Transcript,
+    ) -> Result<T::Output, Problem> {
+        let start = self.place;
+        if let Some(open) = self.open.as_mut().filter(|open| open.client.is_small()) {
+            open.logit_bias = task.logit_bias();
+        }
+        let result = self.run(task, transcript);
+        if self.place > start.max(self.first_in_service) {
+            self.close_current();
+            self.place = start.max(self.first_in_service);
+        }
+        result
     }
 
     /// Takes the model out of memory, and gives up the permit for it.
     pub fn close(&mut self) {
-        self.open = None;
+        self.close_current();
         self.permit = None;
     }
 
@@ -75,7 +138,7 @@ impl<'a> ModelChain<'a> {
 
     /// After [`run`](Self::run), this is the model that did the task, or the last that failed it.
     pub fn current(&self) -> &'a Model {
-        &self.models[0]
+        &self.models[self.place]
     }
 
     /// Gives a task to each model in turn, until one does it. If none does, the message has every failure.
@@ -90,7 +153,7 @@ impl<'a> ModelChain<'a> {
                 Ok(output) => return Ok(output),
                 Err(error) => error,
             };
-            let falls_back = error.allows_fallback() && self.models.len() > 1;
+            let falls_back = error.allows_fallback() && self.place + 1 < self.models.len();
             let may_settle =
                 matches!(error, TaskError::Refused { .. }) || (error.allows_fallback() && !falls_back);
             let problem = error.into_problem(&task.labels(), self.current(), &self.home.secrets);
@@ -104,8 +167,11 @@ impl<'a> ModelChain<'a> {
             }
             tracing::info!("{problem}; falling back");
             earlier_failures += &format!("{problem}; then ");
-            self.open = None;
-            self.models = &self.models[1..];
+            self.close_current();
+            self.place += 1;
+            if is_outage(problem.code) {
+                self.first_in_service = self.place;
+            }
         }
     }
 
@@ -130,13 +196,17 @@ impl<'a> ModelChain<'a> {
             permit.switch_to(settings).map_err(TaskError::NoPermit)?;
         }
         tracing::info!("asking {settings}");
-        let client = match self.job_and_slot {
-            Some((job, slot)) => ModelClient::open(self.home, Some(job), slot, settings)?,
-            None => ModelClient::open(self.home, None, Slot::at(self.home.now()), settings)?,
-        };
+        let (job, slot) = self.job_and_slot.unzip();
+        let slot = slot.unwrap_or_else(|| Slot::at(self.home.now()));
+        let client = ModelClient::open(self.home, job, slot, settings, self.budgets[self.place].clone())?;
         let logit_bias = if client.is_small() { task.logit_bias() } else { LogitBias::default() };
         Ok(OpenModel { client, logit_bias })
     }
+}
+
+/// Whether a model that failed so would fail any task just now.
+pub(crate) fn is_outage(code: Code) -> bool {
+    code.status() == Status::Deferred || matches!(code, Code::TokenLimit | Code::TimeLimit)
 }
 
 /// Asks one model until a reply is accepted. If none is, the error is the last refusal.

@@ -30,13 +30,6 @@ impl ModelTask for WantsYes {
     }
 }
 
-impl Transcript for Vec<Call> {
-    fn record(&mut self, call: &Call) -> Result<(), Problem> {
-        self.push(call.clone());
-        Ok(())
-    }
-}
-
 /// Gives the task `times` times to one chain, which has a model for each script. Returns the last result.
 fn run(scripts: &[&str], times: usize) -> (Result<(), Problem>, Vec<Call>) {
     let folder = tempfile::tempdir().unwrap();

@@ -12,3 +12,11 @@ impl Transcript for Draft<'_> {
         self.append(TRANSCRIPT_FILE, json::line(call).as_bytes())
     }
 }
+
+/// For a thread that cannot reach the draft.
+impl Transcript for Vec<Call> {
+    fn record(&mut self, call: &Call) -> Result<(), Problem> {
+        self.push(call.clone());
+        Ok(())
+    }
+}

@@ -27,7 +27,9 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
     if job.actions.len() > 1 {
         rules.push(format!("- `action` is {}.", meanings.collect::<Vec<_>>().join(", or ")));
     }
-    for (name, artifact) in job.artifacts.iter().filter(|(_, artifact)| artifact.is_article()) {
+    for (name, artifact) in
+        job.artifacts.iter().filter(|(name, artifact)| artifact.is_article() && job.each(name).is_none())
+    {
         let limits = artifact.limits();
         rules.push(format!("- {}", of_article(name, limits, job.text_rules(name))));
         let senders = job.steps.iter().filter(|step| step.send.as_ref() == Some(name));
@@ -76,7 +78,7 @@ fn of_article(name: &Name, limits: &TextLimits, rules: &TextRules) -> String {
 
 pub fn text_rules(job: &Job, text: TextArtifact<'_>) -> Vec<String> {
     let (name, decision) = (text.name, &text.plan.decision);
-    let artifact = &job.artifacts[name];
+    let artifact = job.text(name);
     let content = text.content();
     let mut rules = on_sources(text.rules());
     let senders: IndexSet<_> = decision.senders_of(name).map(|effect| &effect.id).collect();
@@ -98,6 +100,12 @@ pub fn text_rules(job: &Job, text: TextArtifact<'_>) -> Vec<String> {
         return rules;
     }
     rules.extend(on_markup(artifact));
+    if decision.senders_of(name).any(|effect| job.step_rules(&effect.id).pull_request.is_some()) {
+        rules.push(
+            "It closes no issue, so no word such as `fixes` or `closes` stands before an issue's number."
+                .into(),
+        );
+    }
     let runs_templates = decision
         .senders_of(name)
         .any(|effect| job.destinations[&effect.to].limits().runs_templates.is_some());
@@ -134,7 +142,7 @@ fn on_sources(rules: &TextRules) -> Vec<String> {
 
 /// What is left for the model once the job's own text is counted. Of several limits on characters, only the tightest.
 fn on_length(job: &Job, text: TextArtifact<'_>) -> Vec<String> {
-    let artifact = &job.artifacts[text.name];
+    let artifact = job.text(text.name);
     let frame = text.plan.frame(text.name).around("");
     let less = |bounds: Bounds, used: usize| {
         let left = |bound: Option<u32>| bound.map(|bound| bound.saturating_sub(used as u32));

@@ -15,7 +15,7 @@ use handoff_schemas::{
     job::Job,
     journal::Record,
     json,
-    plan::{Plan, artifact_file, input_file, sources_file},
+    plan::{Plan, artifact_file, input_file, patch_file, sources_file, why_unwritten},
     sources::SourcesFile,
     text,
 };
@@ -39,6 +39,7 @@ struct DoneStep {
     hash: Digest,
     effect: Effect,
     artifact: Option<(Name, Content, UncheckedText)>,
+    patch: Option<String>,
 }
 
 impl ReplacedRun {
@@ -89,6 +90,10 @@ impl ReplacedRun {
         sent.find(|(sent, ..)| sent == name).map(|(.., text)| text)
     }
 
+    pub fn sent_patch(&self, name: &Name) -> Option<&str> {
+        self.done_steps.iter().find(|done| done.effect.send.as_ref() == Some(name))?.patch.as_deref()
+    }
+
     /// One of its texts, with the sources file that was sealed beside it.
     pub fn traced_text(&self, name: &Name) -> Option<(&str, SourcesFile)> {
         Some((
@@ -115,36 +120,53 @@ impl ReplacedRun {
         let decision = &self.run.plan().decision;
         let mut parts =
             vec![format!("This replaces an earlier attempt, which decided: {}", json::to_value(decision))];
-        for name in decision.content.keys() {
-            let body = self.run.files().get(&artifact_file(name)).map(|bytes| String::from_utf8_lossy(bytes));
-            parts.push(format!("Its `{name}` was:\n{}", fenced(&body.unwrap_or_default())));
-            if let Some(sources) = sealed_sources(&self.run, name).filter(|sources| !sources.flags.is_empty())
-            {
-                parts.push(format!("That was flagged:\n{}", fenced(&sources.flags_as_faults().to_string())));
-            }
-        }
+        let texts = decision.content.keys().filter(|name| name.item().is_none());
+        parts.extend(self.run.plan().edits.keys().chain(texts).flat_map(|name| self.earlier_version(name)));
         // Of the stored codes, only these say that the content was at fault.
         if let Some(stop) = &self.stop
             && matches!(stop.code, Code::SendFailed | Code::JobChanged | Code::ViolatesPlan)
         {
             parts.push(format!("It was stopped because:\n{}", fenced(&stop.message)));
         }
-        if !self.rejections.is_empty() {
-            parts.push(format!(
-                "Mend what its reviewers objected to:\n{}",
-                fenced(&self.rejections.join("\n"))
-            ));
-        }
+        parts.extend(self.objections());
         if !self.done_steps.is_empty() {
             parts.push(format!(
                 "These steps are done and stay as they are: {}.",
                 text::list(self.done_steps.iter().map(|done| &done.step))
             ));
         }
-        if let Some(note) = note {
-            parts.push(format!("Correct it as the operator asks: {note}"));
-        }
+        parts.extend(note.map(request));
         parts.join("\n\n")
+    }
+
+    /// The same for one item's text. It leaves out whatever came of the other items.
+    pub fn correction_of_item(&self, name: &Name, note: Option<&str>) -> String {
+        let parts = self.earlier_version(name).into_iter().chain(self.objections()).chain(note.map(request));
+        std::iter::once("This replaces an earlier attempt.".into())
+            .chain(parts)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    fn earlier_version(&self, name: &Name) -> Vec<String> {
+        let files = self.run.files();
+        let body = files.get(&artifact_file(name)).or(files.get(&patch_file(name)));
+        let flagged = sealed_sources(&self.run, name).filter(|sources| !sources.flags.is_empty());
+        let parts = [
+            body.map(|body| {
+                format!("Its `{}` was:\n{}", name.artifact(), fenced(&String::from_utf8_lossy(body)))
+            }),
+            flagged.map(|sources| {
+                format!("That was flagged:\n{}", fenced(&sources.flags_as_faults().to_string()))
+            }),
+            why_unwritten(name, files).map(|cause| format!("It had no usable text:\n{}", fenced(&cause))),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+
+    fn objections(&self) -> Option<String> {
+        self.follows_a_rejection()
+            .then(|| format!("Mend what its reviewers objected to:\n{}", fenced(&self.rejections.join("\n"))))
     }
 
     /// Refuses a repair that changes what is already out, or that has nothing else in it.
@@ -180,7 +202,17 @@ impl DoneStep {
                 UncheckedText { body, citations },
             ))
         });
-        Some(Self { step: step.into(), hash: run.content_hash(effect), effect: effect.clone(), artifact })
+        let patch = effect
+            .send
+            .as_ref()
+            .and_then(|name| String::from_utf8(run.files().get(&patch_file(name))?.clone()).ok());
+        Some(Self {
+            step: step.into(),
+            hash: run.content_hash(effect),
+            effect: effect.clone(),
+            artifact,
+            patch,
+        })
     }
 }
 
@@ -191,4 +223,8 @@ fn sealed_sources(run: &SealedRun, name: &Name) -> Option<SourcesFile> {
 
 fn journal(run: &SealedRun) -> Result<Vec<Record>, Problem> {
     Ok(read_journal(&RealDisk, run.folder())?.into_iter().map(Record::from).collect())
+}
+
+fn request(note: &str) -> String {
+    format!("Correct it as the operator asks: {note}")
 }

@@ -47,7 +47,7 @@ impl<'a> Composer<'a> {
 
     /// A line from one passage. In an article it is an item of a list, unless it is the lead.
     pub fn block(&self, section: &Section<'_>, line: &str, passage: &Passage<'_>) -> CitedBlock {
-        let is_an_item = self.context.job.artifacts[self.artifact.name].is_article() && !section.is_lead;
+        let is_an_item = self.context.job.text(self.artifact.name).is_article() && !section.is_lead;
         CitedBlock {
             sources: vec![passage.id()],
             text: if is_an_item { format!("- {line}") } else { line.into() },
@@ -76,7 +76,7 @@ impl<'a> Composer<'a> {
                 above = kind;
             }
         }
-        let required = &self.context.job.artifacts[self.artifact.name].limits().keywords.required;
+        let required = &self.context.job.text(self.artifact.name).limits().keywords.required;
         for address in required.iter().filter(|keyword| placeholder::steps_in(keyword).next().is_some()) {
             if !body.is_empty() && !body.contains(address) {
                 starts.push((append(&mut body, address, false), &[]));

@@ -42,8 +42,8 @@ pub fn run_state(evidence: &Evidence<'_>) -> RunState {
             slot.apply(&Record { format: FORMAT, seq: 0, at: now, event: Event::TookOver { by: run.id } });
             run_state(&Evidence { slot: &slot, ..*evidence })
         }
-        Admission::Finished => failure.map_or(RunState::Published, RunState::Failed),
-        Admission::Failed => RunState::Failed(failure.unwrap_or(Code::SendFailed)),
+        Admission::Finished => failure.map_or(RunState::Published, failed),
+        Admission::Failed => failed(failure.unwrap_or(Code::SendFailed)),
         Admission::NothingToDo => RunState::Skipped,
         Admission::AlreadyRefused | Admission::Replaced => {
             slot.refusal(run.id).map_or(RunState::Replaced, |problem| RunState::stopped_by(problem.code))
@@ -65,9 +65,14 @@ pub fn run_state(evidence: &Evidence<'_>) -> RunState {
     }
 }
 
+/// An edit whose files have changed is outdated, as a run whose pinned input has.
+fn failed(code: Code) -> RunState {
+    if code == Code::Stale { RunState::Outdated } else { RunState::Failed(code) }
+}
+
 fn of_admitted(evidence: &Evidence<'_>) -> RunState {
     if let Some(code) = evidence.failure {
-        return RunState::Failed(code);
+        return failed(code);
     }
     if evidence.run.is_overtaken {
         return RunState::Unfinished;

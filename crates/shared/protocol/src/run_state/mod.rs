@@ -35,7 +35,7 @@ pub enum RunState {
     Failed(Code),
     /// A newer slot acted before it began.
     Overtaken,
-    /// A pinned input has changed. A stored `stale` is read as this, the graver of the two.
+    /// A pinned input, or a file that an edit starts from, has changed. A stored `stale` is read as this, the graver of the two.
     Outdated,
     Expired,
     AlreadySent,

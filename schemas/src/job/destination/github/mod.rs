@@ -1,6 +1,6 @@
 //! `kind = "github"`.
 
-mod orders;
+pub(super) mod orders;
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::{
     text::{quote, suggest},
 };
 
-/// Opens issues, comments, labels and makes releases, on GitHub or Gitea. A step's parameters say which.
+/// Opens and closes issues, comments, labels, and makes releases and pull requests, on GitHub or Gitea. The step says which.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Github {
@@ -31,7 +31,7 @@ pub struct Github {
     /// Put on each new issue.
     #[serde(default)]
     pub labels: Vec<String>,
-    /// Leaves a release unpublished.
+    /// Leaves a release unpublished, and a pull request a draft.
     #[serde(default)]
     pub draft: bool,
     /// How long a request may still take effect once its sender has stopped. By default, the timeout.
@@ -51,7 +51,11 @@ pub enum RepositoryAction {
     Comment { issue: u64 },
     Label { issue: u64, labels: Vec<String> },
     Release { tag: String, commit: Option<String> },
+    Close { issue: u64 },
+    PullRequest { head: String, base: String },
 }
+
+const PARAMS: [&str; 7] = ["issue", "label", "state", "tag", "commit", "title", "body"];
 
 impl RepositoryAction {
     /// Reads an effect's parameters. The error names one that cannot be sent.
@@ -72,6 +76,13 @@ impl RepositoryAction {
         let Some(issue) = params.get("issue") else { return Ok(Self::Issue) };
         let number = param_text(issue).parse().ok().filter(|number| *number > 0);
         let issue = number.ok_or_else(|| refuse("issue", issue, "an issue's number"))?;
+        if let Some(state) = params.get("state") {
+            return if state == "closed" {
+                Ok(Self::Close { issue })
+            } else {
+                Err(refuse("state", state, "`closed`"))
+            };
+        }
         let Some(label) = params.get("label") else { return Ok(Self::Comment { issue }) };
         // Gitea would take a number for a label's id.
         let is_name =
@@ -119,23 +130,31 @@ impl Kind for Github {
         let (action, takes, needs_title, needs_text): (_, &[&str], _, _) =
             match (has("tag"), has("issue"), has("label")) {
                 (true, _, _) => ("makes a release", &["tag", "commit", "title", "body"], false, false),
+                (_, true, _) if has("state") => ("closes an issue", &["issue", "state"], false, false),
                 (_, true, true) => ("labels an issue", &["issue", "label"], false, false),
                 (_, true, _) => ("comments", &["issue", "body"], false, true),
-                _ => ("opens an issue", &["title", "body"], true, false),
+                _ => ("opens an issue or a pull request", &["title", "body"], true, false),
             };
         let refuse = |cause: String, hint: &str| {
             Some(LintError::new("", format!("step `{}` {action}, {cause}", step.id), hint))
         };
         if let Some(stray) = step.params.keys().find(|name| !takes.contains(&&***name)) {
-            let known = ["issue", "label", "tag", "commit", "title", "body"];
-            let hint = if known.contains(&&**stray) {
+            let hint = if PARAMS.contains(&&**stray) {
                 "give it a step of its own".into()
             } else {
-                suggest(stray, known)
+                suggest(stray, PARAMS)
             };
             return refuse(format!("which takes no parameter `{stray}`"), &hint);
         }
-        if step.send.is_some() && (has("body") || has("label")) || sends_article && has("title") {
+        if step.params.get("state").is_some_and(|state| state.fixed().is_none_or(|state| state != "closed")) {
+            return refuse(
+                "so its `state` can only be `closed`".into(),
+                r#"write params.state = { const = "closed" }"#,
+            );
+        }
+        if step.send.is_some() && (has("body") || has("label") || has("state"))
+            || sends_article && has("title")
+        {
             return refuse(
                 "and its parameters leave no place for the artifact".into(),
                 "remove `send`, or the parameter",
@@ -166,6 +185,10 @@ impl Kind for Github {
 
     fn takes_params(&self) -> bool {
         true
+    }
+
+    fn takes_param(&self, name: &str) -> bool {
+        PARAMS.contains(&name)
     }
 
     fn limits(&self) -> Limits {

@@ -7,8 +7,8 @@ const KEYWORDS: [&str; 12] = [
     "reopens", "reopened",
 ];
 
-/// In a comment on a pull request, Gitea obeys "Fixes #3" at the merge.
-pub(super) fn about_another_issue(text: &str) -> Option<String> {
+/// At a merge, "Fixes #3" is obeyed in the pull request or a commit's message, and by Gitea in a comment too.
+pub(crate) fn about_another_issue(text: &str) -> Option<String> {
     let is_separator = |c: char| c.is_whitespace() || ":()[]<>*_`~\\".contains(c);
     let words: Vec<_> = text.split(is_separator).filter(|word| !word.is_empty()).collect();
     let (index, keyword) = words.iter().enumerate().find(|(index, word)| {

@@ -67,7 +67,7 @@ pub(super) fn step(http: &Http, step: &Step, sends_article: bool) -> LintResult 
     )
 }
 
-fn address(key: &str, url: &str) -> LintResult {
+pub(in crate::job::destination) fn address(key: &str, url: &str) -> LintResult {
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let origin: Vec<_> = path.splitn(4, '/').take(3).collect();
     let is_fixed = |part: &str| find_in_request(part).next().is_none();

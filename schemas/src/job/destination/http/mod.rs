@@ -1,6 +1,6 @@
 //! `kind = "http"`.
 
-mod lint;
+pub(super) mod lint;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -157,6 +157,19 @@ impl Kind for Http {
 
     fn takes_params(&self) -> bool {
         true
+    }
+
+    fn takes_param(&self, name: &str) -> bool {
+        self.sends(name)
+    }
+
+    fn drops_title(&self) -> bool {
+        !self.sends("title")
+    }
+
+    fn step_placeholders(&self) -> Vec<Placeholder> {
+        let is_own = |found: &Placeholder| matches!(found, Placeholder::Param(name) if Self::OWN_NAMES.contains(&&**name));
+        self.placeholders().into_iter().filter(|found| !is_own(found)).collect()
     }
 
     fn params_fault(&self, params: &BTreeMap<Name, Value>) -> Option<String> {

@@ -68,7 +68,7 @@ pub fn form(template: &IndexMap<String, Value>, values: Values<'_>) -> String {
     form.finish()
 }
 
-fn text(template: &str, values: Values<'_>) -> String {
+pub fn text(template: &str, values: Values<'_>) -> String {
     fill(template, values, |value| value)
 }
 
@@ -83,7 +83,7 @@ fn fill(template: &str, values: Values<'_>, encode: impl Fn(String) -> String) -
     })
 }
 
-pub(super) fn names(template: &str) -> impl Iterator<Item = Name> {
+pub(in crate::job::destination) fn names(template: &str) -> impl Iterator<Item = Name> {
     find_in_request(template).filter_map(|(_, found)| match found {
         Placeholder::Param(name) => Some(name),
         Placeholder::StepUrl(_) => None,

@@ -106,7 +106,7 @@ impl Machine {
         let settings = self.settings();
         let slot = run.id.run.slot;
         let records = self.records(slot);
-        let is_all_done = settings.steps.iter().all(|step| records.is_done(&step.name));
+        let is_all_done = self.effects_of(run).iter().all(|effect| records.is_done(&effect.name));
         let is_anothers =
             records.steps.values().any(|attempts| attempts.by.run >= run.id.run && attempts.by != run.id);
         let refusal = records.refusal(run.id);
@@ -141,10 +141,11 @@ impl Machine {
 
     fn has_failed(&self, run: &Folder, records: &Records) -> bool {
         let mut has_failed = false;
-        for step in self.settings().steps.iter().filter(|step| !records.is_done(&step.name)) {
-            has_failed =
-                records.steps.get(&step.name).is_some_and(|last| last.is_refused && last.by == run.id);
-            if !has_failed || step.stops_on_failure {
+        for effect in self.effects_of(run).iter().filter(|effect| !records.is_done(&effect.name)) {
+            let is_refused =
+                records.steps.get(&effect.name).is_some_and(|last| last.is_refused && last.by == run.id);
+            has_failed = is_refused || !effect.has_text;
+            if !has_failed || (is_refused && self.settings().step_of(&effect.name).stops_on_failure) {
                 break;
             }
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use handoff_schemas::{Digest, RunId, Slot, Status, json, plan::Plan, result::RunResult};
+use handoff_schemas::{Digest, Name, RunId, Slot, Status, json, plan::Plan, result::RunResult};
 
 use super::records::{Folder, Records};
 use crate::unattended::{
@@ -32,12 +32,23 @@ pub struct Sealing {
     pub expires_at: DateTime<Utc>,
     pub is_skip: bool,
     pub is_moved: bool,
+    /// Its place in the diary's `effects`.
+    pub effects: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlannedEffect {
+    pub name: String,
+    pub has_text: bool,
 }
 
 #[derive(Default)]
 pub struct Diary {
     /// By the hash of `plan.json`, since a restore can give one name to two plans.
     pub plans: BTreeMap<Digest, Sealing>,
+    pub effects: Vec<Vec<PlannedEffect>>,
+    /// When each request of a step with `once_per` left, if it was to land.
+    pub limited_requests: Vec<(Slot, DateTime<Utc>)>,
     /// Each folder as it was last seen, for when it has been pruned.
     pub folders: BTreeMap<RunId, Folder>,
     /// Each slot's records, with the stamp of the file that they were read from.
@@ -73,8 +84,14 @@ pub struct Diary {
 }
 
 impl Machine {
-    pub fn note_plan(&self, plan: &Plan, text: &str) {
+    pub fn note_plan(&self, plan: &Plan, text: &str, has_text: impl Fn(&Name) -> bool) {
+        let effects = plan.effects().map(|(effect, expected)| PlannedEffect {
+            name: expected.step.clone(),
+            has_text: effect.send.iter().all(&has_text),
+        });
+        self.diary.borrow_mut().effects.push(effects.collect());
         let sealing = Sealing {
+            effects: self.diary.borrow().effects.len() - 1,
             at: self.moment(),
             expires_at: plan.expires_at,
             is_skip: plan.result.is_empty(),
@@ -82,6 +99,10 @@ impl Machine {
         };
         self.diary.borrow_mut().plans.insert(Digest::of(text), sealing);
         self.note_release(plan.run.slot);
+    }
+
+    pub fn effects_of(&self, run: &Folder) -> Vec<PlannedEffect> {
+        self.diary.borrow().effects[run.sealing.effects].clone()
     }
 
     pub fn note_release(&self, slot: Slot) {

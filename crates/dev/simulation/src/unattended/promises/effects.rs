@@ -1,4 +1,4 @@
-//! Once, items once, and slots in order: judged by what reaches the receiver.
+//! Once, items once, `once_per`, and slots in order: judged by what reaches the receiver.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,9 @@ use crate::{
     classes::{KEYED_FOR_EVER, SEARCHABLE},
     parts::Fate,
     unattended::{
-        machine::Machine,
+        Case,
+        job_file::ONCE_PER,
+        machine::{Machine, SEND_DELAY_MAX},
         planner::items_in,
         process::{Process, Role},
     },
@@ -27,13 +29,47 @@ impl Machine {
                 self.break_promise(Promise::NoDuplicate, detail);
             }
             for item in items_in(&effect.body) {
-                if let Some(first) =
-                    slots.insert((item, step), effect.slot).filter(|first| *first != effect.slot)
+                if let Some(first) = slots
+                    .insert((item, self.settings().step_of(step).name.clone()), effect.slot)
+                    .filter(|first| *first != effect.slot)
                 {
                     let detail = format_args!("{step} sent {item} for {first} and for {}", effect.slot);
                     self.break_promise(Promise::ItemsOnce, detail);
                 }
             }
+        }
+    }
+
+    pub fn check_holds(&self) {
+        let slots = self.slots_in_ledger();
+        for slot in &slots {
+            for step in &self.records(*slot).held {
+                self.count(Case::HeldBack);
+                let has_tried = |other: &Slot| other != slot && self.records(*other).steps.contains_key(step);
+                if !slots.iter().any(has_tried) && !self.diary.borrow().has_restored {
+                    self.break_promise(
+                        Promise::OncePer,
+                        format_args!("{step} of {slot} was held back by nothing"),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Judges a first request of the step that has `once_per`, as it leaves.
+    fn check_period(&self, slot: Slot, step: &str) {
+        let diary = self.diary.borrow();
+        let last =
+            diary.limited_requests.iter().filter(|(other, _)| *other != slot).max_by_key(|(_, at)| *at);
+        // Only the folders of the period itself make up for a ledger that was restored.
+        let Some((other, at)) = last.filter(|_| !diary.has_restored) else { return };
+        self.count(Case::SentAfterItsPeriod);
+        // The period runs from the intent, and a request may leave some time after that.
+        if self.clock.now() + SEND_DELAY_MAX < *at + ONCE_PER {
+            self.break_promise(
+                Promise::OncePer,
+                format_args!("{step} left for {other} at {at}, and now for {slot}"),
+            );
         }
     }
 
@@ -73,7 +109,11 @@ impl Process<'_> {
         // Its own intent is in the ledger by now.
         let records = machine.records(slot);
         let is_repeat = records.steps.get(step).is_some_and(|attempts| attempts.unanswered > 1);
-        let has_begun = is_repeat || records.steps.values().any(|attempts| attempts.is_done);
+        let has_begun =
+            is_repeat || !records.held.is_empty() || records.steps.values().any(|attempts| attempts.is_done);
+        if !is_repeat && machine.settings().has_once_per(step) {
+            machine.check_period(slot, step);
+        }
 
         if self.role == Role::Tick && !sends_all {
             let newer = machine

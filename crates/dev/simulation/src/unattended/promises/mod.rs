@@ -25,6 +25,8 @@ pub enum Promise {
     NoDuplicate,
     /// No step acts on one item in two slots.
     ItemsOnce,
+    /// A step with `once_per` is not begun within that time of its last effect, and is not held back without one.
+    OncePer,
     /// Unless the job catches up on all, no tick sends for a slot once a newer one that is due has had an
     /// effect, and no slot begins before an older doubt that can settle itself. No tick passes a run that it
     /// has just deferred.

@@ -112,9 +112,16 @@ impl Machine {
         let is_out = |step: &str| {
             self.receiver().effects().iter().any(|effect| effect.slot == slot && effect.step == step)
         };
+        let is_all_out = || {
+            self.note_folders();
+            let folder = self.diary.borrow().folders[&run_of(&run.id)];
+            self.effects_of(&folder)
+                .iter()
+                .all(|effect| is_out(&effect.name) || self.records(slot).held.contains(&effect.name))
+        };
         let has_doubt = self.records(slot).doubt().is_some();
         let (case, is_true) = match run.state {
-            RunState::Published => (None, self.settings().steps.iter().all(|step| is_out(&step.name))),
+            RunState::Published => (None, is_all_out()),
             RunState::InDoubt => (Some(Case::ListedInDoubt), has_doubt),
             RunState::Settling(_) => (Some(Case::ListedSettling), has_doubt),
             RunState::Overtaken => (Some(Case::ListedOvertaken), !self.records(slot).has_acted()),

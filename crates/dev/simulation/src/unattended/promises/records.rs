@@ -1,11 +1,14 @@
 //! A second, plainer reading of the ledger's lines and the runs' folders than the product's.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use handoff_ledger::SlotLog;
 use handoff_schemas::{
     Code, Digest, RunId, Slot,
-    journal::{Event, JOURNAL_FILE, Outcome, Sealed},
+    journal::{Event, JOURNAL_FILE, Outcome, Sealed, Witness},
     json,
     plan::PLAN_FILE,
     result::{RESULT_FILE, RunResult},
@@ -19,6 +22,8 @@ use crate::unattended::machine::{Machine, folder, job_folder};
 #[derive(Default)]
 pub struct Records {
     pub steps: BTreeMap<String, Attempts>,
+    /// The steps that `once_per` held back.
+    pub held: BTreeSet<String>,
     pub refusals: Vec<(Sealed, Code)>,
 }
 
@@ -63,6 +68,7 @@ impl Records {
                 attempts.is_refused = matches!(outcome, Outcome::Failed { .. });
                 attempts.unanswered -= u32::from(!matches!(outcome, Outcome::MaybeSent { .. }));
             }
+            Event::Settled { step, by: Witness::OncePer(_), .. } => drop(self.held.insert(step.clone())),
             Event::Settled { step, done, .. } => {
                 let Some(attempts) = self.steps.get_mut(step) else { return };
                 *attempts = Attempts { is_done: *done, is_refused: false, unanswered: 0, ..*attempts };
@@ -78,11 +84,12 @@ impl Records {
     }
 
     pub fn is_done(&self, step: &str) -> bool {
-        self.steps.get(step).is_some_and(|attempts| attempts.is_done)
+        self.held.contains(step) || self.steps.get(step).is_some_and(|attempts| attempts.is_done)
     }
 
     pub fn has_acted(&self) -> bool {
-        self.steps.values().any(|attempts| attempts.is_done || attempts.unanswered > 0)
+        !self.held.is_empty()
+            || self.steps.values().any(|attempts| attempts.is_done || attempts.unanswered > 0)
     }
 
     pub fn refusal(&self, run: Sealed) -> Option<Code> {

@@ -17,8 +17,9 @@ pub fn gitea(step: RepositoryStep) -> Receiver {
     receiver.settings = receiver.settings.replace(&receiver.url, &format!("{}/api/v1", receiver.url));
     receiver.settings += &format!("repository = 'bot/{name}'\nlabels = ['bug']\n");
 
-    // Only a release needs a commit, which takes long to make.
-    let auto_init = matches!(step, RepositoryStep::Release);
+    // Only these need a commit, which takes long to make.
+    let auto_init = matches!(step, RepositoryStep::Release | RepositoryStep::PullRequest);
+    let remote = format!("remote = '{}/bot/{name}.git'\naccount = 'bot'\ntoken.file = 'token'", server.url);
     server.json("/api/v1/user/repos", Some(json!({ "name": name, "auto_init": auto_init, "private": true })));
     let repository = Upstream { url: format!("{}/api/v1/repos/bot/{name}", server.url), ..server };
     repository.json("/labels", Some(json!({ "name": "bug", "color": "#ff0000" })));
@@ -27,7 +28,8 @@ pub fn gitea(step: RepositoryStep) -> Receiver {
     let (list, made) = match step {
         RepositoryStep::Issue => ("/issues?state=all", "/issues"),
         RepositoryStep::Comment => ("/issues/comments?", "/issues/1/comments"),
-        RepositoryStep::Label => ("/issues/1/timeline?", "/issues"),
+        RepositoryStep::Label | RepositoryStep::Close => ("/issues/1/timeline?", "/issues"),
+        RepositoryStep::PullRequest => ("/pulls?state=all", "/issues"),
         RepositoryStep::Release => ("/releases?", "/releases"),
     };
     let listed = repository.clone();
@@ -45,5 +47,5 @@ pub fn gitea(step: RepositoryStep) -> Receiver {
                 .json(made, Some(json!({ "title": FILLER, "body": FILLER, "tag_name": tag, "draft": true })));
         }
     };
-    Receiver { step: step.keys(), ..receiver.with_effect_reader(effects).with_filler(filler) }
+    receiver.with_effect_reader(effects).with_filler(filler).for_step(step, &remote)
 }

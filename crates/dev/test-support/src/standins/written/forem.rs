@@ -62,6 +62,11 @@ fn create(mut article: Value, articles: &mut Vec<Value>) -> Reply {
     if articles.iter().any(|other| other["title"] == article["title"]) {
         return error(422, "Title has already been used in the last five minutes");
     }
+    if article["canonical_url"].is_string()
+        && articles.iter().any(|other| other["canonical_url"] == article["canonical_url"])
+    {
+        return error(422, "Canonical url has already been taken");
+    }
     let id = articles.len() + 1;
     // What is stored is not what was sent: a later job names the language of each bare fence.
     article["body_markdown"] = json!(text(&article["body_markdown"]).replacen("```\n", "```plaintext\n", 1));

@@ -12,33 +12,45 @@ use serde_json::json;
 
 use super::TOKEN;
 use crate::standins::{
-    ACCOUNT, Receiver,
+    ACCOUNT, EDITED_FILE, Receiver, Sends,
     http::{ServiceProfile, basic, gated},
 };
 
 /// Each effect is a commit on `main` that adds a file under `posts/`: its `commit` and its `contents`.
 pub fn git() -> Receiver {
+    remote(None)
+}
+
+/// Each effect is a commit that edits a file there, on `main` or on a new branch.
+pub fn git_edit(new_branch: Option<&str>) -> Receiver {
+    Receiver { sends: Sends::Edit, ..remote(new_branch) }
+}
+
+fn remote(new_branch: Option<&str>) -> Receiver {
     let root = Arc::new(tempfile::tempdir().expect("a temporary folder"));
     run(root.path(), &["init", "--quiet", "--bare", "--template=", "--initial-branch=main", "site.git"], "");
     let (served, counted) = (root.clone(), root.path().join("site.git"));
     let crowded = counted.clone();
     run(&counted, &["config", "uploadpack.allowFilter", "true"], "");
-    add_other_commit(&counted, "");
+    let (path, contents) = EDITED_FILE;
+    add_other_commit(&counted, &format!("M 100644 inline posts/{path}\ndata {}\n{contents}", contents.len()));
+    let packet = |text: String| format!("{:04x}{text}", text.len() + 4);
+    let branch = new_branch.unwrap_or("main").replace("{date}", "2027-01-04");
+    let report =
+        packet("unpack ok\n".into()) + &packet(format!("ng refs/heads/{branch} branch is protected\n"));
+    let new_branch = new_branch.map(|name| format!("new_branch = '{name}'\n")).unwrap_or_default();
 
     let profile = ServiceProfile {
         has_effect: |path| path.ends_with("/git-receive-pack"),
-        refusal: Reply::text(
-            200,
-            ["0042\u{1}000eunpack ok\n002bng refs/heads/main branch is protected\n0000", "0000"].concat(),
-        )
-        .with_header("content-type", "application/x-git-receive-pack-result"),
+        refusal: Reply::text(200, packet(format!("\u{1}{report}0000")) + "0000")
+            .with_header("content-type", "application/x-git-receive-pack-result"),
         rate_limit: Reply::text(429, ""),
     };
     let settings = format!(
-        "kind = 'git'\nremote = 'URL/site.git'\npath = 'posts'\naccount = '{ACCOUNT}'\ntoken.file = 'token'\n"
+        "kind = 'git'\nremote = 'URL/site.git'\npath = 'posts'\naccount = '{ACCOUNT}'\ntoken.file = 'token'\n{new_branch}"
     );
     let effects = move || {
-        let commits = run(&counted, &["rev-list", "main", "--", "posts"], "");
+        let commits = run(&counted, &["rev-list", "--all", "--min-parents=1", "--", "posts"], "");
         let shown = |commit: &str, format| run(&counted, &["show", format, commit], "");
         let effect = |commit| json!({ "commit": shown(commit, "--name-status"), "contents": shown(commit, "--format=") });
         commits.lines().map(effect).collect()
@@ -49,10 +61,11 @@ pub fn git() -> Receiver {
         .with_filler(move || add_other_commit(&crowded, "from refs/heads/main^0\n"))
 }
 
-fn add_other_commit(repository: &Path, parent: &str) {
+/// `start` is for `git fast-import`: the commit's parent, or a first file.
+fn add_other_commit(repository: &Path, start: &str) {
     let (author, name) = ("Editor <editor@example.org>", fastrand::u32(..));
     let stream = format!(
-        "commit refs/heads/main\ncommitter {author} now\ndata 5\nOther\n{parent}M 100644 inline {name}\ndata 0\n"
+        "commit refs/heads/main\ncommitter {author} now\ndata 5\nOther\n{start}M 100644 inline {name}\ndata 0\n"
     );
     run(repository, &["fast-import", "--quiet", "--date-format=now"], &stream);
 }

@@ -19,7 +19,7 @@ const PAGE_MAX: usize = 100;
 pub fn github(step: RepositoryStep) -> Receiver {
     let mut receiver = storing_receiver(service_profile(), answer, filler).signed_in("github", TOKEN);
     receiver.settings += "repository = 'bot/project'\n";
-    Receiver { step: step.keys(), ..receiver }
+    receiver.for_step(step, "remote = 'site.git'")
 }
 
 pub fn service_profile() -> ServiceProfile {
@@ -37,9 +37,9 @@ pub fn service_profile() -> ServiceProfile {
 fn filler(things: &mut Vec<Value>) {
     let copied = things.iter().find(|thing| thing["is_filler"] != true).map(|thing| thing["body"].clone());
     let (stranger, url) = (json!({ "login": "stranger" }), "https://github.example.org/a-copy");
-    for kind in ["issue", "comment", "release"] {
+    for kind in ["issue", "comment", "release", "pull"] {
         let copy = json!({
-            "is_filler": true, "kind": kind, "issue": 1, "body": copied, "user": stranger, "author": stranger, "html_url": url,
+            "is_filler": true, "kind": kind, "issue": 1, "head": "notes/2027-01-04", "body": copied, "user": stranger, "author": stranger, "html_url": url,
         });
         things.extend(std::iter::repeat_n(copy, PAGE_MAX + 1));
     }
@@ -69,6 +69,10 @@ fn answer(request: &Request, things: &mut Vec<Value>) -> Reply {
         things.iter().filter(is_wanted).cloned().collect()
     };
     let newest_first = |kind| listed(request, all(things, kind).into_iter().rev().collect());
+    let issue_as_shown = |things: &[Value]| {
+        let state = if all(things, "close").is_empty() { "open" } else { "closed" };
+        json!({ "number": issue, "labels": all(things, "label"), "state": state })
+    };
     let kind = match (method, path) {
         ("GET", []) => {
             return Reply::json(200, &json!({ "archived": false, "permissions": { "push": true } }));
@@ -81,7 +85,28 @@ fn answer(request: &Request, things: &mut Vec<Value>) -> Reply {
         ("GET", ["issues"]) => return newest_first("issue"),
         ("GET", ["releases"]) => return newest_first("release"),
         ("GET", ["issues", _]) => {
-            return Reply::json(200, &json!({ "number": issue, "labels": all(things, "label") }));
+            return Reply::json(200, &issue_as_shown(things));
+        }
+        ("PATCH", ["issues", _]) if request.json() == json!({ "state": "closed" }) => {
+            if all(things, "close").is_empty() {
+                things.push(json!({ "kind": "close", "issue": issue }));
+            }
+            return Reply::json(200, &issue_as_shown(things));
+        }
+        // Without its owner, a branch narrows nothing.
+        ("GET", ["pulls"]) => {
+            let head = query(request, "head").and_then(|head| Some(head.strip_prefix("bot:")?.to_owned()));
+            let is_listed = |pull: &Value| {
+                query(request, "state").as_deref() == Some("all")
+                    && head.iter().all(|head| pull["head"] == **head)
+            };
+            return listed(request, all(things, "pull").into_iter().rev().filter(is_listed).collect());
+        }
+        // The first has been closed since, or a second would be refused.
+        ("POST", ["pulls"])
+            if ["title", "head", "base"].iter().all(|field| request.json()[field].is_string()) =>
+        {
+            "pull"
         }
         ("GET", ["issues", _, "comments"]) => return listed(request, all(things, "comment")),
         ("POST", ["issues", _, "labels"]) => {

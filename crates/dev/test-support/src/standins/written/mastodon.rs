@@ -66,6 +66,10 @@ fn answer(request: &Request, statuses: &mut Vec<Value>) -> Reply {
             if text(&status["status"]).split_inclusive(char::is_whitespace).map(count).sum::<usize>() > 500 {
                 return error(422, "Validation failed: Text character limit of 500 exceeded");
             }
+            let parent = status["in_reply_to_id"].as_str();
+            if parent.is_some_and(|parent| statuses.iter().all(|other| other["id"] != parent)) {
+                return error(404, "The post you are trying to reply to does not appear to exist.");
+            }
             add(status, statuses)
         }
         _ => return error(404, "Record not found"),
@@ -84,7 +88,7 @@ fn add(mut status: Value, statuses: &mut Vec<Value>) -> Value {
 fn shown(status: &Value) -> Value {
     let id = text(&status["id"]);
     json!({
-        "id": id, "created_at": status["created_at"], "edited_at": null,
+        "id": id, "created_at": status["created_at"], "edited_at": null, "in_reply_to_id": status["in_reply_to_id"],
         "content": format!("<p>{}</p>", text(&status["status"]).replace("\n\n", "</p><p>")),
         "url": format!("https://social.example.org/@{ACCOUNT}/{id}"),
     })

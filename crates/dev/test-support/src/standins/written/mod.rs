@@ -11,7 +11,7 @@ mod requests;
 
 pub use chat::{discord, slack, telegram};
 pub use forem::forem;
-pub use git::git;
+pub use git::{git, git_edit};
 pub use github::github;
 pub(crate) use github::service_profile as github_profile;
 pub use local::{Repeats, command, directory, http, webhook};

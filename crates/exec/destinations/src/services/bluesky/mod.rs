@@ -33,9 +33,12 @@ impl Service for Bluesky {
     fn request(&self, delivery: &Delivery) -> Request {
         let (text, facets) = facets::linked(&delivery.text_under_title(), delivery.urls.values());
         let languages: Vec<_> = delivery.language.iter().collect();
-        let record = json!({
+        let mut record = json!({
             "$type": POSTS, "text": text, "facets": facets, "langs": languages, "createdAt": "[the time of sending]",
         });
+        if let Some(parent) = &delivery.reply_to {
+            record["reply"] = json!(format!("[the post at {parent}, and its thread]"));
+        }
         // Left out, `swapRecord` would let a repeat write over the post.
         let put = json!({
             "repo": self.account, "collection": POSTS, "rkey": record_key(delivery), "swapRecord": null, "record": record,
@@ -63,8 +66,16 @@ impl Service for Bluesky {
         Ok(client.with_bearer(token))
     }
 
-    fn complete(&self, client: &Client<'_>, _: &Delivery, request: &mut Request) -> Result<(), PreSendError> {
+    fn complete(
+        &self,
+        client: &Client<'_>,
+        delivery: &Delivery,
+        request: &mut Request,
+    ) -> Result<(), PreSendError> {
         request.body["repo"] = client.account.clone();
+        if let Some(parent) = &delivery.reply_to {
+            request.body["record"]["reply"] = place_in_thread(client, parent)?;
+        }
         // Feeds sort by it, so the slot's time would bury a post that was approved days later.
         request.body["record"]["createdAt"] = json!(Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true));
         Ok(())
@@ -88,11 +99,7 @@ impl Service for Bluesky {
     }
 
     fn search(&self, client: &Client<'_>, delivery: &Delivery) -> Result<Search, PreSendError> {
-        let repo = encoded(client.account.as_str().unwrap_or_default());
-        let key = record_key(delivery);
-        let found = client
-            .get(&format!("/xrpc/com.atproto.repo.getRecord?repo={repo}&collection={POSTS}&rkey={key}"))?
-            .json;
+        let found = client.get(&own_post(client, &record_key(delivery)))?.json;
         if found["value"]["text"] != self.request(delivery).body["record"]["text"] {
             return Ok(Search::Unclear("another post has its key".into()));
         }
@@ -110,6 +117,27 @@ impl Service for Bluesky {
     fn where_to_look(&self, delivery: &Delivery) -> String {
         format!("look for {} among the posts of {} at {}", delivery.opening(), self.account, self.url)
     }
+}
+
+fn own_post(client: &Client<'_>, key: &str) -> String {
+    let repo = encoded(client.account.as_str().unwrap_or_default());
+    format!("/xrpc/com.atproto.repo.getRecord?repo={repo}&collection={POSTS}&rkey={}", encoded(key))
+}
+
+/// A reply names both the post that it answers and the first of the thread, each by its address and its hash.
+fn place_in_thread(client: &Client<'_>, parent_page: &str) -> Result<Value, PreSendError> {
+    let reply = client.ask(&own_post(client, parent_page.rsplit('/').next().unwrap_or_default()), None)?;
+    let post = &reply.json;
+    if post["error"] == "RecordNotFound" {
+        let message = format!("the post that it answers, {parent_page}, is not there");
+        return Err(PreSendError::permanent(message, "it may have been deleted since"));
+    }
+    if !(post["uri"].is_string() && post["cid"].is_string()) {
+        return Err(not_understood("is not the post that this one answers"));
+    }
+    let parent = json!({ "uri": post["uri"], "cid": post["cid"] });
+    let root = post.pointer("/value/reply/root").unwrap_or(&parent);
+    Ok(json!({ "root": root, "parent": parent }))
 }
 
 /// A post's key must be a TID: microseconds since 1970 and a clock's id of ten bits, in a base 32 that sorts.

@@ -46,7 +46,7 @@ pub fn write_from_passages(
     conversation: &mut Conversation<'_, '_>,
     mut composer: Composer<'_>,
 ) -> Result<UncheckedText, TaskError> {
-    let limits = composer.context.job.artifacts[composer.artifact.name].limits();
+    let limits = composer.context.job.text(composer.artifact.name).limits();
     if !matches!(&limits.outline, Outline::Fixed(headings) if headings.len() == 1) {
         composer.layout = Layout::new(&[], composer.artifact.rules().lead);
     }

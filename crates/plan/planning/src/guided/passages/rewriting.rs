@@ -89,7 +89,7 @@ pub(super) fn rewrite(
         EXAMPLES.iter().flat_map(|(note, sentence)| [Message::user(*note), Message::assistant(*sentence)]),
     );
     question.push(Message::user(wording));
-    let limits = composer.context.job.artifacts[composer.artifact.name].limits();
+    let limits = composer.context.job.text(composer.artifact.name).limits();
     for opening in OPENINGS {
         let grammar = format!("start: /{opening}{REST}/");
         let ModelReply::Whole(sentence) = conversation.ask(&question, ReplyFormat::Grammar(&grammar))? else {
