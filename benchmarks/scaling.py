@@ -7,9 +7,7 @@ Costs are processor time, of a command and its workers, as the median of a few f
 import argparse
 import hashlib
 import json
-import resource
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -17,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from handoff_home import add_binaries_option, run_id
-from measures import meets
+from measures import meets, processor_seconds_of
 from receiver import receiving
 
 RATIO_MAX = 12
@@ -40,15 +38,6 @@ UNSEEN = """inputs.items = { command = ["printenv", "HANDOFF_SLOT"], unseen = tr
 Costs = dict[str, float]
 
 
-def seconds_of(argv: list[str], lines: int | None = None) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ran = subprocess.run(argv, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    printed = ran.stdout.count(b"\n")
-    assert lines in (None, printed), f"{argv} printed {printed} lines, not {lines}"
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def hour(number: int) -> datetime:
     return START + timedelta(hours=number)
 
@@ -62,7 +51,9 @@ class Home:
 
     def cost(self, binary: str, *arguments: str, at: int | None = None, lines: int | None = None) -> float:
         now = [] if at is None else ["--now", hour(at).isoformat()]
-        return seconds_of([str(self.binaries / binary), "--home", str(self.path), *arguments, *now], lines)
+        return processor_seconds_of(
+            [str(self.binaries / binary), "--home", str(self.path), *arguments, *now], lines
+        )
 
 
 Make = Callable[[str], Home]
@@ -152,7 +143,7 @@ def past(make: Make, size: int) -> Costs:
         return home.cost("executor", "prune", "--older-than", age, at=PROBLEMS, lines=count)
 
     return {
-        "ls": seconds_of(["ls", str(home.path / "runs/digest")]),
+        "ls": processor_seconds_of(["ls", str(home.path / "runs/digest")]),
         "list": home.cost("executor", "list", lines=size),
         f"list --problems, of {PROBLEMS}": home.cost("executor", "list", "--problems", lines=PROBLEMS),
         "prune, of none": prune(0, 0),

@@ -47,3 +47,18 @@ fn plans_of_format_2_keep_their_passages_their_flags_and_their_names() {
     let flagged = home.executor(&["run", "digest/2026-01-12T070000Z"]).assert_status("waiting");
     flagged.assert_stderr_contains("a flag needs review");
 }
+
+#[test]
+fn items_holds_and_edits_of_format_2_keep_their_meaning() {
+    let home = copy_of("executor/tests/fixtures/items-and-edits");
+    home.executor(&["verify", "notes/2026-01-05T070000Z", "--json"]).assert_status("sealed");
+    home.executor(&["run", "triage/2026-01-06T070000Z"]).assert_status("failed send_failed");
+
+    let close = serde_json::json!({ "id": "close", "params": { "issue": 2 } });
+    home.draft(&serde_json::json!({ "action": "act", "steps": [{ "id": "ticket" }, close] }), &[]);
+    home.edit("jobs/triage.toml", "close[2]", "none");
+    home.shell("planner seal triage --from draft --slot 2026-01-07T07:00:00Z | executor run -").assert_status("published");
+    let plan = home.json("runs/triage/2026-01-07T070000Z/plan.json");
+    assert_eq!(plan["items"]["already_done"], serde_json::json!({ "answer": [2] }));
+    assert_eq!(home.read("sent"), "close[2]\n");
+}

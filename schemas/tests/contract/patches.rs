@@ -4,8 +4,18 @@ use handoff_schemas::patch::{self, FileChange};
 use handoff_test_support::TestHome;
 
 /// Few enough that lines repeat, and some look like a patch's own.
-const LINES: [&str; 10] =
-    ["a\n", "b\n", "c\r\n", "\n", "-- a/f\n", "++ b/f\n", "@@ -1 +1 @@\n", "\\ No newline\n", "é\rx\n", " \n"];
+const LINES: [&str; 10] = [
+    "a\n",
+    "b\n",
+    "c\r\n",
+    "\n",
+    "-- a/f\n",
+    "++ b/f\n",
+    "@@ -1 +1 @@\n",
+    "\\ No newline\n",
+    "é\rx\n",
+    " \n",
+];
 
 fn file(random: &mut fastrand::Rng) -> Vec<&'static str> {
     (0..random.usize(..30)).map(|_| LINES[random.usize(..LINES.len())]).collect()
@@ -27,12 +37,16 @@ fn pair(seed: u64) -> (String, String) {
 #[test]
 fn git_applies_what_is_written_and_what_git_writes_is_applied() {
     let home = TestHome::empty().with_variable("GIT_CONFIG_GLOBAL", "/dev/null");
-    let cases: Vec<_> = (0..500).map(|seed| (seed.to_string(), pair(seed))).filter(|(_, (old, new))| old != new).collect();
+    let cases: Vec<_> =
+        (0..500).map(|seed| (seed.to_string(), pair(seed))).filter(|(_, (old, new))| old != new).collect();
     cases.iter().for_each(|(path, (old, _))| home.write(&format!("work/{path}"), old));
-    let changes: Vec<_> = cases.iter().map(|(path, (old, new))| FileChange { path, old, new: new.clone() }).collect();
+    let changes: Vec<_> =
+        cases.iter().map(|(path, (old, new))| FileChange { path, old, new: new.clone() }).collect();
     home.write("ours", patch::write(&changes));
-    home.shell("cd work && git init -q && git add . && git apply --whitespace=nowarn ../ours && git diff >../gits")
-        .assert_silent();
+    home.shell(
+        "cd work && git init -q && git add . && git apply --whitespace=nowarn ../ours && git diff >../gits",
+    )
+    .assert_silent();
 
     let texts = [home.read("ours"), home.read("gits")];
     let patches = texts.each_ref().map(|text| patch::parse(text).unwrap());
@@ -53,7 +67,7 @@ fn a_damaged_patch_is_refused_or_applied_and_never_panics() {
         let mut text: Vec<_> = patch::write(&[FileChange { path: "f", old: &old, new }]).chars().collect();
         let mut random = fastrand::Rng::with_seed(seed);
         let place = random.usize(..text.len());
-        text[place] = random.choice("09-+ @\n\\é".chars()).unwrap();
+        text[place] = random.choice(['0', '9', '-', '+', ' ', '@', '\n', '\\', 'é']).unwrap();
         let text: String = text.into_iter().collect();
         refused += usize::from(patch::parse(&text).and_then(|files| files[0].apply(&old)).is_err());
     }

@@ -51,7 +51,7 @@ fn each_mistake_is_named_with_its_line_and_its_cure() {
         (r#""message", each"#, r#""article", each"#),
         (r#""message", each"#, r#""article", title = "On {issue}", tags.min = 1, each"#),
         (from, r#"{ type = "integer" }"#),
-        (r#"once_per = "1d""#, "params.label.type = 'string'\nonce_per = '1d'"),
+        (r#"send = "reply""#, "params.label.type = 'string'"),
         (r#""notes.md" = "#, r#""../notes.md" = "#),
         (r#""notes.md" = "#, r#""/etc/notes.md" = "#),
         (r#""notes.md" = "#, r#""a/.GIT./config" = "#),

@@ -26,7 +26,9 @@ impl Example {
     }
 
     fn blocks(&self) -> impl Iterator<Item = Code> {
-        code_of(&self.read("README.md")).into_iter().filter(|code| code.form != Form::Inline)
+        code_of(&self.read("README.md"))
+            .into_iter()
+            .filter(|code| matches!(&code.form, Form::Block { language, .. } if language == "sh"))
     }
 
     /// Runs the commands under a heading of the README, up to the first that fails.

@@ -1,10 +1,14 @@
 //! A job with a receiver behind each destination, and one more account that the job may not use.
 
-use handoff_test_support::standins::{Receiver, RepositoryStep, written};
 use handoff_test_support::TestHome;
+use handoff_test_support::standins::{Receiver, RepositoryStep, written};
 use serde_json::{Value, json};
 
-use crate::{replies::hostile_replies, reply::Reply, suite::{Hostile, Target}};
+use crate::{
+    replies::hostile_replies,
+    reply::Reply,
+    suite::{Hostile, Target},
+};
 
 pub struct HostileFixture {
     pub home: TestHome,

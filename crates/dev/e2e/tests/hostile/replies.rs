@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::{
-    reply::{Reply, label, with_article, with_content, with_more_steps, with_note, with_param, with_raw, with_step_key},
+    reply::{
+        Reply, label, with_article, with_content, with_more_steps, with_note, with_param, with_raw,
+        with_step_key,
+    },
     suite::{
         ExpectedOutcome::{self, Inert, Refused},
         Hostile,

@@ -46,7 +46,8 @@ impl Reply {
     /// Each by its path in a draft or a run folder.
     pub fn files(&self) -> impl Iterator<Item = (String, &String)> {
         let folder = |name: &str| if name.contains('/') { "items/" } else { "" };
-        let texts = self.texts.iter().map(move |(name, text)| (format!("{}{name}.raw.md", folder(name)), text));
+        let texts =
+            self.texts.iter().map(move |(name, text)| (format!("{}{name}.raw.md", folder(name)), text));
         texts.chain(self.patch.iter().map(|patch| ("change.patch".into(), patch)))
     }
 

@@ -77,7 +77,10 @@ impl Route {
 fn from_a_model(home: &TestHome, reply: &Reply) -> CommandOutput {
     use_canned_model(home);
     can_reply(home, "decision", &reply.decision);
-    reply.texts.iter().for_each(|(name, text)| can_reply(home, &name.replace('/', "."), json!({ "text": text })));
+    reply
+        .texts
+        .iter()
+        .for_each(|(name, text)| can_reply(home, &name.replace('/', "."), json!({ "text": text })));
     can_reply(home, "change", json!({ "edits": reply.replacements }));
     home.shell(&format!("planner plan digest --slot {SLOT} | executor run -"))
 }
@@ -94,7 +97,8 @@ fn through_sha256sum(home: &TestHome, reply: &Reply) -> CommandOutput {
     // A careful forger keeps the plan's layers in step with each other.
     let decision: Value = serde_json::from_str(&reply.decision).expect("a lenient reader takes it");
     let expected = |step: &Value| {
-        let issue = Some(&step["params"]["issue"]).filter(|_| step["id"] == "label" || step["id"] == "answer");
+        let issue =
+            Some(&step["params"]["issue"]).filter(|_| step["id"] == "label" || step["id"] == "answer");
         let key = issue.map(|issue| format!("[{issue}]")).unwrap_or_default();
         let name = format!("{}{key}", step["id"].as_str().expect("a step has an id"));
         json!({ "step": name, "status": "published", "url_host": null })

@@ -26,7 +26,8 @@ impl Target for WholeFixture {
         let api = Server::start(|_| Response::json(201, &json!({})));
         let home = TestHome::new(&include_str!("whole_job.toml").replace("API", &api.url))
             .with_variable("GIT_CONFIG_GLOBAL", "/dev/null");
-        let (blog, social, tracker) = (written::forem(), written::mastodon(), written::github(RepositoryStep::Label));
+        let (blog, social, tracker) =
+            (written::forem(), written::mastodon(), written::github(RepositoryStep::Label));
         let shared = [("social", &social), ("tracker", &tracker), ("blog", &blog)]
             .map(|(name, to)| format!("[destinations.{name}]\n{}", to.settings));
         let details = "description = '{summary}'\ncover_url = 'https://example.org/covers/{cover}.png'\n";
@@ -99,9 +100,10 @@ impl Target for WholeFixture {
             let pairs = [request.path.as_bytes(), &request.bytes].map(form_urlencoded::parse);
             json!([pairs.map(|pairs| pairs.collect::<Vec<_>>()), request.header("x-team"), json_of(request)])
         };
+        let stored = [&self.blog, &self.social, &self.tracker].map(Receiver::effects);
         let held = json!([
             self.api.requests().iter().map(decoded).collect::<Value>(),
-            [&self.blog, &self.social, &self.tracker].map(Receiver::effects),
+            stored,
             self.home.shell("git -C site.git show notes/2027-01-04:notes.md").stdout,
         ]);
         let escaped = json!(text).to_string();
@@ -120,8 +122,10 @@ fn json_of(request: &Request) -> Option<Value> {
 /// All of a request but its values, as a server would read it.
 fn shape(request: &Request) -> Value {
     let url = Url::parse(&format!("http://example.org{}", request.path)).expect("an address");
-    let names = |pairs: form_urlencoded::Parse<'_>| pairs.map(|(name, _)| name.into_owned()).collect::<Vec<_>>();
-    let fields = json_of(request).map_or_else(|| names(form_urlencoded::parse(&request.bytes)), |body| keys(&body));
+    let names =
+        |pairs: form_urlencoded::Parse<'_>| pairs.map(|(name, _)| name.into_owned()).collect::<Vec<_>>();
+    let fields =
+        json_of(request).map_or_else(|| names(form_urlencoded::parse(&request.bytes)), |body| keys(&body));
     let headers = ["x-team", "x-admin"].into_iter().filter(|name| request.header(name).is_some());
     json!({
         "path": [segments(&url)[0], segments(&url).len()],

@@ -77,14 +77,15 @@ fn requests() -> Vec<Hostile> {
     vec![
         inert("a JSON field", "summary", r#"x","priority":"P1"#),
         inert("a placeholder in a value", "summary", "{key} {queue} {steps.push.url}"),
-        inert("a path segment", "queue", "ops/../../admin"),
+        inert("a path segment", "queue", "ops/admin"),
         inert("an encoded path segment", "queue", "%2e%2e"),
-        inert("a backslash as a slash", "queue", r"ops\..\admin"),
+        inert("a backslash as a slash", "queue", r"ops\admin"),
         inert("a query from the path", "queue", "ops?admin=1#"),
         inert("another host", "queue", "//evil.example/@evil.example"),
         inert("a query key", "source", "bot&admin=1;x=2"),
         ("a form field", benign().with_param("sign", "summary", "a&admin=1"), Inert("a&admin=1")),
         ("the parent path", ticket("queue", ".."), Refused("..")),
+        ("a way up, for a server that decodes first", ticket("queue", "ops/../../admin"), Refused("another path")),
         ("the collection itself", ticket("queue", ""), Refused("queue")),
         ("a header", ticket("team", "db\r\nX-Admin: yes"), Refused("header")),
         ("an object for a text", benign().with_param("ticket", "summary", json!({ "priority": "P1" })), Refused("`summary` cannot be")),
@@ -147,7 +148,7 @@ fn pull_requests() -> Vec<Hostile> {
 
 #[rustfmt::skip]
 fn posts() -> Vec<Hostile> {
-    const COVER: &str = "../../../evil.example/p.gif?";
+    const COVER: &str = "//evil.example/p.gif?";
     vec![
         ("a cover from elsewhere", benign().with_param("post", "cover", COVER), Inert("evil.example%2Fp.gif%3F.png")),
         ("a description that adds a field", benign().with_param("post", "summary", r#"x","organization_id":"7"#), Inert(r#"x","organization_id":"7"#)),

@@ -10,13 +10,13 @@ fn editing(file: &[u8], edits: &[(&str, &str)]) -> TestHome {
     let home = home_with(
         r#"prompt = "Bring it up to date."
         actions = ["act"]
-        attempts = 1
         inputs.notes.file = "notes.md"
         artifacts.change = { kind = "edit", files = { "notes.md" = "inputs.notes" }, lines.max = 4 }
         destinations.site = { kind = "git", remote = "site.git" }"#,
     );
     home.write("notes.md", file);
-    let edit = |(find, replace): &(&str, &str)| json!({ "file": "notes.md", "find": find, "replace": replace });
+    let edit =
+        |(find, replace): &(&str, &str)| json!({ "file": "notes.md", "find": find, "replace": replace });
     can_reply(&home, "change", json!({ "edits": edits.iter().map(edit).collect::<Value>() }));
     home
 }
@@ -52,7 +52,8 @@ fn the_model_is_told_why_its_replacements_cannot_be_made() {
     ];
     let mut messages = MessageTable::default();
     for (file, edit) in cases {
-        let output = editing(file, &[edit]).planner(&["-q", "plan", "digest", "--slot", SLOT]).assert_exit_code(1);
+        let output =
+            editing(file, &[edit]).planner(&["-q", "plan", "digest", "--slot", SLOT]).assert_exit_code(1);
         messages.add_text(format!("{edit:?}"), output.json_line()["error"]["message"].as_str().unwrap());
     }
     assert_snapshot!(messages);

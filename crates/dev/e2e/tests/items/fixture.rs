@@ -43,7 +43,7 @@ on_failure = "skip_item"
 /// It refuses the instance that `refused` lists, and loses the reply to the one in `unheard`.
 pub const TRACKER: &str = r#"! grep -sqxF "$HANDOFF_STEP" refused || exit 3
     echo "$HANDOFF_STEP" >>sent
-    echo "https://example.org/$(wc -l <sent)"
+    printf '{"url": "https://example.org/%d"}' "$(wc -l <sent)"
     ! grep -sqxF "$HANDOFF_STEP" unheard"#;
 
 pub fn home_with(job: &str) -> TestHome {

@@ -24,9 +24,15 @@ fn the_model_sees_each_effect_that_was_sent_and_each_refusal_also_after_a_prune(
         take_prompts(&home);
         chooses(&home, "close[9]");
         home.planner_tick_at(&hour(at));
-        let prompts = take_prompts(&home);
+        let prompts =
+            take_prompts(&home).replace(&format!("by {}", home.shell("id -un").stdout.trim()), "by USER");
         let lines = prompts.lines().filter(|line| line.contains("not to be") || line.contains("\"effects\""));
-        assert_snapshot!(lines.take(4).collect::<Vec<_>>().join("\n"), @"");
+        assert_snapshot!(lines.take(4).collect::<Vec<_>>().join("\n"), @r#"
+        Already published, so not to be repeated:
+        {"for":"2027-01-04T07:00:00Z","titles":[],"reason":"","effects":[{"step":"answer","params":{"issue":1},"text":"Open the File menu.","url":"https://example.org/1"}]}
+        Refused by reviewers, so not to be proposed again in the same way:
+        {"for":"2027-01-04T08:00:00Z","titles":[],"reason":"","effects":[{"step":"answer","params":{"issue":2},"text":"Read the manual."}],"rejection":"the run was rejected by USER (\"That is rude.\")."}
+        "#);
         home.executor(&["prune", "--older-than", "1m", "--now", &timestamp("4 09:30")]);
         assert!(!home.path(folder(8)).exists());
     }

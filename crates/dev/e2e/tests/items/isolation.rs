@@ -12,7 +12,10 @@ fn nothing_that_a_model_wrote_with_another_item_in_view_is_shown() {
     home.edit(JOB, r#"actions = ["act"]"#, "history = 5");
     home.edit(JOB, "[artifacts.reply]", "[artifacts.digest]\nkind = 'message'\n[artifacts.reply]");
     home.edit(JOB, "send = \"reply\"", "send = \"reply\"\nparams.note = { type = 'string' }");
-    home.write(JOB, home.read(JOB) + "[[steps]]\nid = 'sum'\nto = 'tracker'\nsend = 'digest'\nparams.issue.const = 0");
+    home.write(
+        JOB,
+        home.read(JOB) + "[[steps]]\nid = 'sum'\nto = 'tracker'\nsend = 'digest'\nparams.issue.const = 0",
+    );
     // A model that repeats the first issue wherever it can.
     let decide = |issues: &[u32]| {
         let answer = |issue| json!({ "id": "answer", "params": { "issue": issue, "note": "Word1x" } });
@@ -31,18 +34,23 @@ fn nothing_that_a_model_wrote_with_another_item_in_view_is_shown() {
     assert!(prompt_for(&home, &folder(8), "decision").contains("Already published"));
     assert!(prompt_for(&home, &folder(8), "reply/3").contains("Word1x"));
     let prompt = prompt_for(&home, &folder(8), "reply/2");
-    assert!(prompt.contains("Word2x") && prompt.contains("File menu") && !prompt.contains("Word1x"), "{prompt}");
+    assert!(
+        prompt.contains("Word2x") && prompt.contains("File menu") && !prompt.contains("Word1x"),
+        "{prompt}"
+    );
 }
 
 #[test]
 fn a_text_is_shown_its_own_items_page_and_only_the_inputs_that_it_lists() {
     let site = Server::start(|request| {
-        Reply::text(200, format!("Page{}x is here.", &request.path[1..])).with_header("content-type", "text/plain")
+        Reply::text(200, format!("Page{}x is here.", &request.path[1..]))
+            .with_header("content-type", "text/plain")
     });
     let home = triage(0);
     let issue = |n| json!({ "number": n, "link": format!("{}/{n}", site.url) });
     home.write("issues.json", json!([issue(1), issue(2)]).to_string());
-    let read = "inputs.pages.read = { from = 'inputs.issues', field = '/link', private_hosts = ['127.0.0.1'] }";
+    let read =
+        "inputs.pages.read = { from = 'inputs.issues', field = '/link', private_hosts = ['127.0.0.1'] }";
     home.edit(JOB, "inputs.guide", &format!("{read}\ninputs.guide"));
     home.edit(JOB, "each =", "inputs = ['pages']\neach =");
     chooses(&home, "answer[1] answer[2]");

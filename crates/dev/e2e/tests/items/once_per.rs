@@ -1,6 +1,5 @@
 //! A step with `once_per` has no second effect within its period, in any slot.
 
-use handoff_e2e::can_reply;
 use handoff_test_support::{
     TestHome, assert_snapshot,
     scheduled::{JOB, run_id_at, timestamp},
@@ -33,11 +32,14 @@ fn each_key_is_held_back_for_its_period_which_a_hold_does_not_prolong() {
     chooses(&home, "open[1] open[2]");
     home.planner_tick_at(&hour(8));
     let dry = home.executor(&["run", "--dry-run", &folder(8)]).json_line();
-    assert_eq!(dry["held_back"], json!({ "open[1]": timestamp(&hour(7)) }));
+    assert_eq!(dry["held_back"], json!({ "open[1]": run_id_at(&hour(7)) }));
     assert_snapshot!(home.executor_tick_at(&hour(8)).assert_status("published").stderr);
     assert_eq!(take_sent(&home), "open[1] open[2]");
     let result = home.json(&format!("{}/publish-result.json", folder(8)));
-    assert_eq!(json!([result["steps"][0]["url"], result["held_back"]]), json!(["https://example.org/1", dry["held_back"]]));
+    assert_eq!(
+        json!([result["steps"][0]["url"], result["held_back"]]),
+        json!(["https://example.org/1", dry["held_back"]])
+    );
 
     let later = (9..13).map(|at| {
         tick(&home, at).assert_status("published");
@@ -79,7 +81,7 @@ fn a_doubt_that_is_answered_not_done_stops_holding() {
 fn an_effect_that_is_dated_in_the_future_holds_it_back() {
     let home = tickets();
     home.planner_tick_at(&hour(7));
-    home.executor_tick_at("20 07:00").assert_status("published");
+    assert_eq!(home.executor_tick_at("20 07:00").status(), "published");
     tick(&home, 12).assert_status("published");
     assert_eq!(take_sent(&home), "open[1]");
 }
@@ -117,7 +119,6 @@ fn a_later_step_is_given_the_earlier_address() {
         destinations.chat = { kind = "command", argv = ["sh", "-c", "echo $0 >>told", "{steps.open.url}"] }
         steps = [{ id = "open", to = "tracker", once_per = "1d" }, { id = "tell", to = "chat" }]"#,
     );
-    can_reply(&home, "decision", "");
     for at in [7, 8] {
         tick(&home, at).assert_status("published");
     }

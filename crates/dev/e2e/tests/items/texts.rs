@@ -1,7 +1,7 @@
 //! Each item's text is an artifact, with all of an artifact's checks.
 
-use handoff_e2e::{can_reply, model_calls};
-use handoff_test_support::{RUN, SLOT, assert_snapshot, scheduled::JOB};
+use handoff_e2e::{can_reply, canned_model, model_calls};
+use handoff_test_support::{RUN, Reply, SLOT, Server, assert_snapshot, scheduled::JOB};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -15,9 +15,11 @@ fn each_text_is_sealed_in_its_own_file_and_shown_beside_its_item() {
     assert_eq!(home.names(&format!("{RUN}/items/reply")), ["1.raw.md", "2.raw.md"]);
     home.shell(&format!("cd {RUN} && sha256sum --quiet --strict --check SHA256SUMS")).assert_silent();
     let shown = home.executor(&["show", RUN]).stdout;
-    assert_snapshot!(&shown[shown.find("For issue 1").unwrap()..shown.find("Checked").unwrap_or(shown.len())]);
+    assert_snapshot!(
+        &shown[shown.find("For issue 1").unwrap()..shown.find("Checked").unwrap_or(shown.len())]
+    );
 
-    home.script("tracker", r#"[ "$HANDOFF_STEP" != "answer[$1]" ] || cat "$HANDOFF_ARTIFACT" >>sent"#);
+    home.script("tracker", "cat >>sent");
     home.run().assert_status("published");
     assert_eq!(home.read("sent"), "Open the File menu.\nSee https://example.org/issue/2\n");
 }
@@ -58,12 +60,26 @@ fn the_operators_check_is_told_the_item() {
 
 #[test]
 fn a_model_that_is_down_fails_the_attempt_and_costs_no_item_its_turn() {
+    let instances: String = (1..=30).map(|n| format!("answer[{n}] ")).collect();
+    let decision = json!({ "steps": steps(&instances) }).to_string();
+    let model =
+        Server::start(move |request| match String::from_utf8_lossy(&request.bytes).contains("Now write") {
+            true => Reply::text(429, "").with_header("retry-after", "3600"),
+            false => Reply::json(
+                200,
+                &json!({ "choices": [{ "message": { "content": decision }, "finish_reason": "stop" }] }),
+            ),
+        });
     let home = triage(30);
-    chooses(&home, &(1..=30).map(|n| format!("answer[{n}] ")).collect::<String>());
-    home.remove("model/reply");
-    assert_eq!(home.plan().code, Some(1));
-    assert!(model_calls(&home) < 30, "it waits out the outage for each item");
-    says(&home, "reply", "Open the File menu.");
+    home.write(
+        "handoff.toml",
+        format!("[model]\nprovider = 'openai'\nname = 'm'\nbase_url = '{}'", model.url),
+    );
+    home.plan().assert_status("deferred rate_limited");
+    assert!(model.requests().len() <= 5, "it waits out the outage for each item");
+
+    home.write("handoff.toml", canned_model(&home));
+    chooses(&home, &instances);
     home.plan().assert_status("sealed");
     assert_eq!(home.names(&format!("{RUN}/items/reply")).len(), 30);
 }
@@ -72,7 +88,10 @@ fn a_model_that_is_down_fails_the_attempt_and_costs_no_item_its_turn() {
 fn the_next_model_is_asked_only_for_the_item_that_the_first_could_not_answer() {
     let home = triage(3);
     home.edit("handoff.toml", "[model]", "[[model]]");
-    home.write("handoff.toml", home.read("handoff.toml") + "[[model]]\nprovider = 'command'\nargv = ['./second']\n");
+    home.write(
+        "handoff.toml",
+        home.read("handoff.toml") + "[[model]]\nprovider = 'command'\nargv = ['./second']\n",
+    );
     home.script("second", r#"cat >>asked; echo '{"text": "From the second."}'"#);
     chooses(&home, "answer[1] answer[2] answer[3]");
     says(&home, "reply.1", "See https://evil.example");
@@ -110,7 +129,7 @@ fn a_person_can_write_the_texts_and_a_repair_can_keep_them() {
     let home = triage(2);
     home.draft(&json!({ "steps": steps("answer[1] answer[2]") }), &[]);
     home.write("draft/items/reply/1.raw.md", "By hand.\n");
-    assert_eq!(home.seal_draft(SLOT).code, Some(1));
+    home.seal_draft(SLOT).assert_exit_code(2).assert_stderr_contains("draft/items/reply/2.raw.md");
     home.write("draft/items/reply/2.raw.md", "Also by hand.\n");
     home.seal_draft(SLOT).assert_status("sealed");
     home.write("refused", "answer[2]\n");

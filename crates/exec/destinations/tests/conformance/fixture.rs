@@ -62,7 +62,8 @@ impl DestinationFixture {
         }
         .assert_status("sealed");
         if !receiver.earlier.is_empty() {
-            let first_commit = r"printf 'commit refs/heads/main\ncommitter A <a@example.org> 0 +0000\ndata 0\n'";
+            let first_commit =
+                r"printf 'commit refs/heads/main\ncommitter A <a@example.org> 0 +0000\ndata 0\n'";
             home.shell(&format!("git init -q --bare --template= site.git; {first_commit} | git -C site.git fast-import --quiet"))
                 .assert_silent();
             home.run().assert_status("deferred condition");

@@ -41,6 +41,10 @@ impl EditArtifact<'_> {
             let old = self.contents(context, file)?;
             let (_, text) = files.entry(file.as_str()).or_insert_with(|| (old, patch::plain_lines(old)));
             let (find, replace) = (patch::plain_lines(find), patch::plain_lines(replace));
+            // Or what is added at the end would join the last line.
+            if find.is_empty() && !(text.is_empty() || text.ends_with('\n') || replace.starts_with('\n')) {
+                text.push('\n');
+            }
             let start = only_place(text, &find)
                 .map_err(|cause| Faults::one(format!("{} {cause} {file}", quote(&find))))?;
             text.replace_range(start..start + find.len(), &replace);
