@@ -57,7 +57,8 @@ fn items_holds_and_edits_of_format_2_keep_their_meaning() {
     let close = serde_json::json!({ "id": "close", "params": { "issue": 2 } });
     home.draft(&serde_json::json!({ "action": "act", "steps": [{ "id": "ticket" }, close] }), &[]);
     home.edit("jobs/triage.toml", "close[2]", "none");
-    home.shell("planner seal triage --from draft --slot 2026-01-07T07:00:00Z | executor run -").assert_status("published");
+    home.shell("planner seal triage --from draft --slot 2026-01-07T07:00:00Z | executor run -")
+        .assert_status("published");
     let plan = home.json("runs/triage/2026-01-07T070000Z/plan.json");
     assert_eq!(plan["items"]["already_done"], serde_json::json!({ "answer": [2] }));
     assert_eq!(home.read("sent"), "close[2]\n");

@@ -36,7 +36,7 @@ pub fn edit(name: &Name, limits: &EditLimits, patch: &str, inputs: &Inputs) -> R
     let paths = list(files.iter().map(|file| file.path));
     faults.map(|fault| fault.in_artifact(name)).or(Scope {
         checked: vec![format!(
-            "{file}: it changes {count} lines of {paths} as the run saw them, and keeps the line ends"
+            "{file}: it changes {count} of the lines of {paths} as the run saw them, and keeps the line ends"
         )],
         not_checked: vec![format!("{file}: whether the change is right, and what it links to")],
     })
