@@ -2,7 +2,7 @@
 
 use handoff_schemas::{
     Name,
-    job::{Input, InputSource, Job, Model, Outline, Param, Setting, Sources, Step},
+    job::{Destination, Input, InputSource, Job, Model, Outline, Param, Setting, Sources, Step},
     placeholder::{self, Placeholder},
 };
 
@@ -10,7 +10,8 @@ pub fn warnings(job: &Job) -> Vec<String> {
     let is_embedded =
         job.prompt.is_some() && job.models.iter().any(|model| matches!(model, Model::Embedded(_)));
     let mut warnings: Vec<_> = job.steps.iter().flat_map(|step| placeholders_in_json(job, step)).collect();
-    warnings.extend(job.inputs.iter().flat_map(|(name, input)| times_in_address(name, input)));
+    warnings.extend(job.inputs.iter().flat_map(|(name, input)| times_in_address(job, name, input)));
+    warnings.extend(job.steps.iter().filter_map(|step| pull_request_elsewhere(job, step)));
     if job.judge.as_ref().is_some_and(|judge| matches!(judge.model, Model::Embedded(_))) {
         warnings.push(
             "a model as small as the embedded one passes nearly everything, so it is of no use as a judge"
@@ -58,12 +59,33 @@ fn placeholders_in_json(job: &Job, step: &Step) -> Vec<String> {
     open.map(|(name, _)| name).filter(is_in_json).map(warning).collect()
 }
 
-fn times_in_address(name: &Name, input: &Input) -> Vec<String> {
+/// A remote may go by any name, so this is no error.
+fn pull_request_elsewhere(job: &Job, step: &Step) -> Option<String> {
+    let push = job.step(job.step_rules(&step.id).pull_request.as_ref()?)?;
+    let (Destination::Git(git), Destination::Github(forge)) =
+        (&job.destinations[push.to.first()?], &job.destinations[step.to.first()?])
+    else {
+        return None;
+    };
+    (!git.remote.to_lowercase().contains(&forge.repository.to_lowercase())).then(|| {
+        format!(
+            "step `{}` opens a pull request in {}, and `{}` may push the branch to another repository",
+            step.id, forge.repository, push.id
+        )
+    })
+}
+
+fn times_in_address(job: &Job, name: &Name, input: &Input) -> Vec<String> {
     let InputSource::Url(Setting::Plain(url)) = input.source() else { return Vec::new() };
-    let is_cut = input.max_items.or(input.max_bytes).is_some();
+    let repeats = |step: &Step| {
+        step.times().most() > 1 && step.params.values().any(|param| param.input() == Some(name))
+    };
     let warning = |(range, _): (std::ops::Range<usize>, _)| match &url[range] {
-        "{since}" if is_cut && input.unseen => Some(format!(
-            "what input `{name}` leaves out is never offered again, because {{since}} moves past it"
+        "{since}" if input.unseen => Some(format!(
+            "an item of `{name}` that a run leaves out or holds is never offered again once {{since}} moves past it; use `unseen` alone"
+        )),
+        "{since}" if job.steps.iter().any(repeats) => Some(format!(
+            "if one item of `{name}` fails, {{since}} stays, and the next slot acts on the others again; use `unseen` in its place"
         )),
         "{since}" | "{slot}" => None,
         other => Some(format!(

@@ -21,7 +21,7 @@ pub fn all() -> Vec<(&'static str, Schema)> {
         ("pipeline.schema.json", schema_for!(data::PipelineFile)),
         ("plan.schema.json", schema_for!(plan::PlanFile)),
         ("program.schema.json", program()),
-        ("publish-result.schema.json", schema_for!(result::StoredResult)),
+        ("publish-result.schema.json", schema_for!(result::ResultFile)),
         ("report.schema.json", schema_for!(data::Report)),
         ("skill.schema.json", schema_for!(data::SkillFile)),
         ("sources.schema.json", schema_for!(sources::SourcesFile)),

@@ -44,15 +44,38 @@ impl Line {
 /// `publish-result.json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "Handoff result")]
+#[non_exhaustive]
+pub struct ResultFile {
+    #[serde(flatten)]
+    pub stored: StoredResult,
+    /// Each step that `once_per` held back, with the slot whose effect stands for it. Such a step is `published`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub held_back: BTreeMap<String, Slot>,
+}
+
+impl From<StoredResult> for ResultFile {
+    fn from(stored: StoredResult) -> Self {
+        Self { stored, held_back: BTreeMap::new() }
+    }
+}
+
+impl std::ops::Deref for ResultFile {
+    type Target = StoredResult;
+
+    fn deref(&self) -> &StoredResult {
+        &self.stored
+    }
+}
+
+/// What format 2 of `publish-result.json` always has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Handoff result")]
 pub struct StoredResult {
     #[serde(flatten)]
     pub result: RunResult,
     /// For a run that was refused as `already_sent`, the items that another slot had acted on.
     #[serde(default, skip_serializing_if = "Items::is_empty")]
     pub already_sent: Items,
-    /// Each step that `once_per` held back, with the slot whose effect stands for it. Such a step is `published`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub held_back: BTreeMap<String, Slot>,
 }
 
 impl StoredResult {
@@ -60,7 +83,7 @@ impl StoredResult {
         let code = result.error.as_ref().map(|problem| problem.code);
         let is_new = matches!(code, Some(Code::AlreadySent | Code::Unfinished | Code::Other(_)));
         let format = if is_new || !already_sent.is_empty() { FORMAT } else { 1 };
-        Self { result: RunResult { format, ..result }, already_sent, held_back: BTreeMap::new() }
+        Self { result: RunResult { format, ..result }, already_sent }
     }
 }
 

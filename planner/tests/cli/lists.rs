@@ -113,6 +113,7 @@ fn a_list_that_cannot_be_read_whole_is_never_shown_as_a_shorter_one() {
         ("an error in a 200", vec![Reply::json(200, &json!({ "error": "slow down" }))], ""),
         ("a reply that is cut short", vec![Reply::text(200, "{\"data\": [1],\n\"ne")], ""),
         ("a misspelt pointer", vec![page("")], "where = { '/stat' = ['firing'] }"),
+        ("a misspelt field", vec![page("")], "fields = ['/stat']"),
         ("no end", (0..101).map(|number| page(&format!("/{number}"))).collect(), ""),
     ];
     let mut messages = MessageTable::default();

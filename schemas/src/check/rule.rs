@@ -21,6 +21,10 @@ pub enum Rule {
     StepArtifact,
     /// Another slot has done this step for this item.
     AlreadyDone,
+    /// A step acts on an item without the step that it `needs`.
+    NeededStep,
+    /// A step's parameters are fields of different items.
+    MixedItems,
     /// The step has no such parameter.
     UnknownParam,
     /// A parameter has no value, and the job does not settle it.

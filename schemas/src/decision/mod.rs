@@ -229,10 +229,14 @@ fn resolve_steps(
             continue;
         }
         let rules = params::ParamRules::new(step, job, inputs);
+        let item_rules = items::ItemRules::of(job, step, inputs, &effects, done);
         let mut names = HashSet::new();
         for choice in instances {
             let mut step_faults = Faults::default();
             if let Some(effect) = resolve_effect(job, step, choice, &rules, &mut step_faults) {
+                if step_faults.iter().next().is_none() {
+                    step_faults.push_all(item_rules.as_ref().and_then(|rules| rules.fault(&effect)));
+                }
                 step_faults.push_all(items::repeat_fault(job, step, &effect, done));
                 let name = step.instance(&effect.params);
                 if !names.insert(name.clone()) {

@@ -61,7 +61,7 @@ pub fn unmatched(param: &Param, inputs: &Inputs) -> Option<Unmatched> {
         cause: format!("the pointer {} matches nothing in `{from}`, which is not empty", quote(field)),
         hint: format!(
             "fix `field`, which starts at each item; {advice}. If the list is inside an object, or only some \
-             items are wanted, set the input's `select` or `where`"
+             items are wanted, set the input's `select` or `where`. An input with `fields` must list it there"
         ),
     })
 }

@@ -45,6 +45,8 @@ pub(crate) struct WrittenStep {
     reply_to: Option<Name>,
     /// On `github`: an earlier step that pushes a `new_branch`. This one opens a pull request from it.
     pull_request: Option<Name>,
+    /// With `each`: an earlier step. This one acts on an item only if that one does too, or has.
+    needs: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +65,7 @@ impl WrittenStep {
             once_per: self.once_per,
             reply_to: self.reply_to.clone(),
             pull_request: self.pull_request.clone(),
+            needs: self.needs.clone(),
             skips_item: self.on_failure == WrittenOnFailure::SkipItem,
         }
     }

@@ -58,6 +58,10 @@ pub fn unwritten_file(name: &Name) -> String {
     file_of(name, "unwritten.txt")
 }
 
+/// Why an item has no text, if no model was asked for it. It quotes no model, whose error may be about another item.
+pub const NEVER_BEGUN: &str =
+    "it was never begun, since the model had become unavailable or used up its budget";
+
 /// `None` unless the text is an item's, and the run has none.
 pub fn why_unwritten(name: &Name, files: &Files) -> Option<String> {
     let cause = name.item().and_then(|_| files.get(&unwritten_file(name)))?;

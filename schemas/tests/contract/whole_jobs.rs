@@ -63,6 +63,8 @@ fn each_mistake_is_named_with_its_line_and_its_cure() {
         (r#"pull_request = "push""#, r#"pull_request = "first""#),
         (r#"reply_to = "first""#, r#"reply_to = "push""#),
         (r#"reply_to = "first""#, r#"on_failure = "skip_item""#),
+        (r#"reply_to = "first""#, "reply_to = 'first'\nonce_per = '1d'"),
+        (r#"reply_to = "first""#, "needs = 'answer'"),
         ("prompt =", "review = 'if_flagged'\nprompt ="),
     ];
     let mut messages = MessageTable::default();

@@ -20,7 +20,11 @@ const TYPES: [(&str, &str, &str); 6] = [
     ("Mailbox", "mailbox", r#"`"news@example.org"` or `"News <news@example.org>"`."#),
     ("Name", "name", "Up to 64 ASCII letters, digits, `-` and `_`."),
     ("Period", "period", r#"Such as `"30s"`, `"5m"` or `"3d"`."#),
-    ("Secret", "secret", r#"`{ env = "NAME" }`, `{ file = "PATH" }` or `{ credential = "NAME" }`."#),
+    (
+        "Secret",
+        "secret",
+        r#"`{ env = "NAME" }`, `{ file = "PATH" }`, `{ credential = "NAME" }` or `{ command = ["PROGRAM"] }`."#,
+    ),
 ];
 
 /// The keys that have a section of their own: the key, its heading, and the schema's name for one such table.

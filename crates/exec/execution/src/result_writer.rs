@@ -6,7 +6,7 @@ use handoff_schemas::{
     Problem, Status,
     journal::JOURNAL_FILE,
     json,
-    result::{Line, RESULT_FILE, RunResult, StoredResult},
+    result::{Line, RESULT_FILE, ResultFile, RunResult, StoredResult},
 };
 use handoff_status::{RunContext, result::line_of};
 use handoff_store::SealedRun;
@@ -43,7 +43,8 @@ impl<'a> ResultWriter<'a> {
             self.journal_length = None;
             self.copy_journal(slot.log())?;
         }
-        let mut stored = StoredResult::new(result.clone(), slot.log().already_sent(self.run.id()));
+        let mut stored =
+            ResultFile::from(StoredResult::new(result.clone(), slot.log().already_sent(self.run.id())));
         let holds =
             slot.state().steps().filter_map(|(effect, record)| Some((effect.to_string(), record.held_by?)));
         stored.held_back = holds.collect();

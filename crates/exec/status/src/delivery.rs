@@ -103,7 +103,7 @@ pub fn require_urls(
 }
 
 /// The ledger's name for a step that runs once. With a `key`, that is `post[en]` and not `post`.
-fn only_effect_of<'a>(plan: &'a Plan, step: &'a str) -> &'a str {
+pub(crate) fn only_effect_of<'a>(plan: &'a Plan, step: &'a str) -> &'a str {
     if !plan.constraints.steps.iter().any(|other| *other.id == *step && other.runs_exactly_once()) {
         return step;
     }

@@ -12,7 +12,10 @@ use handoff_schemas::{
 };
 use handoff_store::{RunHistory, read_journal};
 
-use crate::{PlannedEffect, RunContext};
+use crate::{PlannedEffect, RunContext, delivery::only_effect_of};
+
+/// However old their slots, these runs may have been sent late.
+const NEWEST_RUNS: usize = 30;
 
 #[derive(Clone, Debug)]
 pub struct Hold {
@@ -52,7 +55,26 @@ pub fn find_holds(context: &RunContext<'_>, slot: &SlotState) -> Result<HashMap<
         search.in_ledger(context, name)?;
         search.in_folders(context, name)?;
     }
-    Ok(search.holds)
+    hold_followers(context, slot, search.holds)
+}
+
+/// A reply or a pull request is held back with the step that it follows, or it would follow another slot's.
+fn hold_followers(
+    context: &RunContext<'_>,
+    slot: &SlotState,
+    mut holds: HashMap<EffectId, Hold>,
+) -> Result<HashMap<EffectId, Hold>, Problem> {
+    let plan = context.plan();
+    for planned in PlannedEffect::all(plan).filter(|planned| !slot.step(&planned.id).has_acted()) {
+        let Some(leader) = plan.step_rules(&planned.effect.id).follows() else { continue };
+        let leader = only_effect_of(plan, leader);
+        if let Some(by) = holds.get(leader).map(|hold| hold.by).or(slot.step(leader).held_by) {
+            let url =
+                SlotState::of(context.ledger.read(by)?.records()).step(&planned.id).url().map(str::to_owned);
+            holds.insert(planned.id, Hold { by, url });
+        }
+    }
+    Ok(holds)
 }
 
 struct Search {
@@ -87,9 +109,13 @@ impl Search {
         let Some(earliest) = self.since.values().min().copied() else { return Ok(()) };
         let world = context.world;
         let runs = RunHistory::of(world.disk(), &world.runs(), job, world.now()).runs()?;
-        for run in runs.into_iter().filter(|run| run.slot.time() > earliest && run.slot != context.slot()) {
+        let first = runs
+            .partition_point(|run| run.slot.time() <= earliest)
+            .min(runs.len().saturating_sub(NEWEST_RUNS));
+        for &run in runs[first..].iter().filter(|run| run.slot != context.slot()) {
             let journal = read_journal(world.disk(), &world.runs().run(job, run))?;
-            if !journal.is_empty() && journal.len() > world.ledger(job).read(run.slot)?.records().len() {
+            let is_recent = journal.iter().any(|entry| entry.at > earliest);
+            if is_recent && journal.len() > world.ledger(job).read(run.slot)?.records().len() {
                 self.in_slot(run.slot, &journal.into_iter().map(Record::from).collect::<Vec<_>>());
             }
         }

@@ -104,15 +104,19 @@ pub fn line_of(folder: &Path, result: RunResult) -> Line {
     Line { url: result.url, error: result.error, ..Line::new(folder, result.status) }
 }
 
-/// Tells an operator what has been sent. It is empty if every step has failed or is in doubt.
+/// Tells an operator what has been sent.  It may be empty.
 pub fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
     let some_of = |label: &str, names: Vec<&str>| match names.len() {
         0 => String::new(),
         count if count > STEPS_LISTED_MAX => format!(" {label}: {count} steps."),
         _ => format!(" {label}: {}.", text::list(names)),
     };
+    // The error names only one.
+    let failed = steps.iter().filter(|step| step.status == StepStatus::Failed).map(|step| step.step.as_str());
+    let failed =
+        some_of("Failed", Some(failed.collect::<Vec<_>>()).filter(|all| all.len() > 1).unwrap_or_default());
     if !slot.has_acted() {
-        return "Nothing has been sent.".into();
+        return format!("Nothing has been sent.{failed}");
     }
     let unstarted =
         steps.iter().filter(|step| step.status == StepStatus::NotStarted).map(|step| step.step.as_str());
@@ -121,8 +125,10 @@ pub fn what_was_sent(slot: &SlotState, steps: &[StepResult]) -> String {
     let not_ours: HashSet<_> = by_others.iter().collect();
     let done =
         slot.steps().filter(|(_, record)| record.is_done() && record.held_by.is_none()).map(|(id, _)| &**id);
+
     let summary = some_of("Done", done.filter(|id| !not_ours.contains(id)).collect())
         + &some_of("Done by another run of this slot", by_others)
+        + &failed
         + &some_of("Not started", unstarted);
     summary.trim_start().to_owned()
 }

@@ -77,7 +77,7 @@ impl From<PlanError> for Problem {
                 r#"read transcript.jsonl; with review = "if_flagged", such a run waits for a person"#,
             ),
             PlanError::NothingToChoose { .. } | PlanError::NoPassages { .. } => {
-                problem(Code::InputFailed, "fix the input, or set its `skip_if_empty`")
+                problem(Code::InputFailed, "fix the input. If it is sometimes empty, set its `skip_if_empty`")
             }
             PlanError::Unsettled { .. } => problem(
                 Code::InputFailed,

@@ -14,6 +14,8 @@ use handoff_schemas::{
 use handoff_store::{RunHistory, SeenItems, Summary};
 use handoff_sys::disk::RealDisk;
 
+use indexmap::IndexSet;
+
 use crate::inputs::RunInputs;
 
 /// A backlog reads the history again once this many times as long has gone by as the last reading took.
@@ -82,9 +84,9 @@ impl Memory {
                 .iter()
                 .enumerate()
                 .filter(|(_, id)| self.items.has_acted(&record.name, id, &step.id));
-            let values: Vec<_> =
+            let values: IndexSet<_> =
                 done.filter_map(|(place, _)| list.value_at(place, field.as_deref())).collect();
-            (!values.is_empty()).then(|| (step.id.clone(), values))
+            (!values.is_empty()).then(|| (step.id.clone(), values.into_iter().collect()))
         });
         of_steps.collect()
     }

@@ -245,6 +245,10 @@ impl JobFolder {
         self.join(".dead-inputs.json")
     }
 
+    pub fn given_up_file(&self) -> PathBuf {
+        self.join(".given-up.json")
+    }
+
     pub fn tokens_file(&self) -> PathBuf {
         self.join(".tokens.json")
     }

@@ -13,7 +13,7 @@ use handoff_schemas::{
     journal::{Entry, Event, JOURNAL_FILE, Record, Sealed, StoredEntry},
     json,
     plan::{Items, PLAN_FILE, Plan, StoredPlan},
-    result::{RESULT_FILE, RunResult, StepStatus, StoredResult},
+    result::{RESULT_FILE, ResultFile, RunResult, StepStatus},
 };
 use handoff_sys::disk::Disk;
 
@@ -72,7 +72,7 @@ impl FolderRecords {
         Ok(Self {
             facts,
             slot,
-            result: stored.map(|stored| stored.result),
+            result: stored.map(|file| file.stored.result),
             already_sent,
             acted_items,
             cleared_at,
@@ -124,7 +124,7 @@ pub fn stored_result(disk: &dyn Disk, folder: &Path) -> Result<Option<RunResult>
     Ok(read_report(disk, folder, RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
 }
 
-pub(crate) fn read_result(disk: &dyn Disk, folder: &Path) -> Result<Option<StoredResult>, Problem> {
+pub(crate) fn read_result(disk: &dyn Disk, folder: &Path) -> Result<Option<ResultFile>, Problem> {
     Ok(read_report(disk, folder, RESULT_FILE)?.and_then(|bytes| json::read(&bytes).ok()))
 }
 

@@ -137,7 +137,8 @@ impl<'a> RunHistory<'a> {
         let records = FolderRecords::read(self.disk, &folder, &plan, self.now)?;
         let state = records.state(None, self.now);
         let fate = Disposition::of(state, records.has_done_step());
-        let item_steps = item_steps::of(&plan, &records);
+        let never_begun = item_steps::never_begun(self.disk, &folder, &plan, &records)?;
+        let item_steps = item_steps::of(&plan, &records, &never_begun);
         let mut summary = Summary {
             run,
             // No tick finishes an unfinished run, so what it has left is free.

@@ -6,6 +6,7 @@
 mod dead_inputs;
 mod draft;
 mod folder_records;
+mod given_up;
 mod history;
 mod item_steps;
 mod job_runs;
@@ -26,6 +27,7 @@ use std::{io, path::Path};
 pub use dead_inputs::{DeadInput, DeadInputs};
 pub use draft::Draft;
 pub use folder_records::{FolderRecords, read_journal, stored_result, unverified_plan};
+pub use given_up::GivenUp;
 use handoff_home::RunsFolder;
 use handoff_schemas::{Problem, RunId};
 use handoff_sys::disk::Disk;

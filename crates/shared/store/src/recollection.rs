@@ -8,7 +8,7 @@ use handoff_schemas::{
     decision::Effect,
     placeholder::param_text,
     plan::{ArtifactKind, Plan, artifact_file},
-    result::{StepResult, StepStatus, StoredResult},
+    result::{ResultFile, StepResult, StepStatus},
     text::{on_one_line, shorten},
 };
 use handoff_sys::disk::Disk;
@@ -45,7 +45,7 @@ pub struct PastEffect {
 
 impl Recollection {
     /// Whether a run with this result did anything, or was refused by a reviewer.
-    pub(crate) fn is_wanted(stored: &StoredResult) -> bool {
+    pub(crate) fn is_wanted(stored: &ResultFile) -> bool {
         is_rejected(stored) || stored.result.steps.iter().any(|step| was_sent(stored, step))
     }
 
@@ -53,7 +53,7 @@ impl Recollection {
         disk: &dyn Disk,
         folder: &Path,
         plan: &Plan,
-        stored: &StoredResult,
+        stored: &ResultFile,
     ) -> Result<Self, Problem> {
         let told = plan.decision.steps.iter().zip(&stored.result.steps);
         let told: Vec<_> = told.filter(|(_, step)| was_sent(stored, step) != is_rejected(stored)).collect();
@@ -76,11 +76,11 @@ impl Recollection {
     }
 }
 
-fn is_rejected(stored: &StoredResult) -> bool {
+fn is_rejected(stored: &ResultFile) -> bool {
     RunState::recorded(&stored.result) == RunState::Rejected
 }
 
-fn was_sent(stored: &StoredResult, step: &StepResult) -> bool {
+fn was_sent(stored: &ResultFile, step: &StepResult) -> bool {
     step.status == StepStatus::Published && !stored.held_back.contains_key(&step.step)
 }
 

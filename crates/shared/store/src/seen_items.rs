@@ -6,11 +6,12 @@
 //! | --- | --- |
 //! | a step failed, or a repair dropped one | offered again, at most [`OFFERS_AGAIN_MAX`] times |
 //! | a step was never tried, or had no room for it | offered again |
+//! | a step is done in part | not offered for that step, which acts on an item in one slot only |
 //! | every step is done, or the model gave it none | seen, if the slot has acted at all |
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use handoff_schemas::{Name, items::split_mark, job::Job};
+use handoff_schemas::{Name, RunId, items::split_mark, job::Job};
 
 use crate::{Disposition, StepFate, Summary};
 
@@ -27,6 +28,10 @@ pub struct SeenItems {
 struct BegunItem {
     acted: BTreeSet<Name>,
     failures: u32,
+    /// The last run that had it, if that left a step failed.
+    failed_in: Option<RunId>,
+    /// The run that left a step done in part.
+    cut_short_in: Option<RunId>,
 }
 
 impl SeenItems {
@@ -64,6 +69,15 @@ impl SeenItems {
         self.begun.get(&(input.clone(), id.to_owned())).is_some_and(|item| item.failures > 0)
     }
 
+    /// The latest run whose items are no longer offered for a step that is undone, and how many those are.
+    pub(crate) fn last_given_up(&self) -> Option<(RunId, usize)> {
+        let runs = self.begun.values().filter_map(|item| {
+            item.failed_in.filter(|_| item.failures > OFFERS_AGAIN_MAX).or(item.cut_short_in)
+        });
+        let last = runs.clone().max()?;
+        Some((last, runs.filter(|run| *run == last).count()))
+    }
+
     fn item(&mut self, input: &Name, id: &str) -> &mut BegunItem {
         self.begun.entry((input.clone(), id.to_owned())).or_default()
     }
@@ -99,8 +113,16 @@ impl SeenItems {
         item.acted.extend(acted.map(|(step, _)| (*step).clone()));
         let has_failed = steps.values().any(|fate| *fate == StepFate::Failed);
         item.failures += u32::from(has_failed || (is_back && run.fate == Disposition::Skipped));
+        item.failed_in = has_failed.then_some(run.run);
+        if !run.is_open && steps.values().any(|fate| *fate == StepFate::DoneInPart) {
+            item.cut_short_in = Some(run.run);
+        }
+        let is_over = |(step, fate): (&&Name, &StepFate)| {
+            *fate >= StepFate::DoneInPart || (*fate == StepFate::NoRoom && item.acted.contains(*step))
+        };
+        let is_finished = steps.iter().all(is_over);
         let has_acted = matches!(run.fate, Disposition::Published | Disposition::PartlyPublished);
-        if has_acted && steps.values().all(|fate| *fate == StepFate::Done) {
+        if has_acted && is_finished {
             self.reserved.entry(input.clone()).or_default().insert(id.to_owned());
         }
     }

@@ -25,6 +25,11 @@ impl FromStr for Mailbox {
         let is_address = (address.split_once('@')).is_some_and(|(user, host)| {
             user.len() <= 64 && is_made_of(user, "-_+='") && is_made_of(host, "-")
         });
+        if address.contains('{') {
+            return Err(
+                "a mail's addresses are fixed, and take no placeholder. To write to each item's own, use a mail service's API, with kind = \"http\"",
+            );
+        }
         if !is_address || name.contains(|c: char| c.is_control() || c == '>') {
             return Err(
                 r#"expected one address in ASCII, as "news@example.org" or "Our news <news@example.org>""#,

@@ -1,9 +1,9 @@
-//! Lints a step's `once_per`, `reply_to`, `pull_request` and `on_failure = "skip_item"`.
+//! Lints a step's `once_per`, `reply_to`, `pull_request`, `needs` and `on_failure = "skip_item"`.
 
 use super::{LintError, LintResult, require};
 use crate::{
     Name,
-    job::{Destination, Job, Step},
+    job::{Destination, Job, OnFailure, Step},
 };
 
 pub(super) fn step(job: &Job, index: usize, step: &Step) -> LintResult {
@@ -12,6 +12,17 @@ pub(super) fn step(job: &Job, index: usize, step: &Step) -> LintResult {
     let earlier = &job.steps[..index];
     if rules.once_per.is_some() {
         once_per(&key("once_per"), step)?;
+        if let Some(leader) = rules.follows() {
+            let cause = format!("this step is sent whenever `{leader}` is");
+            return Err(LintError::new(
+                key("once_per"),
+                cause,
+                format!("move it to `{leader}`, which holds both back"),
+            ));
+        }
+    }
+    if let Some(id) = &rules.needs {
+        needs(&key("needs"), job, step, id, earlier)?;
     }
     if let Some(id) = &rules.reply_to {
         let key = key("reply_to");
@@ -41,6 +52,29 @@ fn once_per(key: &str, step: &Step) -> LintResult {
         )),
         None => Ok(()),
     }
+}
+
+fn needs(key: &str, job: &Job, step: &Step, id: &Name, earlier: &[Step]) -> LintResult {
+    let needed = earlier.iter().find(|step| step.id == *id).ok_or_else(|| {
+        LintError::new(
+            key,
+            format!("no step `{id}` comes before this one"),
+            "fix the name, or reorder the steps",
+        )
+    })?;
+    let item_of = |step: &Step| job.item_param(step).map(|name| step.params[name].clone());
+    require(
+        item_of(step).is_some() && item_of(step) == item_of(needed),
+        key,
+        format!("this step and `{id}` are not about the same items of an artifact with `each`"),
+        "give both the same parameter",
+    )?;
+    require(
+        needed.on_failure == OnFailure::Stop || job.step_rules(id).skips_item,
+        key,
+        format!("later steps go on if `{id}` fails"),
+        format!(r#"give `{id}` on_failure = "skip_item""#),
+    )
 }
 
 fn single_step<'s>(key: &str, id: &Name, earlier: &'s [Step]) -> Result<&'s Step, LintError> {

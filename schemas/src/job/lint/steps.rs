@@ -153,7 +153,11 @@ fn can_fill(key: &str, placeholders: Vec<Placeholder>, step: &Step, earlier: &[S
                     "{{steps.{id}.url}} needs a step `{id}` that runs exactly once, before `{}`",
                     step.id
                 ),
-                "fix the name, or reorder the steps",
+                if earlier.iter().any(|other| other.id == id) {
+                    "a step with `times` has no one address to pass on; leave the placeholder out"
+                } else {
+                    "fix the name, or reorder the steps"
+                },
             )?,
         }
     }

@@ -82,3 +82,21 @@ fn what_the_model_is_told_for_one_item() {
     home.plan().assert_status("sealed");
     assert_snapshot!(home.read("model/prompts"));
 }
+
+#[test]
+fn one_items_text_cannot_be_sent_to_another_items_address() {
+    let home = triage(2);
+    home.edit(
+        JOB,
+        r#"send = "reply""#,
+        "send = 'reply'\nparams.to = { from = 'inputs.issues', field = '/title' }",
+    );
+    for (to, status) in [("Question 2", "failed invalid_reply"), ("Question 1", "sealed")] {
+        can_reply(
+            &home,
+            "decision",
+            json!({ "steps": [{ "id": "answer", "params": { "issue": 1, "to": to } }] }),
+        );
+        home.plan().assert_status(status);
+    }
+}

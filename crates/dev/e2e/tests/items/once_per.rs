@@ -3,6 +3,7 @@
 use handoff_test_support::{
     TestHome, assert_snapshot,
     scheduled::{JOB, run_id_at, timestamp},
+    standins::written,
 };
 use serde_json::json;
 
@@ -123,6 +124,40 @@ fn a_later_step_is_given_the_earlier_address() {
         tick(&home, at).assert_status("published");
     }
     assert_eq!(home.lines_of("told"), ["https://example.org/1"; 2]);
+}
+
+#[test]
+fn a_thread_is_held_back_whole() {
+    let social = written::mastodon();
+    let home = home_with(&format!(
+        "prompt = 'Post.'
+        actions = ['act']
+        artifacts.note = {{ kind = 'message', language = 'en' }}
+        steps = [
+            {{ id = 'open', to = 'social', send = 'note', once_per = '1d' }},
+            {{ id = 'follow', to = 'social', send = 'note', reply_to = 'open' }},
+            {{ id = 'end', to = 'social', send = 'note', reply_to = 'follow' }},
+        ]
+        [destinations.social]\n{}",
+        social.settings
+    ));
+    home.write("token", &social.token);
+    says(&home, "note", "Good morning.");
+    let addresses = [7, 8].map(|at| {
+        tick(&home, at).assert_status("published");
+        home.json(&format!("{}/publish-result.json", folder(at)))["steps"][2]["url"].clone()
+    });
+    assert_eq!((social.effects().len(), &addresses[0]), (3, &addresses[1]));
+}
+
+#[test]
+fn an_old_slot_that_was_sent_late_holds_it_back_by_its_folder_alone() {
+    let home = tickets();
+    home.planner_tick_at(&hour(1));
+    home.executor_tick_at(&hour(7));
+    home.lose_ledger();
+    tick(&home, 8);
+    assert_eq!(take_sent(&home), "open[1]");
 }
 
 #[test]

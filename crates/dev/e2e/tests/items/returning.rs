@@ -1,7 +1,10 @@
 //! An item counts as seen by its own effects.
 
-use handoff_e2e::take_prompts;
-use handoff_test_support::scheduled::{JOB, timestamp};
+use handoff_e2e::{can_reply, take_prompts};
+use handoff_test_support::{
+    assert_snapshot,
+    scheduled::{JOB, timestamp},
+};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -33,15 +36,79 @@ fn an_item_comes_back_alone_and_only_for_the_step_that_failed() {
 }
 
 #[test]
-fn an_item_that_always_fails_is_offered_again_three_times() {
+fn an_item_that_always_fails_is_offered_again_three_times_and_is_not_given_up_in_silence() {
     let home = triage(1);
     chooses(&home, "answer[1]");
     home.write("refused", "answer[1]\n");
-    let offers = (7..13).map(|at| {
+    let offers = (7..12).map(|at| {
         tick(&home, at);
         shown(&home, at).len()
     });
-    assert_eq!(offers.collect::<Vec<_>>(), [1, 1, 1, 1, 0, 0]);
+    assert_eq!(offers.collect::<Vec<_>>(), [1, 1, 1, 1, 0]);
+    assert_snapshot!(home.executor(&["status", "--now", &timestamp(&hour(11))]).assert_exit_code(1).stdout);
+    home.both_ticks_at("5 11:00");
+    home.executor(&["status", "--now", &timestamp("5 11:00")]).assert_exit_code(0);
+}
+
+#[test]
+fn an_item_that_was_never_begun_uses_up_no_offer_and_is_told_of_no_other() {
+    let home = triage(7);
+    // It writes one text a slot, and then is out of tokens.
+    home.write("handoff.toml", home.read("handoff.toml") + "parallel = 1\nmax_tokens = 1200\n");
+    for at in 7..14 {
+        chooses(&home, &(at - 6..=7).map(|n| format!("answer[{n}] ")).collect::<String>());
+        says(&home, &format!("reply.{}", at - 5), &"Long. ".repeat(1000));
+        says(&home, &format!("reply.{}", at - 6), "Short.");
+        tick(&home, at);
+    }
+    assert_eq!(home.lines_of("sent").len(), 7);
+    assert!(
+        home.read(&format!("{}/items/reply/7.unwritten.txt", folder(7))).starts_with("it was never begun")
+    );
+}
+
+#[test]
+fn a_step_that_is_done_in_part_is_not_repeated_and_is_reported() {
+    let home = triage(1);
+    home.edit(JOB, r#"key = ["issue"]"#, "key = ['issue', 'tag']\nparams.tag.enum = ['a', 'b']");
+    let close = |tag| json!({ "id": "close", "params": { "issue": 1, "tag": tag } });
+    can_reply(&home, "decision", json!({ "steps": [close("a"), close("b")] }));
+    home.write("refused", "close[1,b]\n");
+    tick(&home, 7);
+    assert_eq!(tick(&home, 8).status(), "skipped");
+    let status = home.executor(&["status", "--json", "--now", &timestamp(&hour(8))]).json_line();
+    assert_eq!(status["troubles"][0]["headline"], "items were given up");
+}
+
+#[test]
+fn a_new_item_that_shares_its_value_with_a_returning_one_gets_its_own_turn() {
+    let home = triage(0);
+    home.edit(JOB, r#"id = "/number""#, r#"id = "/order""#);
+    home.write("issues.json", r#"[{"order": 1, "number": 5}]"#);
+    chooses(&home, "answer[5] close[5]");
+    home.write("refused", "close[5]\n");
+    tick(&home, 7);
+    home.remove("refused");
+    home.write("issues.json", r#"[{"order": 1, "number": 5}, {"order": 2, "number": 5}]"#);
+    for (at, steps) in [(8, "close[5]"), (9, "answer[5]")] {
+        chooses(&home, steps);
+        tick(&home, at).assert_status("published");
+    }
+    assert_eq!((shown(&home, 9), tick(&home, 10).status()), (vec![5], "skipped".into()));
+}
+
+#[test]
+fn a_step_that_needs_another_follows_it_in_the_same_slot_or_a_later_one() {
+    let home = triage(2);
+    home.edit(JOB, r#"id = "close""#, "id = 'close'\nneeds = 'answer'");
+    chooses(&home, "answer[1] close[2]");
+    home.planner_tick_at(&hour(6)).assert_stderr_contains(r#"for `issue` "2", it needs step `answer` too"#);
+    chooses(&home, "answer[1] close[1]");
+    home.write("refused", "close[1]\n");
+    tick(&home, 7);
+    home.remove("refused");
+    chooses(&home, "close[1]");
+    tick(&home, 8).assert_status("published");
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl<'a> SmtpSession<'a> {
         let password = settings.password.as_ref().map(|password| secrets.read(password)).transpose()?;
         let connection = connect(settings).map_err(|cause| {
             let hint = "check the destination's `url`. The server must offer TLS with a certificate that this host \
-                trusts, unless `starttls` is false";
+                trusts, unless `starttls` is false. SSL_CERT_FILE can name a private authority";
             Problem::new(Code::Unavailable, secrets.excerpt(cause.as_bytes()), hint).about(&settings.url)
         })?;
         let mut this = Self { connection, secrets };

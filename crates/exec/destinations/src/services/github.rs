@@ -112,7 +112,7 @@ impl Service for Github {
             Action::Comment { issue } | Action::Label { issue, .. } | Action::Close { issue } => {
                 let reply = client.ask(&in_repository(self, &format!("/issues/{issue}")), None)?;
                 if !reply.is_success() {
-                    let hint = "it may have been deleted since the plan was made";
+                    let hint = "see whether it was deleted since the plan was made";
                     return Err(
                         PreSendError::permanent(reply.describe(), hint).about(format!("issue {issue}"))
                     );

@@ -35,7 +35,7 @@ fn a_server_without_starttls_is_not_told_the_password() {
     error[unavailable]: step `[MARK]` was not sent to `there`: smtp://127.0.0.1:[PORT]: STARTTLS is not supported on this server.
       Nothing has been sent.
 
-    hint: check the destination's `url`. The server must offer TLS with a certificate that this host trusts, unless `starttls` is false
+    hint: check the destination's `url`. The server must offer TLS with a certificate that this host trusts, unless `starttls` is false. SSL_CERT_FILE can name a private authority
       to resume: executor run digest/2027-01-04T070000Z
     ");
     fixture.assert_effects(0);

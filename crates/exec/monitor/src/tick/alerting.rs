@@ -106,7 +106,9 @@ fn print_alert(tick: &JobTick<'_>, alert: &Alert) {
     if *cause == AlertCause::JobFile && tick.file.usable().is_none() {
         tick.reporter.line(&alert.line());
         tick.reporter.mark_failed();
-    } else if matches!(topic, Topic::Overdue | Topic::Deferred) || matches!(cause, AlertCause::DeadInput(_)) {
+    } else if matches!(topic, Topic::Overdue | Topic::Deferred)
+        || matches!(cause, AlertCause::DeadInput(_) | AlertCause::GivenUp(_))
+    {
         tracing::warn!("{}: {headline}: {message}\n\nhint: {hint}", tick.name);
         tick.reporter.mark_failed();
     }

@@ -49,7 +49,7 @@ impl RunError {
                 let finish = if *is_expired { NextCommand::RenewAndRun(run.into()) } else { resume() };
                 Hint::new("the next slot that succeeds clears this. To decide it yourself, run one of:")
                     .choice_for(finish, "its other steps arrive late")
-                    .choice_for(NextCommand::Reject(run.into()), "they are never sent")
+                    .choice_for(NextCommand::Reject(run.into()), "this run never sends them")
             }
             Self::Expired { .. } => {
                 Hint::new("if it should still go out, seal it again with ").mention(repair(RepairMode::Keep))
@@ -110,7 +110,7 @@ impl RunError {
             // A repair would start from the same files.
             Self::RefusedByDestination { cause, .. } if cause.code == Code::Stale => Hint::new(&cause.hint),
             Self::Unwritten { .. } | Self::ItemStopped { .. } => {
-                Hint::new("the next slot is offered an `unseen` item again. To try now, run one of:")
+                Hint::new("the next slot is offered an `unseen` item again, at most three times. To try now, run one of:")
                     .choice_for(repair(RepairMode::ByModel), "the model writes what is not yet sent")
                     .choice_for(repair(RepairMode::FromFolder), "your own text")
             }

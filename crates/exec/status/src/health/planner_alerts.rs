@@ -8,10 +8,14 @@ use handoff_schemas::{
     text,
 };
 
+use handoff_store::GivenUp;
+
 use super::{Alert, AlertCause, GRACE_PERIOD, Health, JobState};
 
 /// Further misses within this time are the same cause.
 const MISSES_LAST: TimeDelta = TimeDelta::days(1);
+/// Nothing shows when a person has seen to an item by hand, so the alert ends by itself.
+const GIVING_UP_LASTS: TimeDelta = TimeDelta::days(1);
 /// An optional input that fails for less than this raises no alert.
 const INPUT_DEAD_AFTER: TimeDelta = TimeDelta::days(1);
 
@@ -19,7 +23,7 @@ impl Health<'_> {
     pub(super) fn planner_alerts(&self) -> Vec<Alert> {
         let Some(job) = self.file.usable() else { return Vec::new() };
         let planning = self.failed_slot().or_else(|| self.failed_attempt());
-        let others = [planning, self.overdue(job), self.missed(job), self.clock(job)];
+        let others = [planning, self.overdue(job), self.missed(job), self.clock(job), self.given_up()];
         others.into_iter().flatten().chain(self.dead_inputs(job)).collect()
     }
 
@@ -27,7 +31,8 @@ impl Health<'_> {
         let schedule_state = &self.snapshot.schedule_state;
         let overdue = self.file.usable().and_then(|job| self.awaited(job)).map(|(_, limit)| limit);
         let missed = schedule_state.missed.map(|missed| missed.noticed_at + MISSES_LAST);
-        overdue.into_iter().chain(missed).chain([schedule_state.watermark() - GRACE_PERIOD])
+        let given_up = self.snapshot.given_up.map(|items| items.noticed_at + GIVING_UP_LASTS);
+        overdue.into_iter().chain(missed).chain(given_up).chain([schedule_state.watermark() - GRACE_PERIOD])
     }
 
     fn failed_slot(&self) -> Option<Alert> {
@@ -115,6 +120,20 @@ impl Health<'_> {
             format!("nothing will be planned until after {}, which a tick has seen", text::time(watermark));
         let hint = format!("fix the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
         Some(Alert::new(Topic::Overdue, AlertCause::ClockSetBack, "the clock has gone back", message, &hint))
+    }
+
+    fn given_up(&self) -> Option<Alert> {
+        let GivenUp { run, count, noticed_at } = self.snapshot.given_up?;
+        let label = format!("{}/{run}", self.name);
+        let message = format!(
+            "{count} of the items of {label} are left with a step undone, and no slot is offered them for it again"
+        );
+        let hint = format!(
+            "`executor show {label}` names them. See to them by hand, or with `planner repair {label}`. This clears itself in a day"
+        );
+        let problem = Problem::new(Code::SendFailed, message, hint);
+        let alert = Alert::of(Topic::Failed, AlertCause::GivenUp(run), "items were given up", &problem);
+        (self.is_plausible(noticed_at) && self.now < noticed_at + GIVING_UP_LASTS).then_some(alert)
     }
 
     fn dead_inputs(&self, job: &Job) -> impl Iterator<Item = Alert> {

@@ -10,7 +10,7 @@ use handoff_schemas::{
     Name, Problem, RunId, Slot, json,
     result::{FAILURE_FILE, FailedAttempt},
 };
-use handoff_store::{DeadInputs, Pause, read_report};
+use handoff_store::{DeadInputs, GivenUp, Pause, read_report};
 
 use crate::{
     JobReader, Observation, RunState, World,
@@ -27,6 +27,7 @@ pub struct JobSnapshot {
     /// The newest attempt at planning that left no run, whoever started it.
     pub failed_attempt: Option<FailedAttempt>,
     pub dead_inputs: DeadInputs,
+    pub given_up: Option<GivenUp>,
     pub pause: Option<Pause>,
 }
 
@@ -59,6 +60,7 @@ impl JobSnapshot {
             schedule_state: ScheduleState::load(disk, &runs, job)?,
             failed_attempt: failed_attempt(world, job, index)?,
             dead_inputs: DeadInputs::read(disk, &runs.job(job))?,
+            given_up: GivenUp::read(disk, &runs.job(job))?,
             pause: file
                 .usable()
                 .map_or_else(|| Pause::on(disk, &runs, job), |job| Pause::on_job(disk, &runs, job))?,

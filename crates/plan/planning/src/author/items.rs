@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use handoff_schemas::{Code, Problem, transcript::Call};
+use handoff_schemas::{Code, Problem, plan::NEVER_BEGUN, transcript::Call};
 
 use crate::{
     artifact::{CheckedText, ItemText, ItemTexts, TextArtifact},
@@ -104,9 +104,7 @@ fn conclude(results: Vec<Option<Written>>) -> Result<Vec<ItemText>, Problem> {
     {
         return Err(problem.clone());
     }
-    let never_begun = outage.map(|problem| problem.message).unwrap_or_default();
-    let text = |result: Option<Written>| {
-        result.ok_or_else(|| never_begun.clone())?.map_err(|problem| problem.message)
-    };
+
+    let text = |result: Option<Written>| result.ok_or(NEVER_BEGUN)?.map_err(|problem| problem.message);
     Ok(results.into_iter().map(text).collect())
 }

@@ -58,7 +58,7 @@ impl From<InputError> for Problem {
                 "fix `select`, and check that the source did not answer with an error"
             }
             InputError::NothingToFilterBy { .. } => {
-                "fix the pointer in `where`; to go by a field that items may lack, use `unless`"
+                "fix the pointer in `where` or `fields`; to go by a field that items may lack, use `unless`"
             }
             InputError::NoMainText { .. } => "check the address, or remove `main_text`",
             InputError::PageNotAList => r#"say where the list is, as in select = "/data""#,
@@ -80,7 +80,7 @@ impl From<InputError> for Problem {
                 "with `id`, `where` or `unless`, an input is a JSON array or JSON Lines"
             }
             InputError::ItemWithoutId { .. } => {
-                "fix the input's `id`. If the list is inside an object, say where with `select`"
+                "fix the input's `id`. If the list is inside an object, say where with `select`; to leave such items out, use `unless`"
             }
             InputError::FirstItemTooLarge { .. } => "raise `max_bytes`, or make the items smaller",
             InputError::TooManyItems { .. } => "ask its source for fewer",

@@ -86,17 +86,21 @@ fn unescaped(step: &str) -> String {
 pub(super) struct Filter<'a> {
     input: &'a Input,
     has_met_an_item: bool,
-    /// The pointers of `where` that no item has had so far.
+    /// The pointers of `where` and `fields` that no item has had so far.
     unmatched: IndexSet<&'a String>,
 }
 
 impl<'a> Filter<'a> {
     pub fn of(input: &'a Input) -> Self {
-        Self { input, has_met_an_item: false, unmatched: input.keep_where.keys().collect() }
+        Self {
+            input,
+            has_met_an_item: false,
+            unmatched: input.keep_where.keys().chain(&input.fields).collect(),
+        }
     }
 
     pub fn apply(&mut self, list: &mut ItemList) {
-        if self.input.has_filter() {
+        if self.input.has_filter() || !self.unmatched.is_empty() {
             self.filter(list);
         }
         let fields: Vec<_> = self.input.fields.iter().map(String::as_str).collect();
@@ -120,7 +124,7 @@ impl<'a> Filter<'a> {
         });
     }
 
-    /// A misspelt pointer would make every day a quiet one.
+    /// A misspelt pointer would make every day a quiet one, or have a reply written without the question.
     pub fn finish(self) -> Result<(), InputError> {
         match self.unmatched.first().filter(|_| self.has_met_an_item) {
             Some(pointer) => Err(InputError::NothingToFilterBy { pointer: (*pointer).clone() }),

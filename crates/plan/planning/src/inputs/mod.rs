@@ -21,7 +21,7 @@ use handoff_schemas::{
     plan::{AlreadyDone, PlannedInput, input_file},
     sources::Passages,
 };
-use handoff_store::{DeadInputs, Draft};
+use handoff_store::{DeadInputs, Draft, GivenUp};
 use handoff_sys::disk::RealDisk;
 use items::ItemList;
 use json_list::Filter;
@@ -109,6 +109,7 @@ pub(crate) fn gather_all(
     inputs.already_done = memory.already_done(job, &inputs);
     // What a repair reuses says nothing of whether an input works today.
     if replaces.is_none() {
+        GivenUp::note(&RealDisk, &home.runs().job(&job.name), &memory.items, home.now())?;
         DeadInputs::note(
             &RealDisk,
             &home.runs().job(&job.name),

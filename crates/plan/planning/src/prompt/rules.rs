@@ -46,6 +46,10 @@ pub fn decision_rules(job: &Job) -> Vec<String> {
     rules.extend(open_steps.map(|step| {
         format!("- In `steps`, list `{}` {} time(s), never twice alike.", step.id, step.times())
     }));
+    rules.extend(job.steps.iter().filter_map(|step| {
+        let (needed, param) = job.step_rules(&step.id).needs.as_ref().zip(job.item_param(step))?;
+        Some(format!("- List `{}` only for a value of `{param}` that has `{needed}` too.", step.id))
+    }));
     let of_texts =
         job.artifact_prompts.iter().map(|(name, prompt)| format!("- For `{name}`: {}", prompt.trim()));
     let of_steps =

@@ -24,6 +24,12 @@ pub(super) fn settings(http: &Http) -> LintResult {
         "`json` and `form` are both set",
         "remove one",
     )?;
+    require(
+        !http.json.as_ref().and_then(Value::as_str).is_some_and(|text| text.trim_start().starts_with("{\"")),
+        "json",
+        "this is one JSON string, with JSON inside it",
+        r#"write it as a table, as in json = { text = "{body}" }"#,
+    )?;
     http.json.iter().try_for_each(|json| field_names("json", json))?;
     for (name, field) in http.form.iter().flatten() {
         field_name("form", name)?;
@@ -76,6 +82,12 @@ pub(in crate::job::destination) fn address(key: &str, url: &str) -> LintResult {
         key,
         "a placeholder cannot be part of the host",
         "give each host a destination of its own",
+    )?;
+    require(
+        !url.contains("{{") && !url.contains("${"),
+        key,
+        "a placeholder has one pair of braces, and no `$`",
+        "write it as {name}. For those characters themselves, write %7B and %24",
     )?;
     require(!url.contains('#'), key, "what follows `#` is never sent", "remove it, or write it as %23")?;
     let is_short = |(_, found): (_, Placeholder)| matches!(found, Placeholder::Param(name) if !matches!(&*name, "body" | "title" | "tags"));

@@ -130,7 +130,7 @@ fn place_in_thread(client: &Client<'_>, parent_page: &str) -> Result<Value, PreS
     let post = &reply.json;
     if post["error"] == "RecordNotFound" {
         let message = format!("the post that it answers, {parent_page}, is not there");
-        return Err(PreSendError::permanent(message, "it may have been deleted since"));
+        return Err(PreSendError::permanent(message, "see whether it was deleted"));
     }
     if !(post["uri"].is_string() && post["cid"].is_string()) {
         return Err(not_understood("is not the post that this one answers"));
