@@ -1,6 +1,11 @@
 //! `executor approve` and `executor reject`.
 
-use std::{env, path::PathBuf, process::Command};
+use std::{
+    env,
+    io::{IsTerminal, stdin},
+    path::PathBuf,
+    process::Command,
+};
 
 use handoff_cli::{Terminal, print_json};
 use handoff_execution::RealWorld;
@@ -11,7 +16,7 @@ use handoff_status::review::{Verdict, VerdictRequest};
 #[derive(Debug, clap::Args)]
 pub struct VerdictOptions {
     /// A run's folder, or JOB/ID
-    run: PathBuf,
+    pub run: PathBuf,
     /// Sign with this SSH key, or with the agent's key that has this .pub. By default, a job with `approvers` asks the agent
     #[arg(long, value_name = "FILE", env = "HANDOFF_REVIEW_KEY")]
     key: Option<PathBuf>,
@@ -27,9 +32,9 @@ pub struct VerdictOptions {
 pub struct RejectOptions {
     #[command(flatten)]
     verdict: VerdictOptions,
-    /// What is wrong. `planner repair` passes it on to the model
+    /// What is wrong. `planner repair` passes it on to the model. Without it, you are asked
     #[arg(long, value_name = "TEXT")]
-    reason: String,
+    reason: Option<String>,
 }
 
 pub fn approve(terminal: &Terminal, options: &VerdictOptions) -> anyhow::Result<Status> {
@@ -37,7 +42,36 @@ pub fn approve(terminal: &Terminal, options: &VerdictOptions) -> anyhow::Result<
 }
 
 pub fn reject(terminal: &Terminal, options: &RejectOptions) -> anyhow::Result<Status> {
-    record(terminal, &options.verdict, Verdict::Reject, &options.reason)
+    // A rejection lasts, and this word comes from a command that was pasted unread.
+    let given = options.reason.clone().filter(|reason| reason != "TEXT");
+    record(terminal, &options.verdict, Verdict::Reject, &given.map_or_else(ask_for_reason, Ok)?)
+}
+
+/// With no terminal it is empty, and the rejection is refused.
+fn ask_for_reason() -> std::io::Result<String> {
+    let mut reason = String::new();
+    if stdin().is_terminal() {
+        handoff_cli::tell("What is wrong with it? An empty line rejects nothing.");
+        stdin().read_line(&mut reason)?;
+    }
+    Ok(reason)
+}
+
+impl VerdictOptions {
+    pub fn name(&self) -> String {
+        self.by.clone().unwrap_or_else(login_name)
+    }
+
+    pub fn request<'a>(&'a self, verdict: Verdict, by: &'a str, reason: &'a str) -> VerdictRequest<'a> {
+        VerdictRequest {
+            verdict,
+            seal: self.seal.as_deref(),
+            by,
+            reason,
+            key: self.key.as_deref(),
+            may_sign: true,
+        }
+    }
 }
 
 fn record(
@@ -48,21 +82,19 @@ fn record(
 ) -> anyhow::Result<Status> {
     let home = Home::open(&terminal.home)?;
     let folder = home.find_run(&options.run)?;
-    let by = options.by.clone().unwrap_or_else(login_name);
-    let request = VerdictRequest {
-        verdict,
-        seal: options.seal.as_deref(),
-        by: &by,
-        reason,
-        key: options.key.as_deref(),
-        may_sign: true,
-    };
+    let by = options.name();
+    let request = options.request(verdict, &by, reason);
     let recorded = match handoff_execution::record_verdict(&RealWorld::new(&home), &folder, &request) {
         Ok(recorded) => recorded,
         // The line names the run, which `main` could not do.
         Err(problem) => return Ok(terminal.report(&Line::stopped(Some(&folder), problem))),
     };
-    tracing::info!("{} seal {}. {}", verdict.done(), recorded.seal.short(), recorded.outcome);
+    tracing::info!(
+        "{} seal {}. {}",
+        verdict.done(),
+        recorded.seal.short(),
+        terminal.pasteable(&recorded.outcome)
+    );
     print_json(&recorded);
     Ok(recorded.line.status)
 }

@@ -6,8 +6,8 @@ use handoff_cli::{Terminal, with_examples};
 use handoff_schemas::Slot;
 
 use crate::{
-    adopt, approve_reject, check, data, ledger, list, pause, prune, resolve, retire, run, serve, show,
-    status, tick, verify,
+    adopt, approve_reject, check, data, edit, ledger, list, pause, prune, resolve, retire, run, serve, show,
+    status, tick, token, verify,
 };
 
 const EXAMPLES: &str = "\
@@ -51,6 +51,11 @@ pub enum ExecutorCommand {
     Approve(approve_reject::VerdictOptions),
     /// Reject a run permanently
     Reject(approve_reject::RejectOptions),
+    /// Change a run's text or title, or drop some of its effects. With none of those options, it opens $EDITOR
+    Edit(edit::EditOptions),
+    /// Give each reviewer a token of their own for the review page
+    #[command(subcommand)]
+    Token(token::TokenCommand),
     /// Serve the review page, and print its address
     Serve(serve::ServeOptions),
     /// Run what is ready, try again what was deferred, and send alerts. It prints only what changed
@@ -96,7 +101,7 @@ impl ExecutorCommand {
             Self::List(options) => options.json,
             Self::Show(options) => options.json,
             Self::Status(options) => options.json,
-            Self::Serve(_) => false,
+            Self::Serve(_) | Self::Token(_) => false,
             _ => true,
         }
     }

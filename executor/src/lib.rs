@@ -8,6 +8,7 @@ mod approve_reject;
 mod arguments;
 mod check;
 mod data;
+mod edit;
 mod error;
 mod ledger;
 mod list;
@@ -22,6 +23,7 @@ mod show;
 mod status;
 mod table;
 mod tick;
+mod token;
 mod verify;
 
 use std::process::ExitCode;
@@ -64,6 +66,8 @@ fn dispatch(command: ExecutorCommand, terminal: &Terminal) -> anyhow::Result<Vec
         ExecutorCommand::Show(options) => show::show(terminal, &options)?,
         ExecutorCommand::Approve(options) => approve_reject::approve(terminal, &options)?,
         ExecutorCommand::Reject(options) => approve_reject::reject(terminal, &options)?,
+        ExecutorCommand::Edit(options) => edit::edit(terminal, &options)?,
+        ExecutorCommand::Token(command) => token::token(terminal, &command)?,
         ExecutorCommand::Serve(options) => serve::serve(terminal, &options)?,
         ExecutorCommand::Tick(options) => tick::tick(terminal, &options)?,
         ExecutorCommand::Status(options) => status::status(terminal, &options)?,

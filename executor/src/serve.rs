@@ -1,4 +1,4 @@
-//! `executor serve`: starts the review server, and gives it the one way in which it may write.
+//! `executor serve`: starts the review server, and gives it the two ways in which it may write.
 
 use std::{
     io::{IsTerminal, stdout},
@@ -9,8 +9,11 @@ use handoff_cli::{Terminal, print, tell};
 use handoff_execution::RealWorld;
 use handoff_home::Home;
 use handoff_schemas::{Problem, Status};
-use handoff_status::{JobWorld, World, review::VerdictRequest};
-use handoff_web::{Backend, Server, ServerConfig, Token};
+use handoff_status::{
+    JobWorld, World,
+    review::{CorrectionRequest, VerdictRequest},
+};
+use handoff_web::{Backend, Reviewers, Server, ServerConfig, Token};
 
 #[derive(Debug, clap::Args)]
 pub struct ServeOptions {
@@ -42,6 +45,10 @@ pub fn serve(terminal: &Terminal, options: &ServeOptions) -> anyhow::Result<Stat
         );
     }
     let query = match &options.token_file {
+        _ if Reviewers::read(&home.paths().review_tokens_file())?.is_some() => {
+            tracing::info!("The review page asks each reviewer for their own token.");
+            String::new()
+        }
         // A token that outlasts a restart must not reach a service's log.
         Some(file) if !stdout().is_terminal() => {
             tracing::info!("The review page asks for the token that is in {}.", file.display());
@@ -75,5 +82,14 @@ impl Backend for RealBackend {
     ) -> Result<PathBuf, Problem> {
         let recorded = handoff_execution::record_verdict(world, folder, request)?;
         Ok(recorded.file)
+    }
+
+    fn record_correction(
+        &self,
+        world: &dyn World,
+        folder: &Path,
+        request: &CorrectionRequest<'_>,
+    ) -> Result<PathBuf, Problem> {
+        Ok(handoff_execution::record_correction(world, folder, request)?.file)
     }
 }

@@ -59,7 +59,7 @@ pub enum PlannerCommand {
         #[command(flatten)]
         when: When,
     },
-    /// Seal a new run that replaces an earlier one. Steps that are done stay done
+    /// Seal a new run that replaces an earlier one: a reviewer's edit if it has one, or else the model's new try. Steps that are done stay done
     Repair {
         /// A run's folder, or JOB/ID
         run: PathBuf,
@@ -72,8 +72,11 @@ pub enum PlannerCommand {
         /// Keep the content, and seal it under the current job file
         #[arg(long, group = "how")]
         keep: bool,
+        /// Read the inputs again, as after mending a file. Those with `unseen` or `read` stay as they were
+        #[arg(long)]
+        reread: bool,
     },
-    /// Plan the slots that are due. It prints only what changed
+    /// Plan the slots that are due, and seal reviewers' edits. It prints only what changed
     Tick {
         /// Only this job
         job: Option<String>,

@@ -51,13 +51,15 @@ fn run(command: PlannerCommand, terminal: &Terminal) -> anyhow::Result<Status> {
         PlannerCommand::Seal { job, from, when } => {
             Ok(run_and_report(terminal, |home| handoff_planning::seal(home, &job, when.slot, &from)))
         }
-        PlannerCommand::Repair { run, note, from, keep } => {
+        PlannerCommand::Repair { run, note, from, keep, reread } => {
             let how = match &from {
                 Some(folder) => Repair::From(folder),
                 None if keep => Repair::Keep,
                 None => Repair::ByModel { note: note.as_deref() },
             };
-            Ok(run_and_report(terminal, |home| handoff_planning::repair(home, &home.find_run(&run)?, how)))
+            Ok(run_and_report(terminal, |home| {
+                handoff_planning::repair(home, &home.find_run(&run)?, how, reread)
+            }))
         }
         PlannerCommand::Tick { job, now } => Ok(tick(terminal, job.as_deref(), now)),
         PlannerCommand::Next { job, after, count, json } => {

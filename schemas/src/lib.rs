@@ -12,6 +12,7 @@
 //! against the passages that it cites.
 
 pub mod check;
+pub mod correction;
 pub mod data;
 pub mod decision;
 mod digest;

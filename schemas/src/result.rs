@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub const RESULT_FILE: &str = "publish-result.json";
+pub const SENT_FILE: &str = "sent.json";
 pub const FAILURE_FILE: &str = "failure.json";
 
 /// The newest format of a result. Format 2 adds `already_sent`, and the codes `already_sent` and
@@ -51,6 +52,17 @@ pub struct ResultFile {
     /// Each step that `once_per` held back, with the slot whose effect stands for it. Such a step is `published`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub held_back: BTreeMap<String, Slot>,
+}
+
+/// In `sent.json`, by its step: a request as `--dry-run` shows it, with no secret. The job that made it may change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SentRequest {
+    pub action: String,
+    pub fields: Vec<String>,
+    /// Its first 20,000 characters.
+    pub payload: String,
+    /// Of the whole payload, as in the intent's `sent`.
+    pub sha256: Digest,
 }
 
 impl From<StoredResult> for ResultFile {

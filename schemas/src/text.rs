@@ -30,6 +30,28 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }
 
+/// Puts `--home` into each command of one of our hints, so that it can be pasted in any folder.
+pub fn with_home(hint: &str, home: &std::path::Path) -> String {
+    const SUBCOMMANDS: &str = "adopt approve check edit init ledger list pause plan prune reject repair resolve retire run seal show status tick token unpause verify";
+    let home = std::path::absolute(home.join(".")).unwrap_or_else(|_| home.into());
+    let option = format!("--home {} ", shell_word(&home.components().as_path().to_string_lossy()));
+    let mut places: Vec<_> = ["executor ", "planner "]
+        .iter()
+        .flat_map(|binary| hint.match_indices(binary))
+        .filter_map(|(start, binary)| {
+            let (before, end) = (&hint[..start], start + binary.len());
+            let starts_a_command =
+                before.is_empty() || ["`", ": ", "  ", "| "].iter().any(|mark| before.ends_with(mark));
+            let word = hint[end..].split(|c: char| !c.is_ascii_lowercase()).next()?;
+            (starts_a_command && SUBCOMMANDS.split(' ').any(|known| known == word)).then_some(end)
+        })
+        .collect();
+    places.sort_unstable();
+    let mut hint = hint.to_owned();
+    places.into_iter().rev().for_each(|place| hint.insert_str(place, &option));
+    hint
+}
+
 /// Quotes someone else's text: short, on one line, and with nothing invisible.
 pub fn quote(text: &str) -> String {
     format!("{:?}", shorten(text, QUOTE_CHARS_MAX))

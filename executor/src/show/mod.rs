@@ -31,7 +31,7 @@ pub fn show(terminal: &Terminal, options: &ShowOptions) -> anyhow::Result<Status
     if options.json {
         print_json(&description);
     } else {
-        print(&text::render(&description));
+        print(&text::render(&description, terminal));
     }
     Ok(Status::Finished)
 }

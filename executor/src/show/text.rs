@@ -2,24 +2,29 @@
 //!
 //! Whatever someone else wrote is kept to one line or set behind a bar, so it cannot pass for a line of ours.
 
-use handoff_schemas::Status;
+use handoff_cli::Terminal;
+use handoff_schemas::{Status, correction::RepairOrigin};
 use handoff_status::{
     NextCommand,
-    review::{Block, Counted, Data, Description, Difference, EffectView, ShownItem, Text},
+    review::{
+        Block, Change, Counted, Data, Description, Difference, EffectView, SavedCorrection, ShownItem, Text,
+    },
 };
 
 /// A longer name pushes its own line along, rather than every line.
 const STEP_WIDTH_MAX: usize = 24;
 
-pub fn render(run: &Description) -> String {
+pub fn render(run: &Description, terminal: &Terminal) -> String {
     let heading = vec![one_line(&format!("{}, {}: {}", run.job, run.slot, run.standing))];
     let mut parts = vec![heading, flags(&run.flags), effects(&effects_of(run, None))];
     parts.extend(items(run));
-    parts.extend([error(run), reason(run)]);
+    parts.extend([error(run), warnings(run), reason(run)]);
+    parts.extend(run.corrections.iter().map(correction));
     parts.extend(run.replaces.iter().map(difference));
     parts.extend(run.texts.iter().filter(|text| text.item.is_none()).map(text));
     parts.extend(run.data.iter().map(data));
-    parts.extend([left_out(run), verdicts(run), checks(run), next_command(run)]);
+    parts.extend([left_out(run), verdicts(run), checks(run)]);
+    parts.push(next_command(run).iter().map(|line| terminal.pasteable(line)).collect());
     parts.retain(|part| !part.is_empty());
     parts.iter().map(|part| part.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
@@ -35,7 +40,7 @@ fn effects_of(run: &Description, item: Option<usize>) -> Vec<&EffectView> {
 
 /// Each item, then what is done about it, then its own texts.
 fn items(run: &Description) -> impl Iterator<Item = Vec<String>> {
-    run.items.iter().enumerate().map(|(place, ShownItem { label, title, content })| {
+    run.items.iter().enumerate().map(|(place, ShownItem { label, title, content, .. })| {
         let title = title.as_ref().map(|title| format!(", \"{title}\"")).unwrap_or_default();
         let mut lines = vec![one_line(&format!("For {label}{title}:"))];
         lines.extend(content.iter().map(|said| one_line(&format!("  < {said}"))));
@@ -71,6 +76,25 @@ fn error(run: &Description) -> Vec<String> {
     lines
 }
 
+fn warnings(run: &Description) -> Vec<String> {
+    let all = [
+        run.job_problem
+            .as_ref()
+            .map(|problem| format!("No tick acts on it until its job's file is mended: {problem}")),
+        run.reach_of_a_rejection.clone().filter(|_| run.has_rejection()),
+        run.repair_problem.as_ref().map(|problem| format!("Its repair failed: {problem}")),
+        run.needs_rereading().then(|| {
+            format!("A repair uses the same inputs. To read them again: planner repair {} --reread", run.name)
+        }),
+    ];
+    all.iter().flatten().map(|line| one_line(line)).collect()
+}
+
+fn correction(saved: &SavedCorrection) -> Vec<String> {
+    let heading = one_line(&format!("The edit by {} {}.", saved.by, saved.fate_in_words()));
+    [heading].into_iter().chain(changed_lines(&saved.changes)).collect()
+}
+
 fn reason(run: &Description) -> Vec<String> {
     if run.reason.is_empty() {
         return Vec::new();
@@ -78,7 +102,7 @@ fn reason(run: &Description) -> Vec<String> {
     vec![one_line(&format!("{}: \"{}\"", run.whose_reason(), run.reason))]
 }
 
-fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String> {
+fn difference(Difference { run, origin, rejection, changes, left_out, .. }: &Difference) -> Vec<String> {
     let outcome = match changes.as_deref() {
         None => "which is not here to compare it with.",
         Some([]) => "and sends the same.",
@@ -86,8 +110,19 @@ fn difference(Difference { run, rejection, changes }: &Difference) -> Vec<String
     };
     let mut lines: Vec<_> =
         rejection.iter().map(|why| one_line(&format!("Before this repair, {why}"))).collect();
+    lines.extend(origin.as_ref().map(|origin| match origin {
+        RepairOrigin::Correction { by, .. } => one_line(&format!("This is the edit by {by}.")),
+        _ => "A tick had the model write it again.".into(),
+    }));
     lines.push(format!("It replaces {run}, {outcome}"));
-    for change in changes.iter().flatten() {
+    lines.extend(changed_lines(changes.as_deref().unwrap_or_default()));
+    lines.extend(left_out.iter().flat_map(correction));
+    lines
+}
+
+fn changed_lines(changes: &[Change]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for change in changes {
         lines.push(one_line(&format!("  {}", change.of)));
         lines.extend(change.lines.iter().map(|line| {
             let text: String = line.pieces.iter().map(|(_, piece)| piece.as_str()).collect();
@@ -117,7 +152,10 @@ fn text(Text { file, language, measures, tags, body, blocks, .. }: &Text) -> Vec
 fn beneath(block: &Block) -> impl Iterator<Item = String> {
     let flags = block.flags.iter().map(|flag| format!("! {flag}"));
     let passages = block.passages.iter().map(|passage| format!("< {}: {}", passage.id, block.shown(passage)));
-    flags.chain(passages).map(|line| one_line(&format!("      {line}")))
+    flags
+        .chain(block.edited_by.iter().map(|editor| format!("* changed by hand, by {editor}")))
+        .chain(passages)
+        .map(|line| one_line(&format!("      {line}")))
 }
 
 fn data(data @ Data { name, made_by, notes, rows, issues }: &Data) -> Vec<String> {
@@ -163,10 +201,19 @@ fn next_command(run: &Description) -> Vec<String> {
             } else {
                 ""
             };
-            format!("{}\n  or: {}{key}", run.approve_command(), run.reject_command())
+            let edit = if run.editable.is_empty() {
+                String::new()
+            } else {
+                format!("\n  or: {}", run.edit_command())
+            };
+            format!("{}\n  or: {}{edit}{key}", run.approve_command(), run.reject_command())
+        }
+        _ if run.pending_correction().is_some() && run.repair_problem.is_none() => {
+            format!("the planner's next tick seals the edit, or: planner repair {}", run.name)
         }
         (Some(problem), _) => problem.hint.replace('\n', "\n    "),
         (None, _) if run.line.status != Status::Sealed || run.is_being_sent => return Vec::new(),
+        (None, _) if let Some(problem) = &run.job_problem => problem.hint.clone(),
         (None, _) if run.is_copy => {
             format!("if this is a copy, send its approvals/ back to {}/{}", run.job, run.id)
         }

@@ -47,7 +47,7 @@ pub fn status(terminal: &Terminal, options: &StatusOptions) -> anyhow::Result<St
         jobs.iter().for_each(print_json);
     } else {
         print_summary(&jobs);
-        jobs.iter().for_each(print_alerts);
+        jobs.iter().for_each(|job| print_alerts(job, terminal));
     }
     let is_healthy = jobs.iter().all(|job| job.state.is_healthy());
     Ok(if is_healthy || options.out.is_some() { Status::Finished } else { Status::Failed })
@@ -90,15 +90,15 @@ fn print_summary(jobs: &[JobStatus]) {
     print_table(&[heading].into_iter().chain(jobs.iter().map(row)).collect::<Vec<_>>());
 }
 
-fn print_alerts(job: &JobStatus) {
+fn print_alerts(job: &JobStatus, terminal: &Terminal) {
     let indented = |text: &str| text.replace('\n', "\n  ");
     if let Some(problem) = job.paused.as_ref().map(|pause| pause.problem()) {
-        print(&format!("\n{}: {problem}\n  hint: {}", job.job, problem.hint));
+        print(&format!("\n{}: {problem}\n  hint: {}", job.job, terminal.pasteable(&problem.hint)));
     }
     for alert in &job.alerts {
         let subject = alert.run.map_or_else(|| job.job.clone(), |run| format!("{}/{run}", job.job));
         let message = indented(&alert.message);
-        let hint = indented(&alert.hint);
+        let hint = indented(&terminal.pasteable(&alert.hint));
         print(&format!("\n{subject}: {}\n  {message}\n  hint: {hint}", alert.headline));
     }
 }

@@ -1,4 +1,4 @@
-//! A service and a timer for each binary, and a path unit that joins the two.
+//! For each binary: a service, a timer, and a path unit by which the other wakes it.
 
 use handoff_home::RunsFolder;
 use handoff_schemas::text::shell_word;
@@ -11,27 +11,34 @@ use super::{
 const SERVICE: &str = include_str!("../../templates/units/tick.service");
 const TIMER: &str = include_str!("../../templates/units/tick.timer");
 const PATH: &str = include_str!("../../templates/units/wake.path");
+const PLANNER_PATH: &str = include_str!("../../templates/units/wake-planner.path");
 const PLANS: &str = "plan the slots that are due";
 const ACTS: &str = "run what is ready";
 
 /// Each file's name and text.
-pub fn units(deployment: &Deployment) -> [(String, String); 5] {
+pub fn units(deployment: &Deployment) -> [(String, String); 6] {
     let planner = &deployment.planner;
     let executor = &deployment.executor;
-    let timer = |purpose: &str| fill(TIMER, [("purpose", purpose.to_owned())]);
+    let timer =
+        |purpose: &str, wants: String| fill(TIMER, [("purpose", purpose.to_owned()), ("wants", wants)]);
     let published = deployment.published_folders.iter().map(|folder| format!("-{folder}"));
     let of_executor: Vec<_> =
         [deployment.runs.clone(), deployment.ledger.clone()].into_iter().chain(published).collect();
-    let wake = RunsFolder::new(&deployment.runs).wake_file().to_string_lossy().replace('%', "%%");
+    let runs = RunsFolder::new(&deployment.runs);
+    let wake = |file: std::path::PathBuf| ("wake", file.to_string_lossy().replace('%', "%%"));
     [
         (
             format!("{}.service", planner.unit),
             service(deployment, planner, PLANS, std::slice::from_ref(&deployment.runs)),
         ),
-        (format!("{}.timer", planner.unit), timer(PLANS)),
+        (format!("{}.timer", planner.unit), timer(PLANS, format!("Wants={}.path\n", planner.unit))),
+        (
+            format!("{}.path", planner.unit),
+            fill(PLANNER_PATH, [wake(runs.planner_wake_file()), ("unit", planner.unit.clone())]),
+        ),
         (format!("{}.service", executor.unit), service(deployment, executor, ACTS, &of_executor)),
-        (format!("{}.timer", executor.unit), timer(ACTS)),
-        (format!("{}.path", executor.unit), fill(PATH, [("wake", wake)])),
+        (format!("{}.timer", executor.unit), timer(ACTS, String::new())),
+        (format!("{}.path", executor.unit), fill(PATH, [wake(runs.wake_file())])),
     ]
 }
 

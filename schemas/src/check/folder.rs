@@ -15,14 +15,14 @@ use crate::{
     text::quote,
 };
 
-pub(super) struct Contents {
+pub(crate) struct Contents {
     pub inputs: Inputs,
     /// Each text that was written.
     pub bodies: IndexMap<Name, String>,
     pub patches: IndexMap<Name, String>,
 }
 
-pub(super) fn read(plan: &StoredPlan, files: &Files) -> Result<Contents, Faults> {
+pub(crate) fn read(plan: &StoredPlan, files: &Files) -> Result<Contents, Faults> {
     let inputs: Vec<_> =
         plan.inputs.iter().filter(|input| input.file.is_some()).map(|input| &input.name).collect();
     let (unwritten, written): (Vec<_>, Vec<_>) =

@@ -48,6 +48,15 @@ pub fn markdown_parser(source: &str) -> Parser<'_> {
     )
 }
 
+pub(crate) fn headings(source: &str) -> Vec<String> {
+    Document::parse(source).headings
+}
+
+/// What a reader sees, a block at a time, without markup or code.
+pub fn visible_blocks(source: &str) -> impl Iterator<Item = String> + use<> {
+    Document::parse(source).blocks.into_iter().map(|block| block.text)
+}
+
 impl Document {
     /// The fragments in which a site may turn a bare address into a link, each with its offset.
     /// In a text that is sent as it stands, backticks do not stop that.

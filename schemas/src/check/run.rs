@@ -16,7 +16,7 @@ use crate::{
     decision::{Action, Choice, Decision},
     items::ItemViews,
     job::{DataLimits, EditLimits, Job, ReviewPolicy, StepRules},
-    plan::{JOB_FILE, PLAN_FILE, Plan, StoredPlan, artifact_file, patch_file, sources_file},
+    plan::{Constraints, JOB_FILE, PLAN_FILE, Plan, StoredPlan, artifact_file, patch_file, sources_file},
     result::Scope,
     sources::{Passages, SourcedText, SourcesFile},
     text::list,
@@ -34,7 +34,7 @@ pub struct CheckedRun {
     pub patches: IndexMap<Name, String>,
     /// For each text that has sources, its blocks and flags as they were found again.
     pub sources: IndexMap<Name, SourcesFile>,
-    /// It has a flag, or either version of the job asks for review.
+    /// It has a flag or a block that a person changed, a rejection led to it, or either version of the job asks for review.
     pub needs_review: bool,
     pub scope: Scope,
 }
@@ -127,8 +127,9 @@ pub fn verify_run(job: &Job, plan: &StoredPlan, files: &Files) -> Result<Checked
 
     let then = if is_same_job { job.review_policy } else { ReviewPolicy::in_file(&files[JOB_FILE]) };
     let is_asked = [plan.review, then, job.review_policy].contains(&ReviewPolicy::Required);
-    let is_flagged = sources.values().any(|sources| !sources.flags.is_empty());
-    let needs_review = plan.decision.action == Action::Act && (is_asked || is_flagged);
+    let is_flagged = sources.values().any(|sources| !sources.flags.is_empty() || sources.has_hand_edits());
+    let needs_review =
+        plan.decision.action == Action::Act && (is_asked || is_flagged || plan.origin.is_some());
     let Contents { bodies, patches, .. } = contents;
     Ok(CheckedRun { bodies, patches, sources, needs_review, scope: scope.with_items_together() })
 }
@@ -217,7 +218,7 @@ fn patches_under(edits: &IndexMap<Name, EditLimits>, contents: &Contents) -> Res
 }
 
 /// A message about a whole run must say which of its texts is meant.
-fn named_by_file(name: &Name, faults: Faults) -> impl Iterator<Item = Fault> {
+pub(crate) fn named_by_file(name: &Name, faults: Faults) -> impl Iterator<Item = Fault> {
     let file = artifact_file(name);
     faults.into_faults().map(move |fault| fault.prefixed(format_args!("{file}: ")))
 }
@@ -303,7 +304,13 @@ fn under_job(
         ("envelope.branches", rebuilt.branches().eq(plan.branches())),
         // The verdicts of a judge that the job has since replaced or dropped still stand.
         ("constraints.judge", rebuilt.judge == plan.judge || (!is_same_job && plan.judge.is_some())),
-        ("constraints", !is_same_job || (rebuilt.constraints == plan.constraints && is_review_kept)),
+        (
+            "constraints",
+            !is_same_job
+                || (Constraints { review: plan.constraints.review, ..rebuilt.constraints.clone() }
+                    == plan.constraints
+                    && is_review_kept),
+        ),
     ];
     let differing: Vec<_> = layers.iter().filter(|(_, same)| !same).map(|(layer, _)| layer).collect();
     if let Some(first) = differing.first() {

@@ -71,6 +71,9 @@ pub(crate) struct JobFile {
     approvers: Option<PathBuf>,
     /// How many different approvers must approve. By default 1.
     approvals: Option<u32>,
+    /// How many times, for one slot, a tick has the model write a rejected run again. By default never.
+    #[serde(default)]
+    repairs: u32,
     /// Show the model what this many of its last published runs did, and what was rejected meanwhile. A repeated title is refused.
     #[serde(default)]
     history: u32,
@@ -182,6 +185,7 @@ pub struct Job {
     pub review_policy: ReviewPolicy,
     pub approvers: Option<PathBuf>,
     pub approvals: u32,
+    pub repairs: u32,
     pub history: u32,
     pub attempts: u32,
     pub notify: Option<Notify>,
@@ -254,6 +258,7 @@ impl Job {
             review_policy: written.review,
             approvers: written.approvers,
             approvals: written.approvals.unwrap_or(1),
+            repairs: written.repairs,
             history: written.history,
             attempts: written.attempts.unwrap_or(3),
             notify,

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Name, RunId,
+    correction::RepairOrigin,
     decision::Decision,
     job::{
         DataLimits, EditLimits, Identity, ReviewPolicy, Step, StepRules, TextLimits, TextRules, artifact_name,
@@ -26,7 +27,7 @@ use crate::{
 /// A feature's name, and whether a plan uses it.
 type Feature = (&'static str, fn(&StoredPlan) -> bool);
 
-const FEATURES: [Feature; 7] = [
+const FEATURES: [Feature; 8] = [
     ("sources", |plan| plan.texts.values().any(TextRules::has_sources)),
     ("judge", |plan| plan.judge.is_some()),
     ("each", |plan| plan.items.is_some()),
@@ -36,6 +37,7 @@ const FEATURES: [Feature; 7] = [
     ("new_branch", |plan| {
         plan.branches().next().is_some() || plan.step_rules.values().any(|rules| rules.pull_request.is_some())
     }),
+    ("origin", |plan| plan.origin.is_some()),
 ];
 /// Version 1 of the envelope and of the checks is that of format 1.
 const VERSIONS: Versions = Versions { envelope: 1, checks: 1, passages: 1, literals: 1 };
@@ -57,6 +59,9 @@ pub(crate) struct PlanFile {
     expires_at: DateTime<Utc>,
     /// The run that this one repairs.
     supersedes: Option<RunId>,
+    /// What made this repair, if that was a reviewer's correction or a tick.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<RepairOrigin>,
     /// What the model was shown.
     inputs: Vec<PlannedInput>,
     /// What the model chose, and why.
@@ -171,7 +176,7 @@ impl From<StoredPlan> for PlanFile {
     fn from(stored: StoredPlan) -> Self {
         let features =
             FEATURES.iter().filter(|(_, is_used)| is_used(&stored)).map(|(name, _)| (*name).into()).collect();
-        let StoredPlan { plan, review, texts, judge, edits, step_rules, items, envelope } = stored;
+        let StoredPlan { plan, review, texts, judge, edits, step_rules, items, origin, envelope } = stored;
         let Constraints { artifacts, data, steps, destinations, .. } = plan.constraints;
         let is_second_format = plan.format > 1;
 
@@ -194,6 +199,7 @@ impl From<StoredPlan> for PlanFile {
             created_at: plan.created_at,
             expires_at: plan.expires_at,
             supersedes: plan.supersedes,
+            origin,
             inputs: plan.inputs,
             decision: plan.decision,
             artifacts: plan.artifacts.into_iter().map(stored).collect(),
@@ -247,7 +253,17 @@ impl From<PlanFile> for StoredPlan {
             artifacts,
             result,
         };
-        Self { plan, review, texts, judge, edits, step_rules, items: file.items, envelope: file.envelope }
+        Self {
+            plan,
+            review,
+            texts,
+            judge,
+            edits,
+            step_rules,
+            items: file.items,
+            origin: file.origin,
+            envelope: file.envelope,
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Code, Name, Problem, RunId,
     check::Inputs,
+    correction::RepairOrigin,
     decision::Decision,
     job::{EditLimits, Frame, Job, Review, ReviewPolicy, StepRules, TextRules},
     json,
@@ -34,6 +35,7 @@ pub struct StoredPlan {
     /// Only of the steps that have any.
     pub step_rules: IndexMap<Name, StepRules>,
     pub items: Option<PlannedItems>,
+    pub origin: Option<RepairOrigin>,
     /// `None` in format 1.
     pub envelope: Option<PlannedEnvelope>,
 }
@@ -54,7 +56,17 @@ impl From<Plan> for StoredPlan {
             Review::None => ReviewPolicy::None,
         };
         let (texts, edits, step_rules) = Default::default();
-        Self { plan, review, texts, judge: None, edits, step_rules, items: None, envelope: None }
+        Self {
+            plan,
+            review,
+            texts,
+            judge: None,
+            edits,
+            step_rules,
+            items: None,
+            origin: None,
+            envelope: None,
+        }
     }
 }
 
@@ -86,6 +98,7 @@ impl StoredPlan {
             edits: edits.map(|(name, limits)| (name.clone(), limits.clone())).collect(),
             step_rules: job.step_rules.clone(),
             items: None,
+            origin: None,
             judge: judge.map(|judge| PlannedJudge {
                 provider: judge.model.provider().into(),
                 name: judge.model.name(),
@@ -106,6 +119,14 @@ impl StoredPlan {
             self.review = ReviewPolicy::Required;
         }
         self
+    }
+
+    #[must_use]
+    pub fn with_origin(mut self, origin: Option<RepairOrigin>) -> Self {
+        if origin.is_some() {
+            self.review = ReviewPolicy::Required;
+        }
+        Self { origin, ..self }
     }
 
     /// Adds what depends on the inputs and on the final date: each effect's item, and the names of new branches.

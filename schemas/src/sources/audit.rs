@@ -1,4 +1,4 @@
-//! Holds a sources file against the text and the inputs. Of a sealed one, only the ids and the verdicts are believed.
+//! Holds a sources file against the text and the inputs. Of a sealed one, only the ids, the verdicts and the editors are believed.
 
 use indexmap::IndexSet;
 
@@ -19,7 +19,7 @@ impl SourcedText<'_> {
         self.require_fit(sealed.len())?;
         let sealed: SourcesFile =
             json::read(sealed).map_err(|error| self.fault(format!("{file}: {error}")))?;
-        let mut found = self.trace(body, &sealed.citations())?;
+        let mut found = self.trace(body, &sealed.citations())?.with_hand_edits(&sealed.hand_edits());
         if (sealed.format, &sealed.file) != (found.format, &found.file) {
             return Err(self.fault(format!("the `format` or the `file` of {file} is wrong")).into());
         }
@@ -80,6 +80,7 @@ impl SourcedText<'_> {
             let (kind, message) = match block.judge.as_ref().and_then(|verdict| verdict.supported) {
                 Some(true) => continue,
                 Some(false) => (FlagKind::Judge, format!("the judge found it unsupported{reason}")),
+                None if block.edited_by.is_some() => continue,
                 // It is flagged already, or it is only a step's address.
                 None if block.passages.iter().all(|passage| passage.text.is_none()) => continue,
                 None => (FlagKind::NoVerdict, format!("the judge gave no verdict{reason}")),

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::HandEdits;
 use crate::{
     check::{Fault, Faults, Rule},
     json,
@@ -36,6 +37,9 @@ pub struct TracedBlock {
     /// Only where the plan names a judge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge: Option<Verdict>,
+    /// Who changed it by hand. It then needs no citation, and the run waits for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -134,6 +138,7 @@ impl fmt::Display for Flag {
 #[derive(Debug, Default)]
 pub struct Citations {
     pub(super) blocks: Vec<Vec<CitedPassage>>,
+    pub hand_edits: HandEdits,
 }
 
 impl Citations {
@@ -147,12 +152,16 @@ impl Citations {
         let value = json::parse(bytes)?;
         if value.get("format").is_some_and(Value::is_number) {
             let sealed: SourcesFile = json::from_value(value)?;
-            return Ok(Self { blocks: sealed.blocks.into_iter().map(|block| block.passages).collect() });
+            return Ok(Self {
+                hand_edits: sealed.hand_edits(),
+                blocks: sealed.blocks.into_iter().map(|block| block.passages).collect(),
+            });
         }
         let cited = |id| CitedPassage { id, range: None, text: None };
         let short: Short = json::from_value(value)?;
         Ok(Self {
             blocks: short.blocks.into_iter().map(|ids| ids.into_iter().map(cited).collect()).collect(),
+            hand_edits: HandEdits::default(),
         })
     }
 

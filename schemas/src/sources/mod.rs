@@ -9,6 +9,7 @@
 mod audit;
 mod blocks;
 mod file;
+mod hand_edits;
 mod literals;
 mod passages;
 mod quote;
@@ -17,6 +18,7 @@ mod source_links;
 mod trace;
 
 pub use file::{Citations, CitedPassage, Flag, FlagKind, SourcesFile, TracedBlock, Verdict};
+pub use hand_edits::HandEdits;
 pub use passages::{Passage, Passages};
 pub(crate) use passages::{json_elements, readable, title_of};
 pub use trace::{SourcedText, title_fault};

@@ -1,7 +1,7 @@
 //! What a result says was proved of a text's sources, and what was not.
 
 use super::{FlagKind, SourcedText, SourcesFile};
-use crate::{job::Sources, result::Scope};
+use crate::{job::Sources, result::Scope, text::quote};
 
 const FLAGS_LISTED_MAX: usize = 20;
 
@@ -12,7 +12,12 @@ impl SourcedText<'_> {
         let blocks = sources.blocks.len();
         let is_the_judges = |kind| matches!(kind, FlagKind::Judge | FlagKind::NoVerdict);
         let has_failed = sources.flags.iter().any(|flag| !is_the_judges(flag.kind));
-        let except = if has_failed { ", except where flagged" } else { "" };
+        let except = match (has_failed, sources.has_hand_edits()) {
+            (true, true) => ", except where flagged or changed by hand",
+            (true, false) => ", except where flagged",
+            (false, true) => ", except where changed by hand",
+            (false, false) => "",
+        };
         let title = match (&self.content.title, &self.rules.title) {
             (None, _) => "",
             (Some(_), Some(_)) => "; the title is the job's",
@@ -26,6 +31,10 @@ impl SourcedText<'_> {
         });
 
         let mut not_checked = |what: String| scope.not_checked.push(format!("{file}: {what}"));
+        let edited = sources.blocks.iter().filter_map(|block| Some((block.line, block.edited_by.as_ref()?)));
+        for (line, editor) in edited.take(FLAGS_LISTED_MAX) {
+            not_checked(format!("line {line}, which {} changed by hand", quote(editor)));
+        }
         for flag in sources.flags.iter().take(FLAGS_LISTED_MAX) {
             not_checked(format!("flagged: {flag}"));
         }

@@ -85,7 +85,13 @@ impl<'a> SourcedText<'a> {
                 text: passage.as_ref().map(|passage| passage.text.to_owned()),
             };
             let passages = cited.iter().map(recorded).collect();
-            blocks.push(TracedBlock { line, range: block.range.clone(), passages, judge: None });
+            blocks.push(TracedBlock {
+                line,
+                range: block.range.clone(),
+                passages,
+                judge: None,
+                edited_by: None,
+            });
         }
 
         let all_cited: IndexMap<_, _> = cited.iter().flatten().collect();

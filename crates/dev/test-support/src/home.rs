@@ -198,7 +198,7 @@ impl TestHome {
 
     /// Seals a folder again after an edit, as anyone with `sha256sum` can.
     pub fn reseal(&self, run: &str) {
-        let files = "find . -type f ! -name SHA256SUMS ! -name journal.jsonl ! -name publish-result.json";
+        let files = "find . -type f ! -name SHA256SUMS ! -name journal.jsonl ! -name publish-result.json ! -name sent.json";
         assert_eq!(
             self.shell(&format!("cd {run} && {files} | sort | xargs sha256sum >SHA256SUMS")).code,
             Some(0)

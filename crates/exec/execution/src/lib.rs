@@ -6,6 +6,7 @@
 
 mod adopt;
 mod amend;
+mod correction;
 mod lock;
 mod older_doubt;
 mod pins;
@@ -18,6 +19,7 @@ mod verdict;
 mod world;
 
 pub use adopt::adopt;
+pub use correction::record_correction;
 pub use handoff_ledger::LeasePolicy;
 pub use refusal::record_observed_refusal;
 pub use resolve::{Resolution, resolve, resolve_lost};

@@ -10,7 +10,7 @@ use handoff_status::{
     slot_reader::read_slot,
 };
 
-use crate::{lock::lock_slot, result_writer::ResultWriter};
+use crate::{correction::ask_for_repair, lock::lock_slot, result_writer::ResultWriter};
 
 pub(crate) fn record_refusal(
     context: &RunContext<'_>,
@@ -18,7 +18,11 @@ pub(crate) fn record_refusal(
     error: &RunError,
 ) -> Result<(), LedgerError> {
     let event = Event::Refused { of: context.run.id(), problem: error.to_problem(&context.name()) };
-    slot.append(event, context.world.now())
+    slot.append(event, context.world.now())?;
+    if let RunError::Rejected { .. } = error {
+        ask_for_repair(context);
+    }
+    Ok(())
 }
 
 /// If the run's folder holds a rejection that counts, records it and returns it.

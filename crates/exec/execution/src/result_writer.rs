@@ -1,4 +1,6 @@
-//! Writes `journal.jsonl` and `publish-result.json` into a run's folder, under the job's lock.
+//! Writes `journal.jsonl`, `publish-result.json` and `sent.json` into a run's folder, under the job's lock.
+
+use std::collections::BTreeMap;
 
 use handoff_ledger::{LockedSlot, SlotLog};
 use handoff_protocol::RunState;
@@ -6,7 +8,7 @@ use handoff_schemas::{
     Problem, Status,
     journal::JOURNAL_FILE,
     json,
-    result::{Line, RESULT_FILE, ResultFile, RunResult, StoredResult},
+    result::{Line, RESULT_FILE, ResultFile, RunResult, SENT_FILE, SentRequest, StoredResult},
 };
 use handoff_status::{RunContext, result::line_of};
 use handoff_store::SealedRun;
@@ -17,16 +19,36 @@ pub(crate) struct ResultWriter<'a> {
     run: &'a SealedRun,
     /// The length of the folder's journal, once this writer has written it.
     journal_length: Option<usize>,
+    /// The requests of this attempt.
+    sent: BTreeMap<String, SentRequest>,
 }
 
 impl<'a> ResultWriter<'a> {
     pub fn new(context: &'a RunContext<'_>) -> Self {
-        Self { disk: context.world.disk(), run: &context.run, journal_length: None }
+        Self { disk: context.world.disk(), run: &context.run, journal_length: None, sent: BTreeMap::new() }
+    }
+
+    /// A run of format 1 may be read by a version that would take the file for tampering.
+    pub fn note_sent(&mut self, step: &str, request: &SentRequest) {
+        if self.run.plan().format > 1 {
+            self.sent.insert(step.into(), request.clone());
+        }
+    }
+
+    fn write_sent(&mut self) -> Result<(), Problem> {
+        if self.sent.is_empty() {
+            return Ok(());
+        }
+        let mut all = self.run.sent_requests(self.disk)?;
+        all.append(&mut self.sent);
+        self.run.write_report(self.disk, SENT_FILE, json::pretty(&all).as_bytes())
     }
 
     /// Returns the line to print. If the run has an error of its own, that matters more than a failure to write.
     pub fn write(&mut self, slot: &LockedSlot<'_>, result: RunResult) -> Line {
         let written = self.write_files(slot, &result);
+        // Without it, a reader makes each request again, and shows that if it has the hash in the ledger.
+        let _ = self.write_sent();
         let line = line_of(self.run.folder(), result);
         match written {
             Err(problem) if line.error.is_none() => {
@@ -48,6 +70,9 @@ impl<'a> ResultWriter<'a> {
         let holds =
             slot.state().steps().filter_map(|(effect, record)| Some((effect.to_string(), record.held_by?)));
         stored.held_back = holds.collect();
+        if !stored.held_back.is_empty() {
+            stored.stored.result.format = handoff_schemas::result::FORMAT;
+        }
         let earlier = handoff_store::stored_result(self.disk, self.run.folder())?;
         if earlier.is_some_and(|earlier| stays(earlier, result, &stored.result)) {
             return Ok(());

@@ -130,6 +130,7 @@ impl<'a> StepSender<'a> {
             Ok(dispatch) => {
                 let intent =
                     slot.begin(id, step.intent.clone(), step.timeout, self.world.now()).map_err(unsent)?;
+                writer.note_sent(id, &step.request);
                 let outcome = send_request(id, dispatch, intent, writer);
                 let event = Event::Outcome { step: id.to_string(), outcome: outcome.clone() };
                 if let Err(cause) = slot.append(event, self.world.now()) {

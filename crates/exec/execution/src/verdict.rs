@@ -17,7 +17,10 @@ use handoff_status::{
 };
 use serde::Serialize;
 
-use crate::refusal::{AfterRejection, reject_under_lock, reject_without_lock};
+use crate::{
+    correction::ask_for_repair,
+    refusal::{AfterRejection, reject_under_lock, reject_without_lock},
+};
 
 /// As many as `show` prints in its list of checks.
 const SEAL_DIGITS_MIN: usize = 12;
@@ -46,27 +49,47 @@ pub fn record_verdict(
         return Err(Problem::new(Code::Usage, message, "clear the reason to approve the run, or reject it"));
     }
     let target = ReviewTarget::open(world, folder)?;
-    let run = target.run();
+    require_open(&target, request)?;
+    // So that nobody is asked for a key, only to be refused.
+    Statement::new(request.verdict, target.run(), request.by, request.reason, world.now())?;
+    record_signed(&target, request, signing_key(&target, request)?.as_ref())
+}
+
+/// Fails unless the run is the one that the reviewer read, and their verdict would change something.
+pub(crate) fn require_open(target: &ReviewTarget<'_>, request: &VerdictRequest<'_>) -> Result<(), Problem> {
+    request.seal.map_or(Ok(()), |read| require_seal(target, read))?;
+    obstacle(target, &ReviewStatus::of(target, &target.tally()?)?.line, request.verdict).map_or(Ok(()), Err)
+}
+
+pub(crate) fn signing_key(
+    target: &ReviewTarget<'_>,
+    request: &VerdictRequest<'_>,
+) -> Result<Option<Key>, Problem> {
     let policy = target.policy();
-    let verdict = request.verdict;
-    if let Some(read) = request.seal {
-        require_seal(&target, read)?;
-    }
-    if let Some(problem) = obstacle(&target, &ReviewStatus::of(&target, &target.tally()?)?.line, verdict) {
-        return Err(problem);
-    }
-    let statement = Statement::new(verdict, run, request.by, request.reason, world.now())?;
-    let key = match request.key {
-        Some(path) => Some(Key::File(path.into())),
-        None if request.may_sign && policy.needs_signature(verdict) => {
-            Some(Key::from_agent(&policy, verdict, world.now())?)
+    match request.key {
+        Some(path) => Ok(Some(Key::File(path.into()))),
+        None if request.may_sign && policy.needs_signature(request.verdict) => {
+            Key::from_agent(&policy, request.verdict, target.world.now()).map(Some)
         }
-        None => None,
-    };
-    let file = VerdictFile::new(&statement, key.as_ref(), run, &policy, world.now())?.save(run)?;
+        None => Ok(None),
+    }
+}
+
+pub(crate) fn record_signed(
+    target: &ReviewTarget<'_>,
+    request: &VerdictRequest<'_>,
+    key: Option<&Key>,
+) -> Result<RecordedVerdict, Problem> {
+    let (world, run, verdict) = (target.world, target.run(), request.verdict);
+    let folder = run.folder();
+    let statement = Statement::new(verdict, run, request.by, request.reason, world.now())?;
+    let file = VerdictFile::new(&statement, key, run, &target.policy(), world.now())?.save(run)?;
 
     let finished = Line::new(folder, Status::Finished);
     let (line, outcome) = match (target.context(), verdict) {
+        (None, _) if let Some(problem) = target.broken_job() => {
+            (finished, format!("warning: no tick acts on it until its job's file is mended: {problem}"))
+        }
         (None, _) => {
             let label = run.plan().label();
             let outcome = format!(
@@ -76,11 +99,19 @@ pub fn record_verdict(
             (finished, outcome)
         }
         (Some(_), Verdict::Approve) => {
-            let (status, outcome) = after_approval(&target)?;
+            let (status, outcome) = after_approval(target)?;
             (Line::new(folder, status), outcome)
         }
         (Some(context), Verdict::Reject) => {
             let (unrecorded, outcome) = after_rejection(context, &file)?;
+            ask_for_repair(context);
+            let status = ReviewStatus::of(target, &target.tally()?)?;
+            let outcome = status
+                .reach_of_a_rejection()
+                .filter(|_| status.is_under_way())
+                .map(|reach| format!("{reach}\n"))
+                .unwrap_or_default()
+                + &outcome;
             (unrecorded.map_or(finished, |problem| Line::stopped(Some(folder), problem)), outcome)
         }
     };
@@ -125,7 +156,14 @@ fn after_approval(target: &ReviewTarget<'_>) -> Result<(Status, String), Problem
 
 /// What a rejection has done. The problem is one that kept it from other hosts, and that may pass.
 fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Problem>, String), Problem> {
-    let repair = format!("To have it written again: planner repair {}", context.name());
+    let repair = match context.plan().constraints.data.is_empty() {
+        _ if context.job.repairs > 0 => format!(
+            "A tick has it written again, unless the job's `repairs` are used up. To do that now: planner repair {}",
+            context.name()
+        ),
+        true => format!("To have it written again: planner repair {}", context.name()),
+        false => format!("Once its inputs are mended: planner repair {} --reread", context.name()),
+    };
     // A ledger file made by anyone else, even root, would be closed to the executor.
     let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
     let ledger_owner = context.ledger.folder().ancestors().take(2).find_map(owner);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use handoff_protocol::{Delivery, SlotState};
 use handoff_schemas::{
     Name,
+    decision::Effect,
     job::{Job, Step},
     placeholder::{self, Placeholder, URL_CHARS_RESERVED},
     plan::{ArtifactKind, Plan, effect_key},
@@ -76,19 +77,10 @@ pub fn require_urls(
     {
         return Err(RunError::NotPushed { effect: planned.id.clone(), source: source.into() });
     }
-    let body = plan.body(effect, run.files());
-    let message = body.filter(|(_, kind)| *kind == ArtifactKind::Message).map(|(text, _)| text);
-    let in_message =
-        message.iter().flat_map(|text| placeholder::steps_in(text)).map(|step| (step, URL_CHARS_RESERVED));
-    let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
-    let in_when = when.into_iter().flat_map(|argv| placeholder::in_command_line(argv));
-    let settings = job.destinations[&effect.to].placeholders().into_iter().chain(in_when);
-    let in_settings =
-        settings.filter_map(Placeholder::step).chain(rules.reply_to.clone()).map(|step| (step, usize::MAX));
     let is_unexpected = |source: &str, url: &str| {
         plan.result.iter().any(|expected| expected.step == source && expected.mismatch(Some(url)).is_some())
     };
-    for (step, chars_max) in in_message.chain(in_settings) {
+    for (step, chars_max) in needed_addresses(job, run, effect) {
         let source = only_effect_of(plan, &step);
         let fault = match slot.step(source).url() {
             None => UrlFault::Missing,
@@ -100,6 +92,29 @@ pub fn require_urls(
         return Err(RunError::MissingUrl { effect, step: step.to_string(), source: source.into(), fault });
     }
     Ok(())
+}
+
+/// The steps whose address an effect needs, each with the most characters that it has room for.
+fn needed_addresses(job: &Job, run: &SealedRun, effect: &Effect) -> Vec<(Name, usize)> {
+    let plan = run.plan();
+    let is_message = plan.sent_by(effect).is_some_and(|artifact| artifact.kind == ArtifactKind::Message);
+    let message = is_message.then(|| plan.body(effect, run.files())).flatten();
+    let in_message = message
+        .iter()
+        .flat_map(|(text, _)| placeholder::steps_in(text))
+        .map(|step| (step, URL_CHARS_RESERVED));
+    let when = job.step(&effect.id).and_then(|step| step.when.as_ref());
+    let in_when = when.into_iter().flat_map(|argv| placeholder::in_command_line(argv));
+    let settings =
+        job.destinations.get(&effect.to).into_iter().flat_map(|to| to.placeholders()).chain(in_when);
+    let in_settings =
+        settings.filter_map(Placeholder::step).chain(plan.step_rules(&effect.id).reply_to.clone());
+    in_message.chain(in_settings.map(|step| (step, usize::MAX))).collect()
+}
+
+pub(crate) fn is_address_needed(job: &Job, run: &SealedRun, step: &Name) -> bool {
+    let needs_it = |effect| needed_addresses(job, run, effect).iter().any(|(needed, _)| needed == step);
+    job.step(step).is_some_and(Step::runs_exactly_once) && run.plan().decision.steps.iter().any(needs_it)
 }
 
 /// The ledger's name for a step that runs once. With a `key`, that is `post[en]` and not `post`.

@@ -25,7 +25,9 @@ pub enum NextCommand {
     Run(String),
     Show(String),
     Approve(String),
+    /// It asks for the reason.
     Reject(String),
+    Edit(String),
     Adopt(String),
     Resolve(String, EffectId, ResolveFlags),
     Repair(String, RepairMode),
@@ -116,7 +118,8 @@ impl fmt::Display for NextCommand {
             Self::Run(run) => write!(f, "executor run {run}"),
             Self::Show(run) => write!(f, "executor show {run}"),
             Self::Approve(run) => write!(f, "executor approve {run}"),
-            Self::Reject(run) => write!(f, "executor reject {run} --reason TEXT"),
+            Self::Reject(run) => write!(f, "executor reject {run}"),
+            Self::Edit(run) => write!(f, "executor edit {run}"),
             Self::Adopt(run) => write!(f, "executor adopt {run}"),
             Self::Resolve(run, effect, flags) => {
                 write!(f, "executor resolve {run} --step {} {flags}", shell_word(effect))

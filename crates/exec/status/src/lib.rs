@@ -5,6 +5,7 @@
 //! `handoff_execution` asks the same modules before it acts, so a reader and a sender cannot disagree.
 
 pub mod admission;
+pub mod catalog;
 mod checks;
 mod context;
 mod delivery;
@@ -27,6 +28,7 @@ pub mod run_status;
 pub mod slot_reader;
 mod stamp;
 pub mod step;
+mod teaser;
 pub mod tick_state;
 mod unopened;
 mod world;
@@ -46,4 +48,5 @@ pub use list::{Listed, jobs_with_records, list};
 pub use observation::{LastAttempt, Observation, RunTimes, observe};
 pub use planned_effect::PlannedEffect;
 pub use stamp::Stamp;
+pub use teaser::Teaser;
 pub use world::World;

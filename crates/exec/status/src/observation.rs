@@ -14,7 +14,7 @@ use handoff_schemas::{
 use handoff_store::SealedRun;
 
 use crate::{
-    JobCache, RunContext, World,
+    JobCache, RunContext, Teaser, World,
     result::line_of,
     run_status::RunStatus,
     unopened::{Unopened, observe_unopened},
@@ -26,6 +26,8 @@ pub struct Observation {
     /// Its status and its error's code are those of `state`.
     pub line: Line,
     pub title: Option<String>,
+    /// Only for a run that waits.
+    pub teaser: Option<Teaser>,
     /// `None` when its folder or its job cannot be read.
     pub times: Option<RunTimes>,
     /// Since when its result, or the ledger, has told of this state. `None` until an executor has looked.
@@ -110,6 +112,7 @@ impl Observation {
             left_by_other_plan: undone.map(|(effect, _)| effect.to_string()),
             state: status.state,
             line: line_of(context.run.folder(), status.result),
+            teaser: (status.state == RunState::Waiting).then(|| Teaser::of(context)),
             title: None,
             times: Some(times),
             recorded_at: status.recorded_at,
@@ -139,6 +142,7 @@ impl Observation {
             state,
             line,
             title: None,
+            teaser: None,
             times: None,
             recorded_at: None,
             has_done_step: false,

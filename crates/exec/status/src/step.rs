@@ -4,17 +4,23 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use handoff_protocol::{
-    Delivery, EffectId, EffectRecord, RecoveryStrategy, SendPreview, SlotState, StepAction, StepFacts, decide,
+    Delivery, EffectId, EffectRecord, Envelope, RecoveryStrategy, SendPreview, SlotState, StepAction,
+    StepFacts, decide,
 };
 use handoff_schemas::{
     Code, Digest, Name, Problem,
     job::Destination,
     journal::{Intent, Outcome},
+    result::SentRequest,
     text,
 };
 use handoff_store::SealedRun;
 
-use crate::{InDoubt, NoRetry, PlannedEffect, RunContext, RunError, delivery::delivery_of};
+use crate::{
+    InDoubt, NoRetry, PlannedEffect, RunContext, RunError,
+    delivery::{delivery_of, is_address_needed},
+    review::EXCERPT_CHARS_MAX,
+};
 
 /// Puts a delivery in its destination's envelope. A reader's gives a preview, and a sender's can also send.
 pub type Prepare<'p, 'a, P> = &'p dyn Fn(&'a Destination, Delivery) -> Box<P>;
@@ -27,6 +33,9 @@ pub struct PreparedStep<P: ?Sized> {
     pub delivery: Delivery,
     pub prepared: Box<P>,
     pub intent: Intent,
+    /// What leaves, as it is kept for the record.
+    pub request: SentRequest,
+    is_address_needed: bool,
     pub timeout: Duration,
     strategy: RecoveryStrategy,
     /// For when `strategy` is blind.
@@ -68,13 +77,20 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
         let to = context.job.destinations.get(&effect.to)?;
         let delivery = delivery_of(context, run, planned, slot);
         let prepared = prepare(to, delivery.clone());
+        let Envelope { action, fields, payload } = prepared.envelope();
+        let request = SentRequest {
+            action,
+            fields,
+            sha256: Digest::of(&payload),
+            payload: text::shorten(&payload, EXCERPT_CHARS_MAX),
+        };
         let intent = Intent {
             by: run.id(),
             key: delivery.key,
             to: effect.to.clone(),
             identity: to.identity().hash(),
             content: run.content_hash(effect),
-            sent: Digest::of(prepared.envelope().payload),
+            sent: request.sha256,
         };
         let mut step = Self {
             step_id: effect.id.clone(),
@@ -84,6 +100,8 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
             delivery,
             prepared,
             intent,
+            request,
+            is_address_needed: is_address_needed(&context.job, run, &effect.id),
         };
         // A search or a key speaks only for the same bytes at the same place. If the job now points at another
         // server, that server's "not here" says nothing of the first request.
@@ -117,7 +135,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
             }
             None => None,
         };
-        step.ok_or_else(|| in_doubt(id, record, NoRetry::DestinationGone, None))
+        step.ok_or_else(|| in_doubt(id, record, NoRetry::DestinationGone, None, false))
     }
 
     pub fn id(&self) -> &EffectId {
@@ -205,7 +223,7 @@ impl<P: SendPreview + ?Sized> PreparedStep<P> {
         };
         let has_moved = record.intent.as_ref().is_some_and(|sent| sent.identity != self.intent.identity);
         let where_to_look = if has_moved { None } else { Some(self.prepared.where_to_look()) };
-        in_doubt(self.id(), record, why_no_retry, where_to_look)
+        in_doubt(self.id(), record, why_no_retry, where_to_look, self.is_address_needed)
     }
 }
 
@@ -214,6 +232,7 @@ fn in_doubt(
     record: &EffectRecord,
     why_no_retry: NoRetry,
     where_to_look: Option<String>,
+    is_address_needed: bool,
 ) -> RunError {
     RunError::InDoubt(Box::new(InDoubt {
         effect: id.clone(),
@@ -222,6 +241,7 @@ fn in_doubt(
         last_cause: last_cause(record),
         why_no_retry,
         where_to_look,
+        is_address_needed,
     }))
 }
 

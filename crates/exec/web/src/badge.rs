@@ -1,7 +1,11 @@
 //! A status as the pages show it. Each has its own sign, so that none rests on colour alone.
 
 use handoff_schemas::{Status, result::StepStatus};
-use handoff_status::{JobState, RunState, review::EffectView};
+use handoff_status::{
+    JobState, RunState,
+    catalog::{CatalogEntry, EntryKind},
+    review::EffectView,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Badge {
@@ -14,6 +18,8 @@ impl Badge {
     pub const MISSED: Self = Self { tone: "quiet", sign: '○', words: "Missed" };
 
     pub const FAILED: Self = Self { tone: "bad", sign: '!', words: "Failed" };
+    pub const PLANNING_FAILED: Self = Self { words: "Planning failed", ..Self::FAILED };
+    pub const NOT_SENT: Self = Self { tone: "quiet", sign: '∅', words: "Not sent" };
     const UNKNOWN: Self = Self { tone: "doubt", sign: '¿', words: "Unknown" };
 
     pub fn of(state: RunState) -> Self {
@@ -62,5 +68,61 @@ impl Badge {
                 Self { tone, sign: effect.sign(), words: "To be sent" }
             }
         }
+    }
+}
+
+/// The few kinds of ending that a job's history is filtered and counted by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Published,
+    Skipped,
+    Open,
+    Withdrawn,
+    Failed,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 5] = [Self::Published, Self::Skipped, Self::Open, Self::Withdrawn, Self::Failed];
+
+    /// `None` until its folder has been read.
+    pub fn of(entry: &CatalogEntry) -> Option<Self> {
+        Some(match (entry.kind, entry.state) {
+            (EntryKind::FailedAttempt(_), _) => Self::Failed,
+            (EntryKind::Run, None) => return None,
+            (_, Some(RunState::Published)) => Self::Published,
+            (_, Some(RunState::Skipped)) => Self::Skipped,
+            (_, Some(state)) if state.is_failure() => Self::Failed,
+            (EntryKind::Run, Some(state)) if !state.is_over() => Self::Open,
+            _ => Self::Withdrawn,
+        })
+    }
+
+    /// As it is in an address.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Published => "published",
+            Self::Skipped => "skipped",
+            Self::Open => "open",
+            Self::Withdrawn => "withdrawn",
+            Self::Failed => "failed",
+        }
+    }
+
+    pub fn badge(self) -> Badge {
+        match self {
+            Self::Published => Badge::of(RunState::Published),
+            Self::Skipped => Badge::of(RunState::Skipped),
+            Self::Open => Badge { words: "Open", ..Badge::of(RunState::Waiting) },
+            Self::Withdrawn => Badge { tone: "doubt", sign: '×', words: "Rejected or replaced" },
+            Self::Failed => Badge::FAILED,
+        }
+    }
+}
+
+impl std::str::FromStr for Outcome {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        Self::ALL.into_iter().find(|outcome| outcome.name() == name).ok_or(())
     }
 }

@@ -42,6 +42,8 @@ const CONNECTIONS_MAX: usize = 256;
 const HEAD_BYTES_MAX: usize = 64 << 10;
 /// The longest reason fits, with every byte of it escaped.
 const BODY_BYTES_MAX: usize = 256 << 10;
+/// The form has every text of its run.
+const EDIT_BYTES_MAX: usize = 2 << 20;
 /// For the whole request, so that a client which sends a byte now and then cannot keep its connection.
 const READ_TIME_MAX: Duration = Duration::from_secs(10);
 const WRITE_STALL_MAX: Duration = Duration::from_secs(30);
@@ -126,10 +128,11 @@ async fn read_body(
 ) -> Response {
     let refuse = |status: StatusCode| page::plain(status, status.to_string().into());
     let (head, body) = request.into_parts();
-    if body.size_hint().lower() > BODY_BYTES_MAX as u64 {
+    let bytes_max = if head.uri.path().ends_with("/edit") { EDIT_BYTES_MAX } else { BODY_BYTES_MAX };
+    if body.size_hint().lower() > bytes_max as u64 {
         return refuse(StatusCode::PAYLOAD_TOO_LARGE);
     }
-    match time::timeout_at(deadline, Limited::new(body, BODY_BYTES_MAX).collect()).await {
+    match time::timeout_at(deadline, Limited::new(body, bytes_max).collect()).await {
         Ok(Ok(body)) => next.run(Request::from_parts(head, Body::from(body.to_bytes()))).await,
         Ok(Err(error)) if error.is::<LengthLimitError>() => refuse(StatusCode::PAYLOAD_TOO_LARGE),
         Ok(Err(_)) => refuse(StatusCode::BAD_REQUEST),

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::{http::StatusCode, response::Response};
 use handoff_schemas::Problem;
 
-use crate::page;
+use crate::{chrome::Chrome, form::Form, page};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ErrorPage<'a> {
@@ -17,8 +17,12 @@ pub(crate) struct ErrorPage<'a> {
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorTemplate<'a> {
-    root: &'a str,
+    chrome: &'a Chrome,
     error: ErrorPage<'a>,
+    /// What came with the request.
+    form: &'a Form,
+    /// A sign-in posts it again.
+    reposts: bool,
     asks_for_token: bool,
 }
 
@@ -39,6 +43,18 @@ impl<'a> ErrorPage<'a> {
         message: "That is not this server's token. It changes at each start, unless it is kept in a file.",
         ..Self::NO_TOKEN
     };
+    pub const NO_OWN_TOKEN: Self =
+        Self { hint: "The operator makes yours with `executor token add`.", ..Self::NO_TOKEN };
+    pub const WRONG_OWN_TOKEN: Self = Self {
+        message: "That is no reviewer's token. It may have been withdrawn, or replaced by a new one.",
+        ..Self::NO_OWN_TOKEN
+    };
+    pub const NO_REVIEWERS: Self = Self {
+        status: StatusCode::SERVICE_UNAVAILABLE,
+        heading: "Nobody can sign in",
+        message: "The list of reviewers cannot be read.",
+        hint: "The server's log says why, and so does `executor token list`.",
+    };
     pub const OTHER_ORIGIN: Self = Self {
         status: StatusCode::FORBIDDEN,
         heading: "Refused",
@@ -48,7 +64,7 @@ impl<'a> ErrorPage<'a> {
     pub const NOT_FOUND: Self = Self {
         status: StatusCode::NOT_FOUND,
         heading: "Nothing here",
-        message: "There is no such run. It may have been pruned.",
+        message: "There is no such job or run. It may have been pruned.",
         hint: "",
     };
 
@@ -57,8 +73,11 @@ impl<'a> ErrorPage<'a> {
         Self { status: page::status_of(problem), heading: "This cannot be shown", message, hint }
     }
 
-    pub fn response(self, root: &'a str) -> Response {
+    pub fn response(self, chrome: &'a Chrome, form: &'a Form, reposts: bool) -> Response {
         let asks_for_token = self.status == StatusCode::UNAUTHORIZED;
-        page::html(self.status, &ErrorTemplate { root, error: self, asks_for_token })
+        // Another site does not get to put its words on our page.
+        let none = Form::default();
+        let form = if self.status == StatusCode::FORBIDDEN { &none } else { form };
+        page::with_form(self.status, &ErrorTemplate { chrome, error: self, form, reposts, asks_for_token })
     }
 }

@@ -1,68 +1,108 @@
-//! The inbox: the runs that need someone, and each job's recent slots.
+//! The inbox: whatever needs a person, from the same alerts as `executor status`, and then a line for each job.
 //!
-//! It opens only runs that the index calls open, so its cost does not grow with the past.
+//! It opens only the runs that are open or have an alert, so its cost does not grow with the past.
 
 use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
-use chrono::{DateTime, Utc};
-use handoff_scheduler::{ScheduleState, folder_name};
-use handoff_schemas::{Name, RunId, job::Zone, text};
+use handoff_home::Home;
+use handoff_scheduler::folder_name;
+use handoff_schemas::{Name, Problem, RunId, job::Zone, text};
 use handoff_status::{
-    JobState, JobStatus, JobWorld, RunState,
-    index::IndexEntry,
+    Alert, AlertCause, JobState, JobStatus, JobWorld, RunState,
+    index::{Index, IndexEntry},
     monitored_jobs,
-    review::{self, RunSummary},
+    review::{self, RunSummary, counted},
 };
+use handoff_store::{Pause, RepairRequests};
 
-use crate::{badge::Badge, index_cache::IndexCache, page, routes::run_folder};
+use crate::{
+    badge::Badge,
+    chrome::Chrome,
+    history::attempt_folder,
+    page,
+    routes::{Visit, run_folder},
+};
 
 /// For each job. Doubts come first, then the newest.
 const OPEN_RUNS_MAX: usize = 100;
+const SLOTS_SHOWN: usize = 10;
+const GIST_CHARS_MAX: usize = 300;
 
-#[derive(Default, Template)]
+#[derive(Template)]
 #[template(path = "inbox.html")]
-pub(crate) struct Inbox {
-    root: &'static str,
+pub(crate) struct Inbox<'a> {
+    chrome: &'a Chrome,
+    /// What is wrong with the home as a whole, each under its heading.
+    notices: Vec<(&'static str, Problem)>,
     rows: Vec<Row>,
     jobs: Vec<JobRow>,
 }
 
+/// In their order on the page.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    InDoubt,
+    NotWorking,
+    Waiting,
+    Noted,
+    OnTheirWay,
+}
+
 struct Row {
-    job: Name,
-    id: RunId,
-    slot: String,
-    summary: RunSummary,
+    section: Section,
+    run: Option<RunId>,
+    link: String,
+    badge: Badge,
+    title: String,
+    context: String,
+    gist: String,
+    time_left: Option<String>,
 }
 
 struct JobRow {
     name: String,
+    link: String,
     state: JobState,
-    /// What `status` says is wrong, and who paused it.
-    alerts: Vec<String>,
-    next_slot: Option<String>,
+    when: String,
     /// Oldest first, each by its latest run.
-    slots: Vec<SlotCell>,
-    open_left_out: usize,
+    slots: Vec<Badge>,
 }
 
-struct SlotCell {
-    at: DateTime<Utc>,
-    run: Option<RunId>,
-    slot: String,
-    badge: Badge,
+/// What the inbox takes from a job's index.
+struct Indexed {
+    recent: Vec<IndexEntry>,
+    open: Vec<IndexEntry>,
+    attempt: Option<String>,
 }
 
-impl Inbox {
-    pub fn gather(world: &dyn JobWorld, indexes: &IndexCache) -> Self {
-        let mut inbox = Self { root: "./", ..Self::default() };
+/// One job, while its rows are made.
+struct JobView<'a> {
+    chrome: &'a Chrome,
+    name: Name,
+    zone: Zone,
+    summaries: HashMap<RunId, RunSummary>,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn gather(visit: &'a Visit, home: &Home, world: &dyn JobWorld) -> Self {
+        let mut inbox =
+            Self { chrome: &visit.chrome, notices: Vec::new(), rows: Vec::new(), jobs: Vec::new() };
+        if let Err(problem) = home.named_jobs(None).and_then(|_| handoff_status::jobs_with_records(world)) {
+            inbox.notices.push(("This may be the wrong home", problem));
+        }
+        // If it cannot be read, each job says so.
+        if let Ok(Some(pause)) = Pause::read(world.disk(), &world.runs(), None) {
+            inbox.notices.push(("Everything is paused", pause.problem()));
+        }
         for name in monitored_jobs(world) {
-            let (status, recent, open) = indexes.status(world, &name);
+            let (status, indexed) = visit.site.caches.of(&name).status(world, &name, Indexed::of);
             if world.has_job_file(&name) || !status.alerts.is_empty() {
-                inbox.add_job(world, status, &recent, open);
+                inbox.add_job(world, status, indexed);
             }
         }
-        inbox.rows.sort_by_key(|row| row.id);
+        inbox.rows.sort_by_key(|row| (row.section, row.run));
+        inbox.jobs.sort_by_key(|job| std::cmp::Reverse(job.state));
         inbox
     }
 
@@ -70,121 +110,237 @@ impl Inbox {
         &mut self,
         world: &dyn JobWorld,
         status: JobStatus,
-        recent: &[IndexEntry],
-        mut open: Vec<IndexEntry>,
+        Indexed { recent, mut open, attempt }: Indexed,
     ) {
         let name = folder_name(&status.job);
-        // Why a job cannot be read is among its alerts.
-        let zone = world.read_job(&status.job).map(|job| job.zone).unwrap_or_default();
         open.sort_by_key(|entry| std::cmp::Reverse((entry.state == RunState::InDoubt, entry.id)));
-        let open_left_out = open.len().saturating_sub(OPEN_RUNS_MAX);
-        let alarmed = status.alerts.iter().filter_map(|alert| alert.run.filter(|_| alert.is_alarm));
-        let listed: BTreeSet<_> = (open.iter().map(|entry| entry.id).take(OPEN_RUNS_MAX))
-            .chain(alarmed.take(OPEN_RUNS_MAX))
-            .collect();
-
-        let slot = |id: RunId| zone.describe(id.slot.time());
-        let mut states = HashMap::new();
-        for id in listed {
-            let Some(folder) = run_folder(world, &name, id) else { continue };
-            let summary = review::summarize(world, &folder);
-            states.insert(id, summary.state);
-            self.rows.push(Row { job: name.clone(), id, slot: slot(id), summary });
-        }
-        let latest = recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[IndexEntry]>::last);
-        let cell = |&IndexEntry { id, state, .. }| SlotCell {
-            at: id.slot.time(),
-            run: Some(id),
-            slot: slot(id),
-            badge: Badge::of(states.get(&id).copied().unwrap_or(state)),
-        };
-        let alarms = status.alerts.iter().filter(|alert| alert.is_alarm);
-        let unlisted = alarms.filter(|alert| alert.run.is_none_or(|run| !states.contains_key(&run)));
-        let alerts =
-            unlisted.map(|alert| format!("{}: {}", text::capitalised(&alert.headline), alert.message));
-        let pause = status.paused.as_ref().map(|pause| pause.problem().message);
-        let mut row = JobRow {
-            state: status.state,
-            alerts: alerts.take(OPEN_RUNS_MAX).chain(pause).collect(),
-            next_slot: status.next_slot.map(|slot| zone.describe(slot)),
-            slots: latest.map(cell).collect(),
-            open_left_out,
-            name: status.job,
-        };
-        // A schedule state that cannot be read is among the alerts too.
-        row.add_slots_without_runs(
-            &ScheduleState::load(world.disk(), &world.runs(), &name).unwrap_or_default(),
-            &zone,
+        let alerts: Vec<_> = status.alerts.iter().filter(|alert| alert.state != JobState::Waiting).collect();
+        // One that cannot be read is among the job's alerts.
+        let requests = RepairRequests::of(world.disk(), &world.runs(), &name).all().unwrap_or_default();
+        let being_repaired: Vec<_> =
+            requests.iter().filter(|(_, it)| it.due_at.is_some()).map(|(run, _)| *run).collect();
+        let mut listed: BTreeSet<_> = open.iter().map(|entry| entry.id).take(OPEN_RUNS_MAX).collect();
+        listed.extend(
+            alerts
+                .iter()
+                .take(OPEN_RUNS_MAX)
+                .filter_map(|alert| alert.run)
+                .chain(being_repaired.iter().copied()),
         );
-        self.jobs.push(row);
+        let summary_of = |id: &RunId| Some((*id, review::summarize(world, &run_folder(world, &name, id)?)));
+        let view = JobView {
+            chrome: self.chrome,
+            summaries: listed.iter().filter_map(summary_of).collect(),
+            // Why a job cannot be read is among its alerts.
+            zone: world.read_job(&status.job).map(|job| job.zone).unwrap_or_default(),
+            name,
+        };
+
+        for alert in alerts.iter().take(OPEN_RUNS_MAX) {
+            if alert.cause == AlertCause::Unreadable("ledger") {
+                self.note_unreadable_ledger(alert);
+                continue;
+            }
+            alert.run.inspect(|run| _ = listed.remove(run));
+            self.rows.push(view.alert_row(alert, attempt.as_deref()));
+        }
+        self.rows
+            .extend(listed.into_iter().filter_map(|run| view.run_row(run, being_repaired.contains(&run))));
+        if let Some(pause) = status.paused.as_ref().filter(|pause| pause.job.is_some()) {
+            self.rows.push(view.job_row(
+                Section::Noted,
+                Badge::of_job(JobState::Paused),
+                "Paused",
+                &pause.problem().message,
+            ));
+        }
+        let left_out = open.len().max(alerts.len()).saturating_sub(OPEN_RUNS_MAX);
+        if left_out > 0 {
+            let gist = format!("{left_out} more are on the job's page");
+            self.rows.push(view.job_row(
+                Section::Noted,
+                Badge::of_job(status.state),
+                "Not all open runs are listed",
+                &gist,
+            ));
+        }
+
+        let latest: Vec<_> =
+            recent.chunk_by(|a, b| a.id.slot == b.id.slot).filter_map(<[IndexEntry]>::last).collect();
+        let badge = |entry: &&IndexEntry| {
+            Badge::of(view.summaries.get(&entry.id).map_or(entry.state, |summary| summary.state))
+        };
+        let when = match (status.next_slot, latest.last()) {
+            (Some(next), _) => format!("next {}", view.zone.describe(next)),
+            (None, Some(last)) => format!("latest {}", view.zone.describe(last.id.slot.time())),
+            (None, None) => "no runs yet".into(),
+        };
+        let slots = latest[latest.len().saturating_sub(SLOTS_SHOWN)..].iter().map(badge).collect();
+        self.jobs.push(JobRow {
+            link: self.chrome.job_link(&view.name),
+            name: status.job,
+            state: status.state,
+            when,
+            slots,
+        });
     }
 
-    fn sections(&self) -> Vec<(&str, Vec<&Row>)> {
-        let headings = ["In doubt", "Waiting for review", "Stopped", "On their way"];
-        let place = |row: &Row| match row.summary.apparent {
-            RunState::InDoubt => Some(0),
-            RunState::Waiting => Some(1),
-            RunState::Blocked(_)
-            | RunState::LedgerFault(_)
-            | RunState::Unfinished
-            | RunState::Unknown(_)
-            | RunState::Failed(_)
-            | RunState::Outdated
-            | RunState::Expired
-            | RunState::AlreadySent => Some(2),
-            RunState::Ready
-            | RunState::Sending
-            | RunState::Paused
-            | RunState::Deferred(_)
-            | RunState::Settling(_) => Some(3),
-            RunState::Published
-            | RunState::Skipped
-            | RunState::Overtaken
-            | RunState::Rejected
-            | RunState::Replaced => None,
+    /// Once, for all the jobs that share it.
+    fn note_unreadable_ledger(&mut self, alert: &Alert) {
+        const HEADING: &str = "The ledger cannot be read, so a doubt or a failure may be missing here";
+        if self.notices.iter().all(|(heading, _)| *heading != HEADING) {
+            self.notices.extend(alert.line().error.map(|problem| (HEADING, problem)));
+        }
+    }
+
+    fn sections(&self) -> Vec<(&str, &[Row])> {
+        let heading = |section| match section {
+            Section::InDoubt => "In doubt",
+            Section::NotWorking => "Not working",
+            Section::Waiting => "Waiting for review",
+            Section::Noted => "Worth knowing",
+            Section::OnTheirWay => "On their way",
         };
-        let section =
-            |(index, heading)| (heading, self.rows.iter().filter(|row| place(row) == Some(index)).collect());
-        headings
-            .into_iter()
-            .enumerate()
-            .map(section)
-            .filter(|(_, rows): &(_, Vec<_>)| !rows.is_empty())
+        self.rows
+            .chunk_by(|a, b| a.section == b.section)
+            .map(|rows| (heading(rows[0].section), rows))
             .collect()
     }
 
     fn need_a_person(&self) -> usize {
-        self.rows
-            .iter()
-            .filter(|row| matches!(row.summary.apparent, RunState::InDoubt | RunState::Waiting))
-            .count()
+        self.rows.iter().filter(|row| row.section <= Section::Waiting).count() + self.notices.len()
     }
 
-    fn unhealthy_jobs(&self) -> usize {
-        self.jobs.iter().filter(|job| !job.state.is_healthy()).count()
-    }
-
-    /// The badges that the jobs' slots use.
-    fn legend(&self) -> Vec<Badge> {
-        let mut badges: Vec<_> = self.jobs.iter().flat_map(|job| &job.slots).map(|cell| cell.badge).collect();
-        badges.sort_by_key(|badge| badge.words);
-        badges.dedup();
-        badges
+    fn summary(&self) -> String {
+        let runs =
+            self.rows.iter().filter(|row| matches!(row.section, Section::InDoubt | Section::Waiting)).count();
+        let jobs =
+            |is_wanted: fn(JobState) -> bool| self.jobs.iter().filter(|job| is_wanted(job.state)).count();
+        let sentence = |count: usize, one: &str, many: &str| match count {
+            0 => None,
+            1 => Some(format!("One {one}.")),
+            _ => Some(format!("{count} {many}.")),
+        };
+        let sentences = [
+            sentence(runs, "run needs you", "runs need you"),
+            sentence(jobs(|state| !state.is_healthy()), "job is not working", "jobs are not working"),
+            sentence(jobs(|state| state == JobState::Paused), "job is paused", "jobs are paused"),
+        ];
+        let said = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        if said.is_empty() && self.need_a_person() == 0 { "Nothing is waiting for you.".into() } else { said }
     }
 }
 
-impl JobRow {
-    /// Adds what only the planner knows: slots that have no run.
-    fn add_slots_without_runs(&mut self, schedule_state: &ScheduleState, zone: &Zone) {
-        let oldest = self.slots.first().map(|cell| cell.at);
-        let is_in_view = |at| oldest.is_none_or(|oldest| at > oldest);
-        let failed = schedule_state.failure.iter().map(|failure| (failure.slot, Badge::FAILED));
-        for (at, badge) in failed.chain(schedule_state.missed.map(|missed| (missed.last, Badge::MISSED))) {
-            if is_in_view(at)
-                && let Err(place) = self.slots.binary_search_by_key(&at, |cell| cell.at)
-            {
-                self.slots.insert(place, SlotCell { at, run: None, slot: zone.describe(at), badge });
+impl Indexed {
+    fn of(index: &Index) -> Self {
+        let open = index.entries().iter().filter(|entry| !entry.state.is_over()).copied().collect();
+        Self { recent: index.recent().to_vec(), open, attempt: last_attempt(index) }
+    }
+}
+
+/// The folder of the newest attempt at planning that failed, in a slot that has no run.
+pub(crate) fn last_attempt(index: &Index) -> Option<String> {
+    index.failed_attempts().last().map(|(run, number)| attempt_folder(*run, *number))
+}
+
+/// The page with an alert's cause, where that is not its job's.
+pub(crate) fn link_of(chrome: &Chrome, job: &Name, alert: &Alert, attempt: Option<&str>) -> Option<String> {
+    match (&alert.cause, alert.run) {
+        (AlertCause::Planning(_), _) => attempt.map(|folder| chrome.run_link(job, folder)),
+        (AlertCause::GivenUp(run), _) => Some(chrome.run_link(job, run)),
+        (_, run) => run.map(|run| chrome.run_link(job, run)),
+    }
+}
+
+impl JobView<'_> {
+    fn alert_row(&self, alert: &Alert, attempt: Option<&str>) -> Row {
+        let section = match alert.state {
+            JobState::InDoubt => Section::InDoubt,
+            _ if alert.is_alarm => Section::NotWorking,
+            _ => Section::Noted,
+        };
+        let badge = if alert.is_alarm { Badge::of_job(alert.state) } else { Badge::MISSED };
+        let headline = text::capitalised(&alert.headline);
+        let mut row = self.job_row(section, badge, &headline, &alert.message);
+        match alert.run.map(|run| (run, self.summaries.get(&run))) {
+            Some((run, Some(RunSummary { title, .. }))) => {
+                let message = alert
+                    .message
+                    .strip_prefix(&format!("{}: ", text::quote(title)))
+                    .unwrap_or(&alert.message);
+                row.gist = gist(&format!("{headline}: {message}"));
+                Row { title: title.clone(), gist: row.gist.clone(), ..self.about(run, row) }
             }
+            // Its folder is gone, so the job's page has all that is known.
+            Some((run, None)) => Row { link: row.link.clone(), ..self.about(run, row) },
+            None => Row {
+                link: link_of(self.chrome, &self.name, alert, attempt).unwrap_or(row.link.clone()),
+                ..row
+            },
         }
+    }
+
+    /// For a run that has no alarm.
+    fn run_row(&self, run: RunId, is_being_repaired: bool) -> Option<Row> {
+        let summary = self.summaries.get(&run)?;
+        let (section, gist) = match summary.apparent {
+            RunState::InDoubt => (Section::InDoubt, &*summary.gist),
+            RunState::Waiting => (Section::Waiting, &*summary.gist),
+            RunState::Rejected if is_being_repaired => {
+                (Section::OnTheirWay, "Rejected, and the planner is to repair it")
+            }
+            RunState::Ready
+            | RunState::Sending
+            | RunState::Paused
+            | RunState::Deferred(_)
+            | RunState::Settling(_) => (Section::OnTheirWay, &*summary.gist),
+            // A later success has ended their alarm, or their job has one for them all.
+            RunState::Blocked(_) | RunState::LedgerFault(_) | RunState::Unfinished | RunState::Unknown(_) => {
+                (Section::Noted, &*summary.gist)
+            }
+            RunState::Failed(_)
+            | RunState::Outdated
+            | RunState::Expired
+            | RunState::AlreadySent
+            | RunState::Published
+            | RunState::Skipped
+            | RunState::Overtaken
+            | RunState::Rejected
+            | RunState::Replaced => return None,
+        };
+        let row = self.job_row(section, Badge::of(summary.state), &summary.title, gist);
+        Some(Row { time_left: summary.time_left.clone(), ..self.about(run, row) })
+    }
+
+    fn job_row(&self, section: Section, badge: Badge, title: &str, message: &str) -> Row {
+        let (link, context) = (self.chrome.job_link(&self.name), self.name.to_string());
+        Row {
+            section,
+            run: None,
+            link,
+            badge,
+            title: title.into(),
+            context,
+            gist: gist(message),
+            time_left: None,
+        }
+    }
+
+    fn about(&self, run: RunId, row: Row) -> Row {
+        let repair = if run.previous().is_some() { " · repair" } else { "" };
+        let context = format!("{} · {}{repair}", self.name, self.zone.describe(run.slot.time()));
+        Row { run: Some(run), link: self.chrome.run_link(&self.name, run), context, ..row }
+    }
+}
+
+fn gist(message: &str) -> String {
+    text::shorten(message.lines().next().unwrap_or_default(), GIST_CHARS_MAX)
+}
+
+impl JobRow {
+    /// For whoever cannot see the signs.
+    fn slots_in_words(&self) -> String {
+        let words: Vec<_> = self.slots.iter().map(|badge| badge.words).collect();
+        format!("The latest {}: {}", counted(words.len() as u64, "slot"), words.join(", "))
     }
 }

@@ -1,18 +1,27 @@
 //! The review pages, and the server that shows them.
 //!
 //! Pages are whole documents with no script, and fetch nothing. A request goes through `connections` (limits on
-//! slow clients), `access` (who may ask) and `routes` (which page answers). This crate links no destination.
-//! Only a POST changes anything, and it can only save a verdict, through the [`Backend`].
+//! slow clients), `guard` and `access` (who may ask) and `routes` (which page answers). This crate links no destination.
+//! Only a POST changes anything, and it can only save a verdict or an edit, through the [`Backend`].
 
 mod access;
+mod attempt_page;
 mod badge;
+mod chart;
+mod chrome;
 mod connections;
+mod edit_page;
 mod error;
 mod error_page;
+mod form;
+mod guard;
+mod history;
 mod inbox;
-mod index_cache;
+mod job_cache;
+mod job_page;
 mod markdown;
 mod page;
+mod reviewers;
 mod routes;
 mod run_page;
 mod token;
@@ -29,11 +38,15 @@ use connections::Listener;
 pub use error::StartError;
 use handoff_home::Home;
 use handoff_schemas::Problem;
-use handoff_status::{JobWorld, World, review::VerdictRequest};
-use index_cache::IndexCache;
+use handoff_status::{
+    JobWorld, World,
+    review::{CorrectionRequest, VerdictRequest},
+};
+use job_cache::JobCaches;
+pub use reviewers::Reviewers;
 pub use token::Token;
 
-/// All that the pages can do outside themselves: read a home, and record a verdict.
+/// All that the pages can do outside themselves: read a home, and record a verdict or an edit.
 pub trait Backend: Send + Sync + 'static {
     fn world<'a>(&self, home: &'a Home) -> Box<dyn JobWorld + 'a>;
 
@@ -43,6 +56,14 @@ pub trait Backend: Send + Sync + 'static {
         world: &dyn World,
         folder: &Path,
         request: &VerdictRequest<'_>,
+    ) -> Result<PathBuf, Problem>;
+
+    /// Returns the file of the rejection that goes with it.
+    fn record_correction(
+        &self,
+        world: &dyn World,
+        folder: &Path,
+        request: &CorrectionRequest<'_>,
     ) -> Result<PathBuf, Problem>;
 }
 
@@ -65,19 +86,19 @@ struct Site {
     home: PathBuf,
     backend: Box<dyn Backend>,
     access: Access,
-    indexes: IndexCache,
+    caches: JobCaches,
 }
 
 impl Server {
     pub fn bind(config: ServerConfig<'_>, backend: impl Backend) -> Result<Self, StartError> {
         let listener = Listener::bind(config.listen)
             .map_err(|source| StartError::Listen { address: config.listen.into(), source })?;
-        let access = Access::new(config.token, listener.address().ip(), config.review_url)?;
+        let access = Access::new(config.token, listener.address().ip(), config.review_url, config.home)?;
         let site = Site {
             home: config.home.into(),
             backend: Box::new(backend),
             access,
-            indexes: IndexCache::default(),
+            caches: JobCaches::default(),
         };
         Ok(Self { listener, site: Arc::new(site) })
     }
@@ -98,7 +119,7 @@ impl Server {
     /// Answers until the process is ended.
     pub fn run(self) -> ! {
         let site = Arc::clone(&self.site);
-        thread::spawn(move || site.indexes.keep_fresh(&site.home, &*site.backend));
+        thread::spawn(move || site.caches.keep_fresh(&site.home, &*site.backend));
         self.listener.serve(routes::router(self.site))
     }
 }

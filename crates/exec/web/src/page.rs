@@ -12,7 +12,7 @@ use axum::{
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use handoff_schemas::{Code, Problem, Status, check::is_hidden};
-use handoff_status::{Hint, HintPart};
+use handoff_status::review::{Mark, ShownItem};
 use sha2::{Digest, Sha256};
 
 pub(crate) const STYLE: &str = include_str!("../templates/style.css");
@@ -31,6 +31,11 @@ pub(crate) fn html(status: StatusCode, page: &impl Template) -> Response {
         Ok(text) => respond(status, "text/html; charset=utf-8", reveal_hidden(&text).into()),
         Err(error) => plain(StatusCode::INTERNAL_SERVER_ERROR, error.to_string().into()),
     }
+}
+
+/// A browser keeps what was typed in a page for Back only if it may keep the page.
+pub(crate) fn with_form(status: StatusCode, page: &impl Template) -> Response {
+    with_header(html(status, page), header::CACHE_CONTROL, "private, no-cache")
 }
 
 pub(crate) fn plain(status: StatusCode, body: Vec<u8>) -> Response {
@@ -95,20 +100,27 @@ pub(crate) fn worded(message: &str) -> Safe<String> {
     Safe(message.split('`').enumerate().map(piece).collect())
 }
 
-/// A hint for a `<pre>`, with each command set as code.
-pub(crate) fn hint(hint: &Hint) -> Safe<String> {
-    let part = |part: &HintPart| match part {
-        HintPart::Text(text) => escaped(text),
-        HintPart::Mention(command) | HintPart::Command(command) => code(command),
-        HintPart::Choice(command, None) => format!("\n  {}", code(command)),
-        HintPart::Choice(command, Some(outcome)) => {
-            format!("\n  {}    # {}", code(command), escaped(outcome))
-        }
-    };
-    Safe(hint.parts().iter().map(part).collect())
+/// Such as `#412 Login fails on Safari`.
+pub(crate) fn item_heading(ShownItem { short_label, title, .. }: &ShownItem) -> String {
+    title.as_ref().map_or_else(|| short_label.clone(), |title| format!("{short_label} {title}"))
 }
 
-fn code(text: impl Display) -> String {
+pub(crate) fn tag_of(mark: Mark) -> &'static str {
+    match mark {
+        Mark::Removed => "del",
+        Mark::Added => "ins",
+        Mark::Same | Mark::Gap => "div",
+    }
+}
+
+/// Such as `12,490`.
+pub(crate) fn thousands(number: impl Display) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub(crate) fn code(text: impl Display) -> String {
     format!("<code>{}</code>", escaped(text))
 }
 
@@ -119,21 +131,7 @@ pub(crate) fn escaped(text: impl Display) -> String {
 
 #[cfg(test)]
 mod tests {
-    use handoff_status::NextCommand;
-
     use super::*;
-
-    #[test]
-    fn a_hint_has_its_commands_as_code_and_brings_no_markup() {
-        let run = || "<a>/b".to_owned();
-        let value = Hint::new("see <b> in ")
-            .mention(NextCommand::Show(run()))
-            .choice_for(NextCommand::Run(run()), "sends");
-        assert_eq!(
-            hint(&value).0,
-            "see &#60;b&#62; in <code>executor show &#60;a&#62;/b</code>\n  <code>executor run &#60;a&#62;/b</code>    # sends"
-        );
-    }
 
     #[test]
     fn only_the_joiners_of_emoji_and_spelling_stay_unseen() {

@@ -4,29 +4,27 @@ use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     Extension, Router,
-    body::Bytes,
-    extract::{Path, Request, State, rejection::PathRejection},
+    extract::{Path, rejection::PathRejection},
     http::{Method, StatusCode, header},
-    middleware::{self, Next},
+    middleware,
     response::Response,
     routing::get,
 };
-use handoff_home::Home;
+use handoff_home::{Home, JobFolder};
 use handoff_schemas::{Name, Problem, RunId};
 use handoff_status::{JobWorld, World};
 
 use crate::{
-    Site,
-    access::{TokenPlace, single_header},
-    error_page::ErrorPage,
-    inbox::Inbox,
-    page, run_page,
+    Site, attempt_page, chrome::Chrome, edit_page, error_page::ErrorPage, form::Form, guard::guard,
+    inbox::Inbox, job_page, page, run_page,
 };
 
 pub(crate) fn router(site: Arc<Site>) -> Router {
     let pages = Router::new()
         .route("/", get(inbox))
+        .route("/jobs/{job}", get(show_job))
         .route("/runs/{job}/{id}", get(show_run).post(post_verdict))
+        .route("/runs/{job}/{id}/edit", get(show_editor).post(post_edit))
         .route("/runs/{job}/{id}/files/{*file}", get(sealed_file))
         .fallback(no_such_page)
         .method_not_allowed_fallback(no_such_page);
@@ -36,71 +34,56 @@ pub(crate) fn router(site: Arc<Site>) -> Router {
 
 /// What the guard hands to a page. No page can be made without one.
 #[derive(Clone)]
-struct Visit {
-    site: Arc<Site>,
-    /// The way back to the inbox. Links are relative, so that a proxy may put a prefix before them.
-    root: String,
+pub(crate) struct Visit {
+    pub site: Arc<Site>,
+    pub chrome: Chrome,
+    /// What was posted, or else the query.
+    pub form: Form,
 }
 
 /// An address that names no job or no run is a page that does not exist.
 type PathParts<T> = Result<Path<T>, PathRejection>;
 
-async fn guard(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Response {
-    let path = site.access.path(&request).to_owned();
-    let root = format!("./{}", "../".repeat(path.matches('/').count()));
-    let token_place = match site.access.admit(&request) {
-        Ok(place) => place,
-        Err(refusal) => return refusal.response(&root),
-    };
-    let cookie = (token_place == TokenPlace::Address).then(|| site.access.cookie(&request));
-    let is_browser = single_header(&request, header::ACCEPT).is_some_and(|kinds| kinds.contains("text/html"));
-
-    let response = if cookie.is_some() && is_browser && request.method() != Method::POST {
-        // So that the token is not left in the address bar, to be shared with a link.
-        page::redirect(&format!("{root}{path}"))
-    } else if let Ok(uri) = format!("/{path}").parse() {
-        *request.uri_mut() = uri;
-        request.extensions_mut().insert(Visit { site, root });
-        next.run(request).await
-    } else {
-        ErrorPage::NOT_FOUND.response(&root)
-    };
-    match cookie {
-        Some(cookie) => page::with_header(response, header::SET_COOKIE, &cookie),
-        None => response,
-    }
-}
+/// A page about the run in this folder.
+type RunHandler = fn(&Visit, &dyn JobWorld, &std::path::Path) -> Result<Response, Problem>;
 
 async fn inbox(Extension(visit): Extension<Visit>) -> Response {
     visit
-        .answer(|visit, world| {
-            Ok(Some(page::html(StatusCode::OK, &Inbox::gather(world, &visit.site.indexes))))
-        })
+        .answer(|visit, home, world| Ok(Some(page::html(StatusCode::OK, &Inbox::gather(visit, home, world)))))
         .await
 }
 
-async fn show_run(Extension(visit): Extension<Visit>, parts: PathParts<(Name, RunId)>) -> Response {
+async fn show_job(Extension(visit): Extension<Visit>, parts: PathParts<Name>) -> Response {
     visit
-        .answer(|visit, world| {
-            let Ok(Path((job, id))) = parts else { return Ok(None) };
-            let Some(folder) = run_folder(world, &job, id) else { return Ok(None) };
-            run_page::show(world, &folder, &visit.root).map(Some)
-        })
+        .answer(|visit, _, world| parts.map_or(Ok(None), |Path(job)| job_page::show(visit, world, &job)))
         .await
 }
 
-async fn post_verdict(
-    Extension(visit): Extension<Visit>,
-    parts: PathParts<(Name, RunId)>,
-    form: Bytes,
-) -> Response {
-    visit
-        .answer(move |visit, world| {
-            let Ok(Path((job, id))) = parts else { return Ok(None) };
-            let Some(folder) = run_folder(world, &job, id) else { return Ok(None) };
-            run_page::post_verdict(&*visit.site.backend, world, &folder, &visit.root, id, &form).map(Some)
-        })
-        .await
+async fn show_run(Extension(visit): Extension<Visit>, parts: PathParts<(Name, String)>) -> Response {
+    let Ok(Path((job, name))) = parts else { return visit.answer(|_, _, _| Ok(None)).await };
+    let handler: RunHandler =
+        if JobFolder::split_failed_attempt(&name).is_some() { attempt_page::show } else { run_page::show };
+    let is_ours = match JobFolder::split_failed_attempt(&name) {
+        Some((run, number)) => run.parse::<RunId>().is_ok() && number.parse::<u32>().is_ok(),
+        None => name.parse::<RunId>().is_ok(),
+    };
+    visit.about_run(is_ours.then_some((job, name)), handler).await
+}
+
+async fn post_verdict(Extension(visit): Extension<Visit>, parts: PathParts<(Name, RunId)>) -> Response {
+    visit.about_run(named(parts), run_page::post_verdict).await
+}
+
+async fn show_editor(Extension(visit): Extension<Visit>, parts: PathParts<(Name, RunId)>) -> Response {
+    visit.about_run(named(parts), edit_page::show).await
+}
+
+async fn post_edit(Extension(visit): Extension<Visit>, parts: PathParts<(Name, RunId)>) -> Response {
+    visit.about_run(named(parts), edit_page::post).await
+}
+
+fn named(parts: PathParts<(Name, RunId)>) -> Option<(Name, String)> {
+    parts.ok().map(|Path((job, id))| (job, id.to_string()))
 }
 
 async fn sealed_file(
@@ -108,7 +91,7 @@ async fn sealed_file(
     parts: PathParts<(Name, RunId, String)>,
 ) -> Response {
     visit
-        .answer(|_, world| {
+        .answer(|_, _, world| {
             let Ok(Path((job, id, file))) = parts else { return Ok(None) };
             let Some(folder) = run_folder(world, &job, id) else { return Ok(None) };
             run_page::file(world, &folder, &file)
@@ -118,7 +101,7 @@ async fn sealed_file(
 
 async fn no_such_page(Extension(visit): Extension<Visit>, method: Method) -> Response {
     visit
-        .answer(move |_, _| {
+        .answer(move |_, _, _| {
             if [Method::GET, Method::HEAD, Method::POST].contains(&method) {
                 return Ok(None);
             }
@@ -129,18 +112,26 @@ async fn no_such_page(Extension(visit): Extension<Visit>, method: Method) -> Res
 }
 
 impl Visit {
+    async fn about_run(self, run: Option<(Name, String)>, handler: RunHandler) -> Response {
+        self.answer(move |visit, _, world| {
+            let folder = run.and_then(|(job, name)| run_folder(world, &job, name));
+            folder.map(|folder| handler(visit, world, &folder)).transpose()
+        })
+        .await
+    }
+
     /// Makes a page on a thread of its own, where it may wait for a disk or a ledger. `None` is a 404.
     async fn answer(
         self,
-        make_page: impl FnOnce(&Self, &dyn JobWorld) -> Result<Option<Response>, Problem> + Send + 'static,
+        make_page: impl FnOnce(&Self, &Home, &dyn JobWorld) -> Result<Option<Response>, Problem> + Send + 'static,
     ) -> Response {
         let task = tokio::task::spawn_blocking(move || {
             let page = Home::open(&self.site.home)
-                .and_then(|home| make_page(&self, &*self.site.backend.world(&home)));
+                .and_then(|home| make_page(&self, &home, &*self.site.backend.world(&home)));
             match page {
                 Ok(Some(response)) => response,
-                Ok(None) => ErrorPage::NOT_FOUND.response(&self.root),
-                Err(problem) => ErrorPage::of(&problem).response(&self.root),
+                Ok(None) => ErrorPage::NOT_FOUND.response(&self.chrome, &self.form, false),
+                Err(problem) => ErrorPage::of(&problem).response(&self.chrome, &self.form, false),
             }
         });
         // The page panicked, and that has been printed.
@@ -150,8 +141,8 @@ impl Visit {
 }
 
 /// A run's folder, unless it is absent or a link leads it out of the runs folder.
-pub(crate) fn run_folder(world: &dyn World, job: &Name, id: RunId) -> Option<PathBuf> {
+pub(crate) fn run_folder(world: &dyn World, job: &Name, name: impl ToString) -> Option<PathBuf> {
     let runs = world.runs();
-    let folder = runs.run(job, id);
+    let folder = runs.job(job).join(name.to_string());
     folder.canonicalize().ok()?.starts_with(runs.canonicalize().ok()?).then_some(folder)
 }

@@ -59,9 +59,4 @@ impl Token {
     pub(crate) fn is(&self, offered: &str) -> bool {
         Digest::of(offered.trim()) == Digest::of(&self.0)
     }
-
-    /// Cookies ignore ports, so two servers on one host need two names.
-    pub(crate) fn cookie_name(&self) -> String {
-        format!("handoff-{}", Digest::of(format!("cookie {}", self.0)).short())
-    }
 }

@@ -6,6 +6,7 @@ use handoff_data::{DataArtifact, Library};
 use handoff_home::Home;
 use handoff_schemas::{
     Problem, RunId, check,
+    correction::RepairOrigin,
     decision::{Action, Decision},
     job::Job,
     json,
@@ -34,6 +35,9 @@ pub(crate) struct RunRequest<'a> {
     pub run: RunId,
     pub memory: &'a Memory,
     pub replaces: Option<&'a ReplacedRun>,
+    pub origin: Option<&'a RepairOrigin>,
+    /// Whether a repair reads its inputs again.
+    pub rereads: bool,
     /// Ticks run side by side, so theirs take a permit for an embedded model.
     pub is_tick: bool,
 }
@@ -78,7 +82,9 @@ fn fill_draft(
     }
     let mut plan = StoredPlan::new(job, run, home.now(), inputs.records.clone(), decision);
     if let Some(replaced) = replaces {
-        plan = plan.replacing(replaced.run.plan(), replaced.follows_a_rejection());
+        plan = plan
+            .replacing(replaced.run.plan(), replaced.follows_a_rejection())
+            .with_origin(request.origin.cloned());
     }
     let plan = plan.completed(job, &inputs.texts, inputs.already_done.clone());
     draft.append(PLAN_FILE, json::pretty(&plan).as_bytes())?;

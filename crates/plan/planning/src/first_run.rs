@@ -54,7 +54,16 @@ fn first_run<A: Author>(
         run = RunId::first(Slot::at(Utc::now()));
     }
     let memory = Memory::of(home, job, run)?;
-    let request = RunRequest { home, job, run, memory: &memory, replaces: None, is_tick: false };
+    let request = RunRequest {
+        home,
+        job,
+        run,
+        memory: &memory,
+        replaces: None,
+        origin: None,
+        rereads: false,
+        is_tick: false,
+    };
     attempt::make_run(request, &runs, &mut author_for(run.slot))
 }
 

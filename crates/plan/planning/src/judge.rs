@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use handoff_schemas::{
     Code, Problem,
     check::Faults,
+    correction::RepairOrigin,
     decision::closed_object,
     json,
     plan::JOB_FILE,
@@ -38,11 +39,13 @@ pub(crate) struct Judge<'a> {
 type Question = (String, Vec<String>);
 
 impl<'a> Judge<'a> {
-    pub fn of(RunRequest { home, job, run, replaces, is_tick, .. }: RunRequest<'a>) -> Option<Self> {
+    pub fn of(RunRequest { home, job, run, replaces, origin, is_tick, .. }: RunRequest<'a>) -> Option<Self> {
         let settings = job.judge.as_ref()?;
+        let is_a_correction = matches!(origin, Some(RepairOrigin::Correction { .. }));
+        let failure = is_a_correction.then(|| "an edit is sealed with no model call".into());
         let model = ModelChain::for_job(home, job, run.slot).with_only(&settings.model);
         let model = if is_tick { model.with_permit(EmbeddedPermit::not_yet_taken(home)) } else { model };
-        Some(Self { model, prompt: settings.prompt.as_deref(), replaces, failure: None })
+        Some(Self { model, prompt: settings.prompt.as_deref(), replaces, failure })
     }
 
     /// Fails if that leaves a flag, and the job lets no run wait.
@@ -58,7 +61,7 @@ impl<'a> Judge<'a> {
         tracing::info!("judging {}", artifact.name);
         let mut known = self.earlier_verdicts(context, artifact);
         let mut verdict_on = |block: &TracedBlock| {
-            let asked = question(body, block)?;
+            let asked = question(body, block).filter(|_| block.edited_by.is_none())?;
             let verdict =
                 known.entry(asked).or_insert_with_key(|asked| self.ask(context, artifact, asked, transcript));
             Some(verdict.clone())

@@ -1,4 +1,4 @@
-//! `planner tick`, for one job: plans the slots that it owes.
+//! `planner tick`, for one job: repairs what reviewers have asked for, and plans the slots that it owes.
 //!
 //! Every failed attempt is retried at a later tick, whatever went wrong, until the job's `attempts` are used
 //! up. [`ScheduleState::fail`] counts them and sets the time.
@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use handoff_home::Home;
 use handoff_scheduler::{Due, ScheduleState, TickReporter, folder_name, with_deadline};
 use handoff_schemas::{Name, Problem, RunId, Slot, Status, job::Job, result::Line, text};
-use handoff_store::{JobRuns, Pause, RunHistory};
+use handoff_store::{JobRuns, Pause, RepairRequests, RunHistory};
 use handoff_sys::disk::{Disk, RealDisk};
 
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
     error::PlanError,
     memory::Memory,
     model_chain::{EmbeddedPermit, ModelChain},
+    repair,
     slots::closed_slots,
 };
 
@@ -32,16 +33,19 @@ pub fn due(home: &Home, name: &str) -> Due {
         return Some("unreadable".into());
     };
     let usability_changed = job.as_ref().err() != state.unusable.as_ref();
-    if usability_changed || job.is_ok_and(|job| has_work(home, &job, &state)) {
-        return Some(format!("{state:?}"));
+    // The worker reads these again too.
+    let requests = RepairRequests::of(&RealDisk, home.runs(), &folder_name(name)).all().unwrap_or_default();
+    let is_asked = requests.values().any(|request| request.is_due(home.now()));
+    if usability_changed || job.is_ok_and(|job| has_work(home, &job, &state, is_asked)) {
+        return Some(format!("{state:?} {requests:?}"));
     }
     None
 }
 
-fn has_work(home: &Home, job: &Job, state: &ScheduleState) -> bool {
+fn has_work(home: &Home, job: &Job, state: &ScheduleState, is_asked_to_repair: bool) -> bool {
     let is_time = state.next_work(job).is_some_and(|time| time <= home.now());
     let is_paused = || matches!(Pause::on_job(&RealDisk, home.runs(), job), Ok(Some(_)));
-    (is_time || !state.knows(job) || state.slot_in_progress().is_some()) && !is_paused()
+    (is_time || is_asked_to_repair || !state.knows(job) || state.slot_in_progress().is_some()) && !is_paused()
 }
 
 fn usable_job(home: &Home, name: &str) -> Result<Job, Problem> {
@@ -64,6 +68,10 @@ pub fn tick(home: &Home, name: &str, reporter: &TickReporter<'_>) -> Result<(), 
     state.unusable = job.as_ref().err().cloned();
     match job {
         Ok(job) => {
+            // To save the state changes the job's folder, which is how an executor's tick notices a repair that failed.
+            if repair::requests::serve_all(home, &job, &runs, reporter)? {
+                save_and_wake(home, &state, &folder)?;
+            }
             let mut backlog =
                 Backlog { home, job: &job, runs: &runs, reporter, state: &mut state, memory: None };
             backlog.catch_up()?;
@@ -182,7 +190,16 @@ impl Backlog<'_, '_> {
             _ => Memory::of(home, job, run)?,
         };
         let memory = self.memory.insert(memory);
-        let request = RunRequest { home, job, run, memory, replaces: None, is_tick: true };
+        let request = RunRequest {
+            home,
+            job,
+            run,
+            memory,
+            replaces: None,
+            origin: None,
+            rereads: false,
+            is_tick: true,
+        };
         let folder = attempt::make_run(request, runs, author)?;
         match RunHistory::of(&RealDisk, home.runs(), &job.name, home.now()).summary(run) {
             Ok(Some(summary)) => memory.items.reserve(&summary),
@@ -216,7 +233,7 @@ fn save_and_wake(home: &Home, state: &ScheduleState, job: &Name) -> Result<(), P
     Ok(())
 }
 
-fn time_limit(job: &Job) -> Duration {
+pub(crate) fn time_limit(job: &Job) -> Duration {
     let inputs = job.inputs.values().map(|input| input.timeout());
     let models = job.all_models().map(|model| model.budget().time);
     inputs.chain(models).map(|period| period.duration()).sum::<Duration>() + SPARE_TIME

@@ -25,6 +25,16 @@ pub(crate) type FileContents = (String, Result<Vec<u8>, VerdictError>);
 
 /// The files, in order of name. It fails rather than pass over what may be a rejection.
 pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<FileContents>, Problem> {
+    read_named(disk, run, "", FILES_MAX, FILE_BYTES_MAX)
+}
+
+pub(crate) fn read_named(
+    disk: &dyn Disk,
+    run: &SealedRun,
+    prefix: &str,
+    files_max: usize,
+    bytes_max: usize,
+) -> Result<Vec<FileContents>, Problem> {
     let folder = run.folder().join(APPROVALS_FOLDER);
     let mut names: Vec<_> = match disk.list(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -35,13 +45,13 @@ pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<FileContents>
             .collect(),
     };
     // Hidden files are half-written, by us or by rsync, or are a file manager's.
-    names.retain(|name| !name.starts_with('.'));
+    names.retain(|name| !name.starts_with('.') && name.starts_with(prefix));
     names.sort();
-    if names.len() > FILES_MAX {
-        let message = format!("{} holds more than the limit of {FILES_MAX} files", folder.display());
+    if names.len() > files_max {
+        let message = format!("{} holds more than the limit of {files_max} files", folder.display());
         return Err(Problem::new(Code::Unavailable, message, "remove those that are not verdicts"));
     }
-    let read = |name: String| match disk.read(&folder.join(&name), FILE_BYTES_MAX) {
+    let read = |name: String| match disk.read(&folder.join(&name), bytes_max) {
         Err(error)
             if name.starts_with(&Verdict::Reject.to_string()) && error.kind() != ErrorKind::FileTooLarge =>
         {
@@ -52,7 +62,13 @@ pub(crate) fn read(disk: &dyn Disk, run: &SealedRun) -> Result<Vec<FileContents>
     names.into_iter().map(read).collect()
 }
 
-/// A verdict that counts, ready to be saved.
+pub(crate) fn uncounted(cause: &VerdictError, policy: &Policy) -> Problem {
+    let faults: String = policy.faults().take(3).map(|fault| format!("\n  {fault}")).collect();
+    let hint = "sign with a key that the job's `approvers` file allows: --key FILE";
+    Problem::new(Code::Usage, format!("this verdict would count for nothing: {cause}{faults}"), hint)
+}
+
+/// A verdict or a correction that counts, ready to be saved.
 pub struct VerdictFile {
     name: String,
     text: String,
@@ -70,18 +86,20 @@ impl VerdictFile {
         let line = json::line(statement);
         let text = key.map(|key| key.sign(&line)).transpose()?.unwrap_or_default() + &line;
         let reviewer = signature::open(text.as_bytes(), run).and_then(|opened| policy.judge(&opened, now));
-        let reviewer = reviewer.map_err(|cause| {
-            let faults: String = policy.faults().take(3).map(|fault| format!("\n  {fault}")).collect();
-            let hint = "sign with a key that the job's `approvers` file allows: --key FILE";
-            Problem::new(Code::Usage, format!("this verdict would count for nothing: {cause}{faults}"), hint)
-        })?;
-        // One name for each reviewer and verdict, so that saying it again adds no file.
+        let reviewer = reviewer.map_err(|cause| uncounted(&cause, policy))?;
+        // To say the same again adds no file. Two who give one name, or none, still keep a reason each.
         let who = &reviewer.names[0];
+        let unique =
+            [reviewer.key.as_ref().unwrap_or(who).as_str(), statement.reason.as_deref().unwrap_or_default()]
+                .concat();
+        Ok(Self::named(&statement.verdict.to_string(), who, Digest::of(unique), key.is_some(), text))
+    }
+
+    pub(crate) fn named(kind: &str, who: &str, unique: Digest, is_signed: bool, text: String) -> Self {
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || "@._-".contains(*c);
         let readable: String = who.chars().filter(is_plain).take(40).collect();
-        let unique = Digest::of(reviewer.key.as_ref().unwrap_or(who)).short();
-        let ending = if key.is_some() { "sig" } else { "json" };
-        Ok(Self { name: format!("{}-{readable}-{unique}.{ending}", statement.verdict), text })
+        let ending = if is_signed { "sig" } else { "json" };
+        Self { name: format!("{kind}-{readable}-{}.{ending}", unique.short()), text }
     }
 
     /// Saves it whole and durably, and returns its path.

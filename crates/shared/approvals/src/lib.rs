@@ -4,9 +4,11 @@
 //! SSH signature over it if there is one. Anyone who can write the folder can put a file there, so
 //! nothing counts until a [`Policy`] has judged it. A [`Tally`] is what they all add up to.
 
+mod corrections;
 mod error;
 mod folder;
 mod policy;
+mod recorded;
 mod signature;
 mod signers;
 mod signing;
@@ -15,6 +17,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+pub use corrections::{CorrectionStatement, Corrections, CountedCorrection};
 pub use folder::VerdictFile;
 pub use policy::Policy;
 pub use signers::list_faults;

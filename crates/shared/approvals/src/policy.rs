@@ -108,18 +108,29 @@ impl Policy {
         SignedStatement { statement, signer }: &SignedStatement,
         now: DateTime<Utc>,
     ) -> Result<Reviewer, VerdictError> {
+        self.reviewer(signer.as_ref(), statement.verdict, statement.by.as_deref(), now)
+    }
+
+    /// `by` is the name that they gave themselves.
+    pub(crate) fn reviewer(
+        &self,
+        signer: Option<&KeyData>,
+        verdict: Verdict,
+        by: Option<&str>,
+        now: DateTime<Utc>,
+    ) -> Result<Reviewer, VerdictError> {
         let mut names = match signer {
-            Some(signer) => self.names_of(signer, statement.verdict, now)?,
-            None if self.needs_signature(statement.verdict) => {
+            Some(signer) => self.names_of(signer, verdict, now)?,
+            None if self.needs_signature(verdict) => {
                 return Err(VerdictError::Unsigned);
             }
             None => Vec::new(),
         };
         let is_proven = !names.is_empty();
         if !is_proven {
-            names.push(text::shorten(statement.by.as_deref().unwrap_or("someone"), 200));
+            names.push(text::shorten(by.unwrap_or("someone"), 200));
         }
-        Ok(Reviewer { names, key: signer.as_ref().map(fingerprint), is_proven })
+        Ok(Reviewer { names, key: signer.map(fingerprint), is_proven })
     }
 }
 

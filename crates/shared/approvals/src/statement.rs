@@ -67,7 +67,7 @@ impl Statement {
         }
         let given = |text: &str| Some(text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
         if verdict == Verdict::Reject && given(reason).is_none() {
-            let hint = "say what is wrong; `planner repair` passes it on to the model";
+            let hint = "say what is wrong, with --reason; `planner repair` passes it on to the model";
             return Err(Problem::new(Code::Usage, "a rejection needs a reason", hint));
         }
         let at = Some(now.trunc_subsecs(0));
@@ -80,14 +80,19 @@ impl Statement {
         let id = run.id();
         Self { verdict: Verdict::Approve, job, run: id.run, seal: id.seal, by: None, at: None, reason: None }
     }
+}
 
-    pub(crate) fn require_about(&self, run: &SealedRun) -> Result<(), VerdictError> {
-        if (&self.job, self.run) != (&run.plan().job, run.id().run) {
-            Err(VerdictError::OtherRun { job: self.job.clone(), run: self.run })
-        } else if self.seal != run.id().seal {
-            Err(VerdictError::OtherSeal(self.seal))
-        } else {
-            Ok(())
-        }
+pub(crate) fn require_about(
+    run: &SealedRun,
+    job: &Name,
+    id: RunId,
+    seal: Digest,
+) -> Result<(), VerdictError> {
+    if (job, id) != (&run.plan().job, run.id().run) {
+        Err(VerdictError::OtherRun { job: job.clone(), run: id })
+    } else if seal != run.id().seal {
+        Err(VerdictError::OtherSeal(seal))
+    } else {
+        Ok(())
     }
 }

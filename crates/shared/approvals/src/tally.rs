@@ -1,12 +1,12 @@
 //! What a run's verdicts add up to.
 
 use chrono::{DateTime, Utc};
-use handoff_schemas::{Problem, result::Scope, text};
+use handoff_schemas::Problem;
 use handoff_store::SealedRun;
 use handoff_sys::disk::Disk;
 use serde::Serialize;
 
-use crate::{Policy, Verdict, folder, policy::Reviewer, signature};
+use crate::{Policy, Verdict, corrections, folder, policy::Reviewer, signature};
 
 /// Of faults, and of the rejections that go into the ledger.
 const LISTED_MAX: usize = 10;
@@ -70,6 +70,8 @@ impl Tally {
             let judged = opened.and_then(|opened| Ok((policy.judge(&opened, now)?, opened.statement)));
             let (reviewer, statement) = match judged {
                 Ok(judged) => judged,
+                // `Corrections` says what is wrong with it, if anything.
+                Err(_) if file.starts_with(corrections::PREFIX) => continue,
                 Err(error) => {
                     tracing::debug!("approvals/{file} is ignored: {error}");
                     ignored.push(Ignored { file, why: error.to_string() });
@@ -102,17 +104,6 @@ impl Tally {
 
     pub fn approvals_missing(&self) -> u32 {
         self.approvals_needed.saturating_sub(self.approvals)
-    }
-
-    /// Puts each approval among a result's checks, so that the result says on whose word it was sent.
-    pub fn add_to(&self, scope: &mut Scope) {
-        for approval in self.counted.iter().filter(|counted| counted.verdict == Verdict::Approve) {
-            let by = text::quote(&approval.by);
-            scope.checked.push(format!("an approval of this seal by {by} ({})", approval.proof()));
-            if !approval.is_proven {
-                scope.not_checked.push(format!("that it was {by} who approved"));
-            }
-        }
     }
 
     /// Who rejected the run and why, if anyone did. One rejection outweighs any number of approvals.

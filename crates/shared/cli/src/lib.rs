@@ -37,15 +37,16 @@ impl Terminal {
             Code::Waiting => ("waiting".into(), AnsiColor::Yellow),
             _ => (format!("error[{code}]"), AnsiColor::Red),
         };
-        let mut hint = hint.clone();
-        if problem.hint_names_a_command()
-            && self.home.as_os_str() != "."
-            && std::env::var_os("HANDOFF_HOME").is_none()
-        {
-            hint += &format!("\n  (with --home {})", self.home.display());
-        }
+        let hint = self.pasteable(hint);
         streams::tell_labelled(&[(colour, &label, message), (AnsiColor::Cyan, "hint", &hint)]);
         code.status()
+    }
+
+    /// With `--home` in each command, unless the same shell would find the home without it.
+    pub fn pasteable(&self, hint: &str) -> String {
+        let is_implied = self.home.as_os_str() == "."
+            || std::env::var_os("HANDOFF_HOME").is_some_and(|home| home == self.home);
+        if is_implied { hint.into() } else { handoff_schemas::text::with_home(hint, &self.home) }
     }
 
     /// Reports one run, to a person and to a program.

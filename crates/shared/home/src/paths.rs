@@ -76,6 +76,11 @@ impl HomePaths {
         self.jobs().join(format!("{job}.toml"))
     }
 
+    /// A hash of each reviewer's own token.
+    pub fn review_tokens_file(&self) -> PathBuf {
+        self.resolve("review-tokens")
+    }
+
     /// The JSON Schemas that editors read.
     pub fn schemas(&self) -> PathBuf {
         self.resolve(SCHEMAS_FOLDER)
@@ -178,6 +183,11 @@ impl RunsFolder {
         self.join(".wake")
     }
 
+    /// The same for the planner, when a rejected run may need a repair.
+    pub fn planner_wake_file(&self) -> PathBuf {
+        self.join(".wake-planner")
+    }
+
     /// The pause of one job or, with none, of the whole home.
     pub fn pause_file(&self, job: Option<&Name>) -> PathBuf {
         match job {
@@ -243,6 +253,11 @@ impl JobFolder {
 
     pub fn dead_inputs_file(&self) -> PathBuf {
         self.join(".dead-inputs.json")
+    }
+
+    /// A folder, with a file for each rejected run that a tick is to look at.
+    pub fn repair_requests(&self) -> PathBuf {
+        self.join(".rejected")
     }
 
     pub fn given_up_file(&self) -> PathBuf {

@@ -13,7 +13,7 @@ mod workers;
 pub use deadline::with_deadline;
 use handoff_schemas::{Digest, Name};
 pub use reporter::TickReporter;
-pub use schedule_state::{MissedSlots, ON_TIME, PlanningFailure, ScheduleState};
+pub use schedule_state::{MissedSlots, ON_TIME, PlanningFailure, ScheduleState, retry_wait};
 pub use tick::{Due, Tick};
 
 /// The name of a job's folders. A file whose name no job may have still needs a place for its alerts.

@@ -152,8 +152,8 @@ impl ScheduleState {
     /// Ends the attempt under way. Returns its failure, unless that only repeats the one before.
     pub fn fail(&mut self, job: &Job, problem: Problem, now: DateTime<Utc>) -> Option<&PlanningFailure> {
         let CurrentSlot { slot, attempts, .. } = self.trying?;
-        let wait = (FIRST_WAIT * 3_i32.pow(attempts.min(8) - 1)).min(WAIT_MAX);
-        let retry_at = (attempts < job.attempts).then_some(now + wait);
+
+        let retry_at = (attempts < job.attempts).then(|| now + retry_wait(attempts));
         self.trying = retry_at.map(|retry_at| CurrentSlot { slot, attempts, retry_at, busy_until: None });
         let is_repeat = |last: &PlanningFailure| last.slot == slot && last.problem.code == problem.code;
         let is_news = retry_at.is_none() || !self.failure.as_ref().is_some_and(is_repeat);
@@ -181,6 +181,11 @@ impl ScheduleState {
         self.missed = Some(MissedSlots { count, first, last, noticed_at: now });
         self.missed_total += count as u64;
     }
+}
+
+/// How long to wait after this many attempts have failed.
+pub fn retry_wait(attempts: u32) -> TimeDelta {
+    (FIRST_WAIT * 3_i32.pow(attempts.clamp(1, 8) - 1)).min(WAIT_MAX)
 }
 
 impl PlanningFailure {

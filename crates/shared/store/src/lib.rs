@@ -12,6 +12,7 @@ mod item_steps;
 mod job_runs;
 mod pause;
 mod recollection;
+mod repair_requests;
 mod sealed;
 mod seen_items;
 mod spent;
@@ -36,6 +37,7 @@ pub use item_steps::{ItemSteps, StepFate};
 pub use job_runs::JobRuns;
 pub use pause::Pause;
 pub use recollection::Recollection;
+pub use repair_requests::{RepairRequest, RepairRequests};
 pub use sealed::{SealedRun, read_report};
 pub use seen_items::SeenItems;
 pub use spent::Spent;
@@ -62,9 +64,12 @@ fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 
 /// Tells the executor that it may have work.
 pub fn wake(disk: &dyn Disk, runs: &RunsFolder) {
-    let path = runs.wake_file();
-    // If this fails, the executor's next tick still finds the work.
-    let _ = disk.remove(&path).and_then(|()| disk.create(&path, &[]));
+    touch(disk, &runs.wake_file());
+}
+
+fn touch(disk: &dyn Disk, wake_file: &Path) {
+    // If this fails, the next tick still finds the work.
+    let _ = disk.remove(wake_file).and_then(|()| disk.create(wake_file, &[]));
 }
 
 pub fn unavailable(path: &Path, error: &io::Error) -> Problem {

@@ -13,7 +13,7 @@ use handoff_schemas::{
     decision::Effect,
     journal::{JOURNAL_FILE, Sealed},
     plan::{INPUTS_FOLDER, ITEMS_FOLDER, PLAN_FILE, StoredPlan},
-    result::RESULT_FILE,
+    result::{RESULT_FILE, SENT_FILE, SentRequest},
 };
 use handoff_sys::disk::{Disk, FileKind, scratch_name};
 
@@ -116,6 +116,14 @@ impl SealedRun {
         read_report(disk, &self.folder, file)
     }
 
+    /// What each step was last sent as. One that is torn counts as none.
+    pub fn sent_requests(&self, disk: &dyn Disk) -> Result<BTreeMap<String, SentRequest>, Problem> {
+        Ok(self
+            .read_report(disk, SENT_FILE)?
+            .and_then(|bytes| handoff_schemas::json::read(&bytes).ok())
+            .unwrap_or_default())
+    }
+
     /// Adds to one of the executor's files, which this process wrote and which is `length` bytes long.
     pub fn extend_report(
         &self,
@@ -177,6 +185,6 @@ fn entries(disk: &dyn Disk, folder: &Path) -> Result<Vec<(String, FileKind)>, Pr
 /// All but the seal itself and what reviewers and the executor add later.
 fn is_sealable(path: &str) -> bool {
     let is_report =
-        [JOURNAL_FILE, RESULT_FILE].iter().any(|file| path == *file || path == scratch_name(file));
+        [JOURNAL_FILE, RESULT_FILE, SENT_FILE].iter().any(|file| path == *file || path == scratch_name(file));
     !is_report && path != SEAL_FILE && strip_folder(path, APPROVALS_FOLDER).is_none()
 }

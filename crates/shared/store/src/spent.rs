@@ -19,7 +19,7 @@ impl Spent {
         Ok(state::load(disk, &job_folder.tokens_file())?.unwrap_or_default())
     }
 
-    pub(crate) fn add(disk: &dyn Disk, job_folder: &JobFolder, transcript: &[u8]) -> Result<(), Problem> {
+    pub fn in_transcript(transcript: &[u8]) -> u64 {
         #[derive(Deserialize)]
         struct TranscriptLine {
             tokens: Tokens,
@@ -27,7 +27,11 @@ impl Spent {
         let calls = serde_json::Deserializer::from_slice(transcript)
             .into_iter::<TranscriptLine>()
             .map_while(Result::ok);
-        let last = calls.fold(0_u64, |sum, call| sum.saturating_add(call.tokens.total()));
+        calls.fold(0, |sum, call| sum.saturating_add(call.tokens.total()))
+    }
+
+    pub(crate) fn add(disk: &dyn Disk, job_folder: &JobFolder, transcript: &[u8]) -> Result<(), Problem> {
+        let last = Self::in_transcript(transcript);
         if last == 0 {
             return Ok(());
         }

@@ -48,6 +48,13 @@ pub(super) fn job(job: &Job) -> LintResult {
     let too_many = |limit| format!("expected a number up to {limit}");
     require(job.history <= HISTORY_MAX, "history", too_many(HISTORY_MAX), "try 5")?;
     require(job.attempts <= ATTEMPTS_MAX, "attempts", too_many(ATTEMPTS_MAX), "try 3")?;
+    require(job.repairs <= ATTEMPTS_MAX, "repairs", too_many(ATTEMPTS_MAX), "try 2")?;
+    require(
+        job.repairs == 0 || job.prompt.is_some(),
+        "repairs",
+        "with no `prompt`, a new try would be the same run",
+        "remove it",
+    )?;
     require(job.attempts > 0, "attempts", "no slot would ever be planned", "try 3")?;
     if let Some(Setting::Plain(url)) = &job.heartbeat {
         address("heartbeat", url)?;

@@ -6,7 +6,7 @@ mod order;
 use chrono::{DateTime, Utc};
 use handoff_approvals::Tally;
 use handoff_protocol::{Admission, EffectId, RunFacts, SlotState, admit};
-use handoff_schemas::{Name, Problem, Slot, journal::Sealed, plan::Items, sources::SourcesFile, text};
+use handoff_schemas::{Name, Problem, RunId, Slot, journal::Sealed, plan::Items, sources::SourcesFile, text};
 use handoff_store::{SEAL_FILE, unavailable};
 pub(crate) use items::ItemsInRuns;
 use items::RepeatedItems;
@@ -135,7 +135,7 @@ impl<'a> Findings<'a> {
             Admission::Stale => NextAction::Stop(RunError::Overtaken { by: self.newer_slot }),
             Admission::Waiting => {
                 let sources = context.checked.iter().flat_map(|checked| checked.sources.values());
-                NextAction::Stop(awaits_review(tally(), expires_at, sources))
+                NextAction::Stop(awaits_review(id.run, tally(), expires_at, sources))
             }
         }
     }
@@ -174,6 +174,7 @@ pub fn rejection(label: String, tally: &Tally) -> Option<RunError> {
 }
 
 pub(crate) fn awaits_review<'s>(
+    run: RunId,
     tally: &Tally,
     expires_at: DateTime<Utc>,
     sources: impl Iterator<Item = &'s SourcesFile>,
@@ -183,6 +184,7 @@ pub(crate) fn awaits_review<'s>(
         .iter()
         .map(|file| format!("{} counts for nothing: {}", text::quote(&file.file), file.why));
     RunError::AwaitsReview {
+        is_repair: run.previous().is_some(),
         approvals: tally.approvals,
         needed: tally.approvals_needed,
         expires_at,

@@ -37,8 +37,7 @@ impl RunError {
                         "the model is given the reason",
                     )
                     .choice_for(
-                        NextCommand::Repair(label.clone(), RepairMode::FromFolder),
-                        "your own correction",
+                        NextCommand::Edit(label.clone()), "your own correction",
                     )
             }
             Self::ActedUnderFormerName => Hint::new("no action is needed"),
@@ -97,9 +96,11 @@ impl RunError {
                 .text(". The next run settles it by itself, and cannot send it twice:")
                 .choice(resume()),
             Self::InDoubt(doubt) => {
-                Hint::new(doubt.where_to_look.as_deref().unwrap_or(DESTINATION_AS_IT_WAS))
-                    .text(", then run one of:")
-                    .choice(resolve(&doubt.effect, ResolveFlags::Done))
+                let hint = Hint::new(doubt.where_to_look.as_deref().unwrap_or(DESTINATION_AS_IT_WAS)).text(", then run one of:");
+let hint = if doubt.is_address_needed {
+ hint.choice_for(resolve(&doubt.effect, ResolveFlags::DoneAtSomeUrl), "a later step needs its address")
+} else { hint.choice(resolve(&doubt.effect, ResolveFlags::Done)) };
+hint
                     .choice(resolve(&doubt.effect, ResolveFlags::NotDone))
             }
             Self::Unrecorded { effect, outcome, is_repeat, cause } => Hint::new(cause.hint())

@@ -37,13 +37,14 @@ impl RunError {
                 text::list(inputs),
                 text::list(slots.iter().take(SLOTS_LISTED_MAX)),
             ),
-            Self::AwaitsReview { approvals, needed, expires_at, flags, remarks } => {
+            Self::AwaitsReview { is_repair, approvals, needed, expires_at, flags, remarks } => {
                 let so_far = match needed {
                     1 => String::new(),
                     _ => format!(" (approvals: {approvals} of {needed})"),
                 };
                 let expires_at = text::time(*expires_at);
                 let cause = match flags.len() {
+                    0 if *is_repair => "a repair needs its own approval".into(),
                     0 => "the job asks for review".into(),
                     1 => "a flag needs review".into(),
                     count => format!("{count} flags need review"),
@@ -121,7 +122,7 @@ impl RunError {
 }
 
 /// A message goes into alerts, where an address from a model must not be a link.
-fn without_links(text: &str) -> String {
+pub(crate) fn without_links(text: &str) -> String {
     text.replace("://", "[:]//").replace('\n', "\\n")
 }
 

@@ -1,7 +1,7 @@
 //! Why a run stops. Code decides on the variant, and [`RunError::to_problem`] is the one place that words it.
 
 mod hints;
-mod messages;
+pub(crate) mod messages;
 
 use chrono::{DateTime, Utc};
 use handoff_ledger::LedgerError;
@@ -50,6 +50,7 @@ pub enum RunError {
         slots: Vec<Slot>,
     },
     AwaitsReview {
+        is_repair: bool,
         approvals: u32,
         needed: u32,
         expires_at: DateTime<Utc>,
@@ -151,6 +152,8 @@ pub struct InDoubt {
     pub why_no_retry: NoRetry,
     /// `None` when the job now has another destination under that name, or none.
     pub where_to_look: Option<String>,
+    /// A later step needs the address of its effect.
+    pub is_address_needed: bool,
 }
 
 /// Why an effect in doubt is not sent again.

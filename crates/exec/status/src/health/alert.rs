@@ -5,6 +5,7 @@ use handoff_schemas::{Code, Name, Problem, RunId, Status, job::Topic, result::Li
 use serde::Serialize;
 
 use super::AlertCause;
+use crate::Teaser;
 
 /// From the least pressing to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -48,6 +49,9 @@ pub struct Alert {
     pub code: Option<Code>,
     pub message: String,
     pub hint: String,
+    /// For a run that waits: what a reviewer is told first.
+    #[serde(skip)]
+    pub teaser: Option<Teaser>,
 }
 
 impl Alert {
@@ -69,6 +73,7 @@ impl Alert {
             code: None,
             message,
             hint: hint.into(),
+            teaser: None,
         }
     }
 

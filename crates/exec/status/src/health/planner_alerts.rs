@@ -10,8 +10,9 @@ use handoff_schemas::{
 
 use handoff_store::GivenUp;
 
-use super::{Alert, AlertCause, GRACE_PERIOD, Health, JobState};
+use super::{Alert, AlertCause, GRACE_PERIOD, Health, JobState, has_later_success};
 
+const OVERDUE_COUNTED_MAX: usize = 10_000;
 /// Further misses within this time are the same cause.
 const MISSES_LAST: TimeDelta = TimeDelta::days(1);
 /// Nothing shows when a person has seen to an item by hand, so the alert ends by itself.
@@ -24,7 +25,7 @@ impl Health<'_> {
         let Some(job) = self.file.usable() else { return Vec::new() };
         let planning = self.failed_slot().or_else(|| self.failed_attempt());
         let others = [planning, self.overdue(job), self.missed(job), self.clock(job), self.given_up()];
-        others.into_iter().flatten().chain(self.dead_inputs(job)).collect()
+        others.into_iter().flatten().chain(self.dead_inputs(job)).chain(self.repairs()).collect()
     }
 
     pub(super) fn planner_deadlines(&self) -> impl Iterator<Item = DateTime<Utc>> {
@@ -32,7 +33,17 @@ impl Health<'_> {
         let overdue = self.file.usable().and_then(|job| self.awaited(job)).map(|(_, limit)| limit);
         let missed = schedule_state.missed.map(|missed| missed.noticed_at + MISSES_LAST);
         let given_up = self.snapshot.given_up.map(|items| items.noticed_at + GIVING_UP_LASTS);
-        overdue.into_iter().chain(missed).chain(given_up).chain([schedule_state.watermark() - GRACE_PERIOD])
+        overdue
+            .into_iter()
+            .chain(missed)
+            .chain(given_up)
+            .chain(
+                self.snapshot
+                    .repair_requests
+                    .values()
+                    .filter_map(|request| Some(request.due_at? + GRACE_PERIOD)),
+            )
+            .chain([schedule_state.watermark() - GRACE_PERIOD])
     }
 
     fn failed_slot(&self) -> Option<Alert> {
@@ -83,7 +94,16 @@ impl Health<'_> {
 
     fn overdue(&self, job: &Job) -> Option<Alert> {
         let (due, _) = self.awaited(job).filter(|(_, limit)| self.now >= *limit)?;
-        let message = format!("the planner was due at {}, and has not been heard from", text::time(due));
+        let mut message = format!("the planner was due at {}, and has not been heard from", text::time(due));
+        let passed =
+            job.schedule.iter().flat_map(|schedule| schedule.slots_after(due - TimeDelta::seconds(1)));
+        match passed.take_while(|slot| *slot <= self.now).take(OVERDUE_COUNTED_MAX).count() {
+            0 | 1 => {}
+            OVERDUE_COUNTED_MAX => {
+                message += &format!(". {OVERDUE_COUNTED_MAX} slots or more have passed with no run")
+            }
+            count => message += &format!(". {count} slots have passed with no run"),
+        }
         let hint =
             "check the timer or the crontab line that runs `planner tick`, and that it can write `runs/`";
         Some(Alert::new(Topic::Overdue, AlertCause::PlannerOverdue, "a slot is overdue", message, hint))
@@ -100,13 +120,11 @@ impl Health<'_> {
         } else {
             format!("to plan one anyway: planner plan {} --slot {}", self.name, text::time(missed.last))
         };
-        let alert = Alert::new(
-            Topic::Missed,
-            AlertCause::MissedSlots,
-            "slots were missed",
-            format!("the planner {missed}"),
-            &hint,
-        );
+        let total = self.snapshot.schedule_state.missed_total;
+        let in_all =
+            if total > missed.count as u64 { format!(", and {total} in all") } else { String::new() };
+        let message = format!("the planner {missed}{in_all}");
+        let alert = Alert::new(Topic::Missed, AlertCause::MissedSlots, "slots were missed", message, &hint);
         (is_alarm || self.now < missed.noticed_at + MISSES_LAST).then(|| alert.with_state(state))
     }
 
@@ -120,6 +138,27 @@ impl Health<'_> {
             format!("nothing will be planned until after {}, which a tick has seen", text::time(watermark));
         let hint = format!("fix the clock. If it was wrong then, remove runs/{}/.agenda.json", self.name);
         Some(Alert::new(Topic::Overdue, AlertCause::ClockSetBack, "the clock has gone back", message, &hint))
+    }
+
+    /// A reviewer who has saved an edit has gone away, and expects it to come back.
+    fn repairs(&self) -> impl Iterator<Item = Alert> {
+        self.snapshot.repair_requests.iter().filter_map(|(run, request)| {
+  let is_repaired = run.next().is_some_and(|next| self.index.entry(next).is_some());
+  if is_repaired || self.index.entry(*run).is_none() || has_later_success(self.index, *run, Some(request.asked_at), self.now) {
+   return None;
+  }
+  let cause = AlertCause::Repair(*run);
+  let alert = match (&request.problem, request.due_at) {
+   (Some(problem), _) => Alert::of(Topic::Failed, cause, "a repair failed", problem),
+   (None, Some(due)) if !self.is_paused() && self.now >= due.max(self.resumed_at) + GRACE_PERIOD => {
+    let hint = format!("check the timer or the crontab line that runs `planner tick`, or run `planner repair {}/{run}`", self.name);
+    let message = format!("the planner was to repair it at {}, and has not", text::time(due));
+    Alert::new(Topic::Overdue, cause, "a repair is overdue", message, &hint)
+   }
+   (None, _) => return None,
+  };
+  Some(Alert { run: Some(*run), ..alert })
+ })
     }
 
     fn given_up(&self) -> Option<Alert> {

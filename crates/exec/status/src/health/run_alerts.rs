@@ -57,7 +57,7 @@ impl Health<'_> {
             if let Some(title) = &observation.title {
                 alert.message = format!("{}: {}", text::quote(title), alert.message);
             }
-            Some(Alert { run: Some(run), ..alert })
+            Some(Alert { run: Some(run), teaser: observation.teaser.clone(), ..alert })
         };
         let ready_since =
             observation.times.as_ref().and_then(|times| self.ready_since(times, observation.state));

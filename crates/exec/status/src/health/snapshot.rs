@@ -10,7 +10,7 @@ use handoff_schemas::{
     Name, Problem, RunId, Slot, json,
     result::{FAILURE_FILE, FailedAttempt},
 };
-use handoff_store::{DeadInputs, GivenUp, Pause, read_report};
+use handoff_store::{DeadInputs, GivenUp, Pause, RepairRequest, RepairRequests, read_report};
 
 use crate::{
     JobReader, Observation, RunState, World,
@@ -28,6 +28,7 @@ pub struct JobSnapshot {
     pub failed_attempt: Option<FailedAttempt>,
     pub dead_inputs: DeadInputs,
     pub given_up: Option<GivenUp>,
+    pub repair_requests: BTreeMap<RunId, RepairRequest>,
     pub pause: Option<Pause>,
 }
 
@@ -60,6 +61,7 @@ impl JobSnapshot {
             schedule_state: ScheduleState::load(disk, &runs, job)?,
             failed_attempt: failed_attempt(world, job, index)?,
             dead_inputs: DeadInputs::read(disk, &runs.job(job))?,
+            repair_requests: RepairRequests::of(disk, &runs, job).all()?,
             given_up: GivenUp::read(disk, &runs.job(job))?,
             pause: file
                 .usable()

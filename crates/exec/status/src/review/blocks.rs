@@ -11,6 +11,11 @@ pub struct Block {
     pub flags: Vec<String>,
     pub passages: Vec<CitedPassage>,
     pub judge: Option<Verdict>,
+    /// Who changed it by hand.
+    pub edited_by: Option<String>,
+    /// Where it starts, in the text's bytes.
+    #[serde(skip)]
+    pub start: usize,
 }
 
 impl Block {
@@ -37,6 +42,8 @@ pub(super) fn of(body: &str, sources: &SourcesFile) -> Vec<Block> {
             flags: Vec::new(),
             passages: traced.passages.clone(),
             judge: traced.judge.clone(),
+            edited_by: traced.edited_by.clone(),
+            start: traced.range.start,
         })
         .collect();
     for flag in &sources.flags {

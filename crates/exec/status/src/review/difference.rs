@@ -5,17 +5,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+use handoff_approvals::Tally;
 use handoff_protocol::SlotState;
 use handoff_schemas::{
     Code, Digest, RunId,
+    correction::{Correction, RepairOrigin},
     job::Artifact,
-    plan::{PlannedArtifact, artifact_file},
+    plan::{PlannedArtifact, PlannedInput, artifact_file, input_file},
 };
 use handoff_store::SealedRun;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::{effects, target::ReviewTarget};
+use super::{CorrectionFate, SavedCorrection, editing, effects, target::ReviewTarget};
 
 const CONTEXT_LINES: usize = 2;
 /// After this, a difference is still right, but may not be the shortest.
@@ -24,10 +26,15 @@ const SEARCH_TIME_MAX: Duration = Duration::from_millis(500);
 #[derive(Debug, Serialize)]
 pub struct Difference {
     pub run: RunId,
+    /// Null for a repair that a person asked the planner for.
+    pub origin: Option<RepairOrigin>,
     /// Who rejected it, and why.
     pub rejection: Option<String>,
     /// Null when its folder is gone, or is no longer as it was sealed.
     pub changes: Option<Vec<Change>>,
+    /// The edits of it that this repair does not have.
+    pub left_out: Vec<SavedCorrection>,
+    pub has_same_inputs: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,13 +74,64 @@ impl Mark {
 
 pub(super) fn from_earlier(target: &ReviewTarget<'_>, state: &SlotState) -> Option<Difference> {
     let run = target.run();
-    let id = target.run().plan().supersedes?;
+    let id = run.plan().supersedes?;
+    let origin = run.plan().origin.clone();
     let earlier = target.relative(id).and_then(|folder| SealedRun::open(target.world.disk(), &folder).ok());
-    let earlier = earlier.filter(|earlier| (&earlier.plan().job, earlier.id().run) == (&run.plan().job, id));
-    let refusal = earlier.as_ref().and_then(|earlier| state.refusal(earlier.id()));
-    let rejection =
-        refusal.filter(|problem| problem.code == Code::Rejected).map(|problem| problem.message.clone());
-    Some(Difference { run: id, rejection, changes: earlier.map(|earlier| changes(&earlier, run)) })
+    let Some(earlier) =
+        earlier.filter(|earlier| (&earlier.plan().job, earlier.id().run) == (&run.plan().job, id))
+    else {
+        return Some(Difference {
+            run: id,
+            origin,
+            rejection: None,
+            changes: None,
+            left_out: Vec::new(),
+            has_same_inputs: false,
+        });
+    };
+    // The ledger has only the first rejection, and the folder all that are still there. Its own page says why it cannot be read.
+    let tally =
+        Tally::read(target.world.disk(), &earlier, &target.policy_of(&earlier), target.world.now()).ok();
+    let recorded = state
+        .refusal(earlier.id())
+        .filter(|problem| problem.code == Code::Rejected)
+        .map(|problem| problem.message.clone());
+    let rejection = match (recorded, tally.and_then(|tally| tally.rejection())) {
+        (Some(recorded), Some(all)) if !recorded.split("; the run was ").all(|one| all.contains(one)) => {
+            Some(format!("{recorded}; {all}"))
+        }
+        (recorded, all) => all.or(recorded),
+    };
+    let corrections = editing::corrections_of(target, &earlier).unwrap_or_default();
+    let mut left_out = editing::saved(&earlier, &corrections, Some(origin.as_ref()));
+    left_out.retain(|saved| saved.fate == CorrectionFate::LeftOut);
+    let is_same = |input: &PlannedInput| {
+        earlier.files().get(&input_file(&input.name)) == run.files().get(&input_file(&input.name))
+    };
+    let has_same_inputs = run.plan().inputs.iter().all(is_same);
+    Some(Difference {
+        run: id,
+        origin,
+        rejection,
+        changes: Some(changes(&earlier, run)),
+        left_out,
+        has_same_inputs,
+    })
+}
+
+pub(super) fn of_correction(run: &SealedRun, correction: &Correction) -> Vec<Change> {
+    let content = |name: &str| run.plan().decision.content.get_key_value(name);
+    let titles = correction.titles.iter().map(|(name, new)| {
+        let old = content(name).and_then(|(_, content)| content.title.as_deref());
+        Change { of: format!("title of {name}"), lines: lines(old.unwrap_or_default(), new) }
+    });
+    let texts = correction.texts.iter().filter_map(|(name, new)| {
+        let file = artifact_file(content(name)?.0);
+        Some(Change { lines: lines(&format!("{}\n", contents(run, &file).trim_end()), new), of: file })
+    });
+    let dropped: String = correction.drop.iter().map(|step| format!("{step}\n")).collect();
+    let steps = (!dropped.is_empty()).then(|| Change { of: "steps".into(), lines: lines(&dropped, "") });
+    titles.chain(texts).chain(steps).collect()
 }
 
 fn changes(earlier: &SealedRun, run: &SealedRun) -> Vec<Change> {

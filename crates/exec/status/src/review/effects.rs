@@ -7,12 +7,12 @@ use handoff_schemas::{
     job::{Destination, Identity, OnFailure},
     placeholder::{self, Placeholder},
     plan::{Plan, StoredPlan},
-    result::StepStatus,
+    result::{SentRequest, StepStatus},
     text::{self, shell_word},
 };
 use serde::Serialize;
 
-use super::{EXCERPT_CHARS_MAX, items::RunItems, status::ReviewStatus, target::ReviewTarget};
+use super::{items::RunItems, status::ReviewStatus, target::ReviewTarget};
 use crate::{
     PlannedEffect, RunContext, RunError, item_guard::withheld, once_per::period_of, step::StepPreview,
 };
@@ -34,8 +34,10 @@ pub struct EffectView {
     pub url: Option<String>,
     /// Its item's place in `items`.
     pub item: Option<usize>,
-    /// What will leave. Null when the current job file cannot be read, or no longer allows the plan.
+    /// What will leave, or what left at its last attempt. Null where that cannot be known.
     pub envelope: Option<Envelope>,
+    /// Whether it has had an attempt, so that `envelope` is of the past.
+    pub was_tried: bool,
 }
 
 impl EffectView {
@@ -65,6 +67,8 @@ pub(super) fn effect_views(
     let plan = target.run().plan();
     let context = target.context().filter(|context| context.checked.is_ok());
     let withheld = withheld(target.run(), state);
+    // If it cannot be read, each request is made again and held against the ledger.
+    let sent = target.run().sent_requests(target.world.disk()).unwrap_or_default();
     let view = |(index, planned): (usize, PlannedEffect<'_>)| {
         let effect = planned.effect;
         let result = review_status.steps.get(index);
@@ -85,10 +89,30 @@ pub(super) fn effect_views(
         let step = context
             .filter(|_| withheld.is_none() && held_by.is_none())
             .and_then(|context| StepPreview::preview(context, &planned, state));
+        // Today's job says nothing of an attempt that it would make otherwise.
+        let record = state.step(&planned.id);
+        let tried = record.intent.as_ref().filter(|_| !is_ahead && status != StepStatus::NotStarted);
+        let step = step.filter(|step| {
+            tried.is_none_or(|intent| {
+                (intent.sent, intent.identity) == (step.intent.sent, step.intent.identity)
+            })
+        });
+        let as_sent =
+            tried.and_then(|intent| sent.get(&*planned.id).filter(|request| request.sha256 == intent.sent));
+        let request = as_sent.or(step.as_ref().map(|step| &step.request)).cloned();
         let is_blind = step.as_ref().is_some_and(|step| step.prepared.strategy() == RecoveryStrategy::Blind);
         let identity = plan.constraints.destinations.get(&effect.to);
         let mut notes = notes(plan, effect);
-        let to = target.context().and_then(|context| context.job.destinations.get(&effect.to));
+        if let Some(intent) = tried.filter(|_| request.is_none()) {
+            notes.push(format!(
+                "its request was not kept, and today's job would make another; it had the SHA-256 {}",
+                intent.sent.short()
+            ));
+        }
+        let to = target
+            .context()
+            .and_then(|context| context.job.destinations.get(&effect.to))
+            .filter(|_| tried.is_none() || step.is_some());
         if !effect.params.is_empty() && to.is_some_and(|to| !to.takes_params()) {
             notes.push(format!("its parameters are not sent to {}", effect.to));
         }
@@ -134,10 +158,12 @@ pub(super) fn effect_views(
             notes,
             url: result.and_then(|result| result.url.clone()),
             item: items.of_effect.get(&*planned.id).copied(),
-            envelope: step.map(|step| {
-                let envelope = step.prepared.envelope();
-                Envelope { payload: text::shorten(&envelope.payload, EXCERPT_CHARS_MAX), ..envelope }
+            envelope: request.map(|SentRequest { action, fields, payload, .. }| Envelope {
+                action,
+                fields,
+                payload,
             }),
+            was_tried: tried.is_some(),
         }
     };
     PlannedEffect::all(plan).enumerate().map(view).collect()

@@ -21,6 +21,9 @@ const CONTENT_CHARS_MAX: usize = 2000;
 pub struct ShownItem {
     /// Such as `issue 412`.
     pub label: String,
+    /// `#412` for a number, and otherwise the value.
+    #[serde(skip)]
+    pub short_label: String,
     /// Null if it has none, or is no more than its value.
     pub title: Option<String>,
     /// The start of what its input says of it, for each item that has the value.
@@ -72,6 +75,11 @@ pub(super) fn of(run: &SealedRun) -> RunItems {
             let said: Vec<_> = said.filter(|(_, content)| *content != value).collect();
             let title = said.first().filter(|(title, content)| title != content && *title != value);
             ShownItem {
+                short_label: if item.value.is_number() {
+                    format!("#{value}")
+                } else {
+                    shorten(&value, TITLE_CHARS_MAX)
+                },
                 label: format!("{} {}", item.param, shorten(&value, TITLE_CHARS_MAX)),
                 title: title.map(|(title, _)| shorten(title, TITLE_CHARS_MAX)),
                 content: said.iter().map(|(_, content)| shorten(content, CONTENT_CHARS_MAX)).collect(),

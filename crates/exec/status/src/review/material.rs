@@ -18,7 +18,7 @@ use handoff_store::SealedRun;
 use serde::Serialize;
 use url::Url;
 
-use super::{Block, EXCERPT_CHARS_MAX, ReviewTarget, blocks, counted, items::RunItems};
+use super::{Block, EXCERPT_CHARS_MAX, ReviewTarget, Table, blocks, counted, items::RunItems};
 
 const OPENING_CHARS_MAX: usize = 80;
 
@@ -68,6 +68,8 @@ pub struct Sample {
     pub size: String,
     /// The file's first lines. None when it holds no record.
     pub lines: Vec<String>,
+    #[serde(skip)]
+    pub table: Option<Table>,
 }
 
 impl Data {
@@ -93,7 +95,8 @@ pub(super) fn title(run: &SealedRun) -> String {
 }
 
 pub(super) fn data(run: &SealedRun) -> Vec<Data> {
-    let sample = |Excerpt { file, count, lines }, noun| Sample {
+    let sample = |Excerpt { file, count, lines }: Excerpt, noun| Sample {
+        table: run.files().get(&file).and_then(|bytes| Table::of(&file, bytes)),
         file,
         count,
         size: counted(count, noun),
@@ -197,8 +200,11 @@ pub(super) fn excerpt(run: &SealedRun, file: &str) -> String {
 }
 
 pub(super) fn transcript(run: &SealedRun) -> Vec<Call> {
-    let lines =
-        run.files().get(TRANSCRIPT_FILE).into_iter().flat_map(|bytes| bytes.split(|&byte| byte == b'\n'));
+    calls(run.files().get(TRANSCRIPT_FILE).map_or(&[], Vec::as_slice))
+}
+
+pub(super) fn calls(transcript: &[u8]) -> Vec<Call> {
+    let lines = transcript.split(|&byte| byte == b'\n');
     let mut calls: Vec<Call> = lines.filter_map(|line| json::read(line).ok()).collect();
     for call in &mut calls {
         for said in call.prompt.iter_mut().map(|message| &mut message.content).chain(&mut call.reply) {

@@ -6,7 +6,8 @@ use handoff_protocol::{RunFacts, RunState};
 use handoff_schemas::{
     Code, Problem,
     journal::{JOURNAL_FILE, Record},
-    result::{Line, StepResult},
+    result::{Line, StepResult, StepStatus},
+    text,
 };
 use handoff_store::FolderRecords;
 
@@ -86,6 +87,7 @@ impl ReviewStatus {
             admission::rejection(name.clone(), tally).map(|error| error.to_problem(&name)),
             Some(
                 admission::awaits_review(
+                    run.id().run,
                     tally,
                     target.expiry(),
                     target.sources().into_iter().flat_map(|all| all.values()),
@@ -115,6 +117,41 @@ impl ReviewStatus {
             is_from_ledger: false,
             is_being_sent: false,
         })
+    }
+
+    /// Whether a step is being sent, or is in doubt.
+    pub fn is_under_way(&self) -> bool {
+        self.steps.iter().any(|step| step.status == StepStatus::InDoubt)
+    }
+
+    /// What a rejection cannot recall, and what it stops. `None` if nothing has left.
+    pub fn reach_of_a_rejection(&self) -> Option<String> {
+        let named = |wanted: &[StepStatus]| {
+            let steps: Vec<_> = self
+                .steps
+                .iter()
+                .filter(|step| wanted.contains(&step.status))
+                .map(|step| &step.step)
+                .collect();
+            match steps.len() {
+                0 => None,
+                1..=10 => Some(text::list(steps)),
+                count => Some(format!("{count} steps")),
+            }
+        };
+        let doubt = match self.apparent {
+            RunState::Sending => "is being sent now",
+            RunState::Settling(_) => "may have arrived, and may be repeated to find out",
+            _ => "may have arrived",
+        };
+        let out = [
+            named(&[StepStatus::Published]).map(|steps| format!("what is done ({steps})")),
+            named(&[StepStatus::InDoubt]).map(|steps| format!("{steps}, which {doubt}")),
+        ];
+        let out = out.into_iter().flatten().reduce(|done, doubt| format!("{done}, nor {doubt}"))?;
+        let stopped =
+            named(&[StepStatus::NotStarted, StepStatus::Deferred]).unwrap_or_else(|| "nothing else".into());
+        Some(format!("A rejection cannot recall {out}. It stops {stopped}."))
     }
 
     pub fn code(&self) -> Option<Code> {
@@ -154,6 +191,9 @@ impl ReviewStatus {
         };
         if self.state == self.apparent {
             return words;
+        }
+        if target.broken_job().is_some() && matches!(state, RunState::Ready | RunState::Waiting) {
+            return format!("held up, since its job's file cannot be used; otherwise {words}");
         }
         let unseen = if target.context().is_some() { "the ledger" } else { "its job" };
         format!("unknown, since {unseen} cannot be read here; by its folder: {words}")

@@ -13,17 +13,18 @@ use handoff_schemas::{
     Code, Name, Problem, RunId,
     check::{self, Faults},
     job::{ReviewPolicy, SealedJob, Zone},
+    journal::Event,
     plan::JOB_FILE,
     result::Scope,
     sources::SourcesFile,
     text::shell_word,
 };
-use handoff_store::{SEAL_FILE, SealedRun};
+use handoff_store::{SEAL_FILE, SealedRun, stored_result};
 use indexmap::IndexMap;
 
 use super::status::ReviewStatus;
 use crate::{
-    Hint, NextCommand, RunContext, World,
+    Hint, NextCommand, RunContext, RunState, World,
     checks::{scope_on_opening, with_seal},
 };
 
@@ -69,7 +70,11 @@ impl<'w> ReviewTarget<'w> {
 
     /// The run as the reviewer would type it.
     pub fn name(&self) -> String {
-        self.context().map_or_else(|| shell_word(&self.run().folder().to_string_lossy()), RunContext::name)
+        match self.context() {
+            Some(context) => context.name(),
+            None if self.broken_job().is_some() => self.run().plan().label(),
+            None => shell_word(&self.run().folder().to_string_lossy()),
+        }
     }
 
     pub fn zone(&self) -> Zone {
@@ -83,7 +88,39 @@ impl<'w> ReviewTarget<'w> {
     }
 
     pub fn policy(&self) -> Policy {
-        self.context().map_or_else(|| Policy::of_copy(self.run()), RunContext::policy)
+        self.policy_of(self.run())
+    }
+
+    /// For this run, or another of its slot.
+    pub(super) fn policy_of(&self, run: &SealedRun) -> Policy {
+        let in_home = |context: &RunContext<'_>| {
+            Policy::new(&context.job, run, |path| self.world.path(path), &self.world.runs())
+        };
+        self.context().map_or_else(|| Policy::of_copy(run), in_home)
+    }
+
+    /// Why its job's file cannot be used, for a run that is in its place in this home.
+    pub fn broken_job(&self) -> Option<&Problem> {
+        let is_at_home = self.run().folder() == self.world.runs().join(self.run().plan().label());
+        self.context_or_cause().err().filter(|problem| is_at_home && problem.code == Code::BadJob)
+    }
+
+    /// For a run that is over: the verdicts that counted when it first tried to send, and what was checked then.
+    pub(super) fn as_it_was(&self, status: &ReviewStatus) -> Result<Option<(Tally, Option<Scope>)>, Problem> {
+        let (disk, run) = (self.world.disk(), self.run());
+        let began = status
+            .records
+            .iter()
+            .find(|it| matches!(&it.event, Event::Intent { intent, .. } if intent.by == run.id()));
+        let Some(began) = began.filter(|_| status.apparent.is_over()) else { return Ok(None) };
+        let tally = Tally::read(disk, run, &self.policy(), began.at)?;
+        let Some(result) = stored_result(disk, run.folder())?.filter(|result| result.seal == run.id().seal)
+        else {
+            return Ok(Some((tally, None)));
+        };
+        let tally =
+            tally.as_recorded(&result.checks, Tally::read(disk, run, &Policy::of_copy(run), began.at)?);
+        Ok(Some((tally, (status.apparent == RunState::Published).then_some(result.checks))))
     }
 
     pub fn tally(&self) -> Result<Tally, Problem> {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use handoff_approvals::Verdict;
 use handoff_schemas::{
-    Code, Problem, Status,
+    Code, Digest, Problem, Status,
+    correction::Correction,
     journal::{Event, Record},
     result::Line,
 };
@@ -15,6 +16,7 @@ use crate::{RunContext, World};
 pub const NEXT_EXECUTOR: &str = "The next executor to see it makes it last";
 
 /// A verdict as a reviewer gives it. `handoff_execution::record_verdict` records it.
+#[derive(Clone, Copy)]
 pub struct VerdictRequest<'a> {
     pub verdict: Verdict,
     /// The seal that the reviewer read, or its first digits.
@@ -24,6 +26,15 @@ pub struct VerdictRequest<'a> {
     /// Without one, a job that needs a signature asks the SSH agent, if `may_sign`.
     pub key: Option<&'a Path>,
     pub may_sign: bool,
+}
+
+/// An edit as a reviewer gives it. `handoff_execution::record_correction` records it.
+pub struct CorrectionRequest<'a> {
+    /// The rejection that goes with it. Its reason may be empty.
+    pub verdict: VerdictRequest<'a>,
+    pub correction: &'a Correction,
+    /// The saved corrections that the reviewer has seen, and means to replace.
+    pub replaces: &'a [Digest],
 }
 
 /// Why a verdict would change nothing, or not what the reviewer thinks.
@@ -49,7 +60,7 @@ pub fn obstacle(target: &ReviewTarget<'_>, line: &Line, verdict: Verdict) -> Opt
 pub fn other_hosts_warning(context: &RunContext<'_>) -> String {
     format!(
         "It stops only executors that read this folder, and a host with its own copy can still send the run. \
-         To stop every host, run `executor reject {} --reason TEXT` where the database can be reached.",
+         To stop every host, run `executor reject {}` where the database can be reached.",
         context.name()
     )
 }

@@ -1,18 +1,21 @@
 //! Turns changes in a job's alerts into notifications: one for each cause, and one when all is well again.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
 
 use chrono::{DateTime, Utc};
 use handoff_schemas::{
     Name,
     check::is_hidden,
     job::{Job, Notify, Topic},
-    text::shorten,
+    text::{self, shorten, with_home},
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Alert, AlertCause, JobWorld,
+    Alert, AlertCause, JobWorld, Teaser,
     tick_state::outbox::{NotificationKind, Outbox},
 };
 
@@ -36,6 +39,7 @@ pub struct Audience<'a> {
     pub job: &'a Name,
     pub notify: Option<&'a Notify>,
     pub review_url: Option<&'a str>,
+    pub home: PathBuf,
     pub now: DateTime<Utc>,
 }
 
@@ -44,7 +48,13 @@ impl<'a> Audience<'a> {
     pub fn of(world: &'a dyn JobWorld, job: &'a Name, contact: Option<&'a Job>) -> Self {
         let shared = world.shared();
         let notify = contact.map_or(&shared.notify, |job| &job.notify).as_ref();
-        Self { job, notify, review_url: shared.review_url.as_deref(), now: world.now() }
+        Self {
+            job,
+            notify,
+            review_url: shared.review_url.as_deref(),
+            home: world.path(Path::new("")),
+            now: world.now(),
+        }
     }
 
     pub fn wants(&self, topic: Topic) -> bool {
@@ -100,14 +110,39 @@ pub fn notification_body(alert: &Alert, audience: &Audience<'_>) -> String {
     label.extend(
         alert.code.map(|code| code.to_string()).filter(|code| *code != label).map(|c| format!(" ({c})")),
     );
-    let mut parts =
-        vec![format!("{subject}: {label}: {}", without_mentions(&alert.message, MESSAGE_CHARS_MAX))];
-    if alert.topic != Topic::Published {
-        parts.push(format!("Next: {}", without_mentions(&alert.hint, HINT_CHARS_MAX)));
-    }
     let page = audience.review_url.filter(|_| alert.run.is_some());
-    parts.extend(page.map(|url| format!("{}/runs/{subject}", url.trim_end_matches('/'))));
-    parts.join("\n\n")
+    let page = page.map(|url| format!("{}/runs/{subject}", url.trim_end_matches('/')));
+    let next = with_home(&without_mentions(&alert.hint, HINT_CHARS_MAX), &audience.home);
+    let next = (alert.topic != Topic::Published).then(|| format!("Next: {next}"));
+    let parts = match alert.teaser.as_ref().zip(alert.run) {
+        // An editor reads this on a phone, and needs no more than its first screen.
+        Some((Teaser { title, opening, zone, expires_at }, run)) => {
+            let prefix = title.as_ref().map(|title| format!("{}: ", text::quote(title))).unwrap_or_default();
+            let message = alert
+                .message
+                .strip_prefix(&prefix)
+                .unwrap_or(&alert.message)
+                .replace(&text::time(*expires_at), &zone.describe(*expires_at));
+            let quoted: Vec<_> = opening
+                .lines()
+                .map(|line| format!("> {}", without_mentions(line, MESSAGE_CHARS_MAX)))
+                .collect();
+            vec![
+                title.as_ref().map(|title| format!("\"{}\"", without_mentions(title, MESSAGE_CHARS_MAX))),
+                (!quoted.is_empty()).then(|| quoted.join("\n")),
+                page,
+                Some(format!("It is for {}.", zone.describe(run.slot.time()))),
+                Some(format!("{subject}: {label}: {}", without_mentions(&message, MESSAGE_CHARS_MAX / 2))),
+                next,
+            ]
+        }
+        None => vec![
+            Some(format!("{subject}: {label}: {}", without_mentions(&alert.message, MESSAGE_CHARS_MAX))),
+            next,
+            page,
+        ],
+    };
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
 /// A message may quote a model or a service, and some chats cannot be told to ignore a mention.

@@ -7,7 +7,7 @@ use handoff_schemas::{
     job::{ReviewPolicy, TextRules},
     json,
     plan::{StoredPlan, artifact_file},
-    sources::{SourcedText, SourcesFile},
+    sources::{HandEdits, SourcedText, SourcesFile},
 };
 use indexmap::IndexMap;
 
@@ -31,6 +31,7 @@ pub(crate) struct UncheckedText {
     pub body: String,
     /// The ids of each block's passages.
     pub citations: Vec<Vec<String>>,
+    pub hand_edits: HandEdits,
 }
 
 /// A text that has passed the checks of its form. It may have flags.
@@ -68,15 +69,21 @@ impl<'p> TextArtifact<'p> {
 
     /// The body with what the planner adds to it: its source links, and the job's `before` and `after`.
     pub fn completed(self, context: PlanContext<'p>, text: &UncheckedText) -> String {
-        let linked =
-            self.sourced(context).map(|sourced| sourced.with_source_links(&text.body, &text.citations));
+        let cited = text
+            .citations
+            .iter()
+            .zip(0..)
+            .map(|(ids, block)| if text.hand_edits.has(block) { Vec::new() } else { ids.clone() });
+        let linked = self
+            .sourced(context)
+            .map(|sourced| sourced.with_source_links(&text.body, &cited.collect::<Vec<_>>()));
         self.plan.frame(self.name).around(linked.as_ref().unwrap_or(&text.body))
     }
 
     pub fn check(self, context: PlanContext<'p>, text: &UncheckedText) -> Result<CheckedText, CheckError> {
         let body = self.completed(context, text);
         check_text(context, self.plan, self.name, &body)?;
-        let checked = self.traced(context, body, &text.citations)?;
+        let checked = self.traced(context, body, text)?;
         if !self.may_be_flagged() {
             checked.flags().or(())?;
         }
@@ -85,19 +92,19 @@ impl<'p> TextArtifact<'p> {
 
     /// For a text that a step has sent. It was checked then, and cannot change now.
     pub fn as_sent(self, context: PlanContext<'p>, text: &UncheckedText) -> Result<CheckedText, Faults> {
-        self.traced(context, text.body.clone(), &text.citations)
+        self.traced(context, text.body.clone(), text)
     }
 
     fn traced(
         self,
         context: PlanContext<'p>,
         body: String,
-        citations: &[Vec<String>],
+        UncheckedText { citations, hand_edits, .. }: &UncheckedText,
     ) -> Result<CheckedText, Faults> {
         let Some(sourced) = self.sourced(context) else { return Ok(CheckedText { body, sources: None }) };
         // An id that names no passage is sealed as it was given.
         citations.iter().flatten().try_for_each(|id| require_no_secret(context, id))?;
-        let sources = sourced.trace(&body, citations)?;
+        let sources = sourced.trace(&body, citations)?.with_hand_edits(hand_edits);
         sourced.require_fit(json::pretty(&sources).len())?;
         Ok(CheckedText { body, sources: Some(sources) })
     }
@@ -105,7 +112,7 @@ impl<'p> TextArtifact<'p> {
 
 impl From<String> for UncheckedText {
     fn from(body: String) -> Self {
-        Self { body, citations: Vec::new() }
+        Self { body, ..Self::default() }
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use handoff_approvals::CountedCorrection;
 use handoff_schemas::{
     Code, Name, Problem,
+    check::Files,
     decision::{Choice, Decision},
     job::{Artifact, Job},
     json,
@@ -27,6 +29,8 @@ const SHORT_FORM: &str = r#"{"blocks": [["notes#3"], ["notes#1", "notes#4"]]}"#;
 pub(crate) struct ManualAuthor<'a> {
     choice: Choice,
     source: ContentSource<'a>,
+    /// What a reviewer's correction puts in the place of a run's files.
+    corrected: Option<Files>,
 }
 
 enum ContentSource<'a> {
@@ -41,7 +45,7 @@ impl<'a> ManualAuthor<'a> {
             let hint = "fix the file; docs/commands.md shows one";
             Problem::new(Code::CheckFailed, format!("{}: {error}. Nothing was sealed", path.display()), hint)
         })?;
-        Ok(Self { choice, source: ContentSource::Folder(folder) })
+        Ok(Self { choice, source: ContentSource::Folder(folder), corrected: None })
     }
 
     /// Keeps what was chosen. What the job settled then, it settles again.
@@ -56,13 +60,29 @@ impl<'a> ManualAuthor<'a> {
         for (name, content) in &mut choice.content {
             content.title.take_if(|_| job.text_rules(name).title.is_some());
         }
-        Self { choice, source: ContentSource::Run(run) }
+        Self { choice, source: ContentSource::Run(run), corrected: None }
+    }
+
+    pub fn from_correction(run: &'a SealedRun, job: &Job, edit: &CountedCorrection) -> Result<Self, Problem> {
+        let corrected = edit
+            .correction
+            .apply(job, run.plan(), run.files(), &edit.by)
+            .map_err(|faults| refuse_correction(run, faults))?;
+        Ok(Self {
+            choice: corrected.choice,
+            source: ContentSource::Run(run),
+            corrected: Some(corrected.files),
+        })
+    }
+
+    fn sealed<'s>(&'s self, run: &'s SealedRun, file: &str) -> Option<&'s Vec<u8>> {
+        self.corrected.as_ref().and_then(|files| files.get(file)).or(run.files().get(file))
     }
 
     fn has(&self, file: &str) -> bool {
         match self.source {
             ContentSource::Folder(folder) => folder.join(file).exists(),
-            ContentSource::Run(run) => run.files().contains_key(file),
+            ContentSource::Run(run) => self.sealed(run, file).is_some(),
         }
     }
 
@@ -79,9 +99,8 @@ impl<'a> ManualAuthor<'a> {
             }
             ContentSource::Run(run) => {
                 let path = run.folder().join(file);
-                let bytes = run
-                    .files()
-                    .get(file)
+                let bytes = self
+                    .sealed(run, file)
                     .ok_or_else(|| self.refuse(&path, "the run has no such artifact"))?;
                 Ok((path, String::from_utf8_lossy(bytes).into_owned()))
             }
@@ -104,6 +123,10 @@ impl<'a> ManualAuthor<'a> {
     fn refuse(&self, path: &Path, cause: impl std::fmt::Display) -> Problem {
         let hint = match self.source {
             ContentSource::Folder(_) => "fix the file, and run this again",
+            ContentSource::Run(run) if self.corrected.is_some() => {
+                let file = path.strip_prefix(run.folder()).unwrap_or(path);
+                return refuse_correction(run, format!("{}: {cause}", file.display()));
+            }
             ContentSource::Run(_) => {
                 "it does not pass the current job file as it is; repair it without --keep"
             }
@@ -141,7 +164,10 @@ impl Author for ManualAuthor<'_> {
         let frame = artifact.plan.frame(artifact.name);
         let gains_lines = frame.before.is_some() && frame.inside(&body).start == 0;
         let remark = if gains_lines { " (lines are counted with the job's `before`)" } else { "" };
-        let checked = artifact.check(context, &UncheckedText { body, citations: given.ids() });
+        let checked = artifact.check(
+            context,
+            &UncheckedText { body, citations: given.ids(), hand_edits: given.hand_edits.clone() },
+        );
         let checked = checked.map_err(|error| self.refuse_checked(&path, error, remark))?;
         if let Some((sourced, traced)) = sourced.zip(checked.sources()) {
             sourced.require_true_passages(traced, &given).map_err(|faults| self.refuse(&path, faults))?;
@@ -181,6 +207,11 @@ impl Author for ManualAuthor<'_> {
         });
         texts.collect()
     }
+}
+
+fn refuse_correction(run: &SealedRun, cause: impl std::fmt::Display) -> Problem {
+    let hint = format!("change the edit on the review page, or with `executor edit {}`", run.plan().label());
+    Problem::new(Code::CheckFailed, format!("the edit does not pass: {cause}"), hint)
 }
 
 fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {

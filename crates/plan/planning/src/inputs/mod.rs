@@ -91,7 +91,13 @@ pub(crate) fn gather_all(
     let mut in_order: Vec<_> = job.inputs.iter().collect();
     in_order.sort_by_key(|(_, input)| matches!(input.source(), InputSource::Read(_)));
     for (name, input) in in_order {
-        let gathered = match (replaces.and_then(|replaced| replaced.input(name)), input.source()) {
+        // The ledger knows a slot by the items that it was first shown.
+        let is_read_again =
+            request.rereads && !input.unseen && !matches!(input.source(), InputSource::Read(_));
+        let gathered = match (
+            replaces.filter(|_| !is_read_again).and_then(|replaced| replaced.input(name)),
+            input.source(),
+        ) {
             (Some(as_then), _) => as_then,
             (None, InputSource::Read(read)) => gather_pages(request, name, read, &inputs, author, draft)?,
             (None, _) => {

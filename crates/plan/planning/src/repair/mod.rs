@@ -1,11 +1,12 @@
 //! `planner repair`: a new run that replaces a sealed one.
 
 mod replaced_run;
+pub(crate) mod requests;
 
 use std::path::{Path, PathBuf};
 
 use handoff_home::Home;
-use handoff_schemas::Problem;
+use handoff_schemas::{Problem, correction::RepairOrigin, job::Job, text};
 use handoff_store::{JobRuns, SealedRun};
 use handoff_sys::disk::RealDisk;
 pub(crate) use replaced_run::ReplacedRun;
@@ -15,12 +16,13 @@ use crate::{
     author::{Author, ManualAuthor, ModelAuthor, require_prompt},
     error::PlanError,
     memory::Memory,
-    model_chain::ModelChain,
+    model_chain::{EmbeddedPermit, ModelChain},
     slots::newest_revision,
 };
 
 /// Who makes a repair.
 pub enum Repair<'a> {
+    /// With no note, a reviewer's correction is sealed instead, if there is one.
     ByModel {
         note: Option<&'a str>,
     },
@@ -30,7 +32,7 @@ pub enum Repair<'a> {
 }
 
 /// Makes the run that replaces the one in `folder`. Returns the new run's folder.
-pub fn repair(home: &Home, folder: &Path, how: Repair<'_>) -> Result<PathBuf, Problem> {
+pub fn repair(home: &Home, folder: &Path, how: Repair<'_>, rereads: bool) -> Result<PathBuf, Problem> {
     let sealed = SealedRun::open(&RealDisk, folder)?;
     let job = home.job(&sealed.plan().job)?;
     // A repair must keep the parameters of a finished step, even those that were dropped.
@@ -41,19 +43,54 @@ pub fn repair(home: &Home, folder: &Path, how: Repair<'_>) -> Result<PathBuf, Pr
     if newest != sealed.plan().run {
         return Err(PlanError::AlreadyRepaired { job: job.name.clone(), newest }.into());
     }
-    let run = newest.next().ok_or(PlanError::TooManyRepairs)?;
-
     let replaced = ReplacedRun::read(sealed, &runs, home, &job)?;
-    let mut author: Box<dyn Author> = match how {
-        Repair::ByModel { note } => {
-            require_prompt(&job)?;
-            Box::new(ModelAuthor::repairing(ModelChain::for_job(home, &job, run.slot), &replaced, note))
+    RepairJob { home, job: &job, runs: &runs, is_tick: false, rereads }.make(&replaced, how)
+}
+
+/// A repair, while the planner holds the job's lock.
+struct RepairJob<'a> {
+    home: &'a Home,
+    job: &'a Job,
+    runs: &'a JobRuns<'a>,
+    is_tick: bool,
+    rereads: bool,
+}
+
+impl RepairJob<'_> {
+    fn make(self, replaced: &ReplacedRun, how: Repair<'_>) -> Result<PathBuf, Problem> {
+        let Self { home, job, runs, is_tick, rereads } = self;
+        let run = replaced.run.plan().run.next().ok_or(PlanError::TooManyRepairs)?;
+        let mut origin = is_tick.then_some(RepairOrigin::Tick);
+        let mut author: Box<dyn Author> = match (how, &replaced.correction) {
+            (Repair::ByModel { note: None }, Some(edit)) if !rereads => {
+                origin = Some(RepairOrigin::Correction { by: edit.by.clone(), sha256: edit.sha256 });
+                Box::new(ManualAuthor::from_correction(&replaced.run, job, edit)?)
+            }
+            (Repair::ByModel { note }, _) => {
+                require_prompt(job)?;
+                let models = ModelChain::for_job(home, job, run.slot);
+                let models =
+                    if is_tick { models.with_permit(EmbeddedPermit::not_yet_taken(home)) } else { models };
+                Box::new(ModelAuthor::repairing(models, replaced, note))
+            }
+            (Repair::From(folder), _) => Box::new(ManualAuthor::from_folder(folder)?),
+            (Repair::Keep, _) => Box::new(ManualAuthor::from_run(&replaced.run, job)),
+        };
+        if let Some(edit) = replaced.correction.as_ref().filter(|_| origin.is_none()) {
+            tracing::warn!("warning: this repair leaves out the edit that {} saved", text::quote(&edit.by));
         }
-        Repair::From(folder) => Box::new(ManualAuthor::from_folder(folder)?),
-        Repair::Keep => Box::new(ManualAuthor::from_run(&replaced.run, &job)),
-    };
-    let memory = Memory::of(home, &job, run)?;
-    let request =
-        RunRequest { home, job: &job, run, memory: &memory, replaces: Some(&replaced), is_tick: false };
-    attempt::make_run(request, &runs, &mut *author)
+
+        let memory = Memory::of(home, job, run)?;
+        let request = RunRequest {
+            home,
+            job,
+            run,
+            memory: &memory,
+            replaces: Some(replaced),
+            origin: origin.as_ref(),
+            rereads,
+            is_tick,
+        };
+        attempt::make_run(request, runs, &mut *author)
+    }
 }

@@ -5,12 +5,13 @@
 
 use std::iter;
 
-use handoff_approvals::{Policy, Tally};
+use handoff_approvals::{Corrections, CountedCorrection, Policy, Tally};
 use handoff_home::Home;
 use handoff_protocol::SlotState;
 use handoff_schemas::{
     Code, Digest, Name, Problem,
     check::Files,
+    correction::RepairOrigin,
     decision::{Choice, Content, Effect, StepChoice},
     job::Job,
     journal::Record,
@@ -31,6 +32,12 @@ pub(crate) struct ReplacedRun {
     stop: Option<Problem>,
     /// Who rejected it or a run before it, and why, oldest first.
     rejections: Vec<String>,
+    /// Whether it is itself rejected.
+    pub is_rejected: bool,
+    /// A reviewer's, which comes with a rejection.
+    pub correction: Option<CountedCorrection>,
+    /// How many of the slot's runs a tick has had the model write again.
+    pub tries_by_ticks: u32,
 }
 
 /// A step that is done, as it was sent.
@@ -65,12 +72,22 @@ impl ReplacedRun {
 
         // The folder may hold a rejection that no executor has recorded yet.
         let policy = Policy::new(job, &run, |path| home.path(path), home.runs());
-        if let Some(rejection) = Tally::read(&RealDisk, &run, &policy, home.now())?.rejection() {
+        let rejection = Tally::read(&RealDisk, &run, &policy, home.now())?.rejection();
+        let is_rejected = rejection.is_some()
+            || state.refusal(run.id()).is_some_and(|problem| problem.code == Code::Rejected);
+        let correction = Corrections::read(&RealDisk, &run, &policy, home.now())?
+            .standing()
+            .next()
+            .filter(|_| is_rejected)
+            .cloned();
+        let tries_by_ticks =
+            chain().filter(|run| run.plan().origin == Some(RepairOrigin::Tick)).count() as u32;
+        if let Some(rejection) = rejection {
             // The ledger has only the first of a run's rejections, and this has them all.
             rejections.retain(|recorded| !rejection.contains(recorded));
             rejections.push(rejection);
         }
-        Ok(Self { run, done_steps, stop, rejections })
+        Ok(Self { run, done_steps, stop, rejections, is_rejected, correction, tries_by_ticks })
     }
 
     pub fn follows_a_rejection(&self) -> bool {
@@ -195,11 +212,13 @@ impl DoneStep {
         let (effect, _) = run.plan().effects().find(|(_, expected)| expected.step == step)?;
         let artifact = effect.send.as_ref().and_then(|name| {
             let body = String::from_utf8(run.files().get(&artifact_file(name))?.clone()).ok()?;
-            let citations = sealed_sources(run, name).map(|sources| sources.citations()).unwrap_or_default();
+            let (citations, hand_edits) = sealed_sources(run, name)
+                .map(|sources| (sources.citations(), sources.hand_edits()))
+                .unwrap_or_default();
             Some((
                 name.clone(),
                 run.plan().decision.content.get(name)?.clone(),
-                UncheckedText { body, citations },
+                UncheckedText { body, citations, hand_edits },
             ))
         });
         let patch = effect

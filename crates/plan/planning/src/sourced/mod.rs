@@ -89,7 +89,7 @@ impl<'a> Composer<'a> {
             begun.last().map(|(_, ids)| ids.to_vec()).unwrap_or_default()
         };
         let citations = self.sourced.block_ranges(&body).iter().map(|range| cited_at(range.start)).collect();
-        UncheckedText { body, citations }
+        UncheckedText { citations, ..body.into() }
     }
 }
 
