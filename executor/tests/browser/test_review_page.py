@@ -1,81 +1,20 @@
-"""The review page in Chromium, at a desk and on a phone. `.ci/parts/review-test` runs it.
+"""Verdicts, in a home where every text is hostile."""
 
-AXE names axe-core's axe.min.js. With SCREENSHOTS set to a folder, each page is saved there.
-"""
+from playwright.sync_api import expect
 
-import os
-import shutil
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
-
-from playwright.sync_api import expect, sync_playwright
-
-from hostile_home import MARKUP, SECTION, HostileHome
-
-BINARIES = Path(os.environ.get("HANDOFF_TEST_BINARIES", "target/debug")).resolve()
-AXE = Path(os.environ["AXE"]).read_text()
-FIND_VIOLATIONS = """async rules => {
-    const found = await axe.run({ preload: false, resultTypes: ["violations"], ...rules });
-    return found.violations.map(it => [it.id, it.nodes[0].html]);
-}"""
+from browsing import PageTest, Phone
+from hostile_home import HOSTILE, MARKUP, SECTION, HostileHome
 
 
-class AtADesk(unittest.TestCase):
-    width, height, is_phone = 1280, 900, False
-
-    @classmethod
-    def setUpClass(cls):
-        chromium = cls.enterClassContext(sync_playwright()).chromium
-        cls.browser = chromium.launch(executable_path=shutil.which("chromium"))
-        cls.addClassCleanup(cls.browser.close)
-
-    def setUp(self):
-        self.home = HostileHome(BINARIES, Path(self.enterContext(tempfile.TemporaryDirectory())))
-        serve = [BINARIES / "executor", "serve", "--quiet", "--listen", "0"]
-        server = self.enterContext(subprocess.Popen(serve, cwd=self.home.path, stdout=subprocess.PIPE))
-        self.addCleanup(server.kill)
-        self.address, self.token = server.stdout.readline().decode().strip().split("?token=")
-
-        viewport = {"width": self.width, "height": self.height}
-        self.page = self.browser.new_page(viewport=viewport, is_mobile=self.is_phone, has_touch=self.is_phone)
-        self.addCleanup(self.page.close)
-        self.page.set_default_timeout(20_000)
-        self.strays = []
-        self.page.route(lambda url: not url.startswith(self.address), self.refuse)
-        self.page.on("console", lambda said: "Security Policy" in said.text and self.strays.append(said.text))
-
-    def refuse(self, route):
-        self.strays.append(route.request.url)
-        route.abort()
-
-    def open(self, path=""):
-        self.page.goto(f"{self.address}{path}?token={self.token}")
-        expect(self.page).to_have_url(self.address + path)
-
-    def inspect(self, name):
-        """Holds the page, with everything unfolded, to what every page must keep."""
-        page = self.page
-        self.assertEqual(page.locator("script, img, iframe, body style, article form").count(), 0)
-        self.assertEqual(self.strays, [])
-        page.evaluate("document.querySelectorAll('details:not(form *)').forEach(it => it.open = true)")
-        self.assertFalse({"\x1b", "\u202e"} & set(page.locator("html").text_content()))
-        self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), self.width)
-        page.evaluate(AXE)
-        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
-            page.emulate_media(color_scheme=scheme)
-            found = page.evaluate(FIND_VIOLATIONS, rules)
-            self.assertEqual(found, [], f"{name}, {scheme}")
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.screenshot(path=f"{folder}/{type(self).__name__}-{name}-{scheme}.png", full_page=True)
+class AtADesk(PageTest):
+    home_type = HostileHome
 
     def test_a_reviewer_reads_and_approves(self):
         run, page = self.home.plan(4), self.page
         self.open()
-        self.inspect("inbox")
+        self.inspect("hostile-inbox")
         page.get_by_role("link", name="News").click()
-        self.inspect("waiting")
+        self.inspect("hostile-waiting")
         expect(page.get_by_role("heading", level=1)).to_have_text(f"News {MARKUP}\\u{{202e}}")
         for place in (
             ".effect strong",
@@ -94,7 +33,7 @@ class AtADesk(unittest.TestCase):
         self.assertEqual(self.home.run("executor", "run", run)["status"], "published")
         page.reload()
         expect(page.get_by_role("status")).to_contain_text("Published")
-        self.inspect("published")
+        self.inspect("hostile-published")
 
     def test_a_reviewer_rejects_and_then_reads_the_repair(self):
         run, page = self.home.plan(4), self.page
@@ -105,7 +44,7 @@ class AtADesk(unittest.TestCase):
         expect(page.get_by_role("alert")).to_contain_text("needs a reason")
         page.get_by_text("Reject…").click()
         page.get_by_label("What is wrong?").fill(MARKUP)
-        self.inspect("rejecting")
+        self.inspect("hostile-rejecting")
         page.get_by_role("button", name="Reject for good").click()
         expect(page.get_by_role("status")).to_contain_text("Rejected")
         self.assertEqual(self.home.run("executor", "run", run)["status"], "refused")
@@ -113,11 +52,11 @@ class AtADesk(unittest.TestCase):
         self.home.have_the_model_write(SECTION.replace("a picture", "<b>another</b> picture"))
         self.assertEqual(self.home.run("planner", "repair", run)["status"], "sealed")
         page.reload()
-        self.inspect("rejected")
+        self.inspect("hostile-rejected")
         page.get_by_role("link", name="Go to its repair").click()
         expect(page.get_by_role("status")).to_contain_text("Waiting for approval")
         expect(page.locator("ins")).to_contain_text("<b>another</b>")
-        self.inspect("repair")
+        self.inspect("hostile-repair")
 
     def test_a_double_click_on_reject_never_approves(self):
         run, page = self.home.plan(4), self.page
@@ -158,12 +97,13 @@ class AtADesk(unittest.TestCase):
         self.assertEqual(self.home.run("executor", "run", run)["status"], "in_doubt")
         self.open()
         expect(page.get_by_role("heading", level=2).first).to_have_text("In doubt")
-        page.get_by_role("link", name="07:00 UTC: In doubt").click()
+        page.get_by_role("link", name="A step is in doubt").click()
         expect(page.get_by_text("--not-done")).to_be_visible()
-        self.inspect("in-doubt")
+        self.inspect("hostile-in-doubt")
 
     def test_a_link_from_a_notice_works_by_keyboard_alone(self):
         run, page = self.home.plan(4), self.page
+        self.serve()
         page.goto(self.address + run)
         self.inspect("sign-in")
         page.keyboard.type(self.token + "\n")
@@ -182,6 +122,46 @@ class AtADesk(unittest.TestCase):
         page.keyboard.press("Enter")
         expect(page.locator("#verdict")).to_contain_text("Approved by Enter must not approve, but this does")
 
+    def test_hostile_text_stays_text_in_a_search_and_in_an_edit(self):
+        run, page = self.home.plan(4), self.page
+        self.open("jobs/digest")
+        page.get_by_label("Search").fill(MARKUP)
+        self.press(self.button("Show"))
+        expect(page.get_by_label("Search")).to_have_value(MARKUP)
+        expect(page.locator("#history .row")).to_contain_text(MARKUP)
+        self.inspect("hostile-job")
 
-class OnAPhone(AtADesk):
-    width, height, is_phone = 360, 740, True
+        self.open(f"{run}/edit")
+        self.press(self.button("Check"))
+        self.expect_status("You have changed nothing")
+        note = page.get_by_label("Text of note")
+        note.fill(f"{note.input_value()} Again: {MARKUP}")
+        page.get_by_label("Your name").fill(MARKUP)
+        page.get_by_label("Why").fill(MARKUP)
+        self.press(self.button("Check"))
+        expect(page.locator("ins")).to_contain_text(f"Again: {MARKUP}")
+        expect(page.get_by_label("Why")).to_have_value(MARKUP)
+        self.inspect("hostile-edit")
+
+        page.context.clear_cookies()
+        self.press(self.button("Check"))
+        self.inspect("hostile-sign-in")
+        page.get_by_label("Token").fill(self.token)
+        self.press(self.button("Continue"))
+        repair = self.save(run)
+        expect(page.get_by_text("This is the edit by")).to_contain_text(MARKUP)
+        sealed = (self.home.path / repair / "note.raw.md").read_text()
+        self.assertEqual(sealed.strip(), f"{HOSTILE} Again: {MARKUP}")
+        self.inspect("hostile-edited")
+
+    def test_hostile_text_stays_text_in_a_failed_attempt(self):
+        self.home.write("replies.json", [{"action": HOSTILE}])
+        self.assertEqual(self.home.run("planner", "plan", "digest")["status"], "failed")
+        self.open()
+        self.press(self.link("Planning failed").first)
+        expect(self.page.locator(".callout")).to_contain_text("<img src=x")
+        self.inspect("hostile-attempt")
+
+
+class OnAPhone(Phone, AtADesk):
+    pass
