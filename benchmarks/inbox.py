@@ -1,6 +1,7 @@
-"""Times the review page's inbox in a home with 100 past runs, and in one with 100,000."""
+"""Times the inbox, a job's page and a search, in a home with 100 past runs and in one with 100,000."""
 
 import argparse
+import json
 import shutil
 import statistics
 import subprocess
@@ -12,17 +13,23 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from handoff_home import FIRST_SLOT, Home, add_binaries_option, run_id
+from handoff_home import ARTICLE, FIRST_SLOT, Home, add_binaries_option, run_id
 
 WAITING = 5
 ROUNDS = 300
 # A little more than the time between the server's own looks at the folders.
 SETTLING_SECONDS = 12
+PAGES = [
+    ("the inbox", "/", f"{WAITING} runs need you"),
+    ("a job's page", "/jobs/digest", "Issue 7 of the digest"),
+    ("a search that finds some", "/jobs/digest?q=issue+77+digest", " found"),
+    ("a search that finds none", "/jobs/digest?q=zebra", "No run fits"),
+]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def make_home(binaries: Path, path: Path, past_runs: int) -> Home:
-    """One real finished run, its result and ledger repeated for earlier slots, then the open runs."""
+    """One real finished run, its plan, result and ledger repeated for earlier slots, then the open runs."""
     home = Home(binaries, path, "")
     job = path / "jobs/digest.toml"
     before_url = job.read_text().split('kind = "webhook"')[0]
@@ -34,10 +41,14 @@ def make_home(binaries: Path, path: Path, past_runs: int) -> Home:
     first = home.seal()[-1]
     executor("approve", first)
     executor("run", first)
+    plan = json.loads((path / "runs" / first / "plan.json").read_text())
     for hours in range(1, past_runs):
         past = f"digest/{run_id(FIRST_SLOT - timedelta(hours=hours))}"
         (path / "runs" / past).mkdir()
         shutil.copy(path / "runs" / first / "publish-result.json", path / "runs" / past)
+        plan["decision"]["content"]["article"]["title"] = f"Issue {hours} of the digest"
+        (path / "runs" / past / "plan.json").write_text(json.dumps(plan))
+        (path / "runs" / past / "article.raw.md").write_text(ARTICLE)
         shutil.copy(path / f"ledger/{first}.jsonl", path / f"ledger/{past}.jsonl")
     for _ in range(WAITING):
         home.seal()
@@ -57,13 +68,29 @@ def served(home: Home) -> Iterator[str]:
             server.kill()
 
 
-def milliseconds(url: str, waiting: int) -> float:
+def read(url: str, path: str) -> str:
+    site, _, token = url.partition("/?")
+    with DIRECT.open(f"{site}{path}{'&' if '?' in path else '?'}{token}") as answer:
+        return str(answer.read().decode())
+
+
+def milliseconds(url: str, path: str, words: str) -> float:
     start = time.perf_counter()
-    with DIRECT.open(url) as answer:
-        page = answer.read().decode()
+    page = read(url, path)
     elapsed = time.perf_counter() - start
-    assert f"{waiting} runs need you" in page
+    assert words in page, path
     return elapsed * 1000
+
+
+def inbox(url: str, waiting: int) -> float:
+    return milliseconds(url, "/", f"{waiting} runs need you")
+
+
+def until_all_are_read(url: str) -> float:
+    start = time.perf_counter()
+    while "still being read" in read(url, "/jobs/digest"):
+        time.sleep(0.5)
+    return (time.perf_counter() - start) * 1000
 
 
 def report(what: str, few: float, many: float) -> None:
@@ -82,19 +109,21 @@ def main() -> None:
         homes = [make_home(arguments.binaries, folder / name, size) for name, size in sizes.items()]
         urls = [stack.enter_context(served(home)) for home in homes]
         print(f"{'milliseconds, by past runs':44} {sizes['few']:9} {sizes['many']:9} {'ratio':>8}")
-        report("the first request", *(milliseconds(url, WAITING) for url in urls))
+        report("the first request", *(inbox(url, WAITING) for url in urls))
+        report("then, until the search knows every run", *map(until_all_are_read, urls))
 
         # In turns, so that a busy moment slows both.
-        rounds = [[milliseconds(url, WAITING) for url in urls] for _ in range(ROUNDS)]
-        report(f"median of {ROUNDS}", *map(statistics.median, zip(*rounds, strict=True)))
+        for what, path, words in PAGES:
+            rounds = [[milliseconds(url, path, words) for url in urls] for _ in range(ROUNDS)]
+            report(f"{what}, median of {ROUNDS}", *map(statistics.median, zip(*rounds, strict=True)))
 
         for number, wait in enumerate((SETTLING_SECONDS, 0), start=1):
             for home in homes:
                 home.seal()
             time.sleep(wait)
             report(
-                f"one request, {wait} s after a new run",
-                *(milliseconds(url, WAITING + number) for url in urls),
+                f"the inbox, {wait} s after a new run",
+                *(inbox(url, WAITING + number) for url in urls),
             )
 
 

@@ -3,6 +3,7 @@
 import http.cookiejar
 import json
 import re
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -10,7 +11,19 @@ from pathlib import Path
 
 import manual
 from first_slot import SITE, start_nginx
-from host import HOME, TIMERS, enter, step, stopped, wait_for, wait_until, write
+from host import (
+    HOME,
+    TIMERS,
+    enter,
+    runs_of,
+    step,
+    stopped,
+    unit_property,
+    wait_for,
+    wait_until,
+    wait_until_idle,
+    write,
+)
 from stand_ins import Receiver, posting_job
 
 PAGE = f"{SITE}/review"
@@ -32,11 +45,43 @@ def asks_for_the_token() -> bool:
     raise AssertionError("the page opened without a token")
 
 
-def give_verdict(run: Path, **fields: str) -> None:
-    path = f"/runs/{run.parent.name}/{run.name}"
+def seal_on(path: str) -> str:
     seal = re.search(r'name="seal" value="(\w+)"', visit(path))
     assert seal, "the page has no form"
-    visit(path, {"seal": seal[1], "by": "Alex", **fields})
+    return seal[1]
+
+
+def give_verdict(run: Path, **fields: str) -> None:
+    path = f"/runs/{run.parent.name}/{run.name}"
+    visit(path, {"seal": seal_on(path), "by": "Alex", **fields})
+
+
+def an_edit_is_published_after_one_more_yes() -> None:
+    """Only the path units can do it in time: the timers fire once a minute."""
+    write(
+        HOME / "jobs/edited.toml",
+        'artifacts.article = { kind = "article", language = "en" }\n'
+        'destinations.site = { kind = "directory", path = "public" }\n',
+    )
+    write("/tmp/edited/decision.json", json.dumps({"content": {"article": {"title": "Edited"}}}))
+    write("/tmp/edited/article.raw.md", "The cafe opens again on Monday, and all of you are welcome.\n")
+    enter("sudo -u handoff-planner planner seal edited --from /tmp/edited")
+    run = wait_for("edited", "waiting")
+    wait_until("a tick is past, and the next is far off", lambda: 3 <= time.time() % 60 <= 30)
+    wait_until_idle("handoff-planner.service")
+    wait_until_idle("handoff-executor.service")
+    ticks = unit_property("LastTriggerUSecMonotonic", TIMERS)
+
+    path, begun = f"/runs/edited/{run.name}/edit", time.monotonic()
+    text = "The café opens again on Monday, and all of you are welcome."
+    visit(path, {"seal": seal_on(path), "by": "Alex", "action": "save", "text.article": text})
+    wait_until("the edit is sealed", lambda: len(runs_of("edited")) == 2)
+    give_verdict(runs_of("edited")[-1], verdict="approve")
+    wait_for("edited", "published")
+    step(f"From Save to published took {time.monotonic() - begun:.1f} s")
+    assert unit_property("LastTriggerUSecMonotonic", TIMERS) == ticks, "it waited for a timer"
+    (post,) = (HOME / "public").glob("*-edited-*")
+    assert text in post.read_text()
 
 
 def takes_verdicts(receiver: str) -> None:
@@ -64,6 +109,9 @@ def takes_verdicts(receiver: str) -> None:
             give_verdict(run, **fields)
             wait_for(job, status)
     assert (Receiver.count("/liked"), Receiver.count("/disliked")) == (1, 0)
+
+    step("An edit on the page is sealed at once, and published after one more yes")
+    an_edit_is_published_after_one_more_yes()
 
     step("A reviewer stays signed in when it restarts")
     enter("sudo systemctl restart handoff-review")

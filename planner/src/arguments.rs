@@ -72,7 +72,7 @@ pub enum PlannerCommand {
         /// Keep the content, and seal it under the current job file
         #[arg(long, group = "how")]
         keep: bool,
-        /// Read the inputs again, as after mending a file. Those with `unseen` or `read` stay as they were
+        /// Read the inputs again, as after mending a file.
         #[arg(long)]
         reread: bool,
     },

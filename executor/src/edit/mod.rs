@@ -10,7 +10,7 @@ use handoff_home::Home;
 use handoff_schemas::{
     Code, Digest, Problem, Status, correction::Correction, job::Artifact, result::Line, text,
 };
-use handoff_status::review::{self, CorrectionRequest, Description, Verdict};
+use handoff_status::review::{self, CorrectionRequest, Description, ReviewTarget, Verdict};
 
 use crate::approve_reject::VerdictOptions;
 
@@ -28,8 +28,8 @@ pub struct EditOptions {
     #[arg(long, value_name = "STEP")]
     drop: Vec<String>,
     /// Why, for the record
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-    reason: String,
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     /// Take the place of an edit that is saved and not yet sealed
     #[arg(long)]
     replace: bool,
@@ -63,8 +63,10 @@ fn save(
     options: &EditOptions,
 ) -> Result<handoff_execution::RecordedVerdict, Problem> {
     let run = review::describe(world, folder)?;
+    review::obstacle(&ReviewTarget::open(world, folder)?, &run.line, Verdict::Reject).map_or(Ok(()), Err)?;
     let (by, seal) = (options.verdict.name(), run.seal.to_string());
-    let mut verdict = options.verdict.request(Verdict::Reject, &by, &options.reason);
+    let mut verdict =
+        options.verdict.request(Verdict::Reject, &by, options.reason.as_deref().unwrap_or_default());
     verdict.seal = verdict.seal.or(Some(&seal));
     let record = |correction: &Correction, replaces: bool| {
         let seen: Vec<Digest> =
@@ -99,7 +101,8 @@ fn from_options(run: &Description, options: &EditOptions) -> Result<Correction, 
                 "write NAME=FILE, as in article=fixed.md",
             )
         })?;
-        correction.texts.insert(name.into(), read_text(Path::new(file), Artifact::BYTES_MAX)?);
+        let earlier = correction.texts.insert(name.into(), read_text(Path::new(file), Artifact::BYTES_MAX)?);
+        earlier.map_or(Ok(()), |_| Err(given_twice("--artifact", name)))?;
     }
     let titled: Vec<_> =
         run.editable.texts.iter().filter(|text| text.title.is_some()).map(|text| &*text.name).collect();
@@ -120,9 +123,16 @@ fn from_options(run: &Description, options: &EditOptions) -> Result<Correction, 
                     return Err(Problem::new(Code::Usage, message, "write --title NAME=TEXT"));
                 }
             };
-        correction.titles.insert(name.into(), title.into());
+        correction
+            .titles
+            .insert(name.into(), title.into())
+            .map_or(Ok(()), |_| Err(given_twice("--title", name)))?;
     }
     Ok(correction)
+}
+
+fn given_twice(option: &str, name: &str) -> Problem {
+    Problem::new(Code::Usage, format!("{option} is given twice for {}", text::quote(name)), "give it once")
 }
 
 fn read_text(path: &Path, bytes_max: usize) -> Result<String, Problem> {

@@ -63,3 +63,17 @@ fn items_holds_and_edits_of_format_2_keep_their_meaning() {
     assert_eq!(plan["items"]["already_done"], serde_json::json!({ "answer": [2] }));
     assert_eq!(home.read("sent"), "close[2]\n");
 }
+
+#[test]
+fn corrections_their_repairs_and_reviewers_tokens_keep_their_meaning() {
+    let home = copy_of("executor/tests/fixtures/corrections");
+    let sent = home.executor(&["show", "digest/2026-01-05T070000Z.r2", "--json"]).json_line();
+    assert_eq!(sent["status"], "published");
+    assert_eq!(sent["review"]["counted"][0]["by"], "legal");
+    assert_eq!(sent["replaces"]["origin"]["correction"]["by"], "editor");
+    assert!(sent["effects"][0]["envelope"]["payload"].to_string().contains("since 3 May"), "{sent}");
+
+    home.shell("planner tick | executor run -").assert_status("waiting");
+    assert!(home.read("runs/digest/2026-01-12T070000Z.r2/article.raw.md").contains("since 3 May"));
+    assert_eq!(home.executor(&["token", "list"]).stdout, "editor\n");
+}

@@ -27,8 +27,8 @@ fn a_rejection_is_recorded_while_another_host_sends_another_run() {
       Nothing has been sent.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-11T070000Z    # the model is given the reason
-      planner repair digest/2027-01-11T070000Z --from DIR    # your own correction
+      planner repair digest/2027-01-11T070000Z    # seals a saved edit, or else gives the model the reason
+      executor edit digest/2027-01-11T070000Z    # your own correction
     "#);
     assert_eq!(server.requests().len(), 1);
 }
@@ -60,7 +60,7 @@ fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() 
     let output = reject(&first, RUN).assert_status("deferred locked");
     assert_snapshot!(output.stderr, @"
     Rejected seal [SEAL]. But the rejection is not in the ledger: another executor is working on `digest`; this one sent nothing.
-    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z` where the database can be reached.
     ");
     sending.wake().assert_status("published");
 }
@@ -77,7 +77,7 @@ fn a_rejection_during_an_outage_is_deferred_and_can_be_given_again() {
     let output = reject(&first, RUN).assert_status("deferred unavailable");
     assert_snapshot!(output.stderr, @"
     Rejected seal [SEAL]. But the rejection is not in the ledger: the ledger, in PostgreSQL at 127.0.0.1:[PORT]: error connecting to server: Connection refused (os error 111).
-    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z` where the database can be reached.
     ");
     reject(&first.with_variable("DATABASE_URL", &database.url()), RUN).assert_status("finished");
     second.run().assert_status("refused rejected");

@@ -77,10 +77,11 @@ fn assert_run_readers_agree(fixture: &JobFixture, state: &str, status: &str, bad
     let shown = fixture.executor(&["show", &run(0), "--json"]).json_line();
     let [inbox, page] = pages(fixture);
     // The inbox marks a slot by its latest run.
-    assert!(state == "replaced" || inbox.contains(&format!("08:00 UTC: {badge}\"")), "{name}: {inbox}");
+    assert!(state == "replaced" || inbox.contains(&format!("title=\"{badge}\"")), "{name}: {inbox}");
     assert_eq!(page.contains("The next tick sends it"), state == "ready", "{name}: {page}");
     if state == "unknown" {
-        assert!(shown["state"] == state && page.contains("Unknown, since"), "{name}: {shown}");
+        let is_said = page.contains("Unknown, since") || page.contains("Held up, since its job");
+assert!(shown["state"] == state && is_said, "{name}: {shown}");
     } else {
         assert_eq!(status_of(&shown), status, "{name}: {shown}");
         // A folder that is not as it was sealed is not shown at all.

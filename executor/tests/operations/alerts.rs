@@ -44,7 +44,7 @@ fn a_failure_before_any_run_has_one_notice_and_one_on_recovery() {
 
     Next: run the model's `argv` in the home, with a prompt on stdin, to see why it fails
       the attempt is kept in runs/digest/2027-01-04T070000Z.failed-1
-      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner plan digest --slot 2027-01-04T07:00:00Z
+      a tick tries again at 2027-01-04T07:05:00Z; to try now: planner --home [HOME] plan digest --slot 2027-01-04T07:00:00Z
     ");
 
     home.remove("flaky");
@@ -81,8 +81,8 @@ fn runs_that_fail_alike_are_one_cause() {
       Nothing has been sent.
 
     Next: fix what the receiver refused, then run one of:
-      planner repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
-      planner repair digest/2027-01-04T070000Z --keep    # to try the same content again
+      planner --home [HOME] repair digest/2027-01-04T070000Z --note TEXT    # to have it written again
+      planner --home [HOME] repair digest/2027-01-04T070000Z --keep    # to try the same content again
     ");
 }
 
@@ -109,8 +109,8 @@ fn a_doubt_recovers_when_a_person_settles_it() {
     digest/2027-01-04T070000Z: in_doubt: step `out` may have reached `out` at [TIME]: `./effect` exited with code 1. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
 
     Next: check whether `./effect` did its work (its HANDOFF_KEY was 3c1375bfe735676ecf2fd137f56d4c91bf02bfc452fe607be01eed8f0de01097), then run one of:
-      executor resolve digest/2027-01-04T070000Z --step out --done
-      executor resolve digest/2027-01-04T070000Z --step out --not-done
+      executor --home [HOME] resolve digest/2027-01-04T070000Z --step out --done
+      executor --home [HOME] resolve digest/2027-01-04T070000Z --step out --not-done
     ");
     home.executor(&["resolve", RUN, "--step", "out", "--done"]);
     home.executor_tick_at("4 08:01").assert_silent();
@@ -133,14 +133,16 @@ fn a_waiting_run_is_told_with_its_page_and_again_before_it_expires() {
         ["a run is waiting for review", "a run is still waiting, and expires soon", "a run was refused"]
     );
     assert_snapshot!(ops.field("body")[0], @"
-    digest/2027-01-04T070000Z: waiting: the job asks for review, and the run expires at [TIME].
+    https://review.example.org/runs/digest/2027-01-04T070000Z
+
+    It is for Mon 4 Jan 2027 07:00 UTC.
+
+    digest/2027-01-04T070000Z: waiting: the job asks for review, and the run expires at Fri 8 Jan 2027 07:00 UTC.
       Nothing has been sent.
 
-    Next: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
-      executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
-
-    https://review.example.org/runs/digest/2027-01-04T070000Z
+    Next: read it with `executor --home [HOME] show digest/2027-01-04T070000Z`, then run one of:
+      executor --home [HOME] approve digest/2027-01-04T070000Z
+      executor --home [HOME] reject digest/2027-01-04T070000Z
     ");
 }
 
@@ -238,7 +240,7 @@ fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     error[rate_limited]: an alert about `digest` did not reach `ops`: it answered 429 Too Many Requests
 
     hint: wait, then try again
@@ -252,7 +254,7 @@ fn a_notice_that_cannot_be_sent_is_told_once_shown_in_status_and_sent_later() {
         Nothing has been sent.
       hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
         executor approve digest/2027-01-04T070000Z
-        executor reject digest/2027-01-04T070000Z --reason TEXT
+        executor reject digest/2027-01-04T070000Z
 
     digest: nobody is being told
       an alert about `digest` did not reach `ops`: it answered 429 Too Many Requests

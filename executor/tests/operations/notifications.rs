@@ -128,8 +128,8 @@ fn retiring_a_job_prints_the_notices_that_were_still_waiting() {
       Nothing has been sent.
 
     Next: fix what the receiver refused, then run one of:
-      planner repair digest/2026-01-05T080000Z --note TEXT    # to have it written again
-      planner repair digest/2026-01-05T080000Z --keep    # to try the same content again
+      planner --home [HOME] repair digest/2026-01-05T080000Z --note TEXT    # to have it written again
+      planner --home [HOME] repair digest/2026-01-05T080000Z --keep    # to try the same content again
 
     `digest` is retired. It is watched again if its file comes back
     ");

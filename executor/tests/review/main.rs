@@ -1,6 +1,9 @@
 //! Review, as a reviewer meets it. Model replies here are canned.
 
+mod corrections;
+mod pages;
 mod serve;
+mod server;
 mod show;
 mod signatures;
 mod signers;

@@ -1,84 +1,17 @@
 //! The review server's guards, tried over a bare socket. `executor/tests/browser` has it as a reviewer sees it.
 
 use std::{
-    io::{BufRead, BufReader, Read, Write},
+    io::{Read, Write},
     net::TcpStream,
-    process::{Child, Stdio},
 };
 
 use handoff_test_support::{RUN, TestHome, assert_snapshot};
 
-use crate::{assert_success, seal_of, waiting_home};
-
-const PAGE: &str = "/runs/digest/2027-01-04T070000Z";
-
-struct ReviewServer {
-    child: Child,
-    host: String,
-    /// Empty if none was printed.
-    token: String,
-}
-
-impl ReviewServer {
-    fn start(home: &TestHome, options: &[&str]) -> Self {
-        let mut command = home.command("executor");
-        command.args(["serve", "-q", "--listen", "0"]).args(options).stdout(Stdio::piped());
-        let mut child = command.spawn().expect("the executor starts");
-        let mut url = String::new();
-        BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut url).expect("it prints");
-        let (host, query) = url.trim().trim_start_matches("http://").split_once('/').expect("an address");
-        Self { child, host: host.into(), token: query.trim_start_matches("?token=").into() }
-    }
-
-    /// The whole answer to these bytes.
-    fn send(&self, request: &str) -> String {
-        let mut stream = TcpStream::connect(&self.host).expect("the server listens");
-        stream.write_all(request.as_bytes()).expect("the server reads");
-        let mut answer = String::new();
-        stream.read_to_string(&mut answer).expect("the server answers");
-        answer
-    }
-
-    fn ask(&self, line: &str, headers: &[&str], body: &str) -> String {
-        let own_host = format!("Host: {}", self.host);
-        let host = headers.iter().all(|header| !header.starts_with("Host")).then_some(&*own_host);
-        let headers: String =
-            headers.iter().copied().chain(host).map(|header| format!("{header}\r\n")).collect();
-        self.send(&format!("{line} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()))
-    }
-
-    fn get(&self, path: &str) -> String {
-        self.ask(&format!("GET {path}?token={}", self.token), &[], "")
-    }
-
-    fn post(&self, form: &str) -> String {
-        self.ask(
-            &format!("POST {PAGE}?token={}", self.token),
-            &[&format!("Origin: http://{}", self.host)],
-            form,
-        )
-    }
-}
-
-impl Drop for ReviewServer {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-#[track_caller]
-fn assert_response(answer: String, status: u16, words: &str) -> String {
-    assert!(
-        answer.starts_with(&format!("HTTP/1.1 {status} ")) && answer.contains(words),
-        "{words}:\n{answer}"
-    );
-    answer
-}
-
-fn cookie_in(answer: &str) -> String {
-    let cookie = answer.split_once("set-cookie: ").and_then(|(_, rest)| rest.split(';').next());
-    format!("Cookie: other=é; {}", cookie.expect("a cookie is set"))
-}
+use crate::{
+    assert_success, seal_of,
+    server::{PAGE, ReviewServer, assert_response, cookie_in},
+    waiting_home,
+};
 
 fn files(home: &TestHome) -> String {
     home.shell("find . -printf '%p %s %T@\n'").stdout
@@ -152,8 +85,7 @@ fn a_slot_that_could_not_be_planned_is_in_the_inbox() {
         crate::SITE
     ));
     home.planner(&["tick", "--now", "2027-01-04T00:00:00Z"]).assert_status("failed input_failed");
-    let inbox =
-        assert_response(ReviewServer::start(&home, &[]).get("/"), 200, "Mon 4 Jan 2027 00:00 UTC: Failed");
+    let inbox = assert_response(ReviewServer::start(&home, &[]).get("/"), 200, "2027-01-04T000000Z.failed-1");
     assert!(inbox.contains("Planning failed") && inbox.contains("absent.txt"));
 }
 
@@ -178,7 +110,7 @@ fn the_page_says_when_a_rejection_has_not_reached_the_ledger() {
     let output = crate::reject(&home, "No.");
     assert_snapshot!(output.stderr, @"
     Rejected seal [SEAL]. But the rejection is not in the ledger: the ledger's database: no secret in the file not-for-reviewers: No such file or directory (os error 2).
-    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z --reason TEXT` where the database can be reached.
+    It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z` where the database can be reached.
     ");
 }
 
@@ -187,12 +119,9 @@ fn the_server_never_signs() {
     let home = waiting_home("approvers = \"allowed_signers\"");
     let served = ReviewServer::start(&home, &[]);
     let seal = seal_of(&home, RUN);
-    let page = assert_response(
-        served.get(PAGE),
-        200,
-        &format!("executor approve digest/2027-01-04T070000Z --seal {seal}"),
-    );
-    assert!(!page.contains("<form"));
+    let page =
+        assert_response(served.get(PAGE), 200, &format!(" approve digest/2027-01-04T070000Z --seal {seal}"));
+    assert!(!page.contains("name=\"verdict\""));
     assert_response(served.post(&format!("verdict=approve&seal={seal}")), 400, "it is not signed");
     assert!(!home.path(RUN).join("approvals").exists());
 }

@@ -54,8 +54,8 @@ fn verdicts_made_with_ssh_keygen_as_the_docs_say_count() {
       Nothing has been sent.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    # the model is given the reason
-      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
+      planner repair digest/2027-01-04T070000Z    # seals a saved edit, or else gives the model the reason
+      executor edit digest/2027-01-04T070000Z    # your own correction
     "#);
 }
 
@@ -159,7 +159,7 @@ fn the_stricter_version_of_the_job_binds() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     ");
 
     home.write("newer", format!("editor@example.org {}", home.read("editor.pub")));
@@ -173,7 +173,7 @@ fn the_stricter_version_of_the_job_binds() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     "#);
 
     let home = waiting_home("");
@@ -188,7 +188,7 @@ fn the_stricter_version_of_the_job_binds() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     "#);
 }
 

@@ -13,7 +13,7 @@ destinations.first = { kind = "command", argv = ["./first.sh"] }
 destinations.site = { kind = "directory", path = "public" }
 steps = [{ id = "first", to = "first" }, { id = "post", to = "site", send = "article", when = ["./ready.sh"] }]"#;
 
-fn two_steps(first: &str, ready: &str) -> TestHome {
+pub fn two_steps(first: &str, ready: &str) -> TestHome {
     let home = home_with_review(TWO_STEPS);
     home.script("first.sh", first);
     home.script("ready.sh", ready);
@@ -21,14 +21,15 @@ fn two_steps(first: &str, ready: &str) -> TestHome {
 }
 
 /// A home whose model keeps its prompts in `prompts.txt`.
-fn with_model() -> TestHome {
+pub fn with_model(keys: &str) -> TestHome {
     let home = TestHome::new(&format!(
-        "prompt = \"Greet our users.\"\nartifacts.note.kind = \"message\"\n{SITE}\n\
+        "{keys}\nprompt = \"Greet our users.\"\nartifacts.note.kind = \"message\"\n{SITE}\n\
          model = {{ provider = \"command\", argv = [\"./model.sh\"] }}"
     ));
     let reply = r#"if grep -q '"text"' "$HANDOFF_SCHEMA_FILE"; then echo '{"text":"Hello there."}'
         else echo '{"action":"act","reason":"It is Monday.","content":{"note":{"language":"en"}}}'; fi"#;
     home.script("model.sh", &format!("cat >>prompts.txt\n{reply}"));
+    home.write("notes.txt", "Notes.");
     home.plan().assert_status("sealed");
     home
 }
@@ -43,7 +44,7 @@ fn a_run_waits_until_it_is_approved_and_approving_sends_nothing() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     ");
     let line = approve(&home, RUN).assert_status("sealed").json_line();
     assert_eq!(home.json(line["file"].as_str().unwrap())["seal"], seal_of(&home, RUN));
@@ -86,7 +87,7 @@ fn an_approval_does_not_outlive_the_bytes_that_it_names() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
     "#);
     home.executor(&["approve", RUN, "--seal", &seal_of(&home, RUN)[..12].to_uppercase()])
         .assert_status("sealed");
@@ -123,8 +124,8 @@ fn a_rejection_outweighs_approval_and_lasts_without_its_file() {
       Nothing has been sent.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    # the model is given the reason
-      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
+      planner repair digest/2027-01-04T070000Z    # seals a saved edit, or else gives the model the reason
+      executor edit digest/2027-01-04T070000Z    # your own correction
     "#);
     home.executor(&["run", "copy"]).assert_status("refused rejected");
     assert_eq!(home.names("public"), [""; 0]);
@@ -150,7 +151,7 @@ fn a_rejection_lasts_though_the_job_had_changed() {
 
 #[test]
 fn a_repair_is_told_every_reason_and_waits_for_its_own_approval() {
-    let home = with_model();
+    let home = with_model("");
     approve(&home, RUN);
     reject(&home, "Too cold.");
     home.planner(&["repair", RUN]).assert_status("sealed");
@@ -190,8 +191,8 @@ fn a_rejection_stops_the_steps_that_have_not_gone_out() {
       Done: `first`. Not started: `post`.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    # the model is given the reason
-      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
+      planner repair digest/2027-01-04T070000Z    # seals a saved edit, or else gives the model the reason
+      executor edit digest/2027-01-04T070000Z    # your own correction
     "#);
     assert_shows(&home, RUN, &["= first  did run ./first.sh", "post   will not publish"]);
 
@@ -212,8 +213,8 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
       Done: `first`. Not started: `post`.
 
     hint: a rejection lasts. To make a new run for review, run one of:
-      planner repair digest/2027-01-04T070000Z    # the model is given the reason
-      planner repair digest/2027-01-04T070000Z --from DIR    # your own correction
+      planner repair digest/2027-01-04T070000Z    # seals a saved edit, or else gives the model the reason
+      executor edit digest/2027-01-04T070000Z    # your own correction
     "#);
     assert!(
         home.read("shown").contains("being sent now") && home.read("told").contains("cannot be recalled")
@@ -223,7 +224,7 @@ fn a_rejection_that_comes_while_a_step_is_under_way_stops_the_next() {
 
 #[test]
 fn a_rejection_that_no_executor_has_seen_reaches_the_repair() {
-    let (home, laptop) = (with_model(), TestHome::empty());
+    let (home, laptop) = (with_model(""), TestHome::empty());
     let run = home.path(RUN).display().to_string();
     assert_success(laptop.shell(&format!(
         "cp -r {run} copy && executor reject copy --reason 'Too cold.' && cp -r copy/approvals {run}"
@@ -250,7 +251,8 @@ fn a_rejection_never_hides_a_doubt() {
     home.run().assert_status("in_doubt");
     let output = reject(&home, "Stop.");
     assert_snapshot!(output.stderr, @"
-    Rejected seal [SEAL]. But step `hook` may have reached `hook` at [TIME]: it answered 500 Internal Server Error. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
+    Rejected seal [SEAL]. A rejection cannot recall `hook`, which may have arrived. It stops nothing else.
+    But step `hook` may have reached `hook` at [TIME]: it answered 500 Internal Server Error. It is not sent again, because its destination is not marked `idempotent`, and cannot be searched.
     To see what to do: executor show digest/2027-01-04T070000Z
     ");
     assert_success(home.shell(&format!("rm {RUN}/approvals/reject-*")));

@@ -71,7 +71,7 @@ pub(crate) struct JobFile {
     approvers: Option<PathBuf>,
     /// How many different approvers must approve. By default 1.
     approvals: Option<u32>,
-    /// How many times, for one slot, a tick has the model write a rejected run again. By default never.
+    /// How many times, for one slot, a tick has the model write a rejected run again.
     #[serde(default)]
     repairs: u32,
     /// Show the model what this many of its last published runs did, and what was rejected meanwhile. A repeated title is refused.

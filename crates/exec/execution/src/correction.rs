@@ -40,15 +40,21 @@ pub fn record_correction(
     // It is made first, so that a name or a reason that is too long leaves no correction behind.
     let by = Statement::new(Verdict::Reject, run, rejection.by, &reason, world.now())?.by;
     let key = signing_key(&target, &rejection)?;
-    let statement = CorrectionStatement::new(correction, run, by, request.replaces.to_vec(), world.now());
+    let statement =
+        CorrectionStatement::new(correction.clone(), run, by, request.replaces.to_vec(), world.now());
     let file = statement.to_file(key.as_ref(), run, &target.policy())?;
     {
         let _turn = File::open(folder)
             .and_then(|folder| folder.lock().map(|()| folder))
             .map_err(|error| handoff_store::unavailable(folder, &error))?;
-        review::require_none_unseen(&review::corrections_of(&target, run)?, request.replaces)?;
-        // Before the rejection, or a tick might see that alone and ask the model.
-        file.save(run)?;
+        let saved = review::corrections_of(&target, run)?;
+        // As after a double tap on Save.
+        let is_saved_already = saved.standing().next().is_some_and(|first| first.correction == correction);
+        if !is_saved_already {
+            review::require_none_unseen(&saved, request.replaces)?;
+            // Before the rejection, or a tick might see that alone and ask the model.
+            file.save(run)?;
+        }
     }
     let mut recorded = record_signed(&target, &rejection, key.as_ref())?;
     if let Some(context) = target.context() {
@@ -56,9 +62,12 @@ pub fn record_correction(
         let _ =
             RepairRequests::of(world.disk(), &world.runs(), &context.job.name).ask(run.id().run, world.now());
         recorded.outcome = format!(
-            "The planner's next tick seals it as a repair, which needs its own approval. To do that now: planner repair {}",
+            "The planner's next tick checks it again and seals it as a repair, which needs its own approval. \
+             To do that now: planner repair {}",
             target.name()
         );
+    } else if target.broken_job().is_none() {
+        recorded.outcome += " Send the `correction` file that is beside it too, or the edit is lost.";
     }
     Ok(recorded)
 }

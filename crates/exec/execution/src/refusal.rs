@@ -18,11 +18,11 @@ pub(crate) fn record_refusal(
     error: &RunError,
 ) -> Result<(), LedgerError> {
     let event = Event::Refused { of: context.run.id(), problem: error.to_problem(&context.name()) };
-    slot.append(event, context.world.now())?;
+    // First, since nobody asks again once the rejection is in the ledger.
     if let RunError::Rejected { .. } = error {
         ask_for_repair(context);
     }
-    Ok(())
+    slot.append(event, context.world.now())
 }
 
 /// If the run's folder holds a rejection that counts, records it and returns it.

@@ -268,7 +268,7 @@ impl JobView<'_> {
                     .message
                     .strip_prefix(&format!("{}: ", text::quote(title)))
                     .unwrap_or(&alert.message);
-                row.gist = gist(&format!("{headline}: {message}"));
+                row.gist = self.gist(&format!("{headline}: {message}"));
                 Row { title: title.clone(), gist: row.gist.clone(), ..self.about(run, row) }
             }
             // Its folder is gone, so the job's page has all that is known.
@@ -321,7 +321,7 @@ impl JobView<'_> {
             badge,
             title: title.into(),
             context,
-            gist: gist(message),
+            gist: self.gist(message),
             time_left: None,
         }
     }
@@ -331,10 +331,10 @@ impl JobView<'_> {
         let context = format!("{} · {}{repair}", self.name, self.zone.describe(run.slot.time()));
         Row { run: Some(run), link: self.chrome.run_link(&self.name, run), context, ..row }
     }
-}
 
-fn gist(message: &str) -> String {
-    text::shorten(message.lines().next().unwrap_or_default(), GIST_CHARS_MAX)
+    fn gist(&self, message: &str) -> String {
+        text::shorten(&page::in_zone(message.lines().next().unwrap_or_default(), &self.zone), GIST_CHARS_MAX)
+    }
 }
 
 impl JobRow {

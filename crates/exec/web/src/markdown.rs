@@ -157,7 +157,7 @@ mod tests {
         let source = "<script>a</script>\n\nb <img src=x> [c](javascript:d) ![e](https://example.org/f.png)\n\n\
             ```g\tbutton\nh\n```\n\n[i](https://example.org/\"onclick=\"j)";
         let Safe(markup) = preview(source, Vec::new());
-        for forbidden in ["<script", "<img", "href=\"javascript", "button", "\"onclick"] {
+        for forbidden in ["<script", "<img", "href=\"javascript", "language-", "\"onclick"] {
             assert!(!markup.contains(forbidden), "{forbidden} in {markup}");
         }
         assert!(markup.contains("&lt;script&gt;a") && markup.contains("<small>https://example.org/f.png"));
@@ -172,13 +172,13 @@ mod tests {
 
     #[test]
     fn titles_and_definitions_are_shown_since_they_are_sent() {
-        let source = "[a](https://example.org 'One') [b]\n\n[b]: /b\n[b]: /two\n\n> [c]: /three \"Four\"\n\n```five\n[d]: /code\n```";
+        let source = "[a](https://example.org 'One') [b]\n\n[b]: /b\n[b]: /two\n\n> [c]: /three \"Four\"\n\n```five\n[d]: /quoted\n```";
         let Safe(markup) = preview(source, Vec::new());
         assert!(
             ["One", "/two", "/three", "Four", "five"].iter().all(|word| markup.contains(word)),
             "{markup}"
         );
-        assert_eq!(markup.matches("/code").count(), 1);
+        assert_eq!(markup.matches("/quoted").count(), 1);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use axum::{
     response::Response,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
-use handoff_schemas::{Code, Problem, Status, check::is_hidden};
+use handoff_schemas::{Code, Problem, Status, check::is_hidden, job::Zone};
 use handoff_status::review::{Mark, ShownItem};
 use sha2::{Digest, Sha256};
 
@@ -98,6 +98,15 @@ fn reveal_hidden(text: &str) -> String {
 pub(crate) fn worded(message: &str) -> Safe<String> {
     let piece = |(index, piece): (usize, &str)| if index % 2 == 1 { code(piece) } else { escaped(piece) };
     Safe(message.split('`').enumerate().map(piece).collect())
+}
+
+/// One of our own messages, with its times as the job's clocks show them.
+pub(crate) fn in_zone(message: &str, zone: &Zone) -> String {
+    let local = |word: &str| {
+        let (time, rest) = word.split_at_checked("2027-01-04T07:00:00Z".len())?;
+        Some(format!("{}{rest}", zone.describe(time.parse().ok()?)))
+    };
+    message.split(' ').map(|word| local(word).unwrap_or_else(|| word.into())).collect::<Vec<_>>().join(" ")
 }
 
 /// Such as `#412 Login fails on Safari`.

@@ -43,6 +43,8 @@ pub(crate) enum PlanError {
     AlreadyRepaired { job: Name, newest: RunId },
     #[error("this slot has had all the repairs that it may")]
     TooManyRepairs,
+    #[error("this slot has acted on its `unseen` items, or may have, so its inputs cannot be read again")]
+    RereadAfterActing,
     #[error("step `{step}` is already done, and a repair cannot change or drop it")]
     DoneStepChanged { step: String },
     #[error("{file} is already sent, and does not fit the job as it is now: {cause}")]
@@ -100,6 +102,9 @@ impl From<PlanError> for Problem {
                 problem(Code::GaveUp, "add a contract for the missing step, or reword the goal")
             }
             PlanError::TooManyRepairs => problem(Code::Usage, "plan a new slot"),
+            PlanError::RereadAfterActing => {
+                problem(Code::Usage, "repair it without --reread. The next slot reads what has changed")
+            }
             PlanError::NothingToRepair => problem(Code::CheckFailed, ALREADY_OUT),
             PlanError::DoneStepChanged { .. } | PlanError::SentTextUnfit { .. } => problem(
                 Code::CheckFailed,

@@ -48,7 +48,7 @@ fn an_invented_figure_goes_back_to_the_model_and_then_waits_and_says_why() {
 
     hint: read it with `executor show digest/2027-01-04T070000Z`, then run one of:
       executor approve digest/2027-01-04T070000Z
-      executor reject digest/2027-01-04T070000Z --reason TEXT
+      executor reject digest/2027-01-04T070000Z
       planner repair digest/2027-01-04T070000Z    # has the model write it again
     "#);
     let shown = home.executor(&["show", RUN]).stdout;

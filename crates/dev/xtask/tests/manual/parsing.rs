@@ -112,7 +112,7 @@ fn a_wrong_call_is_found_wherever_it_stands() {
     for page in [
         "Run `executor lsit`.",
         "| a |\n| --- |\n| `planner plan JOB \\| executor run - --dry` |",
-        "```sh\nexecutor reject RUN   # no reason\n```",
+        "```sh\nexecutor resolve RUN   # no answer\n```",
         "```sh\nrun=$(planner plan digest --slot monday | jq -r .run)\n```",
         "```sh\nsudo -u handoff-executor /usr/bin/executor \\\n  stauts\n```",
         "```console\n$ executor prune --older-than 'a while'\n```",

@@ -34,11 +34,9 @@ impl RunError {
                 Hint::new("a rejection lasts. To make a new run for review, run one of:")
                     .choice_for(
                         NextCommand::Repair(label.clone(), RepairMode::ByModel),
-                        "the model is given the reason",
+                        "seals a saved edit, or else gives the model the reason",
                     )
-                    .choice_for(
-                        NextCommand::Edit(label.clone()), "your own correction",
-                    )
+                    .choice_for(NextCommand::Edit(label.clone()), "your own correction")
             }
             Self::ActedUnderFormerName => Hint::new("no action is needed"),
             Self::Overtaken { .. } => {
@@ -96,12 +94,15 @@ impl RunError {
                 .text(". The next run settles it by itself, and cannot send it twice:")
                 .choice(resume()),
             Self::InDoubt(doubt) => {
-                let hint = Hint::new(doubt.where_to_look.as_deref().unwrap_or(DESTINATION_AS_IT_WAS)).text(", then run one of:");
-let hint = if doubt.is_address_needed {
- hint.choice_for(resolve(&doubt.effect, ResolveFlags::DoneAtSomeUrl), "a later step needs its address")
-} else { hint.choice(resolve(&doubt.effect, ResolveFlags::Done)) };
-hint
-                    .choice(resolve(&doubt.effect, ResolveFlags::NotDone))
+                let look = doubt.where_to_look.as_deref().unwrap_or(DESTINATION_AS_IT_WAS);
+                let hint = Hint::new(look).text(", then run one of:");
+                let hint = if doubt.is_address_needed {
+                    let done = resolve(&doubt.effect, ResolveFlags::DoneAtSomeUrl);
+                    hint.choice_for(done, "a later step needs its address")
+                } else {
+                    hint.choice(resolve(&doubt.effect, ResolveFlags::Done))
+                };
+                hint.choice(resolve(&doubt.effect, ResolveFlags::NotDone))
             }
             Self::Unrecorded { effect, outcome, is_repeat, cause } => Hint::new(cause.hint())
                 .text(": ")

@@ -3,12 +3,11 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use handoff_scheduler::ON_TIME;
 use handoff_schemas::{
-    Code, Problem,
+    Code, Problem, RunId,
     job::{CatchUp, Job, Topic},
     text,
 };
-
-use handoff_store::GivenUp;
+use handoff_store::{GivenUp, RepairRequest};
 
 use super::{Alert, AlertCause, GRACE_PERIOD, Health, JobState, has_later_success};
 
@@ -142,23 +141,30 @@ impl Health<'_> {
 
     /// A reviewer who has saved an edit has gone away, and expects it to come back.
     fn repairs(&self) -> impl Iterator<Item = Alert> {
-        self.snapshot.repair_requests.iter().filter_map(|(run, request)| {
-  let is_repaired = run.next().is_some_and(|next| self.index.entry(next).is_some());
-  if is_repaired || self.index.entry(*run).is_none() || has_later_success(self.index, *run, Some(request.asked_at), self.now) {
-   return None;
-  }
-  let cause = AlertCause::Repair(*run);
-  let alert = match (&request.problem, request.due_at) {
-   (Some(problem), _) => Alert::of(Topic::Failed, cause, "a repair failed", problem),
-   (None, Some(due)) if !self.is_paused() && self.now >= due.max(self.resumed_at) + GRACE_PERIOD => {
-    let hint = format!("check the timer or the crontab line that runs `planner tick`, or run `planner repair {}/{run}`", self.name);
-    let message = format!("the planner was to repair it at {}, and has not", text::time(due));
-    Alert::new(Topic::Overdue, cause, "a repair is overdue", message, &hint)
-   }
-   (None, _) => return None,
-  };
-  Some(Alert { run: Some(*run), ..alert })
- })
+        self.snapshot.repair_requests.iter().filter_map(|(run, request)| self.repair(*run, request))
+    }
+
+    fn repair(&self, run: RunId, request: &RepairRequest) -> Option<Alert> {
+        let is_repaired = run.next().is_some_and(|next| self.index.entry(next).is_some());
+        let is_past = has_later_success(self.index, run, Some(request.asked_at), self.now);
+        if is_repaired || is_past || self.index.entry(run).is_none() {
+            return None;
+        }
+        let cause = AlertCause::Repair(run);
+        let alert = match (&request.problem, request.due_at) {
+            (Some(problem), _) => Alert::of(Topic::Failed, cause, "a repair failed", problem),
+            (None, Some(due)) if !self.is_paused() && self.now >= due.max(self.resumed_at) + GRACE_PERIOD => {
+                let hint = format!(
+                    "check the timer or the crontab line that runs `planner tick`, \
+                     or run `planner repair {}/{run}`",
+                    self.name
+                );
+                let message = format!("the planner was to repair it at {}, and has not", text::time(due));
+                Alert::new(Topic::Overdue, cause, "a repair is overdue", message, &hint)
+            }
+            (None, _) => return None,
+        };
+        Some(Alert { run: Some(run), ..alert })
     }
 
     fn given_up(&self) -> Option<Alert> {

@@ -126,7 +126,7 @@ pub fn describe(world: &dyn World, folder: &Path) -> Result<Description, Problem
         job_problem: target.broken_job().cloned(),
         reach_of_a_rejection: review_status
             .reach_of_a_rejection()
-            .filter(|_| review_status.apparent != RunState::Published),
+            .filter(|_| review_status.apparent != RunState::Published && target.repair().is_none()),
         corrections: editing::saved(
             run,
             &corrections,

@@ -104,7 +104,7 @@ pub(super) fn from_earlier(target: &ReviewTarget<'_>, state: &SlotState) -> Opti
     };
     let corrections = editing::corrections_of(target, &earlier).unwrap_or_default();
     let mut left_out = editing::saved(&earlier, &corrections, Some(origin.as_ref()));
-    left_out.retain(|saved| saved.fate == CorrectionFate::LeftOut);
+    left_out.retain(|saved| saved.fate != CorrectionFate::Sealed);
     let is_same = |input: &PlannedInput| {
         earlier.files().get(&input_file(&input.name)) == run.files().get(&input_file(&input.name))
     };
@@ -138,7 +138,13 @@ fn changes(earlier: &SealedRun, run: &SealedRun) -> Vec<Change> {
     let file_of = |artifact: &PlannedArtifact| artifact.file.clone();
     let files: BTreeSet<_> =
         [earlier, run].iter().flat_map(|run| &run.plan().artifacts).map(file_of).collect();
-    let of_files = files.into_iter().map(|file| (contents(earlier, &file), contents(run, &file), file));
+    let of_files = files.into_iter().map(|file| {
+        let (old, new) = (contents(earlier, &file), contents(run, &file));
+        // An edit trims the end, which is worth showing only if nothing else has changed.
+        let trimmed = |text: &str| format!("{}\n", text.trim_end());
+        let is_trimmed = !old.is_empty() && !new.is_empty() && trimmed(&old) != trimmed(&new);
+        if is_trimmed { (trimmed(&old), trimmed(&new), file) } else { (old, new, file) }
+    });
     let pairs = [(outline(earlier), outline(run), "plan".to_owned())].into_iter().chain(of_files);
     pairs
         .filter(|(old, new, _)| old != new)

@@ -91,7 +91,7 @@ impl SavedCorrection {
         match self.fate {
             CorrectionFate::Pending => "is saved, and the planner has yet to seal it",
             CorrectionFate::Sealed => "is sealed as the repair",
-            CorrectionFate::LeftOut => "is not in the repair, since another came first",
+            CorrectionFate::LeftOut => "is left out of the repair",
             CorrectionFate::Replaced => "was replaced by a later one",
         }
     }

@@ -1,5 +1,7 @@
 //! Each effect of a plan, in words. Nothing here knows one kind of destination from another.
 
+use std::collections::HashMap;
+
 use handoff_protocol::{Delivery, Envelope, RecoveryStrategy, SlotState};
 use handoff_schemas::{
     Name,
@@ -10,6 +12,7 @@ use handoff_schemas::{
     result::{SentRequest, StepStatus},
     text::{self, shell_word},
 };
+use handoff_store::SealedRun;
 use serde::Serialize;
 
 use super::{items::RunItems, status::ReviewStatus, target::ReviewTarget};
@@ -68,15 +71,23 @@ pub(super) fn effect_views(
     let context = target.context().filter(|context| context.checked.is_ok());
     let withheld = withheld(target.run(), state);
     // If it cannot be read, each request is made again and held against the ledger.
-    let sent = target.run().sent_requests(target.world.disk()).unwrap_or_default();
+    let disk = target.world.disk();
+    let earlier = std::iter::successors(plan.run.previous(), |id| id.previous())
+        .filter_map(|id| SealedRun::open(disk, &target.relative(id)?).ok())
+        .map(|run| (run.id(), run.sent_requests(disk).unwrap_or_default()));
+    let own = (target.run().id(), target.run().sent_requests(disk).unwrap_or_default());
+    let sent: HashMap<_, _> = earlier.chain([own]).collect();
     let view = |(index, planned): (usize, PlannedEffect<'_>)| {
         let effect = planned.effect;
-        let result = review_status.steps.get(index);
+        let record = state.step(&planned.id);
+        let is_left_to_repair = record.intent.as_ref().is_some_and(|intent| intent.by.run > plan.run);
+        let result = review_status.steps.get(index).filter(|_| !is_left_to_repair);
         let status = result.map_or(StepStatus::NotStarted, |result| result.status);
         let (withheld, held_by) = (withheld.get(&planned.id), state.step(&planned.id).held_by);
         let is_ahead =
             is_open && withheld.is_none() && matches!(status, StepStatus::NotStarted | StepStatus::Deferred);
         let tense = match status {
+            _ if is_left_to_repair => "left it to a repair to",
             _ if withheld.is_some() => "will not",
             _ if held_by.is_some() => "was held back, and did not",
             StepStatus::Published => "did",
@@ -90,15 +101,15 @@ pub(super) fn effect_views(
             .filter(|_| withheld.is_none() && held_by.is_none())
             .and_then(|context| StepPreview::preview(context, &planned, state));
         // Today's job says nothing of an attempt that it would make otherwise.
-        let record = state.step(&planned.id);
         let tried = record.intent.as_ref().filter(|_| !is_ahead && status != StepStatus::NotStarted);
         let step = step.filter(|step| {
             tried.is_none_or(|intent| {
                 (intent.sent, intent.identity) == (step.intent.sent, step.intent.identity)
             })
         });
-        let as_sent =
-            tried.and_then(|intent| sent.get(&*planned.id).filter(|request| request.sha256 == intent.sent));
+        let as_sent = tried.and_then(|intent| {
+            sent.get(&intent.by)?.get(&*planned.id).filter(|request| request.sha256 == intent.sent)
+        });
         let request = as_sent.or(step.as_ref().map(|step| &step.request)).cloned();
         let is_blind = step.as_ref().is_some_and(|step| step.prepared.strategy() == RecoveryStrategy::Blind);
         let identity = plan.constraints.destinations.get(&effect.to);

@@ -29,6 +29,11 @@ pub fn summarize(world: &dyn World, folder: &Path) -> RunSummary {
         let ReviewStatus { state, apparent, line, .. } = ReviewStatus::of(&target, &tally)?;
         let is_waiting = apparent == RunState::Waiting;
         let mut gist = line.error.as_ref().filter(|_| !is_waiting).map_or_else(|| effects::gist(plan), why);
+        if let flags @ 1.. = target.flags().len()
+            && is_waiting
+        {
+            gist = format!("{}; {gist}", super::counted(flags as u64, "flag"));
+        }
         if is_waiting && tally.approvals_needed > 1 {
             gist += &format!(" ({} of {} approvals)", tally.approvals, tally.approvals_needed);
         }

@@ -91,13 +91,8 @@ pub(crate) fn gather_all(
     let mut in_order: Vec<_> = job.inputs.iter().collect();
     in_order.sort_by_key(|(_, input)| matches!(input.source(), InputSource::Read(_)));
     for (name, input) in in_order {
-        // The ledger knows a slot by the items that it was first shown.
-        let is_read_again =
-            request.rereads && !input.unseen && !matches!(input.source(), InputSource::Read(_));
-        let gathered = match (
-            replaces.filter(|_| !is_read_again).and_then(|replaced| replaced.input(name)),
-            input.source(),
-        ) {
+        let as_then = replaces.filter(|_| !request.rereads).and_then(|replaced| replaced.input(name));
+        let gathered = match (as_then, input.source()) {
             (Some(as_then), _) => as_then,
             (None, InputSource::Read(read)) => gather_pages(request, name, read, &inputs, author, draft)?,
             (None, _) => {

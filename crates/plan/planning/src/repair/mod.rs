@@ -60,10 +60,16 @@ impl RepairJob<'_> {
     fn make(self, replaced: &ReplacedRun, how: Repair<'_>) -> Result<PathBuf, Problem> {
         let Self { home, job, runs, is_tick, rereads } = self;
         let run = replaced.run.plan().run.next().ok_or(PlanError::TooManyRepairs)?;
-        let mut origin = is_tick.then_some(RepairOrigin::Tick);
+        // Items that are new would count as seen, by steps that never had them.
+        if rereads && replaced.has_acted && job.inputs.values().any(|input| input.unseen) {
+            return Err(PlanError::RereadAfterActing.into());
+        }
+        let (mut origin, mut left_out) =
+            (is_tick.then_some(RepairOrigin::Tick), replaced.correction.as_ref());
         let mut author: Box<dyn Author> = match (how, &replaced.correction) {
             (Repair::ByModel { note: None }, Some(edit)) if !rereads => {
                 origin = Some(RepairOrigin::Correction { by: edit.by.clone(), sha256: edit.sha256 });
+                left_out = None;
                 Box::new(ManualAuthor::from_correction(&replaced.run, job, edit)?)
             }
             (Repair::ByModel { note }, _) => {
@@ -74,9 +80,13 @@ impl RepairJob<'_> {
                 Box::new(ModelAuthor::repairing(models, replaced, note))
             }
             (Repair::From(folder), _) => Box::new(ManualAuthor::from_folder(folder)?),
-            (Repair::Keep, _) => Box::new(ManualAuthor::from_run(&replaced.run, job)),
+            (Repair::Keep, _) => {
+                // The same bytes need the same yes.
+                origin.clone_from(&replaced.run.plan().origin);
+                Box::new(ManualAuthor::from_run(&replaced.run, job))
+            }
         };
-        if let Some(edit) = replaced.correction.as_ref().filter(|_| origin.is_none()) {
+        if let Some(edit) = left_out {
             tracing::warn!("warning: this repair leaves out the edit that {} saved", text::quote(&edit.by));
         }
 

@@ -38,6 +38,8 @@ pub(crate) struct ReplacedRun {
     pub correction: Option<CountedCorrection>,
     /// How many of the slot's runs a tick has had the model write again.
     pub tries_by_ticks: u32,
+    /// Whether a step of the slot is done, or may be.
+    pub has_acted: bool,
 }
 
 /// A step that is done, as it was sent.
@@ -87,7 +89,8 @@ impl ReplacedRun {
             rejections.retain(|recorded| !rejection.contains(recorded));
             rejections.push(rejection);
         }
-        Ok(Self { run, done_steps, stop, rejections, is_rejected, correction, tries_by_ticks })
+        let has_acted = state.has_acted();
+        Ok(Self { run, done_steps, stop, rejections, is_rejected, correction, tries_by_ticks, has_acted })
     }
 
     pub fn follows_a_rejection(&self) -> bool {
