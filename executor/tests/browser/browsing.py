@@ -54,27 +54,47 @@ class PageTest(unittest.TestCase):
     width, height, is_phone = 1280, 900, False
     home_type = BusyHome
 
+    @classmethod
+    def setUpClass(cls):
+        # Shared, since a new one costs more than most tests do.
+        cls.page = cls.enterClassContext(cls.blank_page())
+
+    @classmethod
+    def blank_page(cls) -> Page:
+        viewport = {"width": cls.width, "height": cls.height}
+        page = browser().new_page(viewport=viewport, is_mobile=cls.is_phone, has_touch=cls.is_phone)
+        page.set_default_timeout(20_000)
+        return page
+
     def setUp(self):
         self.home = self.make_home()
         self.address, self.strays = None, []
-        self.page = self.new_page()
+        self.page.context.clear_cookies()
+        self.watch(self.page)
 
     def make_home(self):
         return self.home_type(Path(self.enterContext(tempfile.TemporaryDirectory())))
 
     def new_page(self) -> Page:
         """With cookies of its own, as another person's is."""
-        viewport = {"width": self.width, "height": self.height}
-        page = browser().new_page(viewport=viewport, is_mobile=self.is_phone, has_touch=self.is_phone)
-        self.addCleanup(page.close)
-        page.set_default_timeout(20_000)
-        page.on("request", lambda request: self.is_ours(request.url) or self.strays.append(request.url))
-        page.on("console", lambda said: "Security Policy" in said.text and self.strays.append(said.text))
-        page.route(lambda url: not self.is_ours(url), lambda route: route.abort())
-        return page
+        return self.watch(self.enterContext(self.blank_page()))
 
-    def is_ours(self, url: str) -> bool:
-        return url.startswith((self.address, "data:"))
+    def watch(self, page: Page) -> Page:
+        """Notes whatever the page tries to fetch from elsewhere, and refuses it."""
+
+        def note(said):
+            if "Security Policy" in said.text:
+                self.strays.append(said.text)
+
+        def refuse(route):
+            self.strays.append(route.request.url)
+            route.abort()
+
+        page.on("console", note)
+        page.route(lambda url: not url.startswith(self.address), refuse)
+        self.addCleanup(page.remove_listener, "console", note)
+        self.addCleanup(page.unroute_all)
+        return page
 
     def serve(self):
         serve = [BINARIES / "executor", "serve", "--quiet", "--listen", "0"]

@@ -30,6 +30,12 @@ class AtADesk(FullHomeTest):
         expect(second).to_contain_text("Fix late reminders")
         expect(first).to_be_hidden()
 
+    def test_close_is_never_where_approve_is(self):
+        page = self.open(self.made["flagged"])
+        self.activate(page.get_by_role("button", name="line 1"))
+        approve, close = (self.button(name).bounding_box() for name in ("Approve", "Close"))
+        self.assertLess(approve["x"] + approve["width"], close["x"])
+
     def test_an_effect_is_under_its_item(self):
         page = self.open(self.made["items"])
         item = page.locator("section", has=page.get_by_role("heading", name="#412 Login fails on Safari"))
