@@ -81,7 +81,7 @@ fn assert_run_readers_agree(fixture: &JobFixture, state: &str, status: &str, bad
     assert_eq!(page.contains("The next tick sends it"), state == "ready", "{name}: {page}");
     if state == "unknown" {
         let is_said = page.contains("Unknown, since") || page.contains("Held up, since its job");
-assert!(shown["state"] == state && is_said, "{name}: {shown}");
+        assert!(shown["state"] == state && is_said, "{name}: {shown}");
     } else {
         assert_eq!(status_of(&shown), status, "{name}: {shown}");
         // A folder that is not as it was sealed is not shown at all.

@@ -95,8 +95,8 @@ fn a_dropped_effect_is_not_sent_and_a_sent_one_cannot_be_changed() {
     for step in ["label[1]", "label[2]"] {
         edit(&home, &["--drop", step]).assert_stderr_contains("has been sent, or may have been");
     }
-edit(&home, &["--title", "Too late"]).assert_stderr_contains("no title that can be changed");
-home.executor(&["resolve", RUN, "--step", "label[2]", "--not-done"]);
+    edit(&home, &["--title", "Too late"]).assert_stderr_contains("no title that can be changed");
+    home.executor(&["resolve", RUN, "--step", "label[2]", "--not-done"]);
     assert_success(edit(&home, &["--drop", "label[2]"]));
     home.planner(&["repair", RUN]).assert_status("sealed");
     approve(&home, REPAIR);

@@ -2,7 +2,10 @@
 //!
 //! It opens only the runs that are open or have an alert, so its cost does not grow with the past.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::ErrorKind,
+};
 
 use askama::Template;
 use handoff_home::Home;
@@ -137,7 +140,11 @@ impl<'a> Inbox<'a> {
         };
 
         for alert in alerts.iter().take(OPEN_RUNS_MAX) {
-            if alert.cause == AlertCause::Unreadable("ledger") {
+            let is_ledger_closed = || {
+                let listed = world.disk().list(&world.ledger_folder().job(&view.name));
+                listed.is_err_and(|error| error.kind() != ErrorKind::NotFound)
+            };
+            if matches!(alert.cause, AlertCause::Unreadable(what) if what == "ledger" || is_ledger_closed()) {
                 self.note_unreadable_ledger(alert);
                 continue;
             }

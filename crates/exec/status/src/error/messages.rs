@@ -84,6 +84,7 @@ impl RunError {
             }
             Self::InDoubt(doubt) => {
                 let InDoubt { effect, to, since, last_cause, why_no_retry, .. } = &**doubt;
+                let last_cause = last_cause.trim_end_matches('.');
                 let when = since.map(|since| format!(" at {}", text::time(since))).unwrap_or_default();
                 format!(
                     "step `{effect}` may have reached {}{when}: {last_cause}. It is not sent again, because {why_no_retry}",
