@@ -259,7 +259,9 @@ fn repairs_brings_so_many_new_tries_and_each_waits_for_a_yes() {
         assert!(home.read("prompts.txt").contains(reason));
         home.executor(&["run", repair["run"].as_str().unwrap()]).assert_status("waiting");
     }
-    assert_success(home.executor(&["reject", &format!("{RUN}.r3"), "--reason", "Still wrong."]));
+    let last = format!("{RUN}.r3");
+    home.executor(&["reject", &last, "--reason", "Still wrong."]).assert_stderr_contains("are used up");
+    assert_eq!(home.executor(&["show", &last, "--json"]).json_line()["is_being_repaired"], false);
     home.planner(&["tick"]).assert_silent();
     assert_eq!(home.names("runs/digest").len(), 3);
 }

@@ -1,6 +1,6 @@
 //! What the pages say of a home that has a past, and who they say has spoken.
 
-use handoff_test_support::{RUN, TestHome};
+use handoff_test_support::{ARTICLE, RUN, SLOT, TestHome};
 
 use crate::{
     JOB, REPAIR, approve, assert_shows, assert_success, new_key, seal_of,
@@ -162,4 +162,28 @@ steps = [{ id = "post", to = "first", send = "article" }, { id = "tell", to = "t
     home.run();
     home.run().assert_status("in_doubt");
     assert_response(ReviewServer::start(&home, &[]).get(PAGE), 200, "--done --url");
+}
+
+#[test]
+fn a_paused_home_promises_no_repair_and_one_made_by_hand_ends_the_wait() {
+    let home = waiting_home("");
+    assert_success(home.executor(&["pause", "--reason", "Moving."]));
+    home.executor(&["edit", RUN, "--title", "New"]).assert_stderr_contains("no tick does so yet");
+    let served = ReviewServer::start(&home, &[]);
+    assert!(!assert_response(served.get(PAGE), 200, "until the pause ends").contains("next tick repairs"));
+    assert_response(served.get("/"), 200, "the planner is to repair it");
+    home.planner(&["repair", RUN]).assert_status("sealed");
+    assert!(!served.get("/").contains("the planner is to repair it"));
+}
+
+#[test]
+fn a_search_ignores_letter_case_and_accents() {
+    let home = crate::home_with_review(crate::SITE);
+    home.draft_article("Niños en Málaga", ARTICLE);
+    home.seal_draft(SLOT).assert_status("sealed");
+    let served = ReviewServer::start(&home, &[]);
+    for (words, count) in [("NINOS", 1), ("ma%CC%81laga+ni%C3%B1os", 1), ("sevilla", 0)] {
+        let line = format!("GET /jobs/digest?q={words}&token={}", served.token);
+        assert_response(served.ask(&line, &[], ""), 200, &format!(">{count} found"));
+    }
 }

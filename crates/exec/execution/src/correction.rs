@@ -1,14 +1,14 @@
 //! `edit`: records a reviewer's correction, and the rejection that goes with it. The planner seals it.
 
-use std::{fs::File, path::Path};
+use std::{fs::File, iter, path::Path};
 
 use handoff_approvals::{CorrectionStatement, Statement, Verdict};
-use handoff_schemas::{Code, Problem};
+use handoff_schemas::{Code, Problem, correction::RepairOrigin};
 use handoff_status::{
     RunContext, World,
     review::{self, CorrectionRequest, ReviewStatus, ReviewTarget, VerdictRequest},
 };
-use handoff_store::RepairRequests;
+use handoff_store::{Pause, RepairRequests, unverified_plan};
 
 use crate::verdict::{RecordedVerdict, record_signed, require_open, signing_key};
 
@@ -66,10 +66,23 @@ pub fn record_correction(
              To do that now: planner repair {}",
             target.name()
         );
+        // One that cannot be read is among the job's alerts.
+        if let Ok(Some(pause)) = Pause::on_job(world.disk(), &world.runs(), &context.job) {
+            recorded.outcome += &format!("\nwarning: no tick does so yet, since {}", pause.problem().message);
+        }
     } else if target.broken_job().is_none() {
         recorded.outcome += " Send the `correction` file that is beside it too, or the edit is lost.";
     }
     Ok(recorded)
+}
+
+/// Whether ticks have made fewer new tries for the slot than the job's `repairs`.
+pub(crate) fn has_tries_left(RunContext { world, job, run, .. }: &RunContext<'_>) -> bool {
+    // The planner does not count a run that it cannot read either.
+    let plans = iter::successors(Some(run.id().run), |id| id.previous())
+        .filter_map(|id| unverified_plan(world.disk(), &world.runs().run(&job.name, id)).ok()?);
+    job.repairs > 0
+        && plans.filter(|plan| plan.origin == Some(RepairOrigin::Tick)).count() < job.repairs as usize
 }
 
 /// Has the planner's tick look at a rejected run, if there is something that it would do.
@@ -80,7 +93,8 @@ pub(crate) fn ask_for_repair(context: &RunContext<'_>) {
         handoff_approvals::Corrections::read(world.disk(), run, &context.policy(), world.now())
             .is_ok_and(|all| !all.counted.is_empty())
     };
-    if (job.repairs > 0 || has_correction()) && requests.get(run.id().run).is_ok_and(|known| known.is_none())
+    if (has_tries_left(context) || has_correction())
+        && requests.get(run.id().run).is_ok_and(|known| known.is_none())
     {
         // The rejection stands either way, and its hint names the command that repairs it.
         let _ = requests.ask(run.id().run, world.now());

@@ -18,7 +18,7 @@ use handoff_status::{
 use serde::Serialize;
 
 use crate::{
-    correction::ask_for_repair,
+    correction::{ask_for_repair, has_tries_left},
     refusal::{AfterRejection, reject_under_lock, reject_without_lock},
 };
 
@@ -157,10 +157,12 @@ fn after_approval(target: &ReviewTarget<'_>) -> Result<(Status, String), Problem
 /// What a rejection has done. The problem is one that kept it from other hosts, and that may pass.
 fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Problem>, String), Problem> {
     let repair = match context.plan().constraints.data.is_empty() {
-        _ if context.job.repairs > 0 => format!(
-            "A tick has it written again, unless the job's `repairs` are used up. To do that now: planner repair {}",
-            context.name()
-        ),
+        _ if has_tries_left(context) => {
+            format!("A tick has it written again. To do that now: planner repair {}", context.name())
+        }
+        _ if context.job.repairs > 0 => {
+            format!("The job's `repairs` are used up. For one more: planner repair {}", context.name())
+        }
         true => format!("To have it written again: planner repair {}", context.name()),
         false => format!("Once its inputs are mended: planner repair {} --reread", context.name()),
     };

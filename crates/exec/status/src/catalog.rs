@@ -16,6 +16,7 @@ use handoff_schemas::{
 use handoff_store::{
     Disposition, RunHistory, Spent, Summary, read_report, stored_result, unavailable, unverified_plan,
 };
+use icu_normalizer::DecomposingNormalizerBorrowed;
 
 use crate::{Stamp, World, index::IndexEntry};
 
@@ -44,7 +45,7 @@ pub struct CatalogEntry {
     pub state: Option<RunState>,
     pub title: Box<str>,
     pub tokens: u64,
-    /// In lower case.
+    /// [`folded`].
     words: Box<str>,
 }
 
@@ -65,7 +66,7 @@ impl CatalogEntry {
         (self.id, self.kind)
     }
 
-    /// `words` must be in lower case.
+    /// `words` must be [`folded`].
     pub fn has_all(&self, words: &[String]) -> bool {
         words.iter().all(|word| self.words.contains(word))
     }
@@ -73,7 +74,7 @@ impl CatalogEntry {
     fn describe(&mut self, title: &str, more: impl IntoIterator<Item = String>) {
         let words: Vec<_> = [self.id.to_string(), title.to_owned()].into_iter().chain(more).collect();
         self.title = shorten(title, TITLE_CHARS_MAX).into();
-        self.words = shorten(&words.join(" "), WORDS_CHARS_MAX).to_lowercase().into();
+        self.words = folded(&shorten(&words.join(" "), WORDS_CHARS_MAX)).into();
     }
 
     /// What cannot be read leaves its part empty, and the run's own page says why.
@@ -116,6 +117,12 @@ impl CatalogEntry {
         entry.describe(summary.titles.first().unwrap_or(&summary.reason), [summary.reason.clone()]);
         entry
     }
+}
+
+/// Without letter case and accents, which a search ignores.
+pub fn folded(text: &str) -> String {
+    let is_accent = |c: char| ('\u{300}'..='\u{36f}').contains(&c);
+    DecomposingNormalizerBorrowed::new_nfkd().normalize(text).to_lowercase().replace(is_accent, "")
 }
 
 /// A run with no title goes by how its first text opens, or else by its reason.

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use handoff_schemas::{Name, RunId, job::Zone};
 use handoff_status::{
     JobReader, World,
-    catalog::{CatalogEntry, EntryKind},
+    catalog::{CatalogEntry, EntryKind, folded},
 };
 
 use crate::{
@@ -38,7 +38,7 @@ impl<'a> History<'a> {
     pub fn of(all: &[CatalogEntry], zone: &Zone, query: &'a Form) -> Self {
         let (search, date, outcome) =
             (query.trimmed("q"), query.trimmed("date"), query.trimmed("outcome").parse().ok());
-        let words: Vec<_> = search.split_whitespace().take(SEARCH_WORDS_MAX).map(str::to_lowercase).collect();
+        let words: Vec<_> = search.split_whitespace().take(SEARCH_WORDS_MAX).map(folded).collect();
         let fits = |entry: &&CatalogEntry| {
             outcome.is_none_or(|wanted| Outcome::of(entry) == Some(wanted)) && entry.has_all(&words)
         };

@@ -120,8 +120,13 @@ impl<'a> Inbox<'a> {
         let alerts: Vec<_> = status.alerts.iter().filter(|alert| alert.state != JobState::Waiting).collect();
         // One that cannot be read is among the job's alerts.
         let requests = RepairRequests::of(world.disk(), &world.runs(), &name).all().unwrap_or_default();
-        let being_repaired: Vec<_> =
-            requests.iter().filter(|(_, it)| it.due_at.is_some()).map(|(run, _)| *run).collect();
+        let has_repair =
+            |run: &RunId| run.next().is_some_and(|next| run_folder(world, &name, next).is_some());
+        let being_repaired: Vec<_> = requests
+            .iter()
+            .filter(|(run, it)| it.due_at.is_some() && !has_repair(run))
+            .map(|(run, _)| *run)
+            .collect();
         let mut listed: BTreeSet<_> = open.iter().map(|entry| entry.id).take(OPEN_RUNS_MAX).collect();
         listed.extend(
             alerts

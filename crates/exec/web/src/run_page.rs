@@ -11,7 +11,7 @@ use handoff_status::{
     JobWorld, RunState, World,
     review::{self, Block, CorrectionFate, Description, EffectView, Text, Verdict, VerdictRequest},
 };
-use handoff_store::SealedRun;
+use handoff_store::{Pause, SealedRun};
 
 use crate::{
     badge::Badge,
@@ -33,6 +33,8 @@ struct RunPage<'a> {
     refusal: Option<&'a Problem>,
     /// A warning, while a rejection is not in the ledger.
     unrecorded: Option<String>,
+    /// What would hold up its approval or its repair.
+    pause: Option<Problem>,
     /// What the reviewer had typed, so that a refusal does not lose it.
     form: &'a Form,
 }
@@ -59,7 +61,11 @@ fn render(
     let run = &review::describe(world, folder)?;
     let unrecorded = if run.has_rejection() { review::unrecorded_rejection(world, folder)? } else { None };
     let around = visit.site.caches.of(&run.job).catalog(world, Duration::ZERO)?.around(run.id);
-    let page = RunPage { chrome: &visit.chrome, run, around, refusal, unrecorded, form };
+    // A job or a pause that cannot be read is among the job's alerts.
+    let job = world.read_job(&run.job).ok().filter(|_| run.can_approve || run.is_being_repaired);
+    let pause =
+        job.and_then(|job| Pause::on_job(world.disk(), &world.runs(), &job).ok()?).map(|it| it.problem());
+    let page = RunPage { chrome: &visit.chrome, run, around, refusal, unrecorded, pause, form };
     Ok(page::with_form(refusal.map_or(StatusCode::OK, page::status_of), &page))
 }
 
