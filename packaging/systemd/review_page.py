@@ -63,7 +63,10 @@ def an_edit_is_published_after_one_more_yes() -> None:
         'artifacts.article = { kind = "article", language = "en" }\n'
         'destinations.site = { kind = "directory", path = "public" }\n',
     )
-    write("/tmp/edited/decision.json", json.dumps({"content": {"article": {"title": "Edited"}}}))
+    write(
+        "/tmp/edited/decision.json",
+        json.dumps({"action": "act", "content": {"article": {"title": "Edited"}}}),
+    )
     write("/tmp/edited/article.raw.md", "The cafe opens again on Monday, and all of you are welcome.\n")
     enter("sudo -u handoff-planner planner seal edited --from /tmp/edited")
     run = wait_for("edited", "waiting")

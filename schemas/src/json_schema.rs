@@ -1,5 +1,7 @@
 //! The JSON Schemas in this folder, generated from the types.
 
+use std::collections::BTreeMap;
+
 use schemars::{Schema, schema_for};
 
 use crate::{data, decision, job, journal, plan, result, sources, transcript};
@@ -23,6 +25,7 @@ pub fn all() -> Vec<(&'static str, Schema)> {
         ("program.schema.json", program()),
         ("publish-result.schema.json", schema_for!(result::ResultFile)),
         ("report.schema.json", schema_for!(data::Report)),
+        ("sent.schema.json", schema_for!(BTreeMap<String, result::SentRequest>)),
         ("skill.schema.json", schema_for!(data::SkillFile)),
         ("sources.schema.json", schema_for!(sources::SourcesFile)),
         ("transcript.schema.json", schema_for!(transcript::Call)),

@@ -55,7 +55,7 @@ pub struct ResultFile {
 }
 
 /// In `sent.json`, by its step: a request as `--dry-run` shows it, with no secret. The job that made it may change.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SentRequest {
     pub action: String,
     pub fields: Vec<String>,

@@ -59,7 +59,8 @@ fn a_rejection_during_a_send_promises_nothing_and_costs_the_sender_no_outcome() 
 
     let output = reject(&first, RUN).assert_status("deferred locked");
     assert_snapshot!(output.stderr, @"
-    Rejected seal [SEAL]. But the rejection is not in the ledger: another executor is working on `digest`; this one sent nothing.
+    Rejected seal [SEAL]. A rejection cannot recall `hook`, which is being sent now. It stops nothing else.
+    But the rejection is not in the ledger: another executor is working on `digest`; this one sent nothing.
     It stops only executors that read this folder, and a host with its own copy can still send the run. To stop every host, run `executor reject digest/2027-01-04T070000Z` where the database can be reached.
     ");
     sending.wake().assert_status("published");

@@ -30,7 +30,11 @@ fn each_subject_gets_one_article_and_a_thread_that_links_to_it() {
     });
     can_reply(&home, "article", sections);
     can_reply(&home, "opening", json!({ "text": format!("¿Puedes reintentar sin miedo? {}", social.mark) }));
-    can_reply(&home, "answer", json!({ "text": format!("Solo si repetir no cambia nada. {}", social.mark) }));
+    can_reply(
+        &home,
+        "solution",
+        json!({ "text": format!("Solo si repetir no cambia nada. {}", social.mark) }),
+    );
     decide("Reintentar sin miedo");
 
     home.follow_to("Set up", &[]);
