@@ -97,7 +97,8 @@ def due_now() -> str:
 
 
 def runs_of(job: str, home: Path = HOME) -> list[Path]:
-    return sorted((home / "runs" / job).glob("*Z"))
+    folder = home / "runs" / job
+    return sorted([*folder.glob("*Z"), *folder.glob("*Z.r[0-9]")])
 
 
 def result_of(run: Path) -> Any:

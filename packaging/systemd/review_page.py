@@ -79,7 +79,10 @@ def an_edit_is_published_after_one_more_yes() -> None:
     text = "The café opens again on Monday, and all of you are welcome."
     visit(path, {"seal": seal_on(path), "by": "Alex", "action": "save", "text.article": text})
     wait_until("the edit is sealed", lambda: len(runs_of("edited")) == 2)
-    give_verdict(runs_of("edited")[-1], verdict="approve")
+    repair = wait_for("edited", "waiting")
+    # A person reads for longer than this, and the path unit misses what happens just as a tick ends.
+    wait_until_idle("handoff-executor.service")
+    give_verdict(repair, verdict="approve")
     wait_for("edited", "published")
     step(f"From Save to published took {time.monotonic() - begun:.1f} s")
     assert unit_property("LastTriggerUSecMonotonic", TIMERS) == ticks, "it waited for a timer"
