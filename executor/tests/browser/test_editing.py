@@ -27,14 +27,14 @@ class AtADesk(PageTest):
         # Enter in a field checks, and never saves.
         self.expect_status("is not saved yet")
         self.text.fill(TEXT)
-        page.get_by_label("Your name").fill("Ana McKay")
+        page.get_by_label("Your name").fill("iOS desk")
         self.press(self.button("Check"))
         expect(page.locator("ins")).to_contain_text(["iOS and the café", "the café's menu"])
         self.inspect("edit-checked")
 
         repair = self.save(run)
         expect(page.get_by_role("heading", level=1)).to_have_text("iOS and the café")
-        expect(page.get_by_text("This is the edit by")).to_contain_text("Ana McKay")
+        expect(page.get_by_text("This is the edit by")).to_contain_text("iOS desk")
         expect(page.locator("del")).to_contain_text(["This week", "the cafe's menu"])
         self.inspect("repair")
         self.assertEqual(self.home.send(repair), "waiting")
@@ -114,23 +114,23 @@ class AtADesk(PageTest):
     def test_an_edit_that_was_sealed_first_gives_the_text_back(self):
         run, page = self.start_editing(), self.page
         self.text.fill(TEXT)
-        self.home.do("executor", "edit", run, "--title", "What Ben calls it", "--by", "Ben")
+        self.home.do("executor", "edit", run, "--title", "What legal calls it", "--by", "legal")
         self.home.do("planner", "tick")
         self.press(self.button("Save"))
         expect(page.get_by_role("alert")).to_contain_text("not saved")
         expect(page.locator("textarea[readonly]").last).to_have_value(TEXT)
         self.inspect("edit-too-late")
         self.press(self.link("Edit its repair"))
-        expect(self.title).to_have_value("What Ben calls it")
+        expect(self.title).to_have_value("What legal calls it")
 
     def test_two_edits_at_once_lose_neither(self):
         run, page = self.start_editing(), self.page
         self.text.fill(TEXT)
-        page.get_by_label("Your name").fill("Ana")
-        self.home.do("executor", "edit", run, "--title", "What Ben calls it", "--by", "Ben")
+        page.get_by_label("Your name").fill("editor")
+        self.home.do("executor", "edit", run, "--title", "What legal calls it", "--by", "legal")
         self.press(self.button("Save"))
         expect(page.get_by_role("alert")).to_contain_text("not saved")
-        expect(page.locator("section", has_text="The edit by Ben")).to_contain_text("What Ben calls it")
+        expect(page.locator("section", has_text="The edit by legal")).to_contain_text("What legal calls it")
         expect(self.text).to_have_value(TEXT)
         self.inspect("edit-rival")
 
@@ -140,7 +140,7 @@ class AtADesk(PageTest):
         self.press(self.link("Look again"))
         self.press(self.link("Go to its repair"))
         expect(page.locator("article")).to_contain_text("the café's menu")
-        expect(page.locator("section", has_text="The edit by Ben")).to_contain_text("What Ben calls it")
+        expect(page.locator("section", has_text="The edit by legal")).to_contain_text("What legal calls it")
 
 
 class OnAPhone(Phone, AtADesk):

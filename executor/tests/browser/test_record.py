@@ -12,7 +12,7 @@ class AtADesk(PageTest):
     def test_a_published_run_is_shown_as_it_was(self):
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", self.home.path / "key"], check=True)
         key = (self.home.path / "key.pub").read_text()
-        self.home.write("signers", f"Ana {key}")
+        self.home.write("signers", f"editor {key}")
         self.home.job("digest", 'approvers = "signers"')
         run = self.home.article("digest")
         page = self.open(run)
@@ -22,12 +22,12 @@ class AtADesk(PageTest):
         self.home.do("executor", "approve", run, "--key", "key")
         self.assertEqual(self.home.send(run), "published")
 
-        self.home.write("signers", f'Ana valid-before="20200101" {key}')
+        self.home.write("signers", f'editor valid-before="20200101" {key}')
         elsewhere = 'destinations.site = { kind = "directory", path = "elsewhere" }'
         self.home.job("digest", 'approvers = "signers"\napprovals = 2', elsewhere)
         page.reload()
         self.expect_status("Published")
-        expect(page.locator("#verdict")).to_contain_text("Approved by Ana")
+        expect(page.locator("#verdict")).to_contain_text("Approved by editor")
         expect(page.locator("#verdict")).not_to_contain_text("counts for nothing")
         self.activate(page.get_by_text("Exactly what left"))
         left = page.locator(".effect pre")
@@ -39,14 +39,14 @@ class AtADesk(PageTest):
     def test_a_token_names_its_reviewer_until_it_is_withdrawn(self):
         run = self.home.article("digest")
         self.serve()
-        ana, ben = (self.home.do("executor", "token", "add", name) for name in ("Ana McKay", "Ben"))
-        page, bens_page = self.open(run, token=ana), self.open(run, self.new_page(), ben)
+        first, second = (self.home.do("executor", "token", "add", name) for name in ("iOS desk", "legal"))
+        page, bens_page = self.open(run, token=first), self.open(run, self.new_page(), second)
         expect(page.get_by_label("Your name")).to_have_count(0)
         self.inspect("run-with-own-token")
 
-        self.home.do("executor", "token", "withdraw", "Ben")
+        self.home.do("executor", "token", "withdraw", "legal")
         bens_page.get_by_role("button", name="Approve").click()
-        for token in (ben, self.token):
+        for token in (second, self.token):
             bens_page.get_by_label("Token").fill(token)
             with bens_page.expect_navigation():
                 bens_page.keyboard.press("Enter")
@@ -54,7 +54,7 @@ class AtADesk(PageTest):
         self.assertEqual(self.home.send(run), "waiting")
 
         self.press(self.button("Approve"))
-        expect(page.locator("#verdict")).to_contain_text("Approved by Ana McKay")
+        expect(page.locator("#verdict")).to_contain_text("Approved by iOS desk")
 
     def test_after_a_sign_out_back_shows_no_run(self):
         page = self.open(self.home.article("digest"))

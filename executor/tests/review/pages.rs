@@ -26,7 +26,7 @@ fn a_reviewers_own_token_names_them_until_it_is_withdrawn() {
     let home = waiting_home("");
     let served = ReviewServer::start(&home, &[]);
     let shared = cookie_in(&served.get("/"));
-    let token = add_token(&home, "Legal McDesk");
+    let token = add_token(&home, "iOS desk");
     add_token(&home, "editor");
     assert_eq!(home.executor(&["token", "list"]).stdout.lines().count(), 2);
     assert!(!home.read("review-tokens").contains(&token));
@@ -35,11 +35,11 @@ fn a_reviewers_own_token_names_them_until_it_is_withdrawn() {
     let cookie = cookie_in(&served.ask(&format!("GET /?token={token}"), &[], ""));
     let form = format!("verdict=approve&by=editor&seal={}", seal_of(&home, RUN));
     assert_response(post_as(&served, &cookie, PAGE, &form), 303, "");
-    assert_shows(&home, RUN, &["Approved by Legal McDesk"]);
+    assert_shows(&home, RUN, &["Approved by iOS desk"]);
 
-    assert_success(home.executor(&["token", "withdraw", "Legal McDesk"]));
+    assert_success(home.executor(&["token", "withdraw", "iOS desk"]));
     assert_response(served.ask("GET /", &[&cookie], ""), 401, "Sign in");
-    home.executor(&["token", "withdraw", "Legal McDesk"]).assert_exit_code(2);
+    home.executor(&["token", "withdraw", "iOS desk"]).assert_exit_code(2);
 }
 
 #[test]
