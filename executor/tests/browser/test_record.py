@@ -40,17 +40,17 @@ class AtADesk(PageTest):
         run = self.home.article("digest")
         self.serve()
         first, second = (self.home.do("executor", "token", "add", name) for name in ("iOS desk", "legal"))
-        page, bens_page = self.open(run, token=first), self.open(run, self.new_page(), second)
+        page, second_page = self.open(run, token=first), self.open(run, self.new_page(), second)
         expect(page.get_by_label("Your name")).to_have_count(0)
         self.inspect("run-with-own-token")
 
         self.home.do("executor", "token", "withdraw", "legal")
-        bens_page.get_by_role("button", name="Approve").click()
+        second_page.get_by_role("button", name="Approve").click()
         for token in (second, self.token):
-            bens_page.get_by_label("Token").fill(token)
-            with bens_page.expect_navigation():
-                bens_page.keyboard.press("Enter")
-            expect(bens_page.get_by_text("That is no reviewer's token")).to_be_visible()
+            second_page.get_by_label("Token").fill(token)
+            with second_page.expect_navigation():
+                second_page.keyboard.press("Enter")
+            expect(second_page.get_by_text("That is no reviewer's token")).to_be_visible()
         self.assertEqual(self.home.send(run), "waiting")
 
         self.press(self.button("Approve"))
