@@ -137,7 +137,9 @@ def purging_it_disables_them() -> None:
         wait_until_idle(service)
         enter(f"sudo systemctl start {service}")
     paths = [path for path, _ in Receiver.posts]
-    assert len(paths) == len(set(paths)) and len(list((HOME / "public").iterdir())) == 1, paths
+    assert len(paths) == len(set(paths)), paths
+    # The first slot's post, and the one that was edited.
+    assert len(list((HOME / "public").iterdir())) == 2
 
 
 if __name__ == "__main__":
