@@ -1,12 +1,13 @@
 //! Each effect of a plan, in words. Nothing here knows one kind of destination from another.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use handoff_protocol::{Delivery, Envelope, RecoveryStrategy, SlotState};
 use handoff_schemas::{
     Name,
     decision::Effect,
     job::{Destination, Identity, OnFailure},
+    journal::Sealed,
     placeholder::{self, Placeholder},
     plan::{Plan, StoredPlan},
     result::{SentRequest, StepStatus},
@@ -70,13 +71,7 @@ pub(super) fn effect_views(
     let plan = target.run().plan();
     let context = target.context().filter(|context| context.checked.is_ok());
     let withheld = withheld(target.run(), state);
-    // If it cannot be read, each request is made again and held against the ledger.
-    let disk = target.world.disk();
-    let earlier = std::iter::successors(plan.run.previous(), |id| id.previous())
-        .filter_map(|id| SealedRun::open(disk, &target.relative(id)?).ok())
-        .map(|run| (run.id(), run.sent_requests(disk).unwrap_or_default()));
-    let own = (target.run().id(), target.run().sent_requests(disk).unwrap_or_default());
-    let sent: HashMap<_, _> = earlier.chain([own]).collect();
+    let sent = sent_requests(target, state);
     let view = |(index, planned): (usize, PlannedEffect<'_>)| {
         let effect = planned.effect;
         let record = state.step(&planned.id);
@@ -178,6 +173,21 @@ pub(super) fn effect_views(
         }
     };
     PlannedEffect::all(plan).enumerate().map(view).collect()
+}
+
+/// Those of this run, and of each earlier one that made a step's latest attempt.
+fn sent_requests(
+    target: &ReviewTarget<'_>,
+    state: &SlotState,
+) -> HashMap<Sealed, BTreeMap<String, SentRequest>> {
+    let (disk, own) = (target.world.disk(), target.run());
+    let senders: BTreeSet<_> =
+        state.steps().filter_map(|(_, record)| Some(record.intent.as_ref()?.by.run)).collect();
+    // If they cannot be read, each request is made again and held against the ledger.
+    let of_run = |run: &SealedRun| (run.id(), run.sent_requests(disk).unwrap_or_default());
+    let earlier =
+        senders.range(..own.id().run).filter_map(|id| SealedRun::open(disk, &target.relative(*id)?).ok());
+    earlier.map(|run| of_run(&run)).chain([of_run(own)]).collect()
 }
 
 /// Whether the artifact has tags, and the envelope would be the same without them.
