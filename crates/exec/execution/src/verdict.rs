@@ -154,18 +154,22 @@ fn after_approval(target: &ReviewTarget<'_>) -> Result<(Status, String), Problem
     })
 }
 
+fn way_to_a_repair(context: &RunContext<'_>) -> String {
+    let command = format!("planner repair {}", context.name());
+    if has_tries_left(context) {
+        format!("A tick has it written again. To do that now: {command}")
+    } else if context.job.repairs > 0 {
+        format!("The job's `repairs` are used up. For one more: {command}")
+    } else if context.plan().constraints.data.is_empty() {
+        format!("To have it written again: {command}")
+    } else {
+        format!("Once its inputs are mended: {command} --reread")
+    }
+}
+
 /// What a rejection has done. The problem is one that kept it from other hosts, and that may pass.
 fn after_rejection(context: &RunContext<'_>, file: &Path) -> Result<(Option<Problem>, String), Problem> {
-    let repair = match context.plan().constraints.data.is_empty() {
-        _ if has_tries_left(context) => {
-            format!("A tick has it written again. To do that now: planner repair {}", context.name())
-        }
-        _ if context.job.repairs > 0 => {
-            format!("The job's `repairs` are used up. For one more: planner repair {}", context.name())
-        }
-        true => format!("To have it written again: planner repair {}", context.name()),
-        false => format!("Once its inputs are mended: planner repair {} --reread", context.name()),
-    };
+    let repair = way_to_a_repair(context);
     // A ledger file made by anyone else, even root, would be closed to the executor.
     let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
     let ledger_owner = context.ledger.folder().ancestors().take(2).find_map(owner);
